@@ -1,0 +1,1 @@
+//! The guest's file system: inodes, paths, links, modes and quotas.

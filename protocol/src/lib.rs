@@ -1,0 +1,1 @@
+//! The versioned messages between Wardian's guest and its host.
