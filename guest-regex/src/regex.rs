@@ -1,0 +1,219 @@
+//! A compiled pattern, and the choice of engine for each search.
+use crate::engine::automata::Automata;
+use crate::engine::backtrack::{self, Backtracker, Goal, Scratch};
+use crate::engine::program::Program;
+use crate::matches::UNSET;
+use crate::tree::{Anchor, Node};
+use crate::{Captures, Cursor, Flags, Result, Syntax, parse};
+use memchr::memmem::Finder;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
+
+/// Backtracking steps that take about as long as building automata does.
+const TRIAL_STEPS: usize = 20_000;
+const TRIAL_STEPS_WITH_UNICODE_TABLES: usize = 200_000;
+/// The steps that one search may take where there are no automata, besides a share for each byte.
+const STEP_LIMIT: usize = 30_000_000;
+
+/// A compiled pattern. Positions are byte offsets; text before a search's start still counts for anchors.
+#[derive(Debug)]
+pub struct Regex {
+    tree: Node,
+    names: Vec<Option<String>>,
+    literal: Option<Finder<'static>>,
+    program: Program,
+    needs_longest: bool,
+    minds_final_newline: bool,
+    scratch: RefCell<Scratch>,
+    trial_steps: Cell<usize>,
+    automata: OnceCell<Option<Box<RefCell<Automata>>>>,
+}
+
+enum Outcome<'r> {
+    /// The backtracker has answered, and any match is in its slots.
+    Decided(bool),
+    Ask(&'r RefCell<Automata>),
+}
+
+impl Regex {
+    /// Compiles a pattern.
+    pub fn new(pattern: &[u8], syntax: Syntax, flags: Flags) -> Result<Regex> {
+        Regex::any_of(&[pattern], syntax, flags)
+    }
+
+    /// Compiles patterns into one that matches where any of them does.
+    pub fn any_of(patterns: &[&[u8]], syntax: Syntax, flags: Flags) -> Result<Regex> {
+        let parse::Parsed { tree, names } = parse::parse(patterns, syntax, flags)?;
+        let is_costly = tree.any(&|node| matches!(node, Node::Class(class) if class.is_costly()));
+        Ok(Regex {
+            literal: if let Node::Literal(bytes) = &tree { Some(Finder::new(bytes).into_owned()) } else { None },
+            program: Program::new(&tree, names.len(), flags.bytes)?,
+            needs_longest: (syntax != Syntax::Perl || flags.longest) && !tree.greedy_is_longest(),
+            minds_final_newline: tree.any(&|node| matches!(node, Node::Anchor(Anchor::TextEndOrFinalNewline))),
+            scratch: RefCell::default(),
+            trial_steps: Cell::new(if is_costly { TRIAL_STEPS_WITH_UNICODE_TABLES } else { TRIAL_STEPS }),
+            automata: OnceCell::new(),
+            tree,
+            names,
+        })
+    }
+
+    /// The number of groups, not counting group 0.
+    pub fn group_count(&self) -> usize {
+        self.names.len() - 1
+    }
+
+    /// The name of a group, if it has one.
+    pub fn group_name(&self, group: usize) -> Option<&str> {
+        self.names.get(group)?.as_deref()
+    }
+
+    /// The position one character on, which is where to search after an empty match.
+    #[inline]
+    pub fn next_character(&self, text: &[u8], position: usize) -> usize {
+        backtrack::next_character(text, position, self.program.bytes)
+    }
+
+    /// Whether the pattern matches anywhere.
+    #[inline]
+    pub fn is_match(&self, text: &[u8]) -> Result<bool> {
+        Ok(self.earliest_end(text, 0)?.is_some())
+    }
+
+    /// Where some match ends: the cheapest search. With `per_line`, that is in the first line that matches.
+    pub fn earliest_end(&self, text: &[u8], from: usize) -> Result<Option<usize>> {
+        if self.literal.is_some() || from > text.len() {
+            return Ok(self.find_at(text, from)?.map(|found| found.end));
+        }
+        Ok(match self.begin(text, from, Goal::First)? {
+            Outcome::Decided(found) => found.then(|| self.scratch.borrow().slots[1]),
+            Outcome::Ask(automata) => automata.borrow_mut().earliest_end(text, from),
+        })
+    }
+
+    /// The first match.
+    #[inline]
+    pub fn find(&self, text: &[u8]) -> Result<Option<Range<usize>>> {
+        self.find_at(text, 0)
+    }
+
+    /// The first match at or after `from`, which may be past the end.
+    pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>> {
+        let Some(rest) = text.get(from..) else { return Ok(None) };
+        if let Some(literal) = &self.literal {
+            return Ok(literal.find(rest).map(|offset| from + offset..from + offset + literal.needle().len()));
+        }
+        Ok(match self.begin(text, from, self.goal())? {
+            Outcome::Decided(found) => {
+                found.then(|| self.scratch.borrow()).map(|scratch| scratch.slots[0]..scratch.slots[1])
+            }
+            Outcome::Ask(automata) => automata.borrow_mut().find(text, from),
+        })
+    }
+
+    /// All matches, by the rules of [`Cursor`].
+    pub fn find_iter<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Result<Range<usize>>> + 'a {
+        let mut cursor = Cursor::default();
+        std::iter::from_fn(move || cursor.find(self, text).transpose())
+    }
+
+    /// Like [`Regex::find_at`], but puts the match and its groups in `captures`.
+    pub fn captures_at(&self, text: &[u8], from: usize, captures: &mut Captures) -> Result<bool> {
+        captures.slots.clear();
+        if self.names.len() == 1 || from > text.len() {
+            return Ok(self
+                .find_at(text, from)?
+                .map(|found| captures.slots.extend([found.start, found.end]))
+                .is_some());
+        }
+        let slot_count = 2 * self.names.len();
+        let found = match self.try_anchored(text, from).map_or_else(|| self.begin(text, from, self.goal()), Ok)? {
+            Outcome::Decided(found) => found,
+            Outcome::Ask(automata) => {
+                let Some(found) = automata.borrow_mut().find(text, from) else { return Ok(false) };
+                // The backtracker is much the faster at groups, unless it loses its way.
+                let mut steps = linear_steps(found.len());
+                if self.backtrack(text, found.start, found.start, Goal::EndingAt(found.end), &mut steps) != Ok(true) {
+                    captures.slots.resize(slot_count, UNSET);
+                    automata.borrow_mut().groups(text, found, &mut captures.slots);
+                    return Ok(true);
+                }
+                true
+            }
+        };
+        if found {
+            captures.slots.extend_from_slice(&self.scratch.borrow().slots[..slot_count]);
+        }
+        Ok(found)
+    }
+
+    fn goal(&self) -> Goal {
+        if self.needs_longest { Goal::Longest } else { Goal::First }
+    }
+
+    /// With one place to start, automata have nothing to find that the backtracker will not find again.
+    fn try_anchored(&self, text: &[u8], from: usize) -> Option<Outcome<'_>> {
+        if !self.program.only_at_start || self.needs_longest {
+            return None;
+        }
+        self.backtrack(text, from, 0, Goal::First, &mut linear_steps(text.len())).ok().map(Outcome::Decided)
+    }
+
+    #[inline]
+    fn begin(&self, text: &[u8], from: usize, goal: Goal) -> Result<Outcome<'_>> {
+        let mut steps = self.trial_steps.get();
+        if steps > 0 {
+            let result = self.backtrack(text, from, text.len(), goal, &mut steps);
+            self.trial_steps.set(if result.is_ok() { steps.saturating_sub(4) } else { 0 });
+            if let Ok(found) = result {
+                return Ok(Outcome::Decided(found));
+            }
+        }
+        let build =
+            || Automata::new(&self.tree, self.needs_longest, self.program.bytes).map(RefCell::new).map(Box::new);
+        match self.automata.get_or_init(build) {
+            Some(automata) if !(self.minds_final_newline && text.ends_with(b"\n")) => Ok(Outcome::Ask(automata)),
+            _ => {
+                let mut steps = STEP_LIMIT.saturating_add(linear_steps(text.len()).saturating_mul(32));
+                self.backtrack(text, from, text.len(), goal, &mut steps).map(Outcome::Decided)
+            }
+        }
+    }
+
+    fn backtrack(&self, text: &[u8], from: usize, last_start: usize, goal: Goal, steps: &mut usize) -> Result<bool> {
+        let scratch = &mut self.scratch.borrow_mut();
+        let mut backtracker = Backtracker { program: &self.program, scratch, text, steps_left: *steps };
+        let result = backtracker.search(from, last_start, goal);
+        *steps = backtracker.steps_left;
+        result
+    }
+}
+
+fn linear_steps(length: usize) -> usize {
+    length.saturating_mul(16).saturating_add(1024)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn automata_and_shortcuts_agree_with_exhaustive_backtracking(
+            pattern in r"((a|b|é|\.|\[\^a\]|\(a\|ab\)|\(b\*\)|\(ab\)|\\w)[*+?]?|\||\^|\$|\\b){0,6}",
+            text in "[abé ]{0,8}",
+        ) {
+            let compile = || Regex::new(pattern.as_bytes(), Syntax::Egrep, Flags::default()).unwrap();
+            let (mut exhaustive, usual, automatic) = (compile(), compile(), compile());
+            exhaustive.needs_longest = true;
+            exhaustive.trial_steps.set(usize::MAX);
+            automatic.trial_steps.set(0);
+            let expected = exhaustive.find(text.as_bytes());
+            prop_assert_eq!(&usual.find(text.as_bytes()), &expected);
+            prop_assert_eq!(&automatic.find(text.as_bytes()), &expected);
+        }
+    }
+}
