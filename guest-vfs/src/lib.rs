@@ -1,1 +1,77 @@
 //! The guest's file system: inodes, paths, links, modes and quotas.
+//!
+//! It lives in guest memory and knows nothing of processes. Every call acts as the sandbox's one
+//! unprivileged user, and fails as Linux would.
+
+mod content;
+mod errno;
+mod layout;
+mod metadata;
+mod mutate;
+mod node;
+mod open;
+pub mod path;
+mod query;
+mod quota;
+mod resolve;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub use errno::Errno;
+pub use metadata::{Access, Device, DirEntry, Kind, Metadata, Nanoseconds, ROOT_ID, USER_ID};
+pub use open::{Handle, OpenFlags};
+pub use resolve::Location;
+
+use node::Node;
+use quota::Quota;
+
+pub type Result<T, E = Errno> = std::result::Result<T, E>;
+
+/// The user's home, and where scripts start.
+pub const HOME: &[u8] = b"/workspace";
+
+pub struct Vfs {
+    root: Rc<Node>,
+    shared: Rc<Shared>,
+}
+
+/// What every node needs of its file system.
+#[derive(Default)]
+struct Shared {
+    quota: Quota,
+    now: Cell<Nanoseconds>,
+    last_inode: Cell<u64>,
+}
+
+impl Shared {
+    /// No two changes get the same time, so `ls -t` and `-nt` always see their order.
+    fn stamp(&self) -> Nanoseconds {
+        self.now.set(self.now.get() + 1);
+        self.now.get()
+    }
+}
+
+impl Vfs {
+    /// Moves the clock that stamps changes. It never goes back.
+    pub fn advance_clock(&self, now: Nanoseconds) {
+        self.shared.now.set(now.max(self.shared.now.get()));
+    }
+
+    pub fn set_quota(&self, bytes: u64, files: u64) {
+        self.shared.quota.set_limits(bytes, files);
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.shared.quota.usage()
+    }
+}
+
+/// How much of the quota is taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Usage {
+    pub bytes: u64,
+    pub max_bytes: u64,
+    pub files: u64,
+    pub max_files: u64,
+}

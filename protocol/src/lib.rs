@@ -1,1 +1,40 @@
-//! The versioned messages between Wardian's guest and its host.
+//! The messages between Wardian's guest and its host.
+//!
+//! The host sends a [`Step`], and the guest answers with a [`Report`]. Both travel as [postcard]
+//! bytes, and journals store them, so the encoding of a released message never changes: new
+//! variants go at the end of their enum, and a struct that needs a field gets a successor.
+
+mod call;
+mod report;
+mod step;
+
+pub use call::{Answer, Call, CallId, CatalogQuery, Refusal, RefusalKind};
+pub use report::{Outcome, Report, Request, State, Stream};
+pub use serde_bytes::ByteBuf;
+pub use step::{Clock, Event, FileCommand, Language, Quotas, Run, Settings, Step};
+
+/// Bytes that are not a well-formed message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Malformed;
+
+impl std::fmt::Display for Malformed {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("malformed message")
+    }
+}
+
+impl std::error::Error for Malformed {}
+
+/// Encodes a message.
+pub fn encode<T: serde::Serialize>(message: &T) -> Vec<u8> {
+    // Only a sequence of unknown length can fail, and no message holds one.
+    postcard::to_allocvec(message).unwrap_or_default()
+}
+
+/// Decodes a message that fills `bytes` exactly.
+pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((message, [])) => Ok(message),
+        _ => Err(Malformed),
+    }
+}

@@ -1,0 +1,174 @@
+//! The file-system calls of a process. Paths are bytes, and start from its working directory.
+
+use std::rc::Rc;
+
+use guest_vfs::{Access, Device, DirEntry, Errno, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs};
+
+use crate::pipe::Pipe;
+use crate::{File, Process};
+
+const CALL_COST: u32 = 6;
+
+impl Process {
+    pub(crate) fn at<T>(&self, path: &[u8], call: impl FnOnce(&Vfs, Location) -> Result<T>) -> Result<T> {
+        self.spend(CALL_COST);
+        if !self.is_alive() {
+            return Err(Errno::Killed);
+        }
+        call(&self.0.kernel.vfs, Location { cwd: &self.cwd(), path })
+    }
+
+    /// Opens a file for reading. A directory opens too, and fails when it is read.
+    pub fn open(&self, path: &[u8]) -> Result<File> {
+        self.open_with(path, OpenFlags::READ, 0)
+    }
+
+    /// Opens a file as `>` does.
+    pub fn create(&self, path: &[u8]) -> Result<File> {
+        self.open_with(path, OpenFlags::REPLACE, 0o666)
+    }
+
+    /// A file that this call creates gets `mode`, less the umask. The result has no descriptor yet.
+    pub fn open_with(&self, path: &[u8], flags: OpenFlags, mode: u32) -> Result<File> {
+        let kernel = &self.0.kernel;
+        let handle = self.at(path, |vfs, at| vfs.open(at, flags, mode & !self.umask()))?;
+        let metadata = handle.metadata();
+        match metadata.kind {
+            Kind::Device(Device::Descriptor(descriptor)) => self.file(descriptor).map_err(|_| Errno::NotFound),
+            Kind::Device(Device::Terminal) => Err(Errno::NoSuchDevice),
+            Kind::Fifo => {
+                let mut fifos = kernel.fifos.borrow_mut();
+                let pipe = fifos.get(&metadata.inode).and_then(|pipe| pipe.upgrade()).unwrap_or_default();
+                fifos.insert(metadata.inode, Rc::downgrade(&pipe));
+                Ok(File::on_pipe(kernel, pipe, flags))
+            }
+            _ => Ok(File::on_handle(kernel, handle, flags)),
+        }
+    }
+
+    /// The reading and the writing end of a new pipe.
+    pub fn pipe(&self) -> (File, File) {
+        let (kernel, pipe) = (&self.0.kernel, Rc::<Pipe>::default());
+        (File::on_pipe(kernel, pipe.clone(), OpenFlags::READ), File::on_pipe(kernel, pipe, OpenFlags::WRITE))
+    }
+
+    /// A file that gives `data` and then ends, as a here-document does.
+    pub fn file_from_bytes(&self, data: &[u8]) -> File {
+        let (kernel, pipe) = (&self.0.kernel, Rc::<Pipe>::default());
+        pipe.push(data);
+        drop(File::on_pipe(kernel, pipe.clone(), OpenFlags::WRITE));
+        File::on_pipe(kernel, pipe, OpenFlags::READ)
+    }
+
+    /// The whole of a file, which may be a pipe or standard input.
+    pub async fn read_file(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.open(path)?.read_to_end().await
+    }
+
+    pub fn write_file(&self, path: &[u8], data: &[u8]) -> Result<()> {
+        self.create(path)?.write_now(data)
+    }
+
+    pub fn stat(&self, path: &[u8]) -> Result<Metadata> {
+        self.through_descriptor(self.at(path, |vfs, at| vfs.stat(at, true))?)
+    }
+
+    /// Like [`Process::stat`], but of a symbolic link itself.
+    pub fn lstat(&self, path: &[u8]) -> Result<Metadata> {
+        self.through_descriptor(self.at(path, |vfs, at| vfs.stat(at, false))?)
+    }
+
+    fn through_descriptor(&self, metadata: Metadata) -> Result<Metadata> {
+        match metadata.kind {
+            Kind::Device(Device::Descriptor(open)) => Ok(self.file(open).map_err(|_| Errno::NotFound)?.metadata()),
+            _ => Ok(metadata),
+        }
+    }
+
+    /// The entries in byte order, without `.` and `..`.
+    pub fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
+        let entries = self.at(path, Vfs::read_dir)?;
+        self.spend(entries.len() as u32);
+        Ok(entries)
+    }
+
+    pub fn read_link(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.at(path, Vfs::read_link)
+    }
+
+    /// The absolute path of something that exists, with no links or dots in it.
+    pub fn canonicalize(&self, path: &[u8]) -> Result<Vec<u8>> {
+        self.at(path, Vfs::canonicalize)
+    }
+
+    pub fn chdir(&self, path: &[u8]) -> Result<()> {
+        let canonical = self.canonicalize(path)?;
+        match self.stat(&canonical)? {
+            metadata if !metadata.is_dir() => return Err(Errno::NotADirectory),
+            metadata if !metadata.allows(Access::EXECUTE) => return Err(Errno::AccessDenied),
+            _ => self.0.cwd.replace(canonical.into()),
+        };
+        Ok(())
+    }
+
+    /// The directory gets `mode`, less the umask.
+    pub fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.at(path, |vfs, at| vfs.mkdir(at, mode & !self.umask()))
+    }
+
+    /// Makes a directory and whatever is missing above it.
+    pub fn mkdir_all(&self, path: &[u8]) -> Result<()> {
+        let slashes = memchr::memchr_iter(b'/', path).filter(|&index| index > 0);
+        for end in slashes.chain([path.len()]) {
+            match self.mkdir(&path[..end], 0o777) {
+                Err(Errno::Exists) if end < path.len() || self.stat(path).is_ok_and(|found| found.is_dir()) => {}
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn mkfifo(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.at(path, |vfs, at| vfs.mkfifo(at, mode & !self.umask()))
+    }
+
+    pub fn symlink(&self, target: &[u8], link: &[u8]) -> Result<()> {
+        self.at(link, |vfs, at| vfs.symlink(target, at))
+    }
+
+    pub fn hard_link(&self, existing: &[u8], link: &[u8]) -> Result<()> {
+        self.at(existing, |vfs, at| vfs.hard_link(at, Location { path: link, ..at }))
+    }
+
+    pub fn unlink(&self, path: &[u8]) -> Result<()> {
+        self.at(path, Vfs::unlink)
+    }
+
+    pub fn rmdir(&self, path: &[u8]) -> Result<()> {
+        self.at(path, Vfs::rmdir)
+    }
+
+    /// Fails with `CrossDevice` between mounts, where the caller must copy and remove instead.
+    pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
+        self.at(from, |vfs, at| vfs.rename(at, Location { path: to, ..at }))
+    }
+
+    pub fn chmod(&self, path: &[u8], mode: u32) -> Result<()> {
+        self.at(path, |vfs, at| vfs.chmod(at, mode))
+    }
+
+    /// `None` leaves a time as it is.
+    pub fn set_times(
+        &self,
+        path: &[u8],
+        follow_link: bool,
+        accessed: Option<Nanoseconds>,
+        modified: Option<Nanoseconds>,
+    ) -> Result<()> {
+        self.at(path, |vfs, at| vfs.set_times(at, follow_link, accessed, modified))
+    }
+
+    pub fn disk_usage(&self) -> Usage {
+        self.0.kernel.vfs.usage()
+    }
+}

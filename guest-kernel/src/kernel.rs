@@ -1,0 +1,126 @@
+//! The state that all processes share, and its traffic with the host.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+use guest_vfs::{Result, Vfs};
+use hashbrown::HashMap;
+use rand_chacha::ChaCha12Rng;
+use rand_chacha::rand_core::SeedableRng;
+use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, Step, Stream};
+
+use crate::calls::Calls;
+use crate::clock::Timers;
+use crate::pipe::Pipe;
+use crate::scheduler::Scheduler;
+use crate::{Pid, Process, Program};
+
+/// Output beyond this ends the slice, so that the host can stream it.
+const OUTPUT_BATCH: usize = 128 * 1024;
+
+/// The way out of the guest while its stack is not empty.
+pub trait Host {
+    /// Hands over a report, and waits for the next step.
+    fn exchange(&self, report: Report) -> Step;
+    /// Reads the clocks.
+    fn clock(&self) -> Clock;
+}
+
+pub struct Kernel {
+    pub(crate) host: Box<dyn Host>,
+    pub(crate) vfs: Vfs,
+    pub(crate) programs: BTreeMap<&'static str, Program>,
+    pub(crate) quotas: Cell<Quotas>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) processes: RefCell<BTreeMap<Pid, Process>>,
+    pub(crate) last_pid: Cell<Pid>,
+    pub(crate) timers: Timers,
+    pub(crate) calls: Calls,
+    pub(crate) random: RefCell<ChaCha12Rng>,
+    /// The pipes behind open FIFOs, by inode.
+    pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>>>,
+    pub(crate) has_tools: Cell<bool>,
+    outbox: RefCell<Vec<Request>>,
+    output_in_outbox: Cell<usize>,
+}
+
+impl Kernel {
+    /// A kernel with `programs` installed in `/usr/bin`.
+    pub fn new(host: Box<dyn Host>, programs: impl IntoIterator<Item = Program>) -> Result<Rc<Self>> {
+        let vfs = Vfs::new()?;
+        let programs: BTreeMap<_, _> = programs.into_iter().map(|program| (program.name, program)).collect();
+        for program in programs.values() {
+            program.install(&vfs)?;
+        }
+        let kernel = Self {
+            host,
+            vfs,
+            programs,
+            quotas: Cell::default(),
+            scheduler: Scheduler::default(),
+            processes: RefCell::default(),
+            last_pid: Cell::new(crate::lifecycle::ROOT_PID),
+            timers: Timers::default(),
+            calls: Calls::default(),
+            random: RefCell::new(ChaCha12Rng::from_seed([0; 32])),
+            fifos: RefCell::default(),
+            has_tools: Cell::new(false),
+            outbox: RefCell::default(),
+            output_in_outbox: Cell::new(0),
+        };
+        kernel.set_quotas(Quotas::default());
+        Ok(Rc::new(kernel))
+    }
+
+    pub fn vfs(&self) -> &Vfs {
+        &self.vfs
+    }
+
+    pub fn set_quotas(&self, quotas: Quotas) {
+        self.quotas.set(quotas);
+        self.vfs.set_quota(quotas.file_bytes, quotas.files.into());
+    }
+
+    /// Takes in a step, and returns the events that are not the kernel's business.
+    pub fn accept(&self, step: Step) -> Vec<Event> {
+        self.scheduler.begin_slice();
+        self.advance_clock(step.clock);
+        let mut others = Vec::new();
+        for event in step.events {
+            match event {
+                Event::Answer(id, answer) => self.calls.answer(id, answer),
+                Event::Stop => self.kill_all(),
+                other => others.push(other),
+            }
+        }
+        others
+    }
+
+    /// Everything that the host has not been told yet.
+    pub fn report(&self, state: State) -> Report {
+        self.output_in_outbox.set(0);
+        Report { requests: self.outbox.take(), state }
+    }
+
+    /// Polls the host without emptying the stack.
+    pub(crate) fn exchange(&self, state: State) {
+        self.accept(self.host.exchange(self.report(state)));
+    }
+
+    pub(crate) fn request(&self, request: Request) {
+        self.outbox.borrow_mut().push(request);
+    }
+
+    pub(crate) fn emit(&self, stream: Stream, data: &[u8]) {
+        let mut outbox = self.outbox.borrow_mut();
+        match outbox.last_mut() {
+            Some(Request::Write(last, bytes)) if *last == stream => bytes.extend_from_slice(data),
+            _ => outbox.push(Request::Write(stream, ByteBuf::from(data))),
+        }
+        self.output_in_outbox.set(self.output_in_outbox.get() + data.len());
+        if self.output_in_outbox.get() >= OUTPUT_BATCH {
+            self.scheduler.end_slice();
+        }
+    }
+}

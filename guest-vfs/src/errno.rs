@@ -1,0 +1,72 @@
+//! Error numbers, with Linux's names and wording.
+
+macro_rules! errnos {
+    ($($variant:ident = $number:literal $name:literal $text:literal,)*) => {
+        /// Why a system call failed. Limits have variants of their own, so that messages name them.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Errno {
+            $(#[doc = $name] $variant,)*
+        }
+
+        impl Errno {
+            pub fn number(self) -> u8 {
+                match self { $(Self::$variant => $number,)* }
+            }
+
+            /// Such as `ENOENT`.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What `strerror` gives.
+            pub fn text(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_number(number: u8) -> Self {
+                [$(Self::$variant,)*].into_iter().find(|errno| errno.number() == number).unwrap_or(Self::Io)
+            }
+        }
+    };
+}
+
+errnos! {
+    NotPermitted = 1 "EPERM" "Operation not permitted",
+    NotFound = 2 "ENOENT" "No such file or directory",
+    NoSuchProcess = 3 "ESRCH" "No such process",
+    Interrupted = 4 "EINTR" "Interrupted system call",
+    Io = 5 "EIO" "Input/output error",
+    NoSuchDevice = 6 "ENXIO" "No such device or address",
+    ExecFormat = 8 "ENOEXEC" "Exec format error",
+    BadDescriptor = 9 "EBADF" "Bad file descriptor",
+    ProcessLimit = 11 "EAGAIN" "Resource temporarily unavailable (the sandbox's processes limit is reached)",
+    OutOfMemory = 12 "ENOMEM" "Cannot allocate memory",
+    AccessDenied = 13 "EACCES" "Permission denied",
+    Busy = 16 "EBUSY" "Device or resource busy",
+    Exists = 17 "EEXIST" "File exists",
+    CrossDevice = 18 "EXDEV" "Invalid cross-device link",
+    NotADirectory = 20 "ENOTDIR" "Not a directory",
+    IsADirectory = 21 "EISDIR" "Is a directory",
+    Invalid = 22 "EINVAL" "Invalid argument",
+    DescriptorLimit = 24 "EMFILE" "Too many open files (the sandbox's descriptors limit is reached)",
+    NoSpace = 28 "ENOSPC" "No space left on device",
+    FileBytesLimit = 28 "ENOSPC" "No space left on device (the sandbox's file_bytes limit is reached)",
+    FileCountLimit = 28 "ENOSPC" "No space left on device (the sandbox's files limit is reached)",
+    IllegalSeek = 29 "ESPIPE" "Illegal seek",
+    ReadOnly = 30 "EROFS" "Read-only file system",
+    BrokenPipe = 32 "EPIPE" "Broken pipe",
+    Deadlock = 35 "EDEADLK" "Resource deadlock avoided",
+    NameTooLong = 36 "ENAMETOOLONG" "File name too long",
+    NotEmpty = 39 "ENOTEMPTY" "Directory not empty",
+    LinkLoop = 40 "ELOOP" "Too many levels of symbolic links",
+    Unsupported = 95 "ENOTSUP" "Operation not supported",
+    Killed = 125 "ECANCELED" "Operation canceled",
+}
+
+impl std::fmt::Display for Errno {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.text())
+    }
+}
+
+impl std::error::Error for Errno {}

@@ -1,0 +1,130 @@
+//! Calls that change names and attributes.
+
+use std::rc::Rc;
+
+use crate::node::{Body, Node};
+use crate::resolve::{Place, check_path};
+use crate::{Errno, Location, Nanoseconds, Result, USER_ID, Vfs};
+
+impl Vfs {
+    /// Enters `node` under a name that must be free.
+    pub(crate) fn insert(&self, place: &Place, node: Rc<Node>) -> Result<()> {
+        if place.node.is_some() {
+            return Err(Errno::Exists);
+        }
+        if place.wants_directory && !node.is_dir() {
+            return Err(Errno::NotFound);
+        }
+        let parent = place.writable_parent()?;
+        self.shared.quota.names.charge(1)?;
+        parent.attach(place.name(), node)
+    }
+
+    fn remove(&self, place: &Place) -> Result<()> {
+        place.writable_parent()?.detach(place.name())?;
+        self.shared.quota.names.refund(1);
+        Ok(())
+    }
+
+    pub fn mkdir(&self, at: Location, mode: u32) -> Result<()> {
+        self.insert(&self.resolve(at, false)?, Node::new(&self.shared, Body::directory(), mode, USER_ID))
+    }
+
+    pub fn mkfifo(&self, at: Location, mode: u32) -> Result<()> {
+        self.insert(&self.resolve(at, false)?, Node::new(&self.shared, Body::Fifo, mode, USER_ID))
+    }
+
+    pub fn symlink(&self, target: &[u8], at: Location) -> Result<()> {
+        check_path(target)?;
+        let place = self.resolve(at, false)?;
+        self.shared.quota.bytes.charge(target.len() as u64)?;
+        self.insert(&place, Node::new(&self.shared, Body::Symlink(target.into()), 0o777, USER_ID))
+    }
+
+    pub fn hard_link(&self, existing: Location, new: Location) -> Result<()> {
+        let source = self.resolve(existing, false)?;
+        let node = source.existing()?;
+        let place = self.resolve(new, false)?;
+        if node.is_dir() && place.node.is_none() {
+            return Err(Errno::NotPermitted);
+        }
+        node.require_owned()?;
+        self.insert(&place, node.clone())
+    }
+
+    pub fn unlink(&self, at: Location) -> Result<()> {
+        let place = self.resolve(at, false)?;
+        if place.existing()?.is_dir() { Err(Errno::IsADirectory) } else { self.remove(&place) }
+    }
+
+    pub fn rmdir(&self, at: Location) -> Result<()> {
+        let place = self.resolve(at, false)?;
+        let directory = place.existing()?;
+        if place.ends_in_dot {
+            return Err(Errno::Invalid);
+        }
+        place.writable_parent()?;
+        require_empty(directory)?;
+        self.remove(&place)
+    }
+
+    pub fn rename(&self, from: Location, to: Location) -> Result<()> {
+        let (source, target) = (self.resolve(from, false)?, self.resolve(to, false)?);
+        let node = source.existing()?;
+        if source.ends_in_dot || target.ends_in_dot {
+            return Err(Errno::Busy);
+        }
+        if target.wants_directory && !node.is_dir() {
+            return Err(Errno::NotADirectory);
+        }
+        if target.ancestors.iter().any(|ancestor| Rc::ptr_eq(ancestor, node)) {
+            return Err(Errno::Invalid);
+        }
+        let (old_parent, new_parent) = (source.writable_parent()?, target.writable_parent()?);
+        if let Some(replaced) = &target.node {
+            if Rc::ptr_eq(replaced, node) {
+                return Ok(());
+            }
+            if node.is_dir() {
+                require_empty(replaced)?;
+            } else if replaced.is_dir() {
+                return Err(Errno::IsADirectory);
+            }
+            self.remove(&target)?;
+        }
+        new_parent.attach(target.name(), old_parent.detach(source.name())?)
+    }
+
+    pub fn chmod(&self, at: Location, mode: u32) -> Result<()> {
+        let place = self.resolve(at, true)?;
+        let node = place.existing()?;
+        node.require_owned()?;
+        node.mode.set(mode & 0o7777);
+        node.changed.set(self.shared.stamp());
+        Ok(())
+    }
+
+    /// `None` leaves a time as it is.
+    pub fn set_times(
+        &self,
+        at: Location,
+        follow_link: bool,
+        accessed: Option<Nanoseconds>,
+        modified: Option<Nanoseconds>,
+    ) -> Result<()> {
+        let place = self.resolve(at, follow_link)?;
+        let node = place.existing()?;
+        if let Body::Device(_) = node.body {
+            return Ok(());
+        }
+        node.require_owned()?;
+        node.accessed.set(accessed.unwrap_or(node.accessed.get()));
+        node.modified.set(modified.unwrap_or(node.modified.get()));
+        node.changed.set(self.shared.stamp());
+        Ok(())
+    }
+}
+
+fn require_empty(directory: &Node) -> Result<()> {
+    if directory.entries()?.borrow().is_empty() { Ok(()) } else { Err(Errno::NotEmpty) }
+}

@@ -1,0 +1,50 @@
+//! Requests that the host answers.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+/// Pairs an answer with its call. Chosen by the guest, so it identifies nothing outside a run.
+pub type CallId = u32;
+
+pub type Answer = Result<ByteBuf, Refusal>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Call {
+    /// Answered with some bytes of standard input, or none at its end.
+    Stdin,
+    /// `arguments` and the answer are JSON.
+    Tool { name: String, arguments: ByteBuf },
+    /// Answered with JSON. Only granted tools are shown.
+    Catalog(CatalogQuery),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum CatalogQuery {
+    /// An array of names, with `/` between segments.
+    Names,
+    /// An array of `{name, description}`.
+    List,
+    /// Like `List`, best match first.
+    Search(String),
+    /// `{name, description, input_schema, output_schema, grants, typescript, markdown}`.
+    Describe(String),
+}
+
+/// Why a call has no result. The message is complete, and written for a model to act on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub kind: RefusalKind,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RefusalKind {
+    /// No grant allows it. Nothing happened.
+    Denied,
+    /// There is no such thing. Nothing happened.
+    Unknown,
+    /// The request is malformed or too large. Nothing happened.
+    Invalid,
+    /// It was tried and went wrong.
+    Failed,
+}

@@ -1,0 +1,97 @@
+//! What the host tells the guest.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::{Answer, CallId};
+
+/// Everything that happened since the guest's last report.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub clock: Clock,
+    pub events: Vec<Event>,
+}
+
+/// One reading of both clocks, in nanoseconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Clock {
+    /// Never goes back, and has no meaningful origin.
+    pub monotonic: u64,
+    /// Since 1970.
+    pub wall: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// Comes before the first command, and again when the settings have changed.
+    Configure(Settings),
+    /// A command: run a script.
+    Run(Run),
+    /// A command: act on a file for the embedder.
+    File(FileCommand),
+    Answer(CallId, Answer),
+    /// End every process now.
+    Stop,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Variables to set and export.
+    pub env: Vec<(String, String)>,
+    pub quotas: Quotas,
+}
+
+/// Limits that the guest keeps by itself, to fail politely. The host's memory limit backs them up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quotas {
+    pub memory: u64,
+    pub file_bytes: u64,
+    pub files: u32,
+    pub processes: u32,
+    pub descriptors: u32,
+    pub pending_calls: u32,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self {
+            memory: 512 << 20,
+            file_bytes: 256 << 20,
+            files: 200_000,
+            processes: 1024,
+            descriptors: 1024,
+            pending_calls: 64,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub language: Language,
+    /// The script's name in messages and `$0`, if it came from a file.
+    pub name: Option<String>,
+    pub script: ByteBuf,
+    pub args: Vec<ByteBuf>,
+    /// Seeds all of the run's randomness.
+    pub seed: [u8; 32],
+    /// False saves a script from asking for the catalogue.
+    pub has_tools: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Language {
+    Shell,
+    JavaScript,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum FileCommand {
+    /// Answers with at most `length` bytes.
+    Read { path: ByteBuf, offset: u64, length: u32 },
+    /// Makes parent directories. Replaces the file unless `append` is set.
+    Write { path: ByteBuf, data: ByteBuf, append: bool },
+    /// Answers with an encoded `Vec<ByteBuf>` of names.
+    List { path: ByteBuf },
+    Remove { path: ByteBuf },
+    Rename { from: ByteBuf, to: ByteBuf },
+}
