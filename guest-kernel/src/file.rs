@@ -28,11 +28,17 @@ struct Inner {
 }
 
 enum Source {
-    Stored { handle: Handle, offset: Cell<u64> },
+    Stored {
+        handle: Handle,
+        offset: Cell<u64>,
+    },
     Device(Device, Handle),
     Pipe(PipeEnd),
     /// The run's standard input, fetched from the host as it is needed.
-    Stdin { fetched: Pipe, ended: Cell<bool> },
+    Stdin {
+        fetched: Pipe,
+        ended: Cell<bool>,
+    },
     Output(Stream),
 }
 
@@ -79,7 +85,17 @@ impl File {
         };
         let inode = (1 << 40) + identity as u64;
         let (accessed, modified, changed) = (0, 0, 0);
-        Metadata { kind: Kind::Fifo, mode: 0o600, size: 0, inode, links: 1, owner: USER_ID, accessed, modified, changed }
+        Metadata {
+            kind: Kind::Fifo,
+            mode: 0o600,
+            size: 0,
+            inode,
+            links: 1,
+            owner: USER_ID,
+            accessed,
+            modified,
+            changed,
+        }
     }
 
     /// Whether what is written here can be read from `reader`.
@@ -250,7 +266,8 @@ impl File {
         match &self.0.source {
             _ if data.is_empty() => {}
             Source::Stored { handle, offset } => {
-                let start = if self.0.flags.contains(OpenFlags::APPEND) { handle.metadata().size } else { offset.get() };
+                let start =
+                    if self.0.flags.contains(OpenFlags::APPEND) { handle.metadata().size } else { offset.get() };
                 handle.write_at(start, data)?;
                 offset.set(start + data.len() as u64);
             }

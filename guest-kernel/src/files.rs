@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use guest_vfs::{Access, Device, DirEntry, Errno, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs};
+use guest_vfs::{
+    Access, Device, DirEntry, Errno, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs,
+};
 
 use crate::pipe::Pipe;
 use crate::{File, Process};

@@ -93,7 +93,10 @@ impl Kernel {
             } else if let Some(waiting) = self.waiting_state() {
                 return waiting;
             } else {
-                self.emit(Stream::Stderr, b"wardian: deadlock: every process waits for another, so the run was ended\n");
+                self.emit(
+                    Stream::Stderr,
+                    b"wardian: deadlock: every process waits for another, so the run was ended\n",
+                );
                 self.kill_all();
                 return self.finish_run(DEADLOCK_STATUS);
             }

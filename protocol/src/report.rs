@@ -41,5 +41,8 @@ pub enum Outcome {
     /// What a command other than a run gives back.
     Value(ByteBuf),
     /// A command other than a run failed, with this Linux error number.
-    Failed { errno: u8, message: String },
+    Failed {
+        errno: u8,
+        message: String,
+    },
 }

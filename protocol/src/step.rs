@@ -87,11 +87,26 @@ pub enum Language {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum FileCommand {
     /// Answers with at most `length` bytes.
-    Read { path: ByteBuf, offset: u64, length: u32 },
+    Read {
+        path: ByteBuf,
+        offset: u64,
+        length: u32,
+    },
     /// Makes parent directories. Replaces the file unless `append` is set.
-    Write { path: ByteBuf, data: ByteBuf, append: bool },
+    Write {
+        path: ByteBuf,
+        data: ByteBuf,
+        append: bool,
+    },
     /// Answers with an encoded `Vec<ByteBuf>` of names.
-    List { path: ByteBuf },
-    Remove { path: ByteBuf },
-    Rename { from: ByteBuf, to: ByteBuf },
+    List {
+        path: ByteBuf,
+    },
+    Remove {
+        path: ByteBuf,
+    },
+    Rename {
+        from: ByteBuf,
+        to: ByteBuf,
+    },
 }

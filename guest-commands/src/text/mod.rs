@@ -1,0 +1,3 @@
+//! Commands that filter and make text.
+
+pub mod yes;

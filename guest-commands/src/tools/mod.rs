@@ -1,0 +1,1 @@
+//! Commands that find and call the tools the host granted.

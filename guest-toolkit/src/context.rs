@@ -1,0 +1,89 @@
+//! What a running command has at hand.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::ops::Deref;
+
+use bstr::ByteSlice;
+use guest_kernel::{Errno, Process, path};
+
+use crate::{Reader, Result, WithContext, Writer, quote_if_needed};
+
+/// A command's [`Process`], which it dereferences to, with buffered output and an exit status.
+pub struct Context {
+    pub process: Process,
+    pub stdout: Writer,
+    name: String,
+    status: Cell<u8>,
+    failure: u8,
+}
+
+impl Deref for Context {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
+}
+
+impl Context {
+    /// `failure` is the status that [`Context::report`] sets.
+    pub fn new(process: Process, failure: u8) -> Self {
+        let name = process.args().first().map(|name| path::basename(name).to_str_lossy().into_owned());
+        let stdout = Writer::maybe_closed(process.file(1));
+        Self { process, stdout, name: name.unwrap_or_default(), status: Cell::new(0), failure }
+    }
+
+    /// The name that the command was called by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn status(&self) -> u8 {
+        self.status.get()
+    }
+
+    /// The status to end with, unless the command returns an error.
+    pub fn set_status(&self, status: u8) {
+        self.status.set(status);
+    }
+
+    /// Writes to standard error, after whatever has been written to standard output.
+    pub fn write_stderr(&self, data: impl AsRef<[u8]>) {
+        self.stdout.flush_now(true);
+        // There is nowhere to report a failure to report.
+        let _ = self.file(2).and_then(|stderr| stderr.write_now(data.as_ref()));
+    }
+
+    /// Prints `NAME: message` to standard error.
+    pub fn warn(&self, message: impl Display) {
+        self.write_stderr(format!("{}: {message}\n", self.name));
+    }
+
+    /// Warns and sets the failure status, for a command that goes on to its next operand.
+    pub fn report(&self, error: impl Display) {
+        self.warn(error);
+        self.set_status(self.failure);
+    }
+
+    /// The value, or `None` after [`Context::report`]ing the error.
+    pub fn or_report<T>(&self, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|error| self.report(error)).ok()
+    }
+
+    pub fn stdin(&self) -> Result<Reader> {
+        self.reader(b"-").context("-")
+    }
+
+    /// Opens a file to read; `-` is standard input.
+    pub fn reader(&self, path: &[u8]) -> Result<Reader, Errno> {
+        Ok(Reader::new(if path == b"-" { self.file(0) } else { self.open(path) }?, path))
+    }
+
+    /// [`Context::reader`], or `None` after reporting `PATH: reason`. A directory is reported too.
+    pub fn open_or_report(&self, path: &[u8]) -> Option<Reader> {
+        let not_a_directory =
+            |reader: Reader| if reader.file().metadata().is_dir() { Err(Errno::IsADirectory) } else { Ok(reader) };
+        self.or_report(self.reader(path).and_then(not_a_directory).context(quote_if_needed(path)))
+    }
+}

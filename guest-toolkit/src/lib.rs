@@ -1,0 +1,28 @@
+//! How a command is declared, and the buffered input and output that it works with.
+//!
+//! A command is a struct that derives [`Args`](args) and implements [`Command`].
+
+pub mod args;
+mod command;
+mod context;
+mod error;
+mod quote;
+mod reader;
+mod writer;
+
+pub use command::{Command, Declaration};
+pub use context::Context;
+pub use error::{Error, Result, WithContext};
+pub use quote::{quote, quote_if_needed};
+pub use reader::Reader;
+pub use writer::Writer;
+
+/// What nearly every command uses.
+pub mod prelude {
+    pub use bstr::{BStr, BString, ByteSlice, ByteVec};
+    pub use guest_derive::Args;
+    pub use guest_kernel::{Errno, File, Kind, Metadata, OpenFlags, Process, path};
+
+    pub use crate::args::{FromArg, Mark, Placed};
+    pub use crate::{Command, Context, Error, Reader, Result, WithContext, Writer, fail, quote, quote_if_needed};
+}

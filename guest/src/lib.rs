@@ -1,0 +1,9 @@
+//! The guest: wires the kernel, the shell, the commands and JavaScript together.
+
+mod file_commands;
+mod programs;
+mod session;
+#[cfg(target_family = "wasm")]
+mod wasm;
+
+pub use session::Session;

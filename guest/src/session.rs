@@ -1,0 +1,66 @@
+//! What lasts from run to run, and the answer to each step.
+
+use std::rc::Rc;
+
+use guest_kernel::{Env, Errno, Host, Kernel};
+use wardian_protocol::{Event, Language, Report, Run, Settings, State, Step};
+
+use crate::{file_commands, programs};
+
+const DEFAULT_ENV: [(&str, &str); 8] = [
+    ("HOME", "/workspace"),
+    ("LANG", "C.UTF-8"),
+    ("LOGNAME", "user"),
+    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+    ("PWD", "/workspace"),
+    ("SHELL", "/bin/bash"),
+    ("TZ", "UTC"),
+    ("USER", "user"),
+];
+
+pub struct Session {
+    kernel: Rc<Kernel>,
+    // Replaced by the lasting `Shell`, which owns the variables.
+    env: Env,
+}
+
+impl Session {
+    pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
+        Ok(Self { kernel: Kernel::new(host, programs::all())?, env: DEFAULT_ENV.into_iter().collect() })
+    }
+
+    pub fn step(&mut self, step: Step) -> Report {
+        let mut outcome = None;
+        for event in self.kernel.accept(step) {
+            match event {
+                Event::Configure(settings) => self.configure(settings),
+                Event::Run(run) => self.start(run),
+                Event::File(command) => outcome = Some(file_commands::perform(&self.kernel.service_process(), command)),
+                Event::Answer(..) | Event::Stop => {}
+            }
+        }
+        let state = outcome.map_or_else(|| self.kernel.run(), State::Done);
+        self.kernel.report(state)
+    }
+
+    fn configure(&mut self, settings: Settings) {
+        self.kernel.set_quotas(settings.quotas);
+        for (name, value) in settings.env {
+            self.env.set(name, value);
+        }
+    }
+
+    fn start(&mut self, run: Run) {
+        let process = self.kernel.new_root(run.seed, run.has_tools);
+        process.set_env(self.env.clone());
+        match run.language {
+            // Until the shell is wired in here, a script is one command with its words split at blanks.
+            Language::Shell | Language::JavaScript => {
+                let words = run.script.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+                if process.start_program(words.map(<[u8]>::to_vec).collect()).is_err() {
+                    process.start(async { 127 });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The project's chores.
+
+mod cases;
+mod oracle;
+
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  record PATH...                    Take the answers in case files from the real tools
+  cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
+";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let (command, args) = args.split_first().map_or(("", &[][..]), |(command, args)| (command.as_str(), args));
+    let result = match command {
+        "record" => cases::record(args),
+        "cases" => cases::play(args),
+        _ => {
+            print!("{USAGE}");
+            return if matches!(command, "--help" | "-h") { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        }
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("xtask: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
