@@ -5,5 +5,6 @@ use guest_kernel::Program;
 pub fn all() -> Vec<Program> {
     let mut programs = Vec::new();
     programs.extend(guest_commands::COMMANDS.iter().map(|command| command.program()));
+    programs.push(guest_jq::PROGRAM);
     programs
 }

@@ -1,0 +1,46 @@
+//! The ways in which evaluation stops early.
+use crate::value::Value;
+
+/// Why a filter stopped before producing all its outputs.
+#[derive(Debug)]
+pub enum Stop {
+    /// An error that `try` can catch.
+    Error(Value),
+    /// `break`, on its way to the label with this number.
+    Break(u32),
+    /// A consumer wants no more outputs. Whoever raises this notes so, and absorbs it again.
+    Unwind,
+    /// `halt` or `halt_error`, with the exit status.
+    Halt(i32),
+    /// The host failed, and keeps the reason.
+    Host,
+}
+
+pub type Result<T> = std::result::Result<T, Stop>;
+
+impl Stop {
+    #[cold]
+    pub fn message(text: impl AsRef<str>) -> Self {
+        Stop::Error(Value::from(text.as_ref()))
+    }
+
+    /// An error of the form `number (1) has no keys`.
+    #[cold]
+    pub(crate) fn about(value: &Value, complaint: &str) -> Self {
+        Stop::message(format!("{} {complaint}", value.describe()))
+    }
+
+    #[cold]
+    pub(crate) fn about_pair(left: &Value, right: &Value, complaint: &str) -> Self {
+        Stop::message(format!("{} and {} {complaint}", left.describe(), right.describe()))
+    }
+}
+
+/// Fails where one more level of recursion might overflow the stack.
+#[inline]
+pub(crate) fn check_stack() -> Result<()> {
+    if guest_kernel::stack::is_low() {
+        return Err(Stop::message("recursion is too deep; use reduce, until or a tail call"));
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! jq 1.8: the language, its builtins and its command line.
+//!
+//! `syntax` parses a program, `compile` resolves its names and works out which parts yield at most one
+//! output, and `eval` walks the result. Only `cli` does any I/O; the evaluator reaches it through [`Host`].
+
+mod builtins;
+mod cli;
+mod compile;
+mod error;
+mod eval;
+pub mod json;
+mod syntax;
+mod value;
+
+pub use cli::PROGRAM;
+pub use compile::{Options, Program};
+pub use error::{Result, Stop};
+pub use eval::Host;
+pub use value::{Array, Decimal, Object, Text, Value, compare};
