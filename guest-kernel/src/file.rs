@@ -226,6 +226,11 @@ impl File {
         }
     }
 
+    /// False for a pipe that nobody will read again.
+    pub fn has_reader(&self) -> bool {
+        !matches!(&self.0.source, Source::Pipe(end) if end.pipe.is_broken())
+    }
+
     /// Whether a write would go ahead, or fail, without waiting.
     pub fn is_writable(&self) -> bool {
         !matches!(&self.0.source, Source::Pipe(end) if end.writes && !end.pipe.is_writable())

@@ -170,6 +170,11 @@ impl Process {
         self.at(path, |vfs, at| vfs.set_times(at, follow_link, accessed, modified))
     }
 
+    /// The time that a file changed now would get.
+    pub fn file_time(&self) -> Nanoseconds {
+        self.0.kernel.vfs.stamp()
+    }
+
     pub fn disk_usage(&self) -> Usage {
         self.0.kernel.vfs.usage()
     }

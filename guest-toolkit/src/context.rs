@@ -71,6 +71,13 @@ impl Context {
         result.map_err(|error| self.report(error)).ok()
     }
 
+    /// Whether the environment asks for the C locale, in which a character is a byte.
+    pub fn is_c_locale(&self) -> bool {
+        let env = self.env();
+        let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(|name| env.get(name));
+        matches!(settings.find(|value| !value.is_empty()), Some(b"C" | b"POSIX"))
+    }
+
     pub fn stdin(&self) -> Result<Reader> {
         self.reader(b"-").context("-")
     }

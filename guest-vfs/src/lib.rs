@@ -53,6 +53,11 @@ impl Shared {
 }
 
 impl Vfs {
+    /// A time after that of every change so far, and before that of any to come.
+    pub fn stamp(&self) -> Nanoseconds {
+        self.shared.stamp()
+    }
+
     /// Moves the clock that stamps changes. It never goes back.
     pub fn advance_clock(&self, now: Nanoseconds) {
         self.shared.now.set(now.max(self.shared.now.get()));

@@ -1,0 +1,103 @@
+//! The right-hand side of `s`: parsing it, and expanding it for a match.
+use crate::parse::character_escape;
+use guest_regex::Captures;
+use guest_text::utf8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Case {
+    Keep,
+    Upper,
+    Lower,
+}
+
+enum Part {
+    Text(Vec<u8>),
+    Group(usize),
+    /// `\U`, `\L` and `\E`
+    FromHere(Case),
+    /// `\u` and `\l`
+    NextCharacter(Case),
+}
+
+pub struct Replacement {
+    parts: Vec<Part>,
+    pub highest_group: usize,
+}
+
+impl Replacement {
+    pub fn parse(mut rest: &[u8]) -> Replacement {
+        let mut replacement = Replacement { parts: Vec::new(), highest_group: 0 };
+        while let Some(&byte) = rest.split_off_first() {
+            match byte {
+                b'&' => replacement.parts.push(Part::Group(0)),
+                b'\\' => match character_escape(&mut rest) {
+                    Some(byte) => replacement.push_byte(byte),
+                    None => replacement.push_escape(rest.split_off_first().copied().unwrap_or(b'\\')),
+                },
+                _ => replacement.push_byte(byte),
+            }
+        }
+        replacement
+    }
+
+    fn push_byte(&mut self, byte: u8) {
+        match self.parts.last_mut() {
+            Some(Part::Text(text)) => text.push(byte),
+            _ => self.parts.push(Part::Text(vec![byte])),
+        }
+    }
+
+    fn push_escape(&mut self, letter: u8) {
+        let part = match letter {
+            b'0'..=b'9' => {
+                self.highest_group = self.highest_group.max(usize::from(letter - b'0'));
+                Part::Group(usize::from(letter - b'0'))
+            }
+            b'U' => Part::FromHere(Case::Upper),
+            b'L' => Part::FromHere(Case::Lower),
+            b'E' => Part::FromHere(Case::Keep),
+            b'u' => Part::NextCharacter(Case::Upper),
+            b'l' => Part::NextCharacter(Case::Lower),
+            _ => return self.push_byte(letter),
+        };
+        self.parts.push(part);
+    }
+
+    /// Appends the replacement for the match `whole` in `text`. `captures` is read only for groups from 1 on.
+    pub fn expand(&self, text: &[u8], whole: &[u8], captures: &Captures, out: &mut Vec<u8>) {
+        let (mut case, mut next_case) = (Case::Keep, Case::Keep);
+        for part in &self.parts {
+            let mut piece = match part {
+                Part::Text(text) => text,
+                Part::Group(0) => whole,
+                Part::Group(group) => captures.text(text, *group),
+                Part::FromHere(wanted) => {
+                    case = *wanted;
+                    continue;
+                }
+                Part::NextCharacter(wanted) => {
+                    next_case = *wanted;
+                    continue;
+                }
+            };
+            if next_case != Case::Keep && !piece.is_empty() {
+                let (first, rest) = piece.split_at(utf8::first_length(piece));
+                append_in_case(first, std::mem::replace(&mut next_case, Case::Keep), out);
+                piece = rest;
+            }
+            append_in_case(piece, case, out);
+        }
+    }
+}
+
+fn append_in_case(text: &[u8], case: Case, out: &mut Vec<u8>) {
+    let convert = match case {
+        Case::Keep => return out.extend_from_slice(text),
+        Case::Upper => utf8::to_upper,
+        Case::Lower => utf8::to_lower,
+    };
+    for chunk in text.utf8_chunks() {
+        chunk.valid().chars().for_each(|character| utf8::encode(convert(character.into()), out));
+        out.extend_from_slice(chunk.invalid());
+    }
+}

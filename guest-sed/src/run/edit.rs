@@ -1,0 +1,67 @@
+//! The commands that rewrite the pattern space: `s`, `y` and `e`.
+
+use guest_toolkit::prelude::*;
+
+use super::Editor;
+use super::select::search_error;
+use crate::script::{Substitution, Transliteration};
+use guest_regex::Cursor;
+use guest_text::utf8;
+
+impl<'a> Editor<'a> {
+    /// Returns whether anything was replaced.
+    pub(super) fn substitute(&mut self, command: &'a Substitution) -> Result<bool> {
+        let regex = self.regex(&command.pattern)?;
+        let (text, result) = (&self.pattern.text, &mut self.spare);
+        let (mut cursor, mut copied, mut count) = (Cursor::default(), 0, 0);
+        result.clear();
+        while command.global || count < command.occurrence {
+            let found = match command.replacement.highest_group {
+                0 => cursor.find(regex, text),
+                _ => cursor.captures(regex, text, &mut self.captures),
+            };
+            let Some(found) = found.map_err(search_error)? else { break };
+            count += 1;
+            if count >= command.occurrence {
+                result.extend_from_slice(&text[std::mem::replace(&mut copied, found.end)..found.start]);
+                command.replacement.expand(text, &text[found], &self.captures, result);
+            }
+        }
+        if count < command.occurrence {
+            return Ok(false);
+        }
+        result.extend_from_slice(&text[copied..]);
+        std::mem::swap(&mut self.pattern.text, result);
+        self.has_replaced = true;
+        Ok(true)
+    }
+
+    pub(super) fn transliterate(&mut self, mapping: &Transliteration) {
+        let text = &mut self.pattern.text;
+        match mapping {
+            Transliteration::Bytes(table) => text.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]),
+            Transliteration::Characters(pairs) => {
+                let mapped = utf8::characters(text).map(|own| pairs.iter().find(|(from, _)| from == own).map_or(own, |(_, to)| to));
+*text = bstr::concat(mapped);
+            }
+        }
+    }
+
+    /// Replaces the pattern space by the output of running it.
+    pub(super) async fn execute_pattern(&mut self) -> Result {
+        self.pattern.text = self.shell_output(&self.pattern.text).await?;
+        self.pattern.text.pop_if(|last| *last == self.settings.terminator);
+        Ok(())
+    }
+
+    pub(super) async fn shell_output(&self, command: &[u8]) -> Result<Vec<u8>> {
+        let (child, (reader, writer)) = (self.cx.fork()?, self.cx.pipe());
+        child.set_file(1, writer)?;
+        child
+            .start_program(vec![b"/bin/sh".to_vec(), b"-c".to_vec(), command.to_vec()])
+            .context("couldn't exec /bin/sh")?;
+        let output = reader.read_to_end().await?;
+        child.wait().await;
+        Ok(output)
+    }
+}
