@@ -1,0 +1,3 @@
+//! Commands that encode, dump and checksum bytes.
+
+pub mod od;

@@ -1,0 +1,121 @@
+//! `mv`.
+
+use guest_toolkit::prelude::*;
+
+use super::copier::{Copier, Preserve};
+use super::placement::{self, Backups, Clobber, Destination};
+use super::rm::Remover;
+
+/// Rename SOURCE to DEST, or move several SOURCEs into the directory DEST.
+#[derive(Args)]
+#[command(synopsis = "[OPTION]... SOURCE... DEST")]
+pub struct Mv {
+    /// Undo an earlier -i or -n.
+    #[flag(short = 'f', long)]
+    force: Mark,
+    /// Ask before replacing a file.
+    #[flag(short = 'i', long)]
+    interactive: Mark,
+    /// Never replace a file.
+    #[flag(short = 'n', long)]
+    no_clobber: Mark,
+    /// Replace only files that are older than their source.
+    #[flag(short = 'u')]
+    only_older: bool,
+    /// Which files to replace: older, all, none or none-fail.
+    #[flag(long, value = "WHICH", implicit = "older")]
+    update: Option<BString>,
+    /// Keep a file that would be replaced, under a name ending in `~`.
+    #[flag(short = 'b')]
+    simple_backup: bool,
+    /// Like -b; METHOD is simple, numbered, existing or none.
+    #[flag(long, value = "METHOD", implicit = "")]
+    backup: Option<BString>,
+    /// End the names of backups with SUFFIX.
+    #[flag(short = 'S', long, value = "SUFFIX")]
+    suffix: Option<BString>,
+    /// Put every operand into DIR.
+    #[flag(short = 't', long, value = "DIR")]
+    target_directory: Option<BString>,
+    /// DEST is the new name, even if it is a directory.
+    #[flag(short = 'T', long)]
+    no_target_directory: bool,
+    /// Print what is done.
+    #[flag(short = 'v', long)]
+    verbose: bool,
+    #[operands(value = "FILE")]
+    files: Vec<BString>,
+}
+
+impl Command for Mv {
+    async fn run(self, cx: &Context) -> Result {
+        let by_flag = Mark::last([
+            (self.force, Clobber::Always),
+            (self.interactive, Clobber::Ask),
+            (self.no_clobber, Clobber::Skip),
+        ]);
+        let clobber = Clobber::new(by_flag, self.only_older, &self.update)?;
+        let backups = Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?;
+        let mut created = std::collections::BTreeSet::new();
+        for (source, target) in
+            Destination::new(self.target_directory.as_ref(), self.no_target_directory).pairs(cx, &self.files)?
+        {
+            if created.contains(&target) && backups.is_none() && clobber == Clobber::Always && cx.lstat(source).is_ok()
+            {
+                cx.report(format_args!("will not overwrite just-created {} with {}", quote(&target), quote(source)));
+            } else if cx.or_report(self.move_one(cx, source, &target, clobber, backups.as_ref()).await).is_some() {
+                created.insert(target);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Mv {
+    async fn move_one(
+        &self,
+        cx: &Context,
+        source: &[u8],
+        target: &[u8],
+        clobber: Clobber,
+        backups: Option<&Backups>,
+    ) -> Result {
+        let metadata = cx.lstat(source).context(format_args!("cannot stat {}", quote(source)))?;
+        let mut backup = None;
+        if let Ok(existing) = cx.lstat(target) {
+            if !clobber.allows(cx, &metadata, target, &existing).await? {
+                return Ok(());
+            }
+            if existing.inode == metadata.inode || cx.stat(source).is_ok_and(|real| real.inode == existing.inode) {
+                fail!("{} and {} are the same file", quote(source), quote(target));
+            }
+            match backups {
+                Some(backups) => backup = Some(backups.make(cx, target)?),
+                None => placement::check_kinds(source, &metadata, target, &existing)?,
+            }
+        }
+        match cx.rename(source, target) {
+            Err(Errno::CrossDevice) => move_across(cx, source, target).await?,
+            Err(Errno::Invalid) => {
+                fail!("cannot move {} to a subdirectory of itself, {}", quote(source), quote(target))
+            }
+            Err(Errno::NotEmpty) => fail!("cannot overwrite {}: {}", quote(target), Errno::NotEmpty),
+            result => result.context(format_args!("cannot move {} to {}", quote(source), quote(target)))?,
+        }
+        if self.verbose {
+            placement::announce(cx, "renamed ", source, target, backup);
+        }
+        Ok(())
+    }
+}
+
+/// Copies under a passing name first, so that a failure leaves both ends as they were.
+async fn move_across(cx: &Context, source: &[u8], target: &[u8]) -> Result {
+    let temporary = path::join(path::dirname(target), format!(".mv{:016x}", cx.random()).as_bytes());
+    let is_copied =
+        Copier { recursive: true, preserve: Preserve::ALL, ..Copier::default() }.copy(cx, source, &temporary).await;
+    let result = if is_copied { cx.rename(&temporary, target) } else { Err(Errno::CrossDevice) };
+    let remover = Remover { recursive: true, force: true, ..Remover::default() };
+    remover.remove(cx, if result.is_ok() { source } else { &temporary }).await?;
+    result.context(format_args!("cannot move {} to {}", quote(source), quote(target)))
+}

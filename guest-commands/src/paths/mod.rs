@@ -1,0 +1,4 @@
+//! Commands that work on the names of files.
+
+pub mod basename;
+pub mod dirname;
