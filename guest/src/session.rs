@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use guest_kernel::{Env, Errno, Host, Kernel};
+use guest_kernel::{Errno, Host, Kernel};
+use guest_shell::Shell;
 use wardian_protocol::{Event, Language, Report, Run, Settings, State, Step};
 
 use crate::{file_commands, programs};
@@ -20,13 +21,12 @@ const DEFAULT_ENV: [(&str, &str); 8] = [
 
 pub struct Session {
     kernel: Rc<Kernel>,
-    // Replaced by the lasting `Shell`, which owns the variables.
-    env: Env,
+    shell: Shell,
 }
 
 impl Session {
     pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
-        Ok(Self { kernel: Kernel::new(host, programs::all())?, env: DEFAULT_ENV.into_iter().collect() })
+        Ok(Self { kernel: Kernel::new(host, programs::all())?, shell: Shell::new(&DEFAULT_ENV.into_iter().collect()) })
     }
 
     pub fn step(&mut self, step: Step) -> Report {
@@ -46,16 +46,22 @@ impl Session {
     fn configure(&mut self, settings: Settings) {
         self.kernel.set_quotas(settings.quotas);
         for (name, value) in settings.env {
-            self.env.set(name, value);
+            self.shell.set_exported(name.as_ref(), value.as_ref());
         }
     }
 
     fn start(&mut self, run: Run) {
         let process = self.kernel.new_root(run.seed, run.has_tools);
-        process.set_env(self.env.clone());
+        process.set_env(self.shell.exported_env());
         match run.language {
-            // Until the shell is wired in here, a script is one command with its words split at blanks.
-            Language::Shell | Language::JavaScript => {
+            Language::Shell => {
+                let name = run.name.as_deref().map(str::as_bytes);
+                let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
+                process.set_args(vec![b"bash".to_vec()]);
+                process.start(self.shell.run(process.clone(), name, run.script.into_vec(), args));
+            }
+            // Until the engine is wired in here, a script is one command with its words split at blanks.
+            Language::JavaScript => {
                 let words = run.script.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
                 if process.start_program(words.map(<[u8]>::to_vec).collect()).is_err() {
                     process.start(async { 127 });

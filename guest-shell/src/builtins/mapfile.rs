@@ -1,0 +1,53 @@
+//! `mapfile`, also known as `readarray`.
+
+use super::Args;
+use super::flags::Flags;
+use super::read::{check_name, count, delimiter, input_file};
+use crate::interpreter::{Flow, Interpreter, show};
+use crate::limits::MAX_TEXT;
+use crate::quote;
+use crate::state::Key;
+
+const DEFAULT_QUANTUM: usize = 5000;
+
+pub async fn mapfile(shell: &mut Interpreter, args: Args<'_>) -> Flow {
+    let flags = Flags::parse(shell, args, "d:n:O:s:tu:C:c:")?;
+    let name = flags.operands.first().map_or(&b"MAPFILE"[..], Vec::as_slice);
+    let (file, delimiter) = (input_file(shell, &flags)?, delimiter(&flags));
+    let most = count(shell, flags.value(b'n'), "invalid line count")?.filter(|&most| most > 0).unwrap_or(usize::MAX);
+    let mut to_skip = count(shell, flags.value(b's'), "invalid line count")?.unwrap_or(0);
+    let origin = count(shell, flags.value(b'O'), "invalid array origin")?;
+    let quantum = count(shell, flags.value(b'c'), "invalid callback quantum")?.unwrap_or(DEFAULT_QUANTUM);
+    check_name(shell, name)?;
+    if shell.is_associative(name) {
+        return shell.fail(format_args!("{}: not an indexed array", show(name)));
+    }
+    shell.assign_array(name, [], origin.is_some())?;
+    let (mut line, mut stored, mut total) = (Vec::new(), 0, 0);
+    while stored < most
+        && file.read_until(delimiter, &mut line, MAX_TEXT + 1).await.or_else(|errno| shell.fail(errno))? > 0
+    {
+        total += line.len();
+        shell.check_size(total)?;
+        shell.check_words(stored)?;
+        line.pop_if(|last| *last == delimiter && flags.has(b't'));
+        line.truncate(memchr::memchr(0, &line).unwrap_or(line.len()));
+        if to_skip > 0 {
+            to_skip -= 1;
+        } else {
+            let index = (origin.unwrap_or(0) as i64).saturating_add(stored as i64);
+            stored += 1;
+            if let Some(callback) = flags.value(b'C').filter(|_| stored.is_multiple_of(quantum)) {
+                shell
+                    .run_text(
+                        &[callback, format!(" {index} ").as_bytes(), &quote::single(&line)].concat(),
+                        shell.context.line,
+                    )
+                    .await?;
+            }
+            shell.assign_element(name, Key::Index(index), &line, false)?;
+        }
+        line.clear();
+    }
+    Ok(0)
+}

@@ -1,0 +1,214 @@
+//! `printf`.
+
+use guest_text::cformat::{Spec, SpecError};
+use guest_text::escape::{Dialect, unescape, unescape_one};
+use guest_text::utf8;
+
+use super::Args;
+use super::flags::Flags;
+use crate::interpreter::{Flow, Interpreter, Unwind, show};
+use crate::quote;
+use crate::syntax::tokens;
+
+pub fn printf(shell: &mut Interpreter, args: Args) -> Flow {
+    let flags = Flags::parse(shell, args, "v:")?;
+    let [format, arguments @ ..] = flags.operands else { return shell.usage() };
+    let variable = flags.value(b'v');
+    if let Some(name) = variable.filter(|name| !matches!(tokens::name(name), Ok(([] | [b'[', _, .., b']'], _)))) {
+        shell.complain(format_args!("`{}': not a valid identifier", show(name)));
+        return Ok(2);
+    }
+    let out = std::mem::take(&mut shell.output);
+    let mut printer = Printer { shell, arguments, out, status: 0 };
+    let outcome = printer.print_all(format);
+    let Printer { out, status, .. } = printer;
+    match variable {
+        Some(name) => shell.assign_named(name, &out[..memchr::memchr(0, &out).unwrap_or(out.len())])?,
+        None => shell.output = out,
+    }
+    outcome.map(|()| status)
+}
+
+struct Printer<'a> {
+    shell: &'a mut Interpreter,
+    arguments: Args<'a>,
+    out: Vec<u8>,
+    status: u8,
+}
+
+impl<'a> Printer<'a> {
+    /// Uses the format again while it consumes arguments.
+    fn print_all(&mut self, format: &[u8]) -> Flow<()> {
+        loop {
+            let before = self.arguments.len();
+            if !self.print_once(format)? || self.arguments.is_empty() || self.arguments.len() == before {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Returns false if a `\c` ended all output.
+    fn print_once(&mut self, mut format: &[u8]) -> Flow<bool> {
+        while let Some(at) = format.iter().position(|byte| matches!(byte, b'%' | b'\\')) {
+            self.out.extend_from_slice(&format[..at]);
+            let rest = &format[at + 1..];
+            format = match (format[at], rest) {
+                (b'\\', _) => &rest[unescape_one(rest, Dialect::PrintfFormat, &mut self.out).unwrap_or(0)..],
+                (_, [b'%', rest @ ..]) => {
+                    self.out.push(b'%');
+                    rest
+                }
+                _ => match self.convert(rest)? {
+                    Some(rest) => rest,
+                    None => return Ok(false),
+                },
+            };
+            self.shell.check_size(self.out.len())?;
+        }
+        self.out.extend_from_slice(format);
+        Ok(true)
+    }
+
+    fn specification<'f>(&mut self, text: &'f [u8]) -> Result<(Spec, &'f [u8]), SpecError> {
+        let (mut spec, used) = Spec::parse(text)?;
+        if spec.width_from_argument {
+            spec.set_width(self.signed())?;
+        }
+        if spec.precision_from_argument {
+            spec.set_precision(self.signed())?;
+        }
+        Ok((spec, &text[used..]))
+    }
+
+    /// Renders the conversion that starts `text`, and returns the rest of the format.
+    fn convert<'f>(&mut self, text: &'f [u8]) -> Flow<Option<&'f [u8]>> {
+        let (spec, mut rest) =
+            self.specification(text).or_else(|error| self.shell.fail(format_args!("`%{}': {error}", show(text))))?;
+        match spec.conversion {
+            b's' => spec.write_bytes(self.next(), &mut self.out),
+            b'd' | b'i' => spec.write_signed(self.signed(), &mut self.out),
+            b'u' | b'o' | b'x' | b'X' => spec.write_unsigned(self.integer(u64::MAX.into()) as u64, &mut self.out),
+            b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'a' | b'A' => self.write_float(spec),
+            b'c' => Spec { precision: None, ..spec }.write_bytes(self.next().get(..1).unwrap_or(b"\0"), &mut self.out),
+            b'q' => spec.write_bytes(&quote::backslashes(self.next()), &mut self.out),
+            b'Q' => {
+                let text = self.next();
+                let text = &text[..spec.precision.unwrap_or(text.len()).min(text.len())];
+                Spec { precision: None, ..spec }.write_bytes(&quote::backslashes(text), &mut self.out);
+            }
+            b'b' => {
+                let mut decoded = Vec::new();
+                let goes_on = unescape(self.next(), Dialect::PrintfArgument, &mut decoded);
+                spec.write_bytes(&decoded, &mut self.out);
+                return Ok(goes_on.then_some(rest));
+            }
+            b'n' => {
+                let name = self.next();
+                self.shell.assign_named(name, &crate::interpreter::decimal(self.out.len()))?;
+            }
+            b'(' if let Some(end) = memchr::memmem::find(rest, b")T") => {
+                let seconds = match if self.arguments.is_empty() { -1 } else { self.signed() } {
+                    -1 => self.shell.epoch_seconds(),
+                    -2 => self.shell.context.seconds_origin,
+                    seconds => seconds,
+                };
+                spec.write_bytes(&self.shell.format_time(&rest[..end], seconds), &mut self.out);
+                rest = &rest[end + 2..];
+            }
+            other => {
+                self.shell.complain(format_args!("`{}': invalid format character", char::from(other)));
+                return Err(Unwind::Abort);
+            }
+        }
+        Ok(Some(rest))
+    }
+
+    fn next(&mut self) -> &'a [u8] {
+        self.arguments.split_off_first().map_or(b"", Vec::as_slice)
+    }
+
+    fn invalid(&mut self, text: &[u8]) {
+        self.shell.complain(format_args!("{}: invalid number", show(text)));
+        self.status = 1;
+    }
+
+    fn signed(&mut self) -> i64 {
+        self.integer(i64::MAX.into()) as i64
+    }
+
+    /// Reads as `strtol` does, up to `largest`; a quote gives the code of the character after it.
+    fn integer(&mut self, largest: i128) -> i128 {
+        let text = self.next();
+        if let Some(code) = character_code(text) {
+            return code.into();
+        }
+        let (negative, unsigned) = split_sign(text.trim_ascii_start());
+        let (radix, digits) = match unsigned {
+            [b'0', b'x' | b'X', digits @ ..] => (16, digits),
+            [b'0', ..] => (8, unsigned),
+            _ => (10, unsigned),
+        };
+        let values = digits.iter().map_while(|&byte| char::from(byte).to_digit(radix));
+        let (magnitude, count) = values.fold((0_i128, 0), |(total, count), digit| {
+            ((total * i128::from(radix) + i128::from(digit)).min(1 << 65), count + 1)
+        });
+        if !text.is_empty() && (count == 0 || count < digits.len()) {
+            self.invalid(text);
+        }
+        let signed = largest == i64::MAX.into();
+        if magnitude > largest + i128::from(negative && signed) {
+            self.shell.complain(format_args!("warning: {}: Numerical result out of range", show(text)));
+            return if negative && signed { -largest - 1 } else { largest };
+        }
+        if negative { -magnitude } else { magnitude }
+    }
+
+    fn write_float(&mut self, spec: Spec) {
+        let text = self.next();
+        let number = text.trim_ascii_start();
+        if let Some(code) = character_code(text) {
+            return spec.write_float(code.into(), &mut self.out);
+        }
+        let (negative, unsigned) = split_sign(number);
+        if let [b'0', b'x' | b'X', digits @ ..] = unsigned
+            && let Some(value) = str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, 16).ok())
+        {
+            return spec.write_float(if negative { -(value as f64) } else { value as f64 }, &mut self.out);
+        }
+        let mut prefixes = (1..=number.len().min(MAX_NUMBER)).rev();
+        let parsed = prefixes.find_map(|end| Some((end, str::from_utf8(&number[..end]).ok()?.parse::<f64>().ok()?)));
+        let (end, value) = parsed.unwrap_or_default();
+        if end < number.len() {
+            self.invalid(text);
+        }
+        match super::extended::Extended::parse(&number[..end]) {
+            Some(exact) if matches!(spec.conversion, b'f' | b'F') && exact.write_fixed(spec, &mut self.out) => {}
+            _ => spec.write_float(value, &mut self.out),
+        }
+    }
+}
+
+/// The longest text that is read as a floating-point number.
+const MAX_NUMBER: usize = 512;
+
+fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+    match text {
+        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
+        _ => (false, text),
+    }
+}
+
+fn character_code(text: &[u8]) -> Option<u32> {
+    let [b'\'' | b'"', rest @ ..] = text else { return None };
+    Some(utf8::decode(rest).map_or(0, |(code, length)| if length == 1 { rest[0].into() } else { code }))
+}
+
+impl Interpreter {
+    /// `strftime` in the zone that the exported `TZ` names.
+    pub fn format_time(&self, layout: &[u8], seconds: i64) -> Vec<u8> {
+        self.process.set_env(self.state.environment());
+        let moment =
+            jiff::Timestamp::from_second(seconds).unwrap_or_default().to_zoned(guest_time::zone_of(&self.process));
+        guest_time::format(if layout.is_empty() { b"%X" } else { layout }, &moment, guest_time::Dialect::C)
+    }
+}

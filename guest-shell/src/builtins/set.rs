@@ -1,0 +1,117 @@
+//! `set` and `shopt`.
+
+use super::flags::Flags;
+use super::{Args, listing};
+use crate::interpreter::{Flow, Interpreter, show};
+use crate::state::{Options, Positional, Shopts};
+
+pub fn set(shell: &mut Interpreter, mut args: Args) -> Flow {
+    if args.is_empty() {
+        listing::print_assignments(shell);
+    }
+    while let [first, rest @ ..] = args
+        && let [sign @ (b'-' | b'+'), letters @ ..] = &first[..]
+    {
+        args = rest;
+        match &first[..] {
+            b"--" => {
+                shell.context.positional = Positional::default();
+                break;
+            }
+            b"-" => {
+                shell.context.options -= Options::XTRACE | Options::VERBOSE;
+                break;
+            }
+            _ => letters.iter().try_for_each(|&letter| apply_letter(shell, letter, *sign == b'-', &mut args))?,
+        }
+    }
+    if !args.is_empty() {
+        shell.context.positional = Positional::new(args.to_vec());
+    }
+    Ok(0)
+}
+
+/// Applies one letter of `set` or of the `bash` command. An `o` takes its name from `args`.
+pub fn apply_letter(shell: &mut Interpreter, letter: u8, on: bool, args: &mut Args) -> Flow<()> {
+    let option = match (letter, args.first()) {
+        (b'o', Some(name)) if !matches!(&name[..], [] | [b'-' | b'+', ..]) => {
+            args.split_off_first();
+            Options::find(name).ok_or_else(|| {
+                shell.complain(format_args!("{}: invalid option name", show(name)));
+                crate::interpreter::Unwind::Usage
+            })?
+        }
+        (b'o', _) => {
+            Options::named().for_each(|(name, option)| print_option(shell, &name, shell.option(option), true, !on));
+            return Ok(());
+        }
+        _ => match Options::from_letter(letter) {
+            Some(option) => option,
+            None => {
+                return shell.misused(format_args!(
+                    "{}{}: invalid option",
+                    if on { '-' } else { '+' },
+                    char::from(letter)
+                ));
+            }
+        },
+    };
+    set_option(shell, option, on)
+}
+
+fn set_option(shell: &mut Interpreter, option: Options, on: bool) -> Flow<()> {
+    if on && option == Options::KEYWORD {
+        return shell.fail("-k is not supported; put assignments before the command's name");
+    }
+    if on && option.intersects(Options::VI | Options::EMACS) {
+        shell.context.options -= Options::VI | Options::EMACS;
+    }
+    shell.context.options.set(option, on);
+    Ok(())
+}
+
+/// With `as_command`, in the form that would restore it.
+fn print_option(shell: &mut Interpreter, name: &str, on: bool, of_set: bool, as_command: bool) {
+    shell.print(match (as_command, of_set) {
+        (false, _) => format!("{name:15}\t{}\n", if on { "on" } else { "off" }),
+        (true, true) => format!("set {}o {name}\n", if on { '-' } else { '+' }),
+        (true, false) => format!("shopt -{} {name}\n", if on { 's' } else { 'u' }),
+    });
+}
+
+pub fn shopt(shell: &mut Interpreter, args: Args) -> Flow {
+    let flags = Flags::parse(shell, args, "opqsu")?;
+    if flags.has(b's') && flags.has(b'u') {
+        return shell.fail("cannot set and unset shell options simultaneously");
+    }
+    let (of_set, wanted) = (flags.has(b'o'), (flags.has(b's') || flags.has(b'u')).then_some(flags.has(b's')));
+    let settings: Vec<_> = match of_set {
+        true => Options::named().map(|(name, option)| (name, shell.option(option))).collect(),
+        false => Shopts::named().map(|(name, option)| (name, shell.shopt(option))).collect(),
+    };
+    if flags.operands.is_empty() && !flags.has(b'q') {
+        let shown = settings.iter().filter(|(_, on)| wanted.is_none_or(|wanted| wanted == *on));
+        shown.for_each(|(name, on)| print_option(shell, name, *on, of_set, flags.has(b'p')));
+    }
+    shell.for_each(flags.operands, |shell, operand| {
+        match (settings.iter().find(|(name, _)| name.as_bytes() == operand), wanted) {
+            (None, _) => {
+                shell.fail(format_args!("{}: invalid {}option name", show(operand), if of_set { "" } else { "shell " }))
+            }
+            (Some(_), Some(on)) if of_set => set_option(shell, Options::find(operand).unwrap_or(Options::empty()), on),
+            (Some(_), Some(true)) if operand.starts_with(b"compat") => {
+                shell.fail(format_args!("{}: only bash 5.2's behaviour is supported", show(operand)))
+            }
+            (Some(_), Some(on)) => {
+                shell.state.shopts.set(Shopts::find(operand).unwrap_or(Shopts::empty()), on);
+                Ok(())
+            }
+            (Some((name, on)), None) => {
+                if !flags.has(b'q') {
+                    print_option(shell, name, *on, of_set, flags.has(b'p'));
+                }
+                if *on { Ok(()) } else { Err(crate::interpreter::Unwind::Abort) }
+            }
+        }
+    })
+}

@@ -1,0 +1,253 @@
+//! Compound commands. Each kind has a future of its own, so that entering one allocates no more than it needs.
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, parse_integer, show};
+use crate::state::{Attributes, Function, Options, Value};
+use crate::syntax::ast::{Arithmetic, ArmEnding, CaseArm, Command, CommandKind, List, Word, WordLoop};
+use crate::syntax::tokens::is_name;
+
+/// What a loop does after its body or its condition: go on, or end with a status.
+fn after_iteration(outcome: Flow) -> Flow<ControlFlow<u8, u8>> {
+    match outcome {
+        Err(Unwind::Break(1)) => Ok(ControlFlow::Break(0)),
+        Err(Unwind::Continue(1)) => Ok(ControlFlow::Continue(0)),
+        Err(Unwind::Break(levels)) => Err(Unwind::Break(levels - 1)),
+        Err(Unwind::Continue(levels)) => Err(Unwind::Continue(levels - 1)),
+        Err(Unwind::BadBreak) => Ok(ControlFlow::Break(1)),
+        outcome => outcome.map(ControlFlow::Continue),
+    }
+}
+
+impl Interpreter {
+    pub(super) async fn run_compound(&mut self, command: &Rc<Command>, last: bool) -> Flow {
+        self.enter_nested()?;
+        let loops = self.context.loop_depth;
+        let outcome = match command.redirections.is_empty() {
+            true => self.run_kind(command, last).await,
+            false => self.run_redirected(command, last).await,
+        };
+        self.context.loop_depth = loops;
+        self.depth -= 1;
+        outcome
+    }
+
+    fn run_redirected<'a>(&'a mut self, command: &'a Rc<Command>, last: bool) -> Boxed<'a> {
+        Box::pin(async move {
+            let Some(saved) = self.redirect(&command.redirections).await? else {
+                self.redirection_failed = true;
+                return Ok(1);
+            };
+            let was_redirected = self.context.input_redirected;
+            self.context.input_redirected |= saved.iter().any(|(descriptor, _)| *descriptor == 0);
+            let outcome = self.run_kind(command, last).await;
+            self.context.input_redirected = was_redirected;
+            self.restore_descriptors(saved);
+            outcome
+        })
+    }
+
+    fn run_kind<'a>(&'a mut self, command: &'a Rc<Command>, last: bool) -> Boxed<'a> {
+        match &command.kind {
+            CommandKind::Simple(simple) => Box::pin(self.run_simple(command, simple, last)),
+            CommandKind::Group(list) => Box::pin(self.run_list(list, false)),
+            CommandKind::Subshell(list) if last && self.context.traps.is_empty() => {
+                (self.context.subshell_depth, self.context.loop_depth) = (self.context.subshell_depth + 1, 0);
+                Box::pin(self.run_list(list, true))
+            }
+            CommandKind::Subshell(list) => Box::pin(self.run_subshell(list)),
+            CommandKind::If { branches, otherwise } => Box::pin(self.run_if(branches, otherwise.as_ref())),
+            CommandKind::While { until, condition, body } => Box::pin(self.run_while(*until, condition, body)),
+            CommandKind::For(word_loop) => Box::pin(self.run_for(command, word_loop)),
+            CommandKind::Select(word_loop) => Box::pin(self.run_select(word_loop)),
+            CommandKind::ArithmeticFor { clauses, body } => Box::pin(self.run_arithmetic_for(command, clauses, body)),
+            CommandKind::Case { subject, arms } => Box::pin(self.run_case(command, subject, arms)),
+            CommandKind::Arithmetic(expression) => Box::pin(async move {
+                self.announce(command).await?;
+                Ok(u8::from(self.arithmetic_test(expression).await? != Some(true)))
+            }),
+            CommandKind::Conditional(condition) => Box::pin(async move {
+                self.announce(command).await?;
+                self.test_condition(condition).await
+            }),
+            CommandKind::Function { name, body } => Box::pin(std::future::ready(self.define_function(name, body))),
+            CommandKind::Coprocess { name, body } => Box::pin(std::future::ready(self.start_coprocess(name, body))),
+        }
+    }
+
+    async fn run_if(&mut self, branches: &[(List, List)], otherwise: Option<&List>) -> Flow {
+        for (condition, body) in branches {
+            if self.succeeds(condition).await? {
+                return self.run_list(body, false).await;
+            }
+        }
+        match otherwise {
+            Some(body) => self.run_list(body, false).await,
+            None => Ok(0),
+        }
+    }
+
+    async fn run_while(&mut self, until: bool, condition: &List, body: &List) -> Flow {
+        self.context.loop_depth += 1;
+        let mut status = 0;
+        loop {
+            self.process.tick(1).await;
+            let outcome = match self.succeeds(condition).await {
+                Ok(succeeded) if succeeded == until || self.option(Options::NOEXEC) => return Ok(status),
+                Ok(_) => self.run_list(body, false).await,
+                Err(unwind) => Err(unwind),
+            };
+            match after_iteration(outcome)? {
+                ControlFlow::Continue(latest) => status = latest,
+                ControlFlow::Break(status) => return Ok(status),
+            }
+        }
+    }
+
+    /// The words of a `for` or `select`, or `None` if its variable has no valid name.
+    async fn loop_words(&mut self, word_loop: &WordLoop) -> Flow<Option<Vec<Vec<u8>>>> {
+        if !is_name(&word_loop.variable) {
+            self.complain(format_args!("`{}': not a valid identifier", show(&word_loop.variable)));
+            return Ok(None);
+        }
+        self.context.loop_depth += 1;
+        match &word_loop.words {
+            Some(words) => self.fields(words).await.map(Some),
+            None => Ok(Some(self.context.positional.to_vec())),
+        }
+    }
+
+    async fn run_for(&mut self, command: &Rc<Command>, word_loop: &WordLoop) -> Flow {
+        let Some(items) = self.loop_words(word_loop).await? else { return Ok(1) };
+        let (name, mut status) = (&word_loop.variable, 0);
+        for item in items {
+            self.process.tick(1).await;
+            self.trace_heading(command);
+            self.announce(command).await?;
+            if self.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
+                self.state.variables.entry(name).value = Value::Scalar(item);
+            } else if self.set(name, &item).is_err() {
+                return Ok(1);
+            }
+            match after_iteration(self.run_list(&word_loop.body, false).await)? {
+                ControlFlow::Continue(latest) => status = latest,
+                ControlFlow::Break(status) => return Ok(status),
+            }
+        }
+        Ok(status)
+    }
+
+    async fn run_select(&mut self, word_loop: &WordLoop) -> Flow {
+        let Some(items) = self.loop_words(word_loop).await? else { return Ok(1) };
+        let width = items.len().to_string().len();
+        let menu: String =
+            items.iter().zip(1..).map(|(item, number)| format!("{number:width$}) {}\n", show(item))).collect();
+        let mut show_menu = true;
+        while !items.is_empty() {
+            let prompt = self.state.variables.text(b"PS3").unwrap_or(b"#? ");
+            self.write_error([if show_menu { menu.as_bytes() } else { b"" }, prompt].concat());
+            if self.run_named_builtin(&[b"read".to_vec()]).await? != 0 {
+                self.print("\n");
+                self.flush_output().await;
+                return Ok(1);
+            }
+            let reply = self.state.variables.text(b"REPLY").unwrap_or_default();
+            show_menu = reply.is_empty();
+            if !show_menu {
+                let chosen =
+                    parse_integer(reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
+                self.set(&word_loop.variable, chosen.map_or(b"", Vec::as_slice))?;
+                if let ControlFlow::Break(status) = after_iteration(self.run_list(&word_loop.body, false).await)? {
+                    return Ok(status);
+                }
+            }
+        }
+        Ok(0)
+    }
+
+    /// Whether an expression is not zero, or `None` after an error in it.
+    async fn arithmetic_test(&mut self, expression: &Arithmetic) -> Flow<Option<bool>> {
+        let value = if self.option(Options::XTRACE) {
+            let text = self.expand_awaiting(&expression.word.parts, crate::expand::Mode::String).await?;
+            self.trace(&[b"(( ", &text[..], b" ))"].concat());
+            self.evaluate(&text)
+        } else {
+            self.arithmetic(expression).await
+        };
+        match value {
+            Err(Unwind::Abort) => Ok(None),
+            value => Ok(Some(value? != 0)),
+        }
+    }
+
+    /// An empty clause is true.
+    async fn run_clause(&mut self, command: &Rc<Command>, clause: &Arithmetic) -> Flow<Option<bool>> {
+        self.announce(command).await?;
+        if clause.word.source.trim_ascii().is_empty() { Ok(Some(true)) } else { self.arithmetic_test(clause).await }
+    }
+
+    async fn run_arithmetic_for(
+        &mut self,
+        command: &Rc<Command>,
+        [start, condition, step]: &[Arithmetic; 3],
+        body: &List,
+    ) -> Flow {
+        self.context.loop_depth += 1;
+        let (mut status, mut advance) = (0, start);
+        loop {
+            self.process.tick(4).await;
+            if self.run_clause(command, advance).await?.is_none() {
+                return Ok(1);
+            }
+            match self.run_clause(command, condition).await? {
+                None => return Ok(1),
+                Some(false) => return Ok(status),
+                Some(true) => advance = step,
+            }
+            match after_iteration(self.run_list(body, false).await)? {
+                ControlFlow::Continue(latest) => status = latest,
+                ControlFlow::Break(status) => return Ok(status),
+            }
+        }
+    }
+
+    async fn run_case(&mut self, command: &Rc<Command>, subject: &Word, arms: &[CaseArm]) -> Flow {
+        self.trace_heading(command);
+        self.announce(command).await?;
+        let subject = self.string(subject).await?;
+        let (mut status, mut falling) = (0, false);
+        for arm in arms {
+            let mut patterns = arm.patterns.iter();
+            while !falling && let Some(pattern) = patterns.next() {
+                falling = self.word_matches(pattern, self.match_options(), &subject).await?;
+            }
+            if falling {
+                status = self.run_list(&arm.body, false).await?;
+                match arm.ending {
+                    ArmEnding::Stop => break,
+                    ending => falling = ending == ArmEnding::FallThrough,
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    fn define_function(&mut self, name: &Word, body: &Rc<Command>) -> Flow {
+        let attributes = self.state.functions.get(&*name.source).map(|old| old.attributes).unwrap_or_default();
+        if name.source.iter().any(|byte| b"$`'\"\\".contains(byte)) {
+            self.complain(format_args!("`{}': not a valid identifier", show(&name.source)));
+            return Ok(1);
+        }
+        if attributes.contains(Attributes::READONLY) {
+            self.complain(format_args!("{}: readonly function", show(&name.source)));
+            return Ok(1);
+        }
+        let exported = if self.option(Options::ALLEXPORT) { Attributes::EXPORTED } else { Attributes::empty() };
+        let (name, source) = (Rc::<[u8]>::from(&*name.source), self.context.source_name.clone());
+        self.state
+            .functions_mut()
+            .insert(name.clone(), Function { name, body: body.clone(), source, attributes: attributes | exported });
+        Ok(0)
+    }
+}

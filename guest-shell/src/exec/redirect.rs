@@ -1,0 +1,159 @@
+//! Redirections.
+
+use guest_kernel::{Descriptor, Errno, File, OpenFlags};
+
+use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
+use crate::state::Options;
+use crate::syntax::ast::{self, RedirectAction, RedirectOperator, Redirection, Word};
+
+/// The descriptors that were changed, and what each was open on before.
+pub type Saved = Vec<(Descriptor, Option<File>)>;
+
+/// `{name}>file` takes the first free descriptor from here up.
+const FIRST_NAMED: Descriptor = 10;
+
+fn descriptor_number(text: &[u8]) -> Option<Descriptor> {
+    text.iter().all(u8::is_ascii_digit).then(|| str::from_utf8(text).ok()?.parse().ok())?
+}
+
+impl Interpreter {
+    /// Makes the redirections in order. If one fails, reports it, undoes the others and returns `None`.
+    pub(super) async fn redirect(&mut self, redirections: &[Redirection]) -> Flow<Option<Saved>> {
+        let mut saved = Saved::new();
+        for redirection in redirections {
+            if let Err(unwind) = self.redirect_one(redirection, &mut saved).await {
+                self.restore_descriptors(saved);
+                return if unwind == Unwind::Abort { Ok(None) } else { Err(unwind) };
+            }
+        }
+        Ok(Some(saved))
+    }
+
+    pub(super) fn restore_descriptors(&self, saved: Saved) {
+        for (descriptor, file) in saved.into_iter().rev() {
+            // It was in range when it was saved.
+            let _ = self.process.replace_file(descriptor, file);
+        }
+    }
+
+    async fn redirect_one(&mut self, redirection: &Redirection, saved: &mut Saved) -> Flow<()> {
+        let written = &redirection.descriptor;
+        let (operator, word) = match &redirection.action {
+            RedirectAction::Word(operator, word) => (*operator, word),
+            RedirectAction::HereDocument(document) => {
+                let text = match document.body.get() {
+                    Some(body) => self.string(body).await?,
+                    None => Vec::new(),
+                };
+                return self.install(written, 0, Some(self.process.file_from_bytes(&text)), saved);
+            }
+        };
+        if operator == RedirectOperator::HereString {
+            let mut text = self.string(word).await?;
+            text.push(b'\n');
+            return self.install(written, 0, Some(self.process.file_from_bytes(&text)), saved);
+        }
+        let target = self.redirection_target(word).await?;
+        if matches!(operator, RedirectOperator::CopyInput | RedirectOperator::CopyOutput) {
+            return self.copy_descriptor(written, operator, &target, saved);
+        }
+        self.open_onto(written, operator, &target, saved)
+    }
+
+    pub(super) async fn redirection_target(&mut self, word: &Word) -> Flow<Vec<u8>> {
+        match <[_; 1]>::try_from(self.fields(std::slice::from_ref(word)).await?) {
+            Ok([target]) => Ok(target),
+            Err(_) => self.fail(format_args!("{}: ambiguous redirect", show(&word.source))),
+        }
+    }
+
+    fn copy_descriptor(
+        &mut self,
+        written: &ast::Descriptor,
+        operator: RedirectOperator,
+        target: &[u8],
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let default = operator.default_descriptor();
+        if target == b"-" {
+            return self.install(written, default, None, saved);
+        }
+        let (digits, moves) = target.strip_suffix(b"-").map_or((target, false), |digits| (digits, true));
+        let Some(source) = descriptor_number(digits) else {
+            return match written {
+                ast::Descriptor::Default | ast::Descriptor::Number(1) if default == 1 => {
+                    self.open_onto(written, RedirectOperator::WriteBoth, target, saved)
+                }
+                _ => self.fail(format_args!("{}: ambiguous redirect", show(target))),
+            };
+        };
+        if *written == ast::Descriptor::Number(source) {
+            return Ok(());
+        }
+        let file = self.process.file(source).or_else(|errno| self.fail(format_args!("{source}: {errno}")))?;
+        if moves {
+            self.install(&ast::Descriptor::Number(source), default, None, saved)?;
+        }
+        self.install(written, default, Some(file), saved)
+    }
+
+    fn open_onto(
+        &mut self,
+        written: &ast::Descriptor,
+        operator: RedirectOperator,
+        path: &[u8],
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let flags = match operator {
+            RedirectOperator::Read => OpenFlags::READ,
+            RedirectOperator::ReadWrite => OpenFlags::READ | OpenFlags::WRITE | OpenFlags::CREATE,
+            RedirectOperator::Append | RedirectOperator::AppendBoth => OpenFlags::EXTEND,
+            _ => OpenFlags::REPLACE,
+        };
+        let guarded =
+            self.option(Options::NOCLOBBER) && flags == OpenFlags::REPLACE && operator != RedirectOperator::Clobber;
+        if guarded && self.process.stat(path).is_ok_and(|found| found.is_file()) {
+            return self.fail(format_args!("{}: cannot overwrite existing file", show(path)));
+        }
+        let file = self.process.open_with(path, flags, 0o666).or_else(|errno| match errno {
+            Errno::NotFound if path.starts_with(b"/dev/tcp/") || path.starts_with(b"/dev/udp/") => self.fail(
+                format_args!("{}: this sandbox has no sockets; `tools list` shows what it can reach", show(path)),
+            ),
+            _ => self.fail(format_args!("{}: {errno}", show(path))),
+        })?;
+        if matches!(operator, RedirectOperator::WriteBoth | RedirectOperator::AppendBoth) {
+            self.install(&ast::Descriptor::Number(2), 2, Some(file.clone()), saved)?;
+        }
+        self.install(written, operator.default_descriptor(), Some(file), saved)
+    }
+
+    /// Points a descriptor at `file`, or closes it. One that is named by a variable outlasts the command.
+    fn install(
+        &mut self,
+        written: &ast::Descriptor,
+        default: Descriptor,
+        file: Option<File>,
+        saved: &mut Saved,
+    ) -> Flow<()> {
+        let descriptor = match (written, &file) {
+            (ast::Descriptor::Default, _) => default,
+            (ast::Descriptor::Number(number), _) => *number,
+            (ast::Descriptor::Variable(name), Some(file)) => {
+                let descriptor = self.process.add_file(FIRST_NAMED, file.clone()).or_else(|errno| self.fail(errno))?;
+                return self.assign_named(name, &decimal(descriptor));
+            }
+            (ast::Descriptor::Variable(name), None) => {
+                match descriptor_number(&self.expand_text(&[b"${", &**name, b"}"].concat(), true)?) {
+                    Some(descriptor) => descriptor,
+                    None => return self.fail(format_args!("{}: ambiguous redirect", show(name))),
+                }
+            }
+        };
+        let before = self
+            .process
+            .replace_file(descriptor, file)
+            .or_else(|errno| self.fail(format_args!("{descriptor}: {errno}")))?;
+        saved.push((descriptor, before));
+        Ok(())
+    }
+}

@@ -1,0 +1,262 @@
+//! Simple commands and assignments.
+
+use std::rc::Rc;
+
+use crate::builtins;
+use crate::expand::{Buffer, Mode};
+use crate::interpreter::{Flow, Interpreter, Unwind, show};
+use crate::quote;
+use crate::state::{Attributes, Options, Value, Variable};
+use crate::syntax::ast::{
+    Argument, AssignedValue, Assignment, Command, Operation, Part, PartKind, SimpleCommand, Word,
+};
+
+impl Interpreter {
+    pub(super) async fn run_simple(&mut self, command: &Rc<Command>, simple: &SimpleCommand, last: bool) -> Flow {
+        self.announce(command).await?;
+        self.substitution_status = None;
+        let args = if simple.arguments.is_empty() { Vec::new() } else { self.arguments(&simple.arguments).await? };
+        if args.is_empty() {
+            return self.run_assignments(command, simple).await;
+        }
+        if simple.assignments.is_empty() && command.redirections.is_empty() {
+            self.trace_words(&args);
+            return self.run_words(args, last).await;
+        }
+        let mark = self.state.variables.enter(false);
+        let outcome = Box::pin(self.run_in_setting(command, simple, args, last)).await;
+        self.state.variables.leave(mark);
+        outcome
+    }
+
+    async fn arguments(&mut self, arguments: &[Argument]) -> Flow<Vec<Vec<u8>>> {
+        let (mut out, mut arrays) = (Buffer::new(Mode::Fields), Vec::new());
+        out.fields.reserve(arguments.len());
+        for argument in arguments {
+            match argument {
+                Argument::Word(word) => self.push_word(word, &mut out).await?,
+                Argument::Assignment(assignment) => {
+                    Box::pin(self.push_declared(assignment, &mut out, &mut arrays)).await?
+                }
+            }
+        }
+        self.array_arguments = arrays;
+        self.finish_fields(out)
+    }
+
+    /// Adds `name=value` as one field. For an array, the field ends at the `=` and the elements go to `arrays`.
+    async fn push_declared(
+        &mut self,
+        assignment: &Assignment,
+        out: &mut Buffer,
+        arrays: &mut builtins::ArrayArguments,
+    ) -> Flow<()> {
+        let mut field = assignment.name.to_vec();
+        if let Some(subscript) = &assignment.subscript {
+            field.extend([b"[", &*subscript.word.source, b"]"].concat());
+        }
+        field.extend_from_slice(if assignment.append { b"+=" } else { b"=" });
+        match &assignment.value {
+            AssignedValue::Scalar(word) => field.extend(self.string(word).await?),
+            AssignedValue::Array(elements) => {
+                let asked = out.fields.iter().any(|option| option.starts_with(b"-") && option.contains(&b'A'));
+                let elements = self.elements(elements, asked || self.is_associative(&assignment.name)).await?;
+                arrays.push((out.fields.len(), elements));
+            }
+        }
+        out.push_field(field);
+        Ok(())
+    }
+
+    /// A command with no name.
+    async fn run_assignments(&mut self, command: &Command, simple: &SimpleCommand) -> Flow {
+        for assignment in &simple.assignments {
+            match &assignment.value {
+                AssignedValue::Scalar(word)
+                    if !word.runs_commands && assignment.subscript.is_none() && !self.option(Options::XTRACE) =>
+                {
+                    self.assign_word(assignment, word)?;
+                }
+                _ => Box::pin(self.run_assignment(assignment)).await?,
+            }
+        }
+        self.context.last_argument.clear();
+        if !command.redirections.is_empty() {
+            let Some(saved) = Box::pin(self.redirect(&command.redirections)).await? else { return Ok(1) };
+            self.restore_descriptors(saved);
+        }
+        Ok(self.substitution_status.unwrap_or(0))
+    }
+
+    fn assign_word(&mut self, assignment: &Assignment, word: &Word) -> Flow<()> {
+        let (parts, append) = self.appended_parts(assignment, word);
+        if let [Part { kind: PartKind::Literal(text), .. }] = parts {
+            return self.assign(&assignment.name, text, append);
+        }
+        let text = self.expand_now(parts, Mode::String)?;
+        self.assign(&assignment.name, &text, append)
+    }
+
+    /// Reads `s="$s..."` as `s+="..."` where that is the same, so that building a string is not quadratic.
+    fn appended_parts<'a>(&self, assignment: &Assignment, word: &'a Word) -> (&'a [Part], bool) {
+        let is_plain = |variable: &Rc<Variable>| {
+            matches!(variable.value, Value::Scalar(_))
+                && variable.attributes.difference(Attributes::EXPORTED).is_empty()
+        };
+        match &*word.parts {
+            [Part { kind: PartKind::Variable(first), .. }, rest @ ..]
+                if !assignment.append
+                    && assignment.subscript.is_none()
+                    && *first == assignment.name
+                    && !self.option(Options::XTRACE)
+                    && self.state.variables.get(first).is_some_and(is_plain)
+                    && !rest.iter().any(may_assign) =>
+            {
+                (rest, true)
+            }
+            parts => (parts, assignment.append),
+        }
+    }
+
+    async fn run_assignment(&mut self, assignment: &Assignment) -> Flow<()> {
+        let name = &assignment.name;
+        match (&assignment.value, &assignment.subscript) {
+            (AssignedValue::Scalar(word), subscript) => {
+                let (parts, append) = self.appended_parts(assignment, word);
+                let text = if word.runs_commands {
+                    self.expand_awaiting(parts, Mode::String).await?
+                } else {
+                    self.expand_now(parts, Mode::String)?
+                };
+                self.trace_assignment(assignment, &text);
+                let Some(subscript) = subscript else { return self.assign(name, &text, append) };
+                if subscript.word.source.is_empty() {
+                    return self.fail(format_args!("{}[]: bad array subscript", show(name)));
+                }
+                let key = self.key(name, subscript)?;
+                self.assign_element(name, key, &text, append)
+            }
+            (AssignedValue::Array(elements), None) => {
+                if self.option(Options::XTRACE) {
+                    self.trace(&assignment.source);
+                }
+                let elements = self.elements(elements, self.is_associative(name)).await?;
+                self.assign_array(name, elements, assignment.append)
+            }
+            (AssignedValue::Array(_), Some(subscript)) => self.fail(format_args!(
+                "{}[{}]: cannot assign list to array member",
+                show(name),
+                show(&subscript.word.source)
+            )),
+        }
+    }
+
+    fn trace_assignment(&mut self, assignment: &Assignment, text: &[u8]) {
+        if self.option(Options::XTRACE) {
+            let value = if let AssignedValue::Scalar(word) = &assignment.value { word.source.len() } else { 0 };
+            let quoted = if text.is_empty() { Vec::new() } else { quote::if_needed(text) };
+            self.trace(&[&assignment.source[..assignment.source.len().saturating_sub(value)], &quoted].concat());
+        }
+    }
+
+    /// Runs a command with its temporary assignments and its redirections.
+    async fn run_in_setting(
+        &mut self,
+        command: &Command,
+        simple: &SimpleCommand,
+        args: Vec<Vec<u8>>,
+        last: bool,
+    ) -> Flow {
+        let lasting = self.option(Options::POSIX) && builtins::is_special(&args[0]);
+        for assignment in &simple.assignments {
+            if lasting { self.run_assignment(assignment).await? } else { self.bind_temporarily(assignment).await? }
+        }
+        self.trace_words(&args);
+        let mut saved = Vec::new();
+        if !command.redirections.is_empty() {
+            // The words of a redirection do not see the assignments.
+            let (variables, names) =
+                (&mut self.state.variables, simple.assignments.iter().map(|assignment| &assignment.name));
+            let hidden: Vec<_> = names.map(|name| (name, variables.set_aside(name, variables.depth() - 1))).collect();
+            let redirected = self.redirect(&command.redirections).await;
+            hidden.into_iter().for_each(|(name, variables)| self.state.variables.put_back(name, variables));
+            let Some(replaced) = redirected? else { return if lasting { Err(Unwind::Exit(1)) } else { Ok(1) } };
+            saved = replaced;
+        }
+        let keeps_redirections =
+            args.iter().map(Vec::as_slice).filter(|arg| !matches!(*arg, b"command" | b"--")).eq([b"exec"]);
+        let outcome = self.run_words(args, last).await;
+        if !keeps_redirections {
+            self.restore_descriptors(saved);
+        }
+        if simple.assignments.iter().any(|assignment| *assignment.name == *b"PATH") {
+            self.note_change(b"PATH");
+        }
+        outcome
+    }
+
+    async fn bind_temporarily(&mut self, assignment: &Assignment) -> Flow<()> {
+        let mut text = match &assignment.value {
+            AssignedValue::Scalar(word) => self.string(word).await?,
+            AssignedValue::Array(_) => {
+                assignment.source.splitn(2, |&byte| byte == b'=').last().unwrap_or_default().to_vec()
+            }
+        };
+        if let Some(subscript) = &assignment.subscript {
+            self.complain(format_args!(
+                "`{}[{}]': not a valid identifier",
+                show(&assignment.name),
+                show(&subscript.word.source)
+            ));
+            return Ok(());
+        }
+        self.trace_assignment(assignment, &text);
+        let name = self.follow(&assignment.name)?.0;
+        if self.writable(&name).is_err() {
+            return Ok(());
+        }
+        if assignment.append {
+            text.splice(0..0, self.state.variables.text(&name).unwrap_or_default().iter().copied());
+        }
+        self.note_change(&name);
+        let depth = self.state.variables.depth();
+        let mut variable = Variable::new(Value::Scalar(text), Attributes::EXPORTED);
+        variable.temporary = true;
+        self.state.variables.bind(&name, depth, variable);
+        Ok(())
+    }
+
+    /// Runs a function, a builtin or a program. There is at least one argument.
+    async fn run_words(&mut self, mut args: Vec<Vec<u8>>, last: bool) -> Flow {
+        let shadowed = self.option(Options::POSIX) && builtins::is_special(&args[0]);
+        let function = self.state.functions.get(&args[0][..]).filter(|_| !shadowed).cloned();
+        if function.is_none()
+            && let Some(builtin) = self.find_builtin(&args[0])
+        {
+            let outcome = self.run_builtin(builtin, &args).await;
+            self.context.last_argument = args.pop().unwrap_or_default();
+            return outcome;
+        }
+        let last_argument = args.last().cloned().unwrap_or_default();
+        let outcome = match function {
+            Some(function) => self.call_function(function, args).await,
+            None => self.run_program(args, None, last).await,
+        };
+        self.context.last_argument = last_argument;
+        outcome
+    }
+}
+
+/// Whether expanding `part` is written to change a variable.
+fn may_assign(part: &Part) -> bool {
+    let has_operator =
+        |word: &Word| word.source.contains(&b'=') || word.source.windows(2).any(|pair| pair == b"++" || pair == b"--");
+    match &part.kind {
+        PartKind::Arithmetic(arithmetic) => has_operator(&arithmetic.word),
+        PartKind::Parameter(parameter) => {
+            matches!(parameter.operation, Operation::Test { test: crate::syntax::ast::Test::Assign, .. })
+                || parameter.words().any(has_operator)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,147 @@
+//! Brace expansion, which rewrites a word's source text before anything else sees it.
+
+use crate::interpreter::decimal;
+use crate::limits::{MAX_TEXT, MAX_WORDS};
+use crate::syntax::MAX_NESTING;
+
+type Texts = Vec<Vec<u8>>;
+
+/// The words that `source` stands for, or `None` if they would pass a limit.
+pub fn expand(source: &[u8]) -> Option<Texts> {
+    expand_within(source, MAX_NESTING)
+}
+
+fn expand_within(source: &[u8], levels: usize) -> Option<Texts> {
+    let (mut words, mut done) = (vec![Vec::new()], 0);
+    for group in groups(source) {
+        if group.open < done {
+            continue;
+        }
+        let items = if group.commas.is_empty() {
+            let Some(sequence) = Sequence::parse(&source[group.open + 1..group.close]) else { continue };
+            sequence.items()?
+        } else {
+            let (mut items, mut start) = (Texts::new(), group.open + 1);
+            for end in group.commas.into_iter().chain([group.close]) {
+                items.append(&mut expand_within(&source[start..end], levels.checked_sub(1)?)?);
+                (items.len() <= MAX_WORDS).then_some(())?;
+                start = end + 1;
+            }
+            items
+        };
+        words = if done == 0 && group.open == 0 { items } else { product(&words, &source[done..group.open], &items)? };
+        done = group.close + 1;
+    }
+    if done == source.len() { Some(words) } else { product(&words, &source[done..], &[Vec::new()]) }
+}
+
+fn product(prefixes: &[Vec<u8>], middle: &[u8], suffixes: &[Vec<u8>]) -> Option<Texts> {
+    let longest = |texts: &[Vec<u8>]| texts.iter().map(Vec::len).max().unwrap_or(0);
+    let count = prefixes.len().checked_mul(suffixes.len()).filter(|&count| count <= MAX_WORDS)?;
+    count.checked_mul(longest(prefixes) + middle.len() + longest(suffixes)).filter(|&size| size <= MAX_TEXT)?;
+    Some(
+        prefixes
+            .iter()
+            .flat_map(|prefix| suffixes.iter().map(move |suffix| [prefix, middle, suffix].concat()))
+            .collect(),
+    )
+}
+
+struct Group {
+    open: usize,
+    commas: Vec<usize>,
+    close: usize,
+}
+
+/// Every matched pair of braces outside quotes and expansions, in order of opening.
+fn groups(source: &[u8]) -> Vec<Group> {
+    let (mut closed, mut open, mut at) = (Vec::new(), Vec::<Group>::new(), 0);
+    while let Some(byte) = source.get(at) {
+        match byte {
+            b'{' => open.push(Group { open: at, commas: Vec::new(), close: 0 }),
+            b',' => open.last_mut().into_iter().for_each(|group| group.commas.push(at)),
+            b'}' => closed.extend(open.pop().map(|group| Group { close: at, ..group })),
+            _ => {}
+        }
+        at += protected_length(&source[at..]);
+    }
+    closed.sort_unstable_by_key(|group| group.open);
+    closed
+}
+
+/// The length of the escape, quoted string or expansion that starts `text`; else 1.
+fn protected_length(text: &[u8]) -> usize {
+    let (mut closers, mut at) = (Vec::new(), 0);
+    loop {
+        let inside = closers.last().copied();
+        at += match &text[at.min(text.len())..] {
+            [] => return at,
+            [byte, ..] if Some(*byte) == inside => closers.pop().map_or(1, |_| 1),
+            _ if inside == Some(b'\'') => 1,
+            [b'\\', ..] => 2,
+            [b'$', bracket @ (b'{' | b'('), ..] => {
+                closers.push(if *bracket == b'{' { b'}' } else { b')' });
+                2
+            }
+            [byte, ..] => {
+                closers.extend(match (byte, inside) {
+                    (_, Some(b'"' | b'`')) => None,
+                    (b'\'' | b'"' | b'`', _) => Some(*byte),
+                    (b'(', Some(b')')) => Some(b')'),
+                    _ => None,
+                });
+                1
+            }
+        };
+        if closers.is_empty() {
+            return at;
+        }
+    }
+}
+
+/// `{first..last..step}`
+struct Sequence {
+    first: i64,
+    last: i64,
+    step: u64,
+    letters: bool,
+    /// For padding with zeros.
+    width: usize,
+}
+
+impl Sequence {
+    fn parse(text: &[u8]) -> Option<Self> {
+        let mut pieces = str::from_utf8(text.get(..text.len().min(80)).filter(|start| start.len() == text.len())?)
+            .ok()?
+            .splitn(3, "..");
+        let (first, last) = (pieces.next()?, pieces.next()?);
+        let step = pieces.next().map_or(Ok(1), str::parse::<i64>).ok()?.unsigned_abs().max(1);
+        if let ([first], [last]) = (first.as_bytes(), last.as_bytes())
+            && first.is_ascii_alphabetic()
+            && last.is_ascii_alphabetic()
+        {
+            return Some(Self { first: i64::from(*first), last: i64::from(*last), step, letters: true, width: 0 });
+        }
+        let padded = [first, last].iter().any(|end| matches!(end.as_bytes(), [b'0', _, ..] | [b'-', b'0', _, ..]));
+        let width = if padded { first.len().max(last.len()) } else { 0 };
+        Some(Self { first: first.parse().ok()?, last: last.parse().ok()?, step, letters: false, width })
+    }
+
+    fn items(&self) -> Option<Texts> {
+        let steps = Some(self.first.abs_diff(self.last) / self.step).filter(|&steps| steps < MAX_WORDS as u64)?;
+        let direction = if self.first <= self.last { 1 } else { -1 };
+        let numbers =
+            (0..=steps).map(|index| self.first.wrapping_add(((index * self.step) as i64).wrapping_mul(direction)));
+        Some(numbers.map(|number| self.render(number)).collect())
+    }
+
+    fn render(&self, number: i64) -> Vec<u8> {
+        match number as u8 {
+            b'\\' if self.letters => b"''".to_vec(),
+            b'`' if self.letters => b"\\`".to_vec(),
+            letter if self.letters => vec![letter],
+            _ if self.width == 0 => decimal(number),
+            _ => format!("{number:0width$}", width = self.width).into(),
+        }
+    }
+}

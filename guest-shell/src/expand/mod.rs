@@ -1,0 +1,20 @@
+//! Expansion: from words to strings, patterns, numbers and fields.
+//!
+//! The work is synchronous. Only a word that runs commands takes the asynchronous path of [`word`], which awaits
+//! each substitution and hands every other part to the same code.
+
+mod arithmetic;
+mod braces;
+mod buffer;
+mod operators;
+mod parameter;
+mod pathnames;
+mod patterns;
+mod prompt;
+mod separators;
+mod word;
+
+pub use buffer::{Buffer, Mode};
+pub use operators::change_case;
+pub use patterns::PatternCache;
+pub use separators::Separators;

@@ -1,0 +1,270 @@
+//! The operators of `${...}` that make a new value: removal, replacement, case, slices and `@`.
+
+use guest_text::escape::{Dialect, unescape};
+use guest_text::glob::{self, Extent, Pattern};
+use guest_text::utf8;
+
+use super::Mode;
+use super::parameter::{Found, Subject};
+use crate::builtins::listing;
+use crate::interpreter::{Flow, Interpreter};
+use crate::quote;
+use crate::state::{Attributes, Selector, Shopts, Text, Value};
+use crate::syntax::ast::{Arithmetic, Operation, Parameter, ParameterName, Place};
+
+impl Found {
+    fn map(self, mut change: impl FnMut(&[u8]) -> Flow<Vec<u8>>) -> Flow<Self> {
+        Ok(match self {
+            Self::Unset => Self::Unset,
+            Self::One(text) => Self::One(Text::Owned(change(&text)?)),
+            Self::Many { items, joined } => {
+                Self::Many { items: items.iter().map(|item| change(item)).collect::<Flow<_>>()?, joined }
+            }
+        })
+    }
+}
+
+impl Interpreter {
+    pub(super) fn edit(&mut self, found: Found, operation: &Operation) -> Flow<Found> {
+        let exact_case = glob::Options { ignore_case: false, ..self.match_options() };
+        match operation {
+            Operation::Remove { suffix, longest, pattern } => {
+                let pattern = self.pattern_now(pattern, exact_case)?;
+                let extent = if *longest { Extent::Longest } else { Extent::Shortest };
+                found.map(|text| match suffix {
+                    true => Ok(text[..pattern.suffix(text, extent).unwrap_or(text.len())].to_vec()),
+                    false => Ok(text[pattern.prefix(text, extent).unwrap_or(0)..].to_vec()),
+                })
+            }
+            Operation::Replace { place, pattern, replacement } => {
+                let pattern = self.pattern_now(pattern, self.match_options())?;
+                let pieces = match self.shopt(Shopts::PATSUB_REPLACEMENT) {
+                    true => split_at_ampersands(&self.expand_now(&replacement.parts, Mode::Replacement)?),
+                    false => vec![self.string_now(replacement)?],
+                };
+                found.map(|text| self.replace(text, &pattern, *place, &pieces))
+            }
+            Operation::ChangeCase { operator, all, pattern } => {
+                let pattern =
+                    if pattern.parts.is_empty() { None } else { Some(self.pattern_now(pattern, exact_case)?) };
+                found.map(|text| Ok(change_case(text, *operator, *all, pattern.as_deref())))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// The match goes between each two `pieces` of the replacement.
+    fn replace(&mut self, mut text: &[u8], pattern: &Pattern, place: Place, pieces: &[Vec<u8>]) -> Flow<Vec<u8>> {
+        let mut out = Vec::with_capacity(text.len());
+        while let Some(found) = match place {
+            Place::Start => pattern.prefix(text, Extent::Longest).map(|end| 0..end),
+            Place::End => pattern.suffix(text, Extent::Longest).map(|start| start..text.len()),
+            _ if pattern.as_literal() == Some(b"") => None,
+            _ => pattern.find(text),
+        } {
+            out.extend_from_slice(&text[..found.start]);
+            for (index, piece) in pieces.iter().enumerate() {
+                out.extend_from_slice(if index > 0 { &text[found.clone()] } else { b"" });
+                out.extend_from_slice(piece);
+                self.check_size(out.len())?;
+            }
+            self.process.spend(1);
+            let skipped = if found.is_empty() { utf8::first_length(&text[found.end..]) } else { 0 };
+            out.extend_from_slice(&text[found.end..found.end + skipped]);
+            text = &text[found.end + skipped..];
+            if place != Place::All || text.is_empty() {
+                break;
+            }
+        }
+        out.extend_from_slice(text);
+        Ok(out)
+    }
+
+    pub(super) fn slice(
+        &mut self,
+        subject: &Subject,
+        parameter: &Parameter,
+        offset: &Arithmetic,
+        length: Option<&Arithmetic>,
+    ) -> Flow<Found> {
+        let (value, joined) = match (&*subject.name, &subject.selector) {
+            (ParameterName::Variable(name), &Selector::All { joined }) => {
+                (self.lookup(name)?.unwrap_or_default(), joined)
+            }
+            (ParameterName::Special(sign @ (b'@' | b'*')), _) => {
+                let (offset, length) = self.bounds(offset, length)?;
+                return Ok(Found::Many { items: self.slice_arguments(offset, length)?, joined: *sign == b'*' });
+            }
+            _ => {
+                let Found::One(text) = self.find_set(subject, parameter)? else { return Ok(Found::Unset) };
+                let (offset, length) = self.bounds(offset, length)?;
+                return Ok(Some(self.substring(&text, offset, length)?).into());
+            }
+        };
+        let (offset, length) = self.bounds(offset, length)?;
+        if let Value::Scalar(text) = &value.value {
+            return Ok(Some(self.substring(text, offset, length)?).into());
+        }
+        let start = if offset < 0 { offset + value.value.end() } else { offset };
+        let items = match &value.value {
+            _ if start < 0 || start >= value.value.end() + i64::from(value.has(Attributes::ASSOCIATIVE)) => Vec::new(),
+            Value::Indexed(items) => {
+                items.range(start..).map(|(_, item)| item.clone()).take(self.item_count(length)?).collect()
+            }
+            other => other.items().into_iter().skip(clamped(start - 1)).take(self.item_count(length)?).collect(),
+        };
+        Ok(Found::Many { items, joined })
+    }
+
+    fn bounds(&mut self, offset: &Arithmetic, length: Option<&Arithmetic>) -> Flow<(i64, Option<i64>)> {
+        Ok((self.arithmetic_now(offset)?, length.map(|length| self.arithmetic_now(length)).transpose()?))
+    }
+
+    fn item_count(&mut self, length: Option<i64>) -> Flow<usize> {
+        match length {
+            Some(length @ ..0) => self.fail(format_args!("{length}: substring expression < 0")),
+            _ => Ok(length.map_or(usize::MAX, clamped)),
+        }
+    }
+
+    fn slice_arguments(&mut self, offset: i64, length: Option<i64>) -> Flow<Vec<Vec<u8>>> {
+        let end = self.context.positional.len() as i64 + 1;
+        let start = if offset < 0 { offset + end } else { offset };
+        if !(0..=end).contains(&start) {
+            return Ok(Vec::new());
+        }
+        let count = self.item_count(length)?;
+        let all = [&*self.context.script_name].into_iter().chain(self.context.positional.iter().map(Vec::as_slice));
+        Ok(all.skip(clamped(start)).take(count).map(<[u8]>::to_vec).collect())
+    }
+
+    fn substring(&mut self, text: &[u8], offset: i64, length: Option<i64>) -> Flow<Vec<u8>> {
+        let reach = match length {
+            Some(length @ 0..) if offset >= 0 => clamped(offset.saturating_add(length)).min(text.len()),
+            _ => text.len(),
+        };
+        let bytewise = text[..reach].is_ascii() || self.counts_bytes();
+        let total = if bytewise { text.len() } else { utf8::count(text) } as i64;
+        let start = if offset < 0 { offset + total } else { offset };
+        if !(0..=total).contains(&start) {
+            return Ok(Vec::new());
+        }
+        let end = length
+            .map_or(total, |length| if length < 0 { total + length } else { start.saturating_add(length).min(total) });
+        if end < start {
+            return self.fail(format_args!("{}: substring expression < 0", length.unwrap_or(0)));
+        }
+        let position = |count| if bytewise { clamped(count) } else { utf8::offset_of(text, clamped(count)) };
+        Ok(text[position(start)..position(end)].to_vec())
+    }
+
+    pub(super) fn transform(&mut self, subject: &Subject, parameter: &Parameter, letter: u8) -> Flow<Found> {
+        let found = self.find_set(subject, parameter)?;
+        let (name, variable) = match &*subject.name {
+            ParameterName::Variable(name) => (self.follow(name)?.0.into_owned(), self.lookup(name)?),
+            _ => (Vec::new(), None),
+        };
+        let attributes = variable.as_ref().map(|variable| variable.attributes).unwrap_or_default();
+        let whole_array = variable
+            .as_ref()
+            .filter(|_| attributes.intersects(Attributes::ARRAY) && matches!(found, Found::Many { .. }));
+        match (letter, found, whole_array) {
+            (b'a', Found::Unset, _) => Ok(Some(attributes.letters()).into()),
+            (b'a', found, _) => found.map(|_| Ok(attributes.letters())),
+            (b'A', _, Some(array)) => Ok(Some(listing::declaration(&name, array)).into()),
+            (b'A', Found::Many { items, .. }, _) if name.is_empty() && !items.is_empty() => {
+                let quoted: Vec<_> = items.iter().map(|item| quote::always(item)).collect();
+                Ok(Some([b"set -- ", &quoted.join(&b' ')[..]].concat()).into())
+            }
+            (b'A', _, _) if name.is_empty() => Ok(Found::Unset),
+            (b'A', Found::Unset, _) if !attributes.is_empty() => {
+                Ok(Some([b"declare -", &attributes.letters()[..], b" ", &name].concat()).into())
+            }
+            (b'A', found, _) => {
+                let command = if attributes.is_empty() {
+                    Vec::new()
+                } else {
+                    [b"declare -", &attributes.letters()[..], b" "].concat()
+                };
+                found.map(|text| Ok([&command, &name, &b"="[..], &quote::always(text)].concat()))
+            }
+            (b'K', _, Some(array)) => {
+                let pairs = array
+                    .value
+                    .entries()
+                    .into_iter()
+                    .flat_map(|(key, text)| [quote::key(&key.text()), quote::double(text)]);
+                let mut text = pairs.collect::<Vec<_>>().join(&b' ');
+                text.extend((array.has(Attributes::ASSOCIATIVE) && !text.is_empty()).then_some(b' '));
+                Ok(Some(text).into())
+            }
+            (b'k', Found::Many { joined, .. }, Some(array)) => Ok(Found::Many {
+                items: array.value.entries().into_iter().flat_map(|(key, text)| [key.text(), text.to_vec()]).collect(),
+                joined,
+            }),
+            (b'P', found, _) => found.map(|text| self.expand_prompt(text)),
+            (_, found, _) => found.map(|text| Ok(transformed(text, letter))),
+        }
+    }
+}
+
+fn transformed(text: &[u8], letter: u8) -> Vec<u8> {
+    match letter {
+        b'U' | b'u' => change_case(text, b'^', letter == b'U', None),
+        b'L' => change_case(text, b',', true, None),
+        b'E' => {
+            let mut out = Vec::new();
+            unescape(text, Dialect::AnsiC, &mut out);
+            out.truncate(memchr::memchr(0, &out).unwrap_or(out.len()));
+            out
+        }
+        _ => quote::always(text),
+    }
+}
+
+fn clamped(number: i64) -> usize {
+    usize::try_from(number.max(0)).unwrap_or(usize::MAX)
+}
+
+fn split_at_ampersands(mut text: &[u8]) -> Vec<Vec<u8>> {
+    let (mut pieces, mut piece) = (Vec::new(), Vec::new());
+    loop {
+        text = match text {
+            [b'&', rest @ ..] => {
+                pieces.push(std::mem::take(&mut piece));
+                rest
+            }
+            [b'\\', byte @ (b'&' | b'\\'), rest @ ..] | [byte, rest @ ..] => {
+                piece.push(*byte);
+                rest
+            }
+            [] => break,
+        };
+    }
+    pieces.push(piece);
+    pieces
+}
+
+/// `^` raises, `,` lowers and `~` swaps: the first character or `all`, and only those that match `pattern`.
+pub fn change_case(text: &[u8], operator: u8, all: bool, pattern: Option<&Pattern>) -> Vec<u8> {
+    let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
+    while let Some((code, length)) = utf8::decode(rest) {
+        let changed = match operator {
+            _ if pattern.is_some_and(|pattern| !pattern.matches(&rest[..length])) => code,
+            b',' => utf8::to_lower(code),
+            b'~' if utf8::to_upper(code) == code => utf8::to_lower(code),
+            _ => utf8::to_upper(code),
+        };
+        if changed == code {
+            out.extend_from_slice(&rest[..length])
+        } else {
+            utf8::encode(changed, &mut out)
+        }
+        rest = &rest[length..];
+        if !all {
+            break;
+        }
+    }
+    out.extend_from_slice(rest);
+    out
+}

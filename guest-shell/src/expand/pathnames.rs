@@ -1,0 +1,141 @@
+//! Matching patterns against file names.
+
+use guest_kernel::DirEntry;
+use guest_text::glob::{self, Pattern};
+
+use super::Buffer;
+use crate::interpreter::{Flow, Interpreter, show};
+use crate::state::{Options, Shopts};
+
+type Paths = Vec<Vec<u8>>;
+
+impl Interpreter {
+    /// The fields, with each pattern replaced by the files that it matches.
+    #[inline]
+    pub fn finish_fields(&mut self, out: Buffer) -> Flow<Paths> {
+        if out.patterns.is_empty() || self.option(Options::NOGLOB) {
+            Ok(out.fields)
+        } else {
+            self.replace_patterns(out)
+        }
+    }
+
+    fn replace_patterns(&mut self, out: Buffer) -> Flow<Paths> {
+        let (mut fields, mut patterns) = (Vec::new(), out.patterns.into_iter().peekable());
+        for (index, field) in out.fields.into_iter().enumerate() {
+            let pattern = patterns.next_if(|(at, _)| *at == index);
+            let Some((_, pattern)) =
+                pattern.filter(|(_, pattern)| glob::has_wildcards(pattern, self.shopt(Shopts::EXTGLOB)))
+            else {
+                fields.push(field);
+                continue;
+            };
+            let paths = self.matching_paths(&pattern)?;
+            if paths.is_empty() && self.shopt(Shopts::FAILGLOB) {
+                return self.fail(format_args!("no match: {}", show(&field)));
+            }
+            fields.extend((paths.is_empty() && !self.shopt(Shopts::NULLGLOB)).then_some(field));
+            fields.extend(paths);
+            self.check_words(fields.len())?;
+        }
+        Ok(fields)
+    }
+
+    pub fn matching_paths(&mut self, pattern: &[u8]) -> Flow<Paths> {
+        let options = glob::Options { ignore_case: self.shopt(Shopts::NOCASEGLOB), ..self.match_options() };
+        let ignored = self.ignored_patterns(options);
+        let hidden = self.shopt(Shopts::DOTGLOB) || !ignored.is_empty();
+        let mut components: Vec<_> = pattern.split(|&byte| byte == b'/').collect();
+        components.dedup_by(|second, first| self.shopt(Shopts::GLOBSTAR) && *first == b"**" && *second == b"**");
+        let mut paths = vec![Vec::new()];
+        for (index, component) in components.iter().enumerate() {
+            let step = Step { last: index + 1 == components.len(), hidden };
+            let mut next = Vec::new();
+            for directory in paths {
+                if *component == b"**" && self.shopt(Shopts::GLOBSTAR) {
+                    self.descend(directory, step, components.get(index + 1) == Some(&&b""[..]), &mut next)?;
+                } else if glob::has_wildcards(component, options.extglob) {
+                    self.match_entries(&directory, &self.context.patterns.get(component, options), step, &mut next)?;
+                } else {
+                    let literal = Pattern::new(component, glob::Options::default());
+                    let path = step.join(&directory, literal.as_literal().unwrap_or(component));
+                    next.extend((!step.last || self.process.lstat(&path).is_ok()).then_some(path));
+                }
+                self.check_words(next.len())?;
+            }
+            paths = next;
+        }
+        paths.retain(|path| !ignored.iter().any(|pattern| pattern.matches(path)));
+        paths.sort_unstable();
+        Ok(paths)
+    }
+
+    fn entries(&self, directory: &[u8]) -> Flow<Vec<DirEntry>> {
+        self.work(1)?;
+        Ok(self.process.read_dir(if directory.is_empty() { b"." } else { directory }).unwrap_or_default())
+    }
+
+    fn match_entries(&self, directory: &[u8], pattern: &Pattern, step: Step, found: &mut Paths) -> Flow<()> {
+        if !self.shopt(Shopts::GLOBSKIPDOTS) && pattern.names_leading_dot() {
+            found.extend(
+                [&b"."[..], b".."]
+                    .into_iter()
+                    .filter(|name| pattern.matches(name))
+                    .map(|name| step.join(directory, name)),
+            );
+        }
+        for DirEntry { name, metadata } in self.entries(directory)? {
+            let visible = step.hidden || !name.starts_with(b".") || pattern.names_leading_dot();
+            if visible && (step.last || metadata.is_dir() || metadata.is_symlink()) && pattern.matches(&name) {
+                found.push(step.join(directory, &name));
+            }
+        }
+        Ok(())
+    }
+
+    /// `**`, which does not go through links. With `list_links` it names them, as `**/` does.
+    fn descend(&self, start: Vec<u8>, step: Step, list_links: bool, found: &mut Paths) -> Flow<()> {
+        if !step.last || self.process.stat(&start).is_ok() {
+            found.push(start.clone());
+        }
+        let mut pending = vec![start];
+        while let Some(directory) = pending.pop() {
+            for DirEntry { name, metadata } in self.entries(&directory)? {
+                if step.hidden || !name.starts_with(b".") {
+                    let wanted = step.last || metadata.is_dir() || list_links && metadata.is_symlink();
+                    found.extend(wanted.then(|| step.join(&directory, &name)));
+                    pending.extend(metadata.is_dir().then(|| [&directory, &name, &b"/"[..]].concat()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `$GLOBIGNORE`, split at the colons outside brackets.
+    fn ignored_patterns(&self, options: glob::Options) -> Vec<Pattern> {
+        let mut depth = 0_u32;
+        let patterns = self.state.variables.text(b"GLOBIGNORE").unwrap_or_default().split(|&byte| {
+            depth = (depth + u32::from(byte == b'[')).saturating_sub(u32::from(byte == b']'));
+            byte == b':' && depth == 0
+        });
+        patterns
+            .filter(|text| !text.is_empty())
+            .map(|text| Pattern::new(text, glob::Options { pathname: true, ..options }))
+            .collect()
+    }
+}
+
+/// How one component of a pattern is matched.
+#[derive(Clone, Copy)]
+struct Step {
+    last: bool,
+    /// Wildcards match names that start with a dot.
+    hidden: bool,
+}
+
+impl Step {
+    /// Until the last component, every path ends in a slash.
+    fn join(self, directory: &[u8], name: &[u8]) -> Vec<u8> {
+        [directory, name, if self.last { b"" } else { b"/" }].concat()
+    }
+}

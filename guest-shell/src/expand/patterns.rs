@@ -1,0 +1,66 @@
+//! Compiled patterns, remembered so that a loop compiles each once.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use guest_text::glob::{Options, Pattern};
+
+use super::Mode;
+use crate::interpreter::{Flow, Interpreter};
+use crate::state::Shopts;
+use crate::syntax::ast::Word;
+
+const SLOTS: usize = 64;
+
+struct Entry {
+    text: Vec<u8>,
+    options: Options,
+    pattern: Rc<Pattern>,
+}
+
+/// Shared by a shell and all its subshells.
+#[derive(Clone, Default)]
+pub struct PatternCache(Rc<RefCell<Vec<Option<Entry>>>>);
+
+impl PatternCache {
+    pub fn get(&self, text: &[u8], options: Options) -> Rc<Pattern> {
+        let mut slots = self.0.borrow_mut();
+        slots.resize_with(SLOTS, || None);
+        let slot = &mut slots
+            [text.iter().fold(0_usize, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % SLOTS];
+        slot.take_if(|entry| entry.text != text || entry.options != options);
+        slot.get_or_insert_with(|| Entry {
+            text: text.to_vec(),
+            options,
+            pattern: Rc::new(Pattern::new(text, options)),
+        })
+        .pattern
+        .clone()
+    }
+}
+
+impl Interpreter {
+    /// For `case` and `${name/pattern}`.
+    pub fn match_options(&self) -> Options {
+        Options { extglob: self.shopt(Shopts::EXTGLOB), ignore_case: self.shopt(Shopts::NOCASEMATCH), pathname: false }
+    }
+
+    pub fn pattern_now(&mut self, word: &Word, options: Options) -> Flow<Rc<Pattern>> {
+        if let Some((text, false)) = word.as_literal() {
+            return Ok(self.context.patterns.get(text, options));
+        }
+        let text = self.expand_now(&word.parts, Mode::Pattern)?;
+        Ok(self.context.patterns.get(&text, options))
+    }
+
+    pub async fn word_matches(&mut self, word: &Word, options: Options, subject: &[u8]) -> Flow<bool> {
+        if !options.ignore_case && word.parts.iter().all(|part| part.quoted) {
+            return Ok(self.string(word).await? == subject);
+        }
+        if !word.runs_commands {
+            return Ok(self.pattern_now(word, options)?.matches(subject));
+        }
+        let text = self.expand_awaiting(&word.parts, Mode::Pattern).await?;
+        Ok(self.context.patterns.get(&text, options).matches(subject))
+    }
+}

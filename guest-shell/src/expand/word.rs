@@ -1,0 +1,239 @@
+//! Walks the parts of a word.
+
+use super::{Buffer, Mode, braces};
+use crate::interpreter::{Boxed, Flow, Interpreter, parse_integer, show};
+use crate::limits::MAX_WORDS;
+use crate::state::{Element, Options};
+use crate::syntax::Parser;
+use crate::syntax::ast::{ArrayElement, Part, PartKind, Word};
+
+impl Interpreter {
+    #[inline]
+    pub async fn string(&mut self, word: &Word) -> Flow<Vec<u8>> {
+        self.expand(word, Mode::String).await
+    }
+
+    #[inline]
+    pub async fn expand(&mut self, word: &Word, mode: Mode) -> Flow<Vec<u8>> {
+        if word.runs_commands {
+            self.expand_awaiting(&word.parts, mode).await
+        } else {
+            self.expand_now(&word.parts, mode)
+        }
+    }
+
+    pub fn expand_awaiting<'a>(&'a mut self, parts: &'a [Part], mode: Mode) -> Boxed<'a, Vec<u8>> {
+        Box::pin(async move {
+            let mut out = Buffer::new(mode);
+            self.parts(parts, false, &mut out).await?;
+            Ok(out.text)
+        })
+    }
+
+    /// [`Interpreter::string`] for code that cannot await.
+    pub fn string_now(&mut self, word: &Word) -> Flow<Vec<u8>> {
+        self.expand_now(&word.parts, Mode::String)
+    }
+
+    pub fn expand_now(&mut self, parts: &[Part], mode: Mode) -> Flow<Vec<u8>> {
+        let mut out = Buffer::new(mode);
+        self.parts_now(parts, false, &mut out)?;
+        Ok(out.text)
+    }
+
+    /// Expands text that did not come from the script, such as a subscript inside a value.
+    pub fn expand_text(&mut self, text: &[u8], as_document: bool) -> Flow<Vec<u8>> {
+        let parser = Parser::new(text, self.context.line);
+        match if as_document { parser.whole_document() } else { parser.whole_word() } {
+            Ok(word) => self.deeper(|shell| shell.string_now(&word)),
+            Err(error) => self.fail(error.message),
+        }
+    }
+
+    pub async fn fields(&mut self, words: &[Word]) -> Flow<Vec<Vec<u8>>> {
+        let mut out = Buffer::new(Mode::Fields);
+        for word in words {
+            self.push_word(word, &mut out).await?;
+        }
+        self.finish_fields(out)
+    }
+
+    /// Adds the fields of one word. [`Interpreter::finish_fields`] then matches file names.
+    #[inline]
+    pub async fn push_word(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
+        match word.as_literal() {
+            Some((text, _)) if word.is_constant => out.push_field(text.to_vec()),
+            _ if word.has_braces && self.option(Options::BRACEEXPAND) => Box::pin(self.push_braces(word, out)).await?,
+            _ if word.runs_commands => self.parts(&word.parts, false, out).await?,
+            _ => self.parts_now(&word.parts, false, out)?,
+        }
+        out.end_field();
+        self.check_words(out.fields.len())
+    }
+
+    pub fn check_words(&mut self, count: usize) -> Flow<()> {
+        if count > MAX_WORDS { Err(self.exceeded("expansion size", format_args!("{MAX_WORDS} words"))) } else { Ok(()) }
+    }
+
+    async fn push_braces(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
+        let Some(texts) = braces::expand(&word.source) else {
+            return Err(self.exceeded("brace expansion", format_args!("{MAX_WORDS} words")));
+        };
+        if texts.len() == 1 && texts[0] == *word.source {
+            return self.parts(&word.parts, false, out).await;
+        }
+        for text in texts {
+            self.process.tick(1).await;
+            if text.iter().any(|byte| b"\\'\"$`~<>".contains(byte)) {
+                let mut parser = Parser::new(&text, self.context.line);
+                parser.extglob = true;
+                let word = parser.whole_word().or_else(|error| self.fail(error.message))?;
+                self.parts(&word.parts, false, out).await?;
+            } else {
+                out.push_unquoted(&text);
+            }
+            out.end_field();
+        }
+        Ok(())
+    }
+
+    /// The elements of an associative array are neither split nor matched against files.
+    pub async fn elements(&mut self, written: &[ArrayElement], associative: bool) -> Flow<Vec<Element>> {
+        let mut elements = Vec::new();
+        for ArrayElement { key, append, value } in written {
+            match key {
+                Some(key) => {
+                    let key = Some(self.string(key).await?);
+                    elements.push(Element { key, append: *append, value: self.string(value).await? });
+                }
+                None if associative => elements.push(self.string(value).await?.into()),
+                None => elements.extend(self.fields(std::slice::from_ref(value)).await?.into_iter().map(Element::from)),
+            }
+            self.check_words(elements.len())?;
+        }
+        Ok(elements)
+    }
+
+    /// In an `operand`, as in `${name:-a b}`, unquoted literal text is split too.
+    pub(super) fn parts<'a>(&'a mut self, parts: &'a [Part], operand: bool, out: &'a mut Buffer) -> Boxed<'a, ()> {
+        Box::pin(async move {
+            for part in parts {
+                match &part.kind {
+                    PartKind::Command(list) => {
+                        let output = self.capture(list).await?;
+                        self.push_value(&output, part.quoted, out)?;
+                    }
+                    PartKind::Arithmetic(arithmetic) => {
+                        let number = self.arithmetic(arithmetic).await?;
+                        self.push_value(itoa::Buffer::new().format(number).as_bytes(), part.quoted, out)?;
+                    }
+                    PartKind::Parameter(parameter) => {
+                        if let Some(word) = self.parameter(parameter, part.quoted, out)? {
+                            self.parts(&word.parts, true, out).await?;
+                        }
+                    }
+                    _ => self.part_now(part, operand, out)?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn parts_now(&mut self, parts: &[Part], operand: bool, out: &mut Buffer) -> Flow<()> {
+        parts.iter().try_for_each(|part| self.part_now(part, operand, out))
+    }
+
+    pub(super) fn part_now(&mut self, part: &Part, operand: bool, out: &mut Buffer) -> Flow<()> {
+        let quoted = part.quoted;
+        match &part.kind {
+            PartKind::Literal(text) if quoted => out.push_quoted(text),
+            PartKind::Literal(text) if operand => self.push_value(text, false, out)?,
+            PartKind::Literal(text) => out.push_unquoted(text),
+            PartKind::Variable(name) => match self.text_of(name)? {
+                Some(text) => self.push_value(&text, quoted, out)?,
+                None if self.option(Options::NOUNSET) => return self.unbound(name),
+                None => self.push_value(b"", quoted, out)?,
+            },
+            PartKind::Parameter(parameter) => {
+                if let Some(word) = self.parameter(parameter, quoted, out)? {
+                    self.parts_now(&word.parts, true, out)?;
+                }
+            }
+            PartKind::Arithmetic(arithmetic) => {
+                let number = self.arithmetic_now(arithmetic)?;
+                self.push_value(itoa::Buffer::new().format(number).as_bytes(), quoted, out)?;
+            }
+            PartKind::Tilde(prefix) => match self.tilde(prefix) {
+                Some(directory) => out.push_quoted(&directory),
+                None => out.push_unquoted(&[b"~", &**prefix].concat()),
+            },
+            PartKind::Names { prefix, joined } => {
+                let names = self.names_starting_with(prefix);
+                self.push_list(names, *joined, quoted, out)?;
+            }
+            PartKind::Command(list) => {
+                let list = list.clone();
+                let output = self.block_on(|shell| Box::pin(async move { shell.capture(&list).await }))?;
+                self.push_value(&output, quoted, out)?;
+            }
+            PartKind::Process { body, writable } => out.push_quoted(&self.substitute_process(body, *writable)?),
+            PartKind::Invalid(message) => return self.fail(message),
+        }
+        Ok(())
+    }
+
+    pub fn unbound<T>(&mut self, name: &[u8]) -> Flow<T> {
+        self.fail_fatally(format_args!("{}: unbound variable", show(name)))
+    }
+
+    /// Adds the result of an expansion.
+    #[inline]
+    pub(super) fn push_value(&mut self, text: &[u8], quoted: bool, out: &mut Buffer) -> Flow<()> {
+        if text.len() > 255 {
+            self.process.spend((text.len() / 256) as u32);
+        }
+        self.check_size(out.size() + text.len())?;
+        match out.mode {
+            _ if quoted => out.push_quoted(text),
+            Mode::Fields => out.push_split(text, &self.separators()),
+            _ => out.push_unquoted(text),
+        }
+        Ok(())
+    }
+
+    /// Adds the items of `$*` if `joined`, else those of `$@`.
+    pub(super) fn push_list(&mut self, items: Vec<Vec<u8>>, joined: bool, quoted: bool, out: &mut Buffer) -> Flow<()> {
+        self.process.spend(items.len() as u32);
+        let joiner = if joined || out.mode == Mode::Fields { self.joiner() } else { b" " };
+        let separate = out.mode == Mode::Fields && if quoted { !joined } else { joiner.is_empty() };
+        if !separate {
+            return self.push_value(&items.join(joiner), quoted, out);
+        }
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                out.end_field();
+            }
+            self.push_value(item, quoted, out)?;
+        }
+        Ok(())
+    }
+
+    fn tilde(&self, prefix: &[u8]) -> Option<Vec<u8>> {
+        let variable = |name| self.state.variables.text(name).map(<[u8]>::to_vec);
+        match prefix {
+            b"" => variable(b"HOME").or_else(|| self.home_of(b"user")),
+            b"+" => variable(b"PWD"),
+            b"-" => variable(b"OLDPWD"),
+            _ if parse_integer(prefix).is_some() => self.directories().into_iter().nth(self.stack_position(prefix)?),
+            user => self.home_of(user),
+        }
+    }
+
+    fn home_of(&self, user: &[u8]) -> Option<Vec<u8>> {
+        let mut table = Vec::new();
+        self.process.open(b"/etc/passwd").ok()?.read_now(&mut table, guest_kernel::CHUNK).ok()?;
+        let mut rows = table.split(|&byte| byte == b'\n').map(|row| row.split(|&byte| byte == b':'));
+        rows.find_map(|mut row| (row.next()? == user).then(|| row.nth(4))?).map(<[u8]>::to_vec)
+    }
+}

@@ -1,0 +1,27 @@
+//! A shell that behaves as bash 5.2 does.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | [`syntax`] | Text to tree, and back |
+//! | `state` | Variables, options, traps and jobs, shared with subshells copy-on-write |
+//! | `expand` | Words to strings, patterns, numbers and fields |
+//! | `exec` | Commands, redirections and child processes |
+//! | `builtins` | The commands that run inside the shell |
+//!
+//! [`Shell`] is what lasts from one run to the next. [`PROGRAMS`] are `bash`, `sh`, and the builtins that also
+//! exist as files.
+
+mod builtins;
+mod exec;
+mod expand;
+mod interpreter;
+mod limits;
+mod programs;
+pub mod quote;
+mod shell;
+mod state;
+pub mod syntax;
+
+pub use builtins::is_builtin;
+pub use programs::PROGRAMS;
+pub use shell::Shell;

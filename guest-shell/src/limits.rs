@@ -1,0 +1,30 @@
+//! Bounds that turn a runaway script into a message, long before memory or the stack runs out.
+
+use crate::interpreter::{Flow, Interpreter, Unwind};
+
+/// The bytes in one variable, or in the expansion of one command.
+pub const MAX_TEXT: usize = 128 << 20;
+/// The words in the expansion of one command.
+pub const MAX_WORDS: usize = 4_000_000;
+/// Compound commands, functions, `eval`s and `source`s running inside one another.
+pub const MAX_DEPTH: u32 = 4000;
+/// Variables whose values are expressions that name further variables.
+pub const MAX_EXPRESSION_DEPTH: u32 = 1024;
+
+impl Interpreter {
+    /// Reports a limit. That ends the shell, since a script that carried on would only reach it again.
+    pub fn exceeded(&mut self, what: &str, limit: impl std::fmt::Display) -> Unwind {
+        self.complain(format_args!("{what} limit exceeded ({limit})"));
+        Unwind::Exit(1)
+    }
+
+    #[inline]
+    pub fn check_size(&mut self, bytes: usize) -> Flow<()> {
+        if bytes > MAX_TEXT { Err(self.exceeded("expansion size", format_args!("{MAX_TEXT} bytes"))) } else { Ok(()) }
+    }
+
+    /// Counts work in code that cannot await, and unwinds if the process was killed meanwhile.
+    pub fn work(&self, units: u32) -> Flow<()> {
+        self.process.tick_blocking(units).map_err(|_| Unwind::Exit(1))
+    }
+}

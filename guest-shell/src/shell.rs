@@ -1,0 +1,100 @@
+//! The shell as its embedder sees it: a value that runs one script after another.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use guest_kernel::{Env, Process, Task};
+
+use crate::interpreter::{Context, Interpreter, Lasting};
+use crate::state::{Attributes, Positional, Value};
+
+/// Variables, functions, aliases, `shopt` options and the directory stack, which last from run to run.
+/// `set` options, traps, jobs and descriptors end with each run.
+pub struct Shell {
+    /// Lent to the running script, and empty meanwhile.
+    state: Rc<RefCell<Lasting>>,
+}
+
+impl Shell {
+    /// Reads no clock and no randomness, so the result may be part of an image.
+    pub fn new(env: &Env) -> Self {
+        Self { state: Rc::new(RefCell::new(Lasting::from_environment(env))) }
+    }
+
+    pub fn set_exported(&mut self, name: &[u8], value: &[u8]) {
+        self.state.borrow_mut().variables.define(name, Value::Scalar(value.to_vec()), Attributes::EXPORTED);
+    }
+
+    /// What a program started by this shell would get.
+    pub fn exported_env(&self) -> Env {
+        self.state.borrow().environment()
+    }
+
+    /// The code for `process` that runs `script`: as `bash NAME` would, or with no name as `bash -c` would.
+    /// It may be dropped at any point. Only one may exist at a time.
+    pub fn run(&self, process: Process, name: Option<&[u8]>, script: Vec<u8>, args: Vec<Vec<u8>>) -> Task {
+        let mut interpreter = Interpreter::start(process, self.state.take(), name.unwrap_or(b"bash"), args);
+        interpreter.context.input_letter = name.is_none().then_some(b'c');
+        let mut loan = Loan { owner: self.state.clone(), interpreter };
+        Box::pin(async move { loan.interpreter.run_main(&script).await })
+    }
+}
+
+/// Gives the state back when a run ends, however it ends.
+struct Loan {
+    owner: Rc<RefCell<Lasting>>,
+    interpreter: Interpreter,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.interpreter.state.variables.leave_all();
+        self.owner.replace(std::mem::take(&mut self.interpreter.state));
+    }
+}
+
+impl Interpreter {
+    pub fn start(process: Process, state: Lasting, script_name: &[u8], args: Vec<Vec<u8>>) -> Self {
+        let context = Context {
+            script_name: script_name.into(),
+            source_name: script_name.into(),
+            positional: Positional::new(args),
+            shell_pid: process.pid(),
+            parent_pid: process.parent_pid(),
+            seconds_origin: (process.coarse_now() / 1_000_000_000) as i64,
+            last_argument: b"/usr/bin/bash".to_vec(),
+            ..Context::default()
+        };
+        let mut interpreter = Self::new(process, state, context);
+        interpreter.adopt_directory();
+        interpreter
+    }
+
+    /// Keeps the remembered name of the working directory only if it still leads there.
+    fn adopt_directory(&mut self) {
+        let (actual, named) = (self.process.cwd(), &self.state.directory);
+        if *named != actual
+            && !(named.starts_with(b"/") && self.process.canonicalize(named).is_ok_and(|path| *path == *actual))
+        {
+            self.state.variables.define(b"PWD", Value::Scalar(actual.to_vec()), Attributes::EXPORTED);
+            self.state.directory = actual;
+        }
+    }
+
+    pub async fn run_main(&mut self, script: &[u8]) -> u8 {
+        let outcome = self.run_text(&clean_script(script), 1).await;
+        self.finish(outcome).await
+    }
+}
+
+/// Drops a byte order mark, and the carriage returns of a script whose every line ends in one.
+pub fn clean_script(script: &[u8]) -> Cow<'_, [u8]> {
+    let script = script.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(script);
+    let mut line_ends = memchr::memchr_iter(b'\n', script).peekable();
+    if line_ends.peek().is_none() || !line_ends.all(|at| script[..at].ends_with(b"\r")) {
+        return script.into();
+    }
+    let kept = script.iter().enumerate().filter(|&(at, _)| !script[at..].starts_with(b"\r\n"));
+    kept.map(|(_, &byte)| byte).collect()
+}

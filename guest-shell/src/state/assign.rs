@@ -1,0 +1,260 @@
+//! Writing variables, with all that their attributes ask for.
+
+use super::{Attributes, Key, Options, Selector, Value};
+use crate::expand::change_case;
+use crate::interpreter::{Flow, Interpreter, decimal, show};
+use crate::syntax::ast::ParameterName;
+use crate::syntax::tokens::is_name;
+
+/// One expanded element of `name=(...)`.
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub key: Option<Vec<u8>>,
+    pub append: bool,
+    pub value: Vec<u8>,
+}
+
+impl From<Vec<u8>> for Element {
+    fn from(value: Vec<u8>) -> Self {
+        Self { key: None, append: false, value }
+    }
+}
+
+impl Interpreter {
+    #[inline]
+    pub fn set(&mut self, name: &[u8], text: &[u8]) -> Flow<()> {
+        self.assign(name, text, false)
+    }
+
+    /// `name=text` or `name+=text`.
+    pub fn assign(&mut self, name: &[u8], text: &[u8], append: bool) -> Flow<()> {
+        self.note_change(name);
+        let exports = self.option(Options::ALLEXPORT);
+        let variable = self.state.variables.entry(name);
+        let plain = (variable.attributes - Attributes::EXPORTED).is_empty() && variable.dynamic.is_none() && !exports;
+        match &mut variable.value {
+            Value::Scalar(old) if plain => {
+                if !append {
+                    old.clear();
+                }
+                old.extend_from_slice(text);
+                let length = old.len();
+                self.check_size(length)
+            }
+            _ => self.assign_slowly(name, text, append),
+        }
+    }
+
+    /// Some variables steer state that is kept elsewhere.
+    #[inline]
+    pub fn note_change(&mut self, name: &[u8]) {
+        match name {
+            b"OPTIND" => self.context.option_offset = 0,
+            b"PATH" => self.context.hashed = Default::default(),
+            _ => {}
+        }
+    }
+
+    fn assign_slowly(&mut self, name: &[u8], text: &[u8], append: bool) -> Flow<()> {
+        let (name, selector) = self.follow(name)?;
+        if !matches!(selector, Selector::Whole) {
+            return self.assign_selected(&name, selector, text, append);
+        }
+        let attributes = self.writable(&name)?;
+        if let Some(dynamic) = self.state.variables.entry(&name).dynamic {
+            return self.assign_dynamic(dynamic, text);
+        }
+        if attributes.intersects(Attributes::ARRAY) {
+            return self.assign_element(&name, Key::Index(0), text, append);
+        }
+        if attributes.contains(Attributes::REFERENCE)
+            && !is_name(text.split(|&byte| byte == b'[').next().unwrap_or(text))
+        {
+            return self.fail(format_args!("`{}': not a valid identifier", show(text)));
+        }
+        let text = self.converted(&name, &Key::Index(0), attributes, text, append)?;
+        let exported = if self.option(Options::ALLEXPORT) { Attributes::EXPORTED } else { Attributes::empty() };
+        self.state.variables.define(&name, Value::Scalar(text), exported);
+        Ok(())
+    }
+
+    /// The attributes of `name`, unless it is read-only.
+    pub fn writable(&mut self, name: &[u8]) -> Flow<Attributes> {
+        let attributes = self.state.variables.get(name).map(|variable| variable.attributes).unwrap_or_default();
+        if attributes.contains(Attributes::READONLY) {
+            return self.fail(format_args!("{}: readonly variable", show(name)));
+        }
+        Ok(attributes)
+    }
+
+    /// The whole new value of an element, after `-i`, `-l`, `-u` and `+=`.
+    fn converted(
+        &mut self,
+        name: &[u8],
+        key: &Key,
+        attributes: Attributes,
+        text: &[u8],
+        append: bool,
+    ) -> Flow<Vec<u8>> {
+        let old =
+            if append { self.state.variables.get(name).and_then(|variable| variable.value.element(key)) } else { None };
+        let mut value = old.unwrap_or_default().to_vec();
+        if attributes.contains(Attributes::INTEGER) {
+            return Ok(decimal(self.evaluate(&value)?.wrapping_add(self.evaluate(text)?)));
+        }
+        value.extend_from_slice(text);
+        self.check_size(value.len())?;
+        Ok(match attributes & Attributes::CASE {
+            Attributes::LOWER => change_case(&value, b',', true, None),
+            Attributes::UPPER => change_case(&value, b'^', true, None),
+            Attributes::CAPITALISED => change_case(&change_case(&value, b',', true, None), b'^', false, None),
+            _ => value,
+        })
+    }
+
+    pub fn assign_selected(&mut self, name: &[u8], selector: Selector, text: &[u8], append: bool) -> Flow<()> {
+        match selector {
+            Selector::Whole => self.assign(name, text, append),
+            Selector::One(key) => self.assign_element(name, key, text, append),
+            Selector::All { joined } if self.is_associative(name) => {
+                self.assign_element(name, Key::Name(vec![if joined { b'*' } else { b'@' }]), text, append)
+            }
+            Selector::All { .. } => self.fail(format_args!("{}[@]: bad array subscript", show(name))),
+        }
+    }
+
+    /// Assigns to `name` or `name[subscript]`, given as a string.
+    pub fn assign_named(&mut self, target: &[u8], text: &[u8]) -> Flow<()> {
+        if is_name(target) {
+            return self.set(target, text);
+        }
+        match self.parse_reference(target)? {
+            Some((ParameterName::Variable(name), selector)) => self.assign_selected(&name, selector, text, false),
+            _ => self.fail(format_args!("`{}': not a valid identifier", show(target))),
+        }
+    }
+
+    pub fn assign_element(&mut self, name: &[u8], key: Key, text: &[u8], append: bool) -> Flow<()> {
+        let (name, Selector::Whole) = self.follow(name)? else {
+            return self.fail(format_args!("`{}': not a valid identifier", show(name)));
+        };
+        let attributes = self.writable(&name)?;
+        let written = if let Key::Index(index) = key { Some(index) } else { None };
+        let key = self.state.variables.entry(&name).value.absolute(key);
+        let Some(key) = key.filter(|key| !matches!(key, Key::Name(name) if name.is_empty())) else {
+            let index = written.map(|index| index.to_string()).unwrap_or_default();
+            return self.fail(format_args!("{}[{index}]: bad array subscript", show(&name)));
+        };
+        if attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
+            let text = self.converted(&name, &key, attributes, text, append)?;
+            *self.state.variables.entry(&name).element_mut(&key) = text;
+            return Ok(());
+        }
+        let variable = self.state.variables.entry(&name);
+        variable.attributes -= Attributes::REFERENCE;
+        let element = variable.element_mut(&key);
+        if !append {
+            element.clear();
+        }
+        element.extend_from_slice(text);
+        let length = element.len();
+        self.check_size(length)
+    }
+
+    /// `name=(...)` or `name+=(...)`.
+    pub fn assign_array(&mut self, name: &[u8], elements: impl IntoIterator<Item = Element>, append: bool) -> Flow<()> {
+        let (name, Selector::Whole) = self.follow(name)? else {
+            return self.fail(format_args!("`{}': not a valid identifier", show(name)));
+        };
+        let attributes = self.writable(&name)?;
+        let kind =
+            if attributes.contains(Attributes::ASSOCIATIVE) { Attributes::ASSOCIATIVE } else { Attributes::INDEXED };
+        let variable = self.state.variables.entry(&name);
+        variable.attributes -= Attributes::REFERENCE;
+        variable.become_array(kind);
+        if !append || matches!(variable.value, Value::Unset) {
+            variable.value = Value::empty_array(kind);
+        }
+        let mut next = variable.value.end();
+        if kind == Attributes::ASSOCIATIVE {
+            return self.assign_pairs(&name, elements.into_iter());
+        }
+        for element in elements {
+            let key = Key::Index(element.key.map_or(Ok(next), |key| self.evaluate(&key))?);
+            let Some(Key::Index(index)) = self.state.variables.entry(&name).value.absolute(key) else {
+                self.complain(format_args!("{}: bad array subscript", show(&name)));
+                continue;
+            };
+            if element.append || attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
+                self.assign_element(&name, Key::Index(index), &element.value, element.append)?;
+            } else {
+                *self.state.variables.entry(&name).element_mut(&Key::Index(index)) = element.value;
+            }
+            next = index.saturating_add(1);
+        }
+        Ok(())
+    }
+
+    /// Either every element has a key, or keys and values alternate.
+    fn assign_pairs(&mut self, name: &[u8], elements: impl Iterator<Item = Element>) -> Flow<()> {
+        let mut elements = elements.peekable();
+        let alternating = elements.peek().is_some_and(|first| first.key.is_none());
+        while let Some(element) = elements.next() {
+            match element.key {
+                Some(key) => self.assign_element(name, Key::Name(key), &element.value, element.append)?,
+                None if alternating => {
+                    let value = elements.next().map(|next| next.value).unwrap_or_default();
+                    self.assign_element(name, Key::Name(element.value), &value, false)?;
+                }
+                None => self.complain(format_args!(
+                    "{}: {}: must use subscript when assigning associative array",
+                    show(name),
+                    show(&element.value)
+                )),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_list(&mut self, name: &[u8], items: impl IntoIterator<Item = Vec<u8>>) -> Flow<()> {
+        self.assign_array(name, items.into_iter().map(Element::from), false)
+    }
+
+    /// Unsets the variable itself, even if it is a reference.
+    pub fn unset(&mut self, name: &[u8]) -> Flow<()> {
+        self.note_change(name);
+        let variables = &mut self.state.variables;
+        let Some(variable) = variables.get(name) else { return Ok(()) };
+        if variable.has(Attributes::READONLY) {
+            return self.fail(format_args!("{}: cannot unset: readonly variable", show(name)));
+        }
+        // A function's own local stays local; a caller's is removed, uncovering what it hid.
+        let stays = variable.scope > 0
+            && (variable.scope == variables.function_depth()
+                || self.state.shopts.contains(super::Shopts::LOCALVAR_UNSET));
+        if stays {
+            let variable = variables.entry(name);
+            (variable.value, variable.attributes) = (Value::Unset, Attributes::empty());
+        } else {
+            variables.remove(name);
+        }
+        Ok(())
+    }
+
+    pub fn unset_element(&mut self, name: &[u8], key: Key) -> Flow<()> {
+        let Some(variable) = self.state.variables.get(name) else { return Ok(()) };
+        if variable.has(Attributes::READONLY) {
+            return self.fail(format_args!("{}: cannot unset: readonly variable", show(name)));
+        }
+        let (written, key) = (key.text(), variable.value.absolute(key));
+        match (&mut self.state.variables.entry(name).value, key) {
+            (Value::Indexed(items), Some(Key::Index(index))) => drop(items.remove(&index)),
+            (Value::Associative(items), Some(key)) => items.remove(&key.text()),
+            (Value::Scalar(_), Some(Key::Index(0))) => return self.unset(name),
+            (Value::Scalar(_), _) => return self.fail(format_args!("{}: not an array variable", show(name))),
+            (_, None) => return self.fail(format_args!("[{}]: bad array subscript", show(&written))),
+            _ => {}
+        }
+        Ok(())
+    }
+}

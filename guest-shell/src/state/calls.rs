@@ -1,0 +1,71 @@
+//! Functions, the calls in progress, and their arguments.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::Attributes;
+use crate::interpreter::Interpreter;
+use crate::syntax::ast::Command;
+
+pub type Functions = Rc<HashMap<Rc<[u8]>, Function>>;
+
+#[derive(Clone)]
+pub struct Function {
+    pub name: Rc<[u8]>,
+    pub body: Rc<Command>,
+    /// The file that defined it.
+    pub source: Rc<[u8]>,
+    pub attributes: Attributes,
+}
+
+/// A function call or a `source` in progress.
+pub struct Frame {
+    pub name: Rc<[u8]>,
+    pub source: Rc<[u8]>,
+    pub call_line: u32,
+    /// The options to go back to on return, after `local -`.
+    pub saved_options: std::cell::Cell<Option<super::Options>>,
+    pub caller: Option<Rc<Frame>>,
+}
+
+/// `$1` and up. Shifting moves nothing.
+#[derive(Clone, Default)]
+pub struct Positional {
+    values: Rc<Vec<Vec<u8>>>,
+    start: usize,
+}
+
+impl Positional {
+    pub fn new(values: Vec<Vec<u8>>) -> Self {
+        Self { values: Rc::new(values), start: 0 }
+    }
+
+    /// Drops the first `count`, if there are that many.
+    pub fn shift(&mut self, count: usize) -> bool {
+        let enough = count <= self.len();
+        self.start += if enough { count } else { 0 };
+        enough
+    }
+
+    /// Whether both came from the same `set` or call.
+    pub fn shares_values(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.values, &other.values)
+    }
+}
+
+impl Deref for Positional {
+    type Target = [Vec<u8>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.values[self.start..]
+    }
+}
+
+impl Interpreter {
+    /// The innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(self.context.frame.as_deref(), |frame| frame.caller.as_deref())
+    }
+}
