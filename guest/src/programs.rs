@@ -7,5 +7,6 @@ pub fn all() -> Vec<Program> {
     programs.extend(guest_commands::COMMANDS.iter().map(|command| command.program()));
     programs.push(guest_jq::PROGRAM);
     programs.extend(guest_shell::PROGRAMS);
+    programs.extend(guest_awk::COMMANDS.iter().map(|command| command.program()));
     programs
 }

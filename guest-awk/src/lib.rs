@@ -1,0 +1,15 @@
+//! POSIX awk with gawk's extensions.
+//!
+//! `syntax` turns a program into a tree whose names are slots, and `run` walks it. Strings are shared slices, so
+//! records and fields point into the buffer that was read, and cost no allocation.
+
+mod command;
+mod io;
+mod record;
+mod run;
+mod syntax;
+mod value;
+
+use guest_toolkit::Declaration;
+
+pub const COMMANDS: &[Declaration] = &[Declaration::of::<command::Awk>("awk"), Declaration::of::<command::Awk>("gawk")];

@@ -1,0 +1,243 @@
+//! Evaluates expressions. Each kind is computed by the method for its natural type, and converted by the others.
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use guest_regex::Regex;
+
+use super::{Interpreter, Result, fatal};
+use crate::syntax::tree::{Arithmetic, BUILTINS, Comparison, Expression, Function, Place};
+use crate::value::{Text, Value};
+
+/// Native frames in WebAssembly come from a stack that `stack::is_low` cannot see.
+const MAX_CALL_DEPTH: usize = 10_000;
+
+#[inline]
+fn calculate(operator: Arithmetic, left: f64, right: f64) -> Result<f64> {
+    Ok(match operator {
+        Arithmetic::Add => left + right,
+        Arithmetic::Subtract => left - right,
+        Arithmetic::Multiply => left * right,
+        Arithmetic::Divide if right == 0.0 => return Err(fatal("division by zero attempted")),
+        Arithmetic::Divide => left / right,
+        Arithmetic::Remainder if right == 0.0 => return Err(fatal("division by zero attempted in `%'")),
+        // Integer division is far quicker than `fmod`.
+        Arithmetic::Remainder if left < 9e18 && left as u64 as f64 == left && f64::from(right as u32) == right => {
+            (left as u64 % right as u64) as f64
+        }
+        Arithmetic::Remainder => left % right,
+        Arithmetic::Power if f64::from(right as i32) == right => left.powi(right as i32),
+        Arithmetic::Power => left.powf(right),
+    })
+}
+
+impl<'p> Interpreter<'p> {
+    #[inline]
+    pub(super) fn to_text(&self, value: Value) -> Text {
+        value.into_text(&self.formats.conversion)
+    }
+
+    #[inline]
+    pub(super) fn text(&mut self, expression: &'p Expression) -> Result<Text> {
+        self.value(expression).map(|value| self.to_text(value))
+    }
+
+    /// Like `value`, but a variable or element may hold an array.
+    pub(super) fn value_or_array(&mut self, expression: &'p Expression) -> Result<Value> {
+        if let Expression::Read(place) = expression { self.read(place) } else { self.value(expression) }
+    }
+
+    pub(super) fn value(&mut self, expression: &'p Expression) -> Result<Value> {
+        match expression {
+            Expression::Constant(value) => Ok(value.clone()),
+            Expression::Read(place) => match self.read(place)? {
+                Value::Array(_) => Err(self.locate(place).map(|target| self.not_a_scalar(&target))?),
+                scalar => Ok(scalar),
+            },
+            Expression::Group(inner) => self.value(inner),
+            Expression::Assign(place, source) => {
+                let value = self.value(source)?;
+                self.assign(place, value.clone()).map(|()| value)
+            }
+            Expression::Append(place, suffix) => self.append(place, suffix),
+            Expression::Conditional(parts) => {
+                let chosen = if self.truth(&parts[0])? { &parts[1] } else { &parts[2] };
+                self.value(chosen)
+            }
+            Expression::Concatenate(_) => {
+                let start = self.push_text(expression)?;
+                Ok(self.pop_text(start))
+            }
+            Expression::Call(function, arguments) => self.call(&self.program.functions[*function], arguments),
+            Expression::IndirectCall(place, arguments) => self.call_by_name(place, arguments),
+            Expression::Builtin(builtin, arguments) => self.builtin(*builtin, arguments),
+            Expression::Getline { source, target } => self.getline(source.as_ref(), target.as_ref()).map(Value::Number),
+            Expression::Arithmetic(..) | Expression::Update { .. } => self.number(expression).map(Value::Number),
+            _ => self.truth(expression).map(Value::from),
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(&mut self, expression: &'p Expression) -> Result<f64> {
+        match expression {
+            Expression::Constant(Value::Number(number)) => Ok(*number),
+            Expression::Read(Place::Global(slot)) if let Value::Number(number) = self.globals[*slot] => Ok(number),
+            _ => self.compute(expression),
+        }
+    }
+
+    fn compute(&mut self, expression: &'p Expression) -> Result<f64> {
+        match expression {
+            Expression::Arithmetic(operator, left, right) => {
+                calculate(*operator, self.number(left)?, self.number(right)?)
+            }
+            Expression::Update { place, operator, operand, yields_old } => {
+                let operand = self.number(operand)?;
+                let target = self.locate(place)?;
+                self.modify(&target, |value| {
+                    let old = value.to_number();
+                    let new = calculate(*operator, old, operand)?;
+                    *value = Value::Number(new);
+                    Ok(if *yields_old { old } else { new })
+                })?
+            }
+            _ => Ok(self.value(expression)?.to_number()),
+        }
+    }
+
+    pub(super) fn truth(&mut self, expression: &'p Expression) -> Result<bool> {
+        Ok(match expression {
+            Expression::Compare(Comparison(accepted), left, right) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                let is_inequality = accepted[0] && accepted[2];
+                self.compare(left, right).map_or(is_inequality, |ordering| accepted[(ordering as i8 + 1) as usize])
+            }
+            Expression::Regex(_) => self.regex(expression)?.is_match(self.record_text())?,
+            Expression::Matches(subject, pattern) => {
+                let subject = self.text(subject)?;
+                self.regex(pattern)?.is_match(&subject)?
+            }
+            Expression::Not(inner) => !self.truth(inner)?,
+            Expression::And(left, right) => self.truth(left)? && self.truth(right)?,
+            Expression::Or(left, right) => self.truth(left)? || self.truth(right)?,
+            Expression::In(subscript, array) => {
+                let key = self.key(subscript)?;
+                self.array(array)?.borrow().get(&key).is_some()
+            }
+            Expression::Range(index, first, last) => {
+                let is_inside = self.ranges[*index] || self.truth(first)?;
+                self.ranges[*index] = is_inside && !self.truth(last)?;
+                is_inside
+            }
+            _ => self.value(expression)?.is_true(),
+        })
+    }
+
+    /// None if a number is NaN.
+    #[inline]
+    pub(super) fn compare(&self, left: Value, right: Value) -> Option<Ordering> {
+        if let Some(right) = right.numeric()
+            && let Some(left) = left.numeric()
+        {
+            return left.partial_cmp(&right);
+        }
+        Some(self.compare_texts(&self.to_text(left), &self.to_text(right)))
+    }
+
+    pub(super) fn compare_texts(&self, left: &[u8], right: &[u8]) -> Ordering {
+        if self.formats.ignores_case {
+            self.change_case(left, false).cmp(&self.change_case(right, false))
+        } else {
+            left.cmp(right)
+        }
+    }
+
+    pub(super) fn regex(&mut self, expression: &'p Expression) -> Result<Rc<Regex>> {
+        let Expression::Regex(literal) = expression else {
+            return self.text(expression).and_then(|pattern| self.compile_regex(&pattern));
+        };
+        match &mut *literal.compiled.borrow_mut() {
+            Some((ignores_case, regex)) if *ignores_case == self.formats.ignores_case => Ok(regex.clone()),
+            stale => Ok(stale.insert((self.formats.ignores_case, self.compile_regex(&literal.source)?)).1.clone()),
+        }
+    }
+
+    /// Adds the expression's text to `scratch`, and returns where it starts.
+    fn push_text(&mut self, expression: &'p Expression) -> Result<usize> {
+        let start = self.scratch.len();
+        match expression {
+            Expression::Concatenate(parts) => parts.iter().try_for_each(|part| self.push_text(part).map(drop))?,
+            _ => self.value(expression)?.write(&self.formats.conversion, &mut self.scratch),
+        }
+        Ok(start)
+    }
+
+    pub(super) fn pop_text(&mut self, start: usize) -> Value {
+        Value::string(self.scratch.drain(start..).as_slice())
+    }
+
+    #[inline(never)]
+    fn append(&mut self, place: &'p Place, suffix: &'p Expression) -> Result<Value> {
+        let target = self.locate(place)?;
+        // The element exists by the time that the suffix is computed.
+        self.load(&target)?;
+        let start = self.push_text(suffix)?;
+        let (mut scratch, conversion) = (std::mem::take(&mut self.scratch), self.formats.conversion.clone());
+        let result = self.modify(&target, |value| {
+            let mut text = std::mem::take(value).into_text(&conversion);
+            text.append(scratch.drain(start..).as_slice());
+            *value = Value::String(text);
+            value.clone()
+        });
+        self.scratch = scratch;
+        result
+    }
+
+    #[inline(never)]
+    fn call_by_name(&mut self, place: &'p Place, arguments: &'p [Expression]) -> Result<Value> {
+        let name = self.read(place).map(|name| self.to_text(name))?;
+        match BUILTINS.iter().find(|builtin| *builtin.1.as_bytes() == *name) {
+            Some((builtin, _, least, most)) if (*least..=*most).contains(&arguments.len()) => {
+                self.builtin(*builtin, arguments)
+            }
+            _ => self.call(self.function_named(&name)?, arguments),
+        }
+    }
+
+    pub(super) fn function_named(&self, name: &[u8]) -> Result<&'p Function> {
+        let function = self.program.functions.iter().find(|function| function.name.as_bytes() == name);
+        function.ok_or_else(|| fatal(format!("function `{}' is not defined", String::from_utf8_lossy(name))))
+    }
+
+    fn call(&mut self, function: &'p Function, arguments: &'p [Expression]) -> Result<Value> {
+        let frame = self.stack.len();
+        for (position, argument) in arguments.iter().enumerate() {
+            let value = match (self.value_or_array(argument)?, argument) {
+                // The caller's variable becomes the array that the function fills.
+                (Value::Unset, Expression::Read(place)) if function.is_array.get(position) == Some(&true) => {
+                    Value::Array(self.array(place)?)
+                }
+                (value, _) => value,
+            };
+            self.stack.push(value);
+        }
+        self.enter(function, frame)
+    }
+
+    /// Runs a function whose arguments are on the stack from `frame` up.
+    pub(super) fn enter(&mut self, function: &'p Function, frame: usize) -> Result<Value> {
+        let body = function.body.as_ref().ok_or_else(|| fatal(format!("function `{}' not defined", function.name)))?;
+        if self.call_depth == MAX_CALL_DEPTH || guest_kernel::stack::is_low() {
+            return Err(fatal("function calls are nested too deeply; use a loop"));
+        }
+        self.cx.tick_blocking(2)?;
+        self.stack.resize(frame + function.parameters.len(), Value::Unset);
+        let (caller, line) = ((self.frame, self.function, self.call_depth), self.line);
+        (self.frame, self.function, self.call_depth) = (frame, Some(function), self.call_depth + 1);
+        let outcome = self.execute(body);
+        (self.frame, self.function, self.call_depth) = caller;
+        outcome?;
+        self.line = line;
+        self.stack.truncate(frame);
+        Ok(std::mem::take(&mut self.returned))
+    }
+}

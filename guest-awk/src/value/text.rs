@@ -1,0 +1,84 @@
+//! Strings: slices of shared buffers.
+use std::cell::OnceCell;
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+
+/// 32-bit offsets keep a value to 16 bytes. Guest memory is no larger.
+#[derive(Clone, Default)]
+pub struct Text {
+    buffer: Option<Rc<Buffer>>,
+    start: u32,
+    end: u32,
+}
+
+struct Buffer {
+    bytes: Vec<u8>,
+    is_ascii: OnceCell<bool>,
+}
+
+impl Text {
+    /// The part of `range` that lies within the text.
+    #[inline]
+    pub fn slice(&self, range: Range<usize>) -> Text {
+        let end = range.end.min((self.end - self.start) as usize) as u32;
+        Text { buffer: self.buffer.clone(), start: self.start + (range.start as u32).min(end), end: self.start + end }
+    }
+
+    #[inline]
+    pub fn skip(&mut self, count: usize) {
+        self.start = (self.start + count as u32).min(self.end);
+    }
+
+    /// Whether characters are bytes. The answer for a buffer is remembered.
+    pub fn is_ascii(&self) -> bool {
+        self.buffer.as_ref().is_none_or(|it| *it.is_ascii.get_or_init(|| it.bytes.is_ascii())) || (**self).is_ascii()
+    }
+
+    /// The same text, without holding on to a much larger buffer.
+    pub fn compacted(self) -> Text {
+        match &self.buffer {
+            Some(buffer) if buffer.bytes.len() > 2 * self.len() + 32 => Text::from(&*self),
+            _ => self,
+        }
+    }
+
+    /// Appends in place if nothing else shares the buffer.
+    pub fn append(&mut self, suffix: &[u8]) {
+        match self.buffer.as_mut().and_then(Rc::get_mut) {
+            Some(buffer) if self.start == 0 && self.end as usize == buffer.bytes.len() => {
+                buffer.bytes.extend_from_slice(suffix);
+                buffer.is_ascii.get_mut().into_iter().for_each(|known| *known &= suffix.is_ascii());
+                self.end = buffer.bytes.len() as u32;
+            }
+            _ => *self = [self, suffix].concat().into(),
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        self.buffer.as_ref().map_or(&[], |buffer| &buffer.bytes[self.start as usize..self.end as usize])
+    }
+}
+
+impl From<Vec<u8>> for Text {
+    fn from(bytes: Vec<u8>) -> Text {
+        let end = u32::try_from(bytes.len()).unwrap_or(u32::MAX);
+        Text { buffer: Some(Rc::new(Buffer { bytes, is_ascii: OnceCell::new() })), start: 0, end }
+    }
+}
+
+impl From<&[u8]> for Text {
+    fn from(bytes: &[u8]) -> Text {
+        if bytes.is_empty() { Text::default() } else { bytes.to_vec().into() }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Text {
+        text.as_bytes().into()
+    }
+}
