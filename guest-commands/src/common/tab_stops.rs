@@ -10,9 +10,9 @@ pub struct TabStops {
 
 impl TabStops {
     /// Reads the values of `-t`: one width, or positions of which the last may be `/N` or `+N`.
-    pub fn parse(lists: &[Vec<u8>]) -> Result<TabStops, String> {
+    pub fn parse(lists: &[bstr::BString]) -> Result<TabStops, String> {
         let (mut stops, mut repeat) = (Vec::new(), None);
-        for item in String::from_utf8_lossy(&lists.join(&b',')).split([',', ' ']).filter(|item| !item.is_empty()) {
+        for item in String::from_utf8_lossy(&bstr::join(",", lists)).split([',', ' ']).filter(|item| !item.is_empty()) {
             let column = match item.trim_start_matches(['/', '+']).parse() {
                 Ok(0) => return Err("tab size cannot be 0".into()),
                 Ok(FARTHEST..) => return Err(format!("tab stop is too large ‘{item}’")),

@@ -2,3 +2,6 @@
 
 pub mod basename;
 pub mod dirname;
+pub mod readlink;
+pub mod realpath;
+pub mod which;

@@ -1,14 +1,32 @@
 //! Commands that filter and make text.
 
 pub mod cat;
+pub mod column;
+pub mod comm;
+pub mod csplit;
 pub mod cut;
+pub mod envsubst;
+pub mod expand;
+pub mod factor;
+pub mod fmt;
+pub mod fold;
 pub mod grep;
 pub mod head;
+pub mod join;
+pub mod nl;
+pub mod numfmt;
+pub mod paste;
+pub mod rev;
 pub mod seq;
+pub mod shuf;
 pub mod sort;
+pub mod split;
+pub mod tac;
 pub mod tail;
 pub mod tee;
 pub mod tr;
+pub mod tsort;
+pub mod unexpand;
 pub mod uniq;
 pub mod wc;
 pub mod yes;

@@ -41,8 +41,9 @@ impl<'a> Editor<'a> {
         match mapping {
             Transliteration::Bytes(table) => text.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]),
             Transliteration::Characters(pairs) => {
-                let mapped = utf8::characters(text).map(|own| pairs.iter().find(|(from, _)| from == own).map_or(own, |(_, to)| to));
-*text = bstr::concat(mapped);
+                let mapped = utf8::characters(text)
+                    .map(|own| pairs.iter().find(|(from, _)| from == own).map_or(own, |(_, to)| to));
+                *text = bstr::concat(mapped);
             }
         }
     }

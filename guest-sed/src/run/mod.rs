@@ -209,17 +209,15 @@ impl<'a> Editor<'a> {
                 Action::Block { end } if !is_selected => next = *end,
                 _ if !is_selected => {}
                 Action::Jump { condition, target } => next = if self.holds(*condition) { *target } else { next },
-                Action::Substitute(command) => {
-                    if self.substitute(command)? {
-                        if command.execute {
-                            self.execute_pattern().await?;
-                        }
-                        if command.print {
-                            self.pattern.print(&mut self.output, terminator, false);
-                        }
-                        if let Some(file) = command.file {
-                            self.write_to_file(file, false).await?;
-                        }
+                Action::Substitute(command) if self.substitute(command)? => {
+                    if command.execute {
+                        self.execute_pattern().await?;
+                    }
+                    if command.print {
+                        self.pattern.print(&mut self.output, terminator, false);
+                    }
+                    if let Some(file) = command.file {
+                        self.write_to_file(file, false).await?;
                     }
                 }
                 Action::Next { append } if !self.next_line(*append).await? => return Ok(End::Print),

@@ -1,0 +1,105 @@
+//! `iconv`.
+
+use guest_toolkit::prelude::*;
+
+use crate::common::operands;
+use charset::{Charset, Decoded};
+
+mod charset;
+mod transliterate;
+
+/// Convert the FILEs from one character encoding to another.
+///
+/// After the target, `//TRANSLIT` approximates the characters that it lacks, and `//IGNORE` drops them.
+#[derive(Args)]
+pub struct Iconv {
+    /// The input is in ENCODING instead of UTF-8.
+    #[flag(short = 'f', long, value = "ENCODING", default = "UTF-8".into())]
+    from_code: String,
+    /// The output is in ENCODING instead of UTF-8.
+    #[flag(short = 't', long, value = "ENCODING", default = "UTF-8".into())]
+    to_code: String,
+    /// Drop what cannot be converted.
+    #[flag(short = 'c')]
+    omit_invalid: bool,
+    /// Write to FILE.
+    #[flag(short = 'o', long, value = "FILE")]
+    output: Option<BString>,
+    /// List the encodings.
+    #[flag(short = 'l', long)]
+    list: bool,
+    #[operands(value = "FILE", default = "-")]
+    files: Vec<BString>,
+}
+
+struct Converter {
+    to: Charset,
+    transliterates: bool,
+    ignores: bool,
+    out: Writer,
+}
+
+impl Command for Iconv {
+    async fn run(self, cx: &Context) -> Result {
+        if self.list {
+            charset::ALL.iter().for_each(|(name, _)| writeln!(cx.stdout, "{name}//"));
+            return Ok(());
+        }
+        let find = |name: &str, direction| {
+            Charset::named(name)
+                .ok_or_else(|| format!("conversion {direction} `{name}' is not supported; `iconv -l` lists what is"))
+        };
+        let (from, to, options) =
+            (find(&self.from_code, "from")?, find(&self.to_code, "to")?, self.to_code.to_uppercase());
+        let out = operands::output(cx, self.output.as_ref())?;
+        let mut converter = Converter {
+            to,
+            transliterates: options.contains("TRANSLIT"),
+            ignores: self.omit_invalid || options.contains("IGNORE"),
+            out,
+        };
+        for name in &self.files {
+            let Some(mut input) =
+                cx.or_report(cx.reader(name).context(format_args!("cannot open input file `{name}'")))
+            else {
+                continue;
+            };
+            let result = converter.convert(&mut input, from).await;
+            converter.out.flush().await.and(result)?;
+        }
+        Ok(())
+    }
+}
+
+impl Converter {
+    async fn convert(&mut self, input: &mut Reader, mut from: Charset) -> Result {
+        let mut position = 0u64;
+        while input.fill().await? {
+            loop {
+                let (is_done, length) = match from.decode(input.buffered()) {
+                    Decoded::Character(character, length) => (self.write(character), length),
+                    Decoded::Mark(length) => (true, length),
+                    Decoded::Invalid(length) => (false, length),
+                    Decoded::Incomplete => break,
+                };
+                if !is_done && !self.ignores {
+                    fail!("illegal input sequence at position {position}");
+                }
+                position += input.consume(length).len() as u64;
+            }
+            self.out.flush().await?;
+        }
+        if input.buffered().is_empty() {
+            Ok(())
+        } else {
+            fail!("incomplete character or shift sequence at end of buffer")
+        }
+    }
+
+    fn write(&mut self, character: char) -> bool {
+        let out = &mut *self.out.buffer();
+        self.to.encode(character, out)
+            || (self.transliterates
+                && transliterate::to_ascii(character).chars().all(|plain| self.to.encode(plain, out)))
+    }
+}

@@ -1,0 +1,108 @@
+//! `factor`.
+
+use guest_toolkit::prelude::*;
+
+use crate::common::operands::curly;
+
+/// Print the prime factors of each NUMBER below 2^64, or of the numbers on standard input.
+#[derive(Args)]
+pub struct Factor {
+    /// Print repeated factors as powers.
+    #[flag(short = 'h', long)]
+    exponents: bool,
+    #[operands(value = "NUMBER")]
+    numbers: Vec<BString>,
+}
+
+impl Command for Factor {
+    async fn run(self, cx: &Context) -> Result {
+        for text in &self.numbers {
+            self.print(cx, text).await?;
+        }
+        let Some(mut input) = self.numbers.is_empty().then(|| cx.stdin()).transpose()? else { return Ok(()) };
+        while let Some(line) = input.next_line(b'\n').await? {
+            for text in line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+                self.print(cx, text).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Factor {
+    async fn print(&self, cx: &Context, text: &[u8]) -> Result {
+        let Ok(number) = u64::from_arg(text) else {
+            let is_large = !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+            cx.report(format_args!(
+                "{} is {}",
+                curly(text),
+                if is_large { "too large" } else { "not a valid positive integer" }
+            ));
+            return Ok(());
+        };
+        write!(cx.stdout, "{number}:");
+        for same in factors(number).chunk_by(|one, other| self.exponents && one == other) {
+            write!(cx.stdout, " {}", same[0]);
+            if same.len() > 1 {
+                write!(cx.stdout, "^{}", same.len());
+            }
+        }
+        cx.tick(1 << (number.max(1).ilog2() / 4)).await;
+        cx.stdout.write_all(b"\n").await
+    }
+}
+
+const SMALL_PRIMES: [u64; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
+
+fn factors(number: u64) -> Vec<u64> {
+    let (mut found, mut pending) = (Vec::new(), vec![number]);
+    while let Some(number) = pending.pop() {
+        match SMALL_PRIMES.into_iter().find(|&prime| number.is_multiple_of(prime)) {
+            _ if number < 2 => {}
+            Some(prime) => {
+                found.push(prime);
+                pending.push(number / prime);
+            }
+            None => match (!is_prime(number)).then(|| (1..).find_map(|seed| divisor(number, seed))).flatten() {
+                Some(divisor) => pending.extend([divisor, number / divisor]),
+                None => found.push(number),
+            },
+        }
+    }
+    found.sort_unstable();
+    found
+}
+
+fn multiply(one: u64, other: u64, modulus: u64) -> u64 {
+    (u128::from(one) * u128::from(other) % u128::from(modulus)) as u64
+}
+
+/// Miller-Rabin, which these witnesses make exact for 64 bits.
+fn is_prime(number: u64) -> bool {
+    let twos = (number - 1).trailing_zeros();
+    SMALL_PRIMES.into_iter().all(|witness| {
+        let power = (twos..=number.ilog2()).rev().fold(1, |power, bit| {
+            multiply(multiply(power, power, number), if (number - 1) >> bit & 1 == 1 { witness } else { 1 }, number)
+        });
+        power == 1
+            || std::iter::successors(Some(power), |&power| Some(multiply(power, power, number)))
+                .take(twos as usize)
+                .any(|power| power == number - 1)
+    })
+}
+
+/// Pollard's rho, which fails for some seeds.
+fn divisor(number: u64, seed: u64) -> Option<u64> {
+    let step = |value: u64| multiply(value, value, number).wrapping_add(seed) % number;
+    let (mut slow, mut fast) = (2, 2);
+    loop {
+        (slow, fast) = (step(slow), step(step(fast)));
+        let (mut common, mut rest) = (number, slow.abs_diff(fast));
+        while rest > 0 {
+            (common, rest) = (rest, common % rest);
+        }
+        if common > 1 {
+            return (common < number).then_some(common);
+        }
+    }
+}
