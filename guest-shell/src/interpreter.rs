@@ -27,8 +27,8 @@ pub enum Unwind {
     Discard,
     /// A builtin was used wrongly, and has status 2.
     Usage,
-    /// `break 0`, which ends the loop with status 1.
-    BadBreak,
+    /// `break 0`, which ends this many loops with status 1.
+    BadBreak(u32),
 }
 
 /// By default, an exit status.
@@ -103,6 +103,8 @@ pub struct Interpreter {
     pub builtin: Option<&'static str>,
     /// The `name=(...)` arguments of a declaration, by position.
     pub array_arguments: crate::builtins::ArrayArguments,
+    /// The command being started has assignments before its name.
+    pub has_own_assignments: bool,
     /// The status of the last command substitution in the current command.
     pub substitution_status: Option<u8>,
     /// The `/dev/fd` entries of process substitutions, closed when their command ends.
@@ -140,6 +142,7 @@ impl Interpreter {
             output: Vec::new(),
             builtin: None,
             array_arguments: Vec::new(),
+            has_own_assignments: false,
             substitution_status: None,
             substitution_descriptors: Vec::new(),
             trace_depth: 0,
@@ -191,6 +194,12 @@ impl Interpreter {
     pub fn fail<T>(&mut self, message: impl Display) -> Flow<T> {
         self.complain(message);
         Err(Unwind::Abort)
+    }
+
+    /// For the faults that `set -e` makes fatal even where the status is tested, such as a bad substitution.
+    pub fn fail_gravely<T>(&mut self, message: impl Display) -> Flow<T> {
+        self.complain(message);
+        Err(if self.option(Options::ERREXIT) && self.builtin.is_none() { Unwind::Exit(1) } else { Unwind::Abort })
     }
 
     /// For the faults that end a script, such as an unset variable under `set -u`.

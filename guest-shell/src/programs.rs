@@ -3,7 +3,9 @@
 use guest_kernel::{Errno, Process, Program};
 
 use crate::builtins::{self, set};
+use crate::exec::Origin;
 use crate::interpreter::{Flow, Interpreter, Lasting, Unwind, show};
+use crate::shell::clean_script;
 use crate::state::{Attributes, Options, Positional, Shopts, Value};
 
 const VERSION: &str =
@@ -69,15 +71,21 @@ async fn run_shell(process: Process) -> u8 {
     };
     shell.flush_output().await;
     (shell.standalone, shell.builtin) = (false, None);
-    match (script, env.get("BASH_ENV").filter(|path| !path.is_empty())) {
-        (Err(status), _) => status,
-        (Ok(script), Some(path)) if shell.process.stat(path).is_ok() => {
-            match shell.run_named_builtin(&[b".".to_vec(), path.to_vec()]).await {
-                Ok(_) => shell.run_main(&script).await,
-                ended => shell.finish(ended).await,
-            }
-        }
-        (Ok(script), _) => shell.run_main(&script).await,
+    let outcome = match script {
+        Ok(script) => run_script(&mut shell, script).await,
+        Err(status) => Ok(status),
+    };
+    shell.finish(outcome).await
+}
+
+/// Without a script, commands come from standard input.
+async fn run_script(shell: &mut Interpreter, script: Option<Vec<u8>>) -> Flow {
+    if let Some(path) = shell.state.variables.text(b"BASH_ENV").filter(|path| shell.process.stat(path).is_ok()) {
+        shell.run_named_builtin(&[b".".to_vec(), path.to_vec()]).await?;
+    }
+    match script {
+        Some(script) => shell.run_text(&clean_script(&script), 1, Origin::Script).await,
+        None => shell.run_input().await,
     }
 }
 
@@ -105,6 +113,7 @@ fn parse_command_line<'a>(shell: &mut Interpreter, mut args: &'a [Vec<u8>]) -> F
         (Some(b'c'), []) => return shell.fail("-c: option requires an argument"),
         (Some(b'c'), [text, rest @ ..]) => {
             args = rest;
+            shell.state.variables.define(b"BASH_EXECUTION_STRING", Value::Scalar(text.clone()), Attributes::empty());
             Input::Text(text)
         }
         (None, [path, ..]) => Input::File(path),
@@ -138,11 +147,11 @@ fn apply_letter(shell: &mut Interpreter, letter: u8, on: bool, args: &mut &[Vec<
 }
 
 /// The script's text, or the status to end with.
-async fn load(shell: &mut Interpreter, input: Input<'_>) -> Result<Vec<u8>, u8> {
+async fn load(shell: &mut Interpreter, input: Input<'_>) -> Result<Option<Vec<u8>>, u8> {
     let (name, text) = match input {
         Input::Nothing => return Err(0),
-        Input::Text(text) => return Ok(text.to_vec()),
-        Input::Stdin => (&b"/dev/stdin"[..], shell.process.read_file(b"/dev/stdin").await),
+        Input::Text(text) => return Ok(Some(text.to_vec())),
+        Input::Stdin => return Ok(None),
         Input::File(path) => {
             let elsewhere =
                 shell.process.stat(path).is_err().then(|| shell.process.find_program(path, shell.search_path()).ok());
@@ -150,7 +159,7 @@ async fn load(shell: &mut Interpreter, input: Input<'_>) -> Result<Vec<u8>, u8> 
         }
     };
     let is_binary = |text: &Vec<u8>| text.iter().take(80).take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0);
-    text.and_then(|text| if is_binary(&text) { Err(Errno::ExecFormat) } else { Ok(text) }).map_err(|errno| {
+    text.and_then(|text| if is_binary(&text) { Err(Errno::ExecFormat) } else { Ok(Some(text)) }).map_err(|errno| {
         shell.complain(format_args!(
             "{}: {}",
             show(name),

@@ -31,6 +31,11 @@ impl Shell {
         self.state.borrow().environment()
     }
 
+    /// A script that gives a new shell this one's variables, functions, aliases and `shopt` options.
+    pub fn save(&self) -> Vec<u8> {
+        crate::builtins::listing::restoring_script(&self.state.borrow())
+    }
+
     /// The code for `process` that runs `script`: as `bash NAME` would, or with no name as `bash -c` would.
     /// It may be dropped at any point. Only one may exist at a time.
     pub fn run(&self, process: Process, name: Option<&[u8]>, script: Vec<u8>, args: Vec<Vec<u8>>) -> Task {
@@ -83,7 +88,7 @@ impl Interpreter {
     }
 
     pub async fn run_main(&mut self, script: &[u8]) -> u8 {
-        let outcome = self.run_text(&clean_script(script), 1).await;
+        let outcome = self.run_text(&clean_script(script), 1, crate::exec::Origin::Script).await;
         self.finish(outcome).await
     }
 }

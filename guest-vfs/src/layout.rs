@@ -7,7 +7,7 @@ use crate::content::Content;
 use crate::node::{Body, Node};
 use crate::{Device, HOME, ROOT_ID, Result, Shared, USER_ID, Vfs};
 
-const PASSWD: &str = "root:x:0:0:root:/:/bin/bash\nuser:x:1000:1000:user:/workspace:/bin/bash\n";
+const PASSWD: &str = "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/workspace:/bin/bash\n";
 const OS_RELEASE: &str = "PRETTY_NAME=\"Wardian sandbox\"\nNAME=\"Wardian\"\nID=wardian\n";
 
 impl Vfs {

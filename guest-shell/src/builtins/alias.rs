@@ -28,7 +28,12 @@ fn print(shell: &mut Interpreter, name: &[u8]) -> Flow<()> {
     let Some(text) = shell.state.aliases.get(name) else {
         return shell.fail(format_args!("{}: not found", show(name)));
     };
-    shell.print_line(&[b"alias ", name, b"=", &quote::single(text)]);
+    shell.print_line(&[
+        if name.starts_with(b"-") { b"alias -- " } else { b"alias " },
+        name,
+        b"=",
+        &quote::single(text),
+    ]);
     Ok(())
 }
 

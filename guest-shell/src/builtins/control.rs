@@ -34,7 +34,7 @@ fn leave_loops(shell: &mut Interpreter, args: Args, unwind: fn(u32) -> Unwind) -
         Some(count @ 1..) => Err(unwind(count.min(loops.into()) as u32)),
         Some(count) => {
             shell.complain(format_args!("{count}: loop count out of range"));
-            Err(Unwind::BadBreak)
+            Err(Unwind::BadBreak(loops))
         }
         None => Err(Unwind::Exit(128 | shell.context.status)),
     }
@@ -67,8 +67,11 @@ pub fn shift(shell: &mut Interpreter, args: Args) -> Flow {
     let Some(count) = number(shell, args, 1)? else { return Ok(1) };
     match usize::try_from(count) {
         Ok(count) if shell.context.positional.shift(count) => Ok(0),
-        Ok(_) if !shell.shopt(Shopts::SHIFT_VERBOSE) => Ok(1),
-        _ => shell.fail(format_args!("{count}: shift count out of range")),
+        Ok(_) if !shell.shopt(Shopts::SHIFT_VERBOSE) && !shell.option(Options::POSIX) => Ok(1),
+        _ => {
+            shell.complain(format_args!("{count}: shift count out of range"));
+            Ok(1)
+        }
     }
 }
 
@@ -102,7 +105,7 @@ pub async fn eval(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let code = Flags::parse(shell, args, "")?.operands.join(&b' ');
     shell.builtin = None;
     shell.trace_depth += 1;
-    let outcome = shell.run_text(&code, shell.context.line).await;
+    let outcome = shell.run_text(&code, shell.context.line, crate::exec::Origin::Eval).await;
     shell.trace_depth -= 1;
     outcome
 }

@@ -1,7 +1,7 @@
 //! `declare`, `local`, `export` and `readonly`.
 
 use super::flags::Flags;
-use super::{Args, listing};
+use super::{Args, ArrayArgument, listing};
 use crate::interpreter::{Flow, Interpreter, Unwind, show};
 use crate::state::{Attributes, Element, Options, Selector, Shopts, Value, Variable};
 use crate::syntax::ast::ParameterName;
@@ -47,17 +47,20 @@ struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    fn parse(text: &'a [u8], array: Option<Vec<Element>>) -> Option<Self> {
+    fn parse(text: &'a [u8], array: Option<ArrayArgument>) -> Option<Self> {
         let (mut rest, name) = tokens::name(text).ok()?;
         if let [b'[', inside @ ..] = rest {
             rest = &inside[arithmetic::subscript_length(inside).filter(|&length| length > 0)? + 1..];
         }
         let target = &text[..text.len() - rest.len()];
+        if let Some(ArrayArgument { append, elements }) = array {
+            return Some(Self { name, target, append, value: Assigned::Array(elements) });
+        }
         if rest.is_empty() {
             return Some(Self { name, target, append: false, value: Assigned::Nothing });
         }
         let (value, append) = tokens::assignment_operator(rest).ok()?;
-        Some(Self { name, target, append, value: array.map_or(Assigned::Text(value), Assigned::Array) })
+        Some(Self { name, target, append, value: Assigned::Text(value) })
     }
 }
 
@@ -89,7 +92,9 @@ fn mark(shell: &mut Interpreter, args: Args, attribute: Attributes) -> Flow {
         true => request.remove = attribute - Attributes::READONLY,
         false => request.add = attribute,
     }
-    let assigns = request.print || flags.operands.iter().any(|operand| operand.contains(&b'='));
+    let assigns = request.print
+        || !shell.array_arguments.is_empty()
+        || flags.operands.iter().any(|operand| operand.contains(&b'='));
     request.add.set(Attributes::INDEXED, flags.has(b'a') && assigns);
     request.add.set(Attributes::ASSOCIATIVE, flags.has(b'A') && assigns);
     run(shell, &request, args, flags.operands)
@@ -172,6 +177,23 @@ fn declare_function(shell: &mut Interpreter, request: &Request, name: &[u8]) -> 
 /// Works on the variable in the scope that was asked for, with any deeper ones out of the way meanwhile.
 fn declare_in_place(shell: &mut Interpreter, request: &Request, operand: Operand) -> Flow<()> {
     let (name, variables) = (operand.name, &mut shell.state.variables);
+    // Under `name=value eval ...`, the temporary variable itself becomes the local.
+    if request.place == Place::Local
+        && variables.get(name).is_some_and(|found| {
+            found.scope > variables.function_depth() && !(shell.has_own_assignments && found.scope == variables.depth())
+        })
+    {
+        variables.entry(name).temporary = false;
+        return declare_variable(shell, request, operand);
+    }
+    if request.place == Place::Local
+        && request.add.contains(Attributes::REFERENCE)
+        && matches!(operand.value, Assigned::Text(target) if target == name)
+    {
+        // With no local in the way, the name means the caller's variable, as was intended.
+        shell.complain(format_args!("warning: {}: circular name reference", show(name)));
+        return Ok(());
+    }
     let depth = match request.place {
         Place::Global => 0,
         Place::Local => variables.function_depth(),
@@ -192,13 +214,11 @@ fn declare_in_place(shell: &mut Interpreter, request: &Request, operand: Operand
 /// In `name=value export name`, the temporary value becomes the lasting one.
 fn declare_visible(shell: &mut Interpreter, request: &Request, operand: Operand) -> Flow<()> {
     let variables = &mut shell.state.variables;
-    if variables.depth() > variables.function_depth()
+    if shell.has_own_assignments
+        && variables.depth() > 0
         && request.add.intersects(Attributes::EXPORTED | Attributes::READONLY)
     {
-        let temporary = variables.set_aside(operand.name, variables.depth() - 1).into_iter().next();
-        temporary
-            .into_iter()
-            .for_each(|temporary| variables.define(operand.name, temporary.value, temporary.attributes));
+        variables.make_lasting(operand.name);
     }
     declare_variable(shell, request, operand)
 }
@@ -210,8 +230,12 @@ fn make_local(shell: &mut Interpreter, request: &Request, name: &[u8]) -> Flow<(
         Some(outer) if outer.has(Attributes::READONLY) && outer.scope == 0 => return shell.writable(name).map(drop),
         Some(outer) if request.inherit => Variable::new(outer.value.clone(), outer.attributes - Attributes::REFERENCE),
         // `name=value function` starts the function's own `local name` off with that value.
-        Some(outer) if outer.temporary && outer.scope + 1 == depth => {
-            Variable::new(outer.value.clone(), outer.attributes)
+        Some(outer) if outer.temporary => {
+            let variable = Variable::new(outer.value.clone(), outer.attributes);
+            if outer.scope + 1 == depth {
+                shell.state.variables.remove(name);
+            }
+            variable
         }
         Some(outer) => Variable::new(Value::Unset, outer.attributes & Attributes::EXPORTED),
         None => Variable::default(),
@@ -232,13 +256,11 @@ fn declare_variable(shell: &mut Interpreter, request: &Request, operand: Operand
     let subscripted = operand.target != operand.name;
     let mut add = request.add;
     if subscripted || matches!(operand.value, Assigned::Array(_)) {
-        add.set(Attributes::INDEXED, !add.contains(Attributes::ASSOCIATIVE) && !shell.is_associative(&name));
+        let implied = !add.contains(Attributes::ASSOCIATIVE) && !shell.is_associative(&name);
+        add.set(Attributes::INDEXED, implied || add.contains(Attributes::INDEXED));
     }
     if !matches!(operand.value, Assigned::Nothing) || request.remove.contains(Attributes::READONLY) {
-        let builtin = shell.builtin.take_if(|builtin| matches!(*builtin, "export" | "readonly"));
-        let writable = shell.writable(&name);
-        shell.builtin = shell.builtin.or(builtin);
-        writable?;
+        shell.writable(&name)?;
         add.set(Attributes::EXPORTED, add.contains(Attributes::EXPORTED) || shell.option(Options::ALLEXPORT));
     }
     change_attributes(shell, &name, add - Attributes::READONLY, request.remove)?;
@@ -260,7 +282,15 @@ fn declare_variable(shell: &mut Interpreter, request: &Request, operand: Operand
             let selector = shell.parse_reference(operand.target)?.map_or(Selector::Whole, |(_, selector)| selector);
             shell.assign_selected(&name, selector, text, operand.append)?;
         }
-        Assigned::Text(text) => shell.assign(operand.name, text, operand.append)?,
+        Assigned::Text(text) => {
+            if shell.option(Options::XTRACE) && matches!(shell.builtin, Some("export" | "readonly")) {
+                shell.trace(
+                    &[operand.name, b"=", &if text.is_empty() { Vec::new() } else { crate::quote::if_needed(text) }]
+                        .concat(),
+                );
+            }
+            shell.assign(operand.name, text, operand.append)?;
+        }
     }
     if add.contains(Attributes::READONLY) {
         shell.state.variables.add_attributes(&name, Attributes::READONLY);
@@ -312,7 +342,7 @@ fn declare_reference(shell: &mut Interpreter, request: &Request, operand: &Opera
         return shell.fail(format_args!("{}: reference variable cannot be an array", show(name)));
     };
     match &target {
-        Some(target) if target == name && request.place != Place::Local => {
+        Some(target) if target == name => {
             return shell.fail(format_args!("{}: nameref variable self references not allowed", show(name)));
         }
         Some(target) if !matches!(Parser::new(target, 0).whole_reference(), Some((ParameterName::Variable(_), _))) => {

@@ -38,7 +38,9 @@ impl Interpreter {
     /// `..` removes the last name as written, provided that what it removes is a directory.
     fn logical_path(&self, target: &[u8]) -> Option<Vec<u8>> {
         let whole = path::join(&self.state.directory, target);
-        let mut parents = memchr::memmem::find_iter(&whole, b"/..");
+        // The working directory itself may have been removed, and `cd ..` must still lead out of it.
+        let start = whole.len() - target.len();
+        let mut parents = memchr::memmem::find_iter(&whole, b"/..").filter(|&at| at >= start);
         let sound =
             parents.all(|at| self.process.stat(&path::normalize(b"/", &whole[..at])).is_ok_and(|found| found.is_dir()));
         let root: &[u8] = if whole.starts_with(b"//") && !whole.starts_with(b"///") { b"/" } else { b"" };
@@ -128,7 +130,7 @@ pub fn pwd(shell: &mut Interpreter, args: Args) -> Flow {
 }
 
 /// Whether `-n` is given, and the other arguments.
-fn stack_arguments(args: Args) -> (bool, Vec<&[u8]>) {
+fn stack_arguments(args: Args<'_>) -> (bool, Vec<&[u8]>) {
     let others = args.iter().map(Vec::as_slice).filter(|arg| !matches!(*arg, b"-n" | b"--"));
     (args.iter().any(|arg| arg == b"-n"), others.collect())
 }

@@ -22,7 +22,7 @@ pub async fn wait(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     // Each round waits for any one of its jobs, or has a status already.
     let rounds: Vec<Result<Vec<Job>, u8>> = match (flags.has(b'n'), named.is_empty()) {
         (true, true) => vec![Ok(listed().collect())],
-        (true, false) => vec![Ok(named.into_iter().flatten().collect())],
+        (true, false) => vec![Ok(named.into_iter().flatten().filter(|job| job.number.is_some()).collect())],
         (false, true) => listed().chain(last_substitution(shell)).map(|job| Ok(vec![job])).collect(),
         (false, false) => named.into_iter().map(|job| job.map(|job| vec![job])).collect(),
     };

@@ -223,7 +223,7 @@ pub fn compgen(shell: &mut Interpreter, args: Args) -> Flow {
     names.retain(|name| name.starts_with(prefix));
     names.extend(flags.value(b'G').map(|pattern| shell.matching_paths(pattern)).transpose()?.unwrap_or_default());
     if let Some(filter) = flags.value(b'X') {
-        let pattern = shell.context.patterns.get(filter.strip_prefix(b"!").unwrap_or(filter), shell.match_options());
+        let pattern = shell.compile_pattern(filter.strip_prefix(b"!").unwrap_or(filter), shell.match_options());
         names.retain(|name| pattern.matches(name) == filter.starts_with(b"!"));
     }
     names.iter().for_each(|name| {

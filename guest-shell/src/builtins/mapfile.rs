@@ -24,9 +24,7 @@ pub async fn mapfile(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     }
     shell.assign_array(name, [], origin.is_some())?;
     let (mut line, mut stored, mut total) = (Vec::new(), 0, 0);
-    while stored < most
-        && file.read_until(delimiter, &mut line, MAX_TEXT + 1).await.or_else(|errno| shell.fail(errno))? > 0
-    {
+    while stored < most && file.read_until(delimiter, &mut line, MAX_TEXT + 1).await.is_ok_and(|count| count > 0) {
         total += line.len();
         shell.check_size(total)?;
         shell.check_words(stored)?;
@@ -42,6 +40,7 @@ pub async fn mapfile(shell: &mut Interpreter, args: Args<'_>) -> Flow {
                     .run_text(
                         &[callback, format!(" {index} ").as_bytes(), &quote::single(&line)].concat(),
                         shell.context.line,
+                        crate::exec::Origin::Eval,
                     )
                     .await?;
             }

@@ -30,7 +30,12 @@ use crate::state::{Element, Options};
 type Args<'a> = &'a [Vec<u8>];
 
 /// The `name=(...)` arguments of a declaration, each with its position on the command line.
-pub type ArrayArguments = Vec<(usize, Vec<Element>)>;
+pub type ArrayArguments = Vec<(usize, ArrayArgument)>;
+
+pub struct ArrayArgument {
+    pub append: bool,
+    pub elements: Vec<Element>,
+}
 
 pub struct Builtin {
     pub name: &'static str,
@@ -88,6 +93,7 @@ builtins! {
     "kill" later jobs::kill, "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]", "Send a signal";
     "let" now control::evaluate, "arg [arg ...]", "Evaluate arithmetic";
     "local" now declare::local, "[option] name[=value] ...", "Make variables that last until the function returns";
+    "logout" now |shell, _| shell.fail("not login shell: use `exit'"), "[n]", "Fail, as this is no login shell";
     "mapfile" later mapfile::mapfile, "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]", "Read lines into an array";
     "popd" now directory::popd, "[-n] [+N | -N]", "Go back to a saved directory";
     "printf" now printf::printf, "[-v var] format [arguments]", "Print formatted text";
@@ -169,12 +175,14 @@ impl Interpreter {
         }
         self.builtin = outer;
         match outcome {
-            Err(Unwind::Abort) if self.option(Options::POSIX) && is_special(&args[0]) && outer.is_none() => {
-                Err(Unwind::Exit(1))
+            Err(fault @ (Unwind::Abort | Unwind::Usage))
+                if self.option(Options::POSIX) && is_special(&args[0]) && outer.is_none() =>
+            {
+                Err(Unwind::Exit(1 + u8::from(fault == Unwind::Usage)))
             }
             Err(Unwind::Abort) => Ok(1),
             Err(Unwind::Usage) => Ok(2),
-            Err(Unwind::Discard) if outer.is_none() => Err(Unwind::Abort),
+
             outcome => outcome,
         }
     }

@@ -128,7 +128,12 @@ impl<'a> Printer<'a> {
     }
 
     fn invalid(&mut self, text: &[u8]) {
-        self.shell.complain(format_args!("{}: invalid number", show(text)));
+        let base = match text {
+            [b'0', b'x', ..] => "hex ",
+            [b'0', b'0'..=b'9', ..] => "octal ",
+            _ => "",
+        };
+        self.shell.complain(format_args!("{}: invalid {base}number", show(text)));
         self.status = 1;
     }
 

@@ -106,9 +106,7 @@ impl Interpreter {
     }
 
     pub(super) async fn run_stages(&mut self, commands: &[Rc<Command>]) -> Flow {
-        for command in commands.iter().filter(|command| matches!(command.kind, CommandKind::Simple(_))) {
-            self.announce(command).await?;
-        }
+        self.announce_stages(commands).await?;
         let own = commands.last().filter(|_| self.shopt(Shopts::LASTPIPE));
         let (stages, output) =
             self.start_stages(&commands[..commands.len() - usize::from(own.is_some())], None, own.is_some())?;
@@ -133,7 +131,17 @@ impl Interpreter {
         statuses.iter().copied().rfind(|&status| status != 0 || !self.option(Options::PIPEFAIL)).unwrap_or(0)
     }
 
-    pub(super) fn start_job(&mut self, and_or: &Rc<AndOr>) -> Flow {
+    async fn announce_stages(&mut self, commands: &[Rc<Command>]) -> Flow<()> {
+        for command in commands.iter().filter(|command| matches!(command.kind, CommandKind::Simple(_))) {
+            self.announce(command).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn start_job(&mut self, and_or: &Rc<AndOr>) -> Flow {
+        if and_or.rest.is_empty() {
+            self.announce_stages(&and_or.first.commands).await?;
+        }
         let input = if self.context.input_redirected { None } else { self.process.open(b"/dev/null").ok() };
         let pipeline = &and_or.first;
         let mut stages =

@@ -15,7 +15,8 @@ fn after_iteration(outcome: Flow) -> Flow<ControlFlow<u8, u8>> {
         Err(Unwind::Continue(1)) => Ok(ControlFlow::Continue(0)),
         Err(Unwind::Break(levels)) => Err(Unwind::Break(levels - 1)),
         Err(Unwind::Continue(levels)) => Err(Unwind::Continue(levels - 1)),
-        Err(Unwind::BadBreak) => Ok(ControlFlow::Break(1)),
+        Err(Unwind::BadBreak(1)) => Ok(ControlFlow::Break(1)),
+        Err(Unwind::BadBreak(levels)) => Err(Unwind::BadBreak(levels - 1)),
         outcome => outcome.map(ControlFlow::Continue),
     }
 }
@@ -56,7 +57,10 @@ impl Interpreter {
                 (self.context.subshell_depth, self.context.loop_depth) = (self.context.subshell_depth + 1, 0);
                 Box::pin(self.run_list(list, true))
             }
-            CommandKind::Subshell(list) => Box::pin(self.run_subshell(list)),
+            CommandKind::Subshell(list) => {
+                self.context.command = Some(command.clone());
+                Box::pin(self.run_subshell(list))
+            }
             CommandKind::If { branches, otherwise } => Box::pin(self.run_if(branches, otherwise.as_ref())),
             CommandKind::While { until, condition, body } => Box::pin(self.run_while(*until, condition, body)),
             CommandKind::For(word_loop) => Box::pin(self.run_for(command, word_loop)),
@@ -127,8 +131,8 @@ impl Interpreter {
             self.announce(command).await?;
             if self.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
                 self.state.variables.entry(name).value = Value::Scalar(item);
-            } else if self.set(name, &item).is_err() {
-                return Ok(1);
+            } else if let Err(unwind) = self.set(name, &item) {
+                return if unwind == Unwind::Abort { Ok(1) } else { Err(unwind) };
             }
             match after_iteration(self.run_list(&word_loop.body, false).await)? {
                 ControlFlow::Continue(latest) => status = latest,
@@ -238,6 +242,10 @@ impl Interpreter {
         if name.source.iter().any(|byte| b"$`'\"\\".contains(byte)) {
             self.complain(format_args!("`{}': not a valid identifier", show(&name.source)));
             return Ok(1);
+        }
+        if self.option(Options::POSIX) && crate::builtins::is_special(&name.source) {
+            self.complain(format_args!("`{}': is a special builtin", show(&name.source)));
+            return Err(Unwind::Exit(2));
         }
         if attributes.contains(Attributes::READONLY) {
             self.complain(format_args!("{}: readonly function", show(&name.source)));

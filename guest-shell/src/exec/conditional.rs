@@ -79,9 +79,7 @@ impl Interpreter {
         self.trace_condition(&[left, comparison.spelling().as_bytes(), &right]);
         let holds = match mode {
             Mode::Regex => return self.test_regex(left, &right),
-            Mode::Pattern => {
-                self.context.patterns.get(&right, options).matches(left) == (comparison == Comparison::Same)
-            }
+            Mode::Pattern => self.compile_pattern(&right, options).matches(left) == (comparison == Comparison::Same),
             _ if comparison.is_numeric() => {
                 match self.evaluate(left).and_then(|left| Ok(left.cmp(&self.evaluate(&right)?))) {
                     Err(Unwind::Abort) => false,
@@ -126,7 +124,11 @@ impl Interpreter {
             b't' => false,
             b'o' => Options::find(operand).is_some_and(|option| self.option(option)),
             b'v' => self.is_set(operand)?,
-            b'R' => self.state.variables.get(operand).is_some_and(|variable| variable.has(Attributes::REFERENCE)),
+            b'R' => self
+                .state
+                .variables
+                .get(operand)
+                .is_some_and(|variable| variable.has(Attributes::REFERENCE) && variable.value.count() > 0),
             b'h' | b'L' => self.process.lstat(operand).is_ok_and(|file| file.is_symlink()),
             _ => self.process.stat(operand).is_ok_and(|file| test_file(letter, &file)),
         })

@@ -29,6 +29,9 @@ impl Interpreter {
             if outcome.is_ok() {
                 outcome = self.run_compound(&function.body, false).await;
             }
+            if outcome.is_ok() {
+                self.context.line = function.body.line;
+            }
             let outcome = self.returned(outcome).await;
 
             self.pop_frame(source, suspended);
@@ -53,7 +56,7 @@ impl Interpreter {
         let suspended = self.suspend_traps(&[Trap::Debug]);
         let source = self.push_frame(b"source"[..].into(), path.into());
         self.trace_depth += 1;
-        let outcome = self.run_text(&clean_script(text), 1).await;
+        let outcome = self.run_text(&clean_script(text), 1, super::Origin::File).await;
         self.trace_depth -= 1;
         self.pop_frame(source, suspended);
         // A `set --` in the file lasts, except inside a function.

@@ -12,7 +12,7 @@ impl Interpreter {
         for (index, item) in list.0.iter().enumerate() {
             status = match item.background {
                 _ if self.option(Options::NOEXEC) => 0,
-                true => self.start_job(item)?,
+                true => Box::pin(self.start_job(item)).await?,
                 false => self.run_and_or(item, last && index + 1 == list.0.len()).await?,
             };
         }
@@ -31,7 +31,8 @@ impl Interpreter {
         let (mut pipeline, mut rest) = (&and_or.first, &and_or.rest[..]);
         loop {
             let (tested, ends) = (self.context.tested, rest.is_empty());
-            self.context.tested |= !ends || pipeline.negated;
+            // `!` shields what is inside it only if `set -e` is already on.
+            self.context.tested |= !ends || pipeline.negated && self.option(Options::ERREXIT);
             let watched = !self.context.tested && !self.context.traps.is_empty() && self.has_error_trap();
             let outcome = match &pipeline.commands[..] {
                 [command] if pipeline.timed.is_none() => {

@@ -17,3 +17,4 @@ mod trace;
 mod traps;
 
 pub use hints::advice_for;
+pub use script::Origin;

@@ -17,13 +17,18 @@ fn descriptor_number(text: &[u8]) -> Option<Descriptor> {
 }
 
 impl Interpreter {
-    /// Makes the redirections in order. If one fails, reports it, undoes the others and returns `None`.
+    /// Makes the redirections in order. If one fails, reports it and undoes the others. The result is `None` if
+    /// the fault was not in an expansion.
     pub(super) async fn redirect(&mut self, redirections: &[Redirection]) -> Flow<Option<Saved>> {
         let mut saved = Saved::new();
         for redirection in redirections {
-            if let Err(unwind) = self.redirect_one(redirection, &mut saved).await {
+            let outcome = self
+                .expand_redirection(&redirection.action)
+                .await
+                .map(|fields| self.apply_redirection(redirection, &fields, &mut saved));
+            if outcome != Ok(Ok(())) {
                 self.restore_descriptors(saved);
-                return if unwind == Unwind::Abort { Ok(None) } else { Err(unwind) };
+                return outcome.map(|_| None);
             }
         }
         Ok(Some(saved))
@@ -36,28 +41,37 @@ impl Interpreter {
         }
     }
 
-    async fn redirect_one(&mut self, redirection: &Redirection, saved: &mut Saved) -> Flow<()> {
-        let written = &redirection.descriptor;
-        let (operator, word) = match &redirection.action {
-            RedirectAction::Word(operator, word) => (*operator, word),
-            RedirectAction::HereDocument(document) => {
-                let text = match document.body.get() {
-                    Some(body) => self.string(body).await?,
-                    None => Vec::new(),
-                };
-                return self.install(written, 0, Some(self.process.file_from_bytes(&text)), saved);
+    async fn expand_redirection(&mut self, action: &RedirectAction) -> Flow<Vec<Vec<u8>>> {
+        match action {
+            RedirectAction::Word(RedirectOperator::HereString, word) => {
+                Ok(vec![self.string(word).await?, b"\n".to_vec()])
             }
-        };
-        if operator == RedirectOperator::HereString {
-            let mut text = self.string(word).await?;
-            text.push(b'\n');
-            return self.install(written, 0, Some(self.process.file_from_bytes(&text)), saved);
+            RedirectAction::Word(_, word) => self.fields(std::slice::from_ref(word)).await,
+            RedirectAction::HereDocument(document) => match document.body.get() {
+                Some(body) => match self.string(body).await {
+                    // A fault here costs only the one command.
+                    Err(Unwind::Abort) => Ok(Vec::new()),
+                    text => Ok(vec![text?]),
+                },
+                None => Ok(vec![Vec::new()]),
+            },
         }
-        let target = self.redirection_target(word).await?;
-        if matches!(operator, RedirectOperator::CopyInput | RedirectOperator::CopyOutput) {
-            return self.copy_descriptor(written, operator, &target, saved);
+    }
+
+    fn apply_redirection(&mut self, redirection: &Redirection, fields: &[Vec<u8>], saved: &mut Saved) -> Flow<()> {
+        let written = &redirection.descriptor;
+        match (&redirection.action, fields) {
+            (RedirectAction::HereDocument(_), []) => Err(Unwind::Abort),
+            (RedirectAction::HereDocument(_) | RedirectAction::Word(RedirectOperator::HereString, _), _) => {
+                self.install(written, 0, Some(self.process.file_from_bytes(&fields.concat())), saved)
+            }
+            (
+                RedirectAction::Word(operator @ (RedirectOperator::CopyInput | RedirectOperator::CopyOutput), _),
+                [target],
+            ) => self.copy_descriptor(written, *operator, target, saved),
+            (RedirectAction::Word(operator, _), [path]) => self.open_onto(written, *operator, path, saved),
+            (RedirectAction::Word(_, word), _) => self.fail(format_args!("{}: ambiguous redirect", show(&word.source))),
         }
-        self.open_onto(written, operator, &target, saved)
     }
 
     pub(super) async fn redirection_target(&mut self, word: &Word) -> Flow<Vec<u8>> {
@@ -92,7 +106,8 @@ impl Interpreter {
         }
         let file = self.process.file(source).or_else(|errno| self.fail(format_args!("{source}: {errno}")))?;
         if moves {
-            self.install(&ast::Descriptor::Number(source), default, None, saved)?;
+            // bash does not open it again after the command.
+            self.process.close(source);
         }
         self.install(written, default, Some(file), saved)
     }

@@ -1,16 +1,27 @@
 //! Reads text and runs it, one command at a time.
 
-use crate::interpreter::{Boxed, Flow, Interpreter, Unwind};
-use crate::limits::MAX_DEPTH;
+use guest_kernel::File;
+
+use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
+use crate::limits::{MAX_DEPTH, MAX_TEXT};
 use crate::state::{Options, Shopts};
 use crate::syntax::{Parser, SyntaxError};
 
+/// Where a text came from, which a syntax error names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Script,
+    File,
+    Eval,
+    Trap,
+}
+
 impl Interpreter {
     /// Runs a script, a sourced file, a trap or the argument of `eval`.
-    pub fn run_text<'a>(&'a mut self, text: &'a [u8], first_line: u32) -> Boxed<'a> {
+    pub fn run_text<'a>(&'a mut self, text: &'a [u8], first_line: u32, origin: Origin) -> Boxed<'a> {
         Box::pin(async move {
             self.enter_nested()?;
-            let outcome = self.read_and_run(Parser::new(text, first_line)).await;
+            let outcome = self.read_and_run(Parser::new(text, first_line), origin).await;
             self.depth -= 1;
             outcome
         })
@@ -28,42 +39,107 @@ impl Interpreter {
         Ok(())
     }
 
-    async fn read_and_run(&mut self, mut parser: Parser<'_>) -> Flow {
+    fn configure(&self, parser: &mut Parser) {
+        parser.extglob = self.shopt(Shopts::EXTGLOB);
+        let aliases_apply = self.shopt(Shopts::EXPAND_ALIASES) || self.option(Options::POSIX);
+        parser.aliases = (aliases_apply && !self.state.aliases.is_empty()).then(|| self.state.aliases.clone());
+    }
+
+    async fn read_and_run(&mut self, mut parser: Parser<'_>, origin: Origin) -> Flow {
         let mut status = 0;
         loop {
-            parser.extglob = self.shopt(Shopts::EXTGLOB);
-            let aliases_apply = self.shopt(Shopts::EXPAND_ALIASES) || self.option(Options::POSIX);
-            parser.aliases = (aliases_apply && !self.state.aliases.is_empty()).then(|| self.state.aliases.clone());
-            let (unread, echoed) = (parser.rest().len(), self.option(Options::VERBOSE).then(|| parser.position()));
+            self.configure(&mut parser);
+            let start = parser.position();
             let parsed = parser.next_command();
-            self.process.spend((unread.saturating_sub(parser.rest().len()) / 2) as u32);
-            echoed.inspect(|&start| self.write_error(parser.text_since(start)));
+            self.process.spend((parser.text_since(start).len() / 2) as u32);
+            if self.option(Options::VERBOSE) {
+                self.write_error(parser.text_since(start));
+            }
             parser.warnings.drain(..).for_each(|warning| self.complain(warning));
-            let list = match parsed {
-                Ok(Some(list)) => list,
+            let outcome = match parsed {
+                Ok(Some(list)) => self.run_list(&list, false).await,
                 Ok(None) => return Ok(status),
-                Err(error) => return Ok(self.report_syntax_error(&error)),
+                Err(error) => {
+                    self.report_syntax_error(&error, origin);
+                    match (error.skipped, origin == Origin::Script || self.option(Options::POSIX)) {
+                        (true, _) => Err(Unwind::Abort),
+                        (_, true) => return Err(Unwind::Exit(2)),
+                        _ => return Ok(2),
+                    }
+                }
             };
-            status = match self.run_list(&list, false).await {
-                Err(Unwind::Abort) if self.context.subshell_depth > 0 => return Err(Unwind::Exit(1)),
-                Err(Unwind::Abort) => 1,
+            status = match outcome {
+                Err(Unwind::Abort | Unwind::Discard)
+                    if self.context.shell_pid != self.process.pid() || self.option(Options::POSIX) =>
+                {
+                    return Err(Unwind::Exit(1));
+                }
+                Err(Unwind::Abort | Unwind::Discard) => 1,
                 outcome => outcome?,
             };
             self.context.status = status;
-            if self.option(Options::ONECMD) && self.depth == 1 {
-                return Ok(status);
+            if self.option(Options::ONECMD) && origin == Origin::Script {
+                return Err(Unwind::Exit(status));
             }
         }
     }
 
-    fn report_syntax_error(&mut self, error: &SyntaxError) -> u8 {
-        let line = std::mem::replace(&mut self.context.line, error.line);
-        self.complain(&error.message);
-        if !error.incomplete {
-            let quoted: String = error.source_line.chars().take(500).collect();
-            self.complain(format_args!("`{quoted}'"));
+    /// Runs a script from standard input. What follows each command stays there for that command to read.
+    pub async fn run_input(&mut self) -> Flow {
+        let (mut status, mut line) = (0, 1);
+        while let Ok(input) = self.process.file(0)
+            && let Some(text) = self.read_command(&input).await?
+        {
+            if !text.trim_ascii().is_empty() {
+                status = self.run_text(&crate::shell::clean_script(&text), line, Origin::Script).await?;
+            }
+            line = line.saturating_add(memchr::memchr_iter(b'\n', &text).count() as u32);
         }
-        self.context.line = line;
-        2
+        Ok(status)
+    }
+
+    /// Reads twice as far at each try, so that a long command is not parsed once for every line.
+    async fn read_command(&mut self, input: &File) -> Flow<Option<Vec<u8>>> {
+        let mut text = Vec::new();
+        loop {
+            let (before, mut ended) = (text.len(), false);
+            while !ended && (text.len() == before || text.len() < 2 * before && input.is_readable()) {
+                ended = input.read_until(b'\n', &mut text, MAX_TEXT).await.or_else(|errno| self.fail(errno))? == 0;
+                self.check_size(text.len())?;
+            }
+            let mut parser = Parser::new(&text, 1);
+            self.configure(&mut parser);
+            let complete = match parser.next_command() {
+                Ok(command) => {
+                    command.is_some()
+                        && parser.warnings.is_empty()
+                        && !(parser.rest().is_empty() && text.ends_with(b"\\\n"))
+                }
+                Err(error) => !error.incomplete,
+            };
+            if complete {
+                let mut end = text.len().saturating_sub(parser.rest().len()).max(1);
+                end += memchr::memchr(b'\n', &text[end - 1..]).unwrap_or(text.len() - end);
+                let rest = text.split_off(end);
+                input.unread(&rest);
+            }
+            if complete || ended {
+                return Ok(Some(text).filter(|text| !text.is_empty()));
+            }
+        }
+    }
+
+    fn report_syntax_error(&mut self, error: &SyntaxError, origin: Origin) {
+        let label = match origin {
+            Origin::Script if self.context.input_letter == Some(b'c') => "-c: ",
+            Origin::Script | Origin::File => "",
+            Origin::Eval => "eval: ",
+            Origin::Trap => "trap: ",
+        };
+        let place = format!("{}: {label}line {}", show(&self.context.source_name), error.line);
+        self.write_error(format!("{place}: {}\n", error.message));
+        if !error.incomplete {
+            self.write_error(format!("{place}: `{:.500}'\n", error.source_line));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::redirect::Saved;
 use crate::builtins;
 use crate::expand::{Buffer, Mode};
 use crate::interpreter::{Flow, Interpreter, Unwind, show};
@@ -19,6 +20,7 @@ impl Interpreter {
         if args.is_empty() {
             return self.run_assignments(command, simple).await;
         }
+        self.has_own_assignments = !simple.assignments.is_empty();
         if simple.assignments.is_empty() && command.redirections.is_empty() {
             self.trace_words(&args);
             return self.run_words(args, last).await;
@@ -44,7 +46,7 @@ impl Interpreter {
         self.finish_fields(out)
     }
 
-    /// Adds `name=value` as one field. For an array, the field ends at the `=` and the elements go to `arrays`.
+    /// Adds `name=value` as one field. For an array, the field is only the name and the elements go to `arrays`.
     async fn push_declared(
         &mut self,
         assignment: &Assignment,
@@ -55,13 +57,14 @@ impl Interpreter {
         if let Some(subscript) = &assignment.subscript {
             field.extend([b"[", &*subscript.word.source, b"]"].concat());
         }
-        field.extend_from_slice(if assignment.append { b"+=" } else { b"=" });
+        let operator: &[u8] = if assignment.append { b"+=" } else { b"=" };
         match &assignment.value {
-            AssignedValue::Scalar(word) => field.extend(self.string(word).await?),
+            AssignedValue::Scalar(word) => field.extend(operator.iter().chain(&self.string(word).await?)),
             AssignedValue::Array(elements) => {
                 let asked = out.fields.iter().any(|option| option.starts_with(b"-") && option.contains(&b'A'));
                 let elements = self.elements(elements, asked || self.is_associative(&assignment.name)).await?;
-                arrays.push((out.fields.len(), elements));
+                self.trace_array(&[&field, operator].concat(), &elements);
+                arrays.push((out.fields.len(), builtins::ArrayArgument { append: assignment.append, elements }));
             }
         }
         out.push_field(field);
@@ -131,7 +134,7 @@ impl Interpreter {
                 self.trace_assignment(assignment, &text);
                 let Some(subscript) = subscript else { return self.assign(name, &text, append) };
                 if subscript.word.source.is_empty() {
-                    return self.fail(format_args!("{}[]: bad array subscript", show(name)));
+                    return self.fail_gravely(format_args!("{}[]: bad array subscript", show(name)));
                 }
                 let key = self.key(name, subscript)?;
                 self.assign_element(name, key, &text, append)
@@ -143,7 +146,7 @@ impl Interpreter {
                 let elements = self.elements(elements, self.is_associative(name)).await?;
                 self.assign_array(name, elements, assignment.append)
             }
-            (AssignedValue::Array(_), Some(subscript)) => self.fail(format_args!(
+            (AssignedValue::Array(_), Some(subscript)) => self.fail_gravely(format_args!(
                 "{}[{}]: cannot assign list to array member",
                 show(name),
                 show(&subscript.word.source)
@@ -167,32 +170,46 @@ impl Interpreter {
         args: Vec<Vec<u8>>,
         last: bool,
     ) -> Flow {
-        let lasting = self.option(Options::POSIX) && builtins::is_special(&args[0]);
+        let special = self.option(Options::POSIX) && builtins::is_special(&args[0]);
         for assignment in &simple.assignments {
-            if lasting { self.run_assignment(assignment).await? } else { self.bind_temporarily(assignment).await? }
+            self.bind_temporarily(assignment).await?;
         }
         self.trace_words(&args);
-        let mut saved = Vec::new();
-        if !command.redirections.is_empty() {
-            // The words of a redirection do not see the assignments.
-            let (variables, names) =
-                (&mut self.state.variables, simple.assignments.iter().map(|assignment| &assignment.name));
-            let hidden: Vec<_> = names.map(|name| (name, variables.set_aside(name, variables.depth() - 1))).collect();
-            let redirected = self.redirect(&command.redirections).await;
-            hidden.into_iter().for_each(|(name, variables)| self.state.variables.put_back(name, variables));
-            let Some(replaced) = redirected? else { return if lasting { Err(Unwind::Exit(1)) } else { Ok(1) } };
-            saved = replaced;
-        }
+        let redirected = if command.redirections.is_empty() {
+            Some(Saved::new())
+        } else {
+            self.redirect_simple(command, simple, &args[0]).await?
+        };
+        let Some(saved) = redirected else { return if special { Err(Unwind::Exit(1)) } else { Ok(1) } };
         let keeps_redirections =
             args.iter().map(Vec::as_slice).filter(|arg| !matches!(*arg, b"command" | b"--")).eq([b"exec"]);
         let outcome = self.run_words(args, last).await;
         if !keeps_redirections {
             self.restore_descriptors(saved);
         }
-        if simple.assignments.iter().any(|assignment| *assignment.name == *b"PATH") {
-            self.note_change(b"PATH");
+        for name in simple.assignments.iter().map(|assignment| &assignment.name) {
+            if special {
+                self.state.variables.make_lasting(name);
+            }
+            if **name == *b"PATH" {
+                self.note_change(name);
+            }
         }
         outcome
+    }
+
+    /// The words of a redirection do not see the command's assignments. For a program bash expands them in the
+    /// child, so neither their side effects nor their errors reach the shell.
+    async fn redirect_simple(&mut self, command: &Command, simple: &SimpleCommand, name: &[u8]) -> Flow<Option<Saved>> {
+        let in_child = self.find_builtin(name).is_none() && !self.state.functions.contains_key(name);
+        let variables = &mut self.state.variables;
+        let names = simple.assignments.iter().map(|assignment| &assignment.name);
+        let hidden: Vec<_> = names.map(|name| (name, variables.set_aside(name, variables.depth() - 1))).collect();
+        let before = in_child.then(|| variables.clone());
+        let redirected = self.redirect(&command.redirections).await;
+        before.into_iter().for_each(|before| self.state.variables.go_back_to(before));
+        hidden.into_iter().for_each(|(name, variables)| self.state.variables.put_back(name, variables));
+        if in_child { Ok(redirected.unwrap_or(None)) } else { redirected }
     }
 
     async fn bind_temporarily(&mut self, assignment: &Assignment) -> Flow<()> {
@@ -212,9 +229,10 @@ impl Interpreter {
         }
         self.trace_assignment(assignment, &text);
         let name = self.follow(&assignment.name)?.0;
-        if self.writable(&name).is_err() {
-            return Ok(());
-        }
+        match self.writable(&name) {
+            Err(Unwind::Abort) if !self.option(Options::POSIX) => return Ok(()),
+            writable => writable?,
+        };
         if assignment.append {
             text.splice(0..0, self.state.variables.text(&name).unwrap_or_default().iter().copied());
         }

@@ -4,7 +4,7 @@ use guest_text::utf8;
 
 use crate::interpreter::{Interpreter, parse_integer};
 use crate::quote;
-use crate::state::Options;
+use crate::state::{Element, Options};
 use crate::syntax::ast::Command;
 use crate::syntax::printer;
 
@@ -17,6 +17,17 @@ impl Interpreter {
         }
     }
 
+    /// An array among the arguments of a declaration.
+    pub(super) fn trace_array(&mut self, target: &[u8], elements: &[Element]) {
+        if self.option(Options::XTRACE) {
+            let quoted = elements.iter().map(|element| match &element.key {
+                Some(key) => [b"[", &quote::single(key)[..], b"]=", &quote::single(&element.value)].concat(),
+                None => quote::single(&element.value),
+            });
+            self.trace(&[target, b"(", &quoted.collect::<Vec<_>>().join(&b' '), b")"].concat());
+        }
+    }
+
     /// The first line of a `for` or a `case`.
     #[inline]
     pub(super) fn trace_heading(&mut self, command: &Command) {
@@ -25,7 +36,7 @@ impl Interpreter {
         }
     }
 
-    pub(super) fn trace(&mut self, text: &[u8]) {
+    pub fn trace(&mut self, text: &[u8]) {
         let prompt = self.state.variables.text(b"PS4").unwrap_or_default().to_vec();
         let (options, status, substitution_status) =
             (self.context.options, self.context.status, self.substitution_status);

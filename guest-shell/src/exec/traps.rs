@@ -51,7 +51,7 @@ impl Interpreter {
             let line = if matches!(trap, Trap::Exit | Trap::Signal(_)) { 1 } else { context.line };
             let (builtin, nested) = (self.builtin.take(), usize::from(trap != Trap::Exit));
             self.trace_depth += nested;
-            let outcome = self.run_text(&action, line).await;
+            let outcome = self.run_text(&action, line, super::Origin::Trap).await;
             self.trace_depth -= nested;
             self.builtin = builtin;
             let context = &mut self.context;

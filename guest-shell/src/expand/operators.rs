@@ -1,5 +1,7 @@
 //! The operators of `${...}` that make a new value: removal, replacement, case, slices and `@`.
 
+use std::rc::Rc;
+
 use guest_text::escape::{Dialect, unescape};
 use guest_text::glob::{self, Extent, Pattern};
 use guest_text::utf8;
@@ -7,10 +9,11 @@ use guest_text::utf8;
 use super::Mode;
 use super::parameter::{Found, Subject};
 use crate::builtins::listing;
-use crate::interpreter::{Flow, Interpreter};
+use crate::interpreter::{Flow, Interpreter, show};
+use crate::limits::MAX_TEXT;
 use crate::quote;
 use crate::state::{Attributes, Selector, Shopts, Text, Value};
-use crate::syntax::ast::{Arithmetic, Operation, Parameter, ParameterName, Place};
+use crate::syntax::ast::{Arithmetic, Operation, Parameter, ParameterName, Place, Word};
 
 impl Found {
     fn map(self, mut change: impl FnMut(&[u8]) -> Flow<Vec<u8>>) -> Flow<Self> {
@@ -37,12 +40,12 @@ impl Interpreter {
                 })
             }
             Operation::Replace { place, pattern, replacement } => {
-                let pattern = self.pattern_now(pattern, self.match_options())?;
+                let (place, pattern) = self.anchored_pattern(*place, pattern)?;
                 let pieces = match self.shopt(Shopts::PATSUB_REPLACEMENT) {
                     true => split_at_ampersands(&self.expand_now(&replacement.parts, Mode::Replacement)?),
                     false => vec![self.string_now(replacement)?],
                 };
-                found.map(|text| self.replace(text, &pattern, *place, &pieces))
+                found.map(|text| self.replace(text, &pattern, place, &pieces))
             }
             Operation::ChangeCase { operator, all, pattern } => {
                 let pattern =
@@ -53,30 +56,39 @@ impl Interpreter {
         }
     }
 
+    /// A `#` or `%` anchors the pattern even if an expansion supplied it.
+    fn anchored_pattern(&mut self, place: Place, word: &Word) -> Flow<(Place, Rc<Pattern>)> {
+        let text = self.expand_now(&word.parts, Mode::Pattern)?;
+        let (place, text) = match (place, &text[..]) {
+            (Place::First, [b'#', rest @ ..]) => (Place::Start, rest),
+            (Place::First, [b'%', rest @ ..]) => (Place::End, rest),
+            unchanged => unchanged,
+        };
+        Ok((place, self.compile_pattern(text, self.match_options())))
+    }
+
     /// The match goes between each two `pieces` of the replacement.
-    fn replace(&mut self, mut text: &[u8], pattern: &Pattern, place: Place, pieces: &[Vec<u8>]) -> Flow<Vec<u8>> {
-        let mut out = Vec::with_capacity(text.len());
-        while let Some(found) = match place {
-            Place::Start => pattern.prefix(text, Extent::Longest).map(|end| 0..end),
-            Place::End => pattern.suffix(text, Extent::Longest).map(|start| start..text.len()),
-            _ if pattern.as_literal() == Some(b"") => None,
-            _ => pattern.find(text),
-        } {
-            out.extend_from_slice(&text[..found.start]);
-            for (index, piece) in pieces.iter().enumerate() {
+    fn replace(&mut self, text: &[u8], pattern: &Pattern, place: Place, pieces: &[Vec<u8>]) -> Flow<Vec<u8>> {
+        let (mut out, mut copied) = (Vec::with_capacity(text.len()), 0);
+        let mut substitute = |found: std::ops::Range<usize>| {
+            out.extend_from_slice(&text[copied..found.start]);
+            copied = found.end;
+            self.process.spend(1);
+            let fits = pieces.iter().enumerate().all(|(index, piece)| {
                 out.extend_from_slice(if index > 0 { &text[found.clone()] } else { b"" });
                 out.extend_from_slice(piece);
-                self.check_size(out.len())?;
-            }
-            self.process.spend(1);
-            let skipped = if found.is_empty() { utf8::first_length(&text[found.end..]) } else { 0 };
-            out.extend_from_slice(&text[found.end..found.end + skipped]);
-            text = &text[found.end + skipped..];
-            if place != Place::All || text.is_empty() {
-                break;
-            }
+                out.len() <= MAX_TEXT
+            });
+            fits && place == Place::All
+        };
+        match place {
+            Place::Start => _ = pattern.prefix(text, Extent::Longest).map(|end| substitute(0..end)),
+            Place::End => _ = pattern.suffix(text, Extent::Longest).map(|start| substitute(start..text.len())),
+            _ if pattern.as_literal() == Some(b"") => {}
+            _ => pattern.for_each_match(text, substitute),
         }
-        out.extend_from_slice(text);
+        self.check_size(out.len())?;
+        out.extend_from_slice(&text[copied..]);
         Ok(out)
     }
 
@@ -143,7 +155,7 @@ impl Interpreter {
             Some(length @ 0..) if offset >= 0 => clamped(offset.saturating_add(length)).min(text.len()),
             _ => text.len(),
         };
-        let bytewise = text[..reach].is_ascii() || self.counts_bytes();
+        let bytewise = text[..reach].is_ascii() || self.state.variables.has_byte_locale();
         let total = if bytewise { text.len() } else { utf8::count(text) } as i64;
         let start = if offset < 0 { offset + total } else { offset };
         if !(0..=total).contains(&start) {
@@ -169,9 +181,17 @@ impl Interpreter {
             .as_ref()
             .filter(|_| attributes.intersects(Attributes::ARRAY) && matches!(found, Found::Many { .. }));
         match (letter, found, whole_array) {
+            (_, Found::One(_) | Found::Many { .. }, _) if !b"QEPAKakuUL".contains(&letter) => self.fail_fatally(
+                format_args!("${{{}@{}}}: bad substitution", show(&subject.text()), show(&[letter]).trim_matches('\0')),
+            ),
+            (b'a', _, Some(array)) if matches!(array.value, Value::Unset) => Ok(Some(attributes.letters()).into()),
             (b'a', Found::Unset, _) => Ok(Some(attributes.letters()).into()),
             (b'a', found, _) => found.map(|_| Ok(attributes.letters())),
-            (b'A', _, Some(array)) => Ok(Some(listing::declaration(&name, array)).into()),
+            (b'A', Found::Many { joined, .. }, Some(array)) => {
+                let items =
+                    listing::declaration(&name, array).splitn(3, |&byte| byte == b' ').map(<[u8]>::to_vec).collect();
+                Ok(Found::Many { items, joined })
+            }
             (b'A', Found::Many { items, .. }, _) if name.is_empty() && !items.is_empty() => {
                 let quoted: Vec<_> = items.iter().map(|item| quote::always(item)).collect();
                 Ok(Some([b"set -- ", &quoted.join(&b' ')[..]].concat()).into())

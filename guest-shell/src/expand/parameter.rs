@@ -56,7 +56,9 @@ impl Interpreter {
         let found = match &parameter.operation {
             Operation::Test { test, colon, operand } => {
                 let found = self.find_tested(&subject, parameter)?;
-                if self.counts_as_set(&found, *colon, quoted) != (*test == Test::Alternative) {
+                // Reached through a name, an array counts as set whatever its elements hold.
+                let heeds_colon = *colon && !(parameter.indirect && matches!(subject.selector, Selector::All { .. }));
+                if self.counts_as_set(&found, heeds_colon, quoted) != (*test == Test::Alternative) {
                     found
                 } else if matches!(test, Test::Default | Test::Alternative) {
                     return self.push_value(b"", quoted, out).map(|()| Some(operand));
@@ -65,7 +67,7 @@ impl Interpreter {
                 }
             }
             Operation::Length => Some(decimal(self.length(&subject, parameter)?)).into(),
-            Operation::Keys => self.keys(&subject)?,
+            Operation::Keys => self.keys(&subject, quoted)?,
             Operation::Slice { offset, length } => self.slice(&subject, parameter, offset, length.as_ref())?,
             Operation::Transform(letter) => self.transform(&subject, parameter, *letter)?,
             operation => {
@@ -91,7 +93,7 @@ impl Interpreter {
             (Found::One(text), _) => text.to_vec(),
             (Found::Many { items, .. }, _) if !items.is_empty() => items.join(&b' '),
             (_, ParameterName::Variable(name)) if self.state.variables.get(name).is_none() => {
-                return self.fail(format_args!("{}: invalid indirect expansion", show(name)));
+                return self.fail_gravely(format_args!("{}: invalid indirect expansion", show(name)));
             }
             _ => {
                 return Ok(Subject {
@@ -102,7 +104,7 @@ impl Interpreter {
         };
         match self.deeper(|shell| shell.parse_reference(&target))? {
             Some((name, selector)) => Ok(Subject { name: Cow::Owned(name), selector }),
-            None => self.fail(format_args!("{}: invalid variable name", show(&target))),
+            None => self.fail_gravely(format_args!("{}: invalid variable name", show(&target))),
         }
     }
 
@@ -111,12 +113,12 @@ impl Interpreter {
         let Parameter { name: ParameterName::Variable(name), subscript: None, indirect: true, .. } = parameter else {
             return None;
         };
-        self.state
-            .variables
-            .get(name)
-            .filter(|variable| variable.has(Attributes::REFERENCE))?
-            .value
-            .scalar()
+        let target = |name: &[u8]| {
+            self.state.variables.get(name).filter(|variable| variable.has(Attributes::REFERENCE))?.value.scalar()
+        };
+        std::iter::successors(target(name), |name| target(name))
+            .take(crate::state::MAX_REFERENCES)
+            .last()
             .map(<[u8]>::to_vec)
     }
 
@@ -187,7 +189,7 @@ impl Interpreter {
                 self.assign_selected(name, subject.selector.clone(), &text, false)?;
                 self.find(subject)
             }
-            _ => self.fail(format_args!("${}: cannot assign in this way", show(&subject.text()))),
+            _ => self.fail_gravely(format_args!("${}: cannot assign in this way", show(&subject.text()))),
         }
     }
 
@@ -204,7 +206,7 @@ impl Interpreter {
                 Some(array) => match subject.selector.clone() {
                     Selector::One(key) => match array.value.absolute(key) {
                         Some(key) => Ok(self.character_count(array.value.element(&key).unwrap_or_default())),
-                        None => self.fail(format_args!("{}: bad array subscript", show(&subject.text()))),
+                        None => self.fail_gravely(format_args!("{}: bad array subscript", show(&subject.text()))),
                     },
                     _ => Ok(array.value.count()),
                 },
@@ -218,20 +220,18 @@ impl Interpreter {
     }
 
     fn character_count(&self, text: &[u8]) -> usize {
-        if text.is_ascii() || self.counts_bytes() { text.len() } else { utf8::count(text) }
+        if text.is_ascii() || self.state.variables.has_byte_locale() { text.len() } else { utf8::count(text) }
     }
 
-    /// Whether the locale is `C`, in which every byte is a character.
-    pub fn counts_bytes(&self) -> bool {
-        let mut settings =
-            [&b"LC_ALL"[..], b"LC_CTYPE", b"LANG"].into_iter().filter_map(|name| self.state.variables.text(name));
-        matches!(settings.find(|locale| !locale.is_empty()), Some(b"C" | b"POSIX"))
-    }
-
-    fn keys(&mut self, subject: &Subject) -> Flow<Found> {
+    fn keys(&mut self, subject: &Subject, quoted: bool) -> Flow<Found> {
         let variable = self.lookup(&subject.text())?.unwrap_or_default();
-        let items = variable.value.entries().iter().map(|(key, _)| key.text()).collect();
-        Ok(Found::Many { items, joined: matches!(subject.selector, Selector::All { joined: true }) })
+        let items: Vec<_> = variable.value.entries().iter().map(|(key, _)| key.text()).collect();
+        let joined = matches!(subject.selector, Selector::All { joined: true });
+        Ok(if joined && !quoted && self.joiner().is_empty() {
+            Some(items.join(&b' ')).into()
+        } else {
+            Found::Many { items, joined }
+        })
     }
 
     /// The variables that are set, in order.

@@ -32,7 +32,7 @@ impl Interpreter {
             };
             let paths = self.matching_paths(&pattern)?;
             if paths.is_empty() && self.shopt(Shopts::FAILGLOB) {
-                return self.fail(format_args!("no match: {}", show(&field)));
+                return self.fail_gravely(format_args!("no match: {}", show(&field)));
             }
             fields.extend((paths.is_empty() && !self.shopt(Shopts::NULLGLOB)).then_some(field));
             fields.extend(paths);
@@ -55,7 +55,7 @@ impl Interpreter {
                 if *component == b"**" && self.shopt(Shopts::GLOBSTAR) {
                     self.descend(directory, step, components.get(index + 1) == Some(&&b""[..]), &mut next)?;
                 } else if glob::has_wildcards(component, options.extglob) {
-                    self.match_entries(&directory, &self.context.patterns.get(component, options), step, &mut next)?;
+                    self.match_entries(&directory, &self.compile_pattern(component, options), step, &mut next)?;
                 } else {
                     let literal = Pattern::new(component, glob::Options::default());
                     let path = step.join(&directory, literal.as_literal().unwrap_or(component));
@@ -65,7 +65,12 @@ impl Interpreter {
             }
             paths = next;
         }
-        paths.retain(|path| !ignored.iter().any(|pattern| pattern.matches(path)));
+        if !ignored.is_empty() {
+            paths.retain(|path| {
+                !matches!(guest_kernel::path::basename(path), b"." | b"..")
+                    && !ignored.iter().any(|pattern| pattern.matches(path))
+            });
+        }
         paths.sort_unstable();
         Ok(paths)
     }

@@ -14,7 +14,7 @@ const SLOTS: usize = 64;
 
 struct Entry {
     text: Vec<u8>,
-    options: Options,
+    options: (Options, bool),
     pattern: Rc<Pattern>,
 }
 
@@ -23,7 +23,8 @@ struct Entry {
 pub struct PatternCache(Rc<RefCell<Vec<Option<Entry>>>>);
 
 impl PatternCache {
-    pub fn get(&self, text: &[u8], options: Options) -> Rc<Pattern> {
+    /// The flag asks for bytes to count as characters.
+    fn get(&self, text: &[u8], options: (Options, bool)) -> Rc<Pattern> {
         let mut slots = self.0.borrow_mut();
         slots.resize_with(SLOTS, || None);
         let slot = &mut slots
@@ -32,7 +33,11 @@ impl PatternCache {
         slot.get_or_insert_with(|| Entry {
             text: text.to_vec(),
             options,
-            pattern: Rc::new(Pattern::new(text, options)),
+            pattern: Rc::new(if options.1 {
+                Pattern::bytewise(text, options.0)
+            } else {
+                Pattern::new(text, options.0)
+            }),
         })
         .pattern
         .clone()
@@ -45,12 +50,16 @@ impl Interpreter {
         Options { extglob: self.shopt(Shopts::EXTGLOB), ignore_case: self.shopt(Shopts::NOCASEMATCH), pathname: false }
     }
 
+    pub fn compile_pattern(&self, text: &[u8], options: Options) -> Rc<Pattern> {
+        self.context.patterns.get(text, (options, self.state.variables.has_byte_locale()))
+    }
+
     pub fn pattern_now(&mut self, word: &Word, options: Options) -> Flow<Rc<Pattern>> {
         if let Some((text, false)) = word.as_literal() {
-            return Ok(self.context.patterns.get(text, options));
+            return Ok(self.compile_pattern(text, options));
         }
         let text = self.expand_now(&word.parts, Mode::Pattern)?;
-        Ok(self.context.patterns.get(&text, options))
+        Ok(self.compile_pattern(&text, options))
     }
 
     pub async fn word_matches(&mut self, word: &Word, options: Options, subject: &[u8]) -> Flow<bool> {
@@ -61,6 +70,6 @@ impl Interpreter {
             return Ok(self.pattern_now(word, options)?.matches(subject));
         }
         let text = self.expand_awaiting(&word.parts, Mode::Pattern).await?;
-        Ok(self.context.patterns.get(&text, options).matches(subject))
+        Ok(self.compile_pattern(&text, options).matches(subject))
     }
 }

@@ -170,6 +170,7 @@ impl Interpreter {
             },
             PartKind::Names { prefix, joined } => {
                 let names = self.names_starting_with(prefix);
+                let names = if *joined { vec![names.join(self.joiner())] } else { names };
                 self.push_list(names, *joined, quoted, out)?;
             }
             PartKind::Command(list) => {
@@ -178,7 +179,7 @@ impl Interpreter {
                 self.push_value(&output, quoted, out)?;
             }
             PartKind::Process { body, writable } => out.push_quoted(&self.substitute_process(body, *writable)?),
-            PartKind::Invalid(message) => return self.fail(message),
+            PartKind::Invalid(message) => return self.fail_gravely(message),
         }
         Ok(())
     }

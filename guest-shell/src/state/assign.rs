@@ -2,7 +2,7 @@
 
 use super::{Attributes, Key, Options, Selector, Value};
 use crate::expand::change_case;
-use crate::interpreter::{Flow, Interpreter, decimal, show};
+use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
 use crate::syntax::ast::ParameterName;
 use crate::syntax::tokens::is_name;
 
@@ -49,6 +49,7 @@ impl Interpreter {
     #[inline]
     pub fn note_change(&mut self, name: &[u8]) {
         match name {
+            b"POSIXLY_CORRECT" => self.context.options |= Options::POSIX,
             b"OPTIND" => self.context.option_offset = 0,
             b"PATH" => self.context.hashed = Default::default(),
             _ => {}
@@ -82,7 +83,11 @@ impl Interpreter {
     pub fn writable(&mut self, name: &[u8]) -> Flow<Attributes> {
         let attributes = self.state.variables.get(name).map(|variable| variable.attributes).unwrap_or_default();
         if attributes.contains(Attributes::READONLY) {
-            return self.fail(format_args!("{}: readonly variable", show(name)));
+            let builtin = self.builtin.take_if(|builtin| !matches!(*builtin, "declare" | "local" | "typeset"));
+            let message = format_args!("{}: readonly variable", show(name));
+            let failure = if builtin.is_some() { self.fail(message) } else { self.fail_gravely(message) };
+            self.builtin = self.builtin.or(builtin);
+            return failure;
         }
         Ok(attributes)
     }
@@ -100,7 +105,8 @@ impl Interpreter {
             if append { self.state.variables.get(name).and_then(|variable| variable.value.element(key)) } else { None };
         let mut value = old.unwrap_or_default().to_vec();
         if attributes.contains(Attributes::INTEGER) {
-            return Ok(decimal(self.evaluate(&value)?.wrapping_add(self.evaluate(text)?)));
+            let sum = self.evaluate(&value).and_then(|old| Ok(old.wrapping_add(self.evaluate(text)?)));
+            return sum.map(decimal).map_err(|unwind| if unwind == Unwind::Abort { Unwind::Discard } else { unwind });
         }
         value.extend_from_slice(text);
         self.check_size(value.len())?;
@@ -143,7 +149,7 @@ impl Interpreter {
         let key = self.state.variables.entry(&name).value.absolute(key);
         let Some(key) = key.filter(|key| !matches!(key, Key::Name(name) if name.is_empty())) else {
             let index = written.map(|index| index.to_string()).unwrap_or_default();
-            return self.fail(format_args!("{}[{index}]: bad array subscript", show(&name)));
+            return self.fail_gravely(format_args!("{}[{index}]: bad array subscript", show(&name)));
         };
         if attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
             let text = self.converted(&name, &key, attributes, text, append)?;
@@ -172,12 +178,20 @@ impl Interpreter {
         let variable = self.state.variables.entry(&name);
         variable.attributes -= Attributes::REFERENCE;
         variable.become_array(kind);
-        if !append || matches!(variable.value, Value::Unset) {
-            variable.value = Value::empty_array(kind);
-        }
+        let starts_afresh = !append || matches!(variable.value, Value::Unset);
+        let old =
+            if starts_afresh { std::mem::replace(&mut variable.value, Value::empty_array(kind)) } else { Value::Unset };
         let mut next = variable.value.end();
         if kind == Attributes::ASSOCIATIVE {
-            return self.assign_pairs(&name, elements.into_iter());
+            // Even when the whole array is replaced, `[key]+=` starts from the old element.
+            let extended = elements.into_iter().map(|element| match &element.key {
+                Some(key) if element.append && !append && !attributes.contains(Attributes::INTEGER) => {
+                    let value = [old.element(&Key::Name(key.clone())).unwrap_or_default(), &element.value].concat();
+                    Element { value, append: false, ..element }
+                }
+                _ => element,
+            });
+            return self.assign_pairs(&name, extended);
         }
         for element in elements {
             let key = Key::Index(element.key.map_or(Ok(next), |key| self.evaluate(&key))?);
@@ -223,15 +237,18 @@ impl Interpreter {
     /// Unsets the variable itself, even if it is a reference.
     pub fn unset(&mut self, name: &[u8]) -> Flow<()> {
         self.note_change(name);
+        if name == b"POSIXLY_CORRECT" {
+            self.context.options -= Options::POSIX;
+        }
         let variables = &mut self.state.variables;
         let Some(variable) = variables.get(name) else { return Ok(()) };
         if variable.has(Attributes::READONLY) {
             return self.fail(format_args!("{}: cannot unset: readonly variable", show(name)));
         }
         // A function's own local stays local; a caller's is removed, uncovering what it hid.
-        let stays = variable.scope > 0
-            && (variable.scope == variables.function_depth()
-                || self.state.shopts.contains(super::Shopts::LOCALVAR_UNSET));
+        let own =
+            variable.scope >= variables.function_depth() || self.state.shopts.contains(super::Shopts::LOCALVAR_UNSET);
+        let stays = variable.scope > 0 && !variable.temporary && own;
         if stays {
             let variable = variables.entry(name);
             (variable.value, variable.attributes) = (Value::Unset, Attributes::empty());

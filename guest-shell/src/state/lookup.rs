@@ -10,7 +10,7 @@ use crate::syntax::Parser;
 use crate::syntax::ast::{Arithmetic, ParameterName, Subscript};
 
 /// bash follows no longer chain of references.
-const MAX_REFERENCES: usize = 8;
+pub const MAX_REFERENCES: usize = 8;
 
 /// A string that may be a variable's, so that looking at a long one copies nothing.
 pub enum Text {
@@ -131,6 +131,9 @@ impl Interpreter {
     pub fn key(&mut self, name: &[u8], subscript: &Arithmetic) -> Flow<Key> {
         if self.is_associative(name) {
             self.string_now(&subscript.word).map(Key::Name)
+        } else if subscript.word.source.starts_with(b"'") {
+            // Arithmetic knows no single quotes.
+            self.evaluate(&subscript.word.source).map(Key::Index)
         } else {
             self.arithmetic_now(subscript).map(Key::Index)
         }

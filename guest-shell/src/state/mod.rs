@@ -17,7 +17,7 @@ pub use associative::Associative;
 pub use calls::{Frame, Function, Functions, Positional};
 pub use dynamic::Dynamic;
 pub use jobs::Job;
-pub use lookup::{Selector, Text};
+pub use lookup::{MAX_REFERENCES, Selector, Text};
 pub use options::{Options, Shopts};
 pub use traps::{Trap, Traps};
 pub use value::{Attributes, Key, Value, Variable};

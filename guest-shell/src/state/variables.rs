@@ -26,12 +26,19 @@ pub struct Variables {
     function_depth: u32,
     /// The exported variables, until one changes.
     pub(super) environment: OnceCell<Env>,
+    byte_locale: OnceCell<bool>,
 }
 
 /// A subshell never leaves the scopes of its parent, so it need not know what they bound.
 impl Clone for Variables {
     fn clone(&self) -> Self {
-        Self { shards: self.shards.clone(), bound: Vec::new(), environment: self.environment.clone(), ..*self }
+        Self {
+            shards: self.shards.clone(),
+            bound: Vec::new(),
+            environment: self.environment.clone(),
+            byte_locale: self.byte_locale.clone(),
+            ..*self
+        }
     }
 }
 
@@ -76,7 +83,7 @@ impl Variables {
     #[inline]
     pub fn entry(&mut self, name: &[u8]) -> &mut Variable {
         let hash = hash(name);
-        let shard = Rc::make_mut(&mut Rc::make_mut(&mut self.shards)[shard_of(hash)]);
+        let shard = Self::shard_mut(&mut self.shards, &mut self.byte_locale, name, hash);
         let entry = shard.entry(hash, |(key, _)| same(key, name), |(key, _)| self::hash(key));
         let variable = Rc::make_mut(&mut entry.or_insert_with(|| (name.into(), Rc::default())).into_mut().1);
         if variable.has(Attributes::EXPORTED) {
@@ -101,7 +108,7 @@ impl Variables {
     /// Removes the innermost variable, which uncovers the one it hid.
     pub fn remove(&mut self, name: &[u8]) -> Option<Rc<Variable>> {
         let hash = hash(name);
-        let shard = Rc::make_mut(&mut Rc::make_mut(&mut self.shards)[shard_of(hash)]);
+        let shard = Self::shard_mut(&mut self.shards, &mut self.byte_locale, name, hash);
         let mut entry = shard.find_entry(hash, |(key, _)| same(key, name)).ok()?;
         let removed = match entry.get().1.hidden.clone() {
             Some(hidden) => std::mem::replace(&mut entry.get_mut().1, hidden),
@@ -124,7 +131,7 @@ impl Variables {
         {
             self.environment.take();
         }
-        let shard = Rc::make_mut(&mut Rc::make_mut(&mut self.shards)[shard_of(hash)]);
+        let shard = Self::shard_mut(&mut self.shards, &mut self.byte_locale, name, hash);
         let entry = shard.entry(hash, |(key, _)| same(key, name), |(key, _)| self::hash(key));
         let name = if let hashbrown::hash_table::Entry::Occupied(found) = &entry {
             found.get().0.clone()
@@ -154,6 +161,40 @@ impl Variables {
         for variable in deeper.into_iter().rev() {
             self.push(name, variable);
         }
+    }
+
+    /// Lets a variable of the innermost scope replace the one that it hides.
+    pub fn make_lasting(&mut self, name: &[u8]) {
+        if let Some(variable) = self.set_aside(name, self.depth.saturating_sub(1)).into_iter().next() {
+            self.define(name, variable.value, variable.attributes);
+        }
+    }
+
+    /// Undoes the assignments made since `earlier` was cloned, in the same scope.
+    pub fn go_back_to(&mut self, earlier: Self) {
+        *self = Self { bound: std::mem::take(&mut self.bound), ..earlier };
+    }
+
+    /// Whether the locale is `C`, in which every byte is a character.
+    pub fn has_byte_locale(&self) -> bool {
+        *self.byte_locale.get_or_init(|| {
+            let mut settings = [&b"LC_ALL"[..], b"LC_CTYPE", b"LANG"].into_iter().filter_map(|name| self.text(name));
+            matches!(settings.find(|locale| !locale.is_empty()), Some(b"C" | b"POSIX"))
+        })
+    }
+
+    /// The shard of `name`, for a change to it.
+    #[inline]
+    fn shard_mut<'a>(
+        shards: &'a mut Rc<[Rc<Shard>; SHARDS]>,
+        byte_locale: &mut OnceCell<bool>,
+        name: &[u8],
+        hash: u64,
+    ) -> &'a mut Shard {
+        if name.first() == Some(&b'L') {
+            byte_locale.take();
+        }
+        Rc::make_mut(&mut Rc::make_mut(shards)[shard_of(hash)])
     }
 
     pub fn depth(&self) -> u32 {

@@ -15,6 +15,8 @@ pub struct SyntaxError {
     pub source_line: String,
     /// The input ended too soon, so more of it might mend the fault.
     pub incomplete: bool,
+    /// The fault is inside `name=(...)`. The parser has skipped that line, and can go on.
+    pub skipped: bool,
 }
 
 impl fmt::Display for SyntaxError {

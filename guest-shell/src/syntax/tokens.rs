@@ -1,8 +1,8 @@
 //! The smallest pieces of the grammar, as nom parsers.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_till1, take_while, take_while1};
-use nom::character::complete::{char, digit1, one_of, u32 as decimal};
+use nom::bytes::complete::{tag, take_till, take_till1, take_while, take_while_m_n, take_while1};
+use nom::character::complete::{char, digit1, none_of, one_of, u32 as decimal};
 use nom::combinator::{eof, map, opt, peek, recognize, success, value, verify};
 use nom::multi::many0_count;
 use nom::sequence::{delimited, preceded, terminated};
@@ -53,6 +53,12 @@ pub fn bare_word(input: &[u8]) -> Parsed<'_, &[u8]> {
     let text = take_till1(|byte| is_metacharacter(byte) || matches!(byte, b'\\' | b'\'' | b'"' | b'$' | b'`'));
     let end = (many0_count(tag("\\\n")), alt((value(' ', eof), one_of(" \t\n;&|()<>"))));
     terminated(text, peek(end)).parse(input)
+}
+
+/// The start of a token that an escaped line end cuts in two.
+pub fn split_token(input: &[u8]) -> Parsed<'_, &[u8]> {
+    let start = take_while_m_n(1, 64, |byte| is_name_byte(byte) || b"&|;<>$([]{!=".contains(&byte));
+    terminated(start, (tag("\\\n"), none_of(" \t"))).parse(input)
 }
 
 /// The next token, for an error message.

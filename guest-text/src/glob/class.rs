@@ -5,6 +5,9 @@ use crate::utf8;
 /// No valid name between `[:` and `:]` is longer, which bounds the search for the end.
 const LONGEST_NAME: usize = 32;
 
+/// Added to a byte to give the private-use character that stands for it in the `C` locale.
+pub(super) const RAW_BYTES: u32 = 0x10_FE00;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Class {
     negated: bool,
@@ -41,7 +44,9 @@ impl Class {
         let in_ranges = |code| self.ranges.iter().any(|&(low, high)| (low..=high).contains(&code));
         let found = in_ranges(code)
             || self.ignore_case && (in_ranges(utf8::to_lower(code)) || in_ranges(utf8::to_upper(code)))
-            || char::from_u32(code).is_some_and(|character| self.named.iter().any(|test| test(character)));
+            || char::from_u32(code)
+                .filter(|_| code < RAW_BYTES)
+                .is_some_and(|character| self.named.iter().any(|test| test(character)));
         found != self.negated
     }
 }

@@ -38,6 +38,7 @@ pub enum Extent {
 pub struct Pattern {
     engine: Engine,
     leading_dot: bool,
+    bytewise: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,15 +56,27 @@ impl Pattern {
         } else {
             Engine::Segments(Segments::new(tokens))
         };
-        Self { engine, leading_dot }
+        Self { engine, leading_dot, bytewise: false }
+    }
+
+    /// A pattern for the `C` locale, in which every byte is a character.
+    pub fn bytewise(pattern: &[u8], options: Options) -> Self {
+        Self { bytewise: true, ..Self::new(&widen(pattern), options) }
+    }
+
+    /// Runs `search` on `text` as the engines need it, and gives it a way to map their offsets back.
+    #[inline]
+    fn on_text<T>(&self, text: &[u8], search: impl FnOnce(&[u8], &dyn Fn(usize) -> usize) -> T) -> T {
+        if !self.bytewise || text.is_ascii() {
+            return search(text, &|offset| offset);
+        }
+        let wide = widen(text);
+        search(&wide, &|offset| utf8::count(&wide[..offset]))
     }
 
     /// Whether the pattern matches all of `text`.
     pub fn matches(&self, text: &[u8]) -> bool {
-        match &self.engine {
-            Engine::Segments(segments) => segments.matches(text),
-            Engine::General { .. } => self.prefix(text, Extent::Longest) == Some(text.len()),
-        }
+        self.on_text(text, |text, _| self.engine.matches(text))
     }
 
     /// Whether the pattern spells out a leading `.`, and so may match a hidden file's name.
@@ -74,39 +87,85 @@ impl Pattern {
     /// The only text that matches, if the pattern has no wildcard.
     pub fn as_literal(&self) -> Option<&[u8]> {
         match &self.engine {
-            Engine::Segments(segments) => segments.as_literal(),
+            Engine::Segments(segments) => segments.as_literal().filter(|text| !self.bytewise || text.is_ascii()),
             Engine::General { .. } => None,
         }
     }
 
     /// The end of a matching prefix of `text`.
     pub fn prefix(&self, text: &[u8], extent: Extent) -> Option<usize> {
-        match &self.engine {
-            Engine::Segments(segments) => segments.prefix(text, extent),
-            Engine::General { tokens, pathname } => {
+        self.on_text(text, |text, back| self.engine.prefix(text, extent).map(back))
+    }
+
+    /// The start of a matching suffix of `text`.
+    pub fn suffix(&self, text: &[u8], extent: Extent) -> Option<usize> {
+        self.on_text(text, |text, back| self.engine.suffix(text, extent).map(back))
+    }
+
+    /// The leftmost, longest match in `text`.
+    pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
+        self.on_text(text, |text, back| self.engine.find(text).map(|found| back(found.start)..back(found.end)))
+    }
+
+    /// Calls `each` on successive matches, as `${name//pattern}` takes them, while it returns true.
+    pub fn for_each_match(&self, text: &[u8], mut each: impl FnMut(Range<usize>) -> bool) {
+        self.on_text(text, |wide, _| {
+            let width = |piece: &[u8]| if wide.len() == text.len() { piece.len() } else { utf8::count(piece) };
+            let (mut rest, mut offset) = (wide, 0);
+            while let Some(found) = self.engine.find(rest) {
+                let start = offset + width(&rest[..found.start]);
+                let next = found.end + if found.is_empty() { utf8::first_length(&rest[found.end..]) } else { 0 };
+                if !each(start..start + width(&rest[found])) || next == rest.len() {
+                    break;
+                }
+                (offset, rest) = (offset + width(&rest[..next]), &rest[next..]);
+            }
+        });
+    }
+}
+
+impl Engine {
+    fn matches(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Segments(segments) => segments.matches(text),
+            Self::General { .. } => self.prefix(text, Extent::Longest) == Some(text.len()),
+        }
+    }
+
+    fn prefix(&self, text: &[u8], extent: Extent) -> Option<usize> {
+        match self {
+            Self::Segments(segments) => segments.prefix(text, extent),
+            Self::General { tokens, pathname } => {
                 let ends = general::ends(tokens, text, *pathname);
                 if extent == Extent::Shortest { ends.first().copied() } else { ends.last().copied() }
             }
         }
     }
 
-    /// The start of a matching suffix of `text`.
-    pub fn suffix(&self, text: &[u8], extent: Extent) -> Option<usize> {
-        match (&self.engine, extent) {
-            (Engine::Segments(segments), _) => segments.suffix(text, extent),
+    fn suffix(&self, text: &[u8], extent: Extent) -> Option<usize> {
+        match (self, extent) {
+            (Self::Segments(segments), _) => segments.suffix(text, extent),
             (_, Extent::Longest) => boundaries(text).find(|&start| self.matches(&text[start..])),
             (_, Extent::Shortest) => boundaries_backward(text).find(|&start| self.matches(&text[start..])),
         }
     }
 
-    /// The leftmost, longest match in `text`.
-    pub fn find(&self, text: &[u8]) -> Option<Range<usize>> {
+    fn find(&self, text: &[u8]) -> Option<Range<usize>> {
         let longest_from = |start| self.prefix(&text[start..], Extent::Longest).map(|length| start..start + length);
-        match &self.engine {
-            Engine::Segments(segments) => longest_from(segments.find_head(text)?),
-            Engine::General { .. } => boundaries(text).find_map(longest_from),
+        match self {
+            Self::Segments(segments) => longest_from(segments.find_head(text)?),
+            Self::General { .. } => boundaries(text).find_map(longest_from),
         }
     }
+}
+
+/// Gives each byte outside ASCII a character of its own, which belongs to no named class.
+fn widen(text: &[u8]) -> Vec<u8> {
+    let mut wide = Vec::with_capacity(text.len());
+    text.iter().for_each(|&byte| {
+        utf8::encode(u32::from(byte) + if byte.is_ascii() { 0 } else { class::RAW_BYTES }, &mut wide)
+    });
+    wide
 }
 
 /// Whether `pattern` holds anything that could match other text than itself.

@@ -121,7 +121,7 @@ pub enum Operation {
         all: bool,
         pattern: Word,
     },
-    /// The letter after `@`.
+    /// The letter after `@`, which may be one that means nothing.
     Transform(u8),
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::word::Until;
 use super::{Parser, Result};
 use crate::syntax::ast::*;
-use crate::syntax::tokens;
+use crate::syntax::{SyntaxError, tokens};
 
 impl Parser<'_> {
     pub(super) fn line_of_commands(&mut self) -> Result<List> {
@@ -142,9 +142,14 @@ impl Parser<'_> {
         Ok(Command { kind: CommandKind::Coprocess { name, body: Rc::new(body) }, redirections: Vec::new(), line })
     }
 
-    fn simple_command(&mut self, line: u32) -> Result<Command> {
+    fn simple_command(&mut self, mut line: u32) -> Result<Command> {
         let (mut command, mut redirections) = (SimpleCommand::default(), Vec::new());
         loop {
+            // bash notes the line once it knows that this is no function definition.
+            if matches!((command.assignments.len() + redirections.len(), command.arguments.len()), (1, 0) | (0, 1 | 2))
+            {
+                line = self.line();
+            }
             self.expand_chained_alias()?;
             if let Some(redirection) = self.redirection()? {
                 redirections.push(redirection);
@@ -200,17 +205,31 @@ impl Parser<'_> {
         })?;
         let Some((subscript, append)) = target else { return Ok(None) };
         let subscript = subscript.map(|word| Box::new(Arithmetic::new(word)));
-        if self.peek() != Some(b'(') {
-            let value = AssignedValue::Scalar(self.unquoted(Until::EndOfValue)?);
-            return Ok(Some(Assignment { name, subscript, append, value, source: self.source_from(start) }));
+        if self.peek() == Some(b'(') {
+            let mut source = self.source_from(start).into_vec();
+            // With more of the word after it, `(...)` is only text.
+            if let Some(elements) =
+                self.guess(|parser| Ok(Some(parser.array(&mut source)?).filter(|_| !parser.at_word())))?
+            {
+                return Ok(Some(Assignment {
+                    name,
+                    subscript,
+                    append,
+                    value: AssignedValue::Array(elements),
+                    source: source.into(),
+                }));
+            }
         }
-        let mut source = self.source_from(start).into_vec();
-        let value = AssignedValue::Array(self.array(&mut source)?);
-        Ok(Some(Assignment { name, subscript, append, value, source: source.into() }))
+        let value = AssignedValue::Scalar(self.unquoted(Until::EndOfValue)?);
+        Ok(Some(Assignment { name, subscript, append, value, source: self.source_from(start) }))
     }
 
     fn subscript_and_operator(&mut self, until: Until) -> Result<Option<(Option<Word>, bool)>> {
+        let start = self.at;
         let subscript = if self.eat("[") { Some(self.unquoted(until)?) } else { None };
+        if subscript.is_some() && until == Until::Bracket && self.peek().is_none() {
+            return Err(self.unclosed(start, ']'));
+        }
         if subscript.is_some() && !self.eat("]") {
             return Ok(None);
         }
@@ -232,6 +251,7 @@ impl Parser<'_> {
             let keyed = match self.peek() {
                 None => return Err(self.unclosed(opening, ')')),
                 Some(b'[') => self.guess(|parser| parser.subscript_and_operator(Until::Bracket))?,
+                _ if !self.at_word() => return Err(Box::new(SyntaxError { skipped: true, ..*self.unexpected() })),
                 _ => None,
             };
             source.extend((!elements.is_empty()).then_some(b' '));

@@ -22,6 +22,8 @@ impl Parser<'_> {
             _ => return Ok(None),
         };
         let kind = rule(self)?;
+        let line =
+            if matches!(kind, CommandKind::Arithmetic(_) | CommandKind::Conditional(_)) { self.line() } else { line };
         let mut redirections = Vec::new();
         while let Some(redirection) = self.redirection()? {
             redirections.push(redirection);

@@ -41,6 +41,10 @@ pub struct Parser<'a> {
     /// An offset and its line, from which nearby lines are counted.
     known_line: (usize, u32),
     depth: usize,
+    /// Some line ends in a backslash with no blank before it.
+    has_split_tokens: bool,
+    /// The cursor is in the value of an assignment.
+    in_value: bool,
     pending_documents: Vec<Rc<HereDocument>>,
     open_substitutions: usize,
     /// The aliases being read, each with the offset where its text ends.
@@ -60,6 +64,9 @@ impl<'a> Parser<'a> {
             extglob: false,
             aliases: None,
             warnings: Vec::new(),
+            has_split_tokens: memchr::memchr_iter(b'\n', &text)
+                .any(|at| matches!(text[..at], [.., before, b'\\'] if before != b' ')),
+            in_value: false,
             text,
             at: 0,
             known_line: (0, first_line),
@@ -80,7 +87,15 @@ impl<'a> Parser<'a> {
         if self.peek().is_none() {
             return Ok(None);
         }
-        self.line_of_commands().map(Some).map_err(|error| *error)
+        let error = match self.line_of_commands() {
+            Ok(list) => return Ok(Some(list)),
+            Err(error) => *error,
+        };
+        if error.skipped {
+            self.take(nom::bytes::complete::take_till(|byte| byte == b'\n'));
+            (self.pending_documents, self.open_substitutions) = (Vec::new(), 0);
+        }
+        Err(error)
     }
 
     /// The text not yet read.
@@ -118,7 +133,22 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_blanks(&mut self) {
-        self.take(tokens::blanks);
+        if matches!(self.peek(), Some(b' ' | b'\t' | b'\\' | b'#')) {
+            self.take(tokens::blanks);
+        }
+        if self.has_split_tokens {
+            self.join_split_token();
+        }
+    }
+
+    /// Removes escaped line ends from the middle of the next name, reserved word or operator.
+    fn join_split_token(&mut self) {
+        while let Ok((_, before)) = tokens::split_token(self.rest()) {
+            let (start, split) = (self.at, self.at + before.len());
+            self.known_line = (start, self.line().saturating_add(1));
+            self.text.to_mut().drain(split..split + 2);
+            self.wrong_guesses.clear();
+        }
     }
 
     /// Takes one line end, and the here-documents that follow it.
@@ -245,6 +275,7 @@ impl<'a> Parser<'a> {
             column: guest_text::utf8::count(&self.text[start..self.at]) as u32 + 1,
             source_line: String::from_utf8_lossy(&self.text[start..end]).into_owned(),
             incomplete: false,
+            skipped: false,
         })
     }
 
@@ -260,7 +291,12 @@ impl<'a> Parser<'a> {
             Ok((_, token)) => {
                 self.error(format!("syntax error near unexpected token `{}'", String::from_utf8_lossy(token)))
             }
-            Err(_) => self.incomplete("syntax error: unexpected end of file".into()),
+            Err(_) => {
+                let mut error = self.incomplete("syntax error: unexpected end of file".into());
+                // bash ends the text with a line end of its own.
+                error.line = error.line.saturating_add(u32::from(!self.text.ends_with(b"\n")));
+                error
+            }
         }
     }
 

@@ -158,8 +158,8 @@ impl Parser<'_> {
             let pattern = self.replaced_pattern(place)?;
             let replacement = if self.eat("/") { self.unquoted(Until::Brace)? } else { Word::default() };
             Operation::Replace { place, pattern, replacement }
-        } else if let Some((_, letter)) = self.take((char('@'), one_of("QEPAKakuUL"))) {
-            Operation::Transform(letter as u8)
+        } else if self.eat("@") {
+            Operation::Transform(if let [letter] = *self.unquoted(Until::Brace)?.source { letter } else { 0 })
         } else if self.eat(":") {
             if self.peek() == Some(b'}') {
                 return Ok(None);

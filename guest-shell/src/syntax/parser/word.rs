@@ -27,6 +27,8 @@ pub(super) enum Until {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum QuotedUntil {
     Quote,
+    /// Double quotes inside such an operand as [`QuotedUntil::Brace`], where a backslash escapes anything.
+    InnerQuote,
     /// The operand in `"${name:-operand}"`.
     Brace,
     /// A here-document.
@@ -144,8 +146,11 @@ impl Parser<'_> {
 
     pub(super) fn unquoted(&mut self, until: Until) -> Result<Word> {
         self.nested(|parser| {
-            let (start, mut word) = (parser.at, WordBuilder::default());
-            parser.unquoted_into(&mut word, until)?;
+            let (start, mut word, outer) = (parser.at, WordBuilder::default(), parser.in_value);
+            parser.in_value = until == Until::EndOfValue || outer && until == Until::Brace;
+            let read = parser.unquoted_into(&mut word, until);
+            parser.in_value = outer;
+            read?;
             Ok(word.finish(parser.source_from(start)))
         })
     }
@@ -163,7 +168,7 @@ impl Parser<'_> {
         let in_brackets = matches!(until, Until::Bracket | Until::BracketInWord);
         let mut open = 0_usize;
         // A tilde also counts after the `=` and the colons of a word that looks like an assignment.
-        let mut in_value = until == Until::EndOfValue;
+        let mut in_value = self.in_value;
         let mut tilde_at = if in_brackets { usize::MAX } else { start };
         while let Some(byte) = self.peek() {
             let substitutes = !in_brackets && open == 0 && matches!(self.rest(), [b'<' | b'>', b'(', ..]);
@@ -218,6 +223,7 @@ impl Parser<'_> {
         match until {
             Until::EndOfRegex => true,
             Until::EndOfPattern => extended,
+            Until::EndOfValue if before.is_none() => true,
             Until::EndOfCodeWord if before == Some(&b'=') => true,
             Until::EndOfWord | Until::EndOfValue | Until::EndOfCodeWord => extended && self.extglob,
             _ => false,
@@ -255,9 +261,13 @@ impl Parser<'_> {
     }
 
     pub(super) fn double_quotes(&mut self, word: &mut WordBuilder) -> Result<()> {
+        self.quotes(word, QuotedUntil::Quote)
+    }
+
+    fn quotes(&mut self, word: &mut WordBuilder, until: QuotedUntil) -> Result<()> {
         let pieces = word.pieces;
         self.at += 1;
-        self.quoted_into(word, QuotedUntil::Quote)?;
+        self.quoted_into(word, until)?;
         self.at += 1;
         if word.pieces == pieces {
             word.literal(b"", true);
@@ -270,7 +280,9 @@ impl Parser<'_> {
         let (start, mut open, mut in_single_quotes) = (self.at, 0_usize, false);
         while let Some(byte) = self.peek() {
             match (byte, until) {
-                (b'"', Quote) => return Ok(()),
+                (b'"', Quote | InnerQuote) => return Ok(()),
+                (b'"', Brace) if !in_single_quotes => self.quotes(word, InnerQuote)?,
+                (b'\\', InnerQuote) => self.escape(word),
                 (b'\\', _) => match self.rest().get(1) {
                     Some(b'$' | b'`' | b'\\' | b'\n') => self.escape(word),
                     Some(b'"') if until != EndOfText => self.escape(word),
@@ -303,7 +315,7 @@ impl Parser<'_> {
         }
         let closer = match until {
             EndOfText => return Ok(()),
-            Quote => '"',
+            Quote | InnerQuote => '"',
             Brace | ColonOrBrace => '}',
             Parenthesis | Semicolon => ')',
             Bracket => ']',
