@@ -36,6 +36,9 @@ pub type Flow<T = u8> = Result<T, Unwind>;
 
 pub type Boxed<'a, T = u8> = Pin<Box<dyn Future<Output = Flow<T>> + 'a>>;
 
+/// Programs by name: their paths, and how often each ran.
+type Remembered = BTreeMap<Vec<u8>, (Vec<u8>, u32)>;
+
 /// What outlives a run. Cloning it copies no table.
 #[derive(Clone, Default)]
 pub struct Lasting {
@@ -87,8 +90,7 @@ pub struct Context {
     pub seconds_origin: i64,
     /// How far `getopts` is into a cluster of letters.
     pub option_offset: usize,
-    /// Remembered programs: their paths, and how often each ran.
-    pub hashed: Rc<BTreeMap<Vec<u8>, (Vec<u8>, u32)>>,
+    pub hashed: Rc<Remembered>,
     pub disabled_builtins: Rc<Vec<Vec<u8>>>,
     pub patterns: PatternCache,
 }

@@ -176,7 +176,7 @@ impl Interpreter {
         self.builtin = outer;
         match outcome {
             Err(fault @ (Unwind::Abort | Unwind::Usage))
-                if self.option(Options::POSIX) && is_special(&args[0]) && outer.is_none() =>
+                if self.option(Options::POSIX) && is_special(&args[0]) && outer.is_none() && !self.context.tested =>
             {
                 Err(Unwind::Exit(1 + u8::from(fault == Unwind::Usage)))
             }
