@@ -74,20 +74,27 @@ impl RecordReader {
                 self.unread.skip(newlines(&self.unread));
                 memchr::memmem::find(&self.unread, b"\n\n").map(|at| at..at + newlines(&self.unread[at..]))
             }
-            Terminator::Regex(regex) => find_nonempty(regex, &self.unread, 0)?,
+            Terminator::Regex(regex) => {
+                // The byte before keeps `^` from matching anywhere but at the start of the file.
+                let text = self.unread.widened();
+                let lead = text.len() - self.unread.len();
+                find_nonempty(regex, &text, lead)?.map(|end| end.start - lead..end.end - lead)
+            }
         };
         // A terminator that reaches the end of the buffer may go on in the next piece.
         Ok(open_ended.filter(|end| self.has_ended || end.end < self.unread.len()))
     }
 
     pub async fn fill(&mut self) -> Result<(), Errno> {
-        let mut buffer = self.unread.to_vec();
+        let mut buffer = self.unread.widened().to_vec();
+        let lead = buffer.len() - self.unread.len();
         // A long record at least doubles, which keeps copying and searching linear.
         let wanted = if buffer.len() > CHUNK { 2 * buffer.len() } else { buffer.len() + 1 };
         while !self.has_ended && buffer.len() < wanted {
             self.has_ended = self.file.read(&mut buffer, CHUNK).await? == 0;
         }
         self.unread = buffer.into();
+        self.unread.skip(lead);
         Ok(())
     }
 }

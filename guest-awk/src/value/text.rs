@@ -29,6 +29,11 @@ impl Text {
         self.start = (self.start + count as u32).min(self.end);
     }
 
+    /// The text with the byte before it, if its buffer has one.
+    pub fn widened(&self) -> Text {
+        Text { start: self.start.saturating_sub(1), ..self.clone() }
+    }
+
     /// Whether characters are bytes. The answer for a buffer is remembered.
     pub fn is_ascii(&self) -> bool {
         self.buffer.as_ref().is_none_or(|it| *it.is_ascii.get_or_init(|| it.bytes.is_ascii())) || (**self).is_ascii()
