@@ -226,6 +226,11 @@ impl File {
         }
     }
 
+    /// Whether this is the standard input that the host gave the run.
+    pub fn is_run_input(&self) -> bool {
+        matches!(self.0.source, Source::Stdin { .. })
+    }
+
     /// False for a pipe that nobody will read again.
     pub fn has_reader(&self) -> bool {
         !matches!(&self.0.source, Source::Pipe(end) if end.pipe.is_broken())

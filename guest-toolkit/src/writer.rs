@@ -36,6 +36,11 @@ impl Writer {
         self.file.as_ref().map_err(|&errno| write_error(errno))
     }
 
+    /// Whether output goes to this regular file, which a command must then not read.
+    pub fn writes_to(&self, file: &guest_kernel::Metadata) -> bool {
+        file.is_file() && self.file.as_ref().is_ok_and(|own| own.metadata().inode == file.inode)
+    }
+
     /// The collected bytes, to append to directly. Do not hold it across an `await`.
     #[inline]
     pub fn buffer(&self) -> RefMut<'_, Vec<u8>> {

@@ -70,7 +70,9 @@ impl Stat {
         let out = &mut *cx.stdout.buffer();
         while let Some(&byte) = rest.split_off_first() {
             match byte {
-                b'\\' if self.printf.is_some() => rest = &rest[unescape_one(rest, Dialect::PrintfFormat, out).unwrap_or(0)..],
+                b'\\' if self.printf.is_some() => {
+                    rest = &rest[unescape_one(rest, Dialect::PrintfFormat, out).unwrap_or(0)..]
+                }
                 b'%' if !rest.is_empty() => {
                     // Letters such as `h` are conversions here, where printf would skip them.
                     let length = rest.iter().take_while(|byte| b"-+ #'.0123456789".contains(byte)).count();

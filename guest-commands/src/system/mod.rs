@@ -2,6 +2,7 @@
 
 pub mod date;
 pub mod env;
+pub mod getopt;
 pub mod hostname;
 pub mod id;
 pub mod nice;

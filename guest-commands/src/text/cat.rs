@@ -58,10 +58,7 @@ impl Command for Cat {
         for name in &self.files {
             let Some(mut input) = cx.open_or_report(name) else { continue };
             let source = input.file().metadata();
-            if source.is_file()
-                && source.size > 0
-                && cx.stdout.file().is_ok_and(|out| out.metadata().inode == source.inode)
-            {
+            if source.size > 0 && cx.stdout.writes_to(&source) {
                 cx.report(format_args!("{}: input file is output file", quote_if_needed(name)));
                 continue;
             }

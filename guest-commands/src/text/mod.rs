@@ -17,6 +17,7 @@ pub mod nl;
 pub mod numfmt;
 pub mod paste;
 pub mod rev;
+pub mod rg;
 pub mod seq;
 pub mod shuf;
 pub mod sort;

@@ -58,7 +58,7 @@ impl Parser<'_> {
         match self.bounds(self.spell("\\}")) {
             Some((min, Some(max))) if min > max => Err(BAD_INTERVAL),
             Some(bounds) => Ok(Some(bounds)),
-            None if matches!(self.syntax, Syntax::Egrep | Syntax::Awk) => {
+            None if self.syntax == Syntax::Awk || (self.syntax == Syntax::Egrep && !self.sees("}")) => {
                 self.rest = before;
                 Ok(None)
             }

@@ -163,7 +163,7 @@ impl<'s> Parser<'s> {
             b':' if has_address => return Err(": doesn't want any addresses".into()),
             b'}' if has_address => return Err("'}' doesn't want any addresses".into()),
             b'#' => _ = self.rest_of_line(),
-            b'v' => _ = self.label(),
+            b'v' => self.required_version()?,
             b':' => match self.label() {
                 [] => return Err("\":\" lacks a label".into()),
                 label => _ = self.labels.insert(label, here),
@@ -179,6 +179,13 @@ impl<'s> Parser<'s> {
             }
         }
         Ok(())
+    }
+
+    fn required_version(&mut self) -> Parsed<()> {
+        const PROVIDED: [u32; 2] = [4, 10];
+        let parts =
+            self.label().split(|&byte| byte == b'.').map(|part| String::from_utf8_lossy(part).parse().unwrap_or(0));
+        if parts.gt(PROVIDED) { Err("expected newer version of sed".into()) } else { Ok(()) }
     }
 
     fn link(mut self) -> Result<Script, ParseError> {

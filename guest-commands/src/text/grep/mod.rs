@@ -5,6 +5,7 @@ use guest_toolkit::prelude::*;
 mod print;
 mod search;
 
+use crate::common::scan::{Criteria, regex_error};
 use crate::common::walk::{Step, Walk};
 use crate::common::{lines, number, operands};
 use guest_regex::{Flags, Regex, Syntax};
@@ -305,7 +306,7 @@ impl Grep {
             [only] => Regex::cached(only, syntax, flags),
             _ => Regex::any_of(&patterns.iter().map(Vec::as_slice).collect::<Vec<_>>(), syntax, flags).map(Into::into),
         };
-        Ok(regex.map_err(|error| error.to_string())?)
+        regex.map_err(regex_error)
     }
 
     fn settings(&self, cx: &Context, patterns: &[Vec<u8>]) -> Result<Settings> {
@@ -331,9 +332,18 @@ impl Grep {
             (self.files_with_matches, Report::Name { if_selected: true }),
             (self.files_without_match, Report::Name { if_selected: false }),
         ]);
-        Ok(Settings {
+        let (before, after) = (context(&self.before_context)?, context(&self.after_context)?);
+        let criteria = Criteria {
             regex: self.compile(cx, patterns)?,
             terminator: lines::terminator(self.null_data),
+            invert: self.invert_match,
+            spans_lines: false,
+            counts_lines: self.line_number,
+            before: before.unwrap_or(0),
+            after: after.unwrap_or(0),
+        };
+        Ok(Settings {
+            criteria,
             report: if self.quiet {
                 Report::Nothing
             } else {
@@ -350,8 +360,7 @@ impl Grep {
                 .as_ref()
                 .map_or(Some(u64::MAX), limit)
                 .ok_or_else(|| "invalid max count".to_owned())?,
-            before: context(&self.before_context)?,
-            after: context(&self.after_context)?,
+            separates_groups: before.or(after).is_some() && !self.no_group_separator,
             color: self.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))?,
             is_in_current_directory: false,
         })

@@ -4,18 +4,12 @@ use guest_toolkit::prelude::*;
 
 use super::Grep;
 use super::search::{Binary, Settings};
+use crate::common::scan::{Line, Sink, regex_error};
 
 const MATCH: &str = "01;31";
 const NAME: &str = "35";
 const NUMBER: &str = "32";
 const SEPARATOR: &str = "36";
-
-pub struct Line<'t> {
-    pub text: &'t [u8],
-    pub number: u64,
-    pub offset: u64,
-    pub is_selected: bool,
-}
 
 pub struct Printer<'a> {
     out: &'a Writer,
@@ -111,12 +105,13 @@ impl<'a> Printer<'a> {
         }
         true
     }
+}
 
-    pub fn line(&mut self, line: &Line) -> Result {
+impl Sink for Printer<'_> {
+    fn line(&mut self, line: &Line) -> Result {
         let (options, settings) = (self.options, self.settings);
         let follows = self.next_offset.replace(line.offset + line.text.len() as u64 + 1) == Some(line.offset);
-        let has_groups = (settings.before.is_some() || settings.after.is_some()) && !options.no_group_separator;
-        if std::mem::replace(&mut self.has_printed, true) && has_groups && !follows {
+        if std::mem::replace(&mut self.has_printed, true) && settings.separates_groups && !follows {
             self.paint(SEPARATOR, &options.group_separator);
             self.out.push_byte(b'\n');
         }
@@ -125,21 +120,21 @@ impl<'a> Printer<'a> {
         }
         let mut printed = 0;
         if (options.only_matching || settings.color) && line.is_selected != options.invert_match {
-            for found in settings.regex.find_iter(line.text) {
-                let found = found.map_err(|error| error.to_string())?;
+            for found in settings.criteria.regex.find_iter(line.text) {
+                let found = found.map_err(regex_error)?;
                 let text = &line.text[found.clone()];
                 if !options.only_matching && !text.is_empty() {
                     self.out.push(&line.text[std::mem::replace(&mut printed, found.end)..found.start]);
                     self.paint(MATCH, text);
                 } else if !text.is_empty() && self.prefix(line, text, found.start) {
                     self.paint(MATCH, text);
-                    self.out.push_byte(settings.terminator);
+                    self.out.push_byte(settings.criteria.terminator);
                 }
             }
         }
         if !options.only_matching {
             self.out.push(&line.text[printed..]);
-            self.out.push_byte(settings.terminator);
+            self.out.push_byte(settings.criteria.terminator);
         }
         Ok(())
     }

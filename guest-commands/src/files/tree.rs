@@ -1,0 +1,243 @@
+//! `tree`.
+
+use guest_toolkit::prelude::*;
+
+use crate::common::ignore::IgnoreFiles;
+use crate::common::{mode, size::UNIT_LETTERS, version};
+use guest_kernel::DirEntry;
+use guest_text::glob;
+
+/// Draw what is in each DIRECTORY as a tree.
+#[derive(Args)]
+#[command(failure = 2, usage = 1)]
+pub struct Tree {
+    /// Include names that begin with a dot.
+    #[flag(short = 'a')]
+    all: bool,
+    /// Show only directories.
+    #[flag(short = 'd')]
+    only_directories: bool,
+    /// Go at most N levels down.
+    #[flag(short = 'L', value = "N", default = usize::MAX)]
+    levels: usize,
+    /// Show only files that match GLOB; `|` separates alternatives.
+    #[flag(short = 'P', value = "GLOB")]
+    pattern: Vec<BString>,
+    /// Leave out what matches GLOB.
+    #[flag(short = 'I', value = "GLOB")]
+    ignore: Vec<BString>,
+    /// Ignore case in GLOBs.
+    #[flag(long)]
+    ignore_case: bool,
+    /// Leave out what `.gitignore` files name.
+    #[flag(long)]
+    gitignore: bool,
+    /// Leave out directories in which nothing is shown.
+    #[flag(long)]
+    prune: bool,
+    /// Put directories first.
+    #[flag(long)]
+    dirsfirst: bool,
+    /// Put files first.
+    #[flag(long)]
+    filesfirst: bool,
+    /// Sort by the version numbers in names.
+    #[flag(short = 'v')]
+    by_version: bool,
+    /// Sort by time, oldest first.
+    #[flag(short = 't')]
+    by_time: bool,
+    /// Reverse the order.
+    #[flag(short = 'r')]
+    reverse: bool,
+    /// Show whole paths.
+    #[flag(short = 'f')]
+    full_paths: bool,
+    /// Draw no lines.
+    #[flag(short = 'i')]
+    no_lines: bool,
+    /// Mark each kind of file with one of `/*|`.
+    #[flag(short = 'F')]
+    classify: bool,
+    /// Show modes.
+    #[flag(short = 'p')]
+    permissions: bool,
+    /// Show sizes.
+    #[flag(short = 's')]
+    sizes: bool,
+    /// Show sizes like 1.5K.
+    #[flag(short = 'h')]
+    human_sizes: bool,
+    /// Draw with `ascii` or `utf-8`.
+    #[flag(long, value = "NAME", default = "utf-8".into())]
+    charset: String,
+    /// Use no colours, which is the default.
+    #[flag(short = 'n')]
+    _no_color: bool,
+    /// Do not end with the counts.
+    #[flag(long)]
+    noreport: bool,
+    #[operands(value = "DIRECTORY", default = ".")]
+    roots: Vec<BString>,
+}
+
+struct Row {
+    path: Vec<u8>,
+    metadata: Metadata,
+    depth: usize,
+    is_unreadable: bool,
+    /// No later row has the same parent.
+    is_last: bool,
+}
+
+impl Command for Tree {
+    async fn run(self, cx: &Context) -> Result {
+        if self.levels == 0 {
+            return Err(Error::Status(1, "Invalid level, must be greater than 0.".into()));
+        }
+        let (mut directories, mut files) = (0, 0);
+        for root in &self.roots {
+            let Ok(metadata) = cx.stat(root) else {
+                writeln!(cx.stdout, "{root}  [error opening dir]");
+                cx.set_status(2);
+                continue;
+            };
+            let rows = self.finish(
+                self.gather(
+                    cx,
+                    Row { path: root.to_vec(), metadata, depth: 0, is_unreadable: !metadata.is_dir(), is_last: true },
+                )
+                .await,
+            );
+            let mut open_levels = Vec::new();
+            for row in &rows {
+                open_levels.truncate(row.depth.saturating_sub(1));
+                self.print(cx, row, &open_levels);
+                open_levels.push(!row.is_last);
+                match cx.stat(&row.path).is_ok_and(|found| found.is_dir()) {
+                    true => directories += usize::from(rows.len() > 1),
+                    false => files += 1,
+                }
+                cx.stdout.drain().await?;
+            }
+        }
+        if !self.noreport {
+            write!(cx.stdout, "\n{directories} director{}", if directories == 1 { "y" } else { "ies" });
+            writeln!(
+                cx.stdout,
+                "{}",
+                if self.only_directories {
+                    String::new()
+                } else {
+                    format!(", {files} file{}", if files == 1 { "" } else { "s" })
+                }
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Tree {
+    /// Every row, in the order in which they are printed.
+    async fn gather(&self, cx: &Context, root: Row) -> Vec<Row> {
+        let compile = |lists: &[BString]| -> Vec<_> {
+            let options = glob::Options { ignore_case: self.ignore_case, ..glob::Options::default() };
+            lists
+                .iter()
+                .flat_map(|list| list.split_str("|"))
+                .map(|text| glob::Pattern::new(path::trim_slashes(text), options))
+                .collect()
+        };
+        let (wanted, unwanted) = (compile(&self.pattern), compile(&self.ignore));
+        let mut ignore_files = IgnoreFiles::new(if self.gitignore { &[".gitignore"] } else { &[] });
+        let (mut rows, mut pending) = (Vec::new(), vec![root]);
+        while let Some(mut row) = pending.pop() {
+            let entries =
+                if row.metadata.is_dir() && row.depth < self.levels { cx.read_dir(&row.path) } else { Ok(Vec::new()) };
+            row.is_unreadable |= entries.is_err();
+            for DirEntry { name, metadata } in self.sorted(entries.unwrap_or_default()).into_iter().rev() {
+                let (path, matches) = (path::join(&row.path, &name), |patterns: &[glob::Pattern]| {
+                    patterns.iter().any(|pattern| pattern.matches(&name))
+                });
+                let is_directory = cx.stat(&path).is_ok_and(|found| found.is_dir());
+                let is_wanted = (self.all || !name.starts_with(b"."))
+                    && (is_directory || (!self.only_directories && (wanted.is_empty() || matches(&wanted))));
+                if is_wanted
+                    && !matches(&unwanted)
+                    && ignore_files.verdict(cx, &path::normalize(&cx.cwd(), &path), is_directory).await != Some(true)
+                {
+                    pending.push(Row { path, metadata, depth: row.depth + 1, is_unreadable: false, is_last: false });
+                }
+            }
+            rows.push(row);
+            cx.tick(1).await;
+        }
+        rows
+    }
+
+    fn sorted(&self, mut entries: Vec<DirEntry>) -> Vec<DirEntry> {
+        entries.sort_by_cached_key(|entry| {
+            let mut key = Vec::new();
+            self.by_version.then(|| version::append_key(&entry.name, &mut key));
+            (key, self.by_time.then_some(entry.metadata.modified))
+        });
+        if self.reverse {
+            entries.reverse();
+        }
+        entries.sort_by_key(|entry| if entry.metadata.is_dir() { self.filesfirst } else { self.dirsfirst });
+        entries
+    }
+
+    /// Prunes, and marks last children; both are easy from the bottom up.
+    fn finish(&self, rows: Vec<Row>) -> Vec<Row> {
+        let (mut kept, mut has_sibling) = (Vec::<Row>::new(), Vec::new());
+        for mut row in rows.into_iter().rev() {
+            let is_empty = row.metadata.is_dir() && kept.last().is_none_or(|next| next.depth <= row.depth);
+            if !(self.prune && is_empty && row.depth > 0) {
+                has_sibling.resize(row.depth + 1, false);
+                row.is_last = !std::mem::replace(&mut has_sibling[row.depth], true);
+                kept.push(row);
+            }
+        }
+        kept.reverse();
+        kept
+    }
+
+    fn print(&self, cx: &Context, row: &Row, open_levels: &[bool]) {
+        let is_unicode = self.charset.to_lowercase().starts_with("utf");
+        let [through, branch, corner] =
+            if is_unicode { ["│\u{A0}\u{A0} ", "├── ", "└── "] } else { ["|   ", "|-- ", "`-- "] };
+        if row.depth > 0 && !self.no_lines {
+            open_levels.iter().for_each(|&is_open| cx.stdout.push(if is_open { through } else { "    " }));
+            cx.stdout.push(if row.is_last { corner } else { branch });
+        }
+        let size = if self.human_sizes {
+            Some(human(row.metadata.size))
+        } else {
+            self.sizes.then(|| format!("{:11}", row.metadata.size))
+        };
+        let details: Vec<_> = self.permissions.then(|| mode::describe(&row.metadata)).into_iter().chain(size).collect();
+        if !details.is_empty() {
+            write!(cx.stdout, "[{}]  ", details.join(" "));
+        }
+        cx.stdout.push(if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) });
+        if let Some(target) = cx.read_link(&row.path).ok().filter(|_| row.depth > 0) {
+            cx.stdout.push([b" -> ", &target[..]].concat());
+        }
+        cx.stdout.push(match self.classify.then(|| cx.stat(&row.path)) {
+            Some(Ok(found)) if found.is_dir() => "/",
+            Some(Ok(found)) if found.kind == Kind::Fifo => "|",
+            Some(Ok(found)) if found.mode & 0o111 != 0 => "*",
+            _ => "",
+        });
+        cx.stdout.push(if row.is_unreadable { "  [error opening dir]\n" } else { "\n" });
+    }
+}
+
+/// Unlike `ls`, this rounds to the nearest.
+fn human(size: u64) -> String {
+    let power = size.max(1).ilog(1024);
+    let Some(&letter) = UNIT_LETTERS.get((power as usize).wrapping_sub(1)) else { return format!("{size:4}") };
+    let value = size as f64 / 1024_f64.powi(power as i32);
+    format!("{value:3.0$}{1}", usize::from(value < 9.95), char::from(letter))
+}
