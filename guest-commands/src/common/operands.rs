@@ -6,7 +6,14 @@ use super::number;
 
 /// Quotes an argument that is not a file name.
 pub fn curly(text: &[u8]) -> String {
-    format!("‘{}’", text.as_bstr())
+    let escape = |character: char| {
+        if character == '\\' || character.is_control() {
+            character.escape_default().to_string()
+        } else {
+            character.into()
+        }
+    };
+    format!("‘{}’", text.chars().map(escape).collect::<String>())
 }
 
 /// Fails if there are more than `most` operands.

@@ -5,7 +5,7 @@ use guest_toolkit::prelude::*;
 use super::placement::{self, Backups, Clobber};
 use crate::common::resolve::{self, Existing};
 use crate::common::walk::{Entry, Step, Walk};
-use guest_kernel::CHUNK;
+use guest_kernel::{Access, CHUNK};
 use std::collections::BTreeMap;
 
 /// Which symbolic links are copied as what they point to.
@@ -134,7 +134,10 @@ impl Copier {
             }
             if let Some(backups) = &self.backups {
                 backup = Some(backups.make(cx, target)?);
-            } else if self.remove_first || (makes_name && (self.method == Method::Copy || self.force)) {
+            } else if self.remove_first
+                || (self.force && !reached.allows(Access::WRITE))
+                || (makes_name && (self.method == Method::Copy || self.force))
+            {
                 cx.unlink(target).context(format_args!("cannot remove {}", quote(target)))?;
             } else if reached.is_symlink() && !makes_name {
                 fail!("not writing through dangling symlink {}", quote(target));
@@ -162,28 +165,12 @@ impl Copier {
             _ if is_special => {
                 cx.mkfifo(target, metadata.mode).context(format_args!("cannot create fifo {}", quote(target)))?
             }
-            _ => self.copy_contents(cx, name, target).await?,
+            _ => copy_contents(cx, name, target).await?,
         }
         if self.preserve.links && metadata.links > 1 {
             self.copies.insert(metadata.inode, target.to_vec());
         }
         self.finish(cx, metadata, target, is_new)
-    }
-
-    async fn copy_contents(&self, cx: &Context, source: &[u8], target: &[u8]) -> Result {
-        let input = cx.open(source).context(format_args!("cannot open {} for reading", quote(source)))?;
-        let output = match cx.create(target) {
-            Err(Errno::AccessDenied) if self.force && cx.unlink(target).is_ok() => cx.create(target),
-            Err(Errno::IsADirectory) if target.ends_with(b"/") => Err(Errno::NotADirectory),
-            opened => opened,
-        };
-        let output = output.context(format_args!("cannot create regular file {}", quote(target)))?;
-        let mut chunk = Vec::new();
-        while input.read(&mut chunk, CHUNK).await.context(format_args!("error reading {}", quote(source)))? > 0 {
-            output.write_all(&chunk).await.context(format_args!("error writing {}", quote(target)))?;
-            chunk.clear();
-        }
-        Ok(())
     }
 
     /// Gives a finished copy its mode and times.
@@ -202,4 +189,19 @@ impl Copier {
         }
         Ok(())
     }
+}
+
+async fn copy_contents(cx: &Context, source: &[u8], target: &[u8]) -> Result {
+    let input = cx.open(source).context(format_args!("cannot open {} for reading", quote(source)))?;
+    let output = match cx.create(target) {
+        Err(Errno::IsADirectory) if target.ends_with(b"/") => Err(Errno::NotADirectory),
+        opened => opened,
+    };
+    let output = output.context(format_args!("cannot create regular file {}", quote(target)))?;
+    let mut chunk = Vec::new();
+    while input.read(&mut chunk, CHUNK).await.context(format_args!("error reading {}", quote(source)))? > 0 {
+        output.write_all(&chunk).await.context(format_args!("error writing {}", quote(target)))?;
+        chunk.clear();
+    }
+    Ok(())
 }

@@ -46,7 +46,7 @@ impl Command for Stat {
         for name in &self.files {
             let path: &[u8] = if name == "-" { b"/dev/stdin" } else { name };
             let found = if self.dereference { cx.stat(path) } else { cx.lstat(path) };
-            let Some(metadata) = cx.or_report(found.context(format_args!("cannot statx {}", quote(name)))) else {
+            let Some(metadata) = cx.or_report(found.context(format_args!("cannot stat {}", quote(name)))) else {
                 continue;
             };
             let format = self.printf.as_ref().or(self.format.as_ref()).map(|format| &format[..]);

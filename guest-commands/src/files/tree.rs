@@ -155,7 +155,8 @@ impl Tree {
             let entries =
                 if row.metadata.is_dir() && row.depth < self.levels { cx.read_dir(&row.path) } else { Ok(Vec::new()) };
             row.is_unreadable |= entries.is_err();
-            for DirEntry { name, metadata } in self.sorted(entries.unwrap_or_default()).into_iter().rev() {
+            for DirEntry { name, metadata } in self.sorted(cx, &row.path, entries.unwrap_or_default()).into_iter().rev()
+            {
                 let (path, matches) = (path::join(&row.path, &name), |patterns: &[glob::Pattern]| {
                     patterns.iter().any(|pattern| pattern.matches(&name))
                 });
@@ -175,7 +176,7 @@ impl Tree {
         rows
     }
 
-    fn sorted(&self, mut entries: Vec<DirEntry>) -> Vec<DirEntry> {
+    fn sorted(&self, cx: &Context, parent: &[u8], mut entries: Vec<DirEntry>) -> Vec<DirEntry> {
         entries.sort_by_cached_key(|entry| {
             let mut key = Vec::new();
             self.by_version.then(|| version::append_key(&entry.name, &mut key));
@@ -184,7 +185,9 @@ impl Tree {
         if self.reverse {
             entries.reverse();
         }
-        entries.sort_by_key(|entry| if entry.metadata.is_dir() { self.filesfirst } else { self.dirsfirst });
+        let is_directory =
+            |entry: &DirEntry| cx.stat(&path::join(parent, &entry.name)).is_ok_and(|found| found.is_dir());
+        entries.sort_by_cached_key(|entry| if is_directory(entry) { self.filesfirst } else { self.dirsfirst });
         entries
     }
 

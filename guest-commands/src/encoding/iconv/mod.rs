@@ -36,6 +36,8 @@ struct Converter {
     to: Charset,
     transliterates: bool,
     ignores: bool,
+    /// With `-c`, what was dropped is no failure.
+    forgives: bool,
     out: Writer,
 }
 
@@ -56,6 +58,7 @@ impl Command for Iconv {
             to,
             transliterates: options.contains("TRANSLIT"),
             ignores: self.omit_invalid || options.contains("IGNORE"),
+            forgives: self.omit_invalid,
             out,
         };
         for name in &self.files {
@@ -73,7 +76,7 @@ impl Command for Iconv {
 
 impl Converter {
     async fn convert(&mut self, input: &mut Reader, mut from: Charset) -> Result {
-        let mut position = 0u64;
+        let (mut position, mut has_dropped) = (0u64, false);
         while input.fill().await? {
             loop {
                 let (is_done, length) = match from.decode(input.buffered()) {
@@ -85,9 +88,13 @@ impl Converter {
                 if !is_done && !self.ignores {
                     fail!("illegal input sequence at position {position}");
                 }
+                has_dropped |= !is_done;
                 position += input.consume(length).len() as u64;
             }
             self.out.flush().await?;
+        }
+        if has_dropped && !self.forgives {
+            fail!("illegal input sequence at position {position}");
         }
         if input.buffered().is_empty() {
             Ok(())

@@ -94,7 +94,7 @@ impl Settings {
                 .indicator_style
                 .as_ref()
                 .map_or(Ok(indicators[by_flag].1), |word| choose("--indicator-style", word, &indicators))?,
-            color: ls.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))?,
+            color: ls.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))? && knows_colors(cx),
             has_colored: false.into(),
             width: ls
                 .width
@@ -171,4 +171,10 @@ fn quoting(ls: &Ls) -> Result<Option<Quoting>> {
         ("shell-escape-always", ShellAlways),
     ];
     last(&flags, "--quoting-style", &ls.quoting_style, &words)
+}
+
+/// As in GNU ls, there are no colours unless the environment describes a terminal.
+fn knows_colors(cx: &Context) -> bool {
+    let env = cx.env();
+    ["LS_COLORS", "COLORTERM", "TERM"].into_iter().any(|name| !matches!(env.get(name), None | Some(b"" | b"dumb")))
 }
