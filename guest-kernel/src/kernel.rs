@@ -91,6 +91,7 @@ impl Kernel {
             match event {
                 Event::Answer(id, answer) => self.calls.answer(id, answer),
                 Event::Stop => self.kill_all(),
+                Event::Reseed(seed) => _ = self.random.replace(ChaCha12Rng::from_seed(seed)),
                 other => others.push(other),
             }
         }

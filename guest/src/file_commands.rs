@@ -17,6 +17,7 @@ pub fn perform(process: &Process, command: FileCommand) -> Outcome {
             other => other,
         }
         .map(|()| Vec::new()),
+        FileCommand::ListChanges { .. } | FileCommand::DropChanges { .. } => Err(Errno::Unsupported),
         FileCommand::Rename { from, to } => process.rename(&from, &to).map(|()| Vec::new()),
     };
     match result {

@@ -36,7 +36,12 @@ impl Session {
                 Event::Configure(settings) => self.configure(settings),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel.service_process(), command)),
-                Event::Answer(..) | Event::Stop => {}
+                Event::Answer(..)
+                | Event::Stop
+                | Event::Reseed(_)
+                | Event::Export
+                | Event::Import
+                | Event::Check(..) => {}
             }
         }
         let state = outcome.map_or_else(|| self.kernel.run(), State::Done);

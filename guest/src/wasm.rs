@@ -16,6 +16,8 @@ unsafe extern "C" {
     fn send(report: *const u8, length: usize);
     /// Hands over a report, waits for the next step, and returns its length.
     fn exchange(report: *const u8, length: usize) -> usize;
+    /// Says why the guest is giving up, and traps.
+    fn panic(message: *const u8, length: usize);
 }
 
 #[link(wasm_import_module = "wasi_snapshot_preview1")]
@@ -66,6 +68,11 @@ fn receive_step(length: usize) -> Step {
 extern "C" fn initialize() {
     // SAFETY: nothing else has run yet. Calling it here also keeps the linker from doing so in every export.
     unsafe { __wasm_call_ctors() };
+    std::panic::set_hook(Box::new(|info| {
+        let message = info.to_string();
+        // SAFETY: the host only reads `message`.
+        unsafe { panic(message.as_ptr(), message.len()) };
+    }));
     SESSION.set(Some(Session::new(Box::new(Imports)).unwrap_or_else(|_| std::process::abort())));
 }
 

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::{http, mount};
+
 /// Pairs an answer with its call. Chosen by the guest, so it identifies nothing outside a run.
 pub type CallId = u32;
 
@@ -14,13 +16,17 @@ pub enum Call {
     Stdin,
     /// `arguments` and the answer are JSON.
     Tool { name: String, arguments: ByteBuf },
-    /// Answered with JSON. Only granted tools are shown.
+    /// Answered with JSON.
     Catalog(CatalogQuery),
+    /// Answered with an encoded [`http::Reply`].
+    Http(http::Request),
+    /// Answered with an encoded [`mount::Reply`]. `path` is relative to the mount at `point`.
+    Mount { point: ByteBuf, path: ByteBuf, operation: mount::Operation },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum CatalogQuery {
-    /// An array of names, with `/` between segments.
+    /// An array of all names, granted or not, with `/` between segments.
     Names,
     /// An array of `{name, description}`.
     List,

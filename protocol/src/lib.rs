@@ -5,13 +5,19 @@
 //! variants go at the end of their enum, and a struct that needs a field gets a successor.
 
 mod call;
+pub mod check;
+pub mod http;
+pub mod mount;
 mod report;
 mod step;
 
 pub use call::{Answer, Call, CallId, CatalogQuery, Refusal, RefusalKind};
-pub use report::{Outcome, Report, Request, State, Stream};
+pub use report::{Outcome, Report, Request, State, Stream, Traced};
 pub use serde_bytes::ByteBuf;
 pub use step::{Clock, Event, FileCommand, Language, Quotas, Run, Settings, Step};
+
+/// The guest's stack fills this much at the start of its memory. Images leave it out.
+pub const STACK_BYTES: usize = 4 << 20;
 
 /// Bytes that are not a well-formed message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +35,11 @@ impl std::error::Error for Malformed {}
 pub fn encode<T: serde::Serialize>(message: &T) -> Vec<u8> {
     // Only a sequence of unknown length can fail, and no message holds one.
     postcard::to_allocvec(message).unwrap_or_default()
+}
+
+/// How many requests an encoded [`Report`] claims to hold, to refuse it before decoding them.
+pub fn request_count(report: &[u8]) -> Option<usize> {
+    postcard::from_bytes(report).ok()
 }
 
 /// Decodes a message that fills `bytes` exactly.

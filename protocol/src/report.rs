@@ -17,6 +17,16 @@ pub enum Request {
     Call(CallId, Call),
     /// Nobody waits for this call's answer any more.
     Abandon(CallId),
+    /// For the audit log, when the settings ask for it.
+    Trace(Traced, ByteBuf),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Traced {
+    /// A program was started, with this command line.
+    Command,
+    /// This path was opened for writing, made, moved or removed.
+    Write,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

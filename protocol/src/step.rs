@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::{Answer, CallId};
+use crate::{Answer, CallId, mount};
 
 /// Everything that happened since the guest's last report.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,14 @@ pub enum Event {
     Answer(CallId, Answer),
     /// End every process now.
     Stop,
+    /// A command: write the portable form of the sandbox to standard output.
+    Export,
+    /// A command: read a portable form from standard input, into a new sandbox.
+    Import,
+    /// A command: answer with an encoded `Vec<check::Use>`, without running the script.
+    Check(Language, ByteBuf),
+    /// Gives a run that has been forked a random stream of its own.
+    Reseed([u8; 32]),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +47,10 @@ pub struct Settings {
     /// Variables to set and export.
     pub env: Vec<(String, String)>,
     pub quotas: Quotas,
+    /// No mount lies inside one that comes later.
+    pub mounts: Vec<mount::Point>,
+    /// Whether to send [`Request::Trace`](crate::Request::Trace).
+    pub trace: bool,
 }
 
 /// Limits that the guest keeps by itself, to fail politely. The host's memory limit backs them up.
@@ -108,5 +120,13 @@ pub enum FileCommand {
     Rename {
         from: ByteBuf,
         to: ByteBuf,
+    },
+    /// Answers with an encoded `Vec<mount::Change>`, in order of path.
+    ListChanges {
+        point: ByteBuf,
+    },
+    /// Makes an overlay show the host's files again.
+    DropChanges {
+        point: ByteBuf,
     },
 }

@@ -1,0 +1,100 @@
+//! Files that the host serves.
+//!
+//! A path here is relative to its mount, empty for the mount itself, and has no links or dots in
+//! it: the guest resolves links in its own tree, and the host follows none.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    /// Absolute, in the guest.
+    pub path: ByteBuf,
+    pub mode: Mode,
+    pub is_file: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    ReadOnly,
+    ReadWrite,
+    Overlay,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Operation {
+    /// Gives `Entry`.
+    Stat,
+    /// Gives `Listing`.
+    List,
+    /// Gives `Data`, which is shorter than asked only at the end of the file.
+    Read {
+        offset: u64,
+        length: u32,
+    },
+    /// Asks whether an overlay may change this path. Gives `Version`.
+    Shadow,
+    /// This and those below give `Done`. Fails if the name is taken.
+    Create {
+        kind: Kind,
+        mode: u32,
+    },
+    Write {
+        offset: u64,
+        data: ByteBuf,
+    },
+    SetLength(u64),
+    SetMode(u32),
+    /// In nanoseconds since 1970.
+    SetModified(i64),
+    Remove,
+    Rename {
+        to: ByteBuf,
+    },
+}
+
+/// The error is a Linux error number, or one of those below.
+pub type Reply = Result<Value, u8>;
+
+/// The mount hides or protects the path.
+pub const REFUSED: u8 = 200;
+/// The mount's quota is spent.
+pub const OVER_QUOTA: u8 = 201;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Done,
+    Entry(Entry),
+    Listing(Vec<(ByteBuf, Entry)>),
+    Data(ByteBuf),
+    Version(Version),
+}
+
+/// Changes whenever what the host has at a path does. `None` where it has nothing.
+pub type Version = Option<u64>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: Kind,
+    pub mode: u32,
+    pub size: u64,
+    /// In nanoseconds since 1970.
+    pub modified: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    File,
+    Directory,
+    Symlink(ByteBuf),
+}
+
+/// A path that an overlay has taken over.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: ByteBuf,
+    /// What the host had there at the time.
+    pub base: Version,
+    /// What the sandbox has there now.
+    pub now: Option<Entry>,
+}
