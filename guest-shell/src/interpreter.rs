@@ -11,7 +11,7 @@ use guest_kernel::{Descriptor, Pid, Process};
 use crate::expand::PatternCache;
 use crate::state::{Frame, Functions, Job, Options, Positional, Shopts, Traps, Variables};
 use crate::syntax::Aliases;
-use crate::syntax::ast::Command;
+use crate::syntax::ast::{Command, List};
 
 /// Why execution leaves the normal order. Any message has been printed already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +109,8 @@ pub struct Interpreter {
     pub has_own_assignments: bool,
     /// The status of the last command substitution in the current command.
     pub substitution_status: Option<u8>,
+    /// The outputs of command substitutions that were run ahead of their expansion.
+    pub ready_outputs: Vec<(Rc<List>, Vec<u8>)>,
     /// The `/dev/fd` entries of process substitutions, closed when their command ends.
     pub substitution_descriptors: Vec<Descriptor>,
     /// How many substitutions and `eval`s enclose the command, which `set -x` shows.
@@ -146,6 +148,7 @@ impl Interpreter {
             array_arguments: Vec::new(),
             has_own_assignments: false,
             substitution_status: None,
+            ready_outputs: Vec::new(),
             substitution_descriptors: Vec::new(),
             trace_depth: 0,
             redirection_failed: false,

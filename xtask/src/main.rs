@@ -1,6 +1,7 @@
 //! The project's chores.
 
 mod cases;
+mod differential;
 mod oracle;
 
 use std::process::ExitCode;
@@ -12,6 +13,8 @@ Usage: cargo xtask COMMAND
 
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
+  differential [--program P] [--seed N] [--count N]
+                                    Compare the shell with bash on generated scripts
 ";
 
 fn main() -> ExitCode {
@@ -20,6 +23,7 @@ fn main() -> ExitCode {
     let result = match command {
         "record" => cases::record(args),
         "cases" => cases::play(args),
+        "differential" => differential::run(args),
         _ => {
             print!("{USAGE}");
             return if matches!(command, "--help" | "-h") { ExitCode::SUCCESS } else { ExitCode::FAILURE };

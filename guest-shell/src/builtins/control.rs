@@ -31,7 +31,10 @@ fn leave_loops(shell: &mut Interpreter, args: Args, unwind: fn(u32) -> Unwind) -
         return Ok(0);
     }
     match number(shell, args, 1)? {
-        Some(count @ 1..) => Err(unwind(count.min(loops.into()) as u32)),
+        Some(count @ 1..) => {
+            shell.context.status = 0;
+            Err(unwind(count.min(loops.into()) as u32))
+        }
         Some(count) => {
             shell.complain(format_args!("{count}: loop count out of range"));
             Err(Unwind::BadBreak(loops))

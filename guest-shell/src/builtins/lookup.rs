@@ -44,10 +44,14 @@ fn meanings(shell: &Interpreter, name: &[u8], search_path: &[u8]) -> Vec<Meaning
     } else {
         directories.map(|directory| path::join(directory, name)).collect()
     };
-    let runnable = paths
-        .into_iter()
-        .filter(|path| shell.process.stat(path).is_ok_and(|file| !file.is_dir() && file.allows(Access::EXECUTE)));
-    found.extend(runnable.map(|path| Meaning::File {
+    let allows =
+        |path: &Vec<u8>, access| shell.process.stat(path).is_ok_and(|file| !file.is_dir() && file.allows(access));
+    let mut runnable: Vec<_> = paths.iter().filter(|path| allows(path, Access::EXECUTE)).cloned().collect();
+    // For want of anything better, bash names a file in `$PATH` that cannot be run.
+    if runnable.is_empty() && found.is_empty() && !name.contains(&b'/') && !shell.option(Options::POSIX) {
+        runnable.extend(paths.into_iter().find(|path| allows(path, Access::empty())));
+    }
+    found.extend(runnable.into_iter().map(|path| Meaning::File {
         hashed: shell.context.hashed.get(name).is_some_and(|(known, _)| *known == path),
         path,
     }));
@@ -75,9 +79,9 @@ pub fn describe(shell: &mut Interpreter, args: Args) -> Flow {
     shell.for_each(flags.operands, |shell, name| {
         let mut found = meanings(shell, name, shell.search_path());
         found.retain_mut(|meaning| match meaning {
-            Meaning::File { hashed, .. } => {
+            Meaning::File { hashed, path } => {
                 *hashed &= !flags.has(b'a');
-                true
+                !flags.has(b'a') || shell.process.stat(path).is_ok_and(|file| file.allows(Access::EXECUTE))
             }
             Meaning::Function(_) if flags.has(b'f') => false,
             _ => !flags.has(b'P'),

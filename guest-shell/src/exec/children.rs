@@ -13,6 +13,9 @@ use crate::syntax::ast::{
 /// Process substitutions take descriptors from here down, as in bash.
 const HIGHEST_SUBSTITUTION: Descriptor = 63;
 
+/// Past this many jobs each gets a turn at once, so that short ones end instead of piling up to the process limit.
+const UNSTARTED_JOBS: usize = 16;
+
 /// What a subshell runs.
 enum Work {
     List(Rc<List>),
@@ -150,6 +153,10 @@ impl Interpreter {
             } else {
                 let mut child = self.fork()?;
                 input.map(|input| child.connect(0, input)).transpose()?;
+                if self.option(Options::MONITOR) {
+                    child.process.lead_group();
+                }
+
                 vec![child.start_child(Work::AndOr(and_or.clone()))]
             };
         for stage in stages.iter().filter(|_| !self.option(Options::MONITOR)) {
@@ -161,6 +168,9 @@ impl Interpreter {
             self.add_job(process, stages, Some(and_or.clone()));
         }
         self.context.status = 0;
+        if self.context.jobs.len() > UNSTARTED_JOBS {
+            self.process.yield_now().await;
+        }
         Ok(0)
     }
 

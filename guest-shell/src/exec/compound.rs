@@ -73,7 +73,7 @@ impl Interpreter {
             }),
             CommandKind::Conditional(condition) => Box::pin(async move {
                 self.announce(command).await?;
-                self.test_condition(condition).await
+                self.test_condition(condition, false).await
             }),
             CommandKind::Function { name, body } => Box::pin(std::future::ready(self.define_function(name, body))),
             CommandKind::Coprocess { name, body } => Box::pin(std::future::ready(self.start_coprocess(name, body))),
@@ -188,7 +188,7 @@ impl Interpreter {
     /// An empty clause is true.
     async fn run_clause(&mut self, command: &Rc<Command>, clause: &Arithmetic) -> Flow<Option<bool>> {
         self.announce(command).await?;
-        if clause.word.source.trim_ascii().is_empty() { Ok(Some(true)) } else { self.arithmetic_test(clause).await }
+        if clause.word.source.is_empty() { Ok(Some(true)) } else { self.arithmetic_test(clause).await }
     }
 
     async fn run_arithmetic_for(

@@ -33,23 +33,24 @@ impl Comparison {
 }
 
 impl Interpreter {
-    pub(super) async fn test_condition(&mut self, condition: &Condition) -> Flow {
+    /// `negated` says that a `!` stands right before it, which only `set -x` needs to know.
+    pub(super) async fn test_condition(&mut self, condition: &Condition, negated: bool) -> Flow {
         match condition {
             Condition::Unary(letter, word) => {
                 let operand = self.string(word).await?;
-                self.trace_condition(&[&[b'-', *letter], &operand]);
+                self.trace_condition(negated, &[&[b'-', *letter], &operand]);
                 Ok(u8::from(!self.test_unary(*letter, &operand)?))
             }
             Condition::Binary(left, comparison, right) => {
                 let left = self.string(left).await?;
-                self.test_words(&left, *comparison, right).await
+                self.test_words(&left, *comparison, right, negated).await
             }
-            Condition::Not(inner) => Ok(u8::from(self.test_inner(inner).await? == 0)),
-            Condition::Parenthesised(inner) => self.test_inner(inner).await,
+            Condition::Not(inner) => Ok(u8::from(self.test_inner(inner, true).await? == 0)),
+            Condition::Parenthesised(inner) => self.test_inner(inner, false).await,
             Condition::All(operands) | Condition::Any(operands) => {
                 let mut status = 0;
                 for operand in operands {
-                    status = self.test_inner(operand).await?;
+                    status = self.test_inner(operand, false).await?;
                     if (status == 0) == matches!(condition, Condition::Any(_)) {
                         break;
                     }
@@ -59,11 +60,11 @@ impl Interpreter {
         }
     }
 
-    fn test_inner<'a>(&'a mut self, condition: &'a Condition) -> Boxed<'a> {
-        Box::pin(self.test_condition(condition))
+    fn test_inner<'a>(&'a mut self, condition: &'a Condition, negated: bool) -> Boxed<'a> {
+        Box::pin(self.test_condition(condition, negated))
     }
 
-    async fn test_words(&mut self, left: &[u8], comparison: Comparison, right: &Word) -> Flow {
+    async fn test_words(&mut self, left: &[u8], comparison: Comparison, right: &Word, negated: bool) -> Flow {
         let options = glob::Options { extglob: true, ..self.match_options() };
         let mode = match comparison {
             Comparison::Same | Comparison::Different if !self.option(Options::XTRACE) => {
@@ -76,7 +77,7 @@ impl Interpreter {
             _ => Mode::String,
         };
         let right = self.expand(right, mode).await?;
-        self.trace_condition(&[left, comparison.spelling().as_bytes(), &right]);
+        self.trace_condition(negated, &[left, comparison.spelling().as_bytes(), &right]);
         let holds = match mode {
             Mode::Regex => return self.test_regex(left, &right),
             Mode::Pattern => self.compile_pattern(&right, options).matches(left) == (comparison == Comparison::Same),
@@ -154,11 +155,11 @@ impl Interpreter {
     }
 
     #[inline]
-    fn trace_condition(&mut self, pieces: &[&[u8]]) {
+    fn trace_condition(&mut self, negated: bool, pieces: &[&[u8]]) {
         if self.option(Options::XTRACE) {
             let pieces: Vec<_> =
                 pieces.iter().map(|piece| if piece.is_empty() { "''".into() } else { show(piece) }).collect();
-            self.trace(format!("[[ {} ]]", pieces.join(" ")).as_bytes());
+            self.trace(format!("[[ {}{} ]]", if negated { "! " } else { "" }, pieces.join(" ")).as_bytes());
         }
     }
 }

@@ -16,6 +16,7 @@ impl Interpreter {
     pub(super) async fn run_simple(&mut self, command: &Rc<Command>, simple: &SimpleCommand, last: bool) -> Flow {
         self.announce(command).await?;
         self.substitution_status = None;
+        self.ready_outputs.clear();
         let args = if simple.arguments.is_empty() { Vec::new() } else { self.arguments(&simple.arguments).await? };
         if args.is_empty() {
             return self.run_assignments(command, simple).await;
@@ -135,6 +136,9 @@ impl Interpreter {
                 let Some(subscript) = subscript else { return self.assign(name, &text, append) };
                 if subscript.word.source.is_empty() {
                     return self.fail_gravely(format_args!("{}[]: bad array subscript", show(name)));
+                }
+                if subscript.word.runs_commands {
+                    self.run_ahead(&subscript.word).await?;
                 }
                 let key = self.key(name, subscript)?;
                 self.assign_element(name, key, &text, append)

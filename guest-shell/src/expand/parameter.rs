@@ -44,14 +44,18 @@ impl Subject<'_> {
     }
 }
 
+/// What is left for the caller, who can await, to do.
+pub(super) enum Next<'a> {
+    Nothing,
+    /// Expand this in the parameter's place.
+    Operand(&'a Word),
+    /// Expand the operand to a string, for [`Interpreter::assign_or_require`].
+    Missing(Subject<'a>, &'a Word),
+}
+
 impl Interpreter {
-    /// Adds the expansion to `out`, or returns the operand that the caller must expand in its place.
-    pub(super) fn parameter<'a>(
-        &mut self,
-        parameter: &'a Parameter,
-        quoted: bool,
-        out: &mut Buffer,
-    ) -> Flow<Option<&'a Word>> {
+    /// Adds the expansion to `out`, unless it depends on an operand.
+    pub(super) fn parameter<'a>(&mut self, parameter: &'a Parameter, quoted: bool, out: &mut Buffer) -> Flow<Next<'a>> {
         let subject = self.subject(parameter)?;
         let found = match &parameter.operation {
             Operation::Test { test, colon, operand } => {
@@ -61,9 +65,9 @@ impl Interpreter {
                 if self.counts_as_set(&found, heeds_colon, quoted) != (*test == Test::Alternative) {
                     found
                 } else if matches!(test, Test::Default | Test::Alternative) {
-                    return self.push_value(b"", quoted, out).map(|()| Some(operand));
+                    return self.push_value(b"", quoted, out).map(|()| Next::Operand(operand));
                 } else {
-                    self.assign_or_require(&subject, *test, *colon, operand)?
+                    return Ok(Next::Missing(subject, operand));
                 }
             }
             Operation::Length => Some(decimal(self.length(&subject, parameter)?)).into(),
@@ -75,12 +79,16 @@ impl Interpreter {
                 self.edit(found, operation)?
             }
         };
+        self.push_found(found, quoted, out).map(|()| Next::Nothing)
+    }
+
+    #[inline]
+    fn push_found(&mut self, found: Found, quoted: bool, out: &mut Buffer) -> Flow<()> {
         match found {
-            Found::Unset => self.push_value(b"", quoted, out)?,
-            Found::One(text) => self.push_value(&text, quoted, out)?,
-            Found::Many { items, joined } => self.push_list(items, joined, quoted, out)?,
+            Found::Unset => self.push_value(b"", quoted, out),
+            Found::One(text) => self.push_value(&text, quoted, out),
+            Found::Many { items, joined } => self.push_list(items, joined, quoted, out),
         }
-        Ok(None)
     }
 
     fn subject<'a>(&mut self, parameter: &'a Parameter) -> Flow<Subject<'a>> {
@@ -96,10 +104,9 @@ impl Interpreter {
                 return self.fail_gravely(format_args!("{}: invalid indirect expansion", show(name)));
             }
             _ => {
-                return Ok(Subject {
-                    name: Cow::Owned(ParameterName::Variable(subject.text().into_iter().chain([b'!']).collect())),
-                    selector: Selector::Whole,
-                });
+                // No variable can have this name, so it is unset, and messages show it as bash does.
+                let name = ParameterName::Variable([b"!", &subject.text()[..]].concat().into());
+                return Ok(Subject { name: Cow::Owned(name), selector: Selector::Whole });
             }
         };
         match self.deeper(|shell| shell.parse_reference(&target))? {
@@ -177,17 +184,25 @@ impl Interpreter {
         }
     }
 
-    fn assign_or_require(&mut self, subject: &Subject, test: Test, colon: bool, operand: &Word) -> Flow<Found> {
-        let text = self.string_now(operand)?;
-        match &*subject.name {
-            _ if test == Test::Require => {
-                let standard = if colon { "parameter null or not set" } else { "parameter not set" };
-                let message = if operand.parts.is_empty() { standard.into() } else { show(&text) };
+    /// Ends `${name:=text}` or `${name:?text}` when the parameter is missing.
+    pub(super) fn assign_or_require(
+        &mut self,
+        parameter: &Parameter,
+        subject: &Subject,
+        text: &[u8],
+        quoted: bool,
+        out: &mut Buffer,
+    ) -> Flow<()> {
+        match (&*subject.name, &parameter.operation) {
+            (_, Operation::Test { test: Test::Require, colon, operand }) => {
+                let standard = if *colon { "parameter null or not set" } else { "parameter not set" };
+                let message = if operand.parts.is_empty() { standard.into() } else { show(text) };
                 self.fail_fatally(format_args!("{}: {message}", show(&subject.text())))
             }
-            ParameterName::Variable(name) => {
-                self.assign_selected(name, subject.selector.clone(), &text, false)?;
-                self.find(subject)
+            (ParameterName::Variable(name), _) => {
+                self.assign_selected(name, subject.selector.clone(), text, false)?;
+                let found = self.find(subject)?;
+                self.push_found(found, quoted, out)
             }
             _ => self.fail_gravely(format_args!("${}: cannot assign in this way", show(&subject.text()))),
         }

@@ -1,11 +1,21 @@
 //! Walks the parts of a word.
 
+use std::rc::Rc;
+
+use super::parameter::Next;
 use super::{Buffer, Mode, braces};
 use crate::interpreter::{Boxed, Flow, Interpreter, parse_integer, show};
 use crate::limits::MAX_WORDS;
 use crate::state::{Element, Options};
 use crate::syntax::Parser;
-use crate::syntax::ast::{ArrayElement, Part, PartKind, Word};
+use crate::syntax::ast::{ArrayElement, List, Operation, Parameter, Part, PartKind, Word};
+
+/// The words of `parameter` that run commands and are expanded whatever its value is.
+fn certain_words(parameter: &Parameter) -> impl Iterator<Item = &Word> {
+    let is_optional =
+        |word| matches!(&parameter.operation, Operation::Test { operand, .. } if std::ptr::eq(operand, word));
+    parameter.words().filter(move |word| word.runs_commands && !is_optional(*word))
+}
 
 impl Interpreter {
     #[inline]
@@ -127,16 +137,59 @@ impl Interpreter {
                         let number = self.arithmetic(arithmetic).await?;
                         self.push_value(itoa::Buffer::new().format(number).as_bytes(), part.quoted, out)?;
                     }
-                    PartKind::Parameter(parameter) => {
-                        if let Some(word) = self.parameter(parameter, part.quoted, out)? {
-                            self.parts(&word.parts, true, out).await?;
-                        }
+                    PartKind::Parameter(parameter) if part.runs_commands() => {
+                        Box::pin(self.parameter_awaiting(parameter, part.quoted, out)).await?
                     }
                     _ => self.part_now(part, operand, out)?,
                 }
             }
             Ok(())
         })
+    }
+
+    async fn parameter_awaiting(&mut self, parameter: &Parameter, quoted: bool, out: &mut Buffer) -> Flow<()> {
+        for word in certain_words(parameter) {
+            self.run_ahead(word).await?;
+        }
+        match self.parameter(parameter, quoted, out)? {
+            Next::Nothing => Ok(()),
+            Next::Operand(word) => self.parts(&word.parts, true, out).await,
+            Next::Missing(subject, word) => {
+                let text = self.string(word).await?;
+                self.assign_or_require(parameter, &subject, &text, quoted, out)
+            }
+        }
+    }
+
+    /// Runs the commands in a subscript or a pattern, and keeps their output for the code that expands it, which
+    /// cannot await.
+    pub fn run_ahead<'a>(&'a mut self, word: &'a Word) -> Boxed<'a, ()> {
+        Box::pin(async move {
+            for part in &word.parts {
+                match &part.kind {
+                    PartKind::Command(list) => {
+                        let output = self.capture(list).await?;
+                        self.ready_outputs.push((list.clone(), output));
+                    }
+                    PartKind::Arithmetic(arithmetic) => self.run_ahead(&arithmetic.word).await?,
+                    PartKind::Parameter(parameter) => {
+                        for word in certain_words(parameter) {
+                            self.run_ahead(word).await?;
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn capture_now(&mut self, list: &Rc<List>) -> Flow<Vec<u8>> {
+        if let Some(index) = self.ready_outputs.iter().rposition(|(ready, _)| Rc::ptr_eq(ready, list)) {
+            return Ok(self.ready_outputs.remove(index).1);
+        }
+        let list = list.clone();
+        self.block_on(|shell| Box::pin(async move { shell.capture(&list).await }))
     }
 
     #[inline]
@@ -155,11 +208,14 @@ impl Interpreter {
                 None if self.option(Options::NOUNSET) => return self.unbound(name),
                 None => self.push_value(b"", quoted, out)?,
             },
-            PartKind::Parameter(parameter) => {
-                if let Some(word) = self.parameter(parameter, quoted, out)? {
-                    self.parts_now(&word.parts, true, out)?;
+            PartKind::Parameter(parameter) => match self.parameter(parameter, quoted, out)? {
+                Next::Nothing => {}
+                Next::Operand(word) => self.parts_now(&word.parts, true, out)?,
+                Next::Missing(subject, word) => {
+                    let text = self.string_now(word)?;
+                    self.assign_or_require(parameter, &subject, &text, quoted, out)?;
                 }
-            }
+            },
             PartKind::Arithmetic(arithmetic) => {
                 let number = self.arithmetic_now(arithmetic)?;
                 self.push_value(itoa::Buffer::new().format(number).as_bytes(), quoted, out)?;
@@ -174,8 +230,7 @@ impl Interpreter {
                 self.push_list(names, *joined, quoted, out)?;
             }
             PartKind::Command(list) => {
-                let list = list.clone();
-                let output = self.block_on(|shell| Box::pin(async move { shell.capture(&list).await }))?;
+                let output = self.capture_now(list)?;
                 self.push_value(&output, quoted, out)?;
             }
             PartKind::Process { body, writable } => out.push_quoted(&self.substitute_process(body, *writable)?),

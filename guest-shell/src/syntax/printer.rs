@@ -148,7 +148,7 @@ impl Printer {
             CommandKind::For(word_loop) => self.text("for ").word_loop(word_loop),
             CommandKind::Select(word_loop) => self.text("select ").word_loop(word_loop),
             CommandKind::ArithmeticFor { clauses, body } => {
-                let texts = clauses.iter().map(|clause| clause.word.source.trim_ascii_start());
+                let texts = clauses.iter().map(|clause| &*clause.word.source);
                 self.text("for ((").joined(texts.map(|text| if text.is_empty() { b"1" } else { text }), "; ");
                 self.text("))").new_line().text("do").block(body).text("done")
             }

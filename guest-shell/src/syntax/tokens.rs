@@ -25,6 +25,11 @@ pub fn is_name(text: &[u8]) -> bool {
     matches!(name(text), Ok(([], _)))
 }
 
+/// Whether `text` could stand before the `=` of an assignment.
+pub fn is_assignable(text: &[u8]) -> bool {
+    matches!(name(text), Ok(([] | [b'+'] | [b'[', .., b']'] | [b'[', .., b']', b'+'], _)))
+}
+
 /// Whether an unquoted `byte` ends a word.
 pub fn is_metacharacter(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')

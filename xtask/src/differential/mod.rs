@@ -39,7 +39,8 @@ impl Comparer<'_> {
     fn difference(&self, lines: &[String]) -> Result<Option<String>> {
         let script = lines.join("\n");
         let answers = [self.oracle.run(&script, false)?, run_script(self.program, &script, false)?];
-        let [theirs, ours] = answers.map(|answer| (answer.status, String::from_utf8_lossy(&answer.stdout).into_owned()));
+        let [theirs, ours] =
+            answers.map(|answer| (answer.status, String::from_utf8_lossy(&answer.stdout).into_owned()));
         Ok((theirs != ours).then(|| format!("bash:    {theirs:?}\nsandbox: {ours:?}")))
     }
 

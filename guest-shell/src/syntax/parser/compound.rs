@@ -102,6 +102,7 @@ impl Parser<'_> {
     }
 
     fn clause(&mut self, ending: &str) -> Result<Arithmetic> {
+        self.take(nom::character::complete::multispace0);
         let word = self.quoted(QuotedUntil::Semicolon)?;
         self.expect(ending)?;
         Ok(Arithmetic::new(word))

@@ -191,7 +191,7 @@ impl Parser<'_> {
                         b':' if in_value => tilde_at = self.at + 1,
                         b'=' if until == Until::EndOfWord
                             && !in_value
-                            && tokens::is_name(&self.text[start..self.at]) =>
+                            && tokens::is_assignable(&self.text[start..self.at]) =>
                         {
                             (in_value, tilde_at) = (true, self.at + 1);
                         }

@@ -1,0 +1,136 @@
+//! What lasts between runs, and how runaway scripts end. How bash behaves is tested by the case files.
+
+use std::rc::Rc;
+
+use guest_kernel::protocol::{Clock, Event, Outcome, Report, Request, State, Step, Stream};
+use guest_kernel::{Host, Kernel, stack};
+use guest_shell::{PROGRAMS, Shell};
+
+struct StoppedClock;
+
+impl Host for StoppedClock {
+    fn exchange(&self, _: Report) -> Step {
+        Step { clock: self.clock(), events: Vec::new() }
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::default()
+    }
+}
+
+struct Sandbox {
+    kernel: Rc<Kernel>,
+    shell: Shell,
+}
+
+#[derive(Default)]
+struct Output {
+    stdout: String,
+    stderr: String,
+    status: u8,
+}
+
+impl Sandbox {
+    #[expect(clippy::unwrap_used, reason = "a test cannot go on without its kernel")]
+    fn new() -> Self {
+        Self { kernel: Kernel::new(Box::new(StoppedClock), PROGRAMS).unwrap(), shell: Shell::new(&Default::default()) }
+    }
+
+    /// Stops the script, as a deadline would, once it has printed `stop me`.
+    fn run(&self, script: impl AsRef<[u8]>) -> Output {
+        let process = self.kernel.new_root([0; 32], false);
+        process.start(self.shell.run(process.clone(), None, script.as_ref().to_vec(), Vec::new()));
+        let mut output = Output::default();
+        loop {
+            let events = if output.stdout.contains("stop me") { vec![Event::Stop] } else { Vec::new() };
+            self.kernel.accept(Step { clock: Clock::default(), events });
+            let report = self.kernel.report(self.kernel.run());
+            for request in report.requests {
+                if let Request::Write(stream, data) = request {
+                    let text = if stream == Stream::Stdout { &mut output.stdout } else { &mut output.stderr };
+                    text.push_str(&String::from_utf8_lossy(&data));
+                }
+            }
+            if let State::Done(Outcome::Exited(status)) = report.state {
+                return Output { status, ..output };
+            }
+        }
+    }
+}
+
+#[test]
+fn variables_and_functions_last_but_options_and_traps_do_not() {
+    let sandbox = Sandbox::new();
+    let first =
+        sandbox.run("set -eu; trap 'echo bye' EXIT; a=(1 2); f() { echo f; }; cd /tmp; exec 3>x; false; echo no");
+    assert_eq!((&*first.stdout, first.status), ("bye\n", 1));
+    assert_eq!(
+        sandbox.run("false; f; echo ${a[1]} $unset $PWD; echo >&3 || echo closed").stdout,
+        "f\n2 /tmp\nclosed\n"
+    );
+}
+
+#[test]
+fn a_stopped_run_leaves_no_locals_behind() {
+    let sandbox = Sandbox::new();
+    sandbox.run("x=global; f() { local x=local; kept=yes; echo stop me; while :; do :; done; }; t=temporary f");
+    assert_eq!(sandbox.run("echo $x $kept ${t-none} ${#FUNCNAME[@]}").stdout, "global yes none 0\n");
+}
+
+#[test]
+fn a_saved_shell_comes_back_the_same() {
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    first.run("shopt -s extglob nullglob\ndeclare -A m=([$'a\\n']='\"'); declare -n r=m; readonly c=1; alias l=ls\nf() { case $1 in @(a|b)) echo <<E ;; esac\n$c\nE\n}; export -f f; shopt -u extglob");
+    assert_eq!(second.run(first.shell.save()).stderr, "");
+    let listing = "declare -p m r c; declare -f; alias; echo $BASHOPTS";
+    assert_eq!(first.run(listing).stdout, second.run(listing).stdout);
+}
+
+#[test]
+fn a_script_saved_on_windows_runs() {
+    assert_eq!(Sandbox::new().run("\u{feff}if true; then\r\n  echo a\r\nfi\r\n").stdout, "a\n");
+}
+
+#[test]
+fn a_missing_command_names_an_alternative() {
+    for (command, advice) in [("python3.12", "node"), ("sudo", "no root"), ("pritnf", "`printf`")] {
+        let output = Sandbox::new().run(command);
+        assert!(output.status == 127 && output.stderr.contains(advice), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn runaway_scripts_end_with_the_name_of_a_limit() {
+    let nested = |opener: &str| format!("echo; {}", opener.repeat(5000));
+    let scripts = [
+        ("echo {1..999999999}".into(), "brace expansion limit"),
+        (format!("echo {}", "{1..100}".repeat(9)), "brace expansion limit"),
+        ("f() { f; f; }; f".into(), "nesting limit"),
+        ("x='eval \"$x\"; eval \"$x\"'; eval \"$x\"".into(), "nesting limit"),
+        ("echo '. ./self' >self; . ./self".into(), "nesting limit"),
+        ("f() { f | f; }; f".into(), "processes limit"),
+        ("f() { f & f & wait; }; f".into(), "processes limit"),
+        ("f() { echo $(f) $(f); }; f".into(), "processes limit"),
+        ("x=x; while :; do x=$x$x; done".into(), "expansion size limit"),
+        ("printf -v x %20000s; y=${x// /$x}".into(), "expansion size limit"),
+        ("printf %999999999s".into(), "over the limit"),
+        ("a=b b=a; echo $((a))".into(), "recursion level"),
+        ("x='${x@P}'; echo ${x@P}".into(), "recursion level"),
+        ("r='a[${!r}]'; echo ${!r}".into(), "recursion level"),
+        (nested("( "), "nesting limit"),
+        (nested("echo $("), "nesting limit"),
+        (nested("echo $(("), "nesting limit"),
+        (nested("a[${"), "nesting limit"),
+        (nested("echo \"${x:-"), "nesting limit"),
+        (format!("echo $(({}1))", "- ".repeat(5000)), "nesting limit"),
+    ];
+    let check = move || {
+        for (script, limit) in scripts {
+            let sandbox = Sandbox::new();
+            let output = sandbox.run(&script);
+            assert!(output.status != 0 && output.stderr.contains(limit), "{script:.60}: {:.200}", output.stderr);
+            assert_eq!(sandbox.run("echo fine").stdout, "fine\n");
+        }
+    };
+    std::thread::Builder::new().stack_size(stack::NATIVE_THREAD_STACK).spawn(check).unwrap().join().unwrap();
+}
