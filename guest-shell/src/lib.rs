@@ -7,11 +7,13 @@
 //! | `expand` | Words to strings, patterns, numbers and fields |
 //! | `exec` | Commands, redirections and child processes |
 //! | `builtins` | The commands that run inside the shell |
+//! | [`check()`] | What a script uses, read from its tree without running it |
 //!
 //! [`Shell`] is what lasts from one run to the next. [`PROGRAMS`] are `bash`, `sh`, and the builtins that also
 //! exist as files.
 
 mod builtins;
+mod check;
 mod exec;
 mod expand;
 mod interpreter;
@@ -23,5 +25,6 @@ mod state;
 pub mod syntax;
 
 pub use builtins::is_builtin;
+pub use check::check;
 pub use programs::PROGRAMS;
 pub use shell::Shell;

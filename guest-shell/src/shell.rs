@@ -31,6 +31,10 @@ impl Shell {
         self.state.borrow().environment()
     }
 
+    pub(crate) fn state(&self) -> Lasting {
+        self.state.borrow().clone()
+    }
+
     /// A script that gives a new shell this one's variables, functions, aliases and `shopt` options.
     pub fn save(&self) -> Vec<u8> {
         crate::builtins::listing::restoring_script(&self.state.borrow())

@@ -180,11 +180,14 @@ impl Interpreter {
         }
         self.trace_words(&args);
         let redirected = if command.redirections.is_empty() {
-            Some(Saved::new())
+            Ok(Saved::new())
         } else {
             self.redirect_simple(command, simple, &args[0]).await?
         };
-        let Some(saved) = redirected else { return if special { Err(Unwind::Exit(1)) } else { Ok(1) } };
+        let saved = match redirected {
+            Ok(saved) => saved,
+            Err(status) => return if special { Err(Unwind::Exit(status)) } else { Ok(status) },
+        };
         let keeps_redirections =
             args.iter().map(Vec::as_slice).filter(|arg| !matches!(*arg, b"command" | b"--")).eq([b"exec"]);
         let outcome = self.run_words(args, last).await;
@@ -203,8 +206,13 @@ impl Interpreter {
     }
 
     /// The words of a redirection do not see the command's assignments. For a program bash expands them in the
-    /// child, so neither their side effects nor their errors reach the shell.
-    async fn redirect_simple(&mut self, command: &Command, simple: &SimpleCommand, name: &[u8]) -> Flow<Option<Saved>> {
+    /// child, so neither their side effects nor their errors reach the shell. A failure gives the command's status.
+    async fn redirect_simple(
+        &mut self,
+        command: &Command,
+        simple: &SimpleCommand,
+        name: &[u8],
+    ) -> Flow<Result<Saved, u8>> {
         let in_child = self.find_builtin(name).is_none() && !self.state.functions.contains_key(name);
         let variables = &mut self.state.variables;
         let names = simple.assignments.iter().map(|assignment| &assignment.name);
@@ -213,7 +221,11 @@ impl Interpreter {
         let redirected = self.redirect(&command.redirections).await;
         before.into_iter().for_each(|before| self.state.variables.go_back_to(before));
         hidden.into_iter().for_each(|(name, variables)| self.state.variables.put_back(name, variables));
-        if in_child { Ok(redirected.unwrap_or(None)) } else { redirected }
+        match redirected {
+            Err(Unwind::Exit(status)) if in_child => Ok(Err(status)),
+            Err(_) if in_child => Ok(Err(1)),
+            redirected => Ok(redirected?.ok_or(1)),
+        }
     }
 
     async fn bind_temporarily(&mut self, assignment: &Assignment) -> Flow<()> {
