@@ -30,6 +30,7 @@ pub const TABLE: Table = &[
         }
         Err(Stop::Halt(status as i32))
     }),
+    ("_host", 1, |host, input, [name, ..]| host.extension(&name.to_text(), input)),
     ("env", 0, |host, _, _| Ok(environment(host.process()))),
     ("builtins", 0, |_, _, _| Ok(super::signatures())),
     ("get_search_list", 0, |host, _, _| Ok(host.library_directories().iter().map(|it| it.as_str().into()).collect())),

@@ -37,8 +37,16 @@ impl Compiler<'_> {
     pub(super) fn call(&mut self, name: &Name, arguments: &[Tree], scope: &Scope) -> Compiled<Node> {
         match scope.find(Namespace::Function(arguments.len()), &name.text) {
             Some(Meaning::Bound(binder)) => Ok(Kind::Parameter(*binder).into()),
-            Some(Meaning::Argument(tree, scope)) => self.compile(tree, scope),
+            Some(Meaning::Argument(tree, scope, extra_definitions)) => {
+                let current = std::mem::replace(&mut self.extra_definitions, extra_definitions);
+                self.compile(tree, scope).inspect(|_| self.extra_definitions = current)
+            }
             Some(Meaning::Function(function)) => self.call_function(*function, arguments, scope),
+            None if let Some(found) =
+                builtins::find_definition(self.extra_definitions, &name.text, arguments.len()) =>
+            {
+                self.inline(&found?, arguments, scope)
+            }
             _ => self.call_builtin(name.text.trim_start_matches('@'), arguments, scope)?.ok_or_else(|| {
                 CompileError::new(format!("{}/{} is not defined", name.text, arguments.len()), &name.span)
             }),
@@ -56,10 +64,6 @@ impl Compiler<'_> {
     }
 
     fn call_builtin(&mut self, name: &str, arguments: &[Tree], scope: &Scope) -> Compiled<Option<Node>> {
-        let definition_in = |library| builtins::find_definition(library, name, arguments.len());
-        if let Some(definition) = definition_in(self.options.definitions) {
-            return self.inline(&definition?, arguments, scope).map(Some);
-        }
         self.reads_inputs |= matches!(name, "input" | "inputs");
         let mut loops = Loops::default();
         let mut operand = |tree| self.operand(tree, scope, &mut loops);
@@ -81,7 +85,7 @@ impl Compiler<'_> {
                 Kind::Native(native, self.operands(arguments, scope, &mut loops)?)
             }
             _ => {
-                return definition_in(builtins::PRELUDE)
+                return builtins::find_definition(builtins::PRELUDE, name, arguments.len())
                     .map(|found| self.inline(&found?, arguments, scope))
                     .transpose();
             }
@@ -94,7 +98,11 @@ impl Compiler<'_> {
         for (parameter, tree) in definition.parameters.iter().zip(arguments) {
             let name = &parameter.name.text;
             if !parameter.is_value {
-                scope = scope.with(Namespace::Function(0), name, Meaning::Argument(tree.clone(), caller.clone()));
+                scope = scope.with(
+                    Namespace::Function(0),
+                    name,
+                    Meaning::Argument(tree.clone(), caller.clone(), self.extra_definitions),
+                );
                 continue;
             }
             let argument = self.compile(tree, caller)?;
@@ -109,6 +117,10 @@ impl Compiler<'_> {
             };
             scope = scope.with(Namespace::Variable, name, meaning);
         }
-        Ok(loops.around(self.compile(&definition.body, &scope)?))
+        // A builtin's own text means the standard builtins, whatever has replaced them.
+        let extra_definitions = std::mem::take(&mut self.extra_definitions);
+        let body = self.compile(&definition.body, &scope);
+        self.extra_definitions = extra_definitions;
+        Ok(loops.around(body?))
     }
 }

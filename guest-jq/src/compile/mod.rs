@@ -39,7 +39,14 @@ pub struct Program {
 impl Program {
     /// Fails with a message that quotes the offending line.
     pub fn compile(source: &str, options: &Options) -> Result<Program, String> {
-        let mut compiler = Compiler { options, functions: Vec::new(), binders: 0, nodes: 0, reads_inputs: false };
+        let mut compiler = Compiler {
+            options,
+            extra_definitions: options.definitions,
+            functions: Vec::new(),
+            binders: 0,
+            nodes: 0,
+            reads_inputs: false,
+        };
         let main = compiler.main(source).map_err(|error| error.render(source, "<top-level>"))?;
         Ok(Program { main, functions: compiler.functions, reads_inputs: compiler.reads_inputs })
     }
@@ -47,6 +54,7 @@ impl Program {
 
 struct Compiler<'o> {
     options: &'o Options<'o>,
+    extra_definitions: &'static str,
     functions: Vec<Function>,
     binders: Binder,
     nodes: usize,

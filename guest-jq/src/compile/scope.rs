@@ -19,8 +19,9 @@ pub enum Meaning {
     Bound(Binder),
     Constant(Value),
     Function(usize),
-    /// The argument of an inlined builtin, to be compiled in the caller's scope wherever it is used.
-    Argument(Tree, Scope),
+    /// The argument of an inlined builtin, to be compiled in the caller's scope, and with the caller's
+    /// extra definitions, wherever it is used.
+    Argument(Tree, Scope, &'static str),
 }
 
 /// A persistent list, innermost first.
@@ -51,7 +52,7 @@ impl Scope {
     pub fn innermost_binder(&self) -> Option<Binder> {
         let binder = |entry: &Entry| match &entry.meaning {
             Meaning::Bound(binder) => Some(*binder),
-            Meaning::Argument(_, scope) => scope.innermost_binder(),
+            Meaning::Argument(_, scope, _) => scope.innermost_binder(),
             _ => None,
         };
         self.entries().filter_map(binder).max()

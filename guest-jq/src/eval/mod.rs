@@ -45,6 +45,11 @@ pub trait Host {
         &[]
     }
 
+    /// Serves `_host($name)`, on which a host's own definitions can build.
+    fn extension(&mut self, name: &str, _input: Value) -> Result<Value> {
+        Err(crate::Stop::message(format!("{name} is not defined")))
+    }
+
     fn write_error(&mut self, text: &[u8]) {
         // There is nowhere to report a failure to write to standard error.
         _ = self.process().file(2).and_then(|file| self.process().write_blocking(&file, text));

@@ -89,7 +89,7 @@ impl Value {
     }
 
     /// The element or member value at a position, for either kind of container.
-    pub(crate) fn child(&self, position: usize) -> Option<&Value> {
+    pub fn child(&self, position: usize) -> Option<&Value> {
         match self {
             Value::Array(items) => items.get(position),
             Value::Object(object) => object.entries().get(position).map(|(_, value)| value),
@@ -98,7 +98,7 @@ impl Value {
     }
 
     /// The index or name of `child(position)`.
-    pub(crate) fn child_key(&self, position: usize) -> Value {
+    pub fn child_key(&self, position: usize) -> Value {
         match self {
             Value::Object(object) => object.entries().get(position).map_or(Value::Null, |(key, _)| key.clone().into()),
             _ => position.into(),
