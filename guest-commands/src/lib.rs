@@ -1,12 +1,17 @@
 //! The toolbox: one file for each command.
 
+mod archive;
+mod calculate;
 mod common;
+mod compare;
 mod encoding;
 mod files;
 mod paths;
+mod search;
 mod system;
 mod text;
 mod tools;
+mod yaml;
 
 use guest_toolkit::Declaration;
 
@@ -23,11 +28,13 @@ commands! {
     "base32" => encoding::base::Base,
     "base64" => encoding::base::Base,
     "basename" => paths::basename::Basename,
+    "bc" => calculate::bc::Bc,
     "cat" => text::cat::Cat,
     "chgrp" => files::chown::Chown,
     "chmod" => files::chmod::Chmod,
     "chown" => files::chown::Chown,
     "cksum" => encoding::checksum::Checksum,
+    "cmp" => compare::cmp::Cmp,
     "column" => text::column::Column,
     "comm" => text::comm::Comm,
     "cp" => files::cp::Cp,
@@ -36,6 +43,7 @@ commands! {
     "date" => system::date::Date,
     "dd" => files::dd::Dd,
     "df" => files::df::Df,
+    "diff" => compare::diff::Diff,
     "dirname" => paths::dirname::Dirname,
     "dos2unix" => encoding::dos2unix::Dos2unix,
     "du" => files::du::Du,
@@ -43,14 +51,18 @@ commands! {
     "env" => system::env::Env,
     "envsubst" => text::envsubst::Envsubst,
     "expand" => text::expand::Expand,
+    "expr" => calculate::expr::Expr,
     "factor" => text::factor::Factor,
     "fgrep" => text::grep::Grep,
     "file" => files::file::FileType,
+    "find" => search::find::Find,
     "fmt" => text::fmt::Fmt,
     "fold" => text::fold::Fold,
     "getopt" => system::getopt::Getopt,
     "grep" => text::grep::Grep,
     "groups" => system::whoami::Whoami,
+    "gunzip" => archive::gzip::Gzip,
+    "gzip" => archive::gzip::Gzip,
     "hd" => encoding::hexdump::Hexdump,
     "head" => text::head::Head,
     "hexdump" => encoding::hexdump::Hexdump,
@@ -75,6 +87,7 @@ commands! {
     "numfmt" => text::numfmt::Numfmt,
     "od" => encoding::od::Od,
     "paste" => text::paste::Paste,
+    "patch" => compare::patch::Patch,
     "pgrep" => system::pgrep::Pgrep,
     "pkill" => system::pgrep::Pgrep,
     "printenv" => system::printenv::Printenv,
@@ -102,6 +115,7 @@ commands! {
     "sync" => files::sync::Sync,
     "tac" => text::tac::Tac,
     "tail" => text::tail::Tail,
+    "tar" => archive::tar::Tar,
     "tee" => text::tee::Tee,
     "timeout" => system::timeout::Timeout,
     "touch" => files::touch::Touch,
@@ -115,10 +129,16 @@ commands! {
     "uniq" => text::uniq::Uniq,
     "unix2dos" => encoding::dos2unix::Dos2unix,
     "unlink" => files::unlink::Unlink,
+    "unzip" => archive::zip::Unzip,
     "uuidgen" => system::uuidgen::Uuidgen,
     "wc" => text::wc::Wc,
     "which" => paths::which::Which,
     "whoami" => system::whoami::Whoami,
+    "xargs" => search::xargs::Xargs,
     "xxd" => encoding::xxd::Xxd,
     "yes" => text::yes::Yes,
+    "yq" => yaml::Yq,
+    "zcat" => archive::gzip::Gzip,
+    "zgrep" => archive::zgrep::Zgrep,
+    "zip" => archive::zip::Zip,
 }

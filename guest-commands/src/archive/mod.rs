@@ -1,0 +1,8 @@
+//! Commands that pack and compress files.
+
+mod deflate;
+mod destination;
+pub mod gzip;
+pub mod tar;
+pub mod zgrep;
+pub mod zip;

@@ -1,0 +1,215 @@
+//! Reads an archive, to list or unpack it.
+use guest_toolkit::prelude::*;
+
+use super::header::{self, BLOCK, Member};
+use super::names::NamePattern;
+use super::{Job, SECOND, cannot_open};
+use crate::archive::deflate::{Unpacker, cost};
+use crate::archive::destination::Destination;
+
+const MAX_EXTENDED_HEADER: u64 = 1 << 20;
+
+pub struct Archive<'a> {
+    cx: &'a Context,
+    source: Unpacker,
+    buffer: Vec<u8>,
+    start: usize,
+    /// What is left of the current member's data, and the padding after it.
+    unread: u64,
+    padding: usize,
+    offset: u64,
+    pub end_of_members: u64,
+}
+
+impl<'a> Archive<'a> {
+    pub async fn open(cx: &'a Context, name: &[u8]) -> Result<Self> {
+        let source = Unpacker::new(cx.reader(name).map_err(|errno| cannot_open(name, errno))?).await?;
+        Ok(Archive { cx, source, buffer: Vec::new(), start: 0, unread: 0, padding: 0, offset: 0, end_of_members: 0 })
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.source.header.is_some()
+    }
+
+    /// At most `most` bytes, and fewer than `least` only at the end.
+    async fn take(&mut self, least: usize, most: usize) -> Result<&[u8]> {
+        while self.buffer.len() - self.start < least {
+            self.buffer.drain(..std::mem::take(&mut self.start));
+            if !self.source.read(&mut self.buffer).await? {
+                break;
+            }
+            self.cx.tick(cost(self.buffer.len() / 16)).await;
+        }
+        let count = most.min(self.buffer.len() - self.start);
+        (self.start, self.offset) = (self.start + count, self.offset + count as u64);
+        Ok(&self.buffer[self.start - count..self.start])
+    }
+
+    async fn next_data(&mut self) -> Result<Option<&[u8]>> {
+        if self.unread == 0 {
+            return Ok(None);
+        }
+        let count = self.take(1, self.unread.min(u32::MAX.into()) as usize).await?.len();
+        if count == 0 {
+            fail!("Unexpected EOF in archive\ntar: Error is not recoverable: exiting now");
+        }
+        self.unread -= count as u64;
+        Ok(Some(&self.buffer[self.start - count..self.start]))
+    }
+
+    async fn next_header(&mut self) -> Result<Option<Member>> {
+        while self.next_data().await?.is_some() {}
+        self.take(self.padding, self.padding).await?;
+        self.end_of_members = self.offset;
+        let is_first = self.offset == 0;
+        let block = self.take(BLOCK, BLOCK).await?;
+        let member = match Member::parse(block) {
+            Some(member) => member,
+            None if block.iter().all(|byte| *byte == 0) && (block.len() == BLOCK || !is_first) => {
+                // Reading to the end checks the compression's checksum, and lets the writer of a pipe finish.
+                while !self.take(1, usize::MAX).await?.is_empty() {}
+                return Ok(None);
+            }
+            None if [&b"BZh"[..], b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"].iter().any(|magic| block.starts_with(magic)) => {
+                fail!("bzip2, xz and zstd are not supported; only gzip is");
+            }
+            None if is_first => fail!("This does not look like a tar archive"),
+            None => fail!("The archive is damaged or cut short"),
+        };
+        (self.unread, self.padding) = (member.size, header::padding(member.size));
+        Ok(Some(member))
+    }
+
+    pub async fn next_member(&mut self) -> Result<Option<Member>> {
+        let mut extensions = Vec::new();
+        while let Some(mut member) = self.next_header().await? {
+            match member.kind {
+                header::GLOBAL_PAX => {}
+                header::LONG_NAME | header::LONG_LINK | header::PAX
+                    if member.size < MAX_EXTENDED_HEADER && extensions.len() < 8 =>
+                {
+                    let size = std::mem::take(&mut self.unread) as usize;
+                    extensions.push((member.kind, self.take(size, size).await?.to_vec()));
+                }
+                _ => {
+                    extensions.iter().for_each(|(kind, data)| member.extend(*kind, data));
+                    (self.unread, self.padding) = (member.size, header::padding(member.size));
+                    return Ok(Some(member));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn strip_components(name: &[u8], count: usize) -> Option<Vec<u8>> {
+    let rest =
+        (0..count).try_fold(name, |rest, _| Some(rest.trim_start_with(|it| it == '/').split_once_str("/")?.1))?;
+    (!rest.is_empty()).then(|| rest.into())
+}
+
+impl Job<'_> {
+    pub(super) async fn read_archive(&mut self) -> Result {
+        let (cx, options) = (self.cx, self.options);
+        let mut archive = Archive::open(cx, &options.file).await?;
+        if options.gzip && !archive.is_compressed() {
+            fail!("{}: not in gzip format\ntar: Error is not recoverable: exiting now", options.file);
+        }
+        let directory = options.directory_at(None);
+        let destination = Destination::new(cx, &directory).map_err(|errno| cannot_open(&directory, errno))?;
+        let wanted: Vec<_> = options
+            .operands
+            .iter()
+            .map(|it| NamePattern::new(&it.value, options.wildcards, !options.no_anchored))
+            .collect();
+        let (mut found, mut directories) = (vec![false; wanted.len()], Vec::new());
+        while let Some(mut member) = archive.next_member().await? {
+            let matching =
+                (0..wanted.len()).filter(|at| wanted[*at].matches(&member.name)).map(|at| found[at] = true).count();
+            if (matching == 0 && !wanted.is_empty())
+                || self.exclusions.iter().any(|(_, glob)| glob.matches(&member.name))
+            {
+                continue;
+            }
+            let stored = member.name.clone();
+            self.note_removed_prefix(if stored.starts_with(b"/") && !options.absolute_names { b"/" } else { b"" });
+            match strip_components(&stored, options.strip_components) {
+                None if options.extract || options.show_transformed_names => continue,
+                stripped => member.name = stripped.unwrap_or_default(),
+            }
+            self.rename(&mut member);
+            self.announce(&member, if options.show_transformed_names { &member.name } else { &stored });
+            if options.extract && options.to_stdout {
+                while let Some(data) = archive.next_data().await? {
+                    cx.stdout.write_all(data).await?;
+                }
+            } else if options.extract {
+                let unpacked = self.unpack(&mut archive, &destination, &member).await;
+                if cx.or_report(unpacked.context(stored.as_bstr())).is_some() && member.kind == header::DIRECTORY {
+                    directories.push(member);
+                }
+            }
+            cx.stdout.drain().await?;
+        }
+        // Last, because filling a directory changes its time and may need a mode that it will not have.
+        for member in directories.iter().rev() {
+            let target =
+                destination.locate(cx, &member.name).ok().filter(|it| cx.lstat(it).is_ok_and(|it| it.is_dir()));
+            target.map(|target| cx.or_report(self.restore(&target, member).context(member.name.as_bstr())));
+        }
+        for (operand, _) in options.operands.iter().zip(found).filter(|(_, is_found)| !is_found) {
+            let hint = if !options.wildcards && operand.value.contains(&b'*') {
+                "; use --wildcards to match patterns"
+            } else {
+                ""
+            };
+            cx.report(format!("{}: Not found in archive{hint}", operand.value));
+        }
+        Ok(())
+    }
+
+    async fn unpack(&self, archive: &mut Archive<'_>, destination: &Destination, member: &Member) -> Result {
+        let (cx, options, is_directory) = (self.cx, self.options, member.kind == header::DIRECTORY);
+        if (options.keep_old_files || options.skip_old_files)
+            && !is_directory
+            && cx.lstat(&destination.locate(cx, &member.name)?).is_ok()
+        {
+            return if options.skip_old_files { Ok(()) } else { Err(Errno::Exists).context("Cannot open") };
+        }
+        let original =
+            (member.kind == header::HARD_LINK).then(|| strip_components(&member.link, options.strip_components));
+        let original = original.map(|name| destination.locate(cx, &name.unwrap_or_default())).transpose()?;
+        if original == Some(destination.locate(cx, &member.name)?) {
+            return Ok(());
+        }
+        let target = destination.prepare(cx, &member.name, is_directory)?;
+        match member.kind {
+            _ if let Some(original) = original => return cx.hard_link(&original, &target).context("Cannot hard link"),
+            header::DIRECTORY => return cx.mkdir_all(&target).context("Cannot mkdir"),
+            header::SYMLINK => cx.symlink(&member.link, &target).context("Cannot create symlink")?,
+            header::FIFO => cx.mkfifo(&target, 0o600).context("Cannot mkfifo")?,
+            header::FILE => {
+                let file = cx.create(&target).context("Cannot open")?;
+                while let Some(data) = archive.next_data().await? {
+                    file.write_all(data).await.context("Cannot write")?;
+                }
+            }
+            kind => fail!("Members of type {} are not supported", quote(&[kind])),
+        }
+        Ok(self.restore(&target, member)?)
+    }
+
+    fn restore(&self, target: &[u8], member: &Member) -> Result<(), Errno> {
+        // A directory such as /tmp may be written to, but is not ours to change.
+        if self.cx.lstat(target)?.owner != guest_kernel::USER_ID {
+            return Ok(());
+        }
+        if member.kind != header::SYMLINK {
+            self.cx.chmod(
+                target,
+                member.mode & if self.options.preserve_permissions { 0o7777 } else { 0o777 & !self.cx.umask() },
+            )?;
+        }
+        self.cx.set_times(target, false, None, (!self.options.touch).then_some(i128::from(member.modified) * SECOND))
+    }
+}

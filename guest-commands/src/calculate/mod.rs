@@ -1,0 +1,4 @@
+//! Commands that do arithmetic of any precision.
+
+pub mod bc;
+pub mod expr;

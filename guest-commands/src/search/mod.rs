@@ -1,0 +1,4 @@
+//! Commands that look through trees of files.
+
+pub mod find;
+pub mod xargs;

@@ -1,0 +1,304 @@
+//! `yq`, in the manner of Mike Farah's, on the jq engine.
+mod dialect;
+mod read;
+mod tables;
+mod write;
+
+use guest_jq::{Host, Program, Stop, Value, json};
+use guest_toolkit::prelude::*;
+use read::{Document, Node};
+use write::{Emitter, Origins};
+
+/// Query or edit YAML, JSON or CSV with a jq-like EXPRESSION.
+///
+/// Comments, quoting and anchors are kept. Operators on comments and styles are not supported.
+#[derive(Args)]
+#[command(
+    synopsis = "[eval|eval-all] [OPTION]... [EXPRESSION] [FILE]...",
+    version = "yq version v4 compatible (Wardian)"
+)]
+pub struct Yq {
+    /// Write the result back to the first file.
+    #[flag(short = 'i', long)]
+    inplace: bool,
+    /// Read nothing, and run once on null.
+    #[flag(short = 'n', long)]
+    null_input: bool,
+    /// Read yaml, json, csv or tsv; by default, as the file's name says.
+    #[flag(short = 'p', long, value = "FORMAT")]
+    input_format: Option<Format>,
+    /// Write yaml, json, csv, tsv or props.
+    #[flag(short = 'o', long, value = "FORMAT")]
+    output_format: Option<Format>,
+    /// The same as -o json.
+    #[flag(short = 'j', long)]
+    tojson: bool,
+    /// Indent by NUM spaces; 0 puts JSON on one line.
+    #[flag(short = 'I', long, value = "NUM", default = Indentation(2))]
+    indent: Indentation,
+    /// Write YAML in block style, without needless quotes.
+    #[flag(short = 'P', long = "prettyPrint")]
+    pretty: bool,
+    /// Print strings without quotes, as is the default for YAML.
+    #[flag(short = 'r', long = "unwrapScalar")]
+    unwrap: bool,
+    /// Print no --- between documents.
+    #[flag(short = 'N', long)]
+    no_doc: bool,
+    /// Fail if every result is null or false.
+    #[flag(short = 'e', long)]
+    exit_status: bool,
+    /// Print no colours, as is always so.
+    #[flag(short = 'M', long = "no-colors")]
+    _no_colors: bool,
+    /// Read the expression from FILE.
+    #[flag(long, value = "FILE")]
+    from_file: Option<BString>,
+    #[operands(value = "FILE")]
+    operands: Vec<BString>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Yaml,
+    Json,
+    Rows(char),
+    Properties,
+}
+
+/// yq also takes `-o=json` and `-I=4`.
+fn without_equals(value: &[u8]) -> &[u8] {
+    value.strip_prefix(b"=").unwrap_or(value)
+}
+
+impl FromArg for Format {
+    fn from_arg(value: &[u8]) -> Result<Format, String> {
+        match without_equals(value) {
+            b"yaml" | b"yml" | b"y" => Ok(Format::Yaml),
+            b"json" | b"j" => Ok(Format::Json),
+            b"csv" | b"c" => Ok(Format::Rows(',')),
+            b"tsv" | b"t" => Ok(Format::Rows('\t')),
+            b"props" | b"p" => Ok(Format::Properties),
+            other => Err(format!("the format {} is not supported; use yaml, json, csv, tsv or props", quote(other))),
+        }
+    }
+}
+
+struct Indentation(usize);
+
+impl FromArg for Indentation {
+    fn from_arg(value: &[u8]) -> Result<Indentation, String> {
+        usize::from_arg(without_equals(value)).map(|width| Indentation(width.min(16)))
+    }
+}
+
+fn format_of(name: &[u8]) -> Format {
+    name.rsplit_once_str(".")
+        .filter(|(_, it)| it.len() > 1)
+        .and_then(|(_, it)| Format::from_arg(it).ok())
+        .unwrap_or(Format::Yaml)
+}
+
+fn parse(text: &[u8], format: Format) -> Result<Vec<Document>, String> {
+    let bare = |value| Document { root: Node { value, ..Node::default() }, ..Document::default() };
+    match format {
+        Format::Yaml => read::read(&text.to_str_lossy()),
+        Format::Json => Ok(json::parse_all(text)?.into_iter().map(bare).collect()),
+        Format::Rows(separator) => Ok(vec![bare(tables::read_rows(&text.to_str_lossy(), separator))]),
+        Format::Properties => Err("properties can be written, but not read".into()),
+    }
+}
+
+impl Command for Yq {
+    async fn run(mut self, cx: &Context) -> Result {
+        let takes_all = self.operands.first().is_some_and(|word| word == "ea" || word == "eval-all");
+        self.operands
+            .drain(..usize::from(takes_all || self.operands.first().is_some_and(|word| word == "e" || word == "eval")));
+        let is_file = |name: &BString| name == "-" || cx.stat(name).is_ok_and(|it| !it.is_dir());
+        let expression = match &self.from_file {
+            Some(name) => cx.read_file(name).await.context(name)?,
+            None if self.operands.first().is_none_or(is_file) => b".".into(),
+            None => self.operands.remove(0).into(),
+        };
+        let options = guest_jq::Options { definitions: dialect::DEFINITIONS, ..Default::default() };
+        let program = Program::compile(&dialect::translate(&expression, takes_all)?, &options)?;
+        if self.inplace && self.operands.first().is_none_or(|name| name == "-") {
+            fail!("write in place flag only applicable when giving an expression and at least one file");
+        }
+        self.operands.extend(self.operands.is_empty().then(|| "-".into()));
+        let mut files = Vec::new();
+        for name in self.operands.iter().filter(|_| !self.null_input) {
+            let text = cx.reader(name).context(format!("open {name}"))?.read_to_end().await?;
+            files.push(
+                parse(&text, self.input_format.unwrap_or(format_of(name))).context(format!("bad file '{name}'"))?,
+            );
+        }
+        if files.iter().all(Vec::is_empty) {
+            files = vec![vec![Document::default()]];
+        }
+        let (text, is_truthy) = self.evaluate(cx, &program, &files, takes_all)?;
+        if self.inplace {
+            replace(cx, &self.operands[0], &text).context(&self.operands[0])?
+        } else {
+            cx.stdout.write_all(text.as_bytes()).await?
+        }
+        if self.exit_status && !is_truthy { fail!("no matches found") } else { Ok(()) }
+    }
+}
+
+/// Writes beside the file and renames, so that a failure leaves it whole.
+fn replace(cx: &Context, name: &[u8], text: &str) -> Result<(), Errno> {
+    let target = cx.canonicalize(name)?;
+    let temporary = path::join(path::dirname(&target), format!(".yq{:x}", cx.random()).as_bytes());
+    let written =
+        cx.write_file(&temporary, text.as_bytes()).and_then(|()| cx.chmod(&temporary, cx.stat(&target)?.mode));
+    written.and_then(|()| cx.rename(&temporary, &target)).inspect_err(|_| _ = cx.unlink(&temporary))
+}
+
+impl Yq {
+    /// The output, and whether any result was true.
+    fn evaluate(
+        &self,
+        cx: &Context,
+        program: &Program,
+        files: &[Vec<Document>],
+        takes_all: bool,
+    ) -> Result<(String, bool)> {
+        let mut origins = Origins::default();
+        files.iter().flatten().for_each(|document| origins.add(&document.root));
+        let implied =
+            if self.input_format.is_some() || self.pretty { Format::Yaml } else { format_of(&self.operands[0]) };
+        let format = self.output_format.unwrap_or(if self.tojson { Format::Json } else { implied });
+        let mut run =
+            Run { cx, options: self, origins: &origins, place: (0, 0), results: Vec::new(), expands_aliases: false };
+        let (mut text, mut is_truthy) = (String::new(), false);
+        let documents = files
+            .iter()
+            .enumerate()
+            .flat_map(|(file, all)| all.iter().enumerate().map(move |(at, it)| ((file, at), it)));
+        for (place, document) in documents.take(if takes_all { 1 } else { usize::MAX }) {
+            let everything = || files.iter().map(|all| all.iter().map(|it| it.root.value.clone()).collect()).collect();
+            run.place = place;
+            match program.run(if takes_all { everything() } else { document.root.value.clone() }, &mut run) {
+                Err(Stop::Error(error)) => fail!("{}", &*error.to_text()),
+                other => other.or(Err(Error::exit(1)))?,
+            }
+            let results = std::mem::take(&mut run.results);
+            let needs_marker = format == Format::Yaml && !self.no_doc && !text.is_empty() && !results.is_empty();
+            text += if needs_marker { "---\n" } else { "" };
+            for result in results {
+                is_truthy |= result.is_truthy();
+                text += &run.render(&result, format, Some(document))?;
+            }
+        }
+        Ok((text, is_truthy))
+    }
+}
+
+struct Run<'r> {
+    cx: &'r Context,
+    options: &'r Yq,
+    origins: &'r Origins<'r>,
+    /// The number of the current file, and of the document in it.
+    place: (usize, usize),
+    results: Vec<Value>,
+    expands_aliases: bool,
+}
+
+impl<'r> Run<'r> {
+    fn render(&self, value: &Value, format: Format, document: Option<&'r Document>) -> Result<String, String> {
+        let Indentation(width) = self.options.indent;
+        match format {
+            Format::Rows(separator) => tables::write_rows(value, separator),
+            Format::Properties => Ok(tables::write_properties(value)),
+            _ if !value.is_container() && (format == Format::Yaml || self.options.unwrap) => {
+                Ok(format!("{}\n", value.to_text().strip_suffix('\n').map_or(&*value.to_text(), |line| line)))
+            }
+            Format::Json => {
+                let (indent, mut out) =
+                    (if width == 0 { json::Indent::Compact } else { json::Indent::Spaces(width) }, Vec::new());
+                json::write(value, &json::Style { indent, ..json::Style::default() }, &mut out);
+                Ok(out.to_str_lossy().into_owned() + "\n")
+            }
+            Format::Yaml => self.render_yaml(value, document, width.max(2)),
+        }
+    }
+
+    fn render_yaml(&self, value: &Value, document: Option<&'r Document>, indent: usize) -> Result<String, String> {
+        let (origins, is_pretty, expands_aliases) = (self.origins, self.options.pretty, self.expands_aliases);
+        let mut emitter =
+            Emitter { origins, indent, is_pretty, expands_aliases, anchors: Vec::new(), out: String::new() };
+        let Some(document) = document.filter(|it| {
+            origins.of(value).map_or(is_edit_of(value, &it.root.value), |node| std::ptr::eq(node, &it.root))
+        }) else {
+            return emitter.document(value, None).map(|()| emitter.out);
+        };
+        emitter.out.extend(document.head.iter().map(|comment| format!("{comment}\n")));
+        emitter.out += if document.has_marker && self.place == (0, 0) && !self.options.no_doc { "---\n" } else { "" };
+        emitter.document(value, Some(&document.root))?;
+        emitter.out.extend(document.foot.iter().map(|comment| format!("{comment}\n")));
+        Ok(emitter.out)
+    }
+
+    fn load(&self, name: &Value) -> Result<Vec<u8>, String> {
+        let text = self.cx.block_on(self.cx.read_file(name.to_text().as_bytes())).flatten();
+        text.map_err(|errno| format!("failed to load {}: {errno}", &*name.to_text()))
+    }
+
+    fn serve(&mut self, name: &str, input: Value) -> Result<Value, String> {
+        let first =
+            |text: &[u8]| parse(text, Format::Yaml).map(|all| all.into_iter().next().unwrap_or_default().root.value);
+        Ok(match (name, input.as_array()) {
+            ("file", _) => self.place.0.into(),
+            ("document", _) => self.place.1.into(),
+            ("from_yaml", _) => first(input.to_text().as_bytes())?,
+            ("load", _) => first(&self.load(&input)?)?,
+            ("load_str", _) => Value::from_bytes(&self.load(&input)?),
+            ("to_yaml", _) => self.render(&input, Format::Yaml, None)?.into(),
+            ("to_json", _) => self.render(&input, Format::Json, None)?.into(),
+            ("row", Some([rows, separator])) => {
+                tables::write_rows(rows, separator.to_text().chars().next().unwrap_or(','))?
+                    .trim_end_matches('\n')
+                    .into()
+            }
+            ("explode", _) => {
+                self.expands_aliases = true;
+                input
+            }
+            _ => return Err(format!("{name} is not defined")),
+        })
+    }
+}
+
+/// Whether a result seems to be the document after some changes, rather than something built from it.
+fn is_edit_of(result: &Value, original: &Value) -> bool {
+    match (result, original) {
+        (Value::Object(result), Value::Object(original)) => {
+            2 * result.entries().iter().filter(|(key, _)| original.get(key).is_some()).count()
+                >= original.entries().len().min(result.entries().len())
+        }
+        (Value::Array(result), Value::Array(original)) => {
+            result.first().map(Value::type_name) == original.first().map(Value::type_name)
+        }
+        _ => false,
+    }
+}
+
+impl Host for Run<'_> {
+    fn process(&self) -> &Process {
+        self.cx
+    }
+
+    fn output(&mut self, value: Value) -> guest_jq::Result<()> {
+        self.results.push(value);
+        Ok(())
+    }
+
+    fn input_filename(&self) -> Value {
+        Value::from_bytes(&self.options.operands[self.place.0])
+    }
+
+    fn extension(&mut self, name: &str, input: Value) -> guest_jq::Result<Value> {
+        self.serve(name, input).map_err(Stop::message)
+    }
+}
