@@ -93,12 +93,14 @@ pub(super) fn print_assignments(shell: &mut Interpreter) {
             variable
         };
         if is_name(&name) && !matches!(variable.value, Value::Unset) {
-            shell.print_line(&[&assignment(&name, &variable.value, |text| {
-                if text.is_empty() { Vec::new() } else { quote::ansi_c(text).unwrap_or_else(|| quote::if_needed(text)) }
-            })]);
+            shell.print_line(&[&assignment(&name, &variable.value, quote_for_set)]);
         }
     }
     print_functions(shell, Attributes::empty(), false);
+}
+
+fn quote_for_set(text: &[u8]) -> Vec<u8> {
+    if text.is_empty() { Vec::new() } else { quote::ansi_c(text).unwrap_or_else(|| quote::if_needed(text)) }
 }
 
 fn print_functions(shell: &mut Interpreter, required: Attributes, names_only: bool) {

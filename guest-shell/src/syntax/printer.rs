@@ -4,6 +4,9 @@ use std::rc::Rc;
 
 use super::ast::*;
 
+/// A longer `if` keeps its `elif`s, or it would nest too deeply to be read back.
+const MAX_NESTED_BRANCHES: usize = 24;
+
 /// A function's definition, without a final line end.
 pub fn function(name: &[u8], body: &Command) -> Vec<u8> {
     print(|printer| printer.function(name, body))
@@ -178,8 +181,11 @@ impl Printer {
 
     /// bash prints each `elif` as an `if` inside an `else`.
     fn if_command(&mut self, branches: &[(List, List)], otherwise: Option<&List>) -> &mut Self {
+        let nests = branches.len() <= MAX_NESTED_BRANCHES;
         for (index, (condition, body)) in branches.iter().enumerate() {
-            if index > 0 {
+            if index > 0 && !nests {
+                self.text("el");
+            } else if index > 0 {
                 self.indentation += 1;
                 self.text("else").new_line();
             }
@@ -188,7 +194,7 @@ impl Printer {
         if let Some(body) = otherwise {
             self.text("else").block(body);
         }
-        for _ in 1..branches.len() {
+        for _ in branches.iter().skip(1).filter(|_| nests) {
             self.indentation -= 1;
             self.text("fi;").new_line();
         }

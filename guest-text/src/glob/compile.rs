@@ -7,6 +7,9 @@ use crate::utf8;
 /// Groups nested deeper than this stand for themselves, which bounds recursion.
 const MAX_GROUP_DEPTH: usize = 32;
 
+/// Each `[` that never closes costs a scan to the end, so after this many the rest stand for themselves.
+const MAX_UNCLOSED_BRACKETS: usize = 32;
+
 #[derive(Clone, Debug)]
 pub(super) enum Token {
     Literal(Vec<u8>),
@@ -59,7 +62,7 @@ pub(super) fn names_leading_dot(tokens: &[Token]) -> bool {
 
 fn sequence(mut text: &[u8], mut options: Options, depth: usize) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let mut may_close_bracket = true;
+    let mut unclosed_brackets = 0;
     while let [first, rest @ ..] = text {
         if options.extglob && depth < MAX_GROUP_DEPTH && b"?*+@!".contains(first) && rest.starts_with(b"(") {
             if let Some((pieces, after)) = split_alternatives(&rest[1..]) {
@@ -70,13 +73,13 @@ fn sequence(mut text: &[u8], mut options: Options, depth: usize) -> Vec<Token> {
             }
             options.extglob = false;
         }
-        if *first == b'[' && may_close_bracket {
+        if *first == b'[' && unclosed_brackets < MAX_UNCLOSED_BRACKETS {
             if let Some((class, used)) = Class::parse(rest, options.ignore_case) {
                 tokens.push(Token::Class(class));
                 text = &rest[used..];
                 continue;
             }
-            may_close_bracket = rest.contains(&b']');
+            unclosed_brackets += 1;
         }
         text = match first {
             b'*' if matches!(tokens.last(), Some(Token::Star)) => rest,

@@ -125,10 +125,18 @@ impl Pattern {
 }
 
 impl Engine {
+    /// What every match of a general pattern ends in, which rules most texts out at once.
+    fn last_literal(&self) -> &[u8] {
+        match self {
+            Self::General { tokens, .. } if let Some(Token::Literal(literal)) = tokens.last() => literal,
+            _ => b"",
+        }
+    }
+
     fn matches(&self, text: &[u8]) -> bool {
         match self {
             Self::Segments(segments) => segments.matches(text),
-            Self::General { .. } => self.prefix(text, Extent::Longest) == Some(text.len()),
+            Self::General { .. } => text.ends_with(self.last_literal()) && self.prefix(text, Extent::Longest) == Some(text.len()),
         }
     }
 
@@ -154,7 +162,7 @@ impl Engine {
         let longest_from = |start| self.prefix(&text[start..], Extent::Longest).map(|length| start..start + length);
         match self {
             Self::Segments(segments) => longest_from(segments.find_head(text)?),
-            Self::General { .. } => boundaries(text).find_map(longest_from),
+            Self::General { .. } => memchr::memmem::find(text, self.last_literal()).and_then(|_| boundaries(text).find_map(longest_from)),
         }
     }
 }

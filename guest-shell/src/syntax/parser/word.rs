@@ -168,7 +168,7 @@ impl Parser<'_> {
         let in_brackets = matches!(until, Until::Bracket | Until::BracketInWord);
         let mut open = 0_usize;
         // A tilde also counts after the `=` and the colons of a word that looks like an assignment.
-        let mut in_value = self.in_value;
+        let (mut in_value, mut seen_equals) = (self.in_value, false);
         let mut tilde_at = if in_brackets { usize::MAX } else { start };
         while let Some(byte) = self.peek() {
             let substitutes = !in_brackets && open == 0 && matches!(self.rest(), [b'<' | b'>', b'(', ..]);
@@ -190,7 +190,7 @@ impl Parser<'_> {
                         b'{' => word.has_braces = true,
                         b':' if in_value => tilde_at = self.at + 1,
                         b'=' if until == Until::EndOfWord
-                            && !in_value
+                            && !std::mem::replace(&mut seen_equals, true)
                             && tokens::is_assignable(&self.text[start..self.at]) =>
                         {
                             (in_value, tilde_at) = (true, self.at + 1);
