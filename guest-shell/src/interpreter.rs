@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::pin::Pin;
 use std::rc::Rc;
 
-use guest_kernel::{Descriptor, Pid, Process};
+use guest_kernel::{Descriptor, Pid, Process, Signal};
 
 use crate::expand::PatternCache;
 use crate::state::{Frame, Functions, Job, Options, Positional, Shopts, Traps, Variables};
@@ -20,6 +20,8 @@ pub enum Unwind {
     Continue(u32),
     Return(u8),
     Exit(u8),
+    /// A signal ends the shell, once its `EXIT` trap has run.
+    Signalled(Signal),
     /// An expansion or assignment failed. A builtin turns this into status 1; otherwise bash drops the rest of
     /// the command it last read, and goes on with the next.
     Abort,
@@ -117,6 +119,8 @@ pub struct Interpreter {
     pub trace_depth: usize,
     /// The last compound command failed before it began, so nothing inside it answers for that.
     pub redirection_failed: bool,
+    /// The last foreground child, if a signal ended it.
+    pub killed_child: Option<(Pid, Signal)>,
     pub depth: u32,
     pub expression_depth: u32,
     /// This is `/usr/bin/echo` or the like, so messages name no script.
@@ -152,6 +156,7 @@ impl Interpreter {
             substitution_descriptors: Vec::new(),
             trace_depth: 0,
             redirection_failed: false,
+            killed_child: None,
             depth: 0,
             expression_depth: 0,
             standalone: false,

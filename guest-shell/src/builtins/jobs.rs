@@ -8,7 +8,7 @@ use guest_kernel::{Errno, Exit, Signal};
 use super::Args;
 use super::flags::Flags;
 use crate::interpreter::{Flow, Interpreter, decimal, parse_integer, show};
-use crate::state::{Job, Trap};
+use crate::state::{Job, Trap, describe_signal};
 
 pub fn no_job_control(shell: &mut Interpreter, _: Args) -> Flow {
     shell.fail("no job control")
@@ -106,8 +106,7 @@ pub fn jobs(shell: &mut Interpreter, args: Args) -> Flow {
             None => "Running".to_owned(),
             Some(Exit::Code(0)) => "Done".to_owned(),
             Some(Exit::Code(code)) => format!("Exit {code}"),
-            Some(Exit::Signal(Signal::KILL)) => "Killed".to_owned(),
-            Some(Exit::Signal(_)) => "Terminated".to_owned(),
+            Some(Exit::Signal(signal)) => describe_signal(signal).to_owned(),
         };
         let marker = newest.iter().position(|&number| number == job.number).map_or(' ', |rank| ['+', '-'][rank]);
         let pid = if flags.has(b'l') { format!("{leader:5}") } else { String::new() };

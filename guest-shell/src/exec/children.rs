@@ -223,6 +223,7 @@ impl Interpreter {
                 (self.read_all(&reader).await?, self.wait_for(&process).await?)
             }
         };
+        self.killed_child = None;
         if memchr::memchr(0, &output).is_some() {
             output.retain(|&byte| byte != 0);
             self.complain("warning: command substitution: ignored null byte in input");

@@ -47,6 +47,9 @@ impl Interpreter {
             self.context.tested = tested;
             let status = if pipeline.negated { u8::from(outcome? == 0) } else { outcome? };
             self.context.status = status;
+            if self.killed_child.is_some() {
+                self.report_killed_child();
+            }
             if self.process.spend(4) {
                 self.process.yield_now().await;
             }

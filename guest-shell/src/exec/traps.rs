@@ -4,11 +4,12 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
 
-use guest_kernel::{Disposition, Process, Signal};
+use guest_kernel::{Disposition, Exit, Process, Signal};
 
-use crate::interpreter::{Boxed, Flow, Interpreter, Unwind};
-use crate::state::{Options, Shopts, Trap};
+use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
+use crate::state::{Options, Shopts, Trap, describe_signal};
 use crate::syntax::ast::Command;
+use crate::syntax::printer;
 
 /// Signals that would end the shell, which it catches so as to run its `EXIT` trap first.
 const FATAL: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::PIPE, Signal::TERM];
@@ -103,7 +104,7 @@ impl Interpreter {
     fn collect_signals(&mut self) -> Flow<()> {
         while let Some(signal) = self.process.take_signal() {
             if self.context.traps.get(Trap::Signal(signal)).is_none() {
-                return Err(Unwind::Exit(128 + signal.number()));
+                return Err(Unwind::Signalled(signal));
             }
             self.context.traps.deferred.push(signal);
         }
@@ -137,7 +138,20 @@ impl Interpreter {
     pub(super) async fn wait_for(&mut self, child: &Process) -> Flow {
         loop {
             if let Ok(exit) = self.unless_signalled(child.wait()).await? {
+                self.killed_child = if let Exit::Signal(signal) = exit { Some((child.pid(), signal)) } else { None };
                 return Ok(exit.status());
+            }
+        }
+    }
+
+    /// Says so if a signal ended the last foreground child. This waits until the command's redirections are undone.
+    pub(super) fn report_killed_child(&mut self) {
+        match self.killed_child.take() {
+            Some((_, Signal::TERM)) => self.write_error("Terminated\n"),
+            None | Some((_, Signal::INT | Signal::PIPE)) => {}
+            Some((pid, signal)) => {
+                let command = self.context.command.as_deref().map(printer::heading).unwrap_or_default();
+                self.complain(format_args!("{pid:5} {:24}{}", describe_signal(signal), show(&command)));
             }
         }
     }
@@ -147,6 +161,7 @@ impl Interpreter {
         let status = match outcome {
             Ok(status) | Err(Unwind::Exit(status) | Unwind::Return(status)) => status,
             Err(Unwind::Break(_) | Unwind::Continue(_)) => 0,
+            Err(Unwind::Signalled(signal)) => 128 + signal.number(),
             Err(_) => 1,
         };
         if self.context.traps.get(Trap::Exit).is_none() {
@@ -154,8 +169,14 @@ impl Interpreter {
         }
         (self.context.status, self.context.tested) = (status, false);
         self.context.traps.running.clear();
-        match self.run_trap(Trap::Exit).await {
-            Err(Unwind::Exit(status)) => status,
+        match (self.run_trap(Trap::Exit).await, outcome) {
+            (_, Err(Unwind::Signalled(signal))) => {
+                self.process.set_disposition(signal, Disposition::Default);
+                self.process.signal(signal);
+                self.process.tick(0).await;
+                status
+            }
+            (Err(Unwind::Exit(status)), _) => status,
             _ => status,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use guest_kernel::{Pid, Process};
+use guest_kernel::{Pid, Process, Signal};
 
 use crate::interpreter::{Interpreter, parse_integer};
 use crate::syntax::ast::AndOr;
@@ -10,6 +10,24 @@ use crate::syntax::printer;
 
 /// How many ended jobs keep their status for a later `wait`.
 const MAX_REMEMBERED: usize = 4096;
+
+/// How the end of a process by `signal` is reported.
+pub fn describe_signal(signal: Signal) -> &'static str {
+    match signal.name() {
+        "ABRT" => "Aborted",
+        "ALRM" => "Alarm clock",
+        "HUP" => "Hangup",
+        "INT" => "Interrupt",
+        "KILL" => "Killed",
+        "PIPE" => "Broken pipe",
+        "QUIT" => "Quit",
+        "SEGV" => "Segmentation fault",
+        "TERM" => "Terminated",
+        "USR1" => "User defined signal 1",
+        "USR2" => "User defined signal 2",
+        other => other,
+    }
+}
 
 #[derive(Clone)]
 pub struct Job {

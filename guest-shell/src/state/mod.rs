@@ -16,7 +16,7 @@ pub use assign::Element;
 pub use associative::Associative;
 pub use calls::{Frame, Function, Functions, Positional};
 pub use dynamic::Dynamic;
-pub use jobs::Job;
+pub use jobs::{Job, describe_signal};
 pub use lookup::{MAX_REFERENCES, Selector, Text};
 pub use options::{Options, Shopts};
 pub use traps::{Trap, Traps};

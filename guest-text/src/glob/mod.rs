@@ -136,7 +136,9 @@ impl Engine {
     fn matches(&self, text: &[u8]) -> bool {
         match self {
             Self::Segments(segments) => segments.matches(text),
-            Self::General { .. } => text.ends_with(self.last_literal()) && self.prefix(text, Extent::Longest) == Some(text.len()),
+            Self::General { .. } => {
+                text.ends_with(self.last_literal()) && self.prefix(text, Extent::Longest) == Some(text.len())
+            }
         }
     }
 
@@ -162,7 +164,9 @@ impl Engine {
         let longest_from = |start| self.prefix(&text[start..], Extent::Longest).map(|length| start..start + length);
         match self {
             Self::Segments(segments) => longest_from(segments.find_head(text)?),
-            Self::General { .. } => memchr::memmem::find(text, self.last_literal()).and_then(|_| boundaries(text).find_map(longest_from)),
+            Self::General { .. } => {
+                memchr::memmem::find(text, self.last_literal()).and_then(|_| boundaries(text).find_map(longest_from))
+            }
         }
     }
 }
