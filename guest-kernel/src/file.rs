@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io::SeekFrom;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::task::Poll;
 
 use guest_vfs::{Device, Errno, Handle, Kind, Metadata, OpenFlags, Result, USER_ID};
@@ -25,6 +25,13 @@ struct Inner {
     kernel: Rc<Kernel>,
     flags: OpenFlags,
     source: Source,
+}
+
+/// An advisory lock, which lasts at most as long as the open file that took it.
+pub(crate) struct Lock {
+    holder: Weak<Inner>,
+    inode: u64,
+    is_exclusive: bool,
 }
 
 enum Source {
@@ -224,6 +231,21 @@ impl File {
             Source::Stdin { fetched, .. } => fetched.unread(data),
             Source::Device(..) | Source::Output(_) => {}
         }
+    }
+
+    /// Takes an advisory lock, as `flock` does, unless another open file holds one that conflicts.
+    pub fn try_lock(&self, is_exclusive: bool) -> bool {
+        self.unlock();
+        let (inode, mut locks) = (self.metadata().inode, self.0.kernel.locks.borrow_mut());
+        let is_free = !locks.iter().any(|lock| lock.inode == inode && (is_exclusive || lock.is_exclusive));
+        locks.extend(is_free.then(|| Lock { holder: Rc::downgrade(&self.0), inode, is_exclusive }));
+        is_free
+    }
+
+    pub fn unlock(&self) {
+        let is_held_by_another =
+            |lock: &Lock| lock.holder.strong_count() > 0 && lock.holder.as_ptr() != Rc::as_ptr(&self.0);
+        self.0.kernel.locks.borrow_mut().retain(is_held_by_another);
     }
 
     /// Whether this is the standard input that the host gave the run.

@@ -40,6 +40,7 @@ pub struct Kernel {
     pub(crate) random: RefCell<ChaCha12Rng>,
     /// The pipes behind open FIFOs, by inode.
     pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>>>,
+    pub(crate) locks: RefCell<Vec<crate::file::Lock>>,
     pub(crate) has_tools: Cell<bool>,
     outbox: RefCell<Vec<Request>>,
     output_in_outbox: Cell<usize>,
@@ -65,6 +66,7 @@ impl Kernel {
             calls: Calls::default(),
             random: RefCell::new(ChaCha12Rng::from_seed([0; 32])),
             fifos: RefCell::default(),
+            locks: RefCell::default(),
             has_tools: Cell::new(false),
             outbox: RefCell::default(),
             output_in_outbox: Cell::new(0),

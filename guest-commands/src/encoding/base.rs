@@ -1,9 +1,11 @@
-//! `base64` and `base32`.
+//! `base64`, `base32` and `basenc`.
 
 use guest_toolkit::prelude::*;
 
 use crate::common::operands;
-use data_encoding::{BASE32, BASE32_NOPAD, BASE64, BASE64_NOPAD, Encoding};
+use data_encoding::{
+    BASE32, BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL, BASE64URL_NOPAD, Encoding, HEXUPPER, HEXUPPER_PERMISSIVE,
+};
 
 /// Encode FILE as text, or decode it.
 #[derive(Args)]
@@ -18,6 +20,18 @@ pub struct Base {
     /// Break lines after COLS characters instead of 76; 0 is never.
     #[flag(short = 'w', long, value = "COLS", default = 76)]
     wrap: usize,
+    /// For `basenc`: use base 64.
+    #[flag(long)]
+    base64: Mark,
+    /// Use base 64 with `-` and `_`.
+    #[flag(long)]
+    base64url: Mark,
+    /// Use base 32.
+    #[flag(long)]
+    base32: Mark,
+    /// Use hexadecimal.
+    #[flag(long)]
+    base16: Mark,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -25,7 +39,7 @@ pub struct Base {
 struct Alphabet {
     padded: Encoding,
     unpadded: Encoding,
-    is_symbol: fn(&u8) -> bool,
+    is_symbol: [bool; 256],
     /// The bytes in one group, and the symbols that stand for them.
     bytes: usize,
     symbols: usize,
@@ -34,21 +48,14 @@ struct Alphabet {
 impl Command for Base {
     async fn run(self, cx: &Context) -> Result {
         operands::at_most(&self.files, 1)?;
-        let alphabet = match cx.name() {
-            "base32" => Alphabet {
-                padded: BASE32,
-                unpadded: BASE32_NOPAD,
-                is_symbol: |byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'),
-                bytes: 5,
-                symbols: 8,
-            },
-            _ => Alphabet {
-                padded: BASE64,
-                unpadded: BASE64_NOPAD,
-                is_symbol: |byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte),
-                bytes: 3,
-                symbols: 4,
-            },
+        let given =
+            [(self.base64, "base64"), (self.base64url, "base64url"), (self.base32, "base32"), (self.base16, "base16")];
+        let alphabet = match Mark::last(given).unwrap_or(cx.name()) {
+            "base64" => Alphabet::new(BASE64, BASE64_NOPAD, 3, 4),
+            "base64url" => Alphabet::new(BASE64URL, BASE64URL_NOPAD, 3, 4),
+            "base32" => Alphabet::new(BASE32, BASE32_NOPAD, 5, 8),
+            "base16" => Alphabet::new(HEXUPPER, HEXUPPER_PERMISSIVE, 1, 2),
+            _ => return Err(Error::usage("missing encoding type")),
         };
         let mut input = operands::open(cx, &self.files[0])?;
         if self.decode {
@@ -81,7 +88,7 @@ impl Base {
         let (mut symbols, mut padding_due) = (Vec::new(), 0);
         while let Some(chunk) = input.next_chunk().await? {
             for byte in chunk {
-                let is_symbol = (alphabet.is_symbol)(byte);
+                let is_symbol = alphabet.is_symbol[usize::from(*byte)];
                 if is_symbol && padding_due == 0 {
                     symbols.push(*byte);
                 } else if *byte == b'=' && (padding_due > 0 || !symbols.len().is_multiple_of(alphabet.symbols)) {
@@ -103,6 +110,12 @@ impl Base {
 }
 
 impl Alphabet {
+    fn new(padded: Encoding, unpadded: Encoding, bytes: usize, symbols: usize) -> Alphabet {
+        let is_symbol =
+            std::array::from_fn(|byte| unpadded.decode_mut(&[byte as u8; 8][..symbols], &mut [0; 8][..bytes]).is_ok());
+        Alphabet { padded, unpadded, is_symbol, bytes, symbols }
+    }
+
     /// Writes the whole bytes that `symbols` hold, even if what is left over makes them invalid.
     fn write_decoded(&self, symbols: &[u8], out: &Writer) -> Result {
         if let Ok(data) = self.unpadded.decode(symbols) {

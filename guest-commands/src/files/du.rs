@@ -4,7 +4,7 @@ use guest_toolkit::prelude::*;
 
 use crate::common::size::{self, Scale};
 use crate::common::walk::{Entry, Step, Walk};
-use crate::common::{lines, operands};
+use crate::common::{date, lines, operands};
 use guest_text::glob;
 use std::collections::BTreeSet;
 
@@ -68,6 +68,9 @@ pub struct Du {
     /// Take NUL-terminated file names from LIST.
     #[flag(long, value = "LIST")]
     files0_from: Option<BString>,
+    /// Also print when anything inside was last modified.
+    #[flag(long)]
+    time: bool,
     /// End lines with NUL.
     #[flag(short = '0', long)]
     null: bool,
@@ -82,7 +85,19 @@ struct Survey<'a> {
     shown_sizes: std::ops::RangeInclusive<u64>,
     excluded: Vec<glob::Pattern>,
     seen: BTreeSet<u64>,
-    total: u64,
+    total: Usage,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    size: u64,
+    modified: Option<guest_kernel::Nanoseconds>,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Usage) {
+        *self = Usage { size: self.size + other.size, modified: self.modified.max(other.modified) };
+    }
 }
 
 impl Command for Du {
@@ -107,7 +122,8 @@ impl Command for Du {
             .ok_or_else(|| format!("invalid --threshold argument '{}'", self.threshold))?;
         let shown_sizes = if self.threshold.starts_with(b"-") { 0..=threshold } else { threshold..=u64::MAX };
         let excluded = self.exclude.iter().map(|text| glob::Pattern::new(text, glob::Options::default())).collect();
-        let mut survey = Survey { cx, options: &self, scale, shown_sizes, excluded, seen: BTreeSet::new(), total: 0 };
+        let mut survey =
+            Survey { cx, options: &self, scale, shown_sizes, excluded, seen: BTreeSet::new(), total: Usage::default() };
         for name in &self.files {
             let found = if self.dereference || self.dereference_args { cx.stat(name) } else { cx.lstat(name) };
             if let Some(metadata) = cx.or_report(found.context(format_args!("cannot access {}", quote(name)))) {
@@ -127,35 +143,35 @@ impl Survey<'_> {
         // The sum so far for each directory that is open.
         let mut sums = Vec::new();
         while let Some(step) = walk.next(self.cx).await {
-            let (entry, size) = match step {
+            let (entry, usage) = match step {
                 Step::Enter(entry) if !self.counts(&entry) => {
                     walk.prune(&entry);
                     continue;
                 }
                 Step::Enter(entry) => {
-                    let size = self.size_of(&entry.metadata);
-                    self.total += size;
+                    let usage = Usage { size: self.size_of(&entry.metadata), modified: Some(entry.metadata.modified) };
+                    self.total += usage;
                     if entry.metadata.is_dir() {
-                        sums.push(size);
+                        sums.push(usage);
                         continue;
                     }
-                    (entry, size)
+                    (entry, usage)
                 }
-                Step::Leave(entry) => (entry, sums.pop().unwrap_or(0)),
+                Step::Leave(entry) => (entry, sums.pop().unwrap_or_default()),
                 Step::Unreadable(name, errno) | Step::BadLink(name, errno) => {
                     self.cx.report(format_args!("cannot read directory {}: {errno}", quote(&name)));
                     continue;
                 }
             };
             if let Some(sum) = sums.last_mut().filter(|_| !(options.separate_dirs && entry.metadata.is_dir())) {
-                *sum += size;
+                *sum += usage;
             }
             let deepest = options.max_depth.unwrap_or(if options.summarize { 0 } else { usize::MAX });
             if (entry.metadata.is_dir() || options.all || entry.depth == 0)
                 && entry.depth <= deepest
-                && self.shown_sizes.contains(&size)
+                && self.shown_sizes.contains(&usage.size)
             {
-                self.print(size, &entry.path);
+                self.print(usage, &entry.path);
                 self.cx.stdout.drain().await?;
             }
         }
@@ -177,9 +193,13 @@ impl Survey<'_> {
         }
     }
 
-    fn print(&self, size: u64, name: &[u8]) {
-        self.cx
-            .stdout
-            .push([self.scale.show(size).as_bytes(), b"\t", name, &[lines::terminator(self.options.null)]].concat());
+    fn print(&self, usage: Usage, name: &[u8]) {
+        let out = &self.cx.stdout;
+        write!(out, "{}\t", self.scale.show(usage.size));
+        if let Some(time) = usage.modified.filter(|_| self.options.time) {
+            out.push(date::format(b"%F %R\t", time, &guest_time::zone_of(self.cx)));
+        }
+        out.push(name);
+        out.push_byte(lines::terminator(self.options.null));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod date;
 pub mod env;
+pub mod getconf;
 pub mod getopt;
 pub mod hostname;
 pub mod id;
@@ -11,6 +12,7 @@ pub mod nproc;
 pub mod pgrep;
 pub mod printenv;
 pub mod ps;
+pub mod setsid;
 pub mod sleep;
 pub mod stdbuf;
 pub mod timeout;

@@ -34,6 +34,19 @@ pub struct Pgrep {
     /// Send SIGNAL instead of TERM; `-9` does the same.
     #[flag(long, value = "SIGNAL", default = "TERM".into())]
     signal: BString,
+    /// A signal by name, such as -TERM or -SIGHUP.
+    #[flag(
+        short = 'H',
+        short = 'I',
+        short = 'K',
+        short = 'Q',
+        short = 'S',
+        short = 'T',
+        short = 'U',
+        value = "REST",
+        implicit = ""
+    )]
+    named_signal: Option<BString>,
     #[operands(value = "PATTERN")]
     patterns: Vec<BString>,
 }
@@ -47,7 +60,13 @@ impl Command for Pgrep {
         };
         let flags = Flags { ignore_case: self.ignore_case, whole_line: self.exact, ..Flags::default() };
         let regex = Regex::new(pattern, Syntax::Extended, flags).context("regex error")?;
-        let signal = Signal::parse(&self.signal).ok_or_else(|| format!("Unknown signal \"{}\".", self.signal))?;
+        let args = cx.args();
+        let by_name = self
+            .named_signal
+            .as_ref()
+            .and_then(|rest| args.iter().find(|arg| arg.starts_with(b"-") && arg.get(2..) == Some(rest)));
+        let name = by_name.map_or(&self.signal[..], |option| &option[1..]);
+        let signal = Signal::parse(name).ok_or_else(|| format!("Unknown signal \"{}\".", name.as_bstr()))?;
         let (parents, mut processes) = (parse_pids(&self.parent)?, cx.processes());
         processes.retain(|process| {
             let text = if self.full { command_line(process) } else { command_name(process) };

@@ -131,16 +131,19 @@ impl Join {
     }
 
     fn split(&self, text: &[u8]) -> Record {
-        let range_of = |field: &[u8]| {
-            let start = field.as_ptr().addr() - text.as_ptr().addr();
-            start..start + field.len()
+        let mut start = 0;
+        let mut range_of = |field: &[u8], gap: usize| {
+            let range = start..start + field.len();
+            start = range.end + gap;
+            range
         };
         let fields = match &self.separator {
             _ if text.is_empty() => Vec::new(),
-            Some(separator) => text.split_str(separator).map(range_of).collect(),
+            Some(separator) => text.split_str(separator).map(|field| range_of(field, separator.len())).collect(),
             None => {
-                let words = text.split(|&byte| lines::is_blank(byte)).filter(|word| !word.is_empty()).map(range_of);
-                words.chain(text.last().is_some_and(|&last| lines::is_blank(last)).then_some(0..0)).collect()
+                // Blanks at the end of a line leave one empty field.
+                let words = text.split(|&byte| lines::is_blank(byte)).map(|word| range_of(word, 1));
+                words.filter(|word| !word.is_empty() || word.end == text.len()).collect()
             }
         };
         Record { text: text.to_vec(), fields }

@@ -13,6 +13,7 @@ pub mod fold;
 pub mod grep;
 pub mod head;
 pub mod join;
+pub mod less;
 pub mod nl;
 pub mod numfmt;
 pub mod paste;

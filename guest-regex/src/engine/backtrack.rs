@@ -250,7 +250,11 @@ impl Backtracker<'_> {
     ) -> Result<Option<usize>> {
         let base = self.scratch.stack.len();
         let mut end = None;
-        if let Isolation::Behind { .. } = isolation {
+        if let (Isolation::Behind { .. }, [Instruction::Literal(wanted), Instruction::Match, ..]) =
+            (isolation, &self.program.instructions[inner..])
+        {
+            end = self.text[..position].iter().rev().take(wanted.len()).eq(wanted.iter().rev()).then_some(position);
+        } else if let Isolation::Behind { .. } = isolation {
             for length in fewest..=most.min(position) {
                 end = self.run(inner, position - length, Goal::EndingAt(position))?;
                 if end.is_some() {

@@ -5,7 +5,7 @@ use guest_kernel::Process;
 use crate::builtins;
 
 /// Programs that scripts often expect, and what to use here instead.
-const ABSENT: [(&[&str], &str); 11] = [
+const ABSENT: [(&[&str], &str); 10] = [
     (&["python", "python2", "python3"], "there is no Python in this sandbox; use `node` (JavaScript), `awk` or `jq`"),
     (&["perl", "ruby", "php", "lua", "Rscript"], "that language is not in this sandbox; use `sed -E`, `awk` or `node`"),
     (
@@ -28,7 +28,6 @@ const ABSENT: [(&[&str], &str); 11] = [
         &["vi", "vim", "nano", "emacs", "ed"],
         "there is no editor in this sandbox; use `sed -i`, `patch` or `cat > FILE <<'EOF'`",
     ),
-    (&["less", "more"], "there is no terminal in this sandbox; use `cat`, `head` or `sed -n`"),
     (&["man", "info"], "use `COMMAND --help`, or `help` for the list of commands"),
     (
         &["ssh", "scp", "nc", "telnet", "ping", "dig", "docker", "kubectl"],
