@@ -1,7 +1,7 @@
 //! The guest: wires the kernel, the shell, the commands and JavaScript together.
 
 mod file_commands;
-mod programs;
+pub mod programs;
 mod session;
 #[cfg(target_family = "wasm")]
 mod wasm;

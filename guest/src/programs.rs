@@ -1,12 +1,16 @@
 //! Everything that is installed in `/usr/bin`.
 
 use guest_kernel::Program;
+use guest_toolkit::Declaration;
+
+/// The commands whose options are declared.
+pub fn declarations() -> impl Iterator<Item = Declaration> {
+    guest_commands::COMMANDS.iter().chain(guest_awk::COMMANDS).copied()
+}
 
 pub fn all() -> Vec<Program> {
-    let mut programs = Vec::new();
-    programs.extend(guest_commands::COMMANDS.iter().map(|command| command.program()));
+    let mut programs: Vec<_> = declarations().map(|command| command.program()).collect();
     programs.push(guest_jq::PROGRAM);
     programs.extend(guest_shell::PROGRAMS);
-    programs.extend(guest_awk::COMMANDS.iter().map(|command| command.program()));
     programs
 }
