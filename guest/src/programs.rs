@@ -11,6 +11,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
 pub fn all() -> Vec<Program> {
     let mut programs: Vec<_> = declarations().map(|command| command.program()).collect();
     programs.push(guest_jq::PROGRAM);
+    programs.push(guest_js::PROGRAM);
     programs.extend(guest_shell::PROGRAMS);
     programs
 }

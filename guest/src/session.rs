@@ -26,6 +26,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
+        guest_js::initialize();
         Ok(Self { kernel: Kernel::new(host, programs::all())?, shell: Shell::new(&DEFAULT_ENV.into_iter().collect()) })
     }
 
@@ -65,12 +66,10 @@ impl Session {
                 process.set_args(vec![b"bash".to_vec()]);
                 process.start(self.shell.run(process.clone(), name, run.script.into_vec(), args));
             }
-            // Until the engine is wired in here, a script is one command with its words split at blanks.
             Language::JavaScript => {
-                let words = run.script.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-                if process.start_program(words.map(<[u8]>::to_vec).collect()).is_err() {
-                    process.start(async { 127 });
-                }
+                let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
+                process.set_args(vec![b"node".to_vec()]);
+                process.start(guest_js::run(process.clone(), run.name.as_deref(), run.script.into_vec(), args));
             }
         }
     }

@@ -1,0 +1,156 @@
+const errorMonitor = Symbol('events.errorMonitor');
+const LISTENERS = Symbol('listeners');
+
+/** A plain function, because older code inherits with `EventEmitter.call(this)`. */
+function EventEmitter() {}
+
+/** Made on first use, and hidden from `console.log`. Its arrays are replaced, never changed. */
+function tableOf(emitter) {
+  if (!Object.hasOwn(emitter, LISTENERS)) Object.defineProperty(emitter, LISTENERS, { value: new Map() });
+  return emitter[LISTENERS];
+}
+
+function add(emitter, name, listener, isFirst) {
+  if (typeof listener !== 'function') require('internal/errors').expectType(listener, 'function', 'listener');
+  const table = tableOf(emitter);
+  if (table.has('newListener')) emitter.emit('newListener', name, listener.listener ?? listener);
+  const others = table.get(name) ?? [];
+  table.set(name, isFirst ? [listener, ...others] : [...others, listener]);
+  return emitter;
+}
+
+function onlyOnce(emitter, name, listener) {
+  if (typeof listener !== 'function') require('internal/errors').expectType(listener, 'function', 'listener');
+  let hasRun = false;
+  function wrapper(...args) {
+    if (hasRun) return undefined;
+    hasRun = true;
+    emitter.removeListener(name, wrapper);
+    return listener.apply(emitter, args);
+  }
+  return Object.assign(wrapper, { listener });
+}
+
+function unhandled(error) {
+  if (error instanceof Error) return error;
+  const shown = error === undefined ? 'undefined' : require('internal/inspect/index').inspect(error);
+  return require('internal/errors').coded(Error, 'ERR_UNHANDLED_ERROR', `Unhandled error. (${shown})`);
+}
+
+Object.assign(EventEmitter.prototype, {
+  on(name, listener) {
+    return add(this, name, listener, false);
+  },
+  addListener(name, listener) {
+    return this.on(name, listener);
+  },
+  prependListener(name, listener) {
+    return add(this, name, listener, true);
+  },
+  once(name, listener) {
+    return this.on(name, onlyOnce(this, name, listener));
+  },
+  prependOnceListener(name, listener) {
+    return this.prependListener(name, onlyOnce(this, name, listener));
+  },
+  removeListener(name, listener) {
+    const table = tableOf(this);
+    const listeners = table.get(name) ?? [];
+    const index = listeners.findLastIndex((each) => each === listener || each.listener === listener);
+    if (index < 0) return this;
+    if (listeners.length === 1) table.delete(name);
+    else table.set(name, listeners.toSpliced(index, 1));
+    if (table.has('removeListener')) this.emit('removeListener', name, listener.listener ?? listener);
+    return this;
+  },
+  off(name, listener) {
+    return this.removeListener(name, listener);
+  },
+  removeAllListeners(name) {
+    for (const each of name === undefined ? this.eventNames() : [name]) {
+      for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
+    }
+    return this;
+  },
+  emit(name, ...args) {
+    if (name === 'error') this.emit(errorMonitor, ...args);
+    const listeners = tableOf(this).get(name);
+    if (listeners === undefined) {
+      if (name === 'error') throw unhandled(args[0]);
+      return false;
+    }
+    for (let index = 0; index < listeners.length; index++) listeners[index].apply(this, args);
+    return true;
+  },
+  rawListeners(name) {
+    return [...(tableOf(this).get(name) ?? [])];
+  },
+  listeners(name) {
+    return this.rawListeners(name).map((each) => each.listener ?? each);
+  },
+  listenerCount(name) {
+    return tableOf(this).get(name)?.length ?? 0;
+  },
+  eventNames() {
+    return [...tableOf(this).keys()];
+  },
+  setMaxListeners(count) {
+    this._maxListeners = count;
+    return this;
+  },
+  getMaxListeners() {
+    return this._maxListeners ?? EventEmitter.defaultMaxListeners;
+  },
+});
+
+/** Listens to an emitter or an `EventTarget`, and gives a function that stops listening. */
+function listen(source, handlers, signal) {
+  const [start, stop] = source.on ? ['on', 'removeListener'] : ['addEventListener', 'removeEventListener'];
+  const abort = () => handlers.get('error')(require('internal/errors').aborted(signal));
+  for (const [name, handler] of handlers) source[start](name, handler);
+  signal?.addEventListener('abort', abort);
+  if (signal?.aborted) queueMicrotask(abort);
+  return () => {
+    for (const [name, handler] of handlers) source[stop](name, handler);
+    signal?.removeEventListener('abort', abort);
+  };
+}
+
+/** @param {EventEmitter | EventTarget} source @param {string} name @returns {Promise<unknown[]>} */
+function once(source, name, { signal } = {}) {
+  return new Promise((resolve, reject) => {
+    const handlers = new Map([['error', (error) => (stop(), reject(error))], [name, (...args) => (stop(), resolve(args))]]);
+    const stop = listen(source, handlers, signal);
+  });
+}
+
+/** @param {EventEmitter | EventTarget} source @param {string} name @returns {AsyncGenerator<unknown[]>} */
+function on(source, name, { signal, close = [] } = {}) {
+  let [queue, wake, ending] = [[]];
+  const end = (outcome) => ((ending ??= outcome), wake?.());
+  const handlers = new Map(close.map((closer) => [closer, () => end({})]));
+  handlers.set('error', (error) => end({ error })).set(name, (...args) => (ending || queue.push(args), wake?.()));
+  const stop = listen(source, handlers, signal);
+  return (async function* () {
+    try {
+      while (queue.length > 0 || !ending) {
+        if (queue.length === 0) await new Promise((resolve) => (wake = resolve));
+        for (const args of queue.splice(0)) yield args;
+      }
+      if ('error' in ending) throw ending.error;
+    } finally {
+      stop();
+    }
+  })();
+}
+
+module.exports = Object.assign(EventEmitter, {
+  EventEmitter,
+  defaultMaxListeners: 10,
+  errorMonitor,
+  on,
+  once,
+  getEventListeners: (emitter, name) => emitter.listeners(name),
+  listenerCount: (emitter, name) => emitter.listenerCount(name),
+  setMaxListeners: (count, ...emitters) => emitters.forEach((emitter) => emitter.setMaxListeners?.(count)),
+});

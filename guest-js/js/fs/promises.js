@@ -1,0 +1,62 @@
+const sync = require('internal/fs/sync');
+const { constants } = require('internal/fs/arguments');
+const { withPromise } = require('internal/fs/later');
+
+const BY_PATH = ['access', 'appendFile', 'chmod', 'chown', 'copyFile', 'cp', 'link', 'lstat', 'lutimes', 'mkdir', 'mkdtemp',
+  'opendir', 'readdir', 'readFile', 'readlink', 'realpath', 'rename', 'rm', 'rmdir', 'stat', 'symlink', 'truncate',
+  'unlink', 'utimes'];
+const BY_HANDLE = {
+  appendFile: 'appendFile', chmod: 'fchmod', datasync: 'fdatasync', readFile: 'readFile', stat: 'fstat', sync: 'fsync',
+  truncate: 'ftruncate', utimes: 'futimes', writeFile: 'writeFile',
+};
+
+for (const name of BY_PATH) exports[name] = withPromise(sync[`${name}Sync`]);
+
+/** @param {string} file @param {string | Uint8Array | Iterable<unknown> | AsyncIterable<unknown>} data */
+exports.writeFile = async (file, data, options) => {
+  const isSequence = typeof data === 'object' && !ArrayBuffer.isView(data) && (data?.[Symbol.iterator] || data?.[Symbol.asyncIterator]);
+  const whole = isSequence ? await require('stream/consumers').buffer(data) : data;
+  return withPromise(sync.writeFileSync)(file, whole, options);
+};
+
+class FileHandle {
+  /** @param {number} descriptor */
+  constructor(descriptor) {
+    this.fd = descriptor;
+  }
+
+  async read(target, ...args) {
+    const buffer = ArrayBuffer.isView(target) ? target : (target?.buffer ?? require('buffer').Buffer.alloc(16384));
+    return { bytesRead: sync.readSync(this.fd, buffer, ...(buffer === target ? args : [target])), buffer };
+  }
+
+  async write(buffer, ...args) {
+    return { bytesWritten: sync.writeSync(this.fd, buffer, ...args), buffer };
+  }
+
+  async close() {
+    if (this.fd >= 0) sync.closeSync(this.fd);
+    this.fd = -1;
+  }
+
+  createReadStream(options) {
+    return require('fs').createReadStream(undefined, { ...options, fd: this });
+  }
+
+  createWriteStream(options) {
+    return require('fs').createWriteStream(undefined, { ...options, fd: this });
+  }
+
+  readLines(options) {
+    return require('readline').createInterface({ input: this.createReadStream(options) });
+  }
+}
+
+for (const name in BY_HANDLE) {
+  FileHandle.prototype[name] = function (...args) {
+    return withPromise(sync[`${BY_HANDLE[name]}Sync`])(this.fd, ...args);
+  };
+}
+
+exports.open = withPromise((...args) => new FileHandle(sync.openSync(...args)));
+exports.constants = constants;

@@ -1,0 +1,97 @@
+// The only JavaScript that every engine runs. Whatever can wait for its first use belongs elsewhere.
+
+const { load, printPlain, describeError, random } = native('bootstrap');
+
+const groups = { __proto__: null };
+const bind = (group) => (groups[group] ??= native(group));
+
+/** `isPlain` is true while the console may write straight to its descriptors. */
+const shared = { isPlain: true, parseJson: JSON.parse, captureStack: Error.captureStackTrace, modules: { __proto__: null } };
+const { modules, parseJson } = shared;
+modules['internal/bootstrap'] = { exports: shared };
+
+/** Loads a module of the library. @param {string} name */
+function library(name) {
+  let record = modules[name];
+  if (record === undefined) {
+    record = modules[name] = { exports: {} };
+    try {
+      load(name)(library, record, record.exports, bind);
+    } catch (error) {
+      delete modules[name];
+      throw error;
+    }
+  }
+  return record.exports;
+}
+
+/** Replaces methods of `target`, or adds them, without making them enumerable. */
+function install(target, methods) {
+  for (const name in methods) {
+    Object.defineProperty(target, name, { value: methods[name], writable: true, configurable: true });
+  }
+}
+
+const printer = (descriptor) => (...values) => {
+  if (!shared.isPlain || !printPlain(descriptor, ...values)) library('internal/console').print(descriptor, values);
+};
+const console = { log: printer(1), info: printer(1), debug: printer(1), warn: printer(2), error: printer(2) };
+for (const name of ['assert', 'clear', 'count', 'countReset', 'dir', 'group', 'groupCollapsed', 'groupEnd', 'table',
+  'time', 'timeEnd', 'timeLog', 'trace']) {
+  console[name] = (...values) => library('internal/console').methods[name](...values);
+}
+install(globalThis, { console });
+
+Math.random = random;
+Error.prepareStackTrace = describeError;
+install(Error, {
+  captureStackTrace(target, above) {
+    library('internal/stack').capture(target, above ?? Error.captureStackTrace);
+  },
+});
+
+install(JSON, {
+  parse(text, reviver) {
+    try {
+      return parseJson(text, reviver);
+    } catch (error) {
+      throw library('internal/json').reword(error, text);
+    }
+  },
+});
+
+const numberMethods = {
+  toLocaleString(locales, options) {
+    return library('internal/intl/number').toLocaleString(this, locales, options);
+  },
+};
+install(Number.prototype, numberMethods);
+install(BigInt.prototype, numberMethods);
+
+let localeCompare;
+install(String.prototype, {
+  localeCompare(other, locales, options) {
+    return (localeCompare ??= library('internal/intl/collator').localeCompare)(`${this}`, `${other}`, locales, options);
+  },
+});
+
+const dateMethod = (parts) => function (locales, options) {
+  return library('internal/intl/date').toLocaleString(this, locales, options, parts);
+};
+install(Date.prototype, {
+  toLocaleString: dateMethod('all'),
+  toLocaleDateString: dateMethod('date'),
+  toLocaleTimeString: dateMethod('time'),
+});
+const { toString: dateToString, toTimeString } = Date.prototype;
+const withZoneName = (text) => (text.endsWith('+0000') ? `${text} (Coordinated Universal Time)` : text);
+install(Date.prototype, {
+  toString() {
+    return withZoneName(dateToString.call(this));
+  },
+  toTimeString() {
+    return withZoneName(toTimeString.call(this));
+  },
+});
+
+return library;

@@ -1,0 +1,68 @@
+// All of the console but the printing of plain values.
+
+const shared = require('internal/bootstrap');
+const { inspect, formatValues } = require('internal/inspect/index');
+const { printPlain } = native('bootstrap');
+
+const now = () => native('system').monotonic();
+
+function formatDuration(milliseconds) {
+  return milliseconds >= 1000 ? `${(milliseconds / 1000).toFixed(3)}s` : `${Number(milliseconds.toFixed(3))}ms`;
+}
+
+/** @param {(descriptor: number, line: string) => void} writeLine @param {() => void} onGroup */
+function makeConsole(writeLine, onGroup) {
+  const [counts, timers] = [new Map(), new Map()];
+  let margin = '';
+
+  function print(descriptor, values) {
+    const text = formatValues(undefined, values);
+    writeLine(descriptor, margin ? margin + text.replaceAll('\n', `\n${margin}`) : text);
+  }
+
+  function group(...label) {
+    if (label.length > 0) print(1, label);
+    margin += '  ';
+    onGroup();
+  }
+
+  function timeLog(label = 'default', ...values) {
+    if (!timers.has(label)) return print(2, [`Warning: No such label '${label}' for console.timeLog()`]);
+    print(1, ['%s: %s', label, formatDuration(now() - timers.get(label)), ...values]);
+  }
+
+  const methods = {
+    group,
+    groupCollapsed: group,
+    groupEnd: () => void (margin = margin.slice(2)),
+    clear() {},
+    assert(condition, ...values) {
+      if (!condition) print(2, values.length > 0 ? [`Assertion failed: ${values.shift()}`, ...values] : ['Assertion failed']);
+    },
+    count(label = 'default') {
+      counts.set(`${label}`, (counts.get(`${label}`) ?? 0) + 1);
+      print(1, [`${label}: ${counts.get(`${label}`)}`]);
+    },
+    countReset: (label = 'default') => void counts.delete(`${label}`),
+    dir: (value, options) => print(1, [inspect(value, { customInspect: false, ...options })]),
+    table(data, columns) {
+      print(1, [typeof data === 'object' && data !== null ? require('internal/table').render(data, columns) : data]);
+    },
+    time: (label = 'default') => void timers.set(label, now()),
+    timeLog,
+    timeEnd(label = 'default') {
+      timeLog(label);
+      timers.delete(label);
+    },
+    trace: (...values) => print(2, [Object.assign(new Error(formatValues(undefined, values)), { name: 'Trace' }).stack]),
+  };
+  return { print, methods };
+}
+
+function writeLine(descriptor, line) {
+  const replaced = shared.modules['internal/stdio']?.exports.replaced[descriptor];
+  if (replaced) replaced.write(`${line}\n`);
+  else printPlain(descriptor, line);
+}
+
+module.exports = { ...makeConsole(writeLine, () => (shared.isPlain = false)), makeConsole };

@@ -1,0 +1,73 @@
+// What `stat`, `readdir` and `opendir` give.
+
+const { constants } = require('internal/fs/arguments');
+
+const TYPE = Symbol('type');
+const TESTS = {
+  isFile: 'S_IFREG', isDirectory: 'S_IFDIR', isSymbolicLink: 'S_IFLNK', isFIFO: 'S_IFIFO', isSocket: 'S_IFSOCK',
+  isCharacterDevice: 'S_IFCHR', isBlockDevice: 'S_IFBLK',
+};
+
+class Stats {
+  /** @param {number[]} numbers as the native `stat` gives them */
+  constructor([mode, nlink, uid, ino, size, blocks, atimeMs, mtimeMs, ctimeMs]) {
+    const birthtimeMs = Math.min(mtimeMs, ctimeMs);
+    const [atime, mtime, ctime, birthtime] = [atimeMs, mtimeMs, ctimeMs, birthtimeMs].map((time) => new Date(time));
+    Object.assign(this, { dev: 1, mode, nlink, uid, gid: uid, rdev: 0, blksize: 4096, ino, size, blocks });
+    Object.assign(this, { atimeMs, mtimeMs, ctimeMs, birthtimeMs, atime, mtime, ctime, birthtime });
+  }
+
+  get [TYPE]() {
+    return this.mode & constants.S_IFMT;
+  }
+}
+
+class Dirent {
+  #mode;
+
+  /** @param {string} name @param {string} parentPath @param {number} mode */
+  constructor(name, parentPath, mode) {
+    this.name = name;
+    this.parentPath = this.path = parentPath;
+    this.#mode = mode;
+  }
+
+  get [TYPE]() {
+    return this.#mode & constants.S_IFMT;
+  }
+}
+
+for (const name in TESTS) {
+  const type = constants[TESTS[name]];
+  Stats.prototype[name] = Dirent.prototype[name] = function () {
+    return this[TYPE] === type;
+  };
+}
+
+class Dir {
+  #entries;
+
+  /** @param {string} path @param {Dirent[]} entries */
+  constructor(path, entries) {
+    this.path = path;
+    this.#entries = entries.values();
+  }
+
+  readSync() {
+    return this.#entries.next().value ?? null;
+  }
+
+  async read() {
+    return this.readSync();
+  }
+
+  closeSync() {}
+
+  async close() {}
+
+  async *[Symbol.asyncIterator]() {
+    yield* this.#entries;
+  }
+}
+
+module.exports = { Dir, Dirent, Stats };

@@ -1,0 +1,82 @@
+// Starts a main script that is not simply the body of a function.
+
+const engine = native('engine');
+
+const TYPE_SYNTAX = [
+  /^\s*(export\s+)?(declare\s+)?(interface|enum|namespace)\s+\w+/,
+  /^\s*(export\s+|import\s+)?type\s+[\w{]/,
+  /\b(const|let|var)\s+[\w$]+\s*:/,
+  /[(,]\s*(\.\.\.)?[\w$]+\??\s*:\s*(string|number|boolean|any|unknown|[A-Z]\w*)\b[^'"]*\)/,
+  /\)\s*:\s*[\w<>[\]| ]+\s*(=>|\{)/,
+  /\bas\s+(const|any|unknown|string|number|[A-Z]\w*)\b/,
+  /^\s*(private|public|protected|readonly)\s+\w|^\s*\w+\??\s*:\s*(string|number|boolean)\b/,
+  /\b(function|class|new)\s+[\w$]+\s*<[A-Za-z]/,
+];
+
+const lineOf = (error) => Number(/:(\d+):\d+\)?$/m.exec(error.stack)?.[1] ?? 0);
+
+/** Points a syntax error at a line that exists, and says so if the line is TypeScript. */
+function explain(error, source, file) {
+  if (!(error instanceof SyntaxError) || !error.stack.split('\n')[1]?.includes(file)) return error;
+  const lines = source.trimEnd().split('\n');
+  let frame = error.stack.split('\n')[1];
+  if (lineOf(error) > lines.length) {
+    error.message = 'Unexpected end of input';
+    frame = `    at ${file}:${lines.length}:${lines.at(-1).length + 1}`;
+  } else if (TYPE_SYNTAX.some((pattern) => pattern.test(lines[lineOf(error) - 1]))) {
+    error.message += ' (this looks like TypeScript, which does not run here: drop the type annotations)';
+  }
+  error.stack = `SyntaxError: ${error.message}\n${frame}`;
+  return error;
+}
+
+/** Whether code that failed to compile as a function's body might be a module. @param {string} source */
+const mayBeModule = (source) => /(^|[;}\s])(import\s*(?:[\s{*"']|\.\s*meta\b)|export[\s{*])/.test(source);
+
+/** Lets a script both import and `return`, by making its imports dynamic. Lines keep their numbers. */
+function withDynamicImports(source) {
+  const statement = /(?<=^|;)[ \t]*import\s*(?:([\w$\s,{}*]+?)\s*from\s*)?(['"][^'"\n]+['"])(?:\s*with\s*\{[^}]*\})?/gm;
+  return source.replace(statement, (whole, clause = '', specifier) => {
+    const namespace = /\*\s*as\s+([\w$]+)/.exec(clause)?.[1];
+    const named = /\{([^}]*)\}/.exec(clause)?.[1].replace(/\s+as\s+/g, ':').replace(/\s+/g, '') ?? '';
+    const main = /^[\w$]+/.exec(clause)?.[0];
+    const bindings = [`{${main ? `default:${main},` : ''}${named}}`, namespace].filter(Boolean);
+    const declarations = bindings.map((binding) => `${binding} = await import(${specifier})`).join(', ');
+    return `const ${declarations};${'\n'.repeat(whole.split('\n').length - 1)}`;
+  });
+}
+
+/** @returns {() => Promise<unknown>} a function that runs the script */
+function compile(source, file, format) {
+  const asBody = (body) => engine.compileFunction('async function()', body, file);
+  if (format !== 'module') {
+    try {
+      return asBody(source);
+    } catch (error) {
+      if (!mayBeModule(source)) throw error;
+    }
+  }
+  try {
+    const ending = format === 'check' ? engine.checkModule(source, file) : engine.runModule(source, file);
+    return () => ending;
+  } catch (error) {
+    if (error.message !== 'return not in a function') throw error;
+    return asBody(withDynamicImports(source));
+  }
+}
+
+/** @returns {Promise<unknown>} the end of the script */
+function start() {
+  const [[file, format, , preloads], source] = [engine.mainScript(), engine.mainSource()];
+  for (const name of preloads) require('internal/modules/commonjs').main().require(name);
+  let run;
+  try {
+    if (format === 'print') return Promise.resolve(console.log(engine.runScript(source, file)));
+    run = compile(source, file, format);
+  } catch (error) {
+    throw explain(error, source, file);
+  }
+  return format === 'check' ? Promise.resolve() : run();
+}
+
+module.exports = { explain, mayBeModule, start };

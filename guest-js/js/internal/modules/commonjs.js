@@ -1,0 +1,80 @@
+// `require`.
+
+const { directoryOf, isDeclaredModule, readSource, resolve } = require('internal/modules/resolve');
+const engine = native('engine');
+
+const cache = { __proto__: null };
+let mainModule;
+
+class Module {
+  /** @param {string} filename @param {Module} [parent] */
+  constructor(filename, parent) {
+    Object.assign(this, { id: filename, path: directoryOf(filename), exports: {}, filename, loaded: false, children: [] });
+    Object.defineProperties(this, { parent: { value: parent ?? null }, require: { value: makeRequire(this) } });
+  }
+}
+
+function main() {
+  if (!mainModule) {
+    mainModule = Object.assign(new Module(engine.mainScript()[0]), { id: '.' });
+    cache[mainModule.filename] = mainModule;
+  }
+  return mainModule;
+}
+
+function makeRequire(parent) {
+  const find = (specifier) => {
+    if (typeof specifier !== 'string') require('internal/errors').expectType(specifier, 'string', 'id');
+    return resolve(specifier, parent.path, 'require');
+  };
+  const extras = { cache, resolve: (specifier) => (find(specifier).startsWith('node:') ? specifier : find(specifier)) };
+  const scriptRequire = Object.assign((specifier) => load(find(specifier), parent), extras);
+  return Object.defineProperty(scriptRequire, 'main', { get: main, enumerable: true });
+}
+
+/** @param {string} file @returns {Function | undefined} the file's code, unless it is an ES module */
+function compile(file) {
+  if (isDeclaredModule(file)) return undefined;
+  const source = readSource(file);
+  try {
+    return engine.compileFunction('function(exports, require, module, __filename, __dirname)', source, file);
+  } catch (error) {
+    const { explain, mayBeModule } = require('internal/main');
+    if (mayBeModule(source)) return undefined;
+    throw explain(error, source, file);
+  }
+}
+
+function readJson(file) {
+  try {
+    return JSON.parse(readSource(file));
+  } catch (error) {
+    throw new SyntaxError(`${file}: ${error.message}`);
+  }
+}
+
+function evaluate(record, compiled) {
+  const file = record.filename;
+  if (file.endsWith('.json')) return void (record.exports = readJson(file));
+  const body = compiled ?? compile(file);
+  if (body) body.call(record.exports, record.exports, record.require, record, file, record.path);
+  else record.exports = require('internal/modules/esm').importNow(file);
+}
+
+/** @param {string} file what `resolve` gave @param {Module} [parent] @param {Function} [compiled] */
+function load(file, parent, compiled) {
+  if (file.startsWith('node:')) return require(file.slice(5));
+  if (file in cache) return cache[file].exports;
+  const record = (cache[file] = new Module(file, parent));
+  try {
+    evaluate(record, compiled);
+  } catch (error) {
+    delete cache[file];
+    throw error;
+  }
+  parent?.children.push(record);
+  record.loaded = true;
+  return record.exports;
+}
+
+module.exports = { Module, compile, load, main };

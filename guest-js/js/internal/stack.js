@@ -1,0 +1,77 @@
+// Gives errors V8's stack traces, and its wording for the commonest mistakes.
+
+const { captureStack } = require('internal/bootstrap');
+
+const REWORDINGS = [
+  [/^cannot read property '(.*)' of (null|undefined)$/s, "Cannot read properties of $2 (reading '$1')"],
+  [/^cannot read property of (null|undefined)$/, 'Cannot read properties of $1'],
+  [/^cannot set property '(.*)' of (null|undefined)$/s, "Cannot set properties of $2 (setting '$1')"],
+  [/^(\S+) is not initialized$/, "Cannot access '$1' before initialization"],
+  [/^circular reference$/, 'Converting circular structure to JSON'],
+  [/^BigInt are forbidden in JSON.stringify$/, 'Do not know how to serialize a BigInt'],
+  [/^cannot convert (BigInt to number|to BigInt)$/i, 'Cannot mix BigInt and other types, use explicit conversions'],
+  [/^cannot convert to object$/i, 'Cannot convert undefined or null to object'],
+  [/^cannot convert symbol to (string|number)$/, 'Cannot convert a Symbol value to a $1'],
+  [/^invalid array length$/, 'Invalid array length'],
+  [/^Date value is NaN$/, 'Invalid time value'],
+  [/^empty array$/, 'Reduce of empty array with no initial value'],
+  [/^(BigInt )?division by zero$/, 'Division by zero'],
+  [/^(malformed UTF-8|expecting hex digit|expecting %)$/, 'URI malformed'],
+  [/^string too long$|^invalid string length$/, 'Invalid string length'],
+];
+
+/** The frames of an error, whose first line is made when the stack is first read, as in V8. */
+class Trace {
+  constructor(frames) {
+    this.frames = frames;
+  }
+
+  render(error) {
+    return (this.text ??= Error.prototype.toString.call(error) + this.frames);
+  }
+}
+
+const render = (error, stack) => (stack instanceof Trace ? stack.render(error) : stack);
+
+function defineStack(target, read) {
+  Object.defineProperty(target, 'stack', {
+    configurable: true,
+    get: read,
+    set(value) {
+      Object.defineProperty(this, 'stack', { value, writable: true, configurable: true, enumerable: false });
+    },
+  });
+}
+
+const { get: readStored } = Object.getOwnPropertyDescriptor(Error.prototype, 'stack');
+defineStack(Error.prototype, function () {
+  return render(this, readStored.call(this));
+});
+
+function reword(error) {
+  const isFromEngine = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
+  if ((!isFromEngine && !(error instanceof URIError)) || !Object.hasOwn(error, 'message')) return;
+  const rule = REWORDINGS.find(([pattern]) => pattern.test(error.message));
+  if (rule) error.message = error.message.replace(...rule);
+}
+
+/** `Error.prepareStackTrace`. It leaves out the library's own frames. @param {object} error @param {object[]} sites */
+exports.describe = (error, sites) => {
+  let frames = '';
+  for (const site of sites) {
+    const file = site.getFileName();
+    if (!file || file.startsWith('node:')) continue;
+    const [name, place] = [site.getFunctionName(), `${file}:${site.getLineNumber()}:${site.getColumnNumber()}`];
+    frames += name && name !== '<eval>' ? `\n    at ${name} (${place})` : `\n    at ${place}`;
+  }
+  if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
+  reword(error);
+  return new Trace(frames || '\n    at <anonymous>');
+};
+
+/** `Error.captureStackTrace`. @param {object} target @param {Function} above */
+exports.capture = (target, above) => {
+  captureStack(target, above);
+  const trace = target.stack;
+  if (trace instanceof Trace) defineStack(target, () => trace.render(target));
+};

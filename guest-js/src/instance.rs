@@ -1,0 +1,63 @@
+//! What the native functions of one engine share.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use guest_kernel::{Descriptor, Errno, Pid, Process};
+use rquickjs::function::IntoArgs;
+use rquickjs::{Ctx, Error, FromJs, Function, Object, Persistent, Result};
+
+use crate::event_loop::Queues;
+use crate::script::Script;
+
+/// A function that is kept between two entries into the engine.
+pub type Callback = Persistent<Function<'static>>;
+
+#[derive(Default)]
+pub struct Instance {
+    /// `None` before the engine has a process, and after.
+    pub process: RefCell<Option<Process>>,
+    pub script: RefCell<Rc<Script>>,
+    /// Once this is set no more JavaScript may have an effect.
+    pub status: Cell<Option<u8>>,
+    /// Whether the library has something to do when the loop is empty.
+    pub has_exit_work: Cell<bool>,
+    pub queues: Queues,
+    pub children: RefCell<BTreeMap<Pid, Process>>,
+    /// The highest descriptor that the script has opened. Children inherit none of its own.
+    pub last_descriptor: Cell<Descriptor>,
+    pub stack_limit: Cell<usize>,
+    pub memory_limit: Cell<usize>,
+    /// The library's `require`.
+    pub require: RefCell<Option<Callback>>,
+}
+
+impl Instance {
+    pub fn process(&self) -> guest_kernel::Result<Process> {
+        self.process.borrow().clone().ok_or(Errno::Killed)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status.get().is_some() || self.process.borrow().as_ref().is_some_and(|process| !process.is_alive())
+    }
+
+    /// Calls a function that a module of the library exports.
+    pub fn call<'js, R: FromJs<'js>>(
+        &self,
+        ctx: &Ctx<'js>,
+        module: &str,
+        function: &str,
+        args: impl IntoArgs<'js>,
+    ) -> Result<R> {
+        let require = self.require.borrow().clone().ok_or(Error::Unknown)?.restore(ctx)?;
+        require.call::<_, Object>((module,))?.get::<_, Function>(function)?.call(args)
+    }
+
+    /// Lets go of the process, and of every value in the engine.
+    pub fn release(&self) {
+        self.status.set(self.status.get().or(Some(0)));
+        self.queues.clear();
+        drop((self.children.take(), self.require.take(), self.script.take(), self.process.take()));
+    }
+}

@@ -1,0 +1,66 @@
+//! The modules in `js/`, and their bytecode.
+
+use std::cell::RefCell;
+
+use rquickjs::{Ctx, Result, Value};
+
+use crate::engine::raw;
+
+macro_rules! sources {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../js/", $name, ".js")))),*] };
+}
+
+/// Scripts can load all but those under `internal/`.
+const SOURCES: &[(&str, &str)] = sources! {
+    "buffer" "console" "events" "fs" "fs/promises" "module" "path" "path/posix" "process" "timers" "timers/promises"
+    "internal/bootstrap" "internal/bytes" "internal/console" "internal/errors" "internal/exit" "internal/fs/arguments"
+    "internal/fs/entries" "internal/fs/global" "internal/fs/later" "internal/fs/sync" "internal/globals"
+    "internal/inspect/index" "internal/inspect/layout" "internal/inspect/shapes" "internal/inspect/text"
+    "internal/json" "internal/launch" "internal/main" "internal/modules/commonjs" "internal/modules/esm"
+    "internal/modules/resolve" "internal/origin" "internal/shell" "internal/stack" "internal/state" "internal/stdio"
+    "internal/table" "internal/tools"
+};
+
+thread_local! {
+    /// In the order of [`SOURCES`], once [`precompile`] has run.
+    static BYTECODE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn public_names() -> impl Iterator<Item = &'static str> {
+    SOURCES.iter().map(|&(name, _)| name).filter(|name| !name.starts_with("internal/"))
+}
+
+pub fn precompile(ctx: &Ctx<'_>) -> Result<()> {
+    let compiled = SOURCES.iter().map(|&(name, source)| raw::to_bytecode(&compile(ctx, name, source)?));
+    BYTECODE.set(compiled.collect::<Result<_>>()?);
+    Ok(())
+}
+
+/// The function whose body is the module `name`.
+pub fn load<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Option<Value<'js>>> {
+    let Some(index) = SOURCES.iter().position(|&(known, _)| known == name) else { return Ok(None) };
+    let precompiled = BYTECODE.with_borrow(|all| all.get(index).map(|bytecode| raw::from_bytecode(ctx, bytecode)));
+    raw::evaluate(precompiled.unwrap_or_else(|| compile(ctx, name, SOURCES[index].1))?).map(Some)
+}
+
+fn compile<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> Result<Value<'js>> {
+    let wrapped = format!("(function (require, module, exports, native) {{ 'use strict'; {source}\n}})");
+    raw::compile(ctx, wrapped, &format!("node:{name}"), 1, raw::Goal::Script)
+}
+
+#[cfg(test)]
+mod tests {
+    use rquickjs::{CatchResultExt, Context, Runtime};
+
+    use super::*;
+
+    #[test]
+    fn every_module_loads_from_its_bytecode() {
+        Context::full(&Runtime::new().unwrap()).unwrap().with(|ctx| {
+            precompile(&ctx).catch(&ctx).unwrap();
+            for (name, _) in SOURCES {
+                assert!(load(&ctx, name).unwrap().unwrap().is_function(), "{name}");
+            }
+        });
+    }
+}

@@ -1,0 +1,125 @@
+//! Text encodings, digests and compression.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose};
+use flate2::{Compression, bufread};
+use guest_kernel::{CHUNK, Errno};
+use sha2::digest::DynDigest;
+
+use super::Group;
+use super::call::{Binary, Call, Fault, Outcome, Text};
+use crate::engine::raw;
+
+pub const FUNCTIONS: Group = &[
+    ("encode", encode),
+    ("decode", decode),
+    ("utf8Length", |call| call.give(call.bytes(0)?.len())),
+    ("isUtf8", |call| call.give(str::from_utf8(&call.bytes(0)?).is_ok())),
+    ("compare", |call| call.give((*call.bytes(0)?).cmp(&call.bytes(1)?) as i8)),
+    ("find", |call| call.give(memchr::memmem::find(&call.bytes(0)?, &call.bytes(1)?))),
+    ("findLast", |call| call.give(memchr::memmem::rfind(&call.bytes(0)?, &call.bytes(1)?))),
+    ("digest", digest),
+    ("zlib", zlib),
+];
+
+const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// Counts the work of a pass over `bytes`.
+fn charge(call: &Call<'_, '_>, bytes: usize) -> Result<(), Errno> {
+    call.process()?.tick_blocking((bytes / 16) as u32)
+}
+
+/// `(string, encoding)`: gives its bytes. Like Node, skips or stops at what does not fit the encoding.
+fn encode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let text = call.bytes(0)?;
+    charge(call, text.len())?;
+    let units = || raw::string_to_utf16(&call.value(0));
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let bytes: Vec<u8> = match &*call.bytes(1)? {
+        b"utf8" => return call.give(Binary(&*text)),
+        b"hex" => text.chunks_exact(2).map_while(|pair| Some((digit(pair[0])? << 4 | digit(pair[1])?) as u8)).collect(),
+        b"base64" | b"base64url" => from_base64(&text),
+        b"utf16le" => units()?.into_iter().flat_map(u16::to_le_bytes).collect(),
+        _ => units()?.into_iter().map(|unit| unit as u8).collect(),
+    };
+    call.give(Binary(bytes))
+}
+
+fn from_base64(text: &[u8]) -> Vec<u8> {
+    let standard = |&byte: &u8| match byte {
+        b'-' | b'+' => Some(b'+'),
+        b'_' | b'/' => Some(b'/'),
+        _ => byte.is_ascii_alphanumeric().then_some(byte),
+    };
+    let mut digits: Vec<u8> = text.iter().take_while(|&&byte| byte != b'=').filter_map(standard).collect();
+    digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
+    LENIENT_BASE64.decode(digits).unwrap_or_default()
+}
+
+/// `(bytes, encoding)`: gives a string.
+fn decode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let bytes = call.bytes(0)?;
+    charge(call, bytes.len())?;
+    let digits = |byte: &u8| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
+    match &*call.bytes(1)? {
+        b"utf8" => call.give(Text(&*bytes)),
+        b"hex" => call.give(Text(bytes.iter().flat_map(digits).collect::<Vec<_>>())),
+        b"base64" => call.give(general_purpose::STANDARD.encode(&*bytes)),
+        b"base64url" => call.give(general_purpose::URL_SAFE_NO_PAD.encode(&*bytes)),
+        b"ascii" => call.give(Text(bytes.iter().map(|byte| byte & 0x7f).collect::<Vec<_>>())),
+        b"utf16le" => {
+            let units: Vec<_> = bytes.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]])).collect();
+            Ok(raw::string_from_utf16(call.ctx(), &units)?)
+        }
+        _ => call.give(bytes.iter().copied().map(char::from).collect::<String>()),
+    }
+}
+
+/// `(algorithm, pieces)`.
+fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let mut hasher: Box<dyn DynDigest> = match &*call.bytes(0)? {
+        b"md5" => Box::new(md5::Md5::default()),
+        b"sha1" => Box::new(sha1::Sha1::default()),
+        b"sha224" => Box::new(sha2::Sha224::default()),
+        b"sha256" => Box::new(sha2::Sha256::default()),
+        b"sha384" => Box::new(sha2::Sha384::default()),
+        b"sha512" => Box::new(sha2::Sha512::default()),
+        _ => return Err(Errno::Invalid.into()),
+    };
+    for piece in call.get::<Vec<super::call::Bytes>>(1)? {
+        for chunk in piece.chunks(CHUNK) {
+            hasher.update(chunk);
+            charge(call, chunk.len())?;
+        }
+    }
+    call.give(Binary(hasher.finalize()))
+}
+
+/// `(operation, bytes, level)`.
+fn zlib<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (level, input) = (Compression::new(call.get::<u32>(2)?.min(9)), call.bytes(1)?);
+    let mut reader: Box<dyn Read> = match &*call.bytes(0)? {
+        b"gzip" => Box::new(flate2::GzBuilder::new().operating_system(3).buf_read(&*input, level)),
+        b"gunzip" => Box::new(bufread::MultiGzDecoder::new(&*input)),
+        b"deflate" => Box::new(bufread::ZlibEncoder::new(&*input, level)),
+        b"inflate" => Box::new(bufread::ZlibDecoder::new(&*input)),
+        b"deflateRaw" => Box::new(bufread::DeflateEncoder::new(&*input, level)),
+        _ => Box::new(bufread::DeflateDecoder::new(&*input)),
+    };
+    let mut output = Vec::new();
+    loop {
+        match reader.by_ref().take(CHUNK as u64).read_to_end(&mut output) {
+            Ok(0) => return call.give(Binary(output)),
+            Ok(_) if output.len() > call.instance.memory_limit.get() / 3 => return Err(Errno::OutOfMemory.into()),
+            Ok(count) => charge(call, count * 4)?,
+            Err(error) => return Err(Fault::Message(error.to_string())),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Compiling code, and looking inside values.
+
+use guest_kernel::Errno;
+use rquickjs::convert::{Coerced, List};
+use rquickjs::promise::PromiseState;
+use rquickjs::{Ctx, Value};
+
+use super::Group;
+use super::call::{Bytes, Call, Outcome, Text};
+use crate::engine::{RESERVE, raw};
+use crate::instance::Instance;
+use crate::{library, script};
+
+/// The few that every engine binds at its start.
+pub const BOOTSTRAP: Group = &[
+    ("load", |call| call.give(library::load(call.ctx(), &call.text(0)?)?)),
+    ("printPlain", print_plain),
+    ("describeError", describe_error),
+    ("random", |call| call.give((call.process()?.random() >> 11) as f64 / (1_u64 << 53) as f64)),
+];
+
+pub const FUNCTIONS: Group = &[
+    ("builtinNames", |call| call.give(library::public_names().collect::<Vec<_>>())),
+    ("className", |call| call.give(call.value(0).as_object().map(raw::class_name).transpose()?)),
+    ("isProxy", |call| call.give(call.value(0).is_proxy())),
+    ("promiseState", promise_state),
+    ("compileFunction", |call| {
+        let body = script::without_preamble(call.text(1)?);
+        call.give(script::compile_function(call.ctx(), &call.text(0)?, &body, &call.text(2)?)?)
+    }),
+    ("runScript", |call| {
+        Ok(raw::evaluate(raw::compile(call.ctx(), call.text(0)?, &call.text(1)?, 1, raw::Goal::Script)?)?)
+    }),
+    ("runModule", |call| Ok(raw::evaluate(compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?)?)),
+    ("checkModule", |call| {
+        compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?;
+        call.give(())
+    }),
+    ("mainScript", |call| {
+        let script = call.instance.script.borrow().clone();
+        let args: Vec<_> = script.args.iter().map(Text).collect();
+        call.give(List((&script.file, script.format.name(), args, script.preloads.clone())))
+    }),
+    ("mainSource", |call| call.give(&call.instance.script.borrow().clone().source)),
+];
+
+pub fn compile_module<'js>(
+    ctx: &Ctx<'js>,
+    instance: &Instance,
+    name: &str,
+    source: String,
+) -> rquickjs::Result<Value<'js>> {
+    let module = raw::compile(ctx, script::without_preamble(source), name, 1, raw::Goal::Module)?;
+    instance.call::<()>(ctx, "internal/modules/esm", "fillMeta", (raw::import_meta(&module)?, name))?;
+    Ok(module)
+}
+
+/// `(descriptor, ...values)`: prints a line if no value needs formatting, and says whether it did.
+fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let mut line = Vec::new();
+    for index in 1..call.params.len() {
+        let value = call.value(index);
+        let is_negative_zero = value.as_float().is_some_and(|number| number == 0.0 && number.is_sign_negative());
+        if value.is_object() || value.is_symbol() || value.is_big_int() || is_negative_zero {
+            return call.give(false);
+        }
+        if index == 2 && line.contains(&b'%') {
+            return call.give(false);
+        }
+        if index > 1 {
+            line.push(b' ');
+        }
+        let text: Bytes = value.get::<Coerced<rquickjs::String>>()?.0.into_value().get()?;
+        line.try_reserve(text.len() + 1).map_err(|_| Errno::OutOfMemory)?;
+        line.extend_from_slice(&text);
+    }
+    line.push(b'\n');
+    // As in Node, the console ignores errors.
+    let _ = call.file(0).and_then(|file| call.process()?.write_blocking(&file, &line));
+    call.give(true)
+}
+
+/// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
+fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (stack, memory) = (call.instance.stack_limit.get(), call.instance.memory_limit.get());
+    raw::set_limits(call.ctx(), stack + RESERVE, if memory == 0 { 0 } else { memory.saturating_add(4 * RESERVE) });
+    let described = call.instance.call(call.ctx(), "internal/stack", "describe", (call.value(0), call.value(1)));
+    raw::set_limits(call.ctx(), stack, memory);
+    Ok(described?)
+}
+
+fn promise_state<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let promise: rquickjs::Promise = call.get(0)?;
+    let state = match promise.state() {
+        PromiseState::Pending => "pending",
+        PromiseState::Resolved => "fulfilled",
+        PromiseState::Rejected => "rejected",
+    };
+    call.give(List((state, raw::promise_result(&promise)?)))
+}

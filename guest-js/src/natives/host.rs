@@ -1,0 +1,87 @@
+//! Calls to the host: tools, their catalogue, and HTTP.
+
+use guest_kernel::protocol::{self, Answer, Call as HostCall, CatalogQuery, Refusal, RefusalKind, http};
+use rquickjs::convert::List;
+use rquickjs::{Ctx, Error, IntoJs, Value};
+
+use super::Group;
+use super::call::{Binary, Bytes, Call, Outcome, Text};
+use crate::event_loop::{Completion, Subject};
+use crate::instance::Instance;
+
+pub const FUNCTIONS: Group = &[
+    ("hasTools", |call| call.give(call.process()?.has_tools())),
+    ("catalog", catalog),
+    ("callTool", call_tool),
+    ("request", request),
+];
+
+fn refuse(ctx: &Ctx<'_>, instance: &Instance, refusal: Refusal, tool: Option<String>) -> Error {
+    let kind = match refusal.kind {
+        RefusalKind::Denied => "denied",
+        RefusalKind::Unknown => "unknown",
+        RefusalKind::Invalid => "invalid",
+        RefusalKind::Failed => "failed",
+    };
+    let made = instance.call(ctx, "internal/errors", "refusal", (kind, refusal.message, tool));
+    made.map_or_else(|error| error, |error| ctx.throw(error))
+}
+
+fn parse<'js>(
+    ctx: &Ctx<'js>,
+    instance: &Instance,
+    answer: Answer,
+    tool: Option<String>,
+) -> rquickjs::Result<Value<'js>> {
+    ctx.json_parse(answer.map_err(|refusal| refuse(ctx, instance, refusal, tool))?.into_vec())
+}
+
+/// `(kind, text)`.
+fn catalog<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let query = match &*call.bytes(0)? {
+        b"names" => CatalogQuery::Names,
+        b"search" => CatalogQuery::Search(call.text(1)?),
+        b"describe" => CatalogQuery::Describe(call.text(1)?),
+        _ => CatalogQuery::List,
+    };
+    Ok(parse(call.ctx(), call.instance, call.process()?.call_host_now(HostCall::Catalog(query)), None)?)
+}
+
+/// `(name, json)`.
+fn call_tool<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (process, name) = (call.process()?, call.text(0)?);
+    let request = HostCall::Tool { name: name.clone(), arguments: call.bytes(1)?.to_vec().into() };
+    call.promise(Subject::Host, async move { deliver_result(process.call_host(request).await, name) })
+}
+
+fn deliver_result(answer: Answer, tool: String) -> Completion {
+    Box::new(|ctx, instance| parse(ctx, instance, answer, Some(tool)))
+}
+
+/// `(method, url, headers, body, maxRedirects)`: promises `[status, reason, url, redirects, headers, body]`,
+/// or the kind and message of a failure.
+fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let headers: Vec<List<(String, Bytes)>> = call.get(2)?;
+    let request = http::Request {
+        method: call.text(0)?,
+        url: call.text(1)?,
+        headers: headers.into_iter().map(|List((name, value))| (name, value.to_vec().into())).collect(),
+        body: call.bytes(3)?.to_vec().into(),
+        max_redirects: call.get(4)?,
+    };
+    let process = call.process()?;
+    call.promise(Subject::Host, async move { deliver_reply(process.call_host(HostCall::Http(request)).await) })
+}
+
+fn deliver_reply(answer: Answer) -> Completion {
+    Box::new(|ctx, instance| {
+        let reply = answer.map_err(|refusal| refuse(ctx, instance, refusal, None))?;
+        match protocol::decode::<http::Reply>(&reply).map_err(|_| Error::Unknown)? {
+            Ok(http::Response { status, reason, url, redirects, headers, body }) => {
+                let headers: Vec<_> = headers.into_iter().map(|(name, value)| List((name, Text(value)))).collect();
+                List((status, reason, url, redirects, headers, Binary(body))).into_js(ctx)
+            }
+            Err(failure) => List((format!("{:?}", failure.kind), failure.message)).into_js(ctx),
+        }
+    })
+}
