@@ -6,6 +6,7 @@ mod common;
 mod compare;
 mod encoding;
 mod files;
+mod net;
 mod paths;
 mod search;
 mod system;
@@ -40,6 +41,7 @@ commands! {
     "comm" => text::comm::Comm,
     "cp" => files::cp::Cp,
     "csplit" => text::csplit::Csplit,
+    "curl" => net::curl::Curl,
     "cut" => text::cut::Cut,
     "date" => system::date::Date,
     "dd" => files::dd::Dd,
@@ -139,6 +141,7 @@ commands! {
     "unzip" => archive::zip::Unzip,
     "uuidgen" => system::uuidgen::Uuidgen,
     "wc" => text::wc::Wc,
+    "wget" => net::wget::Wget,
     "which" => paths::which::Which,
     "whoami" => system::whoami::Whoami,
     "xargs" => search::xargs::Xargs,

@@ -1,0 +1,80 @@
+//! What `curl` and `wget` share: building a request, and sending it to the host.
+
+use guest_toolkit::prelude::*;
+
+use futures_lite::FutureExt;
+use guest_kernel::protocol::http::{FailureKind, Reply, Request, Response};
+use guest_kernel::protocol::{self, Call, RefusalKind};
+use std::time::Duration;
+
+/// Why there is no response.
+pub enum Trouble {
+    /// The host would not send the request. Its message says what is allowed instead.
+    Refused(RefusalKind, String),
+    Failed(FailureKind, String),
+}
+
+pub async fn send(cx: &Context, request: &Request, patience: Option<Duration>) -> Result<Response, Trouble> {
+    let exchange = async {
+        let answer = cx
+            .call_host(Call::Http(request.clone()))
+            .await
+            .map_err(|refusal| Trouble::Refused(refusal.kind, refusal.message))?;
+        let reply: Reply = protocol::decode(&answer)
+            .map_err(|_| Trouble::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
+        reply.map_err(|failure| Trouble::Failed(failure.kind, failure.message))
+    };
+    let Some(patience) = patience.filter(|patience| !patience.is_zero()) else { return exchange.await };
+    let time_up = async {
+        cx.sleep(patience).await;
+        Err(Trouble::Failed(
+            FailureKind::Timeout,
+            format!("Operation timed out after {} milliseconds", patience.as_millis()),
+        ))
+    };
+    exchange.or(time_up).await
+}
+
+/// Adds a scheme if there is none.
+pub fn complete_url(url: &str) -> String {
+    if url.contains("://") { url.into() } else { format!("http://{url}") }
+}
+
+/// The last segment of a URL's path, if it can name a file.
+pub fn file_name(url: &str) -> Option<&str> {
+    let (_, path) = url.split(['?', '#']).next()?.split_once("://")?.1.split_once('/')?;
+    path.rsplit('/').next().filter(|name| !matches!(*name, "" | "." | ".."))
+}
+
+/// Sets the headers: `defaults`, except those that a line of `given` replaces, or removes by having no value.
+pub fn set_headers(request: &mut Request, defaults: Vec<(&str, Vec<u8>)>, given: &[&[u8]]) -> Result {
+    let mut defaults: Vec<_> = defaults.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
+    for line in given {
+        let (name, value) = match (line.split_once_str(":"), line.strip_suffix(b";")) {
+            (Some((name, value)), _) => (name, Some(value.trim_ascii()).filter(|value| !value.is_empty())),
+            (None, Some(name)) => (name, Some(&b""[..])),
+            (None, None) => return Err(Error::Usage(format!("the header {} has no colon", quote(line)))),
+        };
+        defaults.retain(|(own, _)| !own.as_bytes().eq_ignore_ascii_case(name));
+        request.headers.extend(value.map(|value| (name.to_str_lossy().into(), value.to_vec().into())));
+    }
+    request.headers.splice(..0, defaults);
+    Ok(())
+}
+
+pub fn basic_credentials(user_and_password: &[u8]) -> Vec<u8> {
+    let colon: &[u8] = if user_and_password.contains(&b':') { b"" } else { b":" };
+    format!("Basic {}", data_encoding::BASE64.encode(&[user_and_password, colon].concat())).into()
+}
+
+pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r [u8]> {
+    response.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| &value[..])
+}
+
+/// The status line and the headers, as they would be on the wire.
+pub fn head_of(response: &Response) -> Vec<u8> {
+    let mut head = format!("HTTP/1.1 {} {}\r\n", response.status, response.reason).into_bytes();
+    head.extend(response.headers.iter().flat_map(|(name, value)| [name.as_bytes(), b": ", value, b"\r\n"].concat()));
+    head.extend(b"\r\n");
+    head
+}

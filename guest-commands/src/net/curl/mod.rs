@@ -1,0 +1,304 @@
+//! `curl`: options, and what is done with each response.
+
+use guest_toolkit::prelude::*;
+
+use super::client::{self, Trouble};
+use crate::common::duration;
+use guest_kernel::protocol::RefusalKind;
+use guest_kernel::protocol::http::{FailureKind, Request, Response};
+use std::time::Duration;
+
+mod request;
+mod write_out;
+
+const HTTP_ERROR: u8 = 22;
+const WRITE_ERROR: u8 = 23;
+const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
+
+/// Make an HTTP request to each URL, and print the response. Only what the sandbox was granted can be reached.
+///
+/// The status is 7 if a request is denied, and otherwise one of curl's. Responses are not streamed.
+#[derive(Args)]
+#[command(failure = 2)]
+pub struct Curl {
+    /// Use METHOD.
+    #[flag(short = 'X', long, value = "METHOD")]
+    request: Option<String>,
+    /// Add a header, or those in `@FILE`. `Name:` removes one.
+    #[flag(short = 'H', long, value = "LINE")]
+    header: Vec<BString>,
+    /// Post DATA, or `@FILE` without its newlines. Several are joined with `&`.
+    #[flag(short = 'd', long, long = "data-ascii", value = "DATA")]
+    data: Vec<Placed<BString>>,
+    /// Like -d, keeping newlines.
+    #[flag(long, value = "DATA")]
+    data_binary: Vec<Placed<BString>>,
+    /// Like -d, where `@` is not special.
+    #[flag(long, value = "DATA")]
+    data_raw: Vec<Placed<BString>>,
+    /// Like -d, encoding `TEXT`, `NAME=TEXT` or `NAME@FILE`.
+    #[flag(long, value = "DATA")]
+    data_urlencode: Vec<Placed<BString>>,
+    /// Post DATA or `@FILE` as JSON.
+    #[flag(long, value = "DATA")]
+    json: Vec<Placed<BString>>,
+    /// Post a multipart field: `NAME=TEXT`, `NAME=@FILE` or `NAME=<FILE`, then `;type=` or `;filename=`.
+    #[flag(short = 'F', long, value = "FIELD")]
+    form: Vec<BString>,
+    /// Put the contents of FILE.
+    #[flag(short = 'T', long, value = "FILE")]
+    upload_file: Option<BString>,
+    /// Send the data as the query of a GET.
+    #[flag(short = 'G', long)]
+    get: bool,
+    /// Add to the query, encoding as --data-urlencode does.
+    #[flag(long, value = "DATA")]
+    url_query: Vec<BString>,
+    /// Ask for the headers only, and print them.
+    #[flag(short = 'I', long)]
+    head: bool,
+    /// Send basic credentials.
+    #[flag(short = 'u', long, value = "USER:PASSWORD")]
+    user: Option<BString>,
+    /// Send a bearer token.
+    #[flag(long, value = "TOKEN")]
+    oauth2_bearer: Option<BString>,
+    /// Send NAME as the user agent.
+    #[flag(short = 'A', long, value = "NAME", default = "curl/8".into())]
+    user_agent: BString,
+    /// Send URL as the referrer.
+    #[flag(short = 'e', long, value = "URL")]
+    referer: Option<BString>,
+    /// Send a cookie. There are no cookie files.
+    #[flag(short = 'b', long, value = "NAME=VALUE")]
+    cookie: Vec<BString>,
+    /// Ask for a range of bytes.
+    #[flag(short = 'r', long, value = "FIRST-LAST")]
+    range: Option<BString>,
+    /// Follow redirects.
+    #[flag(short = 'L', long)]
+    location: bool,
+    /// Follow at most N.
+    #[flag(long, value = "N", default = 50)]
+    max_redirs: u32,
+    /// Write the next URL's response to FILE.
+    #[flag(short = 'o', long, value = "FILE")]
+    output: Vec<Placed<BString>>,
+    /// Write the next URL's response to a file named as in the URL.
+    #[flag(short = 'O', long)]
+    remote_name: Vec<Mark>,
+    /// Put those files in DIR.
+    #[flag(long, value = "DIR")]
+    output_dir: BString,
+    /// Make the directories that they need.
+    #[flag(long)]
+    create_dirs: bool,
+    /// Print the headers before the body.
+    #[flag(short = 'i', long, long = "show-headers")]
+    include: bool,
+    /// Write the headers to FILE.
+    #[flag(short = 'D', long, value = "FILE")]
+    dump_header: Option<BString>,
+    /// Then print FORMAT, with variables such as `%{http_code}`.
+    #[flag(short = 'w', long, value = "FORMAT")]
+    write_out: BString,
+    /// For a status of 400 or more, print no body and end with 22.
+    #[flag(short = 'f', long)]
+    fail: bool,
+    /// Like -f, with the body.
+    #[flag(long)]
+    fail_with_body: bool,
+    /// Print no errors, except that a request was denied.
+    #[flag(short = 's', long)]
+    silent: bool,
+    /// Print errors even with -s.
+    #[flag(short = 'S', long)]
+    show_error: bool,
+    /// Show the headers of both sides on standard error.
+    #[flag(short = 'v', long)]
+    verbose: bool,
+    /// Give up on a request after SECONDS.
+    #[flag(short = 'm', long, value = "SECONDS")]
+    max_time: Option<BString>,
+    /// Accepted: the host limits the time to connect.
+    #[flag(long, value = "SECONDS")]
+    _connect_timeout: f64,
+    /// Try N more times after a timeout or a status such as 429 or 503.
+    #[flag(long, value = "N")]
+    retry: u32,
+    /// Wait SECONDS between tries, instead of 1, 2, 4 and so on.
+    #[flag(long, value = "SECONDS")]
+    retry_delay: u32,
+    /// Also try again after other failures, but never after a denial.
+    #[flag(long, long = "retry-connrefused")]
+    retry_all_errors: bool,
+    /// Allow brackets and braces in URLs, which are otherwise errors.
+    #[flag(short = 'g', long)]
+    globoff: bool,
+    /// Accepted: responses are always decompressed, and there is no progress meter.
+    #[flag(
+        short = '#',
+        short = 'N',
+        long = "compressed",
+        long = "no-progress-meter",
+        long = "progress-bar",
+        long = "no-buffer",
+        long = "http1.1",
+        long = "tlsv1.2"
+    )]
+    _always_so: bool,
+    /// An error: the host always checks certificates.
+    #[flag(short = 'k', long)]
+    insecure: bool,
+    /// An error: the host chooses the route.
+    #[flag(short = 'x', long, value = "URL")]
+    proxy: Option<BString>,
+    /// Add a URL.
+    #[flag(long, value = "URL")]
+    url: Vec<String>,
+    #[operands(value = "URL")]
+    operands: Vec<String>,
+}
+
+impl Command for Curl {
+    async fn run(self, cx: &Context) -> Result {
+        if self.insecure || self.proxy.is_some() {
+            fail!(
+                "(2) -k and -x are not available: the host checks certificates and chooses the route; leave them out"
+            );
+        }
+        if self.url.is_empty() && self.operands.is_empty() {
+            return Err(Error::usage("(2) no URL specified"));
+        }
+        let template = request::Template::new(cx, &self).await?;
+        let named = self.output.iter().map(|name| (name.mark, Some(&name.value)));
+        let mut outputs: Vec<_> = named.chain(self.remote_name.iter().map(|&mark| (mark, None))).collect();
+        outputs.sort();
+        for (index, url) in self.url.iter().chain(&self.operands).enumerate() {
+            let request = template.for_url(&self, url)?;
+            let remote_name = || {
+                client::file_name(&request.url)
+                    .map(str::as_bytes)
+                    .ok_or_else(|| coded(WRITE_ERROR, "Remote file name has no length"))
+            };
+            let output =
+                outputs.get(index).map(|(_, name)| name.map_or_else(remote_name, |name| Ok(name))).transpose()?;
+            self.transfer(cx, &request, output.unwrap_or(b"-")).await?;
+        }
+        Ok(())
+    }
+}
+
+fn coded(status: u8, message: impl std::fmt::Display) -> Error {
+    Error::Status(status, format!("({status}) {message}"))
+}
+
+impl Curl {
+    async fn transfer(&self, cx: &Context, request: &Request, output: &[u8]) -> Result {
+        let started = cx.monotonic();
+        let outcome = self.fetch(cx, request).await?;
+        let result = match &outcome {
+            Ok(response) => self.deliver(cx, response, output).await,
+            Err(Trouble::Refused(RefusalKind::Invalid, message)) => Err(coded(3, message)),
+            Err(Trouble::Refused(_, message)) => Err(coded(7, message)),
+            Err(Trouble::Failed(kind, message)) => Err(coded(status_of(*kind), message)),
+        };
+        cx.set_status(if let Err(Error::Status(status, _)) = result { status } else { 0 });
+        // A silent denial would look like a network fault, and be tried again.
+        let is_shown = !self.silent || self.show_error || matches!(outcome, Err(Trouble::Refused(..)));
+        let message = result
+            .err()
+            .map(|error| error.to_string())
+            .inspect(|message| is_shown.then(|| cx.warn(message)).unwrap_or_default());
+        let response = outcome.unwrap_or_else(|_| Response { url: request.url.clone(), ..Response::default() });
+        let facts = write_out::Facts {
+            request,
+            response: &response,
+            elapsed: cx.monotonic() - started,
+            output,
+            message: message.unwrap_or_default(),
+        };
+        write_out::print(cx, &request::inline_or_file(cx, &self.write_out).await?, &facts)
+    }
+
+    async fn fetch(&self, cx: &Context, request: &Request) -> Result<Result<Response, Trouble>> {
+        let patience = self.max_time.as_ref().map(|text| duration::parse(text)).transpose()?;
+        if self.verbose {
+            cx.write_stderr(format!("> {} {}\n", request.method, request.url));
+            request
+                .headers
+                .iter()
+                .for_each(|(name, value)| cx.write_stderr(format!("> {name}: {}\n", value.as_bstr())));
+        }
+        for attempt in 0..self.retry {
+            let outcome = client::send(cx, request, patience).await;
+            let is_worth_retrying = match &outcome {
+                Ok(response) => {
+                    PASSING_STATUSES.contains(&response.status)
+                        || (self.retry_all_errors && self.fail && response.status >= 400)
+                }
+                Err(Trouble::Failed(kind, _)) => {
+                    self.retry_all_errors || matches!(kind, FailureKind::Timeout | FailureKind::Resolve)
+                }
+                Err(Trouble::Refused(..)) => false,
+            };
+            if !is_worth_retrying {
+                return Ok(outcome);
+            }
+            cx.sleep(Duration::from_secs(if self.retry_delay > 0 {
+                self.retry_delay.into()
+            } else {
+                1 << attempt.min(9)
+            }))
+            .await;
+        }
+        Ok(client::send(cx, request, patience).await)
+    }
+
+    async fn deliver(&self, cx: &Context, response: &Response, output: &[u8]) -> Result {
+        let head = client::head_of(response);
+        head.lines().filter(|_| self.verbose).for_each(|line| cx.write_stderr([b"< ", line, b"\n"].concat()));
+        if let Some(name) = &self.dump_header {
+            self.write(cx, name, &head).await?;
+        }
+        let has_failed = response.status >= 400 && (self.fail || self.fail_with_body);
+        let head = if self.include || self.head { &head[..] } else { &[] };
+        let body = if has_failed && !self.fail_with_body { &[] } else { &response.body[..] };
+        if !(has_failed && head.is_empty() && body.is_empty()) {
+            let name = if output == b"-" { output.to_vec() } else { path::join(&self.output_dir, output) };
+            self.write(cx, &name, &[head, body].concat()).await?;
+        }
+        if has_failed {
+            Err(coded(HTTP_ERROR, format_args!("The requested URL returned error: {}", response.status)))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn write(&self, cx: &Context, name: &[u8], data: &[u8]) -> Result {
+        let written = async {
+            if name == b"-" {
+                return cx.stdout.write_all(data).await.and(cx.stdout.flush().await);
+            }
+            if self.create_dirs {
+                cx.mkdir_all(path::dirname(name))?;
+            }
+            Ok(cx.create(name)?.write_all(data).await?)
+        };
+        written
+            .await
+            .map_err(|error| coded(WRITE_ERROR, format_args!("Failure writing output to {}: {error}", quote(name))))
+    }
+}
+
+fn status_of(kind: FailureKind) -> u8 {
+    match kind {
+        FailureKind::Resolve => 6,
+        FailureKind::Connect => 7,
+        FailureKind::Timeout => 28,
+        FailureKind::TooManyRedirects => 47,
+        FailureKind::Other => 56,
+        FailureKind::Tls => 60,
+        FailureKind::TooLarge => 63,
+    }
+}

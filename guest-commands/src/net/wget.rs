@@ -1,0 +1,144 @@
+//! `wget`.
+
+use guest_toolkit::prelude::*;
+
+use super::client::{self, Trouble};
+use crate::common::{duration, operands};
+use guest_kernel::protocol::http::{FailureKind, Request, Response};
+
+const FILE_ERROR: u8 = 3;
+const NETWORK_ERROR: u8 = 4;
+const TLS_ERROR: u8 = 5;
+const SERVER_ERROR: u8 = 8;
+
+/// Download each URL into a file named as in the URL. Only what the sandbox was granted can be reached.
+#[derive(Args)]
+#[command(usage = 2)]
+pub struct Wget {
+    /// Write everything to FILE instead; `-` is standard output.
+    #[flag(short = 'O', long, value = "FILE")]
+    output_document: Option<BString>,
+    /// Put the files in DIR.
+    #[flag(short = 'P', long, value = "DIR")]
+    directory_prefix: BString,
+    /// Print nothing, except that a request was denied.
+    #[flag(short = 'q', long)]
+    quiet: bool,
+    /// `-nv` prints one line for each file, which is the default; `-nc` skips files that exist.
+    #[flag(short = 'n', value = "v|c")]
+    negated: Vec<String>,
+    /// Print the headers of each response.
+    #[flag(short = 'S', long)]
+    server_response: bool,
+    /// Only check that each URL answers.
+    #[flag(long)]
+    spider: bool,
+    /// Add a header.
+    #[flag(long, value = "LINE")]
+    header: Vec<BString>,
+    /// Send NAME as the user agent.
+    #[flag(short = 'U', long, value = "NAME", default = "Wget/1".into())]
+    user_agent: BString,
+    /// Post DATA.
+    #[flag(long, value = "DATA")]
+    post_data: Option<BString>,
+    /// Give up on a request after SECONDS.
+    #[flag(short = 'T', long, value = "SECONDS", default = "0".into())]
+    timeout: BString,
+    /// Try N times after a timeout, instead of once.
+    #[flag(short = 't', long, value = "N", default = 1)]
+    tries: u32,
+    #[operands(value = "URL", required)]
+    urls: Vec<String>,
+}
+
+impl Command for Wget {
+    async fn run(self, cx: &Context) -> Result {
+        if let Some(other) = self.negated.iter().find(|letter| !matches!(letter.as_str(), "v" | "c")) {
+            return Err(Error::Usage(format!("illegal option -- `-n{other}'")));
+        }
+        let shared = self.output_document.as_ref().map(|name| operands::output(cx, Some(name))).transpose()?;
+        for url in &self.urls {
+            match self.download(cx, client::complete_url(url), shared.as_ref()).await {
+                Err(Error::Status(status, message)) => {
+                    self.note(cx, message);
+                    cx.set_status(status);
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Wget {
+    fn note(&self, cx: &Context, message: String) {
+        if !self.quiet {
+            cx.warn(message);
+        }
+    }
+
+    async fn download(&self, cx: &Context, url: String, shared: Option<&Writer>) -> Result {
+        let plain = path::join(&self.directory_prefix, client::file_name(&url).unwrap_or("index.html").as_bytes());
+        if shared.is_none() && self.negated.contains(&"c".into()) && cx.lstat(&plain).is_ok() {
+            return Ok(());
+        }
+        let response = self.fetch(cx, url.clone()).await?;
+        client::head_of(&response)
+            .trim_end_with(char::is_whitespace)
+            .lines()
+            .filter(|_| self.server_response)
+            .for_each(|line| cx.write_stderr([b"  ", line, b"\n"].concat()));
+        if response.status >= 400 {
+            return Err(Error::Status(SERVER_ERROR, format!("{url}: ERROR {}: {}.", response.status, response.reason)));
+        }
+        let saved = match shared {
+            _ if self.spider => return Ok(()),
+            Some(out) => out.write_all(&response.body).await.and(out.flush().await),
+            None => save(cx, &plain, &response.body),
+        };
+        saved.map_err(|error| Error::Status(FILE_ERROR, error.to_string()))?;
+        self.note(cx, format!("{url}: saved [{}]", response.body.len()));
+        Ok(())
+    }
+
+    async fn fetch(&self, cx: &Context, url: String) -> Result<Response> {
+        let method = if self.post_data.is_some() {
+            "POST"
+        } else if self.spider {
+            "HEAD"
+        } else {
+            "GET"
+        };
+        let body = self.post_data.clone().unwrap_or_default().to_vec().into();
+        let mut request = Request { method: method.into(), url, body, max_redirects: 20, ..Request::default() };
+        let mut defaults = vec![("User-Agent", self.user_agent.to_vec()), ("Accept", "*/*".into())];
+        defaults.extend(self.post_data.is_some().then(|| ("Content-Type", "application/x-www-form-urlencoded".into())));
+        client::set_headers(&mut request, defaults, &self.header.iter().map(|line| &line[..]).collect::<Vec<_>>())?;
+        let (patience, mut retries) = (duration::parse(&self.timeout)?, 1..self.tries);
+        loop {
+            match client::send(cx, &request, Some(patience)).await {
+                Ok(response) => return Ok(response),
+                Err(Trouble::Failed(FailureKind::Timeout, _)) if retries.next().is_some() => {}
+                Err(Trouble::Failed(kind, message)) => {
+                    return Err(Error::Status(
+                        if kind == FailureKind::Tls { TLS_ERROR } else { NETWORK_ERROR },
+                        message,
+                    ));
+                }
+                Err(Trouble::Refused(_, message)) => {
+                    // A silent denial would look like a network fault, and be tried again.
+                    self.quiet.then(|| cx.warn(&message));
+                    return Err(Error::Status(NETWORK_ERROR, message));
+                }
+            }
+        }
+    }
+}
+
+/// Never replaces a file: a second copy gets `.1`, and so on.
+fn save(cx: &Context, plain: &[u8], data: &[u8]) -> Result {
+    let numbered = (1..).map(|number: u32| [plain, format!(".{number}").as_bytes()].concat());
+    let name = [plain.to_vec()].into_iter().chain(numbered).find(|name| cx.lstat(name).is_err()).unwrap_or_default();
+    cx.mkdir_all(path::dirname(&name)).and_then(|()| cx.write_file(&name, data)).context(quote_if_needed(&name))
+}
