@@ -13,6 +13,9 @@ use crate::state::{Frame, Functions, Job, Options, Positional, Shopts, Traps, Va
 use crate::syntax::Aliases;
 use crate::syntax::ast::{Command, List};
 
+const MAX_SPARES: usize = 32;
+const MAX_SPARE_BYTES: usize = 128;
+
 /// Why execution leaves the normal order. Any message has been printed already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unwind {
@@ -103,6 +106,9 @@ pub struct Interpreter {
     pub context: Context,
     /// What the running builtin has printed.
     pub output: Vec<u8>,
+    /// Buffers that earlier commands have finished with.
+    pub spare_texts: Vec<Vec<u8>>,
+    pub spare_list: Vec<Vec<u8>>,
     /// The running builtin's name, for its messages.
     pub builtin: Option<&'static str>,
     /// The `name=(...)` arguments of a declaration, by position.
@@ -148,6 +154,8 @@ impl Interpreter {
             state,
             context,
             output: Vec::new(),
+            spare_texts: Vec::new(),
+            spare_list: Vec::new(),
             builtin: None,
             array_arguments: Vec::new(),
             has_own_assignments: false,
@@ -171,6 +179,22 @@ impl Interpreter {
     #[inline]
     pub fn shopt(&self, option: Shopts) -> bool {
         self.state.shopts.intersects(option)
+    }
+
+    /// Keeps a small buffer for a later expansion. Allocation is much of what a short command costs.
+    #[inline]
+    pub fn recycle(&mut self, mut text: Vec<u8>) {
+        if self.spare_texts.len() < MAX_SPARES && (1..=MAX_SPARE_BYTES).contains(&text.capacity()) {
+            text.clear();
+            self.spare_texts.push(text);
+        }
+    }
+
+    pub fn recycle_list(&mut self, mut texts: Vec<Vec<u8>>) {
+        if texts.capacity() <= MAX_SPARES {
+            texts.drain(..).rev().for_each(|text| self.recycle(text));
+            self.spare_list = texts;
+        }
     }
 
     pub fn print(&mut self, text: impl AsRef<[u8]>) {

@@ -3,7 +3,7 @@
 use crate::interpreter::{Flow, Interpreter, Unwind};
 
 /// The bytes in one variable, or in the expansion of one command.
-pub const MAX_TEXT: usize = 128 << 20;
+pub const MAX_TEXT: usize = 64 << 20;
 /// The words in the expansion of one command.
 pub const MAX_WORDS: usize = 4_000_000;
 /// Compound commands, functions, `eval`s and `source`s running inside one another.

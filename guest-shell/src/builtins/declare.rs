@@ -252,6 +252,13 @@ fn declare_variable(shell: &mut Interpreter, request: &Request, operand: Operand
     if request.remove.contains(Attributes::REFERENCE) {
         shell.state.variables.entry(operand.name).attributes -= Attributes::REFERENCE;
     }
+    if let Assigned::Text(text) = operand.value
+        && (request.add | request.remove).is_empty()
+        && operand.target.len() == operand.name.len()
+        && !text.starts_with(b"(")
+    {
+        return shell.assign(operand.name, text, operand.append);
+    }
     let name = shell.follow(operand.name)?.0;
     let subscripted = operand.target != operand.name;
     let mut add = request.add;

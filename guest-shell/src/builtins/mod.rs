@@ -198,7 +198,12 @@ impl Interpreter {
     /// Writes what the builtin has printed, and says whether that worked.
     pub async fn flush_output(&mut self) -> bool {
         let written = match self.process.file(1) {
-            Ok(file) => file.write_all(&self.output).await,
+            Ok(file) if self.output.len() <= guest_kernel::CHUNK && file.is_writable() => {
+                let written = file.write_now(&self.output);
+                self.process.tick(0).await;
+                written
+            }
+            Ok(file) => Box::pin(file.write_all(&self.output)).await,
             Err(errno) => Err(errno),
         };
         self.output.clear();

@@ -234,6 +234,7 @@ impl Interpreter {
                 }
             }
         }
+        self.recycle(subject);
         Ok(status)
     }
 

@@ -43,7 +43,9 @@ impl Interpreter {
             }
             Condition::Binary(left, comparison, right) => {
                 let left = self.string(left).await?;
-                self.test_words(&left, *comparison, right, negated).await
+                let outcome = self.test_words(&left, *comparison, right, negated).await;
+                self.recycle(left);
+                outcome
             }
             Condition::Not(inner) => Ok(u8::from(self.test_inner(inner, true).await? == 0)),
             Condition::Parenthesised(inner) => self.test_inner(inner, false).await,

@@ -36,7 +36,11 @@ impl Interpreter {
 
             self.pop_frame(source, suspended);
             self.state.variables.leave(mark);
-            (self.context.positional, self.context.loop_depth) = (arguments, loops);
+            self.context.loop_depth = loops;
+            std::mem::replace(&mut self.context.positional, arguments)
+                .into_values()
+                .into_iter()
+                .for_each(|args| self.recycle_list(args));
             outcome
         })
     }

@@ -34,17 +34,21 @@ impl Interpreter {
 
     async fn arguments(&mut self, arguments: &[Argument]) -> Flow<Vec<Vec<u8>>> {
         let (mut out, mut arrays) = (Buffer::new(Mode::Fields), Vec::new());
+        (out.fields, out.spare) = (std::mem::take(&mut self.spare_list), std::mem::take(&mut self.spare_texts));
         out.fields.reserve(arguments.len());
+        out.text = out.spare.pop().unwrap_or_default();
         for argument in arguments {
             match argument {
-                Argument::Word(word) => self.push_word(word, &mut out).await?,
-                Argument::Assignment(assignment) => {
-                    Box::pin(self.push_declared(assignment, &mut out, &mut arrays)).await?
+                Argument::Word(word) if !word.has_braces && !word.runs_commands => {
+                    self.push_word_now(word, &mut out)?
                 }
+                Argument::Word(word) => Box::pin(self.push_word(word, &mut out)).await?,
+                Argument::Assignment(assignment) => self.push_declared(assignment, &mut out, &mut arrays).await?,
             }
         }
-        self.array_arguments = arrays;
-        self.finish_fields(out)
+        (self.array_arguments, self.spare_texts) = (arrays, std::mem::take(&mut out.spare));
+        self.recycle(std::mem::take(&mut out.text));
+        self.finish_fields(&mut out)
     }
 
     /// Adds `name=value` as one field. For an array, the field is only the name and the elements go to `arrays`.
@@ -54,21 +58,31 @@ impl Interpreter {
         out: &mut Buffer,
         arrays: &mut builtins::ArrayArguments,
     ) -> Flow<()> {
-        let mut field = assignment.name.to_vec();
+        out.push_plain(&assignment.name);
         if let Some(subscript) = &assignment.subscript {
-            field.extend([b"[", &*subscript.word.source, b"]"].concat());
+            out.push_plain(&[b"[", &*subscript.word.source, b"]"].concat());
         }
         let operator: &[u8] = if assignment.append { b"+=" } else { b"=" };
         match &assignment.value {
-            AssignedValue::Scalar(word) => field.extend(operator.iter().chain(&self.string(word).await?)),
+            AssignedValue::Scalar(word) => {
+                out.push_plain(operator);
+                out.mode = Mode::String;
+                if word.runs_commands {
+                    self.parts(&word.parts, false, out).await?
+                } else {
+                    self.parts_now(&word.parts, false, out)?
+                }
+                out.mode = Mode::Fields;
+            }
             AssignedValue::Array(elements) => {
                 let asked = out.fields.iter().any(|option| option.starts_with(b"-") && option.contains(&b'A'));
-                let elements = self.elements(elements, asked || self.is_associative(&assignment.name)).await?;
-                self.trace_array(&[&field, operator].concat(), &elements);
+                let elements =
+                    Box::pin(self.elements(elements, asked || self.is_associative(&assignment.name))).await?;
+                self.trace_array(&[&out.text, operator].concat(), &elements);
                 arrays.push((out.fields.len(), builtins::ArrayArgument { append: assignment.append, elements }));
             }
         }
-        out.push_field(field);
+        out.end_field();
         Ok(())
     }
 
@@ -98,7 +112,9 @@ impl Interpreter {
             return self.assign(&assignment.name, text, append);
         }
         let text = self.expand_now(parts, Mode::String)?;
-        self.assign(&assignment.name, &text, append)
+        self.assign(&assignment.name, &text, append)?;
+        self.recycle(text);
+        Ok(())
     }
 
     /// Reads `s="$s..."` as `s+="..."` where that is the same, so that building a string is not quadratic.
@@ -268,15 +284,18 @@ impl Interpreter {
             && let Some(builtin) = self.find_builtin(&args[0])
         {
             let outcome = self.run_builtin(builtin, &args).await;
-            self.context.last_argument = args.pop().unwrap_or_default();
+            args.last_mut().into_iter().for_each(|last| std::mem::swap(last, &mut self.context.last_argument));
+            self.recycle_list(args);
             return outcome;
         }
-        let last_argument = args.last().cloned().unwrap_or_default();
+        let mut last_argument = self.spare_texts.pop().unwrap_or_default();
+        last_argument.extend_from_slice(args.last().map_or(b"", Vec::as_slice));
         let outcome = match function {
             Some(function) => self.call_function(function, args).await,
             None => self.run_program(args, None, last).await,
         };
-        self.context.last_argument = last_argument;
+        std::mem::swap(&mut self.context.last_argument, &mut last_argument);
+        self.recycle(last_argument);
         outcome
     }
 }

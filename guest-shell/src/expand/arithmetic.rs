@@ -82,13 +82,15 @@ impl Interpreter {
             return self.value(expression, Setting { text, slots: &[] });
         }
         let mut expanded = Expanded::default();
-        expanded.out.text.reserve(arithmetic.word.source.len() + 16);
+        expanded.out.text = self.spare_texts.pop().unwrap_or_default();
         for part in &arithmetic.word.parts {
             let start = expanded.out.text.len();
             self.part_now(part, false, &mut expanded.out)?;
             expanded.note(part, start);
         }
-        self.evaluate_expanded(arithmetic, &expanded)
+        let value = self.evaluate_expanded(arithmetic, &expanded);
+        self.recycle(expanded.out.text);
+        value
     }
 
     fn evaluate_expanded(&mut self, arithmetic: &Arithmetic, expanded: &Expanded) -> Flow<i64> {

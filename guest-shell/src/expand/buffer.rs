@@ -29,6 +29,8 @@ pub struct Buffer {
     pub fields: Vec<Vec<u8>>,
     /// The fields that may match files: their positions, and their patterns.
     pub patterns: Vec<(usize, Vec<u8>)>,
+    /// Emptied fields of an earlier command, so that a loop allocates none.
+    pub spare: Vec<Vec<u8>>,
     finished_bytes: usize,
     /// There is a field in progress, even if it is empty.
     started: bool,
@@ -117,11 +119,11 @@ impl Buffer {
         self.push_unquoted(text);
     }
 
-    /// Adds a whole field between words.
+    /// Adds text that is never a pattern, as a whole field or with more to follow.
     #[inline]
-    pub fn push_field(&mut self, field: Vec<u8>) {
-        self.finished_bytes += field.len();
-        self.fields.push(field);
+    pub fn push_plain(&mut self, text: &[u8]) {
+        self.text.extend_from_slice(text);
+        self.started = true;
     }
 
     #[inline]
@@ -130,8 +132,9 @@ impl Buffer {
             self.note_pattern();
         }
         if self.started {
-            let field = std::mem::take(&mut self.text);
-            self.push_field(field);
+            let field = std::mem::replace(&mut self.text, self.spare.pop().unwrap_or_default());
+            self.finished_bytes += field.len();
+            self.fields.push(field);
         }
         self.protected.clear();
         (self.started, self.after_white, self.may_be_pattern) = (false, false, false);

@@ -12,17 +12,17 @@ type Paths = Vec<Vec<u8>>;
 impl Interpreter {
     /// The fields, with each pattern replaced by the files that it matches.
     #[inline]
-    pub fn finish_fields(&mut self, out: Buffer) -> Flow<Paths> {
+    pub fn finish_fields(&mut self, out: &mut Buffer) -> Flow<Paths> {
         if out.patterns.is_empty() || self.option(Options::NOGLOB) {
-            Ok(out.fields)
+            Ok(std::mem::take(&mut out.fields))
         } else {
             self.replace_patterns(out)
         }
     }
 
-    fn replace_patterns(&mut self, out: Buffer) -> Flow<Paths> {
-        let (mut fields, mut patterns) = (Vec::new(), out.patterns.into_iter().peekable());
-        for (index, field) in out.fields.into_iter().enumerate() {
+    fn replace_patterns(&mut self, out: &mut Buffer) -> Flow<Paths> {
+        let (mut fields, mut patterns) = (Vec::new(), out.patterns.drain(..).peekable());
+        for (index, field) in out.fields.drain(..).enumerate() {
             let pattern = patterns.next_if(|(at, _)| *at == index);
             let Some((_, pattern)) =
                 pattern.filter(|(_, pattern)| glob::has_wildcards(pattern, self.shopt(Shopts::EXTGLOB)))

@@ -47,6 +47,7 @@ impl Interpreter {
 
     pub fn expand_now(&mut self, parts: &[Part], mode: Mode) -> Flow<Vec<u8>> {
         let mut out = Buffer::new(mode);
+        out.text = self.spare_texts.pop().unwrap_or_default();
         self.parts_now(parts, false, &mut out)?;
         Ok(out.text)
     }
@@ -65,16 +66,27 @@ impl Interpreter {
         for word in words {
             self.push_word(word, &mut out).await?;
         }
-        self.finish_fields(out)
+        self.finish_fields(&mut out)
     }
 
     /// Adds the fields of one word. [`Interpreter::finish_fields`] then matches file names.
     #[inline]
     pub async fn push_word(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
+        if word.has_braces && self.option(Options::BRACEEXPAND) {
+            Box::pin(self.push_braces(word, out)).await?;
+        } else if word.runs_commands {
+            self.parts(&word.parts, false, out).await?;
+        } else {
+            return self.push_word_now(word, out);
+        }
+        out.end_field();
+        self.check_words(out.fields.len())
+    }
+
+    /// [`Interpreter::push_word`] for a word with no braces or commands.
+    pub fn push_word_now(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
         match word.as_literal() {
-            Some((text, _)) if word.is_constant => out.push_field(text.to_vec()),
-            _ if word.has_braces && self.option(Options::BRACEEXPAND) => Box::pin(self.push_braces(word, out)).await?,
-            _ if word.runs_commands => self.parts(&word.parts, false, out).await?,
+            Some((text, _)) if word.is_constant => out.push_plain(text),
             _ => self.parts_now(&word.parts, false, out)?,
         }
         out.end_field();
@@ -125,7 +137,7 @@ impl Interpreter {
     }
 
     /// In an `operand`, as in `${name:-a b}`, unquoted literal text is split too.
-    pub(super) fn parts<'a>(&'a mut self, parts: &'a [Part], operand: bool, out: &'a mut Buffer) -> Boxed<'a, ()> {
+    pub fn parts<'a>(&'a mut self, parts: &'a [Part], operand: bool, out: &'a mut Buffer) -> Boxed<'a, ()> {
         Box::pin(async move {
             for part in parts {
                 match &part.kind {
@@ -193,7 +205,7 @@ impl Interpreter {
     }
 
     #[inline]
-    fn parts_now(&mut self, parts: &[Part], operand: bool, out: &mut Buffer) -> Flow<()> {
+    pub fn parts_now(&mut self, parts: &[Part], operand: bool, out: &mut Buffer) -> Flow<()> {
         parts.iter().try_for_each(|part| self.part_now(part, operand, out))
     }
 

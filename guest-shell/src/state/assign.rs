@@ -41,6 +41,10 @@ impl Interpreter {
                 let length = old.len();
                 self.check_size(length)
             }
+            unset @ Value::Unset if plain => {
+                *unset = Value::Scalar(text.to_vec());
+                Ok(())
+            }
             _ => self.assign_slowly(name, text, append),
         }
     }

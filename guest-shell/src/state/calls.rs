@@ -49,6 +49,11 @@ impl Positional {
         enough
     }
 
+    /// All the values, unless a subshell still shares them.
+    pub fn into_values(self) -> Option<Vec<Vec<u8>>> {
+        Rc::into_inner(self.values)
+    }
+
     /// Whether both came from the same `set` or call.
     pub fn shares_values(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.values, &other.values)
