@@ -15,6 +15,7 @@ mod tools;
 mod yaml;
 
 use guest_toolkit::Declaration;
+pub use tools::tool::predict as predict_tool_call;
 
 macro_rules! commands {
     ($($name:literal => $command:ty,)*) => {
@@ -127,6 +128,8 @@ commands! {
     "tar" => archive::tar::Tar,
     "tee" => text::tee::Tee,
     "timeout" => system::timeout::Timeout,
+    "tool" => tools::tool::Tool,
+    "tools" => tools::catalog::Tools,
     "touch" => files::touch::Touch,
     "tr" => text::tr::Tr,
     "tree" => files::tree::Tree,

@@ -1,13 +1,18 @@
 //! Calls to the host, and their answers.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Weak;
 use std::task::Poll;
 
+use guest_vfs::{Errno, Remote};
 use hashbrown::HashMap;
+use wardian_protocol::mount::{Operation, Reply};
 use wardian_protocol::{Answer, Call, CallId, Refusal, RefusalKind, Request, State};
 
 use crate::scheduler::Waiters;
 use crate::{Kernel, Process};
+
+const CROSSING_COST: i32 = 100;
 
 enum Slot {
     Waiting(Option<Process>),
@@ -92,22 +97,42 @@ impl Kernel {
             Poll::Pending
         })
         .await;
+        // A tool may change the files that are mounted.
+        let is_tool = matches!(call, Call::Tool { .. });
         let sent = self.send(call);
-        std::future::poll_fn(|_| sent.poll()).await
+        let answer = std::future::poll_fn(|_| sent.poll()).await;
+        if is_tool {
+            self.vfs.expire_mounts();
+        }
+        answer
     }
 
     /// Makes a call that the host answers promptly. No other process runs meanwhile.
     pub(crate) fn call_now(&self, call: Call) -> Answer {
-        let sent = self.send(call);
+        let (fuel, sent) = (self.scheduler.fuel.get(), self.send(call));
         loop {
             self.exchange(State::Waiting { until: None });
-            if let Poll::Ready(answer) = sent.poll() {
-                return answer;
-            }
             if self.scheduler.current().is_some_and(|caller| !caller.is_alive()) {
+                self.scheduler.end_slice();
                 return Err(Refusal { kind: RefusalKind::Failed, message: "the run was stopped".into() });
             }
+            if let Poll::Ready(answer) = sent.poll() {
+                // The slice goes on, or a process that does nothing else would never give others a turn.
+                self.scheduler.fuel.set(fuel.saturating_sub(CROSSING_COST));
+                return answer;
+            }
         }
+    }
+}
+
+/// How the file system reaches its mounts.
+pub(crate) struct HostFiles(pub Weak<Kernel>);
+
+impl Remote for HostFiles {
+    fn request(&self, point: &[u8], path: &[u8], operation: Operation) -> Reply {
+        let call = Call::Mount { point: point.to_vec().into(), path: path.to_vec().into(), operation };
+        let answer = self.0.upgrade().and_then(|kernel| kernel.call_now(call).ok());
+        answer.and_then(|bytes| wardian_protocol::decode(&bytes).ok()).unwrap_or(Err(Errno::Io.number()))
     }
 }
 

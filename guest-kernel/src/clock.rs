@@ -84,6 +84,8 @@ impl Future for Sleep {
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
         let timers = &self.kernel.timers;
         if self.key.0 <= timers.clock.get().monotonic {
+            // Whoever sleeps may be waiting for a mounted file to change.
+            self.kernel.vfs.expire_mounts();
             return Poll::Ready(());
         }
         timers.sleepers.borrow_mut().extend(self.kernel.scheduler.current().map(|sleeper| (self.key, sleeper)));

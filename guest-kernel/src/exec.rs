@@ -4,6 +4,8 @@ use std::pin::Pin;
 
 use guest_vfs::{Access, Errno, Result, Vfs, path};
 
+use wardian_protocol::Traced;
+
 use crate::Process;
 
 /// The code of a process. It ends with the exit status.
@@ -65,6 +67,7 @@ impl Process {
             if let Some(name) = start.strip_prefix(MAGIC) {
                 let program = str::from_utf8(name).ok().and_then(|name| self.0.kernel.programs.get(name));
                 let main = program.ok_or(Errno::ExecFormat)?.main;
+                self.0.kernel.trace(Traced::Command, || args.join(&b' '));
                 self.set_args(args);
                 self.0.signals.stop_catching();
                 return Ok(main(self.clone()));

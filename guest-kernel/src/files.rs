@@ -6,6 +6,8 @@ use guest_vfs::{
     Access, Device, DirEntry, Errno, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs,
 };
 
+use wardian_protocol::Traced;
+
 use crate::pipe::Pipe;
 use crate::{File, Process};
 
@@ -18,6 +20,15 @@ impl Process {
             return Err(Errno::Killed);
         }
         call(&self.0.kernel.vfs, Location { cwd: &self.cwd(), path })
+    }
+
+    /// [`Process::at`] for a call that changes `path`.
+    fn change(&self, path: &[u8], call: impl FnOnce(&Vfs, Location) -> Result<()>) -> Result<()> {
+        self.at(path, call).map(|()| self.trace_write(path))
+    }
+
+    fn trace_write(&self, path: &[u8]) {
+        self.0.kernel.trace(Traced::Write, || guest_vfs::path::normalize(&self.cwd(), path));
     }
 
     /// Opens a file for reading. A directory opens too, and fails when it is read.
@@ -35,6 +46,9 @@ impl Process {
         let kernel = &self.0.kernel;
         let handle = self.at(path, |vfs, at| vfs.open(at, flags, mode & !self.umask()))?;
         let metadata = handle.metadata();
+        if flags.contains(OpenFlags::WRITE) && metadata.is_file() {
+            self.trace_write(path);
+        }
         match metadata.kind {
             Kind::Device(Device::Descriptor(descriptor)) => self.file(descriptor).map_err(|_| Errno::NotFound),
             Kind::Device(Device::Terminal) => Err(Errno::NoSuchDevice),
@@ -115,7 +129,7 @@ impl Process {
 
     /// The directory gets `mode`, less the umask.
     pub fn mkdir(&self, path: &[u8], mode: u32) -> Result<()> {
-        self.at(path, |vfs, at| vfs.mkdir(at, mode & !self.umask()))
+        self.change(path, |vfs, at| vfs.mkdir(at, mode & !self.umask()))
     }
 
     /// Makes a directory and whatever is missing above it.
@@ -131,32 +145,32 @@ impl Process {
     }
 
     pub fn mkfifo(&self, path: &[u8], mode: u32) -> Result<()> {
-        self.at(path, |vfs, at| vfs.mkfifo(at, mode & !self.umask()))
+        self.change(path, |vfs, at| vfs.mkfifo(at, mode & !self.umask()))
     }
 
     pub fn symlink(&self, target: &[u8], link: &[u8]) -> Result<()> {
-        self.at(link, |vfs, at| vfs.symlink(target, at))
+        self.change(link, |vfs, at| vfs.symlink(target, at))
     }
 
     pub fn hard_link(&self, existing: &[u8], link: &[u8]) -> Result<()> {
-        self.at(existing, |vfs, at| vfs.hard_link(at, Location { path: link, ..at }))
+        self.at(existing, |vfs, at| vfs.hard_link(at, Location { path: link, ..at })).map(|()| self.trace_write(link))
     }
 
     pub fn unlink(&self, path: &[u8]) -> Result<()> {
-        self.at(path, Vfs::unlink)
+        self.change(path, Vfs::unlink)
     }
 
     pub fn rmdir(&self, path: &[u8]) -> Result<()> {
-        self.at(path, Vfs::rmdir)
+        self.change(path, Vfs::rmdir)
     }
 
     /// Fails with `CrossDevice` between mounts, where the caller must copy and remove instead.
     pub fn rename(&self, from: &[u8], to: &[u8]) -> Result<()> {
-        self.at(from, |vfs, at| vfs.rename(at, Location { path: to, ..at }))
+        self.change(from, |vfs, at| vfs.rename(at, Location { path: to, ..at })).map(|()| self.trace_write(to))
     }
 
     pub fn chmod(&self, path: &[u8], mode: u32) -> Result<()> {
-        self.at(path, |vfs, at| vfs.chmod(at, mode))
+        self.change(path, |vfs, at| vfs.chmod(at, mode))
     }
 
     /// `None` leaves a time as it is.
@@ -167,7 +181,7 @@ impl Process {
         accessed: Option<Nanoseconds>,
         modified: Option<Nanoseconds>,
     ) -> Result<()> {
-        self.at(path, |vfs, at| vfs.set_times(at, follow_link, accessed, modified))
+        self.change(path, |vfs, at| vfs.set_times(at, follow_link, accessed, modified))
     }
 
     /// The time that a file changed now would get.

@@ -8,9 +8,9 @@ use guest_vfs::{Result, Vfs};
 use hashbrown::HashMap;
 use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::SeedableRng;
-use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, Step, Stream};
+use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, Step, Stream, Traced};
 
-use crate::calls::Calls;
+use crate::calls::{Calls, HostFiles};
 use crate::clock::Timers;
 use crate::pipe::Pipe;
 use crate::scheduler::Scheduler;
@@ -42,6 +42,7 @@ pub struct Kernel {
     pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>>>,
     pub(crate) locks: RefCell<Vec<crate::file::Lock>>,
     pub(crate) has_tools: Cell<bool>,
+    is_tracing: Cell<bool>,
     outbox: RefCell<Vec<Request>>,
     output_in_outbox: Cell<usize>,
 }
@@ -68,11 +69,14 @@ impl Kernel {
             fifos: RefCell::default(),
             locks: RefCell::default(),
             has_tools: Cell::new(false),
+            is_tracing: Cell::new(false),
             outbox: RefCell::default(),
             output_in_outbox: Cell::new(0),
         };
         kernel.set_quotas(Quotas::default());
-        Ok(Rc::new(kernel))
+        let kernel = Rc::new(kernel);
+        kernel.vfs.set_remote(Box::new(HostFiles(Rc::downgrade(&kernel))));
+        Ok(kernel)
     }
 
     pub fn vfs(&self) -> &Vfs {
@@ -82,6 +86,16 @@ impl Kernel {
     pub fn set_quotas(&self, quotas: Quotas) {
         self.quotas.set(quotas);
         self.vfs.set_quota(quotas.file_bytes, quotas.files.into());
+    }
+
+    pub fn set_tracing(&self, is_on: bool) {
+        self.is_tracing.set(is_on);
+    }
+
+    pub(crate) fn trace(&self, kind: Traced, text: impl FnOnce() -> Vec<u8>) {
+        if self.is_tracing.get() {
+            self.request(Request::Trace(kind, text().into()));
+        }
     }
 
     /// Takes in a step, and returns the events that are not the kernel's business.

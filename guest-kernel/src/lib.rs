@@ -28,8 +28,8 @@ pub use env::Env;
 pub use exec::{Program, Task};
 pub use file::{CHUNK, File};
 pub use guest_vfs::{
-    Access, Device, DirEntry, Errno, HOME, Kind, Metadata, Nanoseconds, OpenFlags, ROOT_ID, Result, USER_ID, Usage,
-    path,
+    Access, Device, DirEntry, Errno, HOME, Kind, Location, Metadata, Nanoseconds, OpenFlags, ROOT_ID, Result, USER_ID,
+    Usage, Vfs, path,
 };
 pub use kernel::{Host, Kernel};
 pub use lifecycle::Exit;

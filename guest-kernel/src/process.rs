@@ -74,6 +74,11 @@ impl Process {
         self.0.cwd.borrow().clone()
     }
 
+    /// Sets it without looking, for a directory that was saved and may be gone.
+    pub fn set_cwd(&self, path: &[u8]) {
+        self.0.cwd.replace(path.into());
+    }
+
     pub fn umask(&self) -> u32 {
         self.0.umask.get()
     }

@@ -23,7 +23,7 @@ pub(crate) struct Scheduler {
     pub stack: RefCell<Vec<Process>>,
     /// The script's own process.
     pub root: RefCell<Option<Process>>,
-    fuel: Cell<i32>,
+    pub fuel: Cell<i32>,
     slices_since_root_ended: Cell<u32>,
 }
 

@@ -10,7 +10,8 @@ use crate::interpreter::{Context, Interpreter, Lasting};
 use crate::state::{Attributes, Positional, Value};
 
 /// Variables, functions, aliases, `shopt` options and the directory stack, which last from run to run.
-/// `set` options, traps, jobs and descriptors end with each run.
+/// `set` options, traps, jobs and descriptors end with each run. A clone is the same shell.
+#[derive(Clone)]
 pub struct Shell {
     /// Lent to the running script, and empty meanwhile.
     state: Rc<RefCell<Lasting>>,

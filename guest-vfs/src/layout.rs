@@ -14,7 +14,8 @@ impl Vfs {
     /// A file system in which only `/workspace` and `/tmp` are writable.
     pub fn new() -> Result<Self> {
         let shared = Rc::<Shared>::default();
-        let vfs = Self { root: Node::new(&shared, Body::directory(), 0o755, ROOT_ID), shared };
+        let vfs =
+            Self { root: Node::new(&shared, Body::directory(), 0o755, ROOT_ID), shared, mounts: Default::default() };
         vfs.install(HOME, Body::directory(), 0o755, USER_ID)?;
         vfs.install(b"/tmp", Body::directory(), 0o1777, ROOT_ID)?;
         for path in ["/dev", "/etc", "/tools", "/usr", "/usr/bin"] {

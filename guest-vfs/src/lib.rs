@@ -7,20 +7,24 @@ mod content;
 mod errno;
 mod layout;
 mod metadata;
+mod mount;
 mod mutate;
 mod node;
 mod open;
 pub mod path;
+mod portable;
 mod query;
 mod quota;
 mod resolve;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 pub use errno::Errno;
 pub use metadata::{Access, Device, DirEntry, Kind, Metadata, Nanoseconds, ROOT_ID, USER_ID};
+pub use mount::Remote;
 pub use open::{Handle, OpenFlags};
+pub use portable::{Export, Import};
 pub use resolve::Location;
 
 use node::Node;
@@ -34,6 +38,7 @@ pub const HOME: &[u8] = b"/workspace";
 pub struct Vfs {
     root: Rc<Node>,
     shared: Rc<Shared>,
+    mounts: mount::Table,
 }
 
 /// What every node needs of its file system.
@@ -42,6 +47,10 @@ struct Shared {
     quota: Quota,
     now: Cell<Nanoseconds>,
     last_inode: Cell<u64>,
+    remote: OnceCell<Box<dyn Remote>>,
+    /// What is cached from the host is trusted until this changes.
+    generation: Cell<u64>,
+    read_ahead: Cell<mount::ReadAhead>,
 }
 
 impl Shared {

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::node::{Body, Node};
+use wardian_protocol::mount::Operation;
+
+use crate::node::{Body, Node, clamp_time};
 use crate::resolve::{Place, check_path};
 use crate::{Errno, Location, Nanoseconds, Result, USER_ID, Vfs};
 
@@ -16,14 +18,24 @@ impl Vfs {
             return Err(Errno::NotFound);
         }
         let parent = place.writable_parent()?;
-        self.shared.quota.names.charge(1)?;
+        parent.prepare_insert(place.name(), &node)?;
+        self.shared.quota.names.charge(counted_names(parent))?;
         parent.attach(place.name(), node)
     }
 
     fn remove(&self, place: &Place) -> Result<()> {
-        place.writable_parent()?.detach(place.name())?;
-        self.shared.quota.names.refund(1);
-        Ok(())
+        let (parent, node) = (place.writable_parent()?, place.existing()?);
+        self.require_no_mount(place)?;
+        node.prepare_remove(is_open(node))?;
+        self.forget(parent, place.name())
+    }
+
+    fn forget(&self, parent: &Node, name: &[u8]) -> Result<()> {
+        parent.detach(name).map(|_| self.shared.quota.names.refund(counted_names(parent)))
+    }
+
+    fn require_no_mount(&self, place: &Place) -> Result<()> {
+        if self.mounts.has_point_within(&place.path) { Err(Errno::Busy) } else { Ok(()) }
     }
 
     pub fn mkdir(&self, at: Location, mode: u32) -> Result<()> {
@@ -37,7 +49,6 @@ impl Vfs {
     pub fn symlink(&self, target: &[u8], at: Location) -> Result<()> {
         check_path(target)?;
         let place = self.resolve(at, false)?;
-        self.shared.quota.bytes.charge(target.len() as u64)?;
         self.insert(&place, Node::new(&self.shared, Body::Symlink(target.into()), 0o777, USER_ID))
     }
 
@@ -49,6 +60,9 @@ impl Vfs {
             return Err(Errno::NotPermitted);
         }
         node.require_owned()?;
+        if node.mounted().is_some() || place.ancestors.last().is_some_and(|parent| parent.mounted().is_some()) {
+            return Err(Errno::CrossDevice);
+        }
         self.insert(&place, node.clone())
     }
 
@@ -81,6 +95,10 @@ impl Vfs {
             return Err(Errno::Invalid);
         }
         let (old_parent, new_parent) = (source.writable_parent()?, target.writable_parent()?);
+        self.require_no_mount(&source).and_then(|()| self.require_no_mount(&target))?;
+        if !old_parent.shares_mount_with(new_parent) {
+            return Err(Errno::CrossDevice);
+        }
         if let Some(replaced) = &target.node {
             if Rc::ptr_eq(replaced, node) {
                 return Ok(());
@@ -90,7 +108,14 @@ impl Vfs {
             } else if replaced.is_dir() {
                 return Err(Errno::IsADirectory);
             }
-            self.remove(&target)?;
+        }
+        node.prepare_rename(
+            new_parent,
+            target.name(),
+            target.node.as_ref().map(|replaced| (&**replaced, is_open(replaced))),
+        )?;
+        if target.node.is_some() {
+            self.forget(new_parent, target.name())?;
         }
         new_parent.attach(target.name(), old_parent.detach(source.name())?)
     }
@@ -99,6 +124,7 @@ impl Vfs {
         let place = self.resolve(at, true)?;
         let node = place.existing()?;
         node.require_owned()?;
+        node.prepare_change(|| Operation::SetMode(mode))?;
         node.mode.set(mode & 0o7777);
         node.changed.set(self.shared.stamp());
         Ok(())
@@ -118,6 +144,7 @@ impl Vfs {
             return Ok(());
         }
         node.require_owned()?;
+        node.prepare_change(|| Operation::SetModified(clamp_time(modified.unwrap_or(node.modified.get()))))?;
         node.accessed.set(accessed.unwrap_or(node.accessed.get()));
         node.modified.set(modified.unwrap_or(node.modified.get()));
         node.changed.set(self.shared.stamp());
@@ -125,6 +152,17 @@ impl Vfs {
     }
 }
 
+/// A mount's names are the host's, or are counted as an overlay's changes.
+fn counted_names(parent: &Node) -> u64 {
+    u64::from(parent.mounted().is_none())
+}
+
+/// Whether anything holds `node` besides its directory and the walk that found it.
+fn is_open(node: &Rc<Node>) -> bool {
+    Rc::strong_count(node) > 2
+}
+
 fn require_empty(directory: &Node) -> Result<()> {
+    directory.refresh_listing()?;
     if directory.entries()?.borrow().is_empty() { Ok(()) } else { Err(Errno::NotEmpty) }
 }

@@ -4,8 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use wardian_protocol::mount as wire;
+
 use crate::content::Content;
 use crate::metadata::permits;
+use crate::mount::Mounted;
 use crate::{Access, Device, Errno, Kind, Metadata, Nanoseconds, Result, Shared, USER_ID};
 
 pub(crate) type Entries = BTreeMap<Box<[u8]>, Rc<Node>>;
@@ -40,6 +43,7 @@ pub(crate) struct Node {
     pub accessed: Cell<Nanoseconds>,
     pub modified: Cell<Nanoseconds>,
     pub changed: Cell<Nanoseconds>,
+    pub place_in_mount: RefCell<Option<Rc<Mounted>>>,
 }
 
 impl Node {
@@ -57,12 +61,13 @@ impl Node {
             accessed: Cell::new(now),
             modified: Cell::new(now),
             changed: Cell::new(now),
+            place_in_mount: RefCell::new(None),
         })
     }
 
     pub fn metadata(&self) -> Metadata {
         let (kind, size) = match &self.body {
-            Body::File(content) => (Kind::File, content.borrow().size()),
+            Body::File(content) => (Kind::File, self.remote_size().unwrap_or_else(|| content.borrow().size())),
             Body::Directory(_) | Body::Descriptors => (Kind::Directory, 4096),
             Body::Symlink(target) => (Kind::Symlink, target.len() as u64),
             Body::Fifo => (Kind::Fifo, 0),
@@ -79,6 +84,23 @@ impl Node {
             modified: self.modified.get(),
             changed: self.changed.get(),
         }
+    }
+
+    /// The size of a file whose content is the host's.
+    pub fn remote_size(&self) -> Option<u64> {
+        self.place_in_mount.borrow().as_ref()?.remote_size.get()
+    }
+
+    /// As the host sees things. What it has no kind for is a file that cannot be read.
+    pub fn entry(&self) -> wire::Entry {
+        let Metadata { mode, size, modified, .. } = self.metadata();
+        let (kind, mode) = match &self.body {
+            Body::File(_) => (wire::Kind::File, mode),
+            Body::Directory(_) | Body::Descriptors => (wire::Kind::Directory, mode),
+            Body::Symlink(target) => (wire::Kind::Symlink(target.to_vec().into()), mode),
+            Body::Fifo | Body::Device(_) => (wire::Kind::File, 0),
+        };
+        wire::Entry { kind, mode, size, modified: clamp_time(modified) }
     }
 
     pub fn is_dir(&self) -> bool {
@@ -112,7 +134,11 @@ impl Node {
             let device = |number| Self::new(&self.shared, Body::Device(Device::Descriptor(number)), 0o666, self.owner);
             return Ok(number.map(device));
         }
-        Ok(self.entries()?.borrow().get(name).cloned())
+        if let Some(mounted) = self.mounted() {
+            self.refresh_child(&mounted, name)?;
+        }
+        let child = self.entries()?.borrow().get(name).cloned();
+        Ok(child.inspect(|child| child.refresh_root()))
     }
 
     /// Enters `child` under a name that must be free. The caller sees to rights and the quota.
@@ -137,8 +163,12 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        if self.owner == USER_ID && !self.is_dir() {
-            self.shared.quota.bytes.refund(self.metadata().size);
+        if let (USER_ID, Body::File(content)) = (self.owner, &self.body) {
+            self.shared.quota.bytes.refund(content.borrow().size());
         }
     }
+}
+
+pub(crate) fn clamp_time(time: Nanoseconds) -> i64 {
+    time.clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use wardian_protocol::mount::Operation;
+
 use crate::content::Content;
 use crate::node::{Body, Node};
 use crate::{Access, Errno, Location, Metadata, Result, USER_ID, Vfs};
@@ -50,6 +52,7 @@ impl Vfs {
                 return Err(Errno::IsADirectory);
             }
             node.require(Access::WRITE)?;
+            node.prepare_open(!flags.contains(OpenFlags::TRUNCATE))?;
         }
         if flags.contains(OpenFlags::READ) {
             node.require(Access::READ)?;
@@ -77,28 +80,44 @@ impl Handle {
 
     /// Appends at most `max` bytes to `buffer`, and returns how many; none at the end of the file.
     pub fn read_at(&self, offset: u64, max: usize, buffer: &mut Vec<u8>) -> Result<usize> {
-        Ok(self.content()?.borrow().read(offset, max, buffer))
+        match self.0.remote_size().and(self.0.mounted()) {
+            Some(mounted) => self.0.read_remote(&mounted, offset, max, buffer),
+            None => Ok(self.content()?.borrow().read(offset, max, buffer)),
+        }
     }
 
     /// Writes all of `data` or none of it.
     pub fn write_at(&self, offset: u64, data: &[u8]) -> Result<()> {
-        let mut content = self.content()?.borrow_mut();
-        if !data.is_empty() {
-            let end = offset.saturating_add(data.len() as u64);
+        let (content, end) = (self.content()?, offset.saturating_add(data.len() as u64));
+        if data.is_empty() {
+            return Ok(());
+        }
+        if self.0.prepare_change(|| Operation::Write { offset, data: data.to_vec().into() })? {
+            self.set_remote_size(end.max(self.metadata().size));
+        } else {
+            let mut content = content.borrow_mut();
             self.0.shared.quota.bytes.charge(end.saturating_sub(content.size()))?;
             content.write(offset, data);
-            self.0.mark_modified();
         }
+        self.0.mark_modified();
         Ok(())
     }
 
     pub fn set_len(&self, size: u64) -> Result<()> {
-        let mut content = self.content()?.borrow_mut();
-        let bytes = &self.0.shared.quota.bytes;
-        bytes.charge(size.saturating_sub(content.size()))?;
-        bytes.refund(content.size().saturating_sub(size));
-        content.resize(size);
+        let content = self.content()?;
+        if self.0.prepare_change(|| Operation::SetLength(size))? {
+            self.set_remote_size(size);
+        } else {
+            let (mut content, bytes) = (content.borrow_mut(), &self.0.shared.quota.bytes);
+            bytes.charge(size.saturating_sub(content.size()))?;
+            bytes.refund(content.size().saturating_sub(size));
+            content.resize(size);
+        }
         self.0.mark_modified();
         Ok(())
+    }
+
+    fn set_remote_size(&self, size: u64) {
+        self.0.mounted().inspect(|mounted| mounted.remote_size.set(Some(size)));
     }
 }

@@ -1,6 +1,11 @@
 //! Calls that only look.
 
-use crate::node::Body;
+use std::cell::Ref;
+
+use wardian_protocol::ByteBuf;
+use wardian_protocol::mount::Entry;
+
+use crate::node::{Body, Entries, Node};
 use crate::{Access, DirEntry, Errno, Location, Metadata, Result, Vfs};
 
 impl Vfs {
@@ -15,9 +20,17 @@ impl Vfs {
         if let Body::Descriptors = directory.body {
             return Ok(Vec::new());
         }
-        let entries = directory.entries()?.borrow();
-        directory.require(Access::READ)?;
+        let entries = readable_entries(directory)?;
         Ok(entries.iter().map(|(name, node)| DirEntry { name: name.to_vec(), metadata: node.metadata() }).collect())
+    }
+
+    /// [`Vfs::read_dir`], for the host.
+    pub fn list_for_host(&self, at: Location) -> Result<Vec<(ByteBuf, Entry)>> {
+        let place = self.resolve(at, true)?;
+        Ok(readable_entries(place.existing()?)?
+            .iter()
+            .map(|(name, node)| (name.to_vec().into(), node.entry()))
+            .collect())
     }
 
     pub fn read_link(&self, at: Location) -> Result<Vec<u8>> {
@@ -33,4 +46,11 @@ impl Vfs {
         place.existing()?;
         Ok(if place.path.is_empty() { b"/".to_vec() } else { place.path })
     }
+}
+
+fn readable_entries(directory: &Node) -> Result<Ref<'_, Entries>> {
+    let entries = directory.entries()?;
+    directory.require(Access::READ)?;
+    directory.refresh_listing()?;
+    Ok(entries.borrow())
 }

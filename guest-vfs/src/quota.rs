@@ -27,7 +27,7 @@ impl Meter {
 }
 
 pub(crate) struct Quota {
-    /// Held by files and link targets, until the last handle on them closes.
+    /// Held by files, until the last handle on them closes.
     pub bytes: Meter,
     /// Directory entries, so that hard links count too.
     pub names: Meter,

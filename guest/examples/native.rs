@@ -11,7 +11,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
 use guest::Session;
-use guest_kernel::{CHUNK, Host, stack};
+use guest_kernel::{CHUNK, Errno, Host, stack};
+use wardian_protocol::mount::Reply;
 use wardian_protocol::{
     Answer, Call, Clock, Event, Language, Outcome, Refusal, RefusalKind, Report, Request, Run, State, Step, Stream,
 };
@@ -57,6 +58,9 @@ impl Host for NativeHost {
 }
 
 fn answer(call: &Call) -> Answer {
+    if let Call::Mount { .. } = call {
+        return Ok(wardian_protocol::encode(&Reply::Err(Errno::NotFound.number())).into());
+    }
     let Call::Stdin = call else {
         return Err(Refusal { kind: RefusalKind::Unknown, message: "the native runner has no host services".into() });
     };

@@ -1,23 +1,31 @@
 //! Acts on files for the embedder, with the same rights as a script.
 
 use std::io::SeekFrom;
+use std::rc::Rc;
 
-use guest_kernel::{Errno, File, OpenFlags, Process, Result, path};
-use wardian_protocol::{ByteBuf, FileCommand, Outcome};
+use guest_kernel::{Errno, File, HOME, Kernel, Location, OpenFlags, Process, Result, path};
+use wardian_protocol::mount::Point;
+use wardian_protocol::{FileCommand, Outcome, encode};
 
-pub fn perform(process: &Process, command: FileCommand) -> Outcome {
+pub fn perform(kernel: &Rc<Kernel>, mounts: &[Point], command: FileCommand) -> Outcome {
+    let (process, vfs) = (&kernel.service_process(), kernel.vfs());
     let result = match command {
         FileCommand::Read { path, offset, length } => read(process, &path, offset, length),
         FileCommand::Write { path, data, append } => write(process, &path, &data, append).map(|()| Vec::new()),
-        FileCommand::List { path } => process.read_dir(&path).map(|entries| {
-            wardian_protocol::encode(&entries.into_iter().map(|entry| ByteBuf::from(entry.name)).collect::<Vec<_>>())
-        }),
+        FileCommand::List { path } => {
+            vfs.list_for_host(Location { cwd: HOME, path: &path }).map(|entries| encode(&entries))
+        }
         FileCommand::Remove { path } => match process.unlink(&path) {
             Err(Errno::IsADirectory) => process.rmdir(&path),
             other => other,
         }
         .map(|()| Vec::new()),
-        FileCommand::ListChanges { .. } | FileCommand::DropChanges { .. } => Err(Errno::Unsupported),
+        FileCommand::ListChanges { point } => vfs.list_changes(&point).map(|changes| encode(&changes)),
+        FileCommand::DropChanges { point } => {
+            vfs.drop_changes(&point);
+            vfs.set_mounts(mounts);
+            Ok(Vec::new())
+        }
         FileCommand::Rename { from, to } => process.rename(&from, &to).map(|()| Vec::new()),
     };
     match result {
@@ -39,7 +47,9 @@ fn read(process: &Process, path: &[u8], offset: u64, length: u32) -> Result<Vec<
     let file = require_regular(process.open(path)?)?;
     file.seek(SeekFrom::Start(offset))?;
     let mut data = Vec::new();
-    file.read_now(&mut data, length as usize)?;
+    while let missing @ 1.. = length as usize - data.len()
+        && file.read_now(&mut data, missing)? > 0
+    {}
     Ok(data)
 }
 

@@ -2,6 +2,8 @@
 
 mod file_commands;
 pub mod programs;
+mod portable;
+mod programs;
 mod session;
 #[cfg(target_family = "wasm")]
 mod wasm;

@@ -2,11 +2,14 @@
 
 use std::rc::Rc;
 
-use guest_kernel::{Errno, Host, Kernel};
+use guest_commands::predict_tool_call;
+use guest_kernel::{Errno, Host, Kernel, Process};
 use guest_shell::Shell;
-use wardian_protocol::{Event, Language, Report, Run, Settings, State, Step};
+use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
+use wardian_protocol::portable::Record;
+use wardian_protocol::{Event, Language, Outcome, Report, Run, Settings, State, Step};
 
-use crate::{file_commands, programs};
+use crate::{file_commands, portable, programs};
 
 const DEFAULT_ENV: [(&str, &str); 8] = [
     ("HOME", "/workspace"),
@@ -22,38 +25,117 @@ const DEFAULT_ENV: [(&str, &str); 8] = [
 pub struct Session {
     kernel: Rc<Kernel>,
     shell: Shell,
+    /// The variables that the embedder last set.
+    env: Vec<(String, String)>,
+    mounts: Vec<Point>,
+    /// The mounts are out of the tree while it is saved or loaded.
+    is_unmounted: bool,
 }
 
 impl Session {
     pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
         guest_js::initialize();
-        Ok(Self { kernel: Kernel::new(host, programs::all())?, shell: Shell::new(&DEFAULT_ENV.into_iter().collect()) })
+        let (kernel, shell) = (Kernel::new(host, programs::all())?, Shell::new(&DEFAULT_ENV.into_iter().collect()));
+        let mounts = vec![Point { path: TOOLS_POINT.to_vec().into(), mode: Mode::ReadOnly, is_file: false }];
+        kernel.vfs().set_mounts(&mounts);
+        Ok(Self { kernel, shell, env: Vec::new(), mounts, is_unmounted: false })
     }
 
     pub fn step(&mut self, step: Step) -> Report {
         let mut outcome = None;
         for event in self.kernel.accept(step) {
+            // Each of these starts a command, and the host's files may have changed since the last.
+            self.kernel.vfs().expire_mounts();
             match event {
                 Event::Configure(settings) => self.configure(settings),
                 Event::Run(run) => self.start(run),
-                Event::File(command) => outcome = Some(file_commands::perform(&self.kernel.service_process(), command)),
-                Event::Answer(..)
-                | Event::Stop
-                | Event::Reseed(_)
-                | Event::Export
-                | Event::Import
-                | Event::Check(..) => {}
+                Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
+                Event::Check(language, script) => outcome = Some(self.check(language, &script)),
+                Event::Export => self.export(),
+                Event::Import => self.import(),
+                Event::Answer(..) | Event::Stop | Event::Reseed(_) => {}
             }
         }
         let state = outcome.map_or_else(|| self.kernel.run(), State::Done);
+        if matches!(state, State::Done(_)) && std::mem::take(&mut self.is_unmounted) {
+            self.kernel.vfs().set_mounts(&self.mounts);
+        }
         self.kernel.report(state)
     }
 
     fn configure(&mut self, settings: Settings) {
         self.kernel.set_quotas(settings.quotas);
-        for (name, value) in settings.env {
+        self.kernel.set_tracing(settings.trace);
+        for (name, value) in &settings.env {
             self.shell.set_exported(name.as_ref(), value.as_ref());
         }
+        self.env = settings.env;
+        if self.mounts.len() > 1 || !settings.mounts.is_empty() {
+            self.mounts.splice(1.., settings.mounts);
+            self.kernel.vfs().set_mounts(&self.mounts);
+        }
+    }
+
+    fn check(&self, language: Language, script: &[u8]) -> Outcome {
+        let process = self.kernel.service_process();
+        process.set_env(self.shell.exported_env());
+        process.set_cwd(&self.kernel.cwd());
+        let uses = match language {
+            Language::Shell => {
+                guest_shell::check(&process, &self.shell, script, &|words| predict_tool_call(&process, words))
+            }
+            Language::JavaScript => Vec::new(),
+        };
+        Outcome::Value(wardian_protocol::encode(&uses).into())
+    }
+
+    /// The process that saves or loads.
+    fn unmounted_root(&mut self) -> Process {
+        self.kernel.vfs().set_mounts(&[]);
+        self.is_unmounted = true;
+        self.kernel.new_root([0; 32], false)
+    }
+
+    fn export(&mut self) {
+        let process = self.unmounted_root();
+        // A new shell starts with these, so it must be told of any that the script has unset.
+        let exported = self.shell.exported_env();
+        let preset = DEFAULT_ENV.iter().map(|(name, _)| *name).chain(self.env.iter().map(|(name, _)| name.as_str()));
+        let unset: String =
+            preset.filter(|name| exported.get(name).is_none()).map(|name| format!("unset {name}\n")).collect();
+        let session = Record::Session {
+            cwd: process.cwd().to_vec().into(),
+            umask: process.umask(),
+            shell: [unset.into_bytes(), self.shell.save()].concat().into(),
+            state: guest_js::state::get().into(),
+            env: self.env.clone(),
+        };
+        process.start(portable::export(process.clone(), self.kernel.vfs(), session));
+    }
+
+    fn import(&mut self) {
+        let (process, kernel) = (self.unmounted_root(), self.kernel.clone());
+        let (root, shell, env, mounts) = (process.clone(), self.shell.clone(), self.env.clone(), self.mounts.clone());
+        process.clone().start(async move {
+            let finish = |record| {
+                let Record::Session { cwd, umask, shell: script, state, env: earlier_env } = record else {
+                    return None;
+                };
+                kernel.vfs().set_mounts(&mounts);
+                root.set_cwd(&cwd);
+                root.set_umask(umask);
+                guest_js::state::set(state.into_vec());
+                let mut script = script.into_vec();
+                for (name, value) in env.iter().filter(|setting| !earlier_env.contains(setting)) {
+                    script.extend(
+                        [b"\nbuiltin export ", name.as_bytes(), b"=", &guest_shell::quote::single(value.as_bytes())]
+                            .concat(),
+                    );
+                }
+                Some(shell.run(root.clone(), None, script, Vec::new()))
+            };
+            portable::import(process, kernel.vfs(), finish).await
+        });
     }
 
     fn start(&mut self, run: Run) {

@@ -34,6 +34,8 @@ pub enum CatalogQuery {
     Search(String),
     /// `{name, description, input_schema, output_schema, grants, typescript, markdown}`.
     Describe(String),
+    /// The tool's input schema, or `null`.
+    Schema(String),
 }
 
 /// Why a call has no result. The message is complete, and written for a model to act on.

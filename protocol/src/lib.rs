@@ -8,6 +8,7 @@ mod call;
 pub mod check;
 pub mod http;
 pub mod mount;
+pub mod portable;
 mod report;
 mod step;
 

@@ -6,6 +6,9 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+/// A read-only mount that every sandbox has: a `.d.ts` and a `.md` for each granted tool.
+pub const TOOLS_POINT: &[u8] = b"/tools";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// Absolute, in the guest.

@@ -110,7 +110,7 @@ pub enum FileCommand {
         data: ByteBuf,
         append: bool,
     },
-    /// Answers with an encoded `Vec<ByteBuf>` of names.
+    /// Answers with an encoded `Vec<(ByteBuf, mount::Entry)>`, in order of name. A FIFO is listed as a file with mode 0.
     List {
         path: ByteBuf,
     },

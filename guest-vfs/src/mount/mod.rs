@@ -1,0 +1,93 @@
+//! Files that the host serves.
+//!
+//! Their nodes are a cache, filled as paths are looked up and refreshed when they may be stale. A
+//! read-write mount sends each change to the host first. An overlay instead takes the path over:
+//! from then on, what is or is not at that path is the guest's own business.
+
+mod cache;
+mod change;
+mod table;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub(crate) use cache::ReadAhead;
+pub(crate) use table::Table;
+use wardian_protocol::mount::{Mode, OVER_QUOTA, Operation, REFUSED, Reply, Value, Version};
+
+use crate::node::Node;
+use crate::{Errno, Result};
+
+/// The way to the host.
+pub trait Remote {
+    fn request(&self, point: &[u8], path: &[u8], operation: Operation) -> Reply;
+}
+
+pub(crate) struct Mount {
+    pub point: Vec<u8>,
+    pub mode: Mode,
+    /// The paths that an overlay has taken over, and what the host had at each.
+    pub changes: RefCell<BTreeMap<Vec<u8>, Version>>,
+}
+
+/// A node's place in a mount.
+pub(crate) struct Mounted {
+    pub mount: Rc<Mount>,
+    /// Relative to the mount.
+    pub path: RefCell<Vec<u8>>,
+    /// The size of a file whose content is the host's.
+    pub remote_size: Cell<Option<u64>>,
+    /// The generations in which the node was last confirmed, and a directory last listed.
+    seen: Cell<u64>,
+    listed: Cell<u64>,
+}
+
+impl Mounted {
+    pub fn new(mount: &Rc<Mount>, path: Vec<u8>) -> Rc<Self> {
+        let (remote_size, seen, listed) = Default::default();
+        Rc::new(Self { mount: mount.clone(), path: RefCell::new(path), remote_size, seen, listed })
+    }
+
+    fn child_path(&self, name: &[u8]) -> Vec<u8> {
+        crate::path::join(&self.path.borrow(), name)
+    }
+}
+
+impl Mount {
+    fn has_taken_over(&self, path: &[u8]) -> bool {
+        self.changes.borrow().contains_key(path)
+    }
+
+    fn has_changes_under(&self, path: &[u8]) -> bool {
+        let prefix = [path, b"/"].concat();
+        self.changes.borrow().range(prefix.clone()..).next().is_some_and(|(first, _)| first.starts_with(&prefix))
+    }
+}
+
+impl Node {
+    pub(crate) fn mounted(&self) -> Option<Rc<Mounted>> {
+        self.place_in_mount.borrow().clone()
+    }
+
+    /// Whether both are in the same mount, or both in none.
+    pub(crate) fn shares_mount_with(&self, other: &Self) -> bool {
+        let mount = |node: &Self| node.mounted().map(|mounted| Rc::as_ptr(&mounted.mount));
+        mount(self) == mount(other)
+    }
+
+    /// No borrow may be held across this: the host's answer can end processes, and so drop handles.
+    fn ask(&self, mount: &Mount, path: &[u8], operation: Operation) -> Result<Value> {
+        let remote = self.shared.remote.get().ok_or(Errno::Io)?;
+        remote.request(&mount.point, path, operation).map_err(|errno| match errno {
+            REFUSED => Errno::MountRefuses,
+            OVER_QUOTA => Errno::MountQuota,
+            errno => Errno::from_number(errno),
+        })
+    }
+
+    fn ask_about_self(&self, mounted: &Mounted, operation: Operation) -> Result<Value> {
+        let path = mounted.path.borrow().clone();
+        self.ask(&mounted.mount, &path, operation)
+    }
+}
