@@ -1,0 +1,123 @@
+//! A grant as it is written.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Allows calls to the tools that fit a pattern, under tests on their arguments and within budgets.
+///
+/// It has the keys of a manifest's `[[allow]]` table, and is checked when a
+/// [`Policy`](crate::Policy) is made from it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[must_use]
+pub struct Allow {
+    pub(crate) tool: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
+    #[serde(default, rename = "where", skip_serializing_if = "Map::is_empty")]
+    pub(crate) tests: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) only: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) max_calls: Option<u64>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub(crate) max_total: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) ask: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rate {
+    pub calls: u64,
+    pub per: String,
+}
+
+impl Allow {
+    /// Allows every call to the tools that fit `pattern`.
+    pub fn new(pattern: impl Into<String>) -> Self {
+        Self { tool: pattern.into(), ..Self::default() }
+    }
+
+    /// The pattern that it was made with.
+    pub fn pattern(&self) -> &str {
+        &self.tool
+    }
+
+    /// Names the grant in messages, and in the ledger: its spending then outlives edits to its tests.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Adds a test on the argument at `path`, written as in a manifest's `where`.
+    pub fn when(mut self, path: impl Into<String>, test: impl Into<Value>) -> Self {
+        let (path, test) = (path.into(), test.into());
+        let test = match self.tests.get(&path) {
+            Some(earlier) => serde_json::json!({ "all": [earlier, test] }),
+            None => test,
+        };
+        self.tests.insert(path, test);
+        self
+    }
+
+    /// Refuses calls that have any other argument.
+    pub fn only<S: Into<String>>(mut self, arguments: impl IntoIterator<Item = S>) -> Self {
+        self.only = Some(arguments.into_iter().map(Into::into).collect());
+        self
+    }
+
+    pub fn max_calls(mut self, calls: u64) -> Self {
+        self.max_calls = Some(calls);
+        self
+    }
+
+    /// Caps the sum, over all calls, of the number at `path`.
+    pub fn max_total(mut self, path: impl Into<String>, total: impl Into<Value>) -> Self {
+        self.max_total.insert(path.into(), total.into());
+        self
+    }
+
+    /// Allows at most `calls` in any stretch of time `per` long.
+    pub fn rate(mut self, calls: u64, per: Duration) -> Self {
+        self.rate = Some(Rate { calls, per: format!("{}s", per.as_secs_f64()) });
+        self
+    }
+
+    /// Makes each call wait for a person's approval.
+    pub fn ask(mut self) -> Self {
+        self.ask = true;
+        self
+    }
+}
+
+/// A grant, pattern or name that cannot be applied.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}{message}", self.place())]
+#[non_exhaustive]
+pub struct InvalidRule {
+    /// Which grant of the list, from 0.
+    pub grant: Option<usize>,
+    /// The keys that lead to the fault within that grant.
+    pub keys: Vec<String>,
+    pub message: String,
+}
+
+impl InvalidRule {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { grant: None, keys: Vec::new(), message: message.into() }
+    }
+
+    pub(crate) fn under(mut self, key: &str) -> Self {
+        self.keys.insert(0, key.into());
+        self
+    }
+
+    fn place(&self) -> String {
+        self.grant.map(|index| format!("rule {}, at {}: ", index + 1, self.keys.join("."))).unwrap_or_default()
+    }
+}

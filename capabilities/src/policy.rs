@@ -1,0 +1,239 @@
+//! The decision.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::Value;
+
+use crate::denial::Objection;
+use crate::grant::Grant;
+use crate::layer::Layer;
+use crate::{Allow, Charge, Denial, InvalidRule, Ledger, LedgerError, MemoryLedger, Reason, Shortfall, ToolName};
+
+/// Grants, and the ledger of what they have spent. Clones share their budgets.
+#[derive(Clone)]
+pub struct Policy {
+    /// The issuer's grants first, then each narrowing.
+    pub(crate) layers: Vec<Arc<Layer>>,
+    ledger: Arc<dyn Ledger>,
+}
+
+/// A call to decide on.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    pub tool: &'a ToolName,
+    pub arguments: &'a Value,
+    pub now: SystemTime,
+    /// The id of this call, if a person has approved it. The ledger lets each id through once.
+    pub approval: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(tool: &'a ToolName, arguments: &'a Value, now: SystemTime) -> Self {
+        Self { tool, arguments, now, approval: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The budgets have been charged.
+    #[non_exhaustive]
+    Allowed {
+        rule: String,
+    },
+    /// Nothing has been charged. Decide again once a person has approved.
+    #[non_exhaustive]
+    Ask {
+        rule: String,
+    },
+    Denied(Denial),
+}
+
+/// What a charge is for, to explain its failure.
+enum Purpose<'a> {
+    Budget { layer: usize, grant: &'a Grant, budget: usize },
+    Revocation,
+    Approval,
+}
+
+impl Default for Policy {
+    /// Denies everything.
+    fn default() -> Self {
+        Self { layers: Vec::new(), ledger: Arc::new(MemoryLedger::default()) }
+    }
+}
+
+impl Policy {
+    /// The first grant that fits a call, and has budget left, is used. Nothing has been spent yet.
+    pub fn new(grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
+        let layer = Layer::new("grant".into(), &Vec::from_iter(grants), None)?;
+        Ok(Self::default().with_layer(layer))
+    }
+
+    pub(crate) fn with_layer(mut self, layer: Layer) -> Self {
+        self.layers.push(Arc::new(layer));
+        self
+    }
+
+    /// The same grants, spending from `ledger`.
+    #[must_use]
+    pub fn with_ledger(&self, ledger: Arc<dyn Ledger>) -> Self {
+        Self { layers: self.layers.clone(), ledger }
+    }
+
+    pub fn ledger(&self) -> &Arc<dyn Ledger> {
+        &self.ledger
+    }
+
+    /// A policy for a sub-agent. A call must pass both it and this one, and is charged to both.
+    ///
+    /// `name` identifies it in the ledger: narrowing again under the same name refills nothing.
+    pub fn narrow(&self, name: &str, grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
+        let Some(parent) = self.layers.last() else { return Ok(self.clone()) };
+        let layer = Layer::new(format!("{}>{name:?}", parent.scope), &Vec::from_iter(grants), None)?;
+        Ok(self.clone().with_layer(layer))
+    }
+
+    /// From now on denies every call under this policy, its clones and all narrowed from it.
+    pub fn revoke(&self) -> Result<(), LedgerError> {
+        let marks = self.layers.last().map(|layer| Charge { amount: 1, limit: 1, ..layer.revocation_check() });
+        self.ledger.charge(marks.as_slice(), SystemTime::UNIX_EPOCH).map(drop)
+    }
+
+    /// Whether no call at all can be allowed.
+    pub fn is_empty(&self) -> bool {
+        self.layers.is_empty() || self.layers.iter().any(|layer| layer.grants.is_empty())
+    }
+
+    /// Whether any grant has a budget, a rate or a need for approval, so that its ledger matters.
+    pub fn keeps_accounts(&self) -> bool {
+        self.layers.iter().flat_map(|layer| &layer.grants).any(|grant| grant.ask || !grant.budgets.is_empty())
+    }
+
+    /// Whether any grant needs a person's approval.
+    pub fn may_ask(&self) -> bool {
+        self.layers.iter().flat_map(|layer| &layer.grants).any(|grant| grant.ask)
+    }
+
+    /// Whether some call to `tool` could be allowed.
+    pub fn covers(&self, tool: &ToolName) -> bool {
+        !self.layers.is_empty() && self.layers.iter().all(|layer| layer.matching(tool).next().is_some())
+    }
+
+    /// What is granted for `tool`, or for all tools, in plain words: a line for each grant.
+    pub fn describe(&self, tool: Option<&ToolName>) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (depth, layer) in self.layers.iter().enumerate() {
+            let grants = layer.grants.iter().filter(|grant| tool.is_none_or(|tool| grant.pattern.matches(tool)));
+            let prefix = if depth == 0 { String::new() } else { format!("and narrowing {depth}, ") };
+            lines.extend(grants.map(|grant| {
+                let pattern = if grant.label.ends_with('"') { format!(" ({})", grant.pattern) } else { String::new() };
+                format!("{prefix}{}{pattern}: {}", grant.label, grant.describe())
+            }));
+        }
+        lines
+    }
+
+    /// Decides on a call, and charges for it if it is allowed.
+    pub fn decide(&self, request: &Request) -> Verdict {
+        self.resolve(request, true).unwrap_or_else(Verdict::Denied)
+    }
+
+    /// What [`Policy::decide`] would say, charging nothing.
+    pub fn preview(&self, request: &Request) -> Verdict {
+        self.resolve(request, false).unwrap_or_else(Verdict::Denied)
+    }
+
+    /// Whether the call would be denied whatever other arguments were added to it.
+    pub fn denies_whatever_is_added(&self, request: &Request) -> bool {
+        let is_hopeless = |layer: &Arc<Layer>| {
+            layer.matching(request.tool).all(|grant| grant.rejects_a_given_value(request.arguments))
+        };
+        self.layers.is_empty() || self.layers.iter().any(is_hopeless)
+    }
+
+    fn resolve(&self, request: &Request, spend: bool) -> Result<Verdict, Denial> {
+        let deny = |reason, text: &str| Denial::new(request.tool, [Objection::general(reason, text)]);
+        if self.layers.iter().any(|layer| layer.expires.is_some_and(|expires| expires <= request.now)) {
+            return Err(deny(Reason::Expired, "the token that granted it has expired"));
+        }
+        let mut exhausted: Vec<(usize, &Grant, Objection)> = Vec::new();
+        loop {
+            let chosen = self.choose(request, &mut exhausted)?;
+            let asking = chosen.iter().find(|grant| grant.ask && request.approval.is_none());
+            let (charges, purposes) = self.charges(request, &chosen);
+            let shortfall = if spend && asking.is_none() {
+                self.ledger.charge(&charges, request.now)
+            } else {
+                self.first_shortfall(&charges, request.now)
+            };
+            let failed = || deny(Reason::Ledger, "the ledger of budgets could not be reached");
+            let Some(Shortfall { index, spent }) = shortfall.map_err(|_| failed())? else {
+                return match (asking, chosen.last()) {
+                    (Some(grant), _) => Ok(Verdict::Ask { rule: grant.label.clone() }),
+                    (None, Some(grant)) => Ok(Verdict::Allowed { rule: grant.label.clone() }),
+                    (None, None) => Err(Denial::new(request.tool, [])),
+                };
+            };
+            match *purposes.get(index).ok_or_else(failed)? {
+                Purpose::Revocation => return Err(deny(Reason::Revoked, "the grant has been revoked")),
+                Purpose::Approval => return Err(deny(Reason::ApprovalUsed, "its approval was used before")),
+                Purpose::Budget { layer, grant, budget } => {
+                    exhausted.push((layer, grant, grant.exhaustion(&grant.budgets[budget], spent, request.arguments)));
+                }
+            }
+        }
+    }
+
+    /// The first grant of each layer that admits the call and is not known to be exhausted.
+    fn choose<'a>(
+        &'a self,
+        request: &Request,
+        exhausted: &mut Vec<(usize, &'a Grant, Objection)>,
+    ) -> Result<Vec<&'a Grant>, Denial> {
+        let mut chosen = Vec::with_capacity(self.layers.len());
+        for (depth, layer) in self.layers.iter().enumerate() {
+            let is_exhausted = |grant| exhausted.iter().any(|(_, spent, _)| std::ptr::eq(*spent, grant));
+            let Some(grant) =
+                layer.matching(request.tool).find(|grant| grant.admits(request.arguments) && !is_exhausted(*grant))
+            else {
+                let spent = exhausted.drain(..).filter(|(layer, ..)| *layer == depth).map(|(.., objection)| objection);
+                let unfit = layer.matching(request.tool).filter(|grant| !grant.admits(request.arguments));
+                return Err(Denial::new(
+                    request.tool,
+                    spent.chain(unfit.map(|grant| grant.objection(request.arguments))),
+                ));
+            };
+            chosen.push(grant);
+        }
+        Ok(chosen)
+    }
+
+    fn charges<'a>(&self, request: &Request, chosen: &[&'a Grant]) -> (Vec<Charge>, Vec<Purpose<'a>>) {
+        let approval = request.approval.map(|id| (Charge::new(format!("approval/{id}"), 1, 1), Purpose::Approval));
+        let revocations = self.layers.iter().map(|layer| (layer.revocation_check(), Purpose::Revocation));
+        let budgets = self.layers.iter().zip(chosen).enumerate().flat_map(|(depth, (layer, &grant))| {
+            let charges = grant.charges(&layer.scope, request.arguments, request.now).enumerate();
+            charges.map(move |(budget, charge)| (charge, Purpose::Budget { layer: depth, grant, budget }))
+        });
+        approval.into_iter().chain(revocations).chain(budgets).unzip()
+    }
+
+    fn first_shortfall(&self, charges: &[Charge], now: SystemTime) -> Result<Option<Shortfall>, LedgerError> {
+        for (index, charge) in charges.iter().enumerate() {
+            let spent = self.ledger.spent(&charge.account, now)?;
+            if !charge.fits(spent) {
+                return Ok(Some(Shortfall { index, spent }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl std::fmt::Debug for Policy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_list().entries(self.describe(None)).finish()
+    }
+}

@@ -1,0 +1,68 @@
+//! The commands that look without running anything: `check`, `explain`, `prompt` and `precompile`.
+
+use std::path::Path;
+
+use clap::Args;
+use wardian::{Certainty, Manifest, Report};
+
+use crate::Result;
+use crate::options::{SandboxOptions, Source, engine};
+use crate::terminal::{harmless, print};
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    options: SandboxOptions,
+    /// Print the report as one object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Check {
+    pub fn execute(self) -> Result {
+        let mut sandbox = self.options.builder()?.build()?;
+        let code = self.source.read(sandbox.limits().script)?;
+        let report = sandbox.check(self.source.language(), code)?;
+        let lists = [
+            ("commands", &report.commands),
+            ("tools", &report.tools),
+            ("paths", &report.paths),
+            ("urls", &report.urls),
+        ];
+        let lines = lists
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(title, names)| format!("{title}: {}\n", harmless(names.join(" "))));
+        print(if self.json {
+            serde_json::to_string(&report)? + "\n"
+        } else {
+            lines.collect::<String>() + &findings(&report)
+        })?;
+        Ok(u8::from(!report.passes()))
+    }
+}
+
+pub fn findings(report: &Report) -> String {
+    let label = |certainty| if certainty == Certainty::Fails { "error" } else { "unknown" };
+    report
+        .findings
+        .iter()
+        .map(|it| format!("line {}: {}: {}\n", it.line, label(it.certainty), harmless(&it.message)))
+        .collect()
+}
+
+pub fn explain(manifest: &Path) -> Result {
+    print(Manifest::load(manifest)?.explain()?)
+}
+
+pub fn prompt(options: &SandboxOptions) -> Result {
+    print(options.builder()?.build()?.system_prompt())
+}
+
+pub fn precompile() -> Result {
+    let file = engine()?.cache_file();
+    let advice = "the cache directory cannot be used; set WARDIAN_CACHE to one that only you can write";
+    print(format!("{}\n", file.ok_or(advice)?.display()))
+}

@@ -1,0 +1,162 @@
+//! The options that set up a sandbox.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use clap::Args;
+use wardian::capabilities::spelling::{parse_duration, parse_size};
+use wardian::capabilities::{MemoryLedger, PublicKey};
+use wardian::{Audit, Engine, Language, Manifest, Mount, SandboxBuilder, Store};
+
+use crate::terminal::{in_file, note};
+use crate::{Result, token};
+
+#[derive(Args, Default)]
+pub struct SandboxOptions {
+    /// Grants and limits; without one, nothing is granted
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+    /// The time limit of a run [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// The memory limit [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+    /// Show a host directory or file; the mode is ro (the default), rw or overlay
+    #[arg(long, value_name = "HOST:GUEST[:MODE]", value_parser = parse_mount)]
+    mount: Vec<Mount>,
+    /// Set a variable; the host's own environment never enters
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    env: Vec<(String, String)>,
+    /// Append the audit log, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+    /// Also audit each program run and file changed, as the guest reports them
+    #[arg(long, requires = "audit")]
+    audit_guest: bool,
+    /// Take the grants from the token in this file; a manifest's grants then narrow them
+    #[arg(long, value_name = "FILE", requires = "trust")]
+    token: Option<PathBuf>,
+    /// A public key whose tokens are accepted
+    #[arg(long, value_name = "KEY", requires = "token")]
+    trust: Vec<PublicKey>,
+}
+
+#[derive(Args)]
+pub struct StoreOption {
+    /// The store of sessions [default: in the user's data directory]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub store: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// The script; without it or -c, standard input
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// The script itself
+    #[arg(short = 'c', value_name = "CODE", conflicts_with = "file", allow_hyphen_values = true)]
+    code: Option<OsString>,
+    /// sh or js [default: js for .js, .mjs and .cjs, else sh]
+    #[arg(long, value_name = "LANG")]
+    lang: Option<Language>,
+}
+
+fn parse_variable(text: &str) -> std::result::Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
+}
+
+fn parse_mount(text: &str) -> std::result::Result<Mount, String> {
+    let (paths, mode) = text
+        .rsplit_once(':')
+        .filter(|(paths, last)| paths.contains(":/") && !last.starts_with('/'))
+        .unwrap_or((text, "ro"));
+    let (host, guest) =
+        paths.rsplit_once(":/").ok_or("expected HOST:GUEST, with an absolute GUEST such as /workspace/data")?;
+    Ok(Mount::host(host, format!("/{guest}")).mode(mode.parse().map_err(|error: wardian::Error| error.to_string())?))
+}
+
+pub fn engine() -> Result<Engine> {
+    let announce = || {
+        if std::io::stderr().is_terminal() {
+            note("wardian: compiling the sandbox for this machine; this takes a few seconds, once\n");
+        }
+    };
+    // A sandbox, and the copies that are made to look into it.
+    let mut builder = Engine::builder().max_sandboxes(4).on_compile(announce);
+    if let Some(path) = std::env::var_os("WARDIAN_GUEST").map(PathBuf::from) {
+        builder = builder.guest_wasm(&in_file(&path, std::fs::read(&path))?);
+    }
+    Ok(builder.build()?)
+}
+
+impl SandboxOptions {
+    pub fn builder(&self) -> Result<SandboxBuilder> {
+        let mut builder = SandboxBuilder::default();
+        if let Some(path) = &self.manifest {
+            builder = builder.manifest(&Manifest::load(path)?);
+        }
+        if let Some(path) = &self.token {
+            let policy = token::read(path)?.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
+            builder = builder.policy(&in_file(path, policy)?).protect(path);
+        }
+        if let Some(path) = &self.audit {
+            let audit = Audit::to_file(path)?;
+            builder = builder.audit(&if self.audit_guest { audit.with_guest_events() } else { audit });
+        }
+        builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
+        builder = self.mount.iter().cloned().fold(builder, SandboxBuilder::mount);
+        builder =
+            std::env::current_exe().into_iter().chain(Store::default_path()).fold(builder, SandboxBuilder::protect);
+        Ok(builder.engine(&engine()?).limits(|limits| {
+            limits.timeout = self.timeout.unwrap_or(limits.timeout);
+            limits.memory = self.memory.unwrap_or(limits.memory);
+        }))
+    }
+}
+
+impl StoreOption {
+    pub fn open(&self) -> Result<Store> {
+        let path = self.store.clone().or_else(Store::default_path);
+        Ok(Store::open(path.ok_or("there is no home directory to keep sessions in; give --store FILE")?)?)
+    }
+}
+
+impl Source {
+    pub fn language(&self) -> Language {
+        let extension = self.file.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
+        self.lang.unwrap_or(if matches!(extension, Some("js" | "mjs" | "cjs")) {
+            Language::JavaScript
+        } else {
+            Language::Shell
+        })
+    }
+
+    /// Without its directory, which is the host's business.
+    pub fn name(&self) -> Option<String> {
+        Some(self.path()?.file_name()?.to_string_lossy().into())
+    }
+
+    fn path(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|path| *path != "-")
+    }
+
+    /// Reads one byte more than `limit` at most, which is enough for the sandbox to refuse it.
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        use std::io::Read;
+        let mut code = Vec::new();
+        let mut read = |source: &mut dyn Read| source.take(limit.saturating_add(1)).read_to_end(&mut code);
+        match (&self.code, self.path()) {
+            (Some(code), _) => return Ok(code.clone().into_encoded_bytes()),
+            (None, Some(path)) => in_file(path, std::fs::File::open(path).and_then(|mut file| read(&mut file)))?,
+            (None, None) if std::io::stdin().is_terminal() => {
+                return Err("give a FILE or -c CODE, or use `wardian shell`".into());
+            }
+            (None, None) => read(&mut std::io::stdin())?,
+        };
+        Ok(code)
+    }
+}

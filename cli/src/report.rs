@@ -1,0 +1,105 @@
+//! Shows how a run went: streamed, or as one JSON object.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+use wardian::{Effect, Output, Script, Stop};
+
+use crate::Result;
+use crate::run::{Opened, create_private};
+use crate::terminal::{self, describe_call, note};
+
+#[derive(Args, Default)]
+pub struct Reporting {
+    /// Print one object: stdout, stderr, status, elapsed_ms, rolled_back, stopped, and more
+    #[arg(long)]
+    json: bool,
+    /// Write a journal for `wardian replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// After the run, print what has changed in overlay mounts, for `git apply`
+    #[arg(long)]
+    diff: bool,
+    /// If the script exits 0, make the changes in overlay mounts on the host
+    #[arg(long)]
+    apply: bool,
+}
+
+fn effects(effects: &[Effect]) -> Value {
+    let describe = |effect: &Effect| json!({ "id": effect.id, "description": effect.description, "outcome": effect.outcome.as_str() });
+    effects.iter().map(describe).collect()
+}
+
+impl Reporting {
+    pub fn run(&self, opened: &mut Opened, mut script: Script) -> Result<Output> {
+        if (self.diff || self.apply) && opened.sandbox().overlays().is_empty() {
+            return Err("--diff and --apply need a mount with the mode overlay".into());
+        }
+        let (session, notice) = match opened {
+            Opened::Stored(session) => (Some(session.name().to_owned()), session.interruption_notice()),
+            Opened::Fresh(_) => (None, String::new()),
+        };
+        if let Some(path) = &self.record {
+            script = script.record_to(create_private(path, true)?);
+        }
+        if !self.json {
+            note(&notice);
+            script = script.stdout_to(std::io::stdout()).stderr_to(std::io::stderr());
+        }
+        let output = opened.run(script)?;
+        let mut diff = Vec::new();
+        for path in opened.sandbox().overlays().iter().filter(|_| self.diff) {
+            diff.extend(opened.sandbox().overlay(path)?.diff()?);
+        }
+        if self.json {
+            let report = json!({
+                "stdout": output.stdout_text(), "stderr": notice + &output.stderr_text(), "status": output.status,
+                "elapsed_ms": output.elapsed.as_micros() as f64 / 1e3, "rolled_back": output.rolled_back,
+                "stopped": output.stop.as_ref().map(Stop::as_str), "effects": effects(&output.effects),
+                "waiting": output.waiting, "alerts": output.alerts, "session": session,
+                "diff": self.diff.then(|| String::from_utf8_lossy(&diff)),
+            });
+            terminal::print(format!("{report}\n"))?;
+        } else {
+            output.alerts.iter().for_each(|alert| note(format_args!("wardian: alert: {alert}\n")));
+            terminal::print(diff)?;
+        }
+        if self.apply && output.success() {
+            apply(opened)?;
+        }
+        Ok(output)
+    }
+
+    /// Tells the user how to answer a suspended run. `paths` are the options that they must give again.
+    pub fn explain_wait(&self, session: &str, output: &Output, paths: &[(&str, &Option<PathBuf>)]) {
+        if self.json {
+            return;
+        }
+        let given = paths
+            .iter()
+            .filter_map(|(flag, path)| Some(format!(" {flag} {}", quoted(&path.as_ref()?.to_string_lossy()))));
+        let options: String = given.collect();
+        note("wardian: the run is waiting for approval; nothing has been sent for:\n");
+        for call in &output.waiting {
+            let command = format!("wardian session approve {} {}{options}", quoted(session), call.id);
+            note(format_args!("  {}\n    to approve (or `deny`): {command}\n", describe_call(call)));
+        }
+    }
+}
+
+fn apply(opened: &mut Opened) -> Result<()> {
+    for path in opened.sandbox().overlays() {
+        opened.sandbox().overlay(&path)?.apply()?;
+    }
+    if let Opened::Stored(session) = opened {
+        session.save()?;
+    }
+    Ok(())
+}
+
+/// As one word for a shell.
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
+}

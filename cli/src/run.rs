@@ -1,0 +1,145 @@
+//! `wardian run` and `wardian replay`.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::Path;
+
+use clap::Args;
+use wardian::{Output, Sandbox, SandboxBuilder, Script, Session, Stop};
+
+use crate::options::{SandboxOptions, Source, StoreOption, engine};
+use crate::report::Reporting;
+use crate::terminal::{self, in_file, note};
+use crate::{Result, inspect};
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    reporting: Reporting,
+    /// Refuse to start a script that `wardian check` rejects
+    #[arg(long)]
+    check: bool,
+    /// The script's arguments
+    #[arg(last = true, value_name = "ARG")]
+    args: Vec<OsString>,
+}
+
+/// Where scripts run: a new sandbox, or a stored one.
+#[derive(Args)]
+pub struct Place {
+    #[command(flatten)]
+    pub options: SandboxOptions,
+    /// Continue this stored sandbox, or start it
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+pub enum Opened {
+    Fresh(Box<Sandbox>),
+    Stored(Box<Session>),
+}
+
+impl Opened {
+    pub fn sandbox(&mut self) -> &mut Sandbox {
+        match self {
+            Self::Fresh(sandbox) => sandbox,
+            Self::Stored(session) => session.sandbox(),
+        }
+    }
+
+    pub fn run(&mut self, script: Script) -> wardian::Result<Output> {
+        let script = script.cancel_with(&terminal::cancel_on_interrupt());
+        match self {
+            Self::Fresh(sandbox) => sandbox.run(script),
+            Self::Stored(session) => session.run(script),
+        }
+    }
+}
+
+/// Lets the person at the terminal, if there is one, answer calls as they come.
+pub fn with_approvals(builder: SandboxBuilder) -> SandboxBuilder {
+    if std::io::stdin().is_terminal() { builder.on_approval(terminal::ask) } else { builder }
+}
+
+impl Place {
+    pub fn open(&self) -> Result<Opened> {
+        let builder = with_approvals(self.options.builder()?);
+        let name = match &self.session {
+            Some(name) => name.clone(),
+            None => match builder.build()? {
+                // A run that may have to wait is stored from its start, so that its spending is too.
+                sandbox if sandbox.policy().may_ask() && !std::io::stdin().is_terminal() => {
+                    format!("run-{}", sandbox.id())
+                }
+                sandbox => return Ok(Opened::Fresh(sandbox.into())),
+            },
+        };
+        Ok(Opened::Stored(self.store.open()?.session(&name, &builder)?.into()))
+    }
+
+    /// Forgets a session that was made only in case the run had to wait.
+    fn close(&self, opened: Opened) -> Result<()> {
+        match opened {
+            Opened::Stored(mut session) if self.session.is_none() => {
+                let (name, is_suspended) = (session.name().to_owned(), session.sandbox().is_suspended());
+                drop(session);
+                if is_suspended { Ok(()) } else { Ok(self.store.open()?.remove(&name)?) }
+            }
+            // The process is about to end, which frees the rest faster.
+            opened => {
+                std::mem::forget(matches!(opened, Opened::Fresh(_)).then_some(opened));
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Run {
+    pub fn execute(self) -> Result {
+        let mut opened = self.place.open()?;
+        let status = self.run(&mut opened);
+        self.place.close(opened).and(status)
+    }
+
+    fn run(&self, opened: &mut Opened) -> Result {
+        let (language, code) = (self.source.language(), self.source.read(opened.sandbox().limits().script)?);
+        if self.check {
+            let report = opened.sandbox().check(language, &code)?;
+            if !report.passes() {
+                note(inspect::findings(&report));
+                return Err("the script was not started, since it fails the check".into());
+            }
+        }
+        let mut script = Script::new(language, code).args(self.args.iter().cloned().map(OsString::into_encoded_bytes));
+        script = self.source.name().into_iter().fold(script, Script::name).stdin_from(std::io::stdin());
+        let output = self.reporting.run(opened, script)?;
+        if let (Some(Stop::Waiting), Opened::Stored(session)) = (&output.stop, opened) {
+            let paths = [("--store", &self.place.store.store), ("--manifest", &self.place.options.manifest)];
+            self.reporting.explain_wait(session.name(), &output, &paths);
+        }
+        Ok(output.status)
+    }
+}
+
+pub fn replay(file: &Path) -> Result {
+    let replayed = engine()?.replay(&in_file(file, std::fs::read(file))?)?;
+    terminal::print(&replayed.stdout)?;
+    std::io::Write::write_all(&mut std::io::stderr(), &replayed.stderr)?;
+    replayed
+        .divergence
+        .map_or(Ok(replayed.status), |how| Err(format!("the replay diverged from the recording: {how}").into()))
+}
+
+/// Makes a file that only its owner can read.
+pub fn create_private(path: &Path, may_replace: bool) -> Result<std::fs::File> {
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    in_file(path, options.write(true).create(true).truncate(true).create_new(!may_replace).open(path))
+}

@@ -1,0 +1,158 @@
+//! `wardian session`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use wardian::capabilities::spelling::parse_duration;
+use wardian::store::SessionInfo;
+use wardian::{Error, Script, Stop, Store};
+
+use crate::Result;
+use crate::options::{SandboxOptions, StoreOption};
+use crate::report::Reporting;
+use crate::run::{Opened, with_approvals};
+use crate::terminal::{describe_call, harmless, note, print};
+
+#[derive(Args)]
+pub struct Session {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreOption,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the stored sandboxes
+    List,
+    /// Show one, with its waiting calls and any effects of an unfinished run
+    Show { name: String },
+    /// Copy one under a new name; the two share their budgets
+    Fork { name: String, new: String },
+    /// Copy its /workspace into a new or empty host directory
+    Export {
+        name: String,
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+        #[command(flatten)]
+        options: SandboxOptions,
+    },
+    /// Delete one
+    Rm { name: String },
+    /// Delete those that have not been used for a time, such as 30d
+    Expire {
+        #[arg(value_parser = parse_duration)]
+        idle: Duration,
+    },
+    /// Let a waiting call be made, and go on with the run
+    Approve(Answer),
+    /// Refuse a waiting call, and go on with the run
+    Deny(Answer),
+    /// End a waiting run where it stands, keeping its files
+    Abort {
+        name: String,
+        #[command(flatten)]
+        options: SandboxOptions,
+    },
+}
+
+#[derive(Args)]
+struct Answer {
+    name: String,
+    /// The call's id; needed when several wait
+    call: Option<String>,
+    #[command(flatten)]
+    options: SandboxOptions,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+impl Session {
+    pub fn execute(self) -> Result {
+        let store = self.store.open()?;
+        let existing = |name: &str, options: &SandboxOptions| -> Result<_> {
+            store.info(name)?;
+            Ok(store.session(name, &options.builder()?)?)
+        };
+        match &self.action {
+            Action::List => return print(store.list()?.iter().map(summary).collect::<String>()),
+            Action::Show { name } => return print(details(&store.info(name)?)),
+            Action::Fork { name, new } => store.fork(name, new)?,
+            Action::Export { name, directory, options } => export(existing(name, options)?, directory)?,
+            Action::Rm { name } => store.remove(name)?,
+            Action::Expire { idle } => {
+                return print(store.expire(*idle)?.iter().map(|name| format!("{name}\n")).collect::<String>());
+            }
+            Action::Approve(answer) => return answer.give(&store, &self.store.store, true),
+            Action::Deny(answer) => return answer.give(&store, &self.store.store, false),
+            Action::Abort { name, options } => {
+                let mut session = existing(name, options)?;
+                note(session.sandbox().abort()?.stderr_text());
+                session.save()?;
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn export(mut session: wardian::Session, directory: &Path) -> Result<()> {
+    for path in session.sandbox().export_directory("/workspace", directory)? {
+        note(format_args!("wardian: left out {}\n", harmless(path)));
+    }
+    Ok(())
+}
+
+fn summary(info: &SessionInfo) -> String {
+    let state = match (info.waiting.len(), info.unsaved_effects.len()) {
+        (0, 0) => "idle".into(),
+        (0, _) => "unfinished".into(),
+        (waiting, _) => format!("{waiting} waiting"),
+    };
+    let saved = jiff::Timestamp::try_from(info.saved).unwrap_or_default();
+    format!("{}\t{state}\t{} bytes\t{saved:.0}\n", info.name, info.bytes)
+}
+
+fn details(info: &SessionInfo) -> String {
+    let mut text = summary(info);
+    for (call, answer) in &info.waiting {
+        let state = answer.map_or("waiting", |approved| if approved { "approved" } else { "denied" });
+        text += &format!("{state}: {} {}\n", call.id, describe_call(call));
+    }
+    for effect in &info.unsaved_effects {
+        text += &format!("{} (call {})\n", harmless(effect), effect.id);
+    }
+    text
+}
+
+impl Answer {
+    fn give(&self, store: &Store, store_path: &Option<PathBuf>, approved: bool) -> Result {
+        let builder = with_approvals(self.options.builder()?);
+        let info = store.info(&self.name)?;
+        let call = match (&self.call, info.waiting.as_slice()) {
+            (_, []) => return Err(format!("no call is waiting in this session\n{}", details(&info).trim_end()).into()),
+            (Some(call), _) => call,
+            (None, [(only, _)]) => &only.id,
+            (None, _) => {
+                return Err(format!("several calls are waiting; name one\n{}", details(&info).trim_end()).into());
+            }
+        };
+        store.answer(&self.name, call, approved)?;
+        let mut opened = match store.session(&self.name, &builder) {
+            Err(Error::Busy(_)) => {
+                note("wardian: the answer is recorded, for the process that has the session open\n");
+                return Ok(0);
+            }
+            session => Opened::Stored(session?.into()),
+        };
+        let output = self.reporting.run(&mut opened, Script::resume())?;
+        if output.stop == Some(Stop::Waiting) {
+            self.reporting.explain_wait(
+                &self.name,
+                &output,
+                &[("--store", store_path), ("--manifest", &self.options.manifest)],
+            );
+        }
+        Ok(output.status)
+    }
+}

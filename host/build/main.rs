@@ -1,0 +1,42 @@
+//! Finds or builds the guest, for the library to embed.
+
+mod guest;
+mod toolchain;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    match embed_guest() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cannot build Wardian's guest: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn embed_guest() -> Result {
+    println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_WASM");
+    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let given = env::var_os("WARDIAN_GUEST_WASM").map(PathBuf::from);
+    let wasm = match given.or_else(|| Some(package.join("guest.wasm")).filter(|packaged| packaged.exists())) {
+        Some(path) => {
+            watch(&path);
+            path
+        }
+        None => guest::build(package.parent().ok_or("the package has no workspace around it")?, &out)?,
+    };
+    let bytes = std::fs::read(&wasm).map_err(|error| format!("{}: {error}", wasm.display()))?;
+    // Hashed here, since doing so at every start would take longer than the rest of it.
+    std::fs::write(out.join("guest.hash"), blake3::hash(&bytes).as_bytes())?;
+    Ok(std::fs::write(out.join("guest.wasm"), bytes)?)
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}

@@ -1,0 +1,85 @@
+//! Gets what building for WebAssembly needs: Rust's library for it, and a C compiler for QuickJS.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::Result;
+
+pub const TARGET: &str = "wasm32-wasip1";
+const ZIG: &str = "ziglang==0.17.1";
+const C_FLAGS: &str = "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint";
+
+fn succeeds(command: &mut Command) -> bool {
+    command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())
+}
+
+pub fn install_target() -> Result {
+    let libdir = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    if Path::new(String::from_utf8(libdir.stdout)?.trim()).exists() {
+        return Ok(());
+    }
+    println!("cargo::warning=installing the {TARGET} target with rustup");
+    if succeeds(Command::new("rustup").args(["target", "add", TARGET])) {
+        return Ok(());
+    }
+    Err(format!("Rust's {TARGET} target is missing, and `rustup target add {TARGET}` failed").into())
+}
+
+pub fn set_c_compiler(cargo: &mut Command, target_dir: &Path) -> Result {
+    println!("cargo::rerun-if-env-changed=WASI_SDK");
+    cargo.env("CFLAGS_wasm32_wasip1", C_FLAGS);
+    if env::var_os("WASI_SDK").is_some() {
+        return Ok(());
+    }
+    if !cfg!(unix) {
+        return Err("set WASI_SDK to an unpacked wasi-sdk".into());
+    }
+    let zig = fetch_zig(target_dir)?;
+    // cc-rs passes a `--target` in a spelling that zig does not know.
+    let compiler = "for arg; do shift; case $arg in --target=*) ;; *) set -- \"$@\" \"$arg\" ;; esac; done\n\
+                    exec \"$WARDIAN_ZIG\" cc -target wasm32-wasi \"$@\"";
+    cargo.env("RQUICKJS_SYS_NO_WASI_SDK", "1").env("WARDIAN_ZIG", zig);
+    cargo
+        .env("ZIG_GLOBAL_CACHE_DIR", target_dir.join("zig-cache"))
+        .env("ZIG_LOCAL_CACHE_DIR", target_dir.join("zig-cache"));
+    cargo.env("CC_wasm32_wasip1", write_script(&target_dir.join("zig-cc"), compiler)?);
+    cargo.env("AR_wasm32_wasip1", write_script(&target_dir.join("zig-ar"), "exec \"$WARDIAN_ZIG\" ar \"$@\"")?);
+    Ok(())
+}
+
+fn fetch_zig(target_dir: &Path) -> Result<PathBuf> {
+    let home_cache = env::home_dir().map(|home| home.join(".cache"));
+    let cache =
+        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or(home_cache).map(|cache| cache.join("wardian-build"));
+    let cache = cache.filter(|cache| std::fs::create_dir_all(cache).is_ok()).unwrap_or_else(|| target_dir.into());
+    let installed = cache.join(ZIG.replace("==", "-"));
+    let zig = installed.join("ziglang/zig");
+    if !zig.exists() {
+        println!("cargo::warning=fetching {ZIG} from PyPI into {}, to compile QuickJS", cache.display());
+        // Renamed into place, so that an interrupted download is never taken for a whole one.
+        let partial = cache.join(format!("partial-{}", std::process::id()));
+        let pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", ZIG, "--target"];
+        if succeeds(Command::new("python3").args(pip).arg(&partial).env_remove("PYTHONPATH")) {
+            let _ = std::fs::rename(&partial, &installed);
+        }
+        let _ = std::fs::remove_dir_all(&partial);
+    }
+    if !zig.exists() {
+        return Err(
+            format!("`pip install {ZIG}` failed. Install Python with pip, or set WASI_SDK to a wasi-sdk").into()
+        );
+    }
+    Ok(zig)
+}
+
+fn write_script(path: &Path, body: &str) -> Result<PathBuf> {
+    let text = format!("#!/bin/sh\n{body}\n");
+    if std::fs::read_to_string(path).ok().as_ref() != Some(&text) {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        std::fs::write(path, text)?;
+        #[cfg(unix)]
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    Ok(path.into())
+}

@@ -1,0 +1,89 @@
+//! The things that are recorded. `docs/audit.md` describes each.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Trigger;
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event<'a> {
+    RunStarted {
+        lang: &'a str,
+        script: Cow<'a, str>,
+        script_bytes: usize,
+    },
+    RunResumed,
+    RunEnded {
+        status: u8,
+        stopped: &'a str,
+        elapsed_ms: f64,
+        rolled_back: bool,
+    },
+    /// Written before the effect.
+    ToolCall {
+        call: &'a str,
+        tool: &'a str,
+        arguments: Cow<'a, Value>,
+        verdict: &'a str,
+        rule: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'a str>,
+        #[serde(skip)]
+        bytes: u64,
+    },
+    /// Written before the effect.
+    Http {
+        call: &'a str,
+        method: &'a str,
+        url: &'a str,
+        verdict: &'a str,
+        reason: Option<&'a str>,
+        bytes: u64,
+    },
+    /// Of a tool call or an HTTP request.
+    Result {
+        call: &'a str,
+        outcome: &'a str,
+        duration_ms: f64,
+        bytes: u64,
+    },
+    Mount {
+        operation: &'a str,
+        path: Cow<'a, str>,
+        verdict: &'a str,
+    },
+    Limit {
+        limit: &'a str,
+    },
+    Alert {
+        alert: &'a str,
+        action: &'a str,
+    },
+    /// The guest's own word, which a guest that has been taken over can forge or withhold.
+    GuestReported {
+        kind: &'a str,
+        text: Cow<'a, str>,
+    },
+}
+
+impl Event<'_> {
+    /// How much the event adds to an alert on `trigger`.
+    pub fn weight(&self, trigger: Trigger) -> u64 {
+        match (trigger, self) {
+            (
+                Trigger::Denied,
+                Self::ToolCall { verdict, .. } | Self::Http { verdict, .. } | Self::Mount { verdict, .. },
+            )
+            | (Trigger::Probe, Self::Mount { verdict, .. }) => u64::from(*verdict == "denied"),
+            (Trigger::Call, Self::ToolCall { verdict, .. }) => u64::from(*verdict != "waiting"),
+            (Trigger::Request, Self::Http { .. }) | (Trigger::Limit, Self::Limit { .. }) => 1,
+            (Trigger::Bytes, Self::ToolCall { bytes, .. } | Self::Http { bytes, .. } | Self::Result { bytes, .. }) => {
+                *bytes
+            }
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Passes one sandbox's events to its audit log, to `tracing` and to its alerts.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+use tracing::Level;
+
+use super::alert::Window;
+use super::{Alert, Audit, Event};
+use crate::net::Secrets;
+
+/// Why the run must end, and the effect that was about to follow must not happen.
+#[derive(Debug, Clone)]
+pub(crate) enum Objection {
+    Unwritable,
+    OverLimit,
+    Alert(String),
+}
+
+pub(crate) struct Monitor {
+    sandbox: String,
+    audit: Option<Audit>,
+    alerts: Vec<(Alert, Window)>,
+    secrets: Arc<Secrets>,
+    bytes_left: u64,
+    /// The alerts that have fired in this run, each once.
+    pub fired: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    time: String,
+    sandbox: &'a str,
+    #[serde(flatten)]
+    event: &'a Event<'a>,
+}
+
+impl Monitor {
+    pub fn new(sandbox: &str, audit: Option<Audit>, alerts: &[Alert], secrets: Arc<Secrets>) -> Self {
+        let alerts = alerts.iter().map(|alert| (alert.clone(), Window::default())).collect();
+        Self { sandbox: sandbox.into(), audit, alerts, secrets, bytes_left: 0, fired: Vec::new() }
+    }
+
+    pub fn begin_run(&mut self, audit_limit: u64) {
+        self.bytes_left = audit_limit;
+    }
+
+    pub fn record(&mut self, event: &Event) -> Result<(), Objection> {
+        self.write(event)?;
+        let mut verdict = Ok(());
+        for index in 0..self.alerts.len() {
+            let (alert, window) = &mut self.alerts[index];
+            let weight = event.weight(alert.on);
+            if weight == 0 || !window.add(alert, weight, Instant::now()) {
+                continue;
+            }
+            let (text, stops) = (alert.to_string(), alert.stops);
+            tracing::warn!(target: "wardian", sandbox = self.sandbox, alert = text, stops);
+            self.write(&Event::Alert { alert: &text, action: if stops { "stop" } else { "warn" } })?;
+            if !self.fired.contains(&text) {
+                self.fired.push(text.clone());
+            }
+            if stops {
+                verdict = Err(Objection::Alert(text));
+            }
+        }
+        verdict
+    }
+
+    fn write(&mut self, event: &Event) -> Result<(), Objection> {
+        if self.audit.is_none() && !tracing::enabled!(target: "wardian", Level::INFO) {
+            return Ok(());
+        }
+        let record = Record { time: format!("{:.3}", jiff::Timestamp::now()), sandbox: &self.sandbox, event };
+        let fields = serde_json::to_vec(&record).map_err(|_| Objection::Unwritable)?;
+        let fields = self.secrets.mask(fields);
+        let fields = String::from_utf8_lossy(&fields);
+        tracing::info!(target: "wardian", record = &*fields);
+        // How a run ended is recorded even when the log's limit is what ended it.
+        if !matches!(event, Event::RunEnded { .. } | Event::Limit { .. } | Event::Result { .. }) && self.audit.is_some()
+        {
+            self.bytes_left = self.bytes_left.checked_sub(fields.len() as u64).ok_or(Objection::OverLimit)?;
+        }
+        let written = self.audit.as_ref().map_or(Ok(()), |audit| audit.append(&fields));
+        written
+            .inspect_err(|error| tracing::error!(target: "wardian", %error, "cannot write the audit log"))
+            .map_err(|_| Objection::Unwritable)
+    }
+}

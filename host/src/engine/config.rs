@@ -1,0 +1,81 @@
+//! How wasmtime is set up, and why.
+
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, OptLevel, PoolingAllocationConfig, RegallocAlgorithm, Result,
+    WasmFeatures,
+};
+
+const MIB: usize = 1 << 20;
+/// The guest watches its own stack, in linear memory. Native frames can be several times larger.
+const WASM_STACK: usize = 14 * MIB;
+/// What the guard regions for one memory take, with room for the rest of the process.
+const ADDRESS_SPACE_FOR_GUARDS: u64 = 16 << 30;
+
+fn base() -> Config {
+    let mut config = Config::new();
+    // Only what the guest is compiled with. Relaxed SIMD would also make replay depend on the CPU.
+    let used = WasmFeatures::WASM2.difference(WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
+    config.wasm_features(WasmFeatures::all().difference(used), false);
+    // The bits of a NaN are the one thing left that could differ between a run and its replay.
+    config.cranelift_nan_canonicalization(true);
+    // Stops a guest that never polls, and lets a busy one share an async runtime's thread.
+    config.epoch_interruption(true);
+    config.max_wasm_stack(WASM_STACK).async_stack_size(WASM_STACK + 2 * MIB);
+    // A trap discards the instance, and nothing reads these.
+    config.wasm_backtrace_max_frames(None).generate_address_map(false);
+    // Registering unwind tables would take most of the time of loading the guest. Windows needs them.
+    config.native_unwind_info(cfg!(windows));
+    // Without this, memory that is mostly stack would be copied at each start instead of mapped.
+    config.memory_guaranteed_dense_image_size(64 * MIB as u64);
+    config
+}
+
+/// Memory checked by explicit bounds instead of guard regions: slower, but small.
+fn make_compact(config: &mut Config) {
+    config.memory_reservation(0).memory_reservation_for_growth(64 * MIB as u64).memory_guard_size(64 << 10);
+}
+
+#[cfg(unix)]
+fn address_space_is_capped() -> bool {
+    rustix::process::getrlimit(rustix::process::Resource::As).current.is_some_and(|cap| cap < ADDRESS_SPACE_FOR_GUARDS)
+}
+
+#[cfg(not(unix))]
+fn address_space_is_capped() -> bool {
+    false
+}
+
+pub(super) fn running_engine(slots: u32) -> Result<Engine> {
+    let mut config = base();
+    if address_space_is_capped() {
+        make_compact(&mut config);
+        return Engine::new(&config);
+    }
+    // A pool that cannot be reserved costs only speed: the same compiled code runs without one.
+    Engine::new(config.clone().allocation_strategy(pool(slots))).or_else(|_| Engine::new(&config))
+}
+
+/// For running the guest's initialisation once, where only the time to compile matters.
+pub(super) fn initializing_engine() -> Result<Engine> {
+    let mut config = base();
+    config.epoch_interruption(true).cranelift_opt_level(OptLevel::None);
+    config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+    if address_space_is_capped() {
+        make_compact(&mut config);
+    }
+    Engine::new(&config)
+}
+
+fn pool(slots: u32) -> InstanceAllocationStrategy {
+    // One more, for reading the pristine memory.
+    let slots = slots.saturating_add(1);
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_core_instances(slots).total_memories(slots).total_tables(slots).total_stacks(slots);
+    pool.max_memory_size(u32::MAX as usize).table_elements(1 << 16).max_core_instance_size(4 * MIB);
+    // A slot is wiped before it is reused. Where the kernel can say which pages were touched,
+    // overwriting just those is cheaper than unmapping them; elsewhere, all are unmapped.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(MIB).table_keep_resident(MIB);
+    }
+    pool.into()
+}

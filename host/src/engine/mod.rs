@@ -1,0 +1,188 @@
+//! The compiled guest, and the memory that sandboxes are made from.
+
+mod cache;
+mod config;
+mod preinit;
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use wasmtime::Module;
+
+use crate::machine::{self, Pristine, Template};
+use crate::threads::{Ticker, TickerHandle};
+use crate::{Error, Result, lock};
+use cache::Cache;
+
+static GUEST_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
+static GUEST_HASH: &GuestHash = include_bytes!(concat!(env!("OUT_DIR"), "/guest.hash"));
+
+/// Names one build of the guest.
+pub(crate) type GuestHash = [u8; 32];
+
+/// The compiled guest and a pool of memory. Costly to make and cheap to clone: share one.
+#[derive(Clone)]
+pub struct Engine(Arc<Inner>);
+
+struct Inner {
+    wasmtime: wasmtime::Engine,
+    ticker: Ticker,
+    guest: Arc<Guest>,
+    /// Guests of other releases, which runs that were saved in mid-script still need.
+    other_guests: Mutex<Vec<Arc<Guest>>>,
+    options: EngineBuilder,
+}
+
+/// One build of the guest, ready to instantiate.
+pub(crate) struct Guest {
+    pub hash: GuestHash,
+    pub wasm: Cow<'static, [u8]>,
+    pub template: Template,
+    pub pristine: OnceLock<Pristine>,
+}
+
+/// Sets up an [`Engine`].
+#[derive(Clone)]
+#[must_use]
+pub struct EngineBuilder {
+    max_sandboxes: u32,
+    cache: Option<PathBuf>,
+    guest_wasm: Option<Arc<[u8]>>,
+    on_compile: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl EngineBuilder {
+    /// How many sandboxes may hold memory at once. Default 10,000.
+    ///
+    /// Each slot reserves address space, and takes about a microsecond to set up.
+    pub fn max_sandboxes(mut self, count: u32) -> Self {
+        self.max_sandboxes = count;
+        self
+    }
+
+    /// Where the compiled guest is kept between processes, or `None` to compile it in memory.
+    ///
+    /// The default is `$WARDIAN_CACHE`, or else `wardian` in the user's cache directory.
+    pub fn cache_directory(mut self, directory: Option<PathBuf>) -> Self {
+        self.cache = directory;
+        self
+    }
+
+    /// Runs another build of the guest. It is trusted no more than the bundled one.
+    pub fn guest_wasm(mut self, wasm: &[u8]) -> Self {
+        self.guest_wasm = Some(wasm.into());
+        self
+    }
+
+    /// Calls `notify` before compiling a guest, which takes several seconds.
+    pub fn on_compile(mut self, notify: impl Fn() + Send + Sync + 'static) -> Self {
+        self.on_compile = Some(Arc::new(notify));
+        self
+    }
+
+    /// Loads the compiled guest from the cache, or compiles it.
+    pub fn build(self) -> Result<Engine> {
+        if self.max_sandboxes == 0 {
+            return Err(Error::Config("max_sandboxes must be at least 1".into()));
+        }
+        let wasmtime = config::running_engine(self.max_sandboxes).map_err(Error::engine)?;
+        let guest = match &self.guest_wasm {
+            Some(wasm) => self.load(&wasmtime, blake3::hash(wasm).into(), wasm.to_vec().into()),
+            None => self.load(&wasmtime, *GUEST_HASH, GUEST_WASM.into()),
+        }?;
+        let ticker = Ticker::new(wasmtime.clone());
+        Ok(Engine(Arc::new(Inner { wasmtime, ticker, guest, other_guests: Mutex::default(), options: self })))
+    }
+
+    fn load(&self, engine: &wasmtime::Engine, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
+        let cache = self.cache.as_deref().and_then(|directory| Cache::open(directory, engine, &hash));
+        let module = match cache.as_ref().and_then(Cache::load) {
+            Some(module) => module,
+            None => self.compile(engine, &wasm, cache.as_ref()).map_err(Error::engine)?,
+        };
+        let template = machine::link(&module).map_err(Error::engine)?;
+        Ok(Arc::new(Guest { hash, wasm, template, pristine: OnceLock::new() }))
+    }
+
+    fn compile(&self, engine: &wasmtime::Engine, wasm: &[u8], cache: Option<&Cache>) -> wasmtime::Result<Module> {
+        // Processes that start together wait for one of them, and do not all compile.
+        let _turn = cache.and_then(Cache::wait_for_turn);
+        if let Some(module) = cache.and_then(Cache::load) {
+            return Ok(module);
+        }
+        self.on_compile.iter().for_each(|notify| notify());
+        let module = Module::new(engine, preinit::initialize(wasm)?)?;
+        // Loaded back, so that its pages are the file's, shared with other processes.
+        Ok(cache.and_then(|cache| cache.store(&module).ok().and_then(|()| cache.load())).unwrap_or(module))
+    }
+}
+
+impl Engine {
+    /// Starts from the defaults.
+    pub fn builder() -> EngineBuilder {
+        EngineBuilder { max_sandboxes: 10_000, cache: cache::default_directory(), guest_wasm: None, on_compile: None }
+    }
+
+    /// The process's default engine, made at the first call.
+    pub fn shared() -> Result<Self> {
+        static SHARED: OnceLock<Engine> = OnceLock::new();
+        static BUILDING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = SHARED.get().is_none().then(|| lock(&BUILDING));
+        match SHARED.get() {
+            Some(engine) => Ok(engine.clone()),
+            None => Self::builder().build().map(|engine| SHARED.get_or_init(|| engine).clone()),
+        }
+    }
+
+    /// The file that holds the compiled guest, if the cache could be used.
+    pub fn cache_file(&self) -> Option<PathBuf> {
+        let cache = Cache::open(self.cache_directory()?, &self.0.wasmtime, &self.0.guest.hash)?;
+        Some(cache.module_path()).filter(|path| path.exists())
+    }
+
+    pub(crate) fn cache_directory(&self) -> Option<&Path> {
+        self.0.options.cache.as_deref()
+    }
+
+    pub(crate) fn max_sandboxes(&self) -> u32 {
+        self.0.options.max_sandboxes
+    }
+
+    pub(crate) fn ticker(&self) -> Result<TickerHandle<'_>> {
+        self.0.ticker.handle().map_err(Error::engine)
+    }
+
+    pub(crate) fn guest(&self) -> &Arc<Guest> {
+        &self.0.guest
+    }
+
+    /// The guest with this hash, compiled from what `fetch` gives if it is not ours.
+    pub(crate) fn guest_by_hash(
+        &self,
+        hash: &GuestHash,
+        fetch: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Arc<Guest>> {
+        if self.0.guest.hash == *hash {
+            return Ok(self.0.guest.clone());
+        }
+        let mut others = lock(&self.0.other_guests);
+        if let Some(known) = others.iter().find(|guest| guest.hash == *hash) {
+            return Ok(known.clone());
+        }
+        let wasm = fetch()?;
+        if blake3::hash(&wasm) != *hash {
+            return Err(Error::Stored("the saved guest does not match its hash".into()));
+        }
+        others.retain(|guest| Arc::strong_count(guest) > 1);
+        let guest = self.0.options.load(&self.0.wasmtime, *hash, wasm.into())?;
+        others.push(guest.clone());
+        Ok(guest)
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Engine").field("max_sandboxes", &self.max_sandboxes()).finish_non_exhaustive()
+    }
+}

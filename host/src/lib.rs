@@ -1,0 +1,66 @@
+//! A sandbox for the bash and JavaScript that AI agents write.
+//!
+//! ```
+//! use wardian::{Allow, Sandbox, Tool, ToolError, serde_json::{Value, json}};
+//!
+//! let refund = Tool::from_fn("billing/refund", |args: Value| Ok::<_, ToolError>(json!({ "refunded": args["amount"] })));
+//! let mut sandbox = Sandbox::builder()
+//!     .tool(refund)
+//!     .allow(Allow::new("billing/refund").when("amount", "<=100").max_calls(5))
+//!     .build()?;
+//!
+//! assert_eq!(sandbox.run("tool billing.refund --amount 40 | jq .refunded")?.stdout, b"40\n");
+//! assert_eq!(sandbox.run("tool billing.refund --amount 4000")?.status, 126);
+//! # Ok::<(), wardian::Error>(())
+//! ```
+//!
+//! An [`Engine`] is costly and shared: it holds the compiled guest and a pool of memory. The
+//! builder uses one for the whole process unless it is given another. A [`Sandbox`] costs
+//! microseconds, so make one for each request. It starts with nothing granted: a script reaches
+//! only its own files, and the [`Tool`]s that an [`Allow`] names.
+
+#![warn(missing_docs)]
+
+pub mod audit;
+mod container;
+mod engine;
+mod error;
+mod limits;
+mod machine;
+mod manifest;
+pub mod mount;
+mod net;
+mod private_file;
+mod run;
+mod sandbox;
+#[cfg(feature = "store")]
+pub mod store;
+mod system;
+mod threads;
+mod tools;
+
+pub use audit::{Alert, Audit};
+pub use engine::{Engine, EngineBuilder};
+pub use error::{Error, Result};
+pub use limits::Limits;
+pub use manifest::Manifest;
+pub use mount::Mount;
+pub use net::Net;
+pub use run::{Cancel, Effect, EffectOutcome, Language, Output, Script, Stop, Usage, WaitingCall};
+pub use sandbox::{Certainty, Finding, Replayed, Report, Sandbox, SandboxBuilder};
+pub use serde_json;
+#[cfg(feature = "store")]
+pub use store::{Session, Store};
+pub use system::{Clock, Random, System};
+pub use tools::{Tool, ToolCall, ToolError, Toolset};
+pub use wardian_capabilities::{self as capabilities, Allow, Policy};
+
+/// Locks a mutex whose data stays sound when a holder panics.
+fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}

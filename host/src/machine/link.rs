@@ -1,0 +1,99 @@
+//! What the host and a running guest share. Every input passes through here into the journal.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::journal::{Entry, Journal};
+use crate::system::{Clocks, Seeds};
+use crate::{Clock, Limits, Random};
+
+pub(crate) struct Link {
+    pub clocks: Clocks,
+    pub seeds: Seeds,
+    pub journal: Journal,
+    pub memory_limit: u64,
+    /// The size of the guest's memory, which never shrinks.
+    pub memory_size: u64,
+    /// The step that the guest has yet to take.
+    pub(super) step: Option<Vec<u8>>,
+    pub(super) report: Option<Vec<u8>>,
+    /// The guest is waiting inside the blocking import.
+    pub(super) is_exchanging: bool,
+    /// Growth is the host's doing, and no input of the guest's.
+    pub(super) is_restoring: bool,
+    pub(super) was_refused_memory: bool,
+    pub(super) last_words: Option<String>,
+}
+
+impl Link {
+    pub fn new(clocks: Clocks, seeds: Seeds, limits: &Limits) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self {
+            clocks,
+            seeds,
+            journal: Journal::new(limits.journal),
+            memory_limit: limits.memory,
+            memory_size: 0,
+            step: None,
+            report: None,
+            is_exchanging: false,
+            is_restoring: false,
+            was_refused_memory: false,
+            last_words: None,
+        }))
+    }
+
+    /// Gives the same time and randomness whenever it is used.
+    pub fn for_initializing() -> Arc<Mutex<Self>> {
+        Self::new(Clocks::new(Clock::Off, Duration::ZERO), Seeds::new(Random::Off), &Limits::default())
+    }
+
+    pub(super) fn begin_step(&mut self, step: Vec<u8>) {
+        self.journal.record(Entry::Step, &step);
+        self.step = Some(step);
+        self.report = None;
+        self.is_exchanging = false;
+    }
+
+    /// Forgets what an earlier command or instance left.
+    pub fn begin_command(&mut self) {
+        self.was_refused_memory = false;
+        self.last_words = None;
+    }
+
+    /// The journalled input of this kind in a replay, and otherwise a fresh one, which is journalled.
+    fn input<const N: usize>(&mut self, kind: Entry, fresh: impl FnOnce(&mut Self) -> [u8; N]) -> [u8; N] {
+        self.journal.replay_input(kind).unwrap_or_else(|| {
+            let value = fresh(self);
+            self.journal.record(kind, &value);
+            value
+        })
+    }
+
+    pub(super) fn read_clock(&mut self, monotonic: bool) -> Duration {
+        let reading = self.input(Entry::Clock, |link| {
+            let clock = link.clocks.read();
+            if monotonic { clock.monotonic } else { clock.wall }.to_le_bytes()
+        });
+        Duration::from_nanos(u64::from_le_bytes(reading))
+    }
+
+    /// Only seeds hash tables: what scripts see comes from each run's own seed.
+    pub(super) fn random_bytes(&mut self) -> [u8; 32] {
+        self.input(Entry::Random, |link| link.seeds.next().unwrap_or_default())
+    }
+
+    pub(super) fn may_grow_memory(&mut self, from: u64, to: u64) -> bool {
+        let fits = to <= self.memory_limit;
+        // Growth from nothing is instantiation.
+        let allowed = if from == 0 || self.is_restoring {
+            fits
+        } else {
+            self.input(Entry::Growth, |_| [fits.into()]) == [1] && fits
+        };
+        self.was_refused_memory |= !allowed;
+        if allowed {
+            self.memory_size = to;
+        }
+        allowed
+    }
+}

@@ -1,0 +1,86 @@
+//! Says in plain words what a manifest allows.
+
+use wardian_capabilities::spelling::{show_duration, show_size};
+
+use super::Manifest;
+use crate::mount::Mode;
+use crate::net::Network;
+use crate::{Clock, Mount, Policy, Random, Result, Toolset};
+
+fn section(title: &str, lines: &[String], otherwise: &str) -> String {
+    let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
+    format!("{title}\n{}\n", if lines.is_empty() { format!("  {otherwise}\n") } else { body })
+}
+
+fn describe_mount(mount: &Mount) -> String {
+    let access = match mount.mode {
+        Mode::ReadOnly => "read".into(),
+        Mode::ReadWrite => format!("read, CHANGE and DELETE (writing up to {})", show_size(mount.quota)),
+        Mode::Overlay => "read, and change a private copy of,".into(),
+    };
+    let list = |words, globs: &[String]| {
+        if globs.is_empty() { String::new() } else { format!("; {words} {}", globs.join(", ")) }
+    };
+    let host = mount.host_path().unwrap_or("".as_ref()).display();
+    format!(
+        "{access} {host}, as {}{}{}",
+        mount.path,
+        list("hidden:", &mount.deny),
+        list("changeable although git runs them:", &mount.writable)
+    )
+}
+
+impl Manifest {
+    /// The most that any script could do under this manifest, for a person to read.
+    pub fn explain(&self) -> Result<String> {
+        let (policy, (limits, system)) = (Policy::new(self.tables.allow.iter().cloned())?, self.settings());
+        let mut tools = Vec::new();
+        for tool in Toolset::new(self.tools.iter().cloned())?.registered() {
+            let command =
+                self.tables.tools.get(tool.tool.name()).map(|table| table.command.join(" ")).unwrap_or_default();
+            let grants = policy.describe(Some(&tool.name));
+            tools.push(format!(
+                "{}, which runs `{command}`{}",
+                tool.name,
+                if grants.is_empty() { ": always denied" } else { ":" }
+            ));
+            tools.extend(grants.iter().map(|grant| format!("  {grant}")));
+        }
+        if tools.is_empty() {
+            tools = policy.describe(None);
+        }
+        let requests = Network::new(&self.net)?.describe().into_iter().zip(&self.net).map(|(line, rule)| {
+            rule.header_names().fold(line, |line, name| format!("{line}, with the header {name} added"))
+        });
+        let clock = match system.clock {
+            Clock::Real => "the real time".into(),
+            Clock::StartingAt(start) => {
+                format!("a clock that starts at {}", jiff::Timestamp::try_from(start).unwrap_or_default())
+            }
+            Clock::Off => "no real clock".into(),
+        };
+        let random = if system.random == Random::Real { "real randomness" } else { "predictable random numbers" };
+        let streams = [("input", system.stdin), ("output", system.stdout), ("error", system.stderr)].into_iter();
+        let mut others = vec![
+            format!(
+                "a run may take {}, {} of memory and {} of output",
+                show_duration(limits.timeout),
+                show_size(limits.memory),
+                show_size(limits.output)
+            ),
+            format!("it gets {clock}, and {random}"),
+        ];
+        others.extend(streams.filter(|(_, is_on)| !is_on).map(|(name, _)| format!("standard {name} is off")));
+        others.extend(self.tables.env.keys().map(|name| format!("it can read the variable {name}")));
+        let alerts =
+            self.alerts.iter().map(|alert| format!("{} at {alert}", if alert.stops { "stop the run" } else { "warn" }));
+        let sections = [
+            section("Tools (the first rule that fits, and has budget left, is used)", &tools, "none"),
+            section("Host files", &Vec::from_iter(self.mounts.iter().map(describe_mount)), "none"),
+            section("Network", &Vec::from_iter(requests), "none"),
+            section("Alerts", &Vec::from_iter(alerts), "none"),
+            section("Besides", &others, ""),
+        ];
+        Ok(sections.concat().trim_end().to_owned() + "\n")
+    }
+}

@@ -1,0 +1,253 @@
+//! The tables of a manifest. An unknown key in any is an error.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use wardian_capabilities::spelling::{parse_duration, parse_size};
+
+use crate::audit::Trigger;
+use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Tables {
+    pub version: Option<u32>,
+    pub limits: LimitsTable,
+    pub env: BTreeMap<String, Text>,
+    pub tools: BTreeMap<String, ToolTable>,
+    pub allow: Vec<Allow>,
+    pub mount: Vec<MountTable>,
+    pub net: Vec<NetTable>,
+    pub system: SystemTable,
+    pub alert: Vec<AlertTable>,
+}
+
+/// A string, or an integer, boolean or date that was written without quotes.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct Text(pub String);
+
+impl TryFrom<toml::Value> for Text {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match value {
+            toml::Value::String(text) => Ok(Self(text)),
+            toml::Value::Datetime(time) => Ok(Self(time.to_string())),
+            toml::Value::Integer(_) | toml::Value::Boolean(_) => Ok(Self(value.to_string())),
+            other => Err(format!("expected a string in quotes, not a {}", other.type_str())),
+        }
+    }
+}
+
+macro_rules! read_from_text {
+    ($($name:ident($type:ty) = $parse:expr;)*) => {$(
+        #[derive(Clone, Copy, Deserialize)]
+        #[serde(try_from = "Text")]
+        pub(super) struct $name($type);
+
+        impl TryFrom<Text> for $name {
+            type Error = String;
+
+            fn try_from(text: Text) -> Result<Self, String> {
+                $parse(&text.0).map(Self)
+            }
+        }
+    )*};
+}
+
+read_from_text! {
+    Size(u64) = parse_size;
+    Time(Duration) = parse_duration;
+    ClockSetting(Clock) = parse_clock;
+    RandomSetting(Random) = parse_random;
+    ModeSetting(crate::mount::Mode) = |text: &str| text.parse().map_err(|error: Error| error.to_string());
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Count(u32);
+
+fn parse_clock(text: &str) -> Result<Clock, String> {
+    match (text, text.parse::<jiff::Timestamp>()) {
+        ("real", _) => Ok(Clock::Real),
+        ("off", _) => Ok(Clock::Off),
+        (_, Ok(start)) if (0..9_000_000_000).contains(&start.as_second()) => Ok(Clock::StartingAt(start.into())),
+        _ => Err(format!("{text:?} is not \"real\", \"off\", or a time after 1970 such as \"2026-01-01T00:00:00Z\"")),
+    }
+}
+
+fn parse_random(text: &str) -> Result<Random, String> {
+    match text {
+        "real" => Ok(Random::Real),
+        "off" => Ok(Random::Off),
+        _ => text
+            .parse()
+            .map(Random::Seed)
+            .map_err(|_| format!("{text:?} is not \"real\", \"off\" or a whole number as the seed")),
+    }
+}
+
+macro_rules! settings_table {
+    ($table:ident for $target:ty { $($key:ident: $type:ty,)* }) => {
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(super) struct $table {
+            $($key: Option<$type>,)*
+        }
+
+        impl $table {
+            /// Changes only what the table has.
+            pub fn apply(&self, target: &mut $target) {
+                $(target.$key = self.$key.map_or(target.$key, |value| value.0);)*
+            }
+        }
+    };
+}
+
+settings_table!(LimitsTable for Limits {
+    timeout: Time,
+    memory: Size,
+    output: Size,
+    file_bytes: Size,
+    files: Count,
+    processes: Count,
+    descriptors: Count,
+    pending_calls: Count,
+    script: Size,
+    tool_arguments: Size,
+    tool_result: Size,
+    requests: Count,
+    http_body: Size,
+    journal: Size,
+    audit: Size,
+});
+
+#[derive(Clone, Copy, Deserialize)]
+struct Switch(bool);
+
+settings_table!(SystemTable for System {
+    clock: ClockSetting,
+    random: RandomSetting,
+    stdin: Switch,
+    stdout: Switch,
+    stderr: Switch,
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ToolTable {
+    pub command: Vec<String>,
+    #[serde(default)]
+    description: String,
+    input_schema: Option<Value>,
+    output_schema: Option<Value>,
+    #[serde(default)]
+    redact: Vec<String>,
+}
+
+impl ToolTable {
+    pub fn build(&self, name: &str, directory: &Path) -> Result<Tool> {
+        if self.command.is_empty() {
+            return Err(Error::Config("`command` must name a program".into()));
+        }
+        let mut tool = Tool::from_host_program(name, self.command.clone(), directory).description(&self.description);
+        (tool.input_schema, tool.output_schema) = (self.input_schema.clone(), self.output_schema.clone());
+        tool.redacted = self.redact.clone();
+        Toolset::new([tool.clone()]).map(|_| tool)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MountTable {
+    host: PathBuf,
+    path: String,
+    mode: Option<ModeSetting>,
+    #[serde(default)]
+    deny: Vec<String>,
+    #[serde(default)]
+    writable: Vec<String>,
+    quota: Option<Size>,
+}
+
+impl MountTable {
+    pub fn build(&self, directory: &Path) -> Result<Mount> {
+        let mut mount =
+            Mount::host(directory.join(&self.host), &self.path).mode(self.mode.map(|mode| mode.0).unwrap_or_default());
+        (mount.deny, mount.writable) = (self.deny.clone(), self.writable.clone());
+        mount.quota = self.quota.map_or(mount.quota, |quota| quota.0);
+        mount.attach(&[]).map(|_| mount)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NetTable {
+    url: String,
+    methods: Option<Vec<String>>,
+    #[serde(default)]
+    headers: BTreeMap<String, Header>,
+    #[serde(default)]
+    addresses: Vec<IpAddr>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a header is a string, or a table with `env` and perhaps `prefix`")]
+enum Header {
+    Plain(String),
+    Secret {
+        env: String,
+        #[serde(default)]
+        prefix: String,
+    },
+}
+
+impl NetTable {
+    pub fn build(&self) -> Result<Net> {
+        let mut rule = self.addresses.iter().copied().fold(Net::new(&self.url), Net::address);
+        rule = self.methods.iter().fold(rule, Net::methods);
+        for (name, header) in &self.headers {
+            rule = match header {
+                Header::Plain(value) => rule.header(name, value),
+                Header::Secret { env, prefix } => {
+                    let secret = std::env::var(env).ok().filter(|secret| !secret.trim().is_empty());
+                    let secret = secret.ok_or_else(|| {
+                        Error::Config(format!("header {name} needs the variable {env}, which is not set"))
+                    })?;
+                    rule.credential(name, prefix, secret.trim())
+                }
+            };
+        }
+        rule.compile().map(|_| rule)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AlertTable {
+    on: Trigger,
+    count: NonZeroU64,
+    within: Time,
+    #[serde(default)]
+    action: Action,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    #[default]
+    Warn,
+    Stop,
+}
+
+impl AlertTable {
+    pub fn build(&self) -> Alert {
+        let alert = Alert::new(self.on, self.count.get(), self.within.0);
+        if self.action == Action::Stop { alert.stop() } else { alert }
+    }
+}

@@ -1,0 +1,102 @@
+//! Opens mounts, and refuses those that would let a script change what the host runs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use wardian_protocol::mount as wire;
+
+use super::host_directory::HostDirectory;
+use super::rules::Rules;
+use super::{EntryKind, FileSystem, Mode, Mount, Source};
+use crate::{Error, Result};
+
+/// The guest's own, which a mount would break.
+const RESERVED: [&str; 5] = ["bin", "dev", "etc", "tools", "usr"];
+
+/// A mount that is ready to serve.
+pub(crate) struct Attached {
+    pub point: wire::Point,
+    pub files: Arc<dyn FileSystem>,
+    /// Canonical; `None` for the embedder's own file system.
+    pub host_path: Option<PathBuf>,
+    pub(super) rules: Rules,
+    pub(super) quota_left: AtomicU64,
+}
+
+/// Outer mounts come before those inside them.
+pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf]) -> Result<Vec<Arc<Attached>>> {
+    let mut attached = mounts.iter().map(|mount| mount.attach(protected).map(Arc::new)).collect::<Result<Vec<_>>>()?;
+    attached.sort_by(|left, right| left.point.path.cmp(&right.point.path));
+    match attached.windows(2).find(|pair| pair[0].point.path == pair[1].point.path) {
+        Some(pair) => {
+            Err(Error::Config(format!("two mounts have the path {}", String::from_utf8_lossy(&pair[0].point.path))))
+        }
+        None => Ok(attached),
+    }
+}
+
+impl Mount {
+    pub(crate) fn attach(&self, protected: &[PathBuf]) -> Result<Attached> {
+        let refuse = |why: &dyn std::fmt::Display| Error::Config(format!("cannot mount {}: {why}", self.path));
+        let names: Vec<_> = self.path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        if !self.path.starts_with('/') || names.contains(&"..") || self.path.contains('\0') {
+            return Err(refuse(&"its path in the sandbox must be absolute, without `..`"));
+        }
+        if names.first().is_none_or(|first| RESERVED.contains(first)) {
+            return Err(refuse(&"the sandbox needs that path itself; use one such as /workspace/data"));
+        }
+        let (files, host_path): (Arc<dyn FileSystem>, _) = match &self.source {
+            Source::Custom(files) => (files.clone(), None),
+            Source::Host(path) => {
+                let opened = path.canonicalize().and_then(|path| Ok((HostDirectory::open(&path)?, path)));
+                let (directory, path) = opened.map_err(|error| refuse(&format_args!("{}: {error}", path.display())))?;
+                (Arc::new(directory), Some(path))
+            }
+        };
+        if let Some(host_path) = host_path.as_ref().filter(|_| self.mode == Mode::ReadWrite)
+            && let Some(exposed) = protected.iter().find(|protected| overlaps(host_path, protected))
+        {
+            let advice = "which the host runs or relies on; mount a narrower directory, or use mode overlay";
+            return Err(refuse(&format_args!(
+                "read-write, it would let a script change {}, {advice}",
+                exposed.display()
+            )));
+        }
+        let mode = match self.mode {
+            Mode::ReadOnly => wire::Mode::ReadOnly,
+            Mode::ReadWrite => wire::Mode::ReadWrite,
+            Mode::Overlay => wire::Mode::Overlay,
+        };
+        let is_file = files.stat(Path::new("")).map_err(|error| refuse(&error))?.kind == EntryKind::File;
+        let point = wire::Point { path: format!("/{}", names.join("/")).into_bytes().into(), mode, is_file };
+        let rules = Rules::new(&self.deny, &self.writable).map_err(|error| refuse(&error))?;
+        Ok(Attached { point, files, host_path, rules, quota_left: self.quota.into() })
+    }
+}
+
+/// Whether changing things at or under the canonical `changed` could change what `protected` leads to.
+pub(crate) fn overlaps(changed: &Path, protected: &Path) -> bool {
+    const MAX_LINKS: usize = 40;
+    let mut routes = vec![std::path::absolute(protected).unwrap_or_else(|_| protected.into())];
+    for _ in 0..MAX_LINKS {
+        let Some(route) = routes.pop() else { return false };
+        if route.canonicalize().is_ok_and(|whole| changed.starts_with(whole)) {
+            return true;
+        }
+        // Every name on the way counts, since any could be replaced by a link.
+        for step in route.ancestors() {
+            let Some((Ok(parent), name)) = step.parent().map(Path::canonicalize).zip(step.file_name()) else {
+                continue;
+            };
+            let rest = route.strip_prefix(step).unwrap_or(&route);
+            let place = parent.join(name);
+            // A path that only passes through the mount's own root, and out again by `..`, is not in it.
+            if place.starts_with(changed) && (place != changed || !rest.starts_with("..")) {
+                return true;
+            }
+            routes.extend(place.read_link().ok().map(|target| parent.join(target).join(rest)));
+        }
+    }
+    true
+}

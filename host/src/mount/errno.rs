@@ -1,0 +1,37 @@
+//! The guest's error numbers, which are Linux's on every host.
+
+use std::io::{self, ErrorKind};
+
+pub(crate) const NOT_FOUND: u8 = 2;
+pub(crate) const IO: u8 = 5;
+pub(crate) const BUSY: u8 = 16;
+pub(crate) const INVALID: u8 = 22;
+pub(crate) const READ_ONLY: u8 = 30;
+
+const KINDS: [(u8, ErrorKind); 16] = [
+    (NOT_FOUND, ErrorKind::NotFound),
+    (13, ErrorKind::PermissionDenied),
+    (1, ErrorKind::PermissionDenied),
+    (BUSY, ErrorKind::ResourceBusy),
+    (17, ErrorKind::AlreadyExists),
+    (18, ErrorKind::CrossesDevices),
+    (20, ErrorKind::NotADirectory),
+    (21, ErrorKind::IsADirectory),
+    (INVALID, ErrorKind::InvalidInput),
+    (28, ErrorKind::StorageFull),
+    (28, ErrorKind::QuotaExceeded),
+    (28, ErrorKind::FileTooLarge),
+    (READ_ONLY, ErrorKind::ReadOnlyFilesystem),
+    (36, ErrorKind::InvalidFilename),
+    (39, ErrorKind::DirectoryNotEmpty),
+    (95, ErrorKind::Unsupported),
+];
+
+/// Only a number crosses, since an error's text may hold a host path.
+pub(crate) fn of(error: io::Error) -> u8 {
+    KINDS.iter().find(|(_, kind)| *kind == error.kind()).map_or(IO, |(number, _)| *number)
+}
+
+pub(crate) fn kind(errno: u8) -> ErrorKind {
+    KINDS.iter().find(|(number, _)| *number == errno).map_or(ErrorKind::Other, |(_, kind)| *kind)
+}

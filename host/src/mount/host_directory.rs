@@ -1,0 +1,175 @@
+//! A directory or file of the host's, through cap-std.
+//!
+//! No symbolic link is ever followed here, so a name that was checked is the name that is used,
+//! whatever is swapped meanwhile.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+
+use super::{Edit, Entry, EntryKind, FileSystem};
+use crate::hex;
+use crate::system::entropy;
+
+pub(super) struct HostDirectory {
+    root: Dir,
+    /// For a mount of one file: its name in `root`, of which nothing else can be reached.
+    only_file: Option<OsString>,
+}
+
+impl HostDirectory {
+    /// `path` must be canonical.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file_in_parent = path.parent().zip(path.file_name()).filter(|_| !path.is_dir());
+        let root =
+            Dir::open_ambient_dir(file_in_parent.map_or(path, |(parent, _)| parent), cap_std::ambient_authority())?;
+        Ok(Self { root, only_file: file_in_parent.map(|(_, name)| name.into()) })
+    }
+
+    /// Calls `act` with the directory that holds `path`, and the name in it.
+    fn at<T>(&self, path: &Path, act: impl FnOnce(&Dir, &OsStr) -> io::Result<T>) -> io::Result<T> {
+        let mut names = path.iter();
+        let name = match (&self.only_file, names.next_back()) {
+            (Some(_), Some(_)) => return Err(ErrorKind::NotADirectory.into()),
+            (file, name) => file.as_deref().or(name).unwrap_or(".".as_ref()),
+        };
+        let mut parent = None;
+        for step in names {
+            parent = Some(parent.as_ref().unwrap_or(&self.root).open_dir_nofollow(step)?);
+        }
+        act(parent.as_ref().unwrap_or(&self.root), name)
+    }
+
+    /// Opens a file to change it. One with other names is replaced by a copy first, since they may lie outside the mount.
+    fn open_own(&self, directory: &Dir, name: &OsStr, write: bool) -> io::Result<File> {
+        let (file, metadata) = open_regular(directory, name, OpenOptions::new().read(!write).write(write))?;
+        if metadata.nlink() <= 1 || self.only_file.is_some() {
+            return Ok(file);
+        }
+        let (mut original, _) = open_regular(directory, name, OpenOptions::new().read(true))?;
+        let temporary = format!(".wardian-{}", hex(&entropy::<8>().map_err(io::Error::other)?));
+        let mut copy = directory.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
+        let copied = copy.set_permissions(metadata.permissions()).and_then(|()| io::copy(&mut original, &mut copy));
+        let replaced = copied.and_then(|_| directory.rename(&temporary, directory, name));
+        replaced.inspect_err(|_| _ = directory.remove_file(&temporary)).map(|()| copy)
+    }
+
+    fn change(&self, directory: &Dir, name: &OsStr, edit: Edit<'_>) -> io::Result<()> {
+        match edit {
+            Edit::Create(EntryKind::File, mode) => {
+                set_mode(&directory.open_with(name, OpenOptions::new().write(true).create_new(true))?, mode)
+            }
+            Edit::Create(EntryKind::Directory, mode) => {
+                directory.create_dir(name).and_then(|()| self.change(directory, name, Edit::SetMode(mode)))
+            }
+            Edit::Create(EntryKind::Symlink(target), _) => DirExt::symlink(directory, target, name),
+            Edit::Write(offset, data) => {
+                let mut file = self.open_own(directory, name, true)?;
+                file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(data))
+            }
+            Edit::SetLength(length) => self.open_own(directory, name, true)?.set_len(length),
+            Edit::SetMode(mode) if directory.symlink_metadata(name)?.is_dir() => {
+                set_mode(&directory.open_dir_nofollow(name)?.open(".")?, mode)
+            }
+            Edit::SetMode(mode) => set_mode(&self.open_own(directory, name, false)?, mode),
+            Edit::SetModified(time) if directory.symlink_metadata(name)?.is_file() => {
+                self.open_own(directory, name, false)?.into_std().set_modified(time)
+            }
+            Edit::SetModified(time) => directory.set_symlink_times(
+                name,
+                None,
+                Some(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time))),
+            ),
+            Edit::Remove if directory.symlink_metadata(name)?.is_dir() => directory.remove_dir(name),
+            Edit::Remove => directory.remove_file_or_symlink(name),
+            Edit::Rename(to) => self.at(to, |new_directory, new_name| directory.rename(name, new_directory, new_name)),
+        }
+    }
+}
+
+impl FileSystem for HostDirectory {
+    fn stat(&self, path: &Path) -> io::Result<Entry> {
+        self.at(path, |directory, name| entry(directory, name, &directory.symlink_metadata(name)?))
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
+        let directory = self.at(path, |parent, name| parent.open_dir_nofollow(name))?;
+        let mut listing = Vec::new();
+        for found in directory.entries()? {
+            let found = found?;
+            let name = found.file_name();
+            match found.metadata().and_then(|metadata| entry(&directory, &name, &metadata)) {
+                Err(gone) if gone.kind() == ErrorKind::NotFound => {}
+                entry => listing.push((name, entry?)),
+            }
+        }
+        Ok(listing)
+    }
+
+    fn read(&self, path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let (mut file, metadata) =
+            self.at(path, |directory, name| open_regular(directory, name, OpenOptions::new().read(true)))?;
+        if offset > 0 {
+            file.seek(SeekFrom::Start(offset))?;
+        }
+        let length = metadata.len().saturating_sub(offset).min(length as u64);
+        let mut data = Vec::with_capacity(length as usize);
+        file.into_std().take(length).read_to_end(&mut data)?;
+        Ok(data)
+    }
+
+    fn edit(&self, path: &Path, edit: Edit<'_>) -> io::Result<()> {
+        self.at(path, |directory, name| self.change(directory, name, edit))
+    }
+}
+
+/// Without blocking, so that a FIFO put in a file's place cannot hold the host.
+fn open_regular(directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
+    let file = directory.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?;
+    match file.metadata()? {
+        metadata if metadata.is_file() => Ok((file, metadata)),
+        metadata if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        _ => Err(ErrorKind::NotFound.into()),
+    }
+}
+
+/// Devices, sockets and FIFOs are not shown.
+fn entry(directory: &Dir, name: &OsStr, metadata: &Metadata) -> io::Result<Entry> {
+    let kind = match metadata.file_type() {
+        kind if kind.is_file() => EntryKind::File,
+        kind if kind.is_dir() => EntryKind::Directory,
+        kind if kind.is_symlink() => EntryKind::Symlink(shown_target(directory.read_link_contents(name)?)),
+        _ => return Err(ErrorKind::NotFound.into()),
+    };
+    let mut entry = Entry::new(kind, metadata.len());
+    entry.modified = metadata.modified()?.into_std();
+    #[cfg(unix)]
+    {
+        use cap_std::fs::MetadataExt as Unix;
+        entry.mode = Unix::mode(metadata) & 0o7777;
+        entry.version = (Unix::ctime(metadata).wrapping_mul(1_000_000_000).wrapping_add(Unix::ctime_nsec(metadata)))
+            .cast_unsigned();
+        let has_other_names = metadata.is_file() && Unix::nlink(metadata) > 1;
+        entry.shared_inode = has_other_names.then(|| (Unix::dev(metadata), Unix::ino(metadata)));
+    }
+    Ok(entry)
+}
+
+/// An absolute target is a host path: it would mean nothing in the sandbox, and must not be shown there.
+fn shown_target(target: std::path::PathBuf) -> std::path::PathBuf {
+    if target.has_root() { "/outside-the-sandbox".into() } else { target }
+}
+
+/// Set-id bits are never set, and nothing is made writable by all.
+#[cfg(unix)]
+fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(cap_std::fs::PermissionsExt::from_mode(mode & 0o775))
+}
+
+#[cfg(not(unix))]
+fn set_mode(_: &File, _: u32) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! Host files inside the sandbox.
+
+mod access;
+mod attach;
+pub(crate) mod diff;
+pub(crate) mod errno;
+mod file_system;
+mod host_directory;
+mod rules;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub(crate) use access::Mounts;
+pub(crate) use attach::{Attached, attach, overlaps};
+pub use file_system::{Edit, Entry, EntryKind, FileSystem};
+pub(crate) use wardian_protocol::mount::Reply;
+
+use crate::Error;
+pub use crate::sandbox::{Change, ChangeKind, Overlay};
+
+/// What scripts may do to a mount.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// `ro`: only read.
+    #[default]
+    ReadOnly,
+    /// `rw`: change the host's files at once. No rollback undoes that.
+    ReadWrite,
+    /// `overlay`: change a copy in the sandbox, for the embedder to apply or drop.
+    Overlay,
+}
+
+impl Mode {
+    /// `ro`, `rw` or `overlay`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ReadOnly => "ro",
+            Self::ReadWrite => "rw",
+            Self::Overlay => "overlay",
+        }
+    }
+}
+
+impl FromStr for Mode {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = [Self::ReadOnly, Self::ReadWrite, Self::Overlay].into_iter().find(|mode| mode.as_str() == name);
+        found
+            .ok_or_else(|| Error::Config(format!("there is no mount mode {name:?}; use \"ro\", \"rw\" or \"overlay\"")))
+    }
+}
+
+#[derive(Clone)]
+enum Source {
+    Host(PathBuf),
+    Custom(Arc<dyn FileSystem>),
+}
+
+/// A host directory or file, or a [`FileSystem`], shown at a path in the sandbox. Read-only by default.
+#[derive(Clone)]
+#[must_use]
+pub struct Mount {
+    source: Source,
+    pub(crate) path: String,
+    pub(crate) mode: Mode,
+    pub(crate) deny: Vec<String>,
+    pub(crate) writable: Vec<String>,
+    pub(crate) quota: u64,
+}
+
+impl Mount {
+    fn of(source: Source, path: String) -> Self {
+        Self { source, path, mode: Mode::ReadOnly, deny: Vec::new(), writable: Vec::new(), quota: 1 << 30 }
+    }
+
+    /// Shows the host's directory or file `host` at the absolute `path`.
+    pub fn host(host: impl Into<PathBuf>, path: impl Into<String>) -> Self {
+        Self::of(Source::Host(host.into()), path.into())
+    }
+
+    /// Shows the embedder's own files at the absolute `path`.
+    pub fn custom(files: impl FileSystem, path: impl Into<String>) -> Self {
+        Self::of(Source::Custom(Arc::new(files)), path.into())
+    }
+
+    /// Lets scripts write, or not.
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.mode = mode;
+        self
+    }
+
+    /// Hides what fits this glob, under every name. A glob with no `/` applies at any depth.
+    pub fn deny(mut self, glob: impl Into<String>) -> Self {
+        self.deny.push(glob.into());
+        self
+    }
+
+    /// Lets scripts change what fits this glob although git would run it, such as `.git/hooks`.
+    pub fn writable(mut self, glob: impl Into<String>) -> Self {
+        self.writable.push(glob.into());
+        self
+    }
+
+    /// Caps the bytes that a sandbox and its forks may write to a read-write mount, counting 4 KiB
+    /// for each new name. Default 1 GiB.
+    pub fn quota(mut self, bytes: u64) -> Self {
+        self.quota = bytes;
+        self
+    }
+
+    pub(crate) fn host_path(&self) -> Option<&std::path::Path> {
+        if let Source::Host(path) = &self.source { Some(path) } else { None }
+    }
+}
+
+impl std::fmt::Debug for Mount {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Mount").field("path", &self.path).field("mode", &self.mode).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,146 @@
+//! Which paths of a mount are hidden, and which may not be changed.
+
+use std::path::{Component, Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+use unicode_normalization::UnicodeNormalization;
+
+const MAX_PATH: usize = 4096;
+
+pub(super) struct Rules {
+    hidden: GlobSet,
+    writable: GlobSet,
+}
+
+impl Rules {
+    pub fn new(deny: &[String], writable: &[String]) -> Result<Self, globset::Error> {
+        Ok(Self { hidden: compile(deny)?, writable: compile(writable)? })
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
+    pub fn hides(&self, path: &Path) -> bool {
+        self.hides_anything() && self.hidden.is_match(fold(&path.to_string_lossy()))
+    }
+
+    pub fn forbids_change(&self, path: &Path) -> bool {
+        let folded = fold(&path.to_string_lossy());
+        self.hidden.is_match(&folded) || (git_would_obey(&folded) && !self.writable.is_match(&folded))
+    }
+}
+
+/// Each glob covers what it fits, and all below that.
+fn compile(globs: &[String]) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSet::builder();
+    for glob in globs {
+        let glob = fold(glob.trim_end_matches('/'));
+        let anchored = glob.strip_prefix("./").or(glob.strip_prefix('/')).or(glob.contains('/').then_some(&glob));
+        let glob = anchored.map_or_else(|| format!("**/{glob}"), String::from);
+        for glob in [format!("{glob}/**"), glob] {
+            set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+        }
+    }
+    set.build()
+}
+
+/// One spelling for all that some host file system takes for the same name.
+fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    let is_invisible = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    name.chars().filter(|c| !is_invisible(c)).flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// Hooks, configuration, and the entries that tell git where to find those.
+fn git_would_obey(path: &str) -> bool {
+    let mut names = path.split('/');
+    if !names.any(|name| name == ".git") {
+        return false;
+    }
+    match names.collect::<Vec<_>>().as_slice() {
+        [] | ["hooks" | "config" | "config.worktree" | "commondir" | "rebase-merge", ..] => true,
+        ["modules" | "worktrees", rest @ ..] => {
+            rest.iter().any(|name| ["hooks", "config", "config.worktree", "commondir", "rebase-merge"].contains(name))
+        }
+        _ => false,
+    }
+}
+
+/// The guest's path as the host's, if it is only plain names.
+pub(super) fn checked_path(path: &[u8]) -> Option<PathBuf> {
+    let is_plain = |name: &[u8]| {
+        !matches!(name, b"" | b"." | b"..") && !name.contains(&0) && !(cfg!(windows) && is_special_on_windows(name))
+    };
+    let fits = path.is_empty() || (path.len() <= MAX_PATH && path.split(|&byte| byte == b'/').all(is_plain));
+    fits.then(|| host_spelling(path)).flatten()
+}
+
+/// Drives, streams, separators, short names, devices, and endings that Windows drops.
+fn is_special_on_windows(name: &[u8]) -> bool {
+    let stem = name.split(|&byte| byte == b'.').next().unwrap_or_default().trim_ascii_end().to_ascii_uppercase();
+    let is_device = matches!(stem.as_slice(), b"CON" | b"PRN" | b"AUX" | b"NUL" | b"CONIN$" | b"CONOUT$")
+        || matches!(stem.as_slice(), [b'C', b'O', b'M', b'0'..=b'9'] | [b'L', b'P', b'T', b'0'..=b'9']);
+    let is_short_name = name.windows(2).any(|pair| pair[0] == b'~' && pair[1].is_ascii_digit());
+    is_device
+        || is_short_name
+        || name.ends_with(b".")
+        || name.ends_with(b" ")
+        || name.iter().any(|byte| b"\\:".contains(byte))
+}
+
+#[cfg(unix)]
+pub(super) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
+    Some(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
+}
+
+#[cfg(not(unix))]
+pub(super) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
+    str::from_utf8(path).ok().map(PathBuf::from)
+}
+
+/// Where a link at `link` leads, if that is sure to be inside the mount. `..` after a name is
+/// refused, since the name may be a link itself.
+pub(super) fn link_destination(link: &Path, target: &Path) -> Option<PathBuf> {
+    let (mut destination, mut has_descended) = (link.parent()?.to_owned(), false);
+    for component in target.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if !has_descended && destination.pop() => {}
+            Component::Normal(name) => {
+                destination.push(name);
+                has_descended = true;
+            }
+            _ => return None,
+        }
+    }
+    Some(destination)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_drives_shares_devices_and_aliases_are_not_plain_names() {
+        for name in ["C:", "\\\\server\\share", "a:stream", "NUL", "con.txt", "com1", "SECRET~1", ".env.", ".env "] {
+            assert!(is_special_on_windows(name.as_bytes()), "{name}");
+        }
+        for name in ["console.txt", ".env", "notes~", "com10"] {
+            assert!(!is_special_on_windows(name.as_bytes()), "{name}");
+        }
+    }
+
+    #[test]
+    fn case_and_unicode_spellings_do_not_get_past_a_rule() {
+        let rules = Rules::new(&["caf\u{e9}.key".into(), "secrets".into()], &[]).unwrap();
+        for path in ["CAF\u{c9}.KEY", "a/cafe\u{301}.key", "caf\u{e9}.\u{212a}ey", "\u{17f}ecrets/x", "sec\u{200c}rets"]
+        {
+            assert!(rules.hides(path.as_ref()), "{path}");
+        }
+        assert!(!rules.hides("secrets2/x".as_ref()));
+        assert!(rules.forbids_change("sub/.GIT/Hooks/pre-commit".as_ref()));
+    }
+}

@@ -1,0 +1,215 @@
+//! The HTTP client. It follows no redirect, uses no proxy and keeps no cookie.
+
+use std::io::{ErrorKind, Read};
+use std::net::IpAddr;
+use std::time::Instant;
+
+use ureq::config::Config;
+use ureq::http::{self, Uri};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{Connector, DefaultConnector, NextTimeout};
+use ureq::{Agent, Error};
+use wardian_capabilities::spelling::show_size;
+use wardian_protocol::http::{FailureKind, Response};
+
+use super::{Exchange, Next, Secrets, address};
+
+pub(crate) struct Client(Agent);
+
+/// Passes on only the addresses that may be connected to. The connector gets nothing else, so
+/// the address that was checked is the address that is used.
+#[derive(Debug)]
+struct Checked<R> {
+    resolver: R,
+    private: Vec<IpAddr>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its host resolves to a private address that the rule does not name")]
+struct PrivateAddress;
+
+impl<R: Resolver> Resolver for Checked<R> {
+    fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
+        let found = self.resolver.resolve(uri, config, timeout).map_err(|_| Error::HostNotFound)?;
+        let mut allowed = self.empty();
+        let is_allowed = |address: IpAddr| address::is_public(address) || self.private.contains(&address);
+        found.iter().filter(|found| is_allowed(found.ip())).for_each(|&address| allowed.push(address));
+        if allowed.is_empty() { Err(Error::Other(Box::new(PrivateAddress))) } else { Ok(allowed) }
+    }
+}
+
+impl Client {
+    /// `private` has the addresses that the rule names.
+    pub fn new(private: Vec<IpAddr>) -> Self {
+        Self::with_parts(private, DefaultResolver::default(), DefaultConnector::default())
+    }
+
+    fn with_parts(private: Vec<IpAddr>, resolver: impl Resolver, connector: impl Connector) -> Self {
+        let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
+        let config = config.allow_non_standard_methods(true).user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")));
+        Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
+    }
+
+    pub fn send(
+        &self,
+        exchange: &Exchange,
+        added: &[(String, String)],
+        secrets: &Secrets,
+        deadline: Instant,
+    ) -> Result<Response, Next> {
+        let response = self.request(exchange, added, deadline).map_err(|error| classify(error, exchange))?;
+        let (head, body) = response.into_parts();
+        if !secrets.is_empty() && head.headers.get_all("content-encoding").iter().any(|encoding| encoding != "identity")
+        {
+            return Err(Next::failed(
+                FailureKind::Other,
+                "the response is in an encoding that cannot be checked for credentials",
+            ));
+        }
+        let mut data = Vec::new();
+        let read = body.into_reader().take(exchange.max_body.saturating_add(1)).read_to_end(&mut data);
+        if read.map_err(|error| classify(error.into(), exchange))? as u64 > exchange.max_body {
+            let limit = show_size(exchange.max_body);
+            return Err(Next::failed(
+                FailureKind::TooLarge,
+                format_args!("the response is larger than the http_body limit of {limit}"),
+            ));
+        }
+        let headers = head.headers.iter();
+        Ok(Response {
+            status: head.status.as_u16(),
+            reason: head.status.canonical_reason().unwrap_or_default().into(),
+            headers: headers
+                .map(|(name, value)| {
+                    (secrets.mask_text(name.to_string()), secrets.mask(value.as_bytes().into()).into())
+                })
+                .collect(),
+            body: secrets.mask(data).into(),
+            ..Response::default()
+        })
+    }
+
+    fn request(
+        &self,
+        exchange: &Exchange,
+        added: &[(String, String)],
+        deadline: Instant,
+    ) -> Result<http::Response<ureq::Body>, Error> {
+        let mut builder = http::Request::builder().method(exchange.method()).uri(exchange.url.as_str());
+        let is_replaced = |name: &str| added.iter().any(|(ours, _)| ours.replace('_', "-") == name.replace('_', "-"));
+        for (name, value) in exchange.request.headers.iter().filter(|(name, _)| !is_replaced(name)) {
+            builder = builder.header(name, value.as_slice());
+        }
+        for (name, value) in added {
+            let mut value = http::HeaderValue::from_bytes(value.as_bytes()).map_err(http::Error::from)?;
+            value.set_sensitive(true);
+            builder = builder.header(name, value);
+        }
+        let body = exchange.request.body.as_slice();
+        if body.is_empty() && !matches!(exchange.method(), "POST" | "PUT" | "PATCH") {
+            self.run(builder.body(())?, deadline)
+        } else {
+            self.run(builder.body(body)?, deadline)
+        }
+    }
+
+    fn run(
+        &self,
+        request: http::Request<impl ureq::AsSendBody>,
+        deadline: Instant,
+    ) -> Result<http::Response<ureq::Body>, Error> {
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        self.0.run(self.0.configure_request(request).timeout_global(Some(time_left)).build())
+    }
+}
+
+fn classify(error: Error, exchange: &Exchange) -> Next {
+    let kind = match &error {
+        Error::Other(cause) if cause.is::<PrivateAddress>() => {
+            return Next::Denied(exchange.denial(&cause.to_string()));
+        }
+        Error::HostNotFound => FailureKind::Resolve,
+        Error::ConnectionFailed => FailureKind::Connect,
+        Error::Timeout(_) => FailureKind::Timeout,
+        Error::Tls(_) | Error::Rustls(_) => FailureKind::Tls,
+        Error::Io(cause) => match cause.kind() {
+            ErrorKind::ConnectionRefused | ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => {
+                FailureKind::Connect
+            }
+            ErrorKind::InvalidData if exchange.url.scheme() == "https" => FailureKind::Tls,
+            _ => FailureKind::Other,
+        },
+        _ => FailureKind::Other,
+    };
+    Next::failed(kind, error)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::SocketAddr;
+    use std::sync::{Arc, Mutex};
+    use std::time::Duration;
+
+    use ureq::unversioned::transport::ConnectionDetails;
+    use wardian_protocol::http::{Failure, Request};
+
+    use super::*;
+
+    /// Gives the next answer at each lookup, as a rebinding name server would.
+    #[derive(Debug)]
+    struct Answers(Mutex<Vec<&'static str>>);
+
+    impl Resolver for Answers {
+        fn resolve(&self, _: &Uri, _: &Config, _: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
+            let mut found = self.empty();
+            for address in self.0.lock().unwrap().pop().ok_or(Error::HostNotFound)?.split(' ') {
+                found.push(SocketAddr::new(address.parse().unwrap(), 443));
+            }
+            Ok(found)
+        }
+    }
+
+    /// Notes where it was told to connect, and opens no socket.
+    #[derive(Debug)]
+    struct Noting(Arc<Mutex<Vec<String>>>);
+
+    impl Connector for Noting {
+        type Out = ();
+
+        fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<()>, Error> {
+            let host = details.uri.host().unwrap();
+            self.0.lock().unwrap().extend(details.addrs.iter().map(|address| format!("{host} at {}", address.ip())));
+            Err(Error::ConnectionFailed)
+        }
+    }
+
+    fn attempt(mut answers: Vec<&'static str>, private: &[&str]) -> (Next, Vec<String>) {
+        answers.reverse();
+        let (connected, private) = (Arc::default(), private.iter().map(|it| it.parse().unwrap()).collect());
+        let client = Client::with_parts(private, Answers(answers.into()), Noting(Arc::clone(&connected)));
+        let request = Request { method: "GET".into(), url: "https://api.example.com/".into(), ..Request::default() };
+        let deadline = Instant::now() + Duration::from_secs(60);
+        let sent = client.send(&Exchange::new(request, 100).unwrap(), &[], &Secrets::new([].into_iter()), deadline);
+        (sent.err().unwrap(), connected.lock().unwrap().clone())
+    }
+
+    #[test]
+    fn the_address_that_was_checked_is_the_one_connected_to() {
+        assert_eq!(attempt(vec!["10.0.0.1 1.1.1.1", "127.0.0.1"], &[]).1, ["api.example.com at 1.1.1.1"]);
+    }
+
+    #[test]
+    fn a_name_with_only_private_addresses_is_denied_unless_the_rule_names_one() {
+        let (next, connected) = attempt(vec!["169.254.169.254 ::ffff:10.0.0.1"], &["10.0.0.2"]);
+        assert!(matches!(next, Next::Denied(message) if message.contains("private address")));
+        assert!(connected.is_empty());
+        assert_eq!(attempt(vec!["10.0.0.1 10.0.0.2"], &["10.0.0.2"]).1, ["api.example.com at 10.0.0.2"]);
+    }
+
+    #[test]
+    fn a_failed_lookup_connects_to_nothing() {
+        let (next, connected) = attempt(vec![], &[]);
+        assert!(matches!(next, Next::Reply(Err(Failure { kind: FailureKind::Resolve, .. }))));
+        assert!(connected.is_empty());
+    }
+}

@@ -1,0 +1,179 @@
+//! A script's request, from its first hop to its last.
+
+use std::fmt::Display;
+use std::time::Instant;
+
+use url::Url;
+use wardian_capabilities::spelling::show_size;
+use wardian_protocol::http::{Failure, FailureKind, Reply, Request, Response};
+
+use super::{Rule, Secrets};
+use crate::EffectOutcome;
+
+const MAX_URL: usize = 16 << 10;
+const MAX_HEADER_BYTES: usize = 64 << 10;
+const MAX_REDIRECTS: u32 = 50;
+/// These would let a request mean something other than what was checked.
+const REFUSED_HEADERS: [&str; 10] = [
+    "host",
+    "transfer-encoding",
+    "upgrade",
+    "proxy-authorization",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+    "x-forwarded-host",
+    "x-original-url",
+    "x-rewrite-url",
+];
+/// The client sets these for itself, with the same result for the script.
+const MANAGED_HEADERS: [&str; 5] = ["content-length", "accept-encoding", "connection", "expect", "te"];
+
+#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client reads these"))]
+pub(crate) struct Exchange {
+    pub(super) url: Url,
+    pub(super) request: Request,
+    pub(super) max_body: u64,
+    redirects: u32,
+}
+
+/// What follows one hop.
+#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client makes these"))]
+pub(crate) enum Next {
+    Reply(Reply),
+    Redirect(Exchange),
+    /// Nothing was sent.
+    Denied(String),
+}
+
+pub(super) fn is_token(text: &str) -> bool {
+    !text.is_empty()
+        && text.len() <= 256
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte))
+}
+
+pub(super) fn is_header_value(value: &[u8]) -> bool {
+    value.iter().all(|&byte| byte == b'\t' || !byte.is_ascii_control())
+}
+
+impl Exchange {
+    pub fn new(mut request: Request, max_body: u64) -> Result<Self, String> {
+        if request.url.len() > MAX_URL
+            || request.headers.iter().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>()
+                > MAX_HEADER_BYTES
+        {
+            return Err(format!(
+                "a URL may have {}, and headers {}",
+                show_size(MAX_URL as u64),
+                show_size(MAX_HEADER_BYTES as u64)
+            ));
+        }
+        if request.body.len() as u64 > max_body {
+            return Err(format!("the request's body is larger than the http_body limit of {}", show_size(max_body)));
+        }
+        let mut url = Url::parse(&request.url).map_err(|error| format!("{:?} is not a URL: {error}", request.url))?;
+        url.set_fragment(None);
+        if !is_token(&request.method) {
+            return Err("the method is not a word that HTTP allows".into());
+        }
+        for (name, value) in &mut request.headers {
+            name.make_ascii_lowercase();
+            if !is_token(name) || !is_header_value(value) {
+                return Err(format!("header {name:?} has a line break, or another character that HTTP does not allow"));
+            }
+            // Some servers read `_` as `-`.
+            if REFUSED_HEADERS.contains(&&*name.replace('_', "-")) {
+                return Err(format!("a script may not set the header {name:?}; leave it out"));
+            }
+        }
+        request.headers.retain(|(name, _)| !MANAGED_HEADERS.contains(&name.as_str()));
+        Ok(Self { url, request, max_body, redirects: 0 })
+    }
+
+    pub fn method(&self) -> &str {
+        &self.request.method
+    }
+
+    pub fn url(&self) -> String {
+        self.url.to_string()
+    }
+
+    pub fn size(&self) -> u64 {
+        (self.url.as_str().len() + self.request.body.len()) as u64
+    }
+
+    pub fn denial(&self, why: &str) -> String {
+        let (how, sent) = if self.redirects == 0 {
+            ("", "nothing was sent")
+        } else {
+            (" (a redirect)", "the request before it was made")
+        };
+        let advice = "the same request will be denied again\n  next: use what is granted, or ask the user for access";
+        format!("{} {}{how}: denied: {why}\n  effect: {sent}; {advice}", self.method(), self.url)
+    }
+
+    #[cfg(not(feature = "http"))]
+    pub fn send(self, _: &Rule, _: &Secrets, _: Instant) -> Next {
+        Next::Denied(self.denial("this build has no HTTP client"))
+    }
+
+    /// Makes one hop under `rule`. Blocks.
+    #[cfg(feature = "http")]
+    pub fn send(self, rule: &Rule, secrets: &Secrets, deadline: Instant) -> Next {
+        match rule.client.send(&self, &rule.headers, secrets, deadline) {
+            Ok(response) => self.follow(response),
+            Err(Next::Reply(Err(failure))) => Next::failed(failure.kind, secrets.mask_text(failure.message)),
+            Err(other) => other,
+        }
+    }
+
+    /// The response has been masked already, so a redirect cannot carry a credential on.
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client calls it"))]
+    fn follow(mut self, response: Response) -> Next {
+        let location = response.headers.iter().find(|(name, _)| name == "location");
+        let is_redirect = matches!(response.status, 301..=303 | 307 | 308) && self.request.max_redirects > 0;
+        let Some((_, location)) = location.filter(|_| is_redirect) else {
+            return Next::Reply(Ok(Response { url: self.url(), redirects: self.redirects, ..response }));
+        };
+        if self.redirects >= self.request.max_redirects.min(MAX_REDIRECTS) {
+            return Next::failed(
+                FailureKind::TooManyRedirects,
+                format_args!("gave up after {} redirects", self.redirects),
+            );
+        }
+        let Ok(mut url) = self.url.join(&String::from_utf8_lossy(location)) else {
+            return Next::failed(FailureKind::Other, "a redirect leads to something that is not a URL");
+        };
+        url.set_fragment(None);
+        let request = &mut self.request;
+        if url.origin() != self.url.origin() {
+            request.headers.retain(|(name, _)| !matches!(name.as_str(), "authorization" | "cookie"));
+        }
+        if (response.status == 303 && request.method != "HEAD") || (response.status < 303 && request.method == "POST") {
+            (request.method, request.body) = ("GET".into(), Default::default());
+            request.headers.retain(|(name, _)| !name.starts_with("content-"));
+        }
+        Next::Redirect(Self { url, redirects: self.redirects + 1, ..self })
+    }
+}
+
+impl Next {
+    pub fn failed(kind: FailureKind, message: impl Display) -> Self {
+        Self::Reply(Err(Failure { kind, message: message.to_string() }))
+    }
+
+    /// How the hop went, and the size of what came back.
+    pub fn outcome(&self) -> (EffectOutcome, usize) {
+        match self {
+            Self::Reply(Ok(response)) => (EffectOutcome::Done, response.body.len()),
+            Self::Redirect(_) => (EffectOutcome::Done, 0),
+            Self::Reply(Err(Failure { kind: FailureKind::Timeout | FailureKind::Other, .. })) => {
+                (EffectOutcome::Unknown, 0)
+            }
+            Self::Reply(Err(Failure { kind: FailureKind::TooLarge | FailureKind::TooManyRedirects, .. })) => {
+                (EffectOutcome::Done, 0)
+            }
+            Self::Reply(Err(_)) | Self::Denied(_) => (EffectOutcome::Failed, 0),
+        }
+    }
+}

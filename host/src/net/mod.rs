@@ -1,0 +1,51 @@
+//! HTTP for scripts: off until a rule allows it, and checked again at every redirect.
+
+#[cfg(feature = "http")]
+mod address;
+#[cfg(feature = "http")]
+mod client;
+mod exchange;
+mod rule;
+mod secrets;
+
+use std::sync::Arc;
+
+pub(crate) use exchange::{Exchange, Next};
+pub use rule::Net;
+pub(crate) use rule::Rule;
+pub(crate) use secrets::Secrets;
+use url::Url;
+
+use crate::Result;
+
+/// One sandbox's rules.
+pub(crate) struct Network {
+    rules: Vec<Arc<Rule>>,
+    pub secrets: Arc<Secrets>,
+}
+
+impl Network {
+    pub fn new(rules: &[Net]) -> Result<Self> {
+        let secrets = Secrets::new(rules.iter().flat_map(Net::secrets));
+        Ok(Self { rules: rules.iter().map(Net::compile).collect::<Result<_>>()?, secrets: Arc::new(secrets) })
+    }
+
+    /// The first rule that fits. `None` for a method means any.
+    pub fn find(&self, method: Option<&str>, url: &Url) -> Option<&Arc<Rule>> {
+        self.rules.iter().find(|rule| {
+            rule.scope.contains(url) && method.is_none_or(|method| rule.methods.iter().any(|it| it == method))
+        })
+    }
+
+    /// The rule that allows this hop, or the message that denies it.
+    pub fn rule_for(&self, exchange: &Exchange) -> Result<Arc<Rule>, String> {
+        self.find(Some(exchange.method()), &exchange.url).cloned().ok_or_else(|| match self.describe().join("; ") {
+            none if none.is_empty() => exchange.denial("this sandbox has no network access"),
+            granted => exchange.denial(&format!("the only requests granted are {granted}")),
+        })
+    }
+
+    pub fn describe(&self) -> Vec<String> {
+        self.rules.iter().map(|rule| format!("{} {}", rule.methods.join(", "), rule.scope)).collect()
+    }
+}

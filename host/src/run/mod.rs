@@ -1,0 +1,23 @@
+//! One run: what goes in, the loop that serves the guest, and what comes out.
+
+mod approval;
+mod cancel;
+mod driver;
+mod effects;
+mod ending;
+mod input;
+mod output;
+mod script;
+mod services;
+mod tool_calls;
+
+pub use approval::WaitingCall;
+pub(crate) use approval::{Approver, Paused, Progress};
+pub use cancel::Cancel;
+pub(crate) use driver::drive;
+pub use effects::{Effect, EffectOutcome};
+pub(crate) use effects::{Intents, standing_effects};
+pub(crate) use input::Input;
+pub use output::{Output, Stop, Usage};
+pub(crate) use script::Work;
+pub use script::{Language, Script};

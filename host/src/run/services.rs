@@ -1,0 +1,206 @@
+//! Serves the guest's requests, none of which is taken on trust.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use wardian_protocol::mount::{Operation, REFUSED, TOOLS_POINT};
+use wardian_protocol::{ByteBuf, Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode, http};
+
+use super::driver::{Completion, Driver, InFlight};
+use super::{Effect, EffectOutcome, Stop};
+use crate::audit::Event;
+use crate::mount;
+use crate::net::{Exchange, Next};
+use crate::threads::workers;
+
+const MAX_TRACE: usize = 4096;
+
+impl Driver<'_> {
+    pub(super) fn serve(&mut self, request: Request) {
+        match request {
+            Request::Write(stream, data) => self.write(stream, &data),
+            _ if self.stop.is_some() => {}
+            Request::Call(guest_id, call) => {
+                // Checked here too, since one report may hold any number of calls.
+                self.check_time();
+                if self.stop.is_none() {
+                    self.call(guest_id, call);
+                }
+            }
+            Request::Abandon(guest_id) => {
+                self.in_flight.retain(|call| call.guest_id != guest_id);
+                self.progress.asked.retain(|asked| asked.guest_id != guest_id);
+                self.progress.stdin_calls.retain(|&id| id != guest_id);
+            }
+            Request::Trace(kind, text) if self.sandbox.setup.settings.trace => {
+                let kind = if kind == Traced::Command { "command" } else { "write" };
+                self.record(&Event::GuestReported {
+                    kind,
+                    text: String::from_utf8_lossy(&text[..text.len().min(MAX_TRACE)]),
+                });
+            }
+            Request::Trace(..) => {}
+        }
+    }
+
+    fn write(&mut self, stream: Stream, data: &[u8]) {
+        let setup = &self.sandbox.setup;
+        let room = setup.limits.output.saturating_sub(self.progress.usage.output);
+        let allowed = &data[..data.len().min(room.try_into().unwrap_or(usize::MAX))];
+        self.progress.usage.output += allowed.len() as u64;
+        let is_on = if stream == Stream::Stdout { setup.system.stdout } else { setup.system.stderr };
+        if is_on && self.streams.write(stream, allowed).is_err() {
+            self.halt(Stop::OutputClosed);
+        } else if allowed.len() < data.len() {
+            self.halt(Stop::Limit("output"));
+        }
+    }
+
+    fn call(&mut self, guest_id: CallId, call: Call) {
+        let limit = self.sandbox.setup.limits.pending_calls as usize;
+        let pending = self.in_flight.len() + self.progress.asked.len() + self.progress.stdin_calls.len();
+        // Our guest queues calls past the limit, and makes one more at a time that it waits for at once.
+        // Handlers that outlive their call get as much room again.
+        if pending > limit || Arc::strong_count(&self.sandbox.permit) > 2 * limit + 1 {
+            let message =
+                format!("too many calls are still running: the pending_calls limit is {limit}; wait and try again");
+            return self.refuse(guest_id, RefusalKind::Invalid, message);
+        }
+        match call {
+            Call::Stdin => self.progress.stdin_calls.push_back(guest_id),
+            Call::Tool { name, arguments } => self.call_tool(guest_id, &name, &arguments),
+            Call::Catalog(query) => match self.sandbox.catalog().answer(&query) {
+                Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
+                Err(message) => self.refuse(guest_id, RefusalKind::Unknown, message),
+            },
+            Call::Http(request) => self.begin_http(guest_id, request),
+            Call::Mount { point, path, operation } if point == TOOLS_POINT => {
+                self.answer(guest_id, Ok(encode(&self.sandbox.catalog().serve_directory(&path, &operation)).into()));
+            }
+            Call::Mount { point, path, operation } => self.use_mount(guest_id, &point, path, operation),
+        }
+    }
+
+    pub(super) fn refuse(&mut self, guest_id: CallId, kind: RefusalKind, message: String) {
+        self.answer(guest_id, Err(Refusal { kind, message }));
+    }
+
+    /// Runs `work` alongside the guest, and then `complete` with its result.
+    pub(super) fn launch<T: Send + 'static>(
+        &mut self,
+        guest_id: CallId,
+        work: impl Future<Output = T> + Send + 'static,
+        complete: impl FnOnce(&mut Driver, CallId, T) + Send + 'static,
+    ) {
+        let work = Box::pin(async move {
+            let result = work.await;
+            Box::new(move |driver: &mut Driver, guest_id| complete(driver, guest_id, result)) as Completion
+        });
+        self.in_flight.push(InFlight { guest_id, work });
+    }
+
+    /// Notes an effect that is about to happen, and says whether it may.
+    pub(super) fn begin_effect(&mut self, id: &str, description: &str) -> bool {
+        let effect = Effect::new(id.into(), description);
+        if self.sandbox.intents.as_mut().is_some_and(|intents| intents.begin(&effect).is_err()) {
+            self.halt(Stop::Unrecorded);
+            return false;
+        }
+        self.progress.effects.add(effect);
+        true
+    }
+
+    pub(super) fn finish_effect(&mut self, id: &str, outcome: EffectOutcome) {
+        self.progress.effects.settle(id, outcome);
+        if let Some(intents) = &mut self.sandbox.intents {
+            intents.finish(id, outcome);
+        }
+    }
+
+    pub(super) fn record_result(&mut self, id: &str, outcome: EffectOutcome, started: Instant, bytes: usize) {
+        self.finish_effect(id, outcome);
+        let duration_ms = started.elapsed().as_micros() as f64 / 1e3;
+        self.record(&Event::Result { call: id, outcome: outcome.as_str(), duration_ms, bytes: bytes as u64 });
+    }
+
+    fn begin_http(&mut self, guest_id: CallId, request: http::Request) {
+        match Exchange::new(request, self.sandbox.setup.limits.http_body) {
+            Ok(exchange) => self.send_http(guest_id, exchange),
+            Err(message) => self.refuse(guest_id, RefusalKind::Invalid, message),
+        }
+    }
+
+    /// Makes one hop. A redirect comes back here, to be checked like any other request.
+    fn send_http(&mut self, guest_id: CallId, exchange: Exchange) {
+        let (setup, id) = (self.sandbox.setup.clone(), self.sandbox.next_call_id());
+        let rule = match setup.network.rule_for(&exchange) {
+            Ok(_) if self.progress.usage.requests >= setup.limits.requests.into() => {
+                Err(exchange.denial(&format!("this run has reached its requests limit of {}", setup.limits.requests)))
+            }
+            other => other,
+        };
+        let (verdict, reason) = rule.as_ref().map_or_else(|why| ("denied", why.lines().next()), |_| ("allowed", None));
+        let (method, url) = (exchange.method(), exchange.url());
+        if !self.record(&Event::Http { call: &id, method, url: &url, verdict, reason, bytes: exchange.size() }) {
+            return;
+        }
+        let rule = match rule {
+            Ok(rule) => rule,
+            Err(message) => return self.refuse(guest_id, RefusalKind::Denied, message),
+        };
+        if !self.begin_effect(&id, &setup.network.secrets.mask_text(format!("{method} {url}"))) {
+            return;
+        }
+        self.progress.usage.requests += 1;
+        let (started, deadline, permit) = (Instant::now(), self.deadline, self.sandbox.permit.clone());
+        let job = workers::spawn(move || {
+            let _permit = permit;
+            exchange.send(&rule, &setup.network.secrets, deadline)
+        });
+        self.launch(guest_id, job, move |driver, guest_id, next| {
+            let next = next.unwrap_or_else(|lost| Next::failed(http::FailureKind::Other, lost));
+            let (outcome, bytes) = next.outcome();
+            driver.record_result(&id, outcome, started, bytes);
+            match next {
+                _ if driver.stop.is_some() => {}
+                Next::Redirect(exchange) => driver.send_http(guest_id, exchange),
+                Next::Reply(reply) => driver.answer(guest_id, Ok(encode(&reply).into())),
+                Next::Denied(message) => driver.refuse(guest_id, RefusalKind::Denied, message),
+            }
+        });
+    }
+
+    fn use_mount(&mut self, guest_id: CallId, point: &[u8], path: ByteBuf, operation: Operation) {
+        let access = match self.sandbox.mounts.access(point, &path, operation) {
+            Ok(access) => access,
+            Err(errno) => return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into())),
+        };
+        let (name, shown) = (access.name(), access.shown_path());
+        let (verdict, effect) = (access.verdict(), access.is_effect().then(|| format!("change {shown}")));
+        let event = |verdict| Event::Mount { operation: name, path: shown.as_str().into(), verdict };
+        if (verdict != "allowed" || self.sandbox.mounts.is_news(name, &shown)) && !self.record(&event(verdict)) {
+            return;
+        }
+        let effect = effect.filter(|description| self.sandbox.mounts.is_news("", description));
+        let effect = effect.map(|description| (self.sandbox.next_call_id(), description));
+        if effect.as_ref().is_some_and(|(id, description)| !self.begin_effect(id, description)) {
+            return;
+        }
+        let complete = move |driver: &mut Driver, guest_id, reply: mount::Reply| {
+            if let Some((id, _)) = effect {
+                driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
+            }
+            if verdict == "allowed" && reply == Err(REFUSED) {
+                driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: "denied" });
+            }
+            driver.answer(guest_id, Ok(encode(&reply).into()));
+        };
+        if access.may_block() {
+            let (permit, lost) = (self.sandbox.permit.clone(), Err(mount::errno::IO));
+            let job = workers::spawn(move || (access.perform(), permit).0);
+            self.launch(guest_id, async move { job.await.unwrap_or(lost) }, complete);
+        } else {
+            complete(self, guest_id, access.perform());
+        }
+    }
+}

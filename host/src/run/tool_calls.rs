@@ -1,0 +1,176 @@
+//! A tool call: parse, check, record, and only then run.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use serde_json::Value;
+use wardian_capabilities::spelling::show_size;
+use wardian_capabilities::{Denial, Request, ToolName, Verdict};
+use wardian_protocol::{CallId, RefusalKind};
+
+use super::approval::Asked;
+use super::driver::Driver;
+use super::{EffectOutcome, WaitingCall};
+use crate::audit::Event;
+use crate::tools::catalog::dotted;
+use crate::tools::{Registered, arguments};
+use crate::{ToolCall, ToolError};
+
+const MAX_ERROR: usize = 4096;
+
+/// A call to a tool that exists, with arguments that have been parsed.
+struct Proposal {
+    guest_id: CallId,
+    id: String,
+    tool: Arc<Registered>,
+    arguments: Value,
+    bytes: u64,
+}
+
+impl Driver<'_> {
+    pub(super) fn call_tool(&mut self, guest_id: CallId, name: &str, json: &[u8]) {
+        let id = self.sandbox.next_call_id();
+        let Some(tool) = self.find_tool(guest_id, &id, name) else { return };
+        match arguments::parse(json, self.sandbox.setup.limits.tool_arguments) {
+            Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, bytes: json.len() as u64 }, false),
+            Err(why) => {
+                self.record_unread(&id, name, "invalid");
+                self.refuse(
+                    guest_id,
+                    RefusalKind::Invalid,
+                    format!("{}: {why}\n  effect: nothing was sent", dotted(&tool.name)),
+                );
+            }
+        }
+    }
+
+    fn find_tool(&mut self, guest_id: CallId, id: &str, name: &str) -> Option<Arc<Registered>> {
+        let tool = ToolName::new(name).ok().and_then(|name| self.sandbox.setup.tools.get(&name).cloned());
+        if tool.is_none() {
+            self.record_unread(id, name, "unknown_tool");
+            self.refuse(guest_id, RefusalKind::Unknown, self.sandbox.catalog().unknown(name));
+        }
+        tool
+    }
+
+    /// Records a call that was refused before its arguments could be redacted.
+    fn record_unread(&mut self, call: &str, name: &str, reason: &str) {
+        let (tool, arguments) = (&name[..name.floor_char_boundary(256)], Cow::Owned(Value::Null));
+        self.record(&Event::ToolCall {
+            call,
+            tool,
+            arguments,
+            verdict: "denied",
+            rule: None,
+            reason: Some(reason),
+            bytes: 0,
+        });
+    }
+
+    /// Makes or denies the waiting calls that a person has answered.
+    pub(super) fn act_on_approvals(&mut self) {
+        while let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_some()) {
+            let Asked { guest_id, call, approved } = self.progress.asked.remove(index);
+            let Some(tool) = self.find_tool(guest_id, &call.id, &call.tool) else { continue };
+            let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, bytes: 0 };
+            match approved {
+                Some(true) => self.decide(proposal, true),
+                _ => self.deny(&proposal, &Denial::refused(&proposal.tool.name)),
+            }
+        }
+    }
+
+    fn decide(&mut self, proposal: Proposal, is_approved: bool) {
+        let Proposal { guest_id, id, tool, arguments, .. } = &proposal;
+        let mut request = Request::new(&tool.name, arguments, SystemTime::now());
+        request.approval = is_approved.then_some(id);
+        let (policy, fault) = (&self.sandbox.policy, arguments::schema_fault(tool, arguments));
+        // A denial comes before a schema error, which would show the schema of a tool that is not granted.
+        match (if fault.is_some() { policy.preview(&request) } else { policy.decide(&request) }, fault) {
+            (Verdict::Denied(denial), _) => self.deny(&proposal, &denial),
+            (Verdict::Allowed { rule, .. }, None) => self.start_call(proposal, &rule, is_approved),
+            (Verdict::Ask { rule, .. }, None) => {
+                if self.record_call(&proposal, "waiting", Some(&rule), None) {
+                    let Proposal { guest_id, id, tool, arguments, .. } = proposal;
+                    let call = WaitingCall { id, tool: tool.name.to_string(), arguments, rule };
+                    self.progress.asked.push(Asked { guest_id, call, approved: None });
+                }
+            }
+            (_, fault) => {
+                self.record_call(&proposal, "denied", None, Some("schema"));
+                let (name, fault) = (dotted(&tool.name), fault.unwrap_or_default());
+                let advice = format!("effect: nothing was sent\n  next: `tools info {name}` shows its parameters");
+                self.refuse(*guest_id, RefusalKind::Invalid, format!("{name}: bad arguments: {fault}\n  {advice}"));
+            }
+        }
+    }
+
+    fn deny(&mut self, proposal: &Proposal, denial: &Denial) {
+        self.record_call(proposal, "denied", denial.rule.as_deref(), Some(denial.reason.as_str()));
+        self.refuse(proposal.guest_id, RefusalKind::Denied, denial.to_string());
+    }
+
+    fn record_call(&mut self, proposal: &Proposal, verdict: &str, rule: Option<&str>, reason: Option<&str>) -> bool {
+        let (call, tool, arguments) = (proposal.id.as_str(), proposal.tool.name.as_str(), proposal.redacted());
+        self.record(&Event::ToolCall { call, tool, arguments, verdict, rule, reason, bytes: proposal.bytes })
+    }
+
+    fn start_call(&mut self, proposal: Proposal, rule: &str, is_approved: bool) {
+        if !self.record_call(&proposal, if is_approved { "approved" } else { "allowed" }, Some(rule), None)
+            || !self.begin_effect(&proposal.id, &proposal.description())
+        {
+            return;
+        }
+        self.progress.usage.tool_calls += 1;
+        let Proposal { guest_id, id, tool, arguments, .. } = proposal;
+        let (permit, max_result) = (self.sandbox.permit.clone(), self.sandbox.setup.limits.tool_result);
+        let reply =
+            tool.tool.call(ToolCall { id: id.clone(), tool: tool.name.to_string(), arguments, permit, max_result });
+        let started = Instant::now();
+        self.launch(guest_id, reply, move |driver, guest_id, result| {
+            let json = result.and_then(|value| serde_json::to_vec(&value).map_err(ToolError::new));
+            let outcome = if json.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed };
+            driver.record_result(&id, outcome, started, json.as_ref().map_or(0, Vec::len));
+            let failure = match json {
+                Ok(json) if json.len() as u64 <= max_result => return driver.answer(guest_id, Ok(json.into())),
+                Ok(_) => format!(
+                    "its result is larger than the tool_result limit of {}\n  effect: the call was made",
+                    show_size(max_result)
+                ),
+                Err(error) => error.message()[..error.message().floor_char_boundary(MAX_ERROR)].into(),
+            };
+            driver.refuse(guest_id, RefusalKind::Failed, format!("{}: failed: {failure}", dotted(&tool.name)));
+        });
+    }
+}
+
+impl Proposal {
+    fn redacted(&self) -> Cow<'_, Value> {
+        let mut arguments = Cow::Borrowed(&self.arguments);
+        if !self.tool.tool.redacted.is_empty() {
+            redact(arguments.to_mut(), &self.tool.tool.redacted);
+        }
+        arguments
+    }
+
+    fn description(&self) -> String {
+        // Writing stops with an error once this is full, so large arguments cost no more than small.
+        let mut start = std::io::Cursor::new([0; 256]);
+        let _ = serde_json::to_writer(&mut start, &self.redacted());
+        let written = &start.get_ref()[..start.position() as usize];
+        format!("{} {}", dotted(&self.tool.name), String::from_utf8_lossy(written))
+    }
+}
+
+fn redact(value: &mut Value, names: &[String]) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, names)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if names.contains(key) { *field = "[redacted]".into() } else { redact(field, names) }
+            }
+        }
+        _ => {}
+    }
+}

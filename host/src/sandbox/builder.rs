@@ -1,0 +1,249 @@
+//! Sets up sandboxes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use wardian_capabilities::Ledger;
+use wardian_protocol::Settings;
+
+use super::state::GuestState;
+use crate::manifest::GrantSite;
+use crate::mount::{self, Attached};
+use crate::net::Network;
+use crate::run::Approver;
+use crate::threads::workers;
+use crate::{
+    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Result, Sandbox, System, Tool, Toolset, WaitingCall,
+};
+
+/// All that a sandbox is given from outside, besides its grants. None of it is in a snapshot.
+pub(crate) struct Setup {
+    pub engine: Engine,
+    pub limits: Limits,
+    pub system: System,
+    pub settings: Settings,
+    pub tools: Toolset,
+    pub mounts: Vec<Arc<Attached>>,
+    pub network: Network,
+    pub audit: Option<Audit>,
+    pub alerts: Vec<Alert>,
+    pub approver: Option<Approver>,
+    pub snapshot_key: Option<[u8; 32]>,
+    /// Host files that no script may change.
+    pub protected: Vec<PathBuf>,
+}
+
+/// Sets up a [`Sandbox`]. One builder can build any number, each with budgets of its own.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct SandboxBuilder {
+    engine: Option<Engine>,
+    pub(crate) limits: Limits,
+    pub(crate) system: System,
+    env: Vec<(String, String)>,
+    toolset: Toolset,
+    tools: Vec<Tool>,
+    grants: Vec<Allow>,
+    pub(crate) policy: Option<Policy>,
+    ledger: Option<Arc<dyn Ledger>>,
+    pub(crate) mounts: Vec<Mount>,
+    pub(crate) net: Vec<Net>,
+    audit: Option<Audit>,
+    pub(crate) alerts: Vec<Alert>,
+    approver: Option<Approver>,
+    snapshot_key: Option<[u8; 32]>,
+    pub(crate) accepts_new_ledger: bool,
+    pub(crate) protected: Vec<PathBuf>,
+    /// Where a manifest's grants were written, to say which one names no tool.
+    pub(crate) grant_sites: Vec<GrantSite>,
+}
+
+impl SandboxBuilder {
+    /// Uses this engine, instead of [`Engine::shared`].
+    pub fn engine(mut self, engine: &Engine) -> Self {
+        self.engine = Some(engine.clone());
+        self
+    }
+
+    /// Changes some limits: `.limits(|limits| limits.memory = 64 << 20)`.
+    pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
+        change(&mut self.limits);
+        self
+    }
+
+    /// Fixes or switches off the clock, randomness or a standard stream.
+    pub fn system(mut self, change: impl FnOnce(&mut System)) -> Self {
+        change(&mut self.system);
+        self
+    }
+
+    /// Sets a variable for scripts. The host's own environment never enters.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        let name = name.into();
+        self.env.retain(|(earlier, _)| *earlier != name);
+        self.env.push((name, value.into()));
+        self
+    }
+
+    /// Adds a tool. It is denied until a grant allows it.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Starts from these tools, which were checked once and so cost a new sandbox nothing.
+    pub fn toolset(mut self, tools: &Toolset) -> Self {
+        self.toolset = tools.clone();
+        self
+    }
+
+    /// Adds a grant. The first that fits a call, and has budget left, is used.
+    pub fn allow(mut self, grant: Allow) -> Self {
+        self.grants.push(grant);
+        self
+    }
+
+    /// Uses this policy, sharing its budgets with whatever else does. Grants given with
+    /// [`SandboxBuilder::allow`] or in a manifest then narrow it.
+    pub fn policy(mut self, policy: &Policy) -> Self {
+        self.policy = Some(policy.clone());
+        self
+    }
+
+    /// Keeps spending and used approvals in this ledger, which may be shared or durable.
+    pub fn ledger(mut self, ledger: Arc<dyn Ledger>) -> Self {
+        self.ledger = Some(ledger);
+        self
+    }
+
+    /// Shows host files to scripts.
+    pub fn mount(mut self, mount: Mount) -> Self {
+        self.mounts.push(mount);
+        self
+    }
+
+    /// Lets scripts make the HTTP requests that fit this rule.
+    pub fn net(mut self, rule: Net) -> Self {
+        self.net.push(rule);
+        self
+    }
+
+    /// Records every run, call, denial and limit.
+    pub fn audit(mut self, audit: &Audit) -> Self {
+        self.audit = Some(audit.clone());
+        self
+    }
+
+    /// Adds an alert.
+    pub fn alert(mut self, alert: Alert) -> Self {
+        self.alerts.push(alert);
+        self
+    }
+
+    /// Asks `approve`, on a worker thread, about each call that needs approval. Without a
+    /// callback, such a call suspends the run.
+    pub fn on_approval(self, approve: impl Fn(&WaitingCall) -> bool + Send + Sync + 'static) -> Self {
+        let approve = Arc::new(approve);
+        self.on_approval_async(move |call| {
+            let approve = approve.clone();
+            async { workers::spawn(move || approve(&call)).await.unwrap_or(false) }
+        })
+    }
+
+    /// Like [`SandboxBuilder::on_approval`], for an async callback.
+    pub fn on_approval_async<F: Future<Output = bool> + Send + 'static>(
+        mut self,
+        approve: impl Fn(WaitingCall) -> F + Send + Sync + 'static,
+    ) -> Self {
+        self.approver = Some(Arc::new(move |call| Box::pin(approve(call))));
+        self
+    }
+
+    /// Authenticates snapshots with this secret, and restores only those made with it.
+    pub fn snapshot_key(mut self, secret: &[u8]) -> Self {
+        self.snapshot_key = Some(blake3::derive_key("wardian snapshot key 1", secret));
+        self
+    }
+
+    /// Lets [`SandboxBuilder::restore`] go ahead without the ledger that the snapshot was made
+    /// under. Its budgets are then refilled, and its waiting calls can be approved a second time.
+    pub fn accept_new_ledger(mut self) -> Self {
+        self.accepts_new_ledger = true;
+        self
+    }
+
+    /// Refuses any mount through which a script could change this host file or directory.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.protected.push(path.into());
+        self
+    }
+
+    /// Makes a sandbox, or says which setting cannot be applied.
+    pub fn build(&self) -> Result<Sandbox> {
+        let (setup, policy) = (self.setup()?, self.compile_policy()?);
+        let state = GuestState::new(&setup);
+        Sandbox::assemble(Arc::new(setup), policy, state)
+    }
+
+    pub(crate) fn compile_policy(&self) -> Result<Policy> {
+        let policy = match &self.policy {
+            Some(policy) if self.grants.is_empty() => policy.clone(),
+            Some(policy) => policy.narrow("sandbox", self.grants.clone())?,
+            None if self.grants.is_empty() => Policy::default(),
+            None => Policy::new(self.grants.clone())?,
+        };
+        Ok(self.ledger.clone().map(|ledger| policy.with_ledger(ledger)).unwrap_or(policy))
+    }
+
+    pub(crate) fn compile_tools(&self) -> Result<Toolset> {
+        let tools = self.toolset.with(self.tools.iter().cloned())?;
+        self.grant_sites.iter().try_for_each(|site| site.require_match(&tools))?;
+        Ok(tools)
+    }
+
+    fn setup(&self) -> Result<Setup> {
+        self.limits.validate()?;
+        if let Some((name, _)) = self.env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
+            return Err(Error::Config(format!(
+                "cannot set {name:?}: a name is letters, digits and `_`, and a value has no NUL"
+            )));
+        }
+        let (tools, network) = (self.compile_tools()?, Network::new(&self.net)?);
+        let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
+        let mut protected = Vec::new();
+        if !self.mounts.is_empty() {
+            protected
+                .extend(self.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())));
+            protected.extend(engine.cache_directory().map(PathBuf::from));
+            protected.extend(tools.iter().flat_map(|tool| tool.program_files.iter().cloned()));
+        }
+        let mounts = mount::attach(&self.mounts, &protected)?;
+        let settings = Settings {
+            env: self.env.clone(),
+            quotas: self.limits.quotas(),
+            mounts: mounts.iter().map(|mount| mount.point.clone()).collect(),
+            trace: self.audit.as_ref().is_some_and(|audit| audit.guest_events),
+        };
+        let Self { limits, system, audit, alerts, approver, snapshot_key, .. } = self;
+        let (limits, audit, alerts, approver) = (limits.clone(), audit.clone(), alerts.clone(), approver.clone());
+        let (system, snapshot_key) = (*system, *snapshot_key);
+        Ok(Setup {
+            engine,
+            limits,
+            system,
+            settings,
+            tools,
+            mounts,
+            network,
+            audit,
+            alerts,
+            approver,
+            snapshot_key,
+            protected,
+        })
+    }
+}
+
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

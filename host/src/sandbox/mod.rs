@@ -1,0 +1,177 @@
+//! The sandbox.
+
+mod builder;
+mod check;
+mod command;
+mod export;
+mod files;
+mod overlays;
+mod prompt;
+mod recording;
+mod snapshot;
+mod state;
+
+use std::sync::Arc;
+
+pub use builder::SandboxBuilder;
+pub(crate) use builder::{Setup, is_variable_name};
+pub use check::{Certainty, Finding, Report};
+pub use overlays::{Change, ChangeKind, Overlay};
+pub(crate) use recording::Recording;
+pub use recording::Replayed;
+pub(crate) use snapshot::{Saved, max_saved_size};
+use state::GuestState;
+
+use crate::audit::Monitor;
+use crate::mount::Mounts;
+use crate::run::{self, Intents, Paused};
+use crate::system::entropy;
+use crate::threads::block_on;
+use crate::tools::Permit;
+use crate::tools::catalog::Catalog;
+use crate::{Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
+
+/// A place for scripts to run, with files and shell variables that last from run to run.
+///
+/// It takes a slot of its engine's memory when first used, and frees it when dropped.
+pub struct Sandbox {
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) policy: Policy,
+    pub(crate) state: GuestState,
+    pub(crate) monitor: Monitor,
+    pub(crate) mounts: Mounts,
+    pub(crate) paused: Option<Paused>,
+    pub(crate) intents: Option<Box<dyn Intents>>,
+    pub(crate) permit: Permit,
+    /// New for each fork and each restore, so that no two calls ever share an id.
+    id: String,
+    calls_made: u64,
+}
+
+impl Sandbox {
+    /// Starts from nothing granted and the default limits.
+    pub fn builder() -> SandboxBuilder {
+        SandboxBuilder::default()
+    }
+
+    /// A sandbox with nothing granted, on the shared engine.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    fn assemble(setup: Arc<Setup>, policy: Policy, state: GuestState) -> Result<Self> {
+        let id = hex(&entropy::<10>()?);
+        let monitor = Monitor::new(&id, setup.audit.clone(), &setup.alerts, setup.network.secrets.clone());
+        let mounts = Mounts::new(&setup.mounts);
+        Ok(Self {
+            setup,
+            policy,
+            state,
+            monitor,
+            mounts,
+            paused: None,
+            intents: None,
+            permit: Permit::default(),
+            id,
+            calls_made: 0,
+        })
+    }
+
+    /// Runs a script to its end, blocking this thread. Whatever the script does, the sandbox can run another.
+    pub fn run(&mut self, script: impl Into<Script>) -> Result<Output> {
+        block_on(self.run_async(script.into()))
+    }
+
+    /// Like [`Sandbox::run`], on any async runtime. A busy script yields every few milliseconds.
+    ///
+    /// Dropping the future rolls the sandbox back to before the run; [`Cancel`](crate::Cancel) keeps its files.
+    pub fn run_async(&mut self, script: impl Into<Script>) -> impl Future<Output = Result<Output>> + Send {
+        let script = script.into();
+        async move {
+            let output = run::drive(self, script).await?;
+            if self.paused.is_none() && self.state.is_on_another_guest(&self.setup) {
+                self.move_to_current_guest().await?;
+            }
+            Ok(output)
+        }
+    }
+
+    /// Forgets all files and variables, and any waiting run. Budgets stay spent.
+    pub fn reset(&mut self) {
+        self.paused = None;
+        self.state.clear(&self.setup);
+    }
+
+    /// Frees its slot and most of its memory, until it is next used.
+    pub fn hibernate(&mut self) -> Result<()> {
+        block_on(self.state.hibernate(&self.setup, self.paused.is_some()))
+    }
+
+    /// Names this sandbox in the audit log, and starts the id of each of its calls.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its grants, and what they have spent.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> &Limits {
+        &self.setup.limits
+    }
+
+    /// The calls that a suspended run is waiting on, and that have not been answered.
+    pub fn waiting(&self) -> Vec<WaitingCall> {
+        self.paused.iter().flat_map(|paused| paused.progress.unanswered()).cloned().collect()
+    }
+
+    /// Whether a run is suspended, and must be resumed or aborted before another starts.
+    pub fn is_suspended(&self) -> bool {
+        self.paused.is_some()
+    }
+
+    /// Lets the waiting call with this id be made, once, when the run is resumed.
+    pub fn approve(&mut self, call: &str) -> Result<()> {
+        self.answer(call, true)
+    }
+
+    /// Makes the waiting call with this id fail as denied, when the run is resumed.
+    pub fn deny(&mut self, call: &str) -> Result<()> {
+        self.answer(call, false)
+    }
+
+    /// Goes on with the suspended run, and gives its new output. [`Script::resume`] takes options.
+    pub fn resume(&mut self) -> Result<Output> {
+        self.run(Script::resume())
+    }
+
+    /// Ends the suspended run where it stands, keeping its files.
+    pub fn abort(&mut self) -> Result<Output> {
+        self.run(Script::abort())
+    }
+
+    pub(crate) fn answer(&mut self, call: &str, approved: bool) -> Result<()> {
+        let mut asked = self.paused.iter_mut().flat_map(|paused| &mut paused.progress.asked);
+        let asked = asked.find(|asked| asked.call.id == call && asked.approved.is_none());
+        asked.ok_or_else(|| Error::NotWaiting(format!("no call {call:?} is waiting for an answer")))?.approved =
+            Some(approved);
+        Ok(())
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog<'_> {
+        Catalog { tools: &self.setup.tools, policy: &self.policy }
+    }
+
+    pub(crate) fn next_call_id(&mut self) -> String {
+        self.calls_made += 1;
+        format!("{}-{}", self.id, self.calls_made)
+    }
+}
+
+impl std::fmt::Debug for Sandbox {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Sandbox").field("id", &self.id).finish_non_exhaustive()
+    }
+}

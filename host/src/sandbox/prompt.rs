@@ -1,0 +1,72 @@
+//! Tells a model, or a reviewer, what a sandbox really has.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use wardian_capabilities::spelling::{show_duration, show_size};
+use wardian_protocol::mount::Mode;
+
+use super::Sandbox;
+use crate::tools::catalog::{signature, summary};
+
+/// Past this, tools are only counted, and the model is told how to look them up.
+const MAX_TOOL_TEXT: usize = 4000;
+const MAX_NAMESPACES: usize = 30;
+
+const BASICS: &str = "\
+You can run bash or JavaScript in a sandbox. Files, shell variables and the working directory last from run to run.
+- bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more) and jq. There is no Python, git or package \
+manager; `help` lists the commands.
+- JavaScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
+`{stdout, stderr, exitCode}`, and the JSON in `state` lasts between runs.
+- Write files in /workspace or /tmp. Print only what you need to read.
+";
+
+impl Sandbox {
+    /// A short system prompt that describes this sandbox: its languages, limits, mounts, network and granted tools.
+    pub fn system_prompt(&self) -> String {
+        let (setup, mut text) = (&self.setup, String::from(BASICS));
+        let (timeout, memory) = (show_duration(setup.limits.timeout), show_size(setup.limits.memory));
+        let _ = writeln!(text, "- A run may take {timeout} and {memory} of memory.");
+        for point in &setup.settings.mounts {
+            let access = match point.mode {
+                Mode::ReadOnly => "read-only",
+                Mode::ReadWrite => "changes are real and immediate",
+                Mode::Overlay => "changes stay in the sandbox until the user applies them",
+            };
+            let _ = writeln!(text, "- {} is the user's: {access}.", String::from_utf8_lossy(&point.path));
+        }
+        let _ = match setup.network.describe().join("; ") {
+            none if none.is_empty() => writeln!(text, "- There is no network."),
+            granted => writeln!(text, "- `curl` and `fetch` reach only: {granted}."),
+        };
+        text + &self.tools_section()
+    }
+
+    fn tools_section(&self) -> String {
+        let mut namespaces = BTreeMap::<&str, usize>::new();
+        let mut listing = String::new();
+        for tool in self.catalog().granted() {
+            *namespaces.entry(tool.name.segments().next().unwrap_or_default()).or_default() += 1;
+            if listing.len() <= MAX_TOOL_TEXT {
+                let _ = writeln!(listing, "{}", format!("- `{}` {}", signature(tool), summary(tool)).trim_end());
+                self.policy.describe(Some(&tool.name)).iter().for_each(|grant| _ = writeln!(listing, "  - {grant}"));
+            }
+        }
+        if namespaces.is_empty() {
+            return String::new();
+        }
+        if listing.len() > MAX_TOOL_TEXT {
+            let counts: Vec<_> =
+                namespaces.iter().take(MAX_NAMESPACES).map(|(name, count)| format!("{name} ({count})")).collect();
+            let more = if namespaces.len() > MAX_NAMESPACES { ", and more" } else { "" };
+            listing =
+                format!("There are {} tools, under {}{more}.\n", namespaces.values().sum::<usize>(), counts.join(", "));
+        }
+        format!(
+            "\nCall tools as `await a.b({{key: value}})` in JavaScript, or `tool a.b --key value` in bash, which prints JSON. \
+             `tools search WORDS` finds them, and `tools info NAME` gives a tool's types and limits. A denied call \
+             does nothing, and says why.\n{listing}"
+        )
+    }
+}

@@ -1,0 +1,171 @@
+//! Records a run, and replays it with no tools, mounts or network.
+//!
+//! A recording is a frame with the state before the run, the run's journal entries, and a frame
+//! that says how it ended. Frames are laid out as journal entries are.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use wardian_protocol::{Request, Stream};
+
+use super::snapshot::Saved;
+use super::state::{GuestState, decode_report};
+use crate::machine::{Link, Recorder, split_entry};
+use crate::system::{Clocks, Seeds};
+use crate::threads::block_on;
+use crate::{Clock, Engine, Error, Limits, Output, Random, Result, container, lock};
+
+const MAGIC: &[u8; 8] = b"WARDJRNL";
+const START: u8 = 254;
+const END: u8 = 255;
+const MAX_START: u64 = 16 << 30;
+
+#[derive(Serialize, Deserialize)]
+struct End {
+    status: u8,
+    /// What the host added to standard error.
+    message: String,
+    /// The run's length in reports; a step after the last one ended in a trap.
+    reports: u64,
+    reports_hash: String,
+    /// Bytes of output that the host took before its limit.
+    output: u64,
+    compute: Duration,
+    streams_on: [bool; 2],
+    memory_limit: u64,
+}
+
+/// What covers the reports of a run that is being recorded.
+#[derive(Default)]
+pub(super) struct Reports {
+    hasher: blake3::Hasher,
+    count: u64,
+}
+
+impl Reports {
+    pub fn add(&mut self, report: &[u8]) {
+        self.hasher.update(report);
+        self.count += 1;
+    }
+}
+
+pub(crate) struct Recording(());
+
+impl Recording {
+    pub fn start(state: &mut GuestState, sink: Box<dyn Write + Send>) -> Result<Self> {
+        let mut saved = Saved::default();
+        saved.put_checkpoint("before", state.checkpoint()?);
+        saved.put("guest", state.guest.wasm.to_vec());
+        let mut recorder = Recorder { sink: Box::new(std::io::BufWriter::new(sink)), result: Ok(()) };
+        recorder.write(START, &container::pack(MAGIC, &saved.0, None));
+        (state.reports, lock(&state.link).journal.recorder) = (Some(Box::default()), Some(recorder));
+        Ok(Self(()))
+    }
+
+    pub fn finish(
+        self,
+        sandbox: &mut super::Sandbox,
+        output: &Output,
+        message: String,
+        earlier_output: u64,
+    ) -> Result<()> {
+        let (reports, recorder) = (sandbox.state.reports.take(), lock(&sandbox.state.link).journal.recorder.take());
+        let Some((reports, mut recorder)) = reports.zip(recorder) else { return Ok(()) };
+        let end = End {
+            status: output.status,
+            message,
+            reports: reports.count,
+            reports_hash: reports.hasher.finalize().to_string(),
+            output: output.usage.output - earlier_output,
+            compute: output.usage.compute,
+            streams_on: [sandbox.setup.system.stdout, sandbox.setup.system.stderr],
+            memory_limit: sandbox.setup.limits.memory,
+        };
+        recorder.write(END, &serde_json::to_vec(&end).map_err(Error::engine)?);
+        recorder.result.and_then(|()| recorder.sink.flush()).map_err(|error| Error::Io("the recording".into(), error))
+    }
+}
+
+/// What a recorded run gave when it was replayed.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// Standard output.
+    pub stdout: Vec<u8>,
+    /// Standard error.
+    pub stderr: Vec<u8>,
+    /// The recorded exit status.
+    pub status: u8,
+    /// How the replay differed from the recorded run, if it did.
+    pub divergence: Option<String>,
+}
+
+impl Engine {
+    /// Runs again what [`Script::record_to`](crate::Script::record_to) recorded. No effect is repeated.
+    pub fn replay(&self, recording: &[u8]) -> Result<Replayed> {
+        let refused = |why: &str| Error::Stored(format!("the recording is refused: {why}"));
+        let (start, entries) = split_entry(recording)
+            .filter(|(kind, ..)| *kind == START)
+            .map(|(_, start, rest)| (start, rest))
+            .ok_or_else(|| refused("it is not one, or is cut short"))?;
+        let mut saved = Saved(container::unpack(MAGIC, start, None, MAX_START).map_err(|why| refused(&why))?);
+        let (entries, end) = split_end(entries).ok_or_else(|| refused("it is damaged or cut short"))?;
+        let mut before = saved.take_checkpoint("before")?;
+        let earlier_steps = steps_in(&before.journal).count() as u64;
+        let reported = steps_in(entries).nth(end.reports as usize).unwrap_or(entries.len());
+        before.journal.extend_from_slice(&entries[..reported]);
+
+        let limits = Limits { memory: end.memory_limit, ..Limits::default() };
+        let link = Link::new(Clocks::new(Clock::Off, Duration::ZERO), Seeds::new(Random::Off), &limits);
+        let mut state = GuestState::on(saved.take_guest(self)?, link);
+        state.install(before, None);
+        let (started, patience) =
+            (Instant::now(), end.compute.saturating_mul(20).saturating_add(Duration::from_secs(60)));
+        let (mut streams, mut reports) = ([Vec::new(), Vec::new()], Reports::default());
+        let (mut seen, mut room) = (0, end.output as usize);
+        let replayed = block_on(state.replay(self, &mut || started.elapsed() > patience, &mut |report| {
+            seen += 1;
+            if seen <= earlier_steps {
+                return;
+            }
+            reports.add(report);
+            for request in decode_report(report).into_iter().flat_map(|report| report.requests) {
+                if let Request::Write(stream, data) = request {
+                    let (index, taken) = (usize::from(stream == Stream::Stderr), &data[..data.len().min(room)]);
+                    room -= taken.len();
+                    streams[index].extend(taken.iter().filter(|_| end.streams_on[index]));
+                }
+            }
+        }));
+        let divergence = match replayed {
+            Err(Error::Stored(why)) => Some(format!("at step {}: {why}", reports.count + 1)),
+            Err(other) => return Err(other),
+            Ok(()) => {
+                (reports.hasher.finalize().to_string() != end.reports_hash).then(|| "its output or calls differ".into())
+            }
+        };
+        let [stdout, mut stderr] = streams;
+        stderr.extend(end.message.bytes());
+        Ok(Replayed { stdout, stderr, status: end.status, divergence })
+    }
+}
+
+/// The entries before the last frame, and that frame.
+fn split_end(entries: &[u8]) -> Option<(&[u8], End)> {
+    let mut rest = entries;
+    loop {
+        match split_entry(rest)? {
+            (END, json, []) => {
+                return Some((&entries[..entries.len() - rest.len()], serde_json::from_slice(json).ok()?));
+            }
+            (.., after) => rest = after,
+        }
+    }
+}
+
+/// Where each step starts.
+fn steps_in(journal: &[u8]) -> impl Iterator<Item = usize> {
+    let starts = std::iter::successors(Some(journal), |rest| Some(split_entry(rest)?.2));
+    starts.filter(|rest| rest.first() == Some(&0)).map(|rest| journal.len() - rest.len())
+}

@@ -1,0 +1,210 @@
+//! A sandbox as a value: fork, snapshot and restore.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use wardian_capabilities::Charge;
+use wardian_protocol::Event;
+
+use super::state::{Checkpoint, GuestState};
+use super::{Sandbox, SandboxBuilder};
+use crate::engine::Guest;
+use crate::machine::{Image, Link};
+use crate::run::{Input, Paused, Progress};
+use crate::system::{Clocks, Seeds};
+use crate::threads::block_on;
+use crate::{Engine, Error, Limits, Policy, Result, container, lock};
+
+const MAGIC: &[u8; 8] = b"WARDSNAP";
+
+/// A saved sandbox, as named parts. `docs/formats.md` describes each.
+#[derive(Default)]
+pub(crate) struct Saved(pub BTreeMap<String, Vec<u8>>);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    /// The account that its ledger has, if it has budgets or waiting calls.
+    ledger_mark: Option<String>,
+    monotonic: Duration,
+    /// How many seeds it had drawn, so that a seeded stream goes on where it was.
+    seeds_drawn: u64,
+    pub suspended: Option<Suspended>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Suspended {
+    pub progress: Progress,
+    stdin_is_whole: bool,
+}
+
+fn damaged(what: &str) -> Error {
+    Error::Stored(format!("the saved sandbox is damaged: its {what} is missing or cannot be read"))
+}
+
+impl Saved {
+    pub(super) fn put(&mut self, name: &str, data: Vec<u8>) {
+        self.0.insert(name.into(), data);
+    }
+
+    pub(super) fn take(&mut self, name: &str) -> Result<Vec<u8>> {
+        self.0.remove(name).ok_or_else(|| damaged(name))
+    }
+
+    pub fn header(&self) -> Result<Header> {
+        self.0.get("header").and_then(|json| serde_json::from_slice(json).ok()).ok_or_else(|| damaged("header"))
+    }
+
+    pub(super) fn put_checkpoint(&mut self, name: &str, checkpoint: Checkpoint) {
+        self.put(&format!("{name}.image"), checkpoint.image.map(|image| image.to_bytes()).unwrap_or_default());
+        self.put(&format!("{name}.journal"), checkpoint.journal);
+    }
+
+    pub(super) fn take_checkpoint(&mut self, name: &str) -> Result<Checkpoint> {
+        let image = Some(self.take(&format!("{name}.image"))?).filter(|bytes| !bytes.is_empty());
+        let image =
+            image.map(|bytes| Image::from_bytes(&bytes).map(Arc::new).ok_or_else(|| damaged("image"))).transpose()?;
+        Ok(Checkpoint { image, journal: self.take(&format!("{name}.journal"))? })
+    }
+
+    /// Only ever WebAssembly, which is compiled here and trusted no more than our own guest.
+    pub(super) fn take_guest(&mut self, engine: &Engine) -> Result<Arc<Guest>> {
+        let wasm = self.take("guest")?;
+        engine.guest_by_hash(blake3::hash(&wasm).as_bytes(), || Ok(wasm))
+    }
+}
+
+/// The most that a sandbox under these limits could have saved.
+pub(crate) fn max_saved_size(limits: &Limits) -> u64 {
+    limits.memory.saturating_mul(4).saturating_add(limits.journal.saturating_mul(2)).saturating_add(256 << 20)
+}
+
+impl Sandbox {
+    /// A copy with its own files and random stream. It shares this sandbox's budgets, so forking multiplies no authority.
+    pub fn fork(&mut self) -> Result<Self> {
+        let state = block_on(self.state.fork(&self.setup, self.paused.is_some()))?;
+        let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
+        if let Some(paused) = &mut self.paused {
+            let (unread, is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
+            fork.paused = Some(Paused {
+                progress: paused.progress.clone(),
+                stdin: Input::from_saved(unread, is_whole),
+                is_forked: true,
+            });
+        }
+        Ok(fork)
+    }
+
+    /// Like [`Sandbox::fork`], under other grants, such as a narrowing of this sandbox's.
+    pub fn fork_with(&mut self, policy: &Policy) -> Result<Self> {
+        // Under another ledger, its waiting calls could be approved once more.
+        if self.paused.is_some() && !Arc::ptr_eq(policy.ledger(), self.policy.ledger()) {
+            return Err(Error::Waiting);
+        }
+        Ok(Self { policy: policy.clone(), ..self.fork()? })
+    }
+
+    /// Gives a sandbox that was copied in a store a random stream of its own.
+    #[cfg(feature = "store")]
+    pub(crate) fn diverge(&mut self, name: &str) {
+        let distance = blake3::hash(name.as_bytes()).as_bytes().first_chunk().copied().unwrap_or_default();
+        let drawn = &mut lock(&self.state.link).seeds.drawn;
+        *drawn = drawn.wrapping_add(u64::from_le_bytes(distance));
+        self.paused.iter_mut().for_each(|paused| paused.is_forked = true);
+    }
+
+    /// Its files, variables and any suspended run, for [`SandboxBuilder::restore`] in this or any
+    /// later release. Its tools, grants and spending are not included.
+    pub fn snapshot(&mut self) -> Result<Vec<u8>> {
+        Ok(container::pack(MAGIC, &self.save()?.0, self.setup.snapshot_key.as_ref()))
+    }
+
+    pub(crate) fn save(&mut self) -> Result<Saved> {
+        let (mut saved, mut suspended) = (Saved::default(), None);
+        if let Some(paused) = &mut self.paused {
+            let (now, before) = block_on(self.state.checkpoints(&self.setup, true))?;
+            let (unread, stdin_is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
+            saved.put_checkpoint("now", now);
+            saved.put_checkpoint("before", before.unwrap_or_default());
+            saved.put("stdin", unread);
+            saved.put("guest", self.state.guest.wasm.to_vec());
+            suspended = Some(Suspended { progress: paused.progress.clone(), stdin_is_whole });
+        } else {
+            saved.put("portable", block_on(self.export())?);
+        }
+        let ledger_mark =
+            (suspended.is_some() || self.policy.keeps_accounts()).then(|| format!("snapshot/{}", self.id));
+        let marks = ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1));
+        self.policy.ledger().charge(&Vec::from_iter(marks), SystemTime::now()).map_err(ledger_failed)?;
+        let Link { clocks, seeds, .. } = &*lock(&self.state.link);
+        let header = Header { ledger_mark, monotonic: clocks.monotonic(), seeds_drawn: seeds.drawn, suspended };
+        saved.put("header", serde_json::to_vec(&header).map_err(Error::engine)?);
+        Ok(saved)
+    }
+
+    async fn export(&mut self) -> Result<Vec<u8>> {
+        self.command(Event::Export, &[])
+            .await?
+            .map_err(|why| Error::Stored(format!("the sandbox cannot be saved: {why}")))
+    }
+
+    async fn import(&mut self, portable: &[u8]) -> Result<()> {
+        let imported = self.command(Event::Import, portable).await?;
+        imported.map(drop).map_err(|why| Error::Stored(format!("the saved sandbox cannot be opened: {why}")))
+    }
+
+    /// After a run that was saved by another release has ended.
+    pub(super) async fn move_to_current_guest(&mut self) -> Result<()> {
+        let portable = self.export().await?;
+        let link = {
+            let Link { clocks, seeds, .. } = &*lock(&self.state.link);
+            Link::new(*clocks, *seeds, &self.setup.limits)
+        };
+        let earlier = std::mem::replace(&mut self.state, GuestState::on(self.setup.engine.guest().clone(), link));
+        self.import(&portable).await.inspect_err(|_| self.state = earlier)
+    }
+}
+
+fn ledger_failed(error: wardian_capabilities::LedgerError) -> Error {
+    Error::Stored(format!("the ledger cannot be reached: {error}"))
+}
+
+impl SandboxBuilder {
+    /// A sandbox in the state of `snapshot`, with this builder's tools, grants and limits.
+    ///
+    /// If it had budgets or waiting calls, the builder needs the ledger that it was made under:
+    /// see [`SandboxBuilder::policy`], [`SandboxBuilder::ledger`] and [`SandboxBuilder::accept_new_ledger`].
+    pub fn restore(&self, snapshot: &[u8]) -> Result<Sandbox> {
+        let sandbox = self.build()?;
+        let parts =
+            container::unpack(MAGIC, snapshot, sandbox.setup.snapshot_key.as_ref(), max_saved_size(&self.limits));
+        self.load(sandbox, Saved(parts.map_err(|why| Error::Stored(format!("the snapshot is refused: {why}")))?))
+    }
+
+    pub(crate) fn load(&self, mut sandbox: Sandbox, mut saved: Saved) -> Result<Sandbox> {
+        let Header { ledger_mark, monotonic, seeds_drawn, suspended } = saved.header()?;
+        if let Some(account) = ledger_mark.filter(|_| !self.accepts_new_ledger)
+            && sandbox.policy.ledger().spent(&account, SystemTime::now()).map_err(ledger_failed)? == 0
+        {
+            return Err(Error::Stored(
+                "the snapshot has budgets or waiting calls, and this is not the ledger that it was made under; \
+                 give the original policy or ledger, or accept a new ledger, which refills the budgets"
+                    .into(),
+            ));
+        }
+        let setup = sandbox.setup.clone();
+        let seeds = Seeds { drawn: seeds_drawn, ..Seeds::new(setup.system.random) };
+        let link = Link::new(Clocks::new(setup.system.clock, monotonic), seeds, &setup.limits);
+        let Some(Suspended { progress, stdin_is_whole }) = suspended else {
+            sandbox.state = GuestState::on(setup.engine.guest().clone(), link);
+            return block_on(sandbox.import(&saved.take("portable")?)).map(|()| sandbox);
+        };
+        sandbox.state = GuestState::on(saved.take_guest(&setup.engine)?, link);
+        sandbox.state.pause_clocks();
+        sandbox.state.install(saved.take_checkpoint("now")?, Some(saved.take_checkpoint("before")?));
+        sandbox.paused =
+            Some(Paused { progress, stdin: Input::from_saved(saved.take("stdin")?, stdin_is_whole), is_forked: false });
+        block_on(sandbox.state.revive(&setup)).map(|()| sandbox)
+    }
+}

@@ -1,0 +1,275 @@
+//! The guest's state: an image of its memory, and the journal since.
+//!
+//! The live instance is only a cache of those two. After a trap it is dropped, the journal is cut
+//! back to where the command began, and the next command rebuilds it.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use wardian_protocol::{Event, Report, Step, decode, encode};
+
+use super::Setup;
+use crate::engine::Guest;
+use crate::machine::{Image, Link, Machine, Pristine, Trap};
+use crate::system::{Clocks, Seeds};
+use crate::{Engine, Error, Result, lock};
+
+/// Replay happens only after a trap, so it may cost this much more than an image before one is taken.
+const REPLAY_ALLOWANCE: Duration = Duration::from_millis(20);
+const REPLAY_NANOSECONDS_PER_BYTE: u64 = 4;
+/// A smaller journal is never worth an image.
+const JOURNAL_ALLOWANCE: u64 = 256 << 10;
+/// Decoding makes a request some thirty times larger than its shortest encoding.
+const MAX_REQUESTS: usize = 1 << 18;
+/// No step of our guest takes this long, but a forged journal's might.
+const MIN_REPLAY_TIME: Duration = Duration::from_secs(60);
+
+/// A state that can be rebuilt.
+#[derive(Clone, Default)]
+pub(crate) struct Checkpoint {
+    /// `None` for a new instance's memory.
+    pub image: Option<Arc<Image>>,
+    pub journal: Vec<u8>,
+}
+
+pub(crate) struct GuestState {
+    pub(super) guest: Arc<Guest>,
+    pub(super) link: Arc<Mutex<Link>>,
+    machine: Option<Machine>,
+    image: Option<Arc<Image>>,
+    /// Where a rollback goes, if the image was taken in the middle of the command.
+    fallback: Option<Checkpoint>,
+    /// What replaying the journal would take.
+    replay_time: Duration,
+    in_command: bool,
+    /// Whether the guest has this sandbox's settings; and whether it will once the command is over.
+    is_configured: (bool, bool),
+    /// Covers every report, while a run is recorded.
+    pub(super) reports: Option<Box<super::recording::Reports>>,
+}
+
+impl GuestState {
+    pub fn new(setup: &Setup) -> Self {
+        let clocks = Clocks::new(setup.system.clock, Duration::ZERO);
+        Self::on(setup.engine.guest().clone(), Link::new(clocks, Seeds::new(setup.system.random), &setup.limits))
+    }
+
+    pub(super) fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
+        let (machine, image, fallback, replay_time, in_command, is_configured, reports) = Default::default();
+        Self { guest, link, machine, image, fallback, replay_time, in_command, is_configured, reports }
+    }
+
+    /// Back to a new guest, with the clocks and the random stream going on.
+    pub fn clear(&mut self, setup: &Setup) {
+        *self = Self::on(setup.engine.guest().clone(), self.link.clone());
+        lock(&self.link).journal.replace(Vec::new());
+        self.resume_clocks();
+    }
+
+    pub fn is_on_another_guest(&self, setup: &Setup) -> bool {
+        !Arc::ptr_eq(&self.guest, setup.engine.guest())
+    }
+
+    /// Starts a command, which must end in `commit` or `roll_back`.
+    pub async fn begin(&mut self, setup: &Setup) -> Result<()> {
+        self.settle(setup).await?;
+        let journalled = lock(&self.link).journal.bytes().map(|bytes| bytes.len() as u64);
+        let in_use = self.memory_size().saturating_sub(wardian_protocol::STACK_BYTES as u64);
+        let is_long = journalled.is_none_or(|bytes| bytes > JOURNAL_ALLOWANCE.max(in_use));
+        if is_long || self.replay_time > REPLAY_ALLOWANCE + Duration::from_nanos(in_use * REPLAY_NANOSECONDS_PER_BYTE) {
+            self.take_image(&setup.engine).await?;
+        }
+        let mut link = lock(&self.link);
+        link.journal.set_mark();
+        link.begin_command();
+        self.in_command = true;
+        Ok(())
+    }
+
+    /// Undoes a command whose future was dropped, and makes sure that there is an instance.
+    async fn settle(&mut self, setup: &Setup) -> Result<()> {
+        if self.in_command {
+            self.roll_back();
+            (self.reports, lock(&self.link).journal.recorder) = (None, None);
+        }
+        self.revive(setup).await
+    }
+
+    /// The events that must come before a command's own.
+    pub fn configuration(&mut self, setup: &Setup) -> Vec<Event> {
+        let is_starting = lock(&self.link).journal.is_at_mark() && self.fallback.is_none();
+        if self.is_configured.0 || !is_starting {
+            return Vec::new();
+        }
+        self.is_configured.1 = true;
+        vec![Event::Configure(setup.settings.clone())]
+    }
+
+    pub fn commit(&mut self) {
+        // A guest that claims to be done from inside an import has a stack that no image could hold.
+        if self.machine.as_ref().is_some_and(|machine| machine.memory().is_none()) {
+            return self.roll_back();
+        }
+        self.in_command = false;
+        self.fallback = None;
+        self.is_configured.0 = self.is_configured.1;
+    }
+
+    pub fn roll_back(&mut self) {
+        self.machine = None;
+        self.in_command = false;
+        self.is_configured.1 = self.is_configured.0;
+        let mut link = lock(&self.link);
+        link.journal.roll_back();
+        link.clocks.resume();
+        if let Some(Checkpoint { image, journal }) = self.fallback.take() {
+            self.image = image;
+            link.journal.replace(journal);
+        }
+    }
+
+    pub async fn step(
+        &mut self,
+        events: Vec<Event>,
+        must_end: &mut (dyn FnMut() -> bool + Send),
+    ) -> Result<Report, Trap> {
+        let machine = self.machine.as_mut().ok_or_else(|| Trap::Crashed("it was not started".into()))?;
+        let (step, started) = (Step { clock: lock(&self.link).clocks.read(), events }, Instant::now());
+        let encoded = encode(&step);
+        drop(step);
+        let report = machine.step(encoded, must_end).await?;
+        self.replay_time += started.elapsed();
+        self.reports.iter_mut().for_each(|reports| reports.add(&report));
+        decode_report(&report)
+    }
+
+    /// Rebuilds the instance, if there is none.
+    pub async fn revive(&mut self, setup: &Setup) -> Result<()> {
+        if self.machine.is_none() {
+            let patience = MIN_REPLAY_TIME.max(setup.limits.timeout.saturating_mul(2));
+            let started = Instant::now();
+            self.replay(&setup.engine, &mut || started.elapsed() > patience, &mut |_| ()).await?;
+        }
+        Ok(())
+    }
+
+    /// Builds an instance from the image and the journal, showing `observe` each report.
+    pub(super) async fn replay(
+        &mut self,
+        engine: &Engine,
+        must_end: &mut (dyn FnMut() -> bool + Send),
+        observe: &mut (dyn FnMut(&[u8]) + Send),
+    ) -> Result<()> {
+        let failed =
+            |why: &dyn std::fmt::Display| Error::Stored(format!("the sandbox's state cannot be rebuilt: {why}"));
+        let mut machine = Machine::new(engine, &self.guest, self.link.clone()).await?;
+        if let Some(image) = &self.image {
+            machine.restore(image).map_err(|trap| failed(&trap))?;
+        }
+        lock(&self.link).journal.begin_replay();
+        loop {
+            let next = lock(&self.link).journal.replay_step().map_err(|_| failed(&"its replay has diverged"))?;
+            let Some(step) = next else { break };
+            let _ticking = engine.ticker()?.ticking();
+            observe(&machine.step(step, must_end).await.map_err(|trap| failed(&trap))?);
+        }
+        self.machine = Some(machine);
+        Ok(())
+    }
+
+    /// Replaces the journal with an image. Does nothing while the guest has a stack.
+    async fn take_image(&mut self, engine: &Engine) -> Result<()> {
+        let guest = self.guest.clone();
+        let pristine = pristine(engine, &guest).await?;
+        let Some(memory) = self.machine.as_ref().and_then(Machine::memory) else { return Ok(()) };
+        let image = Arc::new(Image::take(memory, pristine, self.image.as_deref()));
+        let (earlier, journal) = (self.image.replace(image), &mut lock(&self.link).journal);
+        if self.in_command && self.fallback.is_none() {
+            self.fallback = Some(Checkpoint { image: earlier, journal: journal.up_to_mark().to_vec() });
+        }
+        journal.replace(Vec::new());
+        self.replay_time = Duration::ZERO;
+        Ok(())
+    }
+
+    /// The state as it is, and, in the middle of a run, as it was before.
+    pub async fn checkpoints(&mut self, setup: &Setup, is_suspended: bool) -> Result<(Checkpoint, Option<Checkpoint>)> {
+        if self.in_command && !is_suspended {
+            self.roll_back();
+        }
+        if self.machine.is_some() && lock(&self.link).journal.bytes().is_none_or(|bytes| !bytes.is_empty()) {
+            self.take_image(&setup.engine).await?;
+        }
+        let now = self.checkpoint()?;
+        let at_mark =
+            || Checkpoint { image: self.image.clone(), journal: lock(&self.link).journal.up_to_mark().to_vec() };
+        Ok((now, self.in_command.then(|| self.fallback.clone().unwrap_or_else(at_mark))))
+    }
+
+    pub(super) fn checkpoint(&self) -> Result<Checkpoint> {
+        let lost = "the run waits inside a synchronous JavaScript call, and has passed the journal limit, so it cannot be \
+                    saved; answer it in this process, or raise the limit";
+        let journal = lock(&self.link).journal.bytes().ok_or_else(|| Error::Stored(lost.into()))?.to_vec();
+        Ok(Checkpoint { image: self.image.clone(), journal })
+    }
+
+    /// The inverse of [`GuestState::checkpoints`].
+    pub(super) fn install(&mut self, now: Checkpoint, before: Option<Checkpoint>) {
+        (self.machine, self.image, self.in_command) = (None, now.image, before.is_some());
+        self.fallback = before;
+        lock(&self.link).journal.replace(now.journal);
+    }
+
+    /// A copy with a random stream of its own.
+    pub async fn fork(&mut self, setup: &Setup, is_suspended: bool) -> Result<Self> {
+        let (now, before) = self.checkpoints(setup, is_suspended).await?;
+        let mut link = lock(&self.link);
+        let mut fork = Self::on(self.guest.clone(), Link::new(link.clocks, link.seeds.split()?, &setup.limits));
+        fork.install(now, before);
+        fork.is_configured = self.is_configured;
+        Ok(fork)
+    }
+
+    pub async fn hibernate(&mut self, setup: &Setup, is_suspended: bool) -> Result<()> {
+        self.checkpoints(setup, is_suspended).await?;
+        self.machine = None;
+        Ok(())
+    }
+
+    pub fn next_seed(&self) -> Result<[u8; 32]> {
+        lock(&self.link).seeds.next()
+    }
+
+    pub fn memory_size(&self) -> u64 {
+        lock(&self.link).memory_size
+    }
+
+    pub fn time_until(&self, monotonic: u64) -> Duration {
+        Duration::from_nanos(monotonic).saturating_sub(lock(&self.link).clocks.monotonic())
+    }
+
+    pub fn pass_virtual_time(&self, time: Duration) {
+        lock(&self.link).clocks.pass(time);
+    }
+
+    pub fn pause_clocks(&self) {
+        lock(&self.link).clocks.pause();
+    }
+
+    pub fn resume_clocks(&self) {
+        lock(&self.link).clocks.resume();
+    }
+}
+
+async fn pristine<'a>(engine: &Engine, guest: &'a Guest) -> Result<&'a Pristine> {
+    if let Some(pristine) = guest.pristine.get() {
+        return Ok(pristine);
+    }
+    let machine = Machine::new(engine, guest, Link::for_initializing()).await?;
+    Ok(guest.pristine.get_or_init(|| Pristine::of(machine.memory().unwrap_or_default())))
+}
+
+pub(super) fn decode_report(bytes: &[u8]) -> Result<Report, Trap> {
+    let is_bounded = wardian_protocol::request_count(bytes).is_some_and(|count| count <= MAX_REQUESTS);
+    is_bounded.then(|| decode(bytes).ok()).flatten().ok_or_else(|| Trap::Crashed("it sent a malformed report".into()))
+}

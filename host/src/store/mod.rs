@@ -1,0 +1,177 @@
+//! Sandboxes that outlive a process.
+
+mod backend;
+mod chunks;
+mod ledger;
+mod record;
+mod session;
+mod sqlite;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+pub use backend::{Backend, Transaction};
+use record::Record;
+pub use session::Session;
+
+use crate::{Effect, Error, Result, SandboxBuilder, WaitingCall};
+
+/// Named sessions, with their spending and their unfinished calls. Cloning shares it.
+#[derive(Clone)]
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    /// Its own files, which no mount may let a script change.
+    files: Vec<PathBuf>,
+}
+
+/// What a store has for one session.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    /// Its name.
+    pub name: String,
+    /// When it was last saved.
+    pub saved: SystemTime,
+    /// Its size before compression and sharing.
+    pub bytes: u64,
+    /// The calls that its suspended run waits on, each with its answer if it has one.
+    pub waiting: Vec<(WaitingCall, Option<bool>)>,
+    /// The effects of a run that has not been saved: it is still going, or its process died.
+    pub unsaved_effects: Vec<Effect>,
+}
+
+fn failed(error: io::Error) -> Error {
+    Error::Io("the store".into(), error)
+}
+
+impl Store {
+    /// Opens a SQLite file, or makes it, readable by its owner alone.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let sqlite = sqlite::Sqlite::open(path.as_ref()).map_err(Error::io(path.as_ref()))?;
+        Ok(Self { files: sqlite.files(), backend: Arc::new(sqlite) })
+    }
+
+    /// A store on the embedder's own database.
+    pub fn on(backend: impl Backend) -> Self {
+        Self { backend: Arc::new(backend), files: Vec::new() }
+    }
+
+    /// `wardian/store.db` in the user's data directory.
+    pub fn default_path() -> Option<PathBuf> {
+        let variable = std::env::var_os(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
+        let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+        let data = variable
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+            .or_else(|| Some(std::env::home_dir()?.join(in_home)));
+        Some(data?.join("wardian/store.db"))
+    }
+
+    /// Continues the session `name`, or starts it, with the builder's tools, grants and limits.
+    /// Its spending is kept here, whatever ledger the builder has.
+    ///
+    /// Fails with [`Error::Busy`] while another [`Session`] for it is open, in any process.
+    pub fn session(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
+        Session::open(self, name, builder)
+    }
+
+    /// Every session, in order of name.
+    pub fn list(&self) -> Result<Vec<SessionInfo>> {
+        self.transact(|store| record::names(store)?.iter().map(|name| describe(store, name)).collect())
+    }
+
+    /// One session.
+    pub fn info(&self, name: &str) -> Result<SessionInfo> {
+        self.transact(|store| describe(store, name))
+    }
+
+    /// Copies a session under a new name. The two share their stored data and their budgets.
+    pub fn fork(&self, name: &str, new_name: &str) -> Result<()> {
+        let _claim = self.claim(new_name)?;
+        self.transact(|store| {
+            if Record::read(store, new_name)?.is_some() {
+                return Err(Error::Stored(format!("there is already a session {new_name:?}")));
+            }
+            let mut record = Record::require(store, name)?;
+            record.interrupted.extend(record::unsaved_effects(store, name)?);
+            record.must_stop |= !record.interrupted.is_empty();
+            Record { is_new_fork: true, ..record }.write(store, new_name)
+        })
+    }
+
+    /// Deletes a session, and whatever no other session shares.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let _claim = self.claim(name)?;
+        self.transact(|store| record::remove(store, name))
+    }
+
+    /// Deletes the sessions that have not been saved for `idle` and are not open, and names them.
+    pub fn expire(&self, idle: Duration) -> Result<Vec<String>> {
+        let is_stale = |info: &SessionInfo| info.saved.elapsed().is_ok_and(|age| age >= idle);
+        let mut removed = Vec::new();
+        for name in self.list()?.into_iter().filter(is_stale).map(|info| info.name) {
+            let Some(_claim) = self.backend.claim(&name).map_err(failed)? else { continue };
+            if self.info(&name).is_ok_and(|info| is_stale(&info)) {
+                self.transact(|store| record::remove(store, &name))?;
+                removed.push(name);
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Records the answer to a waiting call, for whichever process resumes the session. The first answer stands.
+    pub fn answer(&self, name: &str, call: &str, approved: bool) -> Result<()> {
+        self.transact(|store| {
+            let waiting = describe(store, name)?.waiting;
+            match waiting.iter().find(|(waiting, _)| waiting.id == call) {
+                None => Err(Error::NotWaiting(format!("no call {call:?} is waiting in session {name:?}"))),
+                Some((_, Some(earlier))) if *earlier != approved => Err(Error::NotWaiting(format!(
+                    "call {call:?} has already been {}",
+                    if *earlier { "approved" } else { "denied" }
+                ))),
+                Some(_) => record::put_json(store, &record::answer_key(name, call), &approved),
+            }
+        })
+    }
+
+    fn claim(&self, name: &str) -> Result<Box<dyn Send>> {
+        if name.is_empty() || name.len() > 200 || name.contains(|c: char| c == '/' || c.is_control()) {
+            return Err(Error::Config(format!("{name:?} cannot name a session: use 1 to 200 bytes, with no `/`")));
+        }
+        self.backend.claim(name).map_err(failed)?.ok_or_else(|| Error::Busy(name.into()))
+    }
+
+    fn transact<T>(&self, mut body: impl FnMut(&mut dyn Transaction) -> Result<T>) -> Result<T> {
+        let mut result = None;
+        let committed = self.backend.transact(&mut |store| result.insert(body(store)).is_ok());
+        match (result, committed) {
+            (Some(Err(error)), _) => Err(error),
+            (_, Err(error)) => Err(failed(error)),
+            (result, Ok(())) => result.unwrap_or_else(|| Err(Error::Stored("the store ran no transaction".into()))),
+        }
+    }
+}
+
+fn describe(store: &mut dyn Transaction, name: &str) -> Result<SessionInfo> {
+    let record = Record::require(store, name)?;
+    let mut unsaved_effects = record.interrupted;
+    let unsaved = record::unsaved_effects(store, name)?;
+    let answered =
+        |call: WaitingCall| Ok((call.clone(), record::get_json(store, &record::answer_key(name, &call.id))?));
+    let waiting = record
+        .waiting
+        .into_iter()
+        .filter(|_| unsaved.is_empty() && !record.must_stop)
+        .map(answered)
+        .collect::<Result<_>>()?;
+    unsaved_effects.extend(unsaved);
+    Ok(SessionInfo { name: name.into(), saved: record.saved, bytes: record.bytes, waiting, unsaved_effects })
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Store").field("file", &self.files.first()).finish_non_exhaustive()
+    }
+}

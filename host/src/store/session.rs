@@ -1,0 +1,166 @@
+//! A sandbox that is saved after each run, and whose effects are recorded before they happen.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::ledger::StoredLedger;
+use super::record::{self, Record};
+use super::{Store, chunks};
+use crate::run::{Intents, standing_effects};
+use crate::sandbox::{Saved, max_saved_size};
+use crate::system::entropy;
+use crate::threads::block_on;
+use crate::{Effect, EffectOutcome, Output, Result, Sandbox, SandboxBuilder, Script, hex};
+
+/// A stored sandbox. No other process can open it until this is dropped.
+pub struct Session {
+    sandbox: Sandbox,
+    store: Store,
+    name: String,
+    record: Record,
+    _claim: Box<dyn Send>,
+}
+
+impl Session {
+    pub(super) fn open(store: &Store, name: &str, builder: &SandboxBuilder) -> Result<Self> {
+        let claim = store.claim(name)?;
+        let family = hex(&entropy::<16>()?);
+        let (record, saved) = store.transact(|store| {
+            let mut record = Record::read(store, name)?.unwrap_or_else(|| Record::new(family.clone()));
+            let unsaved = record::unsaved_effects(store, name)?;
+            record.must_stop |= !unsaved.is_empty();
+            record.interrupted.extend(unsaved);
+            let mut room = max_saved_size(&builder.limits);
+            let parts =
+                record.parts.iter().map(|(part, pieces)| Ok((part.clone(), chunks::join(store, pieces, &mut room)?)));
+            Ok((record.clone(), Saved(parts.collect::<Result<_>>()?)))
+        })?;
+        let ledger = Arc::new(StoredLedger { store: store.clone(), family: record.family.clone() });
+        let builder = store.files.iter().fold(builder.clone().ledger(ledger), SandboxBuilder::protect);
+        let mut sandbox = builder.build()?;
+        if !saved.0.is_empty() {
+            sandbox = builder.load(sandbox, saved)?;
+        }
+        let mut session = Self { sandbox, store: store.clone(), name: name.into(), record, _claim: claim };
+        session.recover()?;
+        Ok(session)
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.record.is_new_fork) {
+            self.sandbox.diverge(&self.name);
+        }
+        if std::mem::take(&mut self.record.must_stop) && self.sandbox.is_suspended() {
+            // Going on from here once more would repeat the calls that came after it.
+            let earlier = self.sandbox.abort()?.effects;
+            self.record.interrupted.splice(..0, earlier);
+            return self.save();
+        }
+        self.write_record(&[])
+    }
+
+    /// Its name in the store.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The sandbox. Call [`Session::save`] after changing it.
+    pub fn sandbox(&mut self) -> &mut Sandbox {
+        &mut self.sandbox
+    }
+
+    /// What a run did before its process died. That run's changes to the sandbox since it was last
+    /// saved are lost, and none of this is repeated. It is forgotten once a later run has been saved.
+    pub fn interrupted(&self) -> &[Effect] {
+        &self.record.interrupted
+    }
+
+    /// [`Session::interrupted`] as a message for a model, or nothing.
+    pub fn interruption_notice(&self) -> String {
+        match self.interrupted() {
+            [] => String::new(),
+            effects => format!(
+                "wardian: an earlier run of this session did not finish\n{}",
+                standing_effects(effects, effects.len() as u64)
+            ),
+        }
+    }
+
+    /// Runs a script, or with [`Script::resume`] goes on under the answers recorded so far, and saves.
+    pub fn run(&mut self, script: impl Into<Script>) -> Result<Output> {
+        block_on(self.run_async(script.into()))
+    }
+
+    /// Like [`Session::run`]. Writing to the store blocks the thread briefly.
+    pub async fn run_async(&mut self, script: Script) -> Result<Output> {
+        if self.sandbox.is_suspended() {
+            let answers = self.store.info(&self.name)?.waiting.into_iter();
+            for (call, approved) in answers.filter_map(|(call, answer)| Some((call.id, answer?))) {
+                // It may have been answered in this process too, and then that stands.
+                let _ = self.sandbox.answer(&call, approved);
+            }
+        }
+        let output = self.sandbox.run_async(script).await?;
+        self.record.interrupted.clear();
+        self.save().map(|()| output)
+    }
+
+    /// Makes its state durable.
+    pub fn save(&mut self) -> Result<()> {
+        let saved = self.sandbox.save()?;
+        let split: Vec<_> = saved.0.iter().map(|(part, data)| (part, chunks::split(data))).collect();
+        let names = |pieces: &[(String, &[u8])]| pieces.iter().map(|(name, _)| name.clone()).collect();
+        self.record.parts = split.iter().map(|(part, pieces)| ((*part).clone(), names(pieces))).collect();
+        self.record.bytes = saved.0.values().map(|data| data.len() as u64).sum();
+        self.record.waiting = self.sandbox.waiting();
+        self.record.saved = SystemTime::now();
+        self.write_record(&Vec::from_iter(split.into_iter().flat_map(|(_, pieces)| pieces)))
+    }
+
+    fn write_record(&mut self, pieces: &[(String, &[u8])]) -> Result<()> {
+        let (name, record) = (&self.name, &self.record);
+        self.store.transact(|store| {
+            pieces.iter().try_for_each(|(name, piece)| chunks::put(store, name, piece))?;
+            record.write(store, name)?;
+            if record.waiting.is_empty() {
+                record::clear(store, &format!("answer/{name}/"))?;
+            }
+            record::clear(store, &format!("intent/{name}/"))
+        })?;
+        let (store, session) = (self.store.clone(), name.clone());
+        self.sandbox.intents = Some(Box::new(StoredIntents { store, session, begun: 0, unfinished: HashMap::new() }));
+        Ok(())
+    }
+}
+
+struct StoredIntents {
+    store: Store,
+    session: String,
+    begun: u64,
+    unfinished: HashMap<String, (String, Effect)>,
+}
+
+impl Intents for StoredIntents {
+    fn begin(&mut self, effect: &Effect) -> Result<()> {
+        self.begun += 1;
+        let key = record::intent_key(&self.session, self.begun);
+        self.store.transact(|store| record::put_json(store, &key, effect))?;
+        self.unfinished.insert(effect.id.clone(), (key, effect.clone()));
+        Ok(())
+    }
+
+    fn finish(&mut self, id: &str, outcome: EffectOutcome) {
+        if let Some((key, effect)) = self.unfinished.remove(id) {
+            let effect = Effect { outcome, ..effect };
+            // If this fails it stays "outcome unknown", which is the safe thing to believe.
+            let _ = self.store.transact(|store| record::put_json(store, &key, &effect));
+        }
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Session").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,184 @@
+//! One tool.
+
+use std::fmt::{self, Display};
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use futures_lite::FutureExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::program;
+use crate::threads::workers;
+
+pub(crate) type Reply = Pin<Box<dyn Future<Output = Result<Value, ToolError>> + Send>>;
+
+/// Counts a call against `pending_calls` for as long as its handler runs, even after the run has given up on it.
+pub(crate) type Permit = Arc<()>;
+
+/// A call that the grants have allowed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// No other call has it, and it stays the same while the call waits for approval: use it as an idempotency key.
+    pub id: String,
+    /// The tool's name, with `/` between segments.
+    pub tool: String,
+    /// Exactly the object that was checked.
+    pub arguments: Value,
+    pub(crate) permit: Permit,
+    pub(crate) max_result: u64,
+}
+
+/// A tool's failure. The script sees the message, so keep secrets out of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolError(String);
+
+impl ToolError {
+    /// A failure with this message.
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    /// What the script is told.
+    pub fn message(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Lets a handler use `?` on any error, and return text as one.
+impl<E: Display> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+/// Something that scripts may call, once a grant allows it. Cloning shares the handler.
+#[derive(Clone)]
+#[must_use]
+pub struct Tool {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) input_schema: Option<Value>,
+    pub(crate) output_schema: Option<Value>,
+    pub(crate) redacted: Vec<String>,
+    /// The host files that it runs, which no mount may let a script change.
+    pub(crate) program_files: Vec<PathBuf>,
+    handler: Arc<dyn Fn(ToolCall) -> Reply + Send + Sync>,
+}
+
+fn typed<A: DeserializeOwned>(arguments: Value) -> Result<A, ToolError> {
+    serde_json::from_value(arguments).map_err(|error| ToolError::new(format_args!("bad arguments: {error}")))
+}
+
+impl Tool {
+    /// A tool from a blocking function. It runs on a worker thread, so calls overlap, and one that
+    /// hangs cannot hold the run past its deadline.
+    pub fn from_fn<A: DeserializeOwned, R: Serialize, E: Into<ToolError>>(
+        name: impl Into<String>,
+        handler: impl Fn(A) -> Result<R, E> + Send + Sync + 'static,
+    ) -> Self {
+        Self::from_blocking_call(name, move |call| {
+            Ok(serde_json::to_value(handler(typed(call.arguments)?).map_err(Into::into)?)?)
+        })
+    }
+
+    /// A tool from an async function. Its future is polled by the run, and dropped if the run ends first.
+    pub fn from_async<A, R, E, F>(name: impl Into<String>, handler: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned,
+        R: Serialize,
+        E: Into<ToolError>,
+        F: Future<Output = Result<R, E>> + Send + 'static,
+    {
+        Self::from_call(name, move |call| {
+            let started = typed(call.arguments).map(&handler);
+            async move { Ok(serde_json::to_value(started?.await.map_err(Into::into)?)?) }
+        })
+    }
+
+    /// Like [`Tool::from_fn`], for a handler that wants the whole call.
+    pub fn from_blocking_call(
+        name: impl Into<String>,
+        handler: impl Fn(ToolCall) -> Result<Value, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = Arc::new(handler);
+        Self::from_call(name, move |call| {
+            let (handler, permit) = (handler.clone(), call.permit.clone());
+            let job = workers::spawn(move || {
+                let _permit = permit;
+                handler(call)
+            });
+            async move { job.await? }
+        })
+    }
+
+    /// Like [`Tool::from_async`], for a handler that wants the whole call.
+    pub fn from_call<F>(name: impl Into<String>, handler: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Value, ToolError>> + Send + 'static,
+    {
+        Self {
+            name: name.into(),
+            description: String::new(),
+            input_schema: None,
+            output_schema: None,
+            redacted: Vec::new(),
+            program_files: Vec::new(),
+            handler: Arc::new(move |call| Box::pin(handler(call))),
+        }
+    }
+
+    /// A tool that runs a host program in `directory`, never through a shell: JSON arguments on its
+    /// standard input, a JSON result on its standard output.
+    pub fn from_host_program(name: impl Into<String>, command: Vec<String>, directory: impl Into<PathBuf>) -> Self {
+        let directory = directory.into();
+        let program_files = program::files(&command, &directory);
+        Self { program_files, ..Self::from_call(name, move |call| program::run(&command, &directory, call)) }
+    }
+
+    /// Tells a model what the tool is for.
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.description = description.into();
+        self
+    }
+
+    /// The JSON Schema that arguments must fit. It also types the flags of the `tool` command.
+    pub fn input_schema(mut self, schema: Value) -> Self {
+        self.input_schema = Some(schema);
+        self
+    }
+
+    /// The JSON Schema of the result, which is shown to models and not checked.
+    pub fn output_schema(mut self, schema: Value) -> Self {
+        self.output_schema = Some(schema);
+        self
+    }
+
+    /// Keeps the value of every argument with this name, at any depth, out of the audit log.
+    pub fn redact(mut self, argument: impl Into<String>) -> Self {
+        self.redacted.push(argument.into());
+        self
+    }
+
+    /// The name that it was made with.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A panic in the handler is the call's failure, not the embedder's.
+    pub(crate) fn call(&self, call: ToolCall) -> Reply {
+        let handler = self.handler.clone();
+        let guarded = AssertUnwindSafe(async move { handler(call).await }).catch_unwind();
+        Box::pin(async move { guarded.await.unwrap_or_else(|_| Err(workers::Lost::Panicked.into())) })
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,95 @@
+//! Shows JSON Schemas as TypeScript, which models read best.
+
+use serde_json::Value;
+
+use super::Registered;
+use super::toolset::identifier;
+
+/// A schema may refer to itself, so nesting and size both need an end.
+const MAX_DEPTH: usize = 6;
+const MAX_TYPES: usize = 400;
+
+/// The name, schema and whether it is required, of each property.
+pub(super) fn properties(schema: Option<&Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
+    let required = schema.and_then(|schema| schema["required"].as_array());
+    let is_required = move |name: &str| required.is_some_and(|names| names.iter().any(|it| it == name));
+    let all = schema.and_then(|schema| schema["properties"].as_object()).into_iter().flatten();
+    all.map(move |(name, schema)| (name.as_str(), schema, is_required(name)))
+}
+
+fn parameters_and_result(registered: &Registered) -> String {
+    let render = |schema: &Value| Renderer { root: schema, types_left: MAX_TYPES }.render(schema, 0);
+    let tool = &registered.tool;
+    let optional = if properties(tool.input_schema.as_ref()).any(|(.., required)| required) { "" } else { "?" };
+    let input = tool.input_schema.as_ref().map_or("Record<string, unknown>".into(), render);
+    format!("(args{optional}: {input}): Promise<{}>", tool.output_schema.as_ref().map_or("unknown".into(), render))
+}
+
+/// Such as `stripe.charges.create(args: { amount: number }): Promise<unknown>`.
+pub(super) fn signature(tool: &Registered) -> String {
+    tool.name.segments().map(identifier).collect::<Vec<_>>().join(".") + &parameters_and_result(tool)
+}
+
+/// The tool's `.d.ts`.
+pub(super) fn declare(tool: &Registered, grants: &[String]) -> String {
+    let mut path: Vec<_> = tool.name.segments().map(identifier).collect();
+    let function = format!("function {}{};", path.pop().unwrap_or_default(), parameters_and_result(tool));
+    let grants = grants.iter().map(|grant| format!("Granted by {grant}"));
+    let lines = tool.tool.description.lines().map(String::from).chain(grants);
+    let comment: String = lines.map(|line| format!(" * {}\n", in_comment(&line))).collect();
+    match path.join(".").as_str() {
+        "" => format!("/**\n{comment} */\ndeclare {function}\n"),
+        namespace => format!("declare namespace {namespace} {{\n/**\n{comment} */\n{function}\n}}\n"),
+    }
+}
+
+fn in_comment(text: &str) -> String {
+    text.replace("*/", "*\\/").replace('\n', " ")
+}
+
+struct Renderer<'a> {
+    root: &'a Value,
+    types_left: usize,
+}
+
+impl Renderer<'_> {
+    fn render(&mut self, schema: &Value, depth: usize) -> String {
+        if depth > MAX_DEPTH || self.types_left == 0 {
+            return "unknown".into();
+        }
+        self.types_left -= 1;
+        let list = |key: &str| schema[key].as_array().filter(|items| !items.is_empty());
+        if let Some(target) = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?)) {
+            return self.render(target, depth + 1);
+        }
+        if let Some(choices) = list("enum").map(Vec::as_slice).or(schema.get("const").map(std::slice::from_ref)) {
+            return choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ");
+        }
+        for (key, operator) in [("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")] {
+            if let Some(parts) = list(key).filter(|_| schema.get("properties").is_none()) {
+                return parts.iter().map(|part| self.render(part, depth + 1)).collect::<Vec<_>>().join(operator);
+            }
+        }
+        let types = list("type").map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+        types.iter().map(|name| self.render_type(name.as_str(), schema, depth)).collect::<Vec<_>>().join(" | ")
+    }
+
+    fn render_type(&mut self, name: Option<&str>, schema: &Value, depth: usize) -> String {
+        match name {
+            Some("integer" | "number") => "number".into(),
+            Some(plain @ ("string" | "boolean" | "null")) => plain.into(),
+            Some("array") => format!("Array<{}>", self.render(&schema["items"], depth + 1)),
+            _ if schema.get("properties").is_some() => {
+                let field = |(name, schema, required): (&str, &Value, bool)| {
+                    let note = schema["description"].as_str().map(|text| format!("/** {} */ ", in_comment(text)));
+                    let key = if identifier(name) == name { name.to_owned() } else { Value::from(name).to_string() };
+                    let optional = if required { "" } else { "?" };
+                    format!("{}{key}{optional}: {}", note.unwrap_or_default(), self.render(schema, depth + 1))
+                };
+                format!("{{ {} }}", properties(Some(schema)).map(field).collect::<Vec<_>>().join("; "))
+            }
+            Some("object") => format!("Record<string, {}>", self.render(&schema["additionalProperties"], depth + 1)),
+            _ => "unknown".into(),
+        }
+    }
+}
