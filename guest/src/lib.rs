@@ -1,9 +1,8 @@
 //! The guest: wires the kernel, the shell, the commands and JavaScript together.
 
 mod file_commands;
-pub mod programs;
 mod portable;
-mod programs;
+pub mod programs;
 mod session;
 #[cfg(target_family = "wasm")]
 mod wasm;
