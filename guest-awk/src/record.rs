@@ -34,7 +34,34 @@ fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n')
 }
 
+/// The length of the text before the first blank, found eight bytes at a time.
+#[inline]
+fn word_length(text: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let mut length = 0;
+    while let Some(bytes) = text[length..].first_chunk::<8>() {
+        let word = u64::from_le_bytes(*bytes);
+        let up_to_space = word.wrapping_sub(ONES * 0x21) & !word & (ONES * 0x80);
+        length += up_to_space.trailing_zeros() as usize / 8;
+        if up_to_space != 0 {
+            break;
+        }
+    }
+    length + text[length..].iter().take_while(|byte| !is_blank(byte)).count()
+}
+
 impl Fields {
+    fn find_words(&mut self, text: &[u8], mut position: usize, wanted: usize) {
+        while self.spans.len() < wanted && position < text.len() {
+            let length = word_length(&text[position..]);
+            if length > 0 {
+                self.spans.push(position..position + length);
+            }
+            position += length + 1;
+        }
+        self.next = (position < text.len()).then_some(position);
+    }
+
     pub fn restart(&mut self, text: &[u8]) {
         self.spans.clear();
         self.next = (!text.is_empty()).then_some(0);
@@ -53,9 +80,8 @@ impl Fields {
             let span;
             (span, self.next) = match splitter {
                 Splitter::Blanks => {
-                    let start = from + rest.iter().take_while(|byte| is_blank(byte)).count();
-                    let end = text[start..].iter().position(is_blank).map_or(text.len(), |at| start + at);
-                    if start == end { (None, None) } else { (Some(start..end), Some(end)) }
+                    self.find_words(text, from, wanted);
+                    break;
                 }
                 Splitter::Byte(separator) => {
                     up_to(rest.iter().position(|it| it == separator).map(|at| from + at..from + at + 1))
@@ -175,7 +201,9 @@ impl Record {
         let field = if self.is_assigned {
             self.assigned.get(index - 1).cloned()
         } else {
-            self.fields.find(&self.text, &self.splitter, index)?;
+            if self.fields.spans.len() < index {
+                self.fields.find(&self.text, &self.splitter, index)?;
+            }
             self.fields.spans.get(index - 1).map(|span| self.splitter.field(&self.text, span))
         };
         Ok(field.unwrap_or_else(empty_field))

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use guest_regex::Regex;
 
 use super::{Interpreter, Result, fatal};
-use crate::syntax::tree::{Arithmetic, BUILTINS, Comparison, Expression, Function, Place};
+use crate::syntax::tree::{Arithmetic, BUILTINS, Comparison, Expression, Function, Place, Special};
 use crate::value::{Text, Value};
 
 /// Native frames in WebAssembly come from a stack that `stack::is_low` cannot see.
@@ -49,6 +49,9 @@ impl<'p> Interpreter<'p> {
     pub(super) fn value(&mut self, expression: &'p Expression) -> Result<Value> {
         match expression {
             Expression::Constant(value) => Ok(value.clone()),
+            Expression::Read(Place::Field(index)) if let Some(index @ 1.0..) = self.ready_number(index) => {
+                Ok(self.record.field(index as usize)?)
+            }
             Expression::Read(place) => match self.read(place)? {
                 Value::Array(_) => Err(self.locate(place).map(|target| self.not_a_scalar(&target))?),
                 scalar => Ok(scalar),
@@ -78,11 +81,30 @@ impl<'p> Interpreter<'p> {
 
     #[inline]
     pub(super) fn number(&mut self, expression: &'p Expression) -> Result<f64> {
-        match expression {
-            Expression::Constant(Value::Number(number)) => Ok(*number),
-            Expression::Read(Place::Global(slot)) if let Value::Number(number) = self.globals[*slot] => Ok(number),
-            _ => self.compute(expression),
-        }
+        self.ready_number(expression).map_or_else(|| self.compute(expression), Ok)
+    }
+
+    /// The value of a constant or variable that holds a number.
+    #[inline(always)]
+    pub(super) fn ready_number(&self, expression: &Expression) -> Option<f64> {
+        let value = match expression {
+            Expression::Constant(value) => value,
+            Expression::Read(Place::Global(slot)) => &self.globals[*slot],
+            Expression::Read(Place::Local(position)) => &self.stack[self.frame + position],
+            _ => return None,
+        };
+        if let Value::Number(number) = value { Some(*number) } else { None }
+    }
+
+    /// A variable that holds a number, and can be changed with no further effect.
+    #[inline(always)]
+    pub(super) fn number_slot(&mut self, place: &Place) -> Option<&mut f64> {
+        let value = match place {
+            Place::Global(slot) if *slot >= Special::NR as usize => &mut self.globals[*slot],
+            Place::Local(position) => &mut self.stack[self.frame + position],
+            _ => return None,
+        };
+        if let Value::Number(number) = value { Some(number) } else { None }
     }
 
     fn compute(&mut self, expression: &'p Expression) -> Result<f64> {
@@ -92,12 +114,17 @@ impl<'p> Interpreter<'p> {
             }
             Expression::Update { place, operator, operand, yields_old } => {
                 let operand = self.number(operand)?;
+                let update = |number: &mut f64| {
+                    let old = std::mem::replace(number, calculate(*operator, *number, operand)?);
+                    Ok(if *yields_old { old } else { *number })
+                };
+                if let Some(number) = self.number_slot(place) {
+                    return update(number);
+                }
                 let target = self.locate(place)?;
                 self.modify(&target, |value| {
-                    let old = value.to_number();
-                    let new = calculate(*operator, old, operand)?;
-                    *value = Value::Number(new);
-                    Ok(if *yields_old { old } else { new })
+                    let mut number = value.to_number();
+                    update(&mut number).inspect(|_| *value = Value::Number(number))
                 })?
             }
             _ => Ok(self.value(expression)?.to_number()),
@@ -107,9 +134,15 @@ impl<'p> Interpreter<'p> {
     pub(super) fn truth(&mut self, expression: &'p Expression) -> Result<bool> {
         Ok(match expression {
             Expression::Compare(Comparison(accepted), left, right) => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let ordering = match (self.ready_number(left), self.ready_number(right)) {
+                    (Some(left), Some(right)) => left.partial_cmp(&right),
+                    _ => {
+                        let (left, right) = (self.value(left)?, self.value(right)?);
+                        self.compare(left, right)
+                    }
+                };
                 let is_inequality = accepted[0] && accepted[2];
-                self.compare(left, right).map_or(is_inequality, |ordering| accepted[(ordering as i8 + 1) as usize])
+                ordering.map_or(is_inequality, |ordering| accepted[(ordering as i8 + 1) as usize])
             }
             Expression::Regex(_) => self.regex(expression)?.is_match(self.record_text())?,
             Expression::Matches(subject, pattern) => {

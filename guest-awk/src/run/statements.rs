@@ -64,7 +64,14 @@ impl<'p> Interpreter<'p> {
     fn evaluate(&mut self, expression: &'p Expression) -> Result<()> {
         match expression {
             Expression::Update { .. } => self.number(expression).map(drop),
-            Expression::Assign(place, source) => self.value(source).and_then(|value| self.assign(place, value)),
+            Expression::Assign(place, source) => {
+                let value = self.value(source)?;
+                match (&value, self.number_slot(place)) {
+                    (Value::Number(number), Some(slot)) => *slot = *number,
+                    _ => self.assign(place, value)?,
+                }
+                Ok(())
+            }
             _ => self.value(expression).map(drop),
         }
     }

@@ -19,9 +19,15 @@ pub enum Key {
 impl From<Text> for Key {
     #[inline]
     fn from(text: Text) -> Key {
-        let may_be_integer = text.len() <= 11 && matches!(*text, [b'0'] | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
-        let integer = may_be_integer.then(|| std::str::from_utf8(&text).ok()?.parse().ok()).flatten();
-        integer.map_or(Key::Text(text), Key::Integer)
+        let (sign, digits) = match &*text {
+            b"0" => return Key::Integer(0),
+            digits @ [b'1'..=b'9', ..] => (1, digits),
+            [b'-', digits @ ..] if matches!(digits, [b'1'..=b'9', ..]) => (-1, digits),
+            _ => return Key::Text(text),
+        };
+        let add_digit =
+            |sum: i32, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)? as i32 * sign);
+        digits.iter().try_fold(0, add_digit).map_or(Key::Text(text), Key::Integer)
     }
 }
 
