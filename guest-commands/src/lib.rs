@@ -154,4 +154,5 @@ commands! {
     "zcat" => archive::gzip::Gzip,
     "zgrep" => archive::zgrep::Zgrep,
     "zip" => archive::zip::Zip,
+    "zipinfo" => archive::zip::Unzip,
 }

@@ -16,4 +16,5 @@ pub use cli::PROGRAM;
 pub use compile::{Options, Program};
 pub use error::{Result, Stop};
 pub use eval::Host;
+pub use value::operators::add;
 pub use value::{Array, Decimal, Object, Text, Value, compare};

@@ -1,5 +1,9 @@
 # Where yq's builtins differ from jq's. Inside these definitions, names have jq's meaning.
 
+def _add($left; $right): [$left, $right] | _host("add");
+def _add_to(target; $right): target |= ([., $right] | _host("add"));
+def _equal($left; $right): [$left, $right] | _host("equal");
+def _unequal($left; $right): [$left, $right] | _host("equal") | not;
 def keys: keys_unsorted;
 def has($key): (has($key))? // false;
 def length: if type == "number" or type == "boolean" then tostring end | length;
@@ -31,7 +35,6 @@ def sub($regex; $replacement):
       .[:$match.offset]
       + ($replacement | gsub("\\$\\{?(?<group>[0-9]+)\\}?"; [$match, $match.captures[]][.group | tonumber].string))
       + .[$match.offset + $match.length:]);
-def sub(both): error("separate the arguments of sub with ;");
 def strenv($name): env[$name] // "";
 def env($name): env[$name] // error("value for env variable '\($name)' not provided in env()") | _host("from_yaml");
 def envsubst: gsub("\\$\\{(?<braced>\\w+)\\}|\\$(?<bare>\\w+)"; env[.braced // .bare] // "");

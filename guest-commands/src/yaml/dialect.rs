@@ -1,13 +1,16 @@
 //! Turns a yq expression into a jq one. With `dialect.jq`, this covers everyday use.
+use guest_jq::Value;
 use guest_regex::{Captures, Flags, Regex, Syntax};
+use guest_text::glob::{Options, Pattern};
 use guest_toolkit::prelude::*;
 
 pub const DEFINITIONS: &str = include_str!("dialect.jq");
 
 /// Patterns and what they become, tried in order at each position; `$1` and `$2` are groups.
-const RULES: [(&str, &str); 11] = [
+const RULES: [(&str, &str); 12] = [
     (r#""(?:[^"\\]|\\.)*""#, "$0"),
     (r"[0-9]+(?:\.[0-9]+)?", "$0"),
+    (r"(\.[\w.\[\]]*)\s+as\s+(\$\w+)\s+ireduce\b", "reduce $1 as $2"),
     (r"\b(env|strenv)\(\s*(\w+)\s*\)", "$1(\"$2\")"),
     // Looking into a scalar gives nothing, rather than an error.
     (r"\.([0-9]+)\b", ".[$1]?"),
@@ -33,9 +36,6 @@ fn compile(pattern: &str) -> Result<std::rc::Rc<Regex>> {
 
 pub fn translate(source: &[u8], takes_all: bool) -> Result<String> {
     let is_present = |pattern| compile(pattern)?.is_match(source).context("expression");
-    if is_present(r#"[=!]=\s*"[^"]*\*[^"]*""#)? {
-        fail!("wildcards in comparisons are not supported; use test(\"REGEX\")");
-    }
     if takes_all && !WHOLE_INPUT_RULES.iter().any(|(pattern, _)| is_present(pattern) == Ok(true)) {
         fail!("eval-all supports only `. as $item ireduce (...)`, `select(fileIndex == N)` and `[.]`; use eval");
     }
@@ -61,5 +61,43 @@ pub fn translate(source: &[u8], takes_all: bool) -> Result<String> {
         }
         position += captures.text(source, 0).len();
     }
-    Ok(out.to_str_lossy().into_owned())
+    Ok(keep_unknown_escapes(&out.to_str_lossy()))
+}
+
+/// In yq's strings `\d` is two characters, where in jq's it is an error.
+fn keep_unknown_escapes(source: &str) -> String {
+    let (mut out, mut follows_backslash) = (String::new(), false);
+    for character in source.chars() {
+        out.extend((follows_backslash && !"\"\\nrtu(".contains(character)).then_some('\\'));
+        out.push(character);
+        follows_backslash = !follows_backslash && character == '\\';
+    }
+    out
+}
+
+/// `+`, which also appends one item to a list, and joins text with any scalar.
+pub fn add(left: &Value, right: &Value) -> guest_jq::Result<Value> {
+    let (left, right) = match (left, right) {
+        (Value::Array(_), item) if item.as_array().is_none() && !item.is_null() => {
+            (left.clone(), vec![item.clone()].into())
+        }
+        (Value::String(_), other) | (other, Value::String(_)) if !other.is_container() && !other.is_null() => {
+            (left.to_text().into(), right.to_text().into())
+        }
+        _ => (left.clone(), right.clone()),
+    };
+    guest_jq::add(left, right)
+}
+
+/// `==`, which compares text with any scalar, and takes `*` and `?` on the right as wildcards.
+pub fn is_equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        _ if left.is_container() || right.is_container() || left.is_null() || right.is_null() => left == right,
+        (_, Value::String(glob)) => {
+            let glob = glob.replace('\\', "\\\\").replace('[', "\\[");
+            Pattern::new(glob.as_bytes(), Options::default()).matches(left.to_text().as_bytes())
+        }
+        (Value::String(text), _) => **text == *right.to_text(),
+        _ => left == right,
+    }
 }

@@ -231,6 +231,8 @@ impl<'r> Run<'r> {
         let Some(document) = document.filter(|it| {
             origins.of(value).map_or(is_edit_of(value, &it.root.value), |node| std::ptr::eq(node, &it.root))
         }) else {
+            let item = origins.of(value).filter(|node| node.key.is_none());
+            emitter.out.extend(item.iter().flat_map(|node| &node.head).map(|comment| format!("{comment}\n")));
             return emitter.document(value, None).map(|()| emitter.out);
         };
         emitter.out.extend(document.head.iter().map(|comment| format!("{comment}\n")));
@@ -299,6 +301,10 @@ impl Host for Run<'_> {
     }
 
     fn extension(&mut self, name: &str, input: Value) -> guest_jq::Result<Value> {
-        self.serve(name, input).map_err(Stop::message)
+        match (name, input.as_array()) {
+            ("add", Some([left, right])) => dialect::add(left, right),
+            ("equal", Some([left, right])) => Ok(dialect::is_equal(left, right).into()),
+            _ => self.serve(name, input).map_err(Stop::message),
+        }
     }
 }

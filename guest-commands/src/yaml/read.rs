@@ -127,6 +127,21 @@ impl<'s> Reader<'s> {
         between.split_whitespace().all(is_filler).then(|| format!("#{}", comment.trim_end()))
     }
 
+    /// Where a quoted scalar on one line ends. Its span runs on over any comment.
+    fn closing_quote(&self, span: Span) -> Option<(usize, usize)> {
+        let mut characters =
+            self.text_at(span.start.line(), span.start.col()).chars().zip(span.start.col()..).peekable();
+        let (quote, _) = characters.next()?;
+        loop {
+            match characters.next()? {
+                ('\\', _) if quote == '"' => _ = characters.next(),
+                ('\'', _) if quote == '\'' && characters.next_if(|(next, _)| *next == quote).is_some() => {}
+                (character, column) if character == quote => return Some((span.start.line(), column + 1)),
+                _ => {}
+            }
+        }
+    }
+
     /// The parser numbers anchors, so the name is taken from the text since the last scalar.
     fn anchor_name(&self, span: Span) -> Option<String> {
         let (first_line, column) = self.last_end;
@@ -151,7 +166,7 @@ impl<'s> Reader<'s> {
             tag: tag.map(spell_tag),
             ..Node::default()
         };
-        let mut end = span.end;
+        let mut end = (span.end.line(), span.end.col());
         match event {
             Event::Scalar(text, style, ..) => {
                 let is_text = style != ScalarStyle::Plain || node.tag.as_deref() == Some("!!str");
@@ -176,20 +191,24 @@ impl<'s> Reader<'s> {
             _ => {
                 let is_flow = in_flow || self.text_at(span.start.line(), span.start.col()).starts_with(['[', '{']);
                 node.style = if is_flow { Style::Flow } else { Style::Block };
-                end = self.children(&mut node, matches!(event, Event::MappingStart(..)), depth)?.start;
+                let closer = self.children(&mut node, matches!(event, Event::MappingStart(..)), depth)?.start;
+                end = (closer.line(), closer.col());
             }
+        }
+        if matches!(node.style, Style::SingleQuoted | Style::DoubleQuoted) {
+            end = self.closing_quote(span).unwrap_or(end);
         }
         match node.style {
             Style::Literal | Style::Folded => {
-                let is_past = self.text_at(end.line(), 0).chars().take(end.col()).all(|it| it == ' ');
-                self.comments_before(end.line() + usize::from(!is_past));
+                let is_past = self.text_at(end.0, 0).chars().take(end.1).all(|it| it == ' ');
+                self.comments_before(end.0 + usize::from(!is_past));
             }
             Style::Block => {}
             _ if in_flow => {}
             _ => {
-                node.remark = self.remark_after(end.line(), end.col());
-                self.comments_before(end.line() + 1);
-                self.last_end = (end.line(), end.col());
+                node.remark = self.remark_after(end.0, end.1);
+                self.comments_before(end.0 + 1);
+                self.last_end = (end.0, end.1);
             }
         }
         self.anchors.extend((anchor > 0).then(|| (anchor, node.value.clone())));

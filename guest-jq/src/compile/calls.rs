@@ -3,8 +3,9 @@ use super::node::{Function, Kind, Node};
 use super::scope::{Meaning, Namespace, Scope};
 use super::{Compiler, Loops};
 use crate::builtins;
-use crate::syntax::ast::{Definition, Name, Tree};
+use crate::syntax::ast::{Definition, Infix, Name, Tree};
 use crate::syntax::{CompileError, Compiled};
+use crate::value::operators::Operator;
 
 impl Compiler<'_> {
     pub(super) fn define_all(&mut self, definitions: &[Definition], scope: Scope) -> Compiled<Scope> {
@@ -93,7 +94,19 @@ impl Compiler<'_> {
         Ok(Some(loops.around(kind)))
     }
 
-    fn inline(&mut self, definition: &Definition, arguments: &[Tree], caller: &Scope) -> Compiled<Node> {
+    pub(super) fn redefinition(&self, infix: Infix) -> Option<Compiled<Definition>> {
+        let name = match infix {
+            _ if self.extra_definitions.is_empty() => return None,
+            Infix::Operator(Operator::Add) => "_add",
+            Infix::UpdateWith(Operator::Add) => "_add_to",
+            Infix::Operator(Operator::Equal) => "_equal",
+            Infix::Operator(Operator::NotEqual) => "_unequal",
+            _ => return None,
+        };
+        builtins::find_definition(self.extra_definitions, name, 2)
+    }
+
+    pub(super) fn inline(&mut self, definition: &Definition, arguments: &[Tree], caller: &Scope) -> Compiled<Node> {
         let (mut scope, mut loops) = (Scope::default(), Loops::default());
         for (parameter, tree) in definition.parameters.iter().zip(arguments) {
             let name = &parameter.name.text;

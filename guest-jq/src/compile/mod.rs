@@ -23,7 +23,8 @@ pub type Loader<'l> = &'l dyn Fn(&str, &[&str]) -> Option<Vec<u8>>;
 #[derive(Default)]
 pub struct Options<'o> {
     pub variables: Vec<(String, Value)>,
-    /// More builtins, written in jq. They take precedence.
+    /// More builtins, written in jq. They take precedence, and `_add`, `_add_to`, `_equal` and `_unequal`
+    /// replace `+`, `+=`, `==` and `!=`.
     pub definitions: &'static str,
     pub loader: Option<Loader<'o>>,
 }
@@ -142,6 +143,9 @@ impl Compiler<'_> {
             Expression::Pipe(left, right) => return Ok(self.compile(left, scope)?.pipe(self.compile(right, scope)?)),
             Expression::Comma(items) => {
                 Kind::Comma(items.iter().map(|item| self.compile(item, scope)).collect::<Compiled<_>>()?)
+            }
+            Expression::Binary(infix, left, right) if let Some(definition) = self.redefinition(*infix) => {
+                return self.inline(&definition?, &[left.clone(), right.clone()], scope);
             }
             Expression::Binary(infix, left, right) => self.binary(*infix, left, right, scope, &mut loops)?,
             Expression::If(condition, consequence, alternative) => {

@@ -13,7 +13,7 @@ use crate::common::walk::{Entry, Step, Walk};
 use crate::common::{accounts, date, mode};
 
 /// An archive's size is a multiple of this.
-const RECORD: u64 = 20 * BLOCK as u64;
+pub const RECORD: u64 = 20 * BLOCK as u64;
 
 struct Output {
     writer: Writer,

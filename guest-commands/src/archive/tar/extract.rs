@@ -80,6 +80,15 @@ impl<'a> Archive<'a> {
         Ok(Some(member))
     }
 
+    async fn copy_member(&mut self, member: &Member, out: &mut Vec<u8>) -> Result {
+        member.write(out);
+        while let Some(data) = self.next_data().await? {
+            out.extend_from_slice(data);
+        }
+        out.resize(out.len().next_multiple_of(BLOCK), 0);
+        Ok(())
+    }
+
     pub async fn next_member(&mut self) -> Result<Option<Member>> {
         let mut extensions = Vec::new();
         while let Some(mut member) = self.next_header().await? {
@@ -123,9 +132,19 @@ impl Job<'_> {
             .map(|it| NamePattern::new(&it.value, options.wildcards, !options.no_anchored))
             .collect();
         let (mut found, mut directories) = (vec![false; wanted.len()], Vec::new());
+        if options.delete && archive.is_compressed() {
+            fail!("Cannot update compressed archives");
+        }
+        let mut kept = Vec::new();
         while let Some(mut member) = archive.next_member().await? {
             let matching =
                 (0..wanted.len()).filter(|at| wanted[*at].matches(&member.name)).map(|at| found[at] = true).count();
+            if options.delete {
+                if matching == 0 {
+                    archive.copy_member(&member, &mut kept).await?;
+                }
+                continue;
+            }
             if (matching == 0 && !wanted.is_empty())
                 || self.exclusions.iter().any(|(_, glob)| glob.matches(&member.name))
             {
@@ -139,7 +158,13 @@ impl Job<'_> {
             }
             self.rename(&mut member);
             self.announce(&member, if options.show_transformed_names { &member.name } else { &stored });
-            if options.extract && options.to_stdout {
+            if options.compare {
+                let compared = self.compare(&mut archive, &destination, &member).await;
+                if let Err(error) = compared {
+                    cx.warn(format!("{}: Warning: Cannot stat: {error}", stored.as_bstr()));
+                    cx.set_status(cx.status().max(1));
+                }
+            } else if options.extract && options.to_stdout {
                 while let Some(data) = archive.next_data().await? {
                     cx.stdout.write_all(data).await?;
                 }
@@ -150,6 +175,10 @@ impl Job<'_> {
                 }
             }
             cx.stdout.drain().await?;
+        }
+        if options.delete {
+            kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(super::create::RECORD as usize), 0);
+            cx.write_file(&options.file, &kept).context(&options.file)?;
         }
         // Last, because filling a directory changes its time and may need a mode that it will not have.
         for member in directories.iter().rev() {
@@ -164,6 +193,31 @@ impl Job<'_> {
                 ""
             };
             cx.report(format!("{}: Not found in archive{hint}", operand.value));
+        }
+        Ok(())
+    }
+
+    async fn compare(&self, archive: &mut Archive<'_>, destination: &Destination, member: &Member) -> Result {
+        let (cx, target) = (self.cx, destination.locate(self.cx, &member.name)?);
+        let (metadata, is_file) = (cx.lstat(&target)?, member.kind == header::FILE);
+        let mut contents_differ = false;
+        if is_file && metadata.is_file() && metadata.size == member.size {
+            let mut file = cx.reader(&target)?;
+            while let Some(data) = archive.next_data().await? {
+                contents_differ |= file.next_bytes(data.len()).await? != data;
+            }
+        }
+        let differences = [
+            (is_file && !metadata.is_file(), "File type differs"),
+            (member.kind != header::SYMLINK && metadata.mode != member.mode, "Mode differs"),
+            (is_file && metadata.modified / SECOND != member.modified.into(), "Mod time differs"),
+            (is_file && metadata.size != member.size, "Size differs"),
+            (contents_differ, "Contents differ"),
+            (member.kind == header::SYMLINK && cx.read_link(&target).as_ref() != Ok(&member.link), "Symlink differs"),
+        ];
+        for (_, difference) in differences.into_iter().filter(|(differs, _)| *differs) {
+            writeln!(cx.stdout, "{}: {difference}", path::trim_slashes(&member.name).as_bstr());
+            cx.set_status(cx.status().max(1));
         }
         Ok(())
     }

@@ -104,7 +104,10 @@ impl Member {
         for (kind, name) in
             [(LONG_LINK, &self.link), (LONG_NAME, &self.name)].into_iter().filter(|(_, name)| name.len() > NAME_LENGTH)
         {
-            let (size, owners) = (name.len() as u64 + 1, [(0, b"root".into()), (0, b"root".into())]);
+            let (size, owners) = (
+                name.len() as u64 + 1,
+                self.owners.each_ref().map(|(_, name)| (0, if name.is_empty() { "" } else { "root" }.into())),
+            );
             Member { name: b"././@LongLink".into(), kind, mode: 0o644, owners, size, ..Member::default() }.write(out);
             out.extend(name.iter().chain(&[0; BLOCK + 1][..=padding(size)]));
         }

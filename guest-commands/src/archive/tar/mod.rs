@@ -33,6 +33,12 @@ pub struct Tar {
     /// Unpack an archive, or the named members.
     #[flag(short = 'x', long, long = "get")]
     extract: bool,
+    /// Report how the members differ from the files of the same names.
+    #[flag(short = 'd', long, long = "diff")]
+    compare: bool,
+    /// Remove the named members from an archive.
+    #[flag(long)]
+    delete: bool,
     /// Use ARCHIVE, not standard input or output.
     #[flag(short = 'f', long, value = "ARCHIVE", default = BString::from("-"))]
     file: BString,
@@ -171,12 +177,12 @@ impl Command for Tar {
             self.operands.extend(names.map(|name| Placed { mark: list.mark, value: name.into() }));
         }
         let mut job = Job::new(cx, &self).await?;
-        if self.list || self.extract {
+        if self.list || self.extract || self.compare || self.delete {
             job.read_archive().await?
         } else {
             job.write_archive().await?
         }
-        if cx.status() == 0 { Ok(()) } else { fail!("Exiting with failure status due to previous errors") }
+        if cx.status() < 2 { Ok(()) } else { fail!("Exiting with failure status due to previous errors") }
     }
 }
 
@@ -189,9 +195,13 @@ impl Tar {
         let names_other_compression =
             self.auto_compress && [".bz2", ".xz", ".zst"].iter().any(|it| self.file.ends_with_str(it));
         Err(Error::usage(
-            match [self.create, self.append, self.update, self.list, self.extract].iter().filter(|it| **it).count() {
-                0 => "You must specify one of the '-ctrux' options",
-                2.. => "You may not specify more than one '-ctrux' option",
+            match [self.create, self.append, self.update, self.list, self.extract, self.compare, self.delete]
+                .iter()
+                .filter(|it| **it)
+                .count()
+            {
+                0 => "You must specify one of the '-cdtrux' options",
+                2.. => "You may not specify more than one '-cdtrux' option",
                 _ if self.other_compression || names_other_compression => {
                     "bzip2, xz and zstd are not supported; use -z for gzip"
                 }
@@ -202,7 +212,7 @@ impl Tar {
                 _ if self.create && self.operands.is_empty() && self.files_from.is_empty() => {
                     "Cowardly refusing to create an empty archive"
                 }
-                _ if (self.append || self.update) && (self.gzip || self.file == "-") => {
+                _ if (self.append || self.update || self.delete) && (self.gzip || self.file == "-") => {
                     "Cannot update compressed archives or streams"
                 }
                 _ => return Ok(()),

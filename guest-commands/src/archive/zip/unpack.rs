@@ -12,6 +12,8 @@ const SYMLINK_KIND: u32 = 0o12;
 const MAX_LINK_SIZE: usize = 4096;
 
 /// Unpack a zip ARCHIVE, or the members that match a GLOB.
+///
+/// zipinfo is unzip -Z.
 #[derive(Args)]
 #[command(synopsis = "[OPTION]... ARCHIVE [GLOB]... [-x GLOB...]", failure = 2, usage = 10)]
 pub struct Unzip {
@@ -60,8 +62,8 @@ pub struct Unzip {
 
 impl Command for Unzip {
     async fn run(self, cx: &Context) -> Result {
-        if self.zipinfo != self.names_only {
-            return Err(Error::usage("of -Z, only -Z1 is supported; -l and -v give details"));
+        if (self.zipinfo || cx.name() == "zipinfo") != self.names_only {
+            return Err(Error::usage("of zipinfo and unzip -Z, only -1 is supported; unzip -l and -v give details"));
         }
         let mut name = self.operands[0].value.clone();
         let missing = Error::Status(NO_ARCHIVE, format!(" cannot find or open {name}, {name}.zip or {name}.ZIP."));
@@ -123,7 +125,7 @@ impl Unzip {
         for member in members {
             let Fields { year, month, day, hour, minute, .. } = member.fields();
             let (time, name, size) =
-                (format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}"), member.name.as_bstr(), member.size);
+                (format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}"), member.name.to_str_lossy(), member.size);
             let (method, packed) = (if member.method == STORED { "Stored" } else { "Defl:N" }, member.data.len());
             match self.verbose {
                 false => writeln!(out, "{size:9}  {time}   {name}"),
@@ -162,7 +164,7 @@ impl Unzip {
         let destination = made.context(format!("cannot create extraction directory {directory}"))?;
         for member in members {
             let (name, verb) =
-                (member.name.as_bstr(), if member.method == STORED { " extracting" } else { "  inflating" });
+                (member.name.to_str_lossy(), if member.method == STORED { " extracting" } else { "  inflating" });
             let result = if self.test {
                 member
                     .unpack(cx, async |_| Ok(()))
@@ -185,7 +187,8 @@ impl Unzip {
 
     async fn extract(&self, cx: &Context, destination: &Destination, member: &Member<'_>, verb: &str) -> Result {
         let name = if self.junk_paths { path::basename(&member.name) } else { &member.name };
-        let shown = BString::from(self.directory.as_ref().map_or(name.into(), |directory| path::join(directory, name)));
+        let shown =
+            self.directory.as_ref().map_or(name.into(), |directory| path::join(directory, name)).into_string_lossy();
         let (is_directory, exists) = (member.name.ends_with(b"/"), cx.lstat(&destination.locate(cx, name)?).is_ok());
         if (is_directory && (exists || self.junk_paths)) || (exists && self.never_overwrite) {
             return Ok(());

@@ -12,7 +12,7 @@ use guest_toolkit::prelude::*;
 
 /// Compare files, or directories, line by line.
 #[derive(Args)]
-#[command(synopsis = "[OPTION]... OLD NEW", failure = 2)]
+#[command(synopsis = "[OPTION]... OLD NEW", failure = 2, number = "context-lines")]
 pub struct Diff {
     /// Print the default format.
     #[flag(long)]
@@ -41,6 +41,9 @@ pub struct Diff {
     /// Like -c or -C.
     #[flag(long, value = "NUM", implicit = "3")]
     context: Option<usize>,
+    /// Give -u or -c NUM lines of context; also written -NUM.
+    #[flag(long = "context-lines", value = "NUM")]
+    lines: Option<usize>,
     /// Print an ed script.
     #[flag(short = 'e', long)]
     ed: bool,
@@ -228,8 +231,8 @@ impl Diff {
             unified,
             self.context_lines.or(self.context).or((self.context_default || self.show_c_function).then_some(3)),
         ) {
-            (Some(lines), _) => Format::Unified(lines.min(usize::MAX / 4)),
-            (_, Some(lines)) => Format::Context(lines.min(usize::MAX / 4)),
+            (Some(lines), _) => Format::Unified(self.lines.unwrap_or(lines).min(usize::MAX / 4)),
+            (_, Some(lines)) => Format::Context(self.lines.unwrap_or(lines).min(usize::MAX / 4)),
             _ if self.side_by_side => Format::SideBySide,
             _ if self.ed => Format::Ed,
             _ if self.rcs => Format::Rcs,

@@ -109,7 +109,7 @@ impl Command for Patch {
             self.say(cx, "(Stripping trailing CRs from patch; use --binary to disable.)\n");
             text = text.replace("\r\n", "\n");
         }
-        let patches = parse::parse(&text)?;
+        let patches = parse::parse(&text);
         if patches.is_empty() && !text.is_empty() {
             fail!("**** Only garbage was found in the patch input.");
         }
@@ -121,6 +121,7 @@ impl Command for Patch {
                 patch.reverse();
             }
             self.patch_file(cx, &mut patch, output.as_ref()).await?;
+            patch.problem.map_or(Ok(()), Err)?;
         }
         Ok(())
     }
@@ -263,6 +264,7 @@ impl Patch {
                 quote_if_needed(destination)
             ),
         );
+        patch.problem.take().map_or(Ok(()), Err)?;
         let outcome = self.apply_hunks(cx, patch, &original).await;
         if let Some(output) = output.filter(|_| !outcome.is_skipped) {
             output.write_all(&outcome.text).await?;

@@ -27,6 +27,8 @@ pub struct FilePatch<'p> {
     /// The text that leads up to the first hunk, and that hunk's line number.
     pub preamble: Vec<&'p [u8]>,
     pub line_number: usize,
+    /// Why the diff cannot be read beyond this point.
+    pub problem: Option<Error>,
 }
 
 impl Hunk<'_> {
@@ -108,12 +110,19 @@ struct Parser<'p> {
     position: usize,
 }
 
-pub fn parse(text: &[u8]) -> Result<Vec<FilePatch<'_>>> {
+pub fn parse(text: &[u8]) -> Vec<FilePatch<'_>> {
     let mut parser = Parser { lines: text.lines_with_terminator().collect(), position: 0 };
     let (mut patches, mut current) = (Vec::new(), FilePatch::default());
     while let Some(&line) = parser.lines.get(parser.position) {
         let line_number = parser.position + 1;
-        if let Some(hunk) = parser.hunk()? {
+        let hunk = match parser.hunk() {
+            Ok(hunk) => hunk,
+            Err(problem) => {
+                patches.push(FilePatch { problem: Some(problem), line_number, ..current });
+                return patches;
+            }
+        };
+        if let Some(hunk) = hunk {
             current.line_number = if current.hunks.is_empty() { line_number } else { current.line_number };
             current.hunks.push(hunk);
             continue;
@@ -138,7 +147,7 @@ pub fn parse(text: &[u8]) -> Result<Vec<FilePatch<'_>>> {
         parser.position += 1;
     }
     patches.extend((current.is_git || !current.hunks.is_empty()).then_some(current));
-    Ok(patches)
+    patches
 }
 
 impl<'p> Parser<'p> {
