@@ -182,7 +182,8 @@ impl Regex {
 
     fn backtrack(&self, text: &[u8], from: usize, last_start: usize, goal: Goal, steps: &mut usize) -> Result<bool> {
         let scratch = &mut self.scratch.borrow_mut();
-        let mut backtracker = Backtracker { program: &self.program, scratch, text, steps_left: *steps };
+        let mut backtracker =
+            Backtracker { program: &self.program, scratch, text, steps_left: *steps, isolation_depth: 0 };
         let result = backtracker.search(from, last_start, goal);
         *steps = backtracker.steps_left;
         result

@@ -48,6 +48,10 @@ pub enum Node {
     Isolated(Isolation, Box<Node>),
     /// Perl's `\K`.
     ResetStart,
+    /// Perl's `(?1)`: match what a group does. Group 0 is the whole pattern.
+    Call(usize),
+    /// Perl's `(*SKIP)`: if what follows fails, search on from here.
+    Skip,
 }
 
 impl Node {
@@ -81,6 +85,13 @@ impl Node {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
+    pub fn group(&self, wanted: usize) -> Option<&Node> {
+        match self {
+            Node::Group(index, inner) if *index == wanted => Some(inner),
+            _ => self.children().iter().find_map(|child| child.group(wanted)),
+        }
+    }
+
     pub fn depth(&self) -> usize {
         1 + self.children().iter().map(Node::depth).max().unwrap_or(0)
     }
@@ -91,7 +102,7 @@ impl Node {
         match self {
             Node::Literal(bytes) => (bytes.len(), bytes.len()),
             Node::Class(class) => (1, if class.has_wide { 4 } else { 1 }),
-            Node::BackReference { .. } => (0, usize::MAX),
+            Node::BackReference { .. } | Node::Call(_) => (0, usize::MAX),
             Node::Isolated(Isolation::Ahead { .. } | Isolation::Behind { .. }, _) => (0, 0),
             Node::Choice(_) => bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0)),
             Node::Repeat { node, min, max, .. } => {
@@ -111,7 +122,7 @@ impl Node {
                 first[0xC2..].iter_mut().for_each(|first| *first |= class.has_wide);
                 false
             }
-            Node::BackReference { .. } => {
+            Node::BackReference { .. } | Node::Call(_) | Node::Skip => {
                 first.fill(true);
                 true
             }
@@ -140,7 +151,7 @@ impl Node {
     /// inside some repeat, where the greedy one could have followed it.
     pub fn greedy_is_longest(&self) -> bool {
         let offers_choice = |node: &Node| match node {
-            Node::Choice(_) | Node::BackReference { .. } | Node::Repeat { greedy: false, .. } => true,
+            Node::Choice(_) | Node::BackReference { .. } | Node::Call(_) | Node::Repeat { greedy: false, .. } => true,
             Node::Repeat { node, min, max, .. } => Some(*min) != *max && !node.is_one_character(),
             _ => false,
         };

@@ -25,6 +25,16 @@ fn each_syntax_has_its_own_operators() {
 }
 
 #[test]
+fn perl_patterns_recurse_and_skip() {
+    assert_eq!(all(Perl, r"\((?:[^()]++|(?R))*\)", "f((a)(b(c))) ((d)"), ["((a)(b(c)))", "(d)"]);
+    assert_eq!(all(Perl, r"(?<n>\d+)-(?&n)", "1-22 3-"), ["1-22"]);
+    assert_eq!(all(Perl, r"'.*?'(*SKIP)(*F)|\w", "a 'b' c"), ["a", "c"]);
+    for endless in ["(?R)", "(?=(?R))"] {
+        assert!(Regex::new(endless.as_bytes(), Perl, Flags::default()).unwrap().is_match(b"a").is_err());
+    }
+}
+
+#[test]
 fn an_empty_match_never_follows_another_match() {
     assert_eq!(all(Basic, "a*", "baacé"), ["", "aa", "", ""]);
 }

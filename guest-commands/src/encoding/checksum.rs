@@ -12,7 +12,7 @@ pub struct Checksum {
     /// Read lines of checksums and names from the FILEs, and verify them.
     #[flag(short = 'c', long)]
     check: bool,
-    /// For `cksum`: crc, crc32b, md5, sha1, sha224, sha256, sha384, sha512 or blake2b.
+    /// For `cksum`: crc, crc32b, md5, sha1, sha224, sha256, sha384, sha512 or blake2b. For `shasum`: the bits.
     #[flag(short = 'a', long, value = "NAME")]
     algorithm: Option<BString>,
     /// Print `ALGORITHM (NAME) = SUM`, as `cksum -a` does.
@@ -85,6 +85,7 @@ impl Command for Checksum {
     async fn run(self, cx: &Context) -> Result {
         let name: &[u8] = match (cx.name(), &self.algorithm) {
             ("cksum", given) => given.as_ref().map_or(b"crc", |name| name),
+            ("shasum", bits) => &[&b"sha"[..], bits.as_ref().map_or(&b"1"[..], |bits| bits)].concat(),
             (_, Some(_)) => return Err(Error::usage("invalid option -- 'a'")),
             ("b2sum", _) => b"blake2b",
             (command, _) => command.trim_end_matches("sum").as_bytes(),
@@ -93,7 +94,10 @@ impl Command for Checksum {
             (!matches!(name, b"crc" | b"crc32b")).then(|| choose("--algorithm", name, &ALGORITHMS)).transpose()?;
         for file in &self.files {
             cx.or_report(match algorithm {
-                _ if self.check => self.check_list(cx, file, algorithm).await,
+                _ if self.check => {
+                    self.check_list(cx, file, algorithm.filter(|_| cx.name() != "shasum" || self.algorithm.is_some()))
+                        .await
+                }
                 Some(algorithm) => self.print_sum(cx, file, algorithm).await,
                 None => print_crc(cx, file, name == b"crc").await,
             });
@@ -205,9 +209,13 @@ fn parse_line(line: &[u8], expected: Option<Algorithm>) -> Option<(Algorithm, &[
     let tagged = ALGORITHMS
         .iter()
         .find(|(_, known)| known.tag.as_bytes() == first && expected.is_none_or(|own| own.tag == known.tag));
+    let by_length =
+        || ALGORITHMS.iter().map(|&(_, known)| known).find(|known| 2 * (known.start)().output_size() == first.len());
     let (algorithm, (name, sum)) = match tagged {
         Some(&(_, algorithm)) => (algorithm, rest.strip_prefix(b"(")?.rsplit_once_str(") = ")?),
-        None => (expected?, (rest.strip_prefix(b" ").or(rest.strip_prefix(b"*")).unwrap_or(rest), first)),
+        None => {
+            (expected.or_else(by_length)?, (rest.strip_prefix(b" ").or(rest.strip_prefix(b"*")).unwrap_or(rest), first))
+        }
     };
     let unescaped =
         || bstr::join("\\", name.split_str("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r")));

@@ -7,4 +7,5 @@ pub mod hexdump;
 pub mod iconv;
 pub mod od;
 pub mod strings;
+pub mod sum;
 pub mod xxd;

@@ -29,6 +29,12 @@ pub struct Xxd {
     /// Start at OFFSET, counted from the end if negative.
     #[flag(short = 's', value = "OFFSET", default = "0".into())]
     seek: BString,
+    /// Add OFFSET to the offsets that are shown.
+    #[flag(short = 'o', value = "OFFSET", default = "0".into())]
+    shift: BString,
+    /// Replace runs of lines of zeros by `*`.
+    #[flag(short = 'a')]
+    skips_zeros: bool,
     /// Show bits.
     #[flag(short = 'b')]
     bits: bool,
@@ -85,6 +91,11 @@ impl Xxd {
         let array = (self.include && self.files[0] != "-").then(|| c_name(&self.files[0]));
         array.iter().for_each(|name| writeln!(out, "unsigned char {name}[] = {{"));
         let (mut offset, mut gap) = (input.skip(start).await?, "");
+        let (shift, mut held) = (count(&self.shift)?, 0);
+        let mut line = |at: u64, bytes: Option<&[u8]>| {
+            out.push(if at == start { "" } else { "\n" });
+            bytes.map_or_else(|| out.push("*"), |bytes| self.push_line(at.wrapping_add(shift), bytes, columns, out));
+        };
         while let Some(block) = input.next_block(columns).await? {
             if self.include {
                 let items: Vec<_> = block
@@ -96,12 +107,18 @@ impl Xxd {
             } else if self.plain.is_some() {
                 out.push(std::mem::replace(&mut gap, if self.columns == Some(0) { "" } else { "\n" }));
                 block.bytes.iter().for_each(|&byte| self.push_digits(Some(byte), out));
+            } else if self.skips_zeros && block.repeats > 0 && block.bytes.iter().all(|&byte| byte == 0) {
+                held += 1;
             } else {
-                out.push(std::mem::replace(&mut gap, "\n"));
-                self.push_line(offset, block.bytes, columns, out);
+                release_zeros(std::mem::take(&mut held), offset, columns, &mut line);
+                line(offset, Some(block.bytes));
             }
             offset += block.bytes.len() as u64;
             out.drain().await?;
+        }
+        if held > 0 {
+            release_zeros(held - 1, offset - columns as u64, columns, &mut line);
+            line(offset - columns as u64, Some(&vec![0; columns]));
         }
         out.push(if offset > start { "\n" } else { "" });
         array.iter().for_each(|name| writeln!(out, "}};\nunsigned int {name}_len = {};", offset.saturating_sub(start)));
@@ -165,6 +182,13 @@ impl Xxd {
             out.drain().await?;
         }
         Ok(())
+    }
+}
+
+/// Prints the `count` lines of zeros that end at `offset`: one as it is, and more as a star.
+fn release_zeros(count: u64, offset: u64, columns: usize, line: &mut impl FnMut(u64, Option<&[u8]>)) {
+    if count > 0 {
+        line(offset - columns as u64, (count == 1).then_some(&vec![0; columns]));
     }
 }
 

@@ -86,6 +86,9 @@ pub struct Cp {
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
+    /// Accepted: everything counts as one file system.
+    #[flag(short = 'x', long)]
+    _one_file_system: bool,
     #[operands(value = "FILE")]
     files: Vec<BString>,
 }

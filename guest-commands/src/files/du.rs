@@ -74,6 +74,9 @@ pub struct Du {
     /// End lines with NUL.
     #[flag(short = '0', long)]
     null: bool,
+    /// Accepted: everything counts as one file system.
+    #[flag(short = 'x', long)]
+    _one_file_system: bool,
     #[operands(value = "FILE", default = ".")]
     files: Vec<BString>,
 }

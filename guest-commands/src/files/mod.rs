@@ -7,6 +7,7 @@ pub mod cp;
 pub mod dd;
 pub mod df;
 pub mod du;
+pub mod fallocate;
 pub mod file;
 pub mod flock;
 pub mod install;

@@ -3,9 +3,13 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::ignore::IgnoreFiles;
-use crate::common::{mode, size::UNIT_LETTERS, version};
+use crate::common::{date, mode, size::UNIT_LETTERS, version};
 use guest_kernel::DirEntry;
 use guest_text::glob;
+use serde_json::{Value, json};
+
+/// JSON is written and dropped recursively.
+const DEEPEST_JSON: usize = 100;
 
 /// Draw what is in each DIRECTORY as a tree.
 #[derive(Args)]
@@ -68,6 +72,18 @@ pub struct Tree {
     /// Show sizes like 1.5K.
     #[flag(short = 'h')]
     human_sizes: bool,
+    /// Show sizes, where a directory's includes what is shown under it.
+    #[flag(long)]
+    du: bool,
+    /// Show when each was modified.
+    #[flag(short = 'D')]
+    dates: bool,
+    /// Print JSON.
+    #[flag(short = 'J')]
+    json: bool,
+    /// Colour the names of directories.
+    #[flag(short = 'C')]
+    color: bool,
     /// Draw with `ascii` or `utf-8`.
     #[flag(long, value = "NAME", default = "utf-8".into())]
     charset: String,
@@ -95,7 +111,7 @@ impl Command for Tree {
         if self.levels == 0 {
             return Err(Error::Status(1, "Invalid level, must be greater than 0.".into()));
         }
-        let (mut directories, mut files) = (0, 0);
+        let (mut directories, mut files, mut used, mut objects) = (0, 0, 0, Vec::new());
         for root in &self.roots {
             let Ok(metadata) = cx.stat(root) else {
                 writeln!(cx.stdout, "{root}  [error opening dir]");
@@ -109,10 +125,14 @@ impl Command for Tree {
                 )
                 .await,
             );
+            used += rows.first().map_or(0, |root| root.metadata.size);
+            objects.extend(self.json.then(|| as_json(&rows)).transpose()?);
             let mut open_levels = Vec::new();
             for row in &rows {
                 open_levels.truncate(row.depth.saturating_sub(1));
-                self.print(cx, row, &open_levels);
+                if !self.json {
+                    self.print(cx, row, &open_levels);
+                }
                 open_levels.push(!row.is_last);
                 match cx.stat(&row.path).is_ok_and(|found| found.is_dir()) {
                     true => directories += usize::from(rows.len() > 1),
@@ -121,8 +141,21 @@ impl Command for Tree {
                 cx.stdout.drain().await?;
             }
         }
-        if !self.noreport {
-            write!(cx.stdout, "\n{directories} director{}", if directories == 1 { "y" } else { "ies" });
+        if self.json {
+            objects.extend(
+                (!self.noreport).then(|| json!({"type": "report", "directories": directories, "files": files})),
+            );
+            writeln!(cx.stdout, "{:#}", Value::from(objects));
+        } else if !self.noreport {
+            cx.stdout.push("\n");
+            if self.du {
+                write!(
+                    cx.stdout,
+                    "{} used in ",
+                    if self.human_sizes { format!(" {}", human(used)) } else { format!(" {used:11} bytes") }
+                );
+            }
+            write!(cx.stdout, "{directories} director{}", if directories == 1 { "y" } else { "ies" });
             writeln!(
                 cx.stdout,
                 "{}",
@@ -191,14 +224,17 @@ impl Tree {
         entries
     }
 
-    /// Prunes, and marks last children; both are easy from the bottom up.
+    /// Prunes, adds up sizes and marks last children; all are easy from the bottom up.
     fn finish(&self, rows: Vec<Row>) -> Vec<Row> {
-        let (mut kept, mut has_sibling) = (Vec::<Row>::new(), Vec::new());
+        // For each depth, the total size of the later rows that have the same parent.
+        let (mut kept, mut siblings) = (Vec::<Row>::new(), Vec::<Option<u64>>::new());
         for mut row in rows.into_iter().rev() {
             let is_empty = row.metadata.is_dir() && kept.last().is_none_or(|next| next.depth <= row.depth);
             if !(self.prune && is_empty && row.depth > 0) {
-                has_sibling.resize(row.depth + 1, false);
-                row.is_last = !std::mem::replace(&mut has_sibling[row.depth], true);
+                row.metadata.size += siblings.get(row.depth + 1).copied().flatten().filter(|_| self.du).unwrap_or(0);
+                siblings.resize(row.depth + 1, None);
+                row.is_last = siblings[row.depth].is_none();
+                *siblings[row.depth].get_or_insert(0) += row.metadata.size;
                 kept.push(row);
             }
         }
@@ -217,13 +253,24 @@ impl Tree {
         let size = if self.human_sizes {
             Some(human(row.metadata.size))
         } else {
-            self.sizes.then(|| format!("{:11}", row.metadata.size))
+            (self.sizes || self.du).then(|| format!("{:11}", row.metadata.size))
         };
-        let details: Vec<_> = self.permissions.then(|| mode::describe(&row.metadata)).into_iter().chain(size).collect();
+        let details: Vec<_> = self
+            .permissions
+            .then(|| mode::describe(&row.metadata))
+            .into_iter()
+            .chain(size)
+            .chain(self.dates.then(|| date_of(cx, row.metadata.modified)))
+            .collect();
         if !details.is_empty() {
             write!(cx.stdout, "[{}]  ", details.join(" "));
         }
-        cx.stdout.push(if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) });
+        let name = if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) };
+        cx.stdout.push(if self.color && row.metadata.is_dir() {
+            [b"\x1B[01;34m", name, b"\x1B[0m"].concat()
+        } else {
+            name.to_vec()
+        });
         if let Some(target) = cx.read_link(&row.path).ok().filter(|_| row.depth > 0) {
             cx.stdout.push([b" -> ", &target[..]].concat());
         }
@@ -243,4 +290,27 @@ fn human(size: u64) -> String {
     let Some(&letter) = UNIT_LETTERS.get((power as usize).wrapping_sub(1)) else { return format!("{size:4}") };
     let value = size as f64 / 1024_f64.powi(power as i32);
     format!("{value:3.0$}{1}", usize::from(value < 9.95), char::from(letter))
+}
+
+fn date_of(cx: &Context, time: guest_kernel::Nanoseconds) -> String {
+    let layout = if date::is_recent(time, cx.file_time()) { "%b %e %R" } else { "%b %e  %Y" };
+    date::format(layout.as_bytes(), time, &guest_time::zone_of(cx)).into_string_lossy()
+}
+
+fn as_json(rows: &[Row]) -> Result<Value> {
+    let [row, below @ ..] = rows else { return Ok(Value::Null) };
+    if row.depth > DEEPEST_JSON {
+        fail!("-J goes at most {DEEPEST_JSON} levels down; add -L");
+    }
+    let kind = match row.metadata.kind {
+        Kind::Directory => "directory",
+        Kind::Symlink => "link",
+        _ => "file",
+    };
+    let mut object = json!({"type": kind, "name": if row.depth == 0 { &row.path } else { path::basename(&row.path) }.to_str_lossy()});
+    if !below.is_empty() {
+        object["contents"] =
+            below.chunk_by(|_, next| next.depth > row.depth + 1).map(as_json).collect::<Result<_>>()?;
+    }
+    Ok(object)
 }

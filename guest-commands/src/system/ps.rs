@@ -23,6 +23,9 @@ pub struct Ps {
     /// Show these of pid, ppid, pgid, user, stat, comm and args. `NAME=` has no heading.
     #[flag(short = 'o', long, value = "LIST")]
     format: Vec<String>,
+    /// Order by this column, backwards after a `-`.
+    #[flag(long, value = "COLUMN", default = "pid".into())]
+    sort: String,
     /// Print no headings.
     #[flag(long)]
     no_headers: bool,
@@ -86,6 +89,11 @@ impl Command for Ps {
                 || pids.contains(&process.pid())
                 || parents.contains(&process.parent_pid())
         });
+        let key = column(self.sort.trim_start_matches(['+', '-']))?.value;
+        processes.sort_by_cached_key(|process| (key(process).parse::<u32>().ok(), key(process)));
+        if self.sort.starts_with('-') {
+            processes.reverse();
+        }
         if !self.no_headers && columns.iter().any(|column| !column.heading.is_empty()) {
             print_row(cx, &columns, |column| column.heading.into());
         }

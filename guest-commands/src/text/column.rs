@@ -31,6 +31,9 @@ pub struct Column {
     /// Leave out these columns.
     #[flag(short = 'H', long, value = "COLUMNS")]
     table_hide: BString,
+    /// Print the table as JSON; needs -N.
+    #[flag(short = 'J', long)]
+    json: bool,
     /// Keep empty lines.
     #[flag(short = 'L', long)]
     keep_empty_lines: bool,
@@ -52,6 +55,9 @@ impl Command for Column {
         }
         let all = texts.iter().flat_map(|text| lines::split(text, b'\n'));
         let entries: Vec<_> = all.filter(|line| self.keep_empty_lines || !line.trim_ascii().is_empty()).collect();
+        if self.json {
+            return self.print_json(cx, &entries);
+        }
         if self.table && !entries.is_empty() {
             self.print_table(cx, &entries).await
         } else {
@@ -80,6 +86,20 @@ impl Column {
             fields.push(&rest[..start]);
             rest = &rest[end..];
         }
+    }
+
+    fn print_json(&self, cx: &Context, entries: &[&[u8]]) -> Result {
+        let Some(names) = &self.table_columns else { fail!("option --table-columns required for --json") };
+        let object = |line: &&[u8]| {
+            let values = self
+                .fields(line)
+                .into_iter()
+                .map(|field| (!field.is_empty()).then(|| field.to_str_lossy()))
+                .chain(std::iter::repeat(None));
+            names.to_str_lossy().split(',').map(str::to_lowercase).zip(values).collect::<serde_json::Value>()
+        };
+        writeln!(cx.stdout, "{:#}", serde_json::json!({"table": entries.iter().map(object).collect::<Vec<_>>()}));
+        Ok(())
     }
 
     async fn print_table(&self, cx: &Context, entries: &[&[u8]]) -> Result {

@@ -17,6 +17,7 @@ pub mod less;
 pub mod nl;
 pub mod numfmt;
 pub mod paste;
+pub mod pr;
 pub mod rev;
 pub mod rg;
 pub mod seq;

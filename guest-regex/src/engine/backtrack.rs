@@ -6,6 +6,9 @@ use crate::tree::{Anchor, Isolation};
 use crate::{Error, Result};
 
 const MAX_STACK: usize = 2 << 20;
+const MAX_CALLS: usize = 1 << 20;
+/// Only calls inside look-around and atomic groups can nest this deeply.
+const MAX_ISOLATION_DEPTH: usize = 250;
 
 /// What to do when the path being tried fails.
 #[derive(Debug)]
@@ -17,6 +20,10 @@ enum Frame {
     Restore {
         slot: usize,
         value: usize,
+    },
+    /// Give up on this starting point, and on all before `position`.
+    Skip {
+        position: usize,
     },
     /// Shorten the greedy run that ends at `position`, down to `floor`.
     GiveBack {
@@ -46,6 +53,9 @@ pub struct Scratch {
     pub slots: Vec<usize>,
     best_slots: Vec<usize>,
     stack: Vec<Frame>,
+    /// For each call made from this starting point, where it returns to and which call made it.
+    calls: Vec<(usize, usize)>,
+    skip_to: usize,
 }
 
 pub struct Backtracker<'a> {
@@ -53,6 +63,7 @@ pub struct Backtracker<'a> {
     pub scratch: &'a mut Scratch,
     pub text: &'a [u8],
     pub steps_left: usize,
+    pub isolation_depth: usize,
 }
 
 impl Backtracker<'_> {
@@ -71,13 +82,14 @@ impl Backtracker<'_> {
                 let Some(skipped) = skipped else { break };
                 start += skipped;
             }
-            self.scratch.slots[0] = start;
+            self.scratch.calls.clear();
+            (self.scratch.slots[0], self.scratch.skip_to) = (start, 0);
             if let Some(end) = self.run(0, start, goal)? {
                 self.scratch.slots[0] = self.scratch.slots[0].min(end);
                 self.scratch.slots[1] = end;
                 return Ok(true);
             }
-            start = next_character(self.text, start, self.program.bytes);
+            start = next_character(self.text, start, self.program.bytes).max(self.scratch.skip_to);
         }
         Ok(false)
     }
@@ -147,18 +159,53 @@ impl Backtracker<'_> {
                     continue;
                 }
                 &Instruction::Save(slot) => {
-                    let value = std::mem::replace(&mut self.scratch.slots[slot], position);
-                    self.scratch.stack.push(Frame::Restore { slot, value });
+                    self.set_slot(slot, position);
+                    continue;
+                }
+                Instruction::Skip => {
+                    self.scratch.stack.push(Frame::Skip { position });
+                    continue;
+                }
+                &Instruction::Call(subroutine) => {
+                    next = self.call(subroutine, next)?;
+                    continue;
+                }
+                Instruction::Return => {
+                    let (after, caller) = self.scratch.calls[self.scratch.slots[program.call_slot]];
+                    self.set_slot(program.call_slot, caller);
+                    next = after;
                     continue;
                 }
                 &Instruction::Isolated { isolation, lengths, next: after } => {
-                    let inner = std::mem::replace(&mut next, after);
-                    self.isolated(isolation, lengths, inner, position)?
+                    self.isolation_depth += 1;
+                    if self.isolation_depth > MAX_ISOLATION_DEPTH {
+                        return Err(Error::TOO_HARD);
+                    }
+                    let width = self.isolated(isolation, lengths, std::mem::replace(&mut next, after), position)?;
+                    self.isolation_depth -= 1;
+                    width
                 }
             };
             let Some(width) = width else { return Ok(None) };
             position += width;
         }
+    }
+
+    #[inline]
+    fn set_slot(&mut self, slot: usize, value: usize) {
+        let value = std::mem::replace(&mut self.scratch.slots[slot], value);
+        self.scratch.stack.push(Frame::Restore { slot, value });
+    }
+
+    /// Returns the first instruction of the subroutine.
+    fn call(&mut self, subroutine: usize, after: usize) -> Result<usize> {
+        let (slot, index) = (self.program.call_slot, self.scratch.calls.len());
+        if index > MAX_CALLS {
+            return Err(Error::TOO_HARD);
+        }
+        self.scratch.calls.push((after, self.scratch.slots[slot]));
+        self.set_slot(slot, index);
+        Ok(self.program.subroutines[subroutine].1)
     }
 
     #[inline]
@@ -193,6 +240,10 @@ impl Backtracker<'_> {
             match frame {
                 Frame::Resume { next, position } => return Ok(Some((next, position))),
                 Frame::Restore { slot, value } => self.scratch.slots[slot] = value,
+                Frame::Skip { position } => {
+                    self.scratch.skip_to = position;
+                    self.forget_choices(base);
+                }
                 Frame::GiveBack { next, position: end, floor } => {
                     let found = self.shorter_end(next, floor, end);
                     self.spend((end - found.unwrap_or(floor)) / 4)?;
@@ -214,6 +265,11 @@ impl Backtracker<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Forgets the paths not taken since `base`, but not how to undo their groups.
+    fn forget_choices(&mut self, base: usize) {
+        self.scratch.stack.extract_if(base.., |frame| !matches!(frame, Frame::Restore { .. })).for_each(drop);
     }
 
     /// The last place in `floor..end` where a run could stop and instruction `next` has a chance.
@@ -264,8 +320,7 @@ impl Backtracker<'_> {
         } else {
             end = self.run(inner, position, Goal::First)?;
         }
-        // Forget the paths not taken inside, but not how to undo its groups.
-        self.scratch.stack.extract_if(base.., |frame| !matches!(frame, Frame::Restore { .. })).for_each(drop);
+        self.forget_choices(base);
         Ok(match isolation {
             Isolation::Atomic => end.map(|end| end - position),
             Isolation::Ahead { negated } | Isolation::Behind { negated } => (end.is_some() != negated).then_some(0),

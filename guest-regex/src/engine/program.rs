@@ -38,18 +38,28 @@ pub enum Instruction {
         lengths: (usize, usize),
         next: usize,
     },
+    /// Run the subroutine with this index, which ends in `Return`.
+    Call(usize),
+    Return,
+    Skip,
     Match,
 }
 
 #[derive(Debug)]
 pub struct Program {
     pub instructions: Vec<Instruction>,
-    /// Two for each group, then one for each loop that could spin in place.
+    /// Two for each group, the call slot, then one for each loop that could spin in place.
     pub slot_count: usize,
     /// The bytes that a match can begin with, unless it can be empty.
     pub first_bytes: Option<[bool; 256]>,
     pub only_at_start: bool,
     pub bytes: bool,
+    /// Each group that is called, and where its copy begins.
+    pub subroutines: Vec<(usize, usize)>,
+    /// The slot that says which call is running.
+    pub call_slot: usize,
+    /// A call leaves the groups as they were, so subroutines do not save them.
+    saves_groups: bool,
     size: usize,
 }
 
@@ -59,7 +69,10 @@ impl Program {
         let may_be_empty = tree.mark_first_bytes(&mut first_bytes);
         let mut program = Program {
             instructions: Vec::new(),
-            slot_count: 2 * group_count,
+            slot_count: 2 * group_count + 1,
+            subroutines: Vec::new(),
+            call_slot: 2 * group_count,
+            saves_groups: true,
             first_bytes: (!may_be_empty).then_some(first_bytes),
             only_at_start: tree.is_anchored(Anchor::TextStart, <[Node]>::first),
             bytes,
@@ -67,6 +80,12 @@ impl Program {
         };
         program.compile(tree)?;
         program.push(Instruction::Match);
+        program.saves_groups = false;
+        while let Some(index) = program.subroutines.iter().position(|&(_, start)| start == 0) {
+            program.subroutines[index].1 = program.instructions.len();
+            program.compile(tree.group(program.subroutines[index].0).unwrap_or(tree))?;
+            program.push(Instruction::Return);
+        }
         Ok(program)
     }
 
@@ -102,6 +121,14 @@ impl Program {
             Node::Anchor(anchor) => Instruction::Anchor(*anchor),
             Node::ResetStart => Instruction::Save(0),
             &Node::BackReference { group, ignore_case } => Instruction::BackReference { group, ignore_case },
+            Node::Skip => Instruction::Skip,
+            Node::Call(group) => {
+                Instruction::Call(self.subroutines.iter().position(|(known, _)| known == group).unwrap_or_else(|| {
+                    self.subroutines.push((*group, 0));
+                    self.subroutines.len() - 1
+                }))
+            }
+            Node::Group(_, inner) if !self.saves_groups => return self.compile(inner),
             Node::Group(index, inner) => {
                 self.push(Instruction::Save(2 * index));
                 self.compile(inner)?;

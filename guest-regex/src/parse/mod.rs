@@ -41,6 +41,14 @@ pub fn parse(patterns: &[&[u8]], syntax: Syntax, flags: Flags) -> Result<Parsed>
         });
     }
     let mut tree = Node::choice(trees);
+    let has_call = tree.any(&|node| matches!(node, Node::Call(_)));
+    if has_call && tree.any(&|node| matches!(node, Node::BackReference { .. })) {
+        return Err(Error("recursion together with back-references is not supported"));
+    }
+    if has_call {
+        // Recursion into the whole pattern leaves out the anchors that are added next.
+        tree = Node::Group(0, Box::new(tree));
+    }
     if flags.whole_line {
         tree = Node::Sequence(vec![parser.anchor(Anchor::TextStart), tree, parser.anchor(Anchor::TextEnd)]);
     } else if flags.whole_word {

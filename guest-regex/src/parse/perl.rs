@@ -5,7 +5,7 @@ use crate::{Error, Result};
 
 pub(super) const UNKNOWN_GROUP: Error = Error("reference to non-existent subpattern");
 const UNCLOSED: Error = Error("missing closing parenthesis");
-const UNSUPPORTED: Error = Error("unrecognized character after (? (recursion and conditionals are not supported)");
+const UNSUPPORTED: Error = Error("unrecognized character after (? (conditionals and branch resets are not supported)");
 
 impl Parser<'_> {
     pub(super) fn perl(&mut self) -> Result<Node> {
@@ -105,8 +105,14 @@ impl Parser<'_> {
 
     /// Reads what stands between a pair of parentheses.
     fn perl_group(&mut self) -> Result<Node> {
+        if self.eat("*SKIP") {
+            return Ok(Node::Skip);
+        }
+        if self.eat("*FAIL") || self.eat("*F") {
+            return Ok(self.class(Vec::new(), false));
+        }
         if self.sees("*") {
-            return Err(Error("(*VERB) is not supported; use look-around instead"));
+            return Err(Error("the only verbs that are supported are (*SKIP) and (*FAIL)"));
         }
         if !self.eat("?") {
             return self.group(None, Self::perl_choice);
@@ -133,10 +139,18 @@ impl Parser<'_> {
                 return self.group(Some(String::from_utf8_lossy(name).into_owned()), Self::perl_choice);
             }
         }
-        if self.eat("P=") {
+        if self.eat("R") {
+            return Ok(Node::Call(0));
+        }
+        let is_reference = self.eat("P=");
+        if is_reference || self.eat("&") || self.eat("P>") || self.rest.first().is_some_and(u8::is_ascii_digit) {
             let (name, rest) = self.rest.split_at(memchr::memchr(b')', self.rest).ok_or(UNCLOSED)?);
             self.rest = rest;
-            return self.reference(name);
+            return match self.reference(name) {
+                _ if name == b"0" && !is_reference => Ok(Node::Call(0)),
+                Ok(Node::BackReference { group, .. }) if !is_reference => Ok(Node::Call(group)),
+                reference => reference,
+            };
         }
         self.perl_flags()
     }

@@ -14,6 +14,12 @@ pub fn format(layout: &[u8], time: Nanoseconds, zone: &TimeZone) -> Vec<u8> {
     guest_time::format(layout, &zoned(time, zone), guest_time::Dialect::Gnu)
 }
 
+/// Whether a listing shows the time of day instead of the year.
+pub fn is_recent(time: Nanoseconds, now: Nanoseconds) -> bool {
+    const HALF_A_YEAR: Nanoseconds = 15_778_476 * words::SECOND;
+    (now - HALF_A_YEAR..=now).contains(&time)
+}
+
 /// What `--time-style` names: the layouts for old times and for recent ones.
 pub fn style_formats(style: &[u8]) -> Result<[Vec<u8>; 2], String> {
     if let Some(layouts) = style.strip_prefix(b"+") {

@@ -29,6 +29,31 @@ const LATIN9: Charset =
 const WINDOWS: Charset = Charset::Latin {
     first: 0x80, changed: "€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ"
 };
+const LATIN2: Charset = Charset::Latin {
+    first: 0xA0,
+    changed: "\u{A0}Ą˘Ł¤ĽŚ§¨ŠŞŤŹ\u{AD}ŽŻ°ą˛ł´ľśˇ¸šşťź˝žżŔÁÂĂÄĹĆÇČÉĘËĚÍÎĎ\
+    ĐŃŇÓÔŐÖ×ŘŮÚŰÜÝŢßŕáâăäĺćçčéęëěíîďđńňóôőö÷řůúűüýţ˙",
+};
+const CENTRAL: Charset = Charset::Latin {
+    first: 0x80,
+    changed: "€\0‚\0„…†‡\0‰Š‹ŚŤŽŹ\0‘’“”•–—\0™š›śťžź\u{A0}ˇ˘Ł¤Ą¦§¨©Ş«¬\u{AD}®Ż°±˛ł´µ¶·¸ąş»Ľ˝ľż\
+    ŔÁÂĂÄĹĆÇČÉĘËĚÍÎĎĐŃŇÓÔŐÖ×ŘŮÚŰÜÝŢßŕáâăäĺćçčéęëěíîďđńňóôőö÷řůúűüýţ˙",
+};
+const CYRILLIC: Charset = Charset::Latin {
+    first: 0x80,
+    changed: "ЂЃ‚ѓ„…†‡€‰Љ‹ЊЌЋЏђ‘’“”•–—\0™љ›њќћџ\u{A0}ЎўЈ¤Ґ¦§Ё©Є«¬\u{AD}®Ї°±Ііґµ¶·ё№є»јЅѕї\
+    АБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯабвгдежзийклмнопрстуфхцчшщъыьэюя",
+};
+const KOI8: Charset = Charset::Latin {
+    first: 0x80,
+    changed: "─│┌┐└┘├┤┬┴┼▀▄█▌▐░▒▓⌠■∙√≈≤≥\u{A0}⌡°²·÷═║╒ё╓╔╕╖╗╘╙╚╛╜╝╞╟╠╡Ё╢╣╤╥╦╧╨╩╪╫╬©\
+    юабцдефгхийклмнопярстужвьызшэщчъЮАБЦДЕФГХИЙКЛМНОПЯРСТУЖВЬЫЗШЭЩЧЪ",
+};
+const DOS: Charset = Charset::Latin {
+    first: 0x80,
+    changed: "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐\
+    └┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u{A0}",
+};
 pub const ALL: &[(&str, Charset)] = &[
     ("ASCII", Charset::Ascii),
     ("US-ASCII", Charset::Ascii),
@@ -38,6 +63,15 @@ pub const ALL: &[(&str, Charset)] = &[
     ("LATIN-9", LATIN9),
     ("WINDOWS-1252", WINDOWS),
     ("CP1252", WINDOWS),
+    ("ISO-8859-2", LATIN2),
+    ("LATIN2", LATIN2),
+    ("WINDOWS-1250", CENTRAL),
+    ("CP1250", CENTRAL),
+    ("WINDOWS-1251", CYRILLIC),
+    ("CP1251", CYRILLIC),
+    ("KOI8-R", KOI8),
+    ("CP437", DOS),
+    ("IBM437", DOS),
     ("UTF-8", Charset::Utf8),
     ("UTF-16", Charset::Wide { unit: 2, is_big_endian: None }),
     ("UTF-16BE", Charset::Wide { unit: 2, is_big_endian: Some(true) }),

@@ -6,9 +6,6 @@ use super::settings::{Layout, Settings};
 use super::{Item, Ls, grid, name};
 use crate::common::{accounts, date, mode};
 
-/// Half of an average year.
-const RECENT: i128 = 15_778_476 * 1_000_000_000;
-
 struct Detail {
     text: String,
     aligns_left: bool,
@@ -48,11 +45,7 @@ pub async fn print(cx: &Context, ls: &Ls, settings: &Settings, items: &[Item], o
         let mut text = row.iter().zip(&widths).map(pad).collect::<String>().into_bytes();
         if let Some((now, zone)) = &clock {
             let time = (settings.time_of)(&item.metadata);
-            text.extend(date::format(
-                &settings.time_formats[usize::from((now - RECENT..=*now).contains(&time))],
-                time,
-                zone,
-            ));
+            text.extend(date::format(&settings.time_formats[usize::from(date::is_recent(time, *now))], time, zone));
             text.push(b' ');
         }
         let width = text.len() + name::append(item, settings, &mut text);

@@ -206,10 +206,10 @@ impl Curl {
         cx.set_status(if let Err(Error::Status(status, _)) = result { status } else { 0 });
         // A silent denial would look like a network fault, and be tried again.
         let is_shown = !self.silent || self.show_error || matches!(outcome, Err(Trouble::Refused(..)));
-        let message = result
-            .err()
-            .map(|error| error.to_string())
-            .inspect(|message| is_shown.then(|| cx.warn(message)).unwrap_or_default());
+        let message = result.err().map(|error| error.to_string());
+        if let Some(message) = message.as_ref().filter(|_| is_shown) {
+            cx.warn(message);
+        }
         let response = outcome.unwrap_or_else(|_| Response { url: request.url.clone(), ..Response::default() });
         let facts = write_out::Facts {
             request,

@@ -192,14 +192,20 @@ pub struct Rg {
     /// Print JSON Lines, without statistics.
     #[flag(long)]
     json: bool,
-    /// never or auto; there are no colours.
-    #[flag(long, value = "WHEN", default = "never".into())]
-    color: BString,
+    /// Highlight matches: never, always or auto.
+    #[flag(long, value = "WHEN")]
+    color: Option<BString>,
+    /// The same as --color=always --heading -n.
+    #[flag(short = 'p', long)]
+    pretty: Mark,
+    /// End with counts of matches, lines and files.
+    #[flag(long)]
+    stats: bool,
     /// Say nothing about files that cannot be read.
     #[flag(long)]
     no_messages: bool,
-    /// Accepted: output is never held back, and no configuration is read.
-    #[flag(long = "line-buffered", long = "no-config")]
+    /// Accepted: output is never held back, files are always in order, and no configuration is read.
+    #[flag(long = "line-buffered", long = "sort-files", long = "no-config")]
     _always_so: bool,
     /// Accepted: there is one thread.
     #[flag(short = 'j', long, value = "NUM")]
@@ -218,7 +224,12 @@ enum Report {
 
 impl Command for Rg {
     async fn run(mut self, cx: &Context) -> Result {
-        guest_toolkit::args::choose("--color", &self.color, &[("never", ()), ("auto", ())])?;
+        let choices = [("never", false), ("auto", false), ("always", true), ("ansi", true)];
+        let color = self
+            .color
+            .as_ref()
+            .map_or(Ok(self.pretty.is_set()), |when| guest_toolkit::args::choose("--color", when, &choices))?;
+        (self.heading, self.line_number) = (self.heading.max(self.pretty), self.line_number.max(self.pretty));
         if self.type_list {
             types::ALL.iter().for_each(|(names, globs)| {
                 names.split(' ').for_each(|name| writeln!(cx.stdout, "{name}: {}", globs.replace(' ', ", ")))
@@ -229,7 +240,7 @@ impl Command for Rg {
         let candidates = select::candidates(cx, &self).await?;
         let is_one_file = self.operands.len() < 2 && candidates.iter().all(|candidate| candidate.is_named);
         let mut printer =
-            Printer::new(&cx.stdout, &self, criteria.as_ref().map(|criteria| &*criteria.regex), is_one_file);
+            Printer::new(&cx.stdout, &self, criteria.as_ref().map(|criteria| &*criteria.regex), is_one_file, color);
         let mut has_found = false;
         for candidate in &candidates {
             printer.begin_file(if candidate.name == b"-" { b"<stdin>" } else { &candidate.name });
@@ -237,11 +248,12 @@ impl Command for Rg {
                 Some(criteria) => self.search(cx, criteria, candidate, &mut printer).await?,
                 None => printer.name_alone(),
             };
-            if has_found && self.quiet {
+            if has_found && self.quiet && !self.stats {
                 return Err(Error::exit(0));
             }
             cx.stdout.drain().await?;
         }
+        self.stats.then(|| printer.stats());
         if self.operands.is_empty() && candidates.is_empty() && !self.files {
             fail!("No files were searched, which means ripgrep probably applied a filter you didn't expect.");
         }
@@ -351,8 +363,10 @@ impl Rg {
             return Ok(false);
         }
         let report = self.report();
-        let limit = if matches!(report, Report::Name { .. }) { self.max_count.min(1) } else { self.max_count };
-        let wants_lines = report == Report::CountMatches || (report == Report::Lines && first_nul.is_none());
+        let limit =
+            if matches!(report, Report::Name { .. }) && !self.stats { self.max_count.min(1) } else { self.max_count };
+        let wants_lines =
+            report == Report::CountMatches || self.stats || (report == Report::Lines && first_nul.is_none());
         let mut scan = Scan::new(criteria, limit, wants_lines.then_some(printer));
         scan.after_left = if self.passthru { usize::MAX } else { 0 };
         while !scan.is_done()
@@ -363,6 +377,7 @@ impl Rg {
             cx.stdout.drain().await?;
         }
         let selected = scan.selected;
+        printer.tally(selected);
         match (report, first_nul) {
             (Report::Name { if_selected }, _) => return Ok(if_selected == (selected > 0) && printer.name_alone()),
             (Report::Count, _) => printer.count(selected),

@@ -19,6 +19,9 @@ pub struct Printer<'a> {
     /// The offset of the line that would follow the last one printed from this file.
     next_offset: Option<u64>,
     pub match_count: u64,
+    color: bool,
+    /// Of matches, selected lines, files with any, and files.
+    totals: [u64; 4],
 }
 
 /// A match, and what is printed for it.
@@ -28,7 +31,7 @@ struct Found {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(out: &'a Writer, options: &'a Rg, regex: Option<&'a Regex>, is_one_file: bool) -> Self {
+    pub fn new(out: &'a Writer, options: &'a Rg, regex: Option<&'a Regex>, is_one_file: bool, color: bool) -> Self {
         let shows_name = Mark::last([(options.with_filename, true), (options.no_filename, false)])
             .unwrap_or(!is_one_file || options.vimgrep);
         Printer {
@@ -40,6 +43,8 @@ impl<'a> Printer<'a> {
             has_printed: false,
             next_offset: None,
             match_count: 0,
+            color,
+            totals: [0; 4],
         }
     }
 
@@ -54,8 +59,35 @@ impl<'a> Printer<'a> {
         }
     }
 
+    pub fn tally(&mut self, selected: u64) {
+        self.totals
+            .iter_mut()
+            .zip([self.match_count, selected, selected.min(1), 1])
+            .for_each(|(total, more)| *total += more);
+    }
+
+    pub fn stats(&self) {
+        let [matches, lines, matching_files, files] = self.totals;
+        writeln!(
+            self.out,
+            "\n{matches} matches\n{lines} matched lines\n{matching_files} files contained matches\n{files} files searched"
+        );
+    }
+
+    fn painted(&self, style: &str, text: &[u8]) -> Vec<u8> {
+        if self.color && !text.is_empty() {
+            [b"\x1B[0m", style.as_bytes(), text, b"\x1B[0m"].concat()
+        } else {
+            text.to_vec()
+        }
+    }
+
     fn push_name(&self, ending: u8) {
-        self.out.push(&self.name);
+        self.out.push(if self.color {
+            self.painted("\x1B[35m", &self.name).into()
+        } else {
+            std::borrow::Cow::from(&self.name)
+        });
         self.out.push_byte(if self.options.null { 0 } else { ending });
     }
 
@@ -102,7 +134,10 @@ impl<'a> Printer<'a> {
             && let Some(range) = cursor.captures(regex, text, &mut captures).map_err(regex_error)?
         {
             let template = self.options.replace.as_ref().map_or(&b"$0"[..], |template| template);
-            matches.push(Found { range, text: expand(template, regex, &captures, text) });
+            matches.push(Found {
+                range,
+                text: self.painted("\x1B[1m\x1B[31m", &expand(template, regex, &captures, text)),
+            });
         }
         Ok(matches)
     }
@@ -122,7 +157,12 @@ impl<'a> Printer<'a> {
                 column.filter(|_| shows_column).map(|column| column as u64 + 1),
                 options.byte_offset.then_some(line.offset + start as u64),
             ];
-            numbers.into_iter().flatten().for_each(|number| write!(self.out, "{number}{}", char::from(separator)));
+            for (number, style) in
+                numbers.into_iter().zip(["\x1B[32m", "", ""]).filter_map(|(number, style)| Some((number?, style)))
+            {
+                self.out.push(self.painted(style, itoa::Buffer::new().format(number).as_bytes()));
+                self.out.push_byte(separator);
+            }
             match if options.trim { piece.trim_ascii_start() } else { piece } {
                 long if (1..=long.len()).contains(&options.max_columns) => {
                     write!(self.out, "[Omitted long {} line]", if line.is_selected { "matching" } else { "context" })
@@ -153,8 +193,10 @@ impl<'a> Printer<'a> {
 
 impl Sink for Printer<'_> {
     fn line(&mut self, line: &Line) -> Result {
-        let (options, only_counts) = (self.options, self.options.report() == Report::CountMatches);
+        let (options, only_counts) = (self.options, self.options.report() != Report::Lines);
         let needs_matches = only_counts
+            || self.color
+            || options.stats
             || options.json
             || options.only_matching
             || options.replace.is_some()
@@ -170,8 +212,8 @@ impl Sink for Printer<'_> {
         matches.iter_mut().for_each(|found| {
             found.range = found.range.start.min(line.text.len())..found.range.end.min(line.text.len())
         });
+        self.match_count += matches.len().max(usize::from(line.is_selected)) as u64;
         if only_counts {
-            self.match_count += matches.len().max(usize::from(line.is_selected)) as u64;
             return Ok(());
         }
         let previous_end = self.next_offset.replace(line.offset + line.text.len() as u64 + 1);
@@ -187,7 +229,11 @@ impl Sink for Printer<'_> {
                 self.print(line, range.start, Some(range.start), text.strip_suffix(b"\n").unwrap_or(text))
             });
         } else {
-            let text = if options.replace.is_some() { replaced(line.text, &matches) } else { line.text.to_vec() };
+            let text = if options.replace.is_some() || self.color {
+                replaced(line.text, &matches)
+            } else {
+                line.text.to_vec()
+            };
             matches
                 .iter()
                 .take(if options.vimgrep { usize::MAX } else { 1 })
