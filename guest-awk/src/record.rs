@@ -173,12 +173,15 @@ pub struct Record {
     is_assigned: bool,
     /// `text` has yet to be rebuilt from `assigned`.
     is_stale: bool,
+    /// `$0` was given a string, so it does not compare as a number.
+    pub is_string: bool,
 }
 
 impl Record {
     pub fn set_text(&mut self, text: Text, splitter: &Splitter) {
         self.fields.restart(&text);
         self.assigned.clear();
+        self.is_string = false;
         (self.text, self.splitter, self.is_assigned, self.is_stale) = (text, splitter.clone(), false, false);
     }
 

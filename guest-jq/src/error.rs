@@ -24,6 +24,15 @@ impl Stop {
         Stop::Error(Value::from(text.as_ref()))
     }
 
+    /// What `catch` receives. As in jq, it also catches a `break`.
+    pub(crate) fn into_caught(self) -> Result<Value> {
+        match self {
+            Stop::Error(error) => Ok(error),
+            Stop::Break(label) => Ok(Value::object([("__jq", (f64::from(label) - 1.0).into())])),
+            other => Err(other),
+        }
+    }
+
     /// An error of the form `number (1) has no keys`.
     #[cold]
     pub(crate) fn about(value: &Value, complaint: &str) -> Self {
@@ -43,4 +52,9 @@ pub(crate) fn check_stack() -> Result<()> {
         return Err(Stop::message("recursion is too deep; use reduce, until or a tail call"));
     }
     Ok(())
+}
+
+/// Like [`check_stack`], for an operation that jq stops at a fixed depth.
+pub(crate) fn check_depth(depth: usize, operation: &str) -> Result<()> {
+    if depth > crate::json::MAX_DEPTH { Err(Stop::message(format!("{operation} too deep"))) } else { check_stack() }
 }

@@ -72,6 +72,7 @@ impl<'p> Interpreter<'p> {
         Ok(match target {
             Target::Global(slot) => self.globals[*slot].clone(),
             Target::Local(position) => self.stack[*position].clone(),
+            Target::Field(0) if self.record.is_string => Value::String(self.record_text().clone()),
             Target::Field(0) => Value::Input(self.record_text().clone()),
             Target::Field(index) => self.record.field(*index)?,
             Target::FieldCount => self.record.count()?.into(),
@@ -136,7 +137,11 @@ impl<'p> Interpreter<'p> {
 
     fn store_with_effect(&mut self, target: &Target, value: Value) -> Result<()> {
         match *target {
-            Target::Field(0) => self.record.set_text(self.to_text(value), &self.formats.splitter),
+            Target::Field(0) => {
+                let is_string = matches!(value, Value::String(_));
+                self.record.set_text(self.to_text(value), &self.formats.splitter);
+                self.record.is_string = is_string;
+            }
             Target::Field(index @ ..MAX_FIELDS) => self.record.set_field(index, value)?,
             Target::FieldCount if value.to_number() < 0.0 => return Err(fatal("NF set to negative value")),
             Target::FieldCount if let count @ ..MAX_FIELDS = value.to_number() as usize => {

@@ -103,6 +103,10 @@ impl Parser<'_> {
         self.binary(Precedence::Conditional)
     }
 
+    pub(super) fn concatenation(&mut self) -> Parsed<Expression> {
+        self.binary(Precedence::Concatenate)
+    }
+
     pub(super) fn list(&mut self) -> Parsed<Vec<Expression>> {
         let mut items = vec![self.expression()?];
         while self.accept(",") {

@@ -49,6 +49,7 @@ struct Parser<'s> {
     passings: Vec<(Parameter, Parameter)>,
     /// In the arguments of `print`, where `>` and `|` redirect.
     in_print: bool,
+    in_begin_or_end: bool,
     loop_depth: usize,
     switch_depth: usize,
 }
@@ -183,6 +184,7 @@ impl<'s> Parser<'s> {
 
     fn item(&mut self) -> Parsed<()> {
         let keyword = self.symbol(0);
+        self.in_begin_or_end = matches!(keyword, "BEGIN" | "END");
         match (keyword, &self.lexeme(1).token) {
             ("function" | "func", _) => return self.function_definition(),
             ("@", Token::Name("include")) => self.position += 3,

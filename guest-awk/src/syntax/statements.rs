@@ -137,6 +137,9 @@ impl Parser<'_> {
             }
             "continue" if self.loop_depth == 0 => return Err(self.error("`continue' is not allowed outside a loop")),
             "return" if self.function.is_none() => return Err(self.error("`return' used outside function context")),
+            keyword @ ("next" | "nextfile") if self.in_begin_or_end => {
+                return Err(self.error(&format!("`{keyword}' used in BEGIN or END action")));
+            }
             _ if self.accept("break") => Action::Break,
             _ if self.accept("continue") => Action::Continue,
             _ if self.accept("next") => Action::Next,
@@ -188,7 +191,7 @@ impl Parser<'_> {
             ("|&", Redirection::Coprocess),
         ];
         let redirection = match kinds.into_iter().find(|(symbol, _)| self.accept(symbol)) {
-            Some((_, kind)) => Some((kind, self.expression()?)),
+            Some((_, kind)) => Some((kind, self.concatenation()?)),
             None => None,
         };
         self.in_print = false;

@@ -3,7 +3,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use super::Table;
-use crate::error::{Result, Stop, check_stack};
+use crate::error::{Result, Stop, check_depth};
 use crate::value::operators::add;
 use crate::value::{Object, Value, compare, path};
 
@@ -72,22 +72,25 @@ fn checked_contains(whole: &Value, part: &Value) -> Result<bool> {
     if whole.type_name() != part.type_name() || whole.is_truthy() != part.is_truthy() {
         return Err(Stop::about_pair(whole, part, "cannot have their containment checked"));
     }
-    contains(whole, part)
+    contains(whole, part, 0)
 }
 
-fn contains(whole: &Value, part: &Value) -> Result<bool> {
-    check_stack()?;
+fn contains(whole: &Value, part: &Value, depth: usize) -> Result<bool> {
+    check_depth(depth, "Containment check")?;
     let first_that = |wanted: bool| move |result: &Result<bool>| !matches!(result, Ok(found) if *found != wanted);
     match (whole, part) {
         (Value::String(whole), Value::String(part)) => Ok(whole.contains(&**part)),
         (Value::Array(whole), Value::Array(part)) => {
-            let in_any =
-                |part| whole.iter().map(|whole| contains(whole, part)).find(first_that(true)).unwrap_or(Ok(false));
+            let in_any = |part| {
+                whole.iter().map(|whole| contains(whole, part, depth + 1)).find(first_that(true)).unwrap_or(Ok(false))
+            };
             part.iter().map(in_any).find(first_that(false)).unwrap_or(Ok(true))
         }
         (Value::Object(whole), Value::Object(part)) => {
-            let members =
-                part.entries().iter().map(|(key, part)| whole.get(key).map_or(Ok(false), |it| contains(it, part)));
+            let members = part
+                .entries()
+                .iter()
+                .map(|(key, part)| whole.get(key).map_or(Ok(false), |it| contains(it, part, depth + 1)));
             members.into_iter().find(first_that(false)).unwrap_or(Ok(true))
         }
         _ => Ok(whole == part),
@@ -189,7 +192,17 @@ fn extreme(items: &Value, keys: &Value, beats: fn(Ordering) -> bool) -> Result<V
 
 fn binary_search(items: &Value, sought: &Value) -> Result<Value> {
     let items = items.as_array().ok_or_else(|| Stop::about(items, "cannot be searched from"))?;
-    Ok(items.binary_search_by(|item| compare(item, sought)).map_or_else(|at| (-1.0 - at as f64).into(), Value::from))
+    // Plain bisection, so that among equal items the same one is found as in jq.
+    let (mut low, mut high) = (0, items.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        match compare(&items[middle], sought) {
+            Ordering::Equal => return Ok(middle.into()),
+            Ordering::Less => low = middle + 1,
+            Ordering::Greater => high = middle,
+        }
+    }
+    Ok((-1.0 - low as f64).into())
 }
 
 fn indices(haystack: &Value, sought: &Value) -> Result<Value> {

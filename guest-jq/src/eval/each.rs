@@ -159,7 +159,7 @@ impl<'p> Machine<'p> {
             result
         });
         match result {
-            Err(Stop::Error(error)) if !passing => Ok(Some(error)),
+            Err(stop) if !passing => stop.into_caught().map(Some),
             other => other.map(|()| None),
         }
     }

@@ -75,7 +75,7 @@ impl<'p> Machine<'p> {
                 Kind::Try(body, handler) => {
                     let origin = input.origin();
                     match self.single(body, &environment, input) {
-                        Err(Stop::Error(error)) => input = T::computed(&origin, error),
+                        Err(stop) => input = T::computed(&origin, stop.into_caught()?),
                         other => return other,
                     }
                     handler

@@ -1,5 +1,6 @@
 //! jq's total order on values. Containers are walked with a work list, so depth cannot overflow the stack.
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 use super::Value;
 
@@ -89,6 +90,8 @@ impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         match (self, other) {
             (Value::String(left), Value::String(right)) => **left == **right,
+            (Value::Array(left), Value::Array(right)) if Rc::ptr_eq(left, right) => true,
+            (Value::Object(left), Value::Object(right)) if Rc::ptr_eq(left, right) => true,
             (Value::Array(left), Value::Array(right)) if left.len() != right.len() => false,
             (Value::Object(left), Value::Object(right)) if left.entries().len() != right.entries().len() => false,
             _ => compare_operands(self, other).is_eq(),

@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use super::compare::compare_operands;
 use super::{Object, Value, compare};
-use crate::error::{Result, Stop, check_stack};
+use crate::error::{Result, Stop, check_depth};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
@@ -69,7 +69,7 @@ fn subtract(mut left: Value, right: &Value) -> Result<Value> {
 
 fn multiply(mut left: Value, right: Value) -> Result<Value> {
     if let (Value::Object(base), Value::Object(overlay)) = (&mut left, &right) {
-        merge(Rc::make_mut(base), overlay)?;
+        merge(Rc::make_mut(base), overlay, 0)?;
         return Ok(left);
     }
     match left.as_str().zip(right.as_number()).or(right.as_str().zip(left.as_number())) {
@@ -78,11 +78,11 @@ fn multiply(mut left: Value, right: Value) -> Result<Value> {
     }
 }
 
-fn merge(base: &mut Object, overlay: &Object) -> Result<()> {
-    check_stack()?;
+fn merge(base: &mut Object, overlay: &Object, depth: usize) -> Result<()> {
+    check_depth(depth, "Object merge")?;
     for (key, value) in overlay.entries() {
         match (base.slot(key), value) {
-            (Value::Object(base), Value::Object(overlay)) => merge(Rc::make_mut(base), overlay)?,
+            (Value::Object(base), Value::Object(overlay)) => merge(Rc::make_mut(base), overlay, depth + 1)?,
             (slot, _) => *slot = value.clone(),
         }
     }
