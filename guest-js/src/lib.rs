@@ -3,6 +3,7 @@
 //! Rust holds the engine, the loop and a small set of native functions. Node's API is written over
 //! those in `js/`, and each of its modules is loaded when a script first uses it.
 
+mod check;
 mod engine;
 mod event_loop;
 mod instance;
@@ -14,6 +15,7 @@ pub mod state;
 
 use guest_kernel::{Process, Task, path};
 
+pub use check::check;
 pub use node::PROGRAM;
 use script::{Format, Script};
 

@@ -63,6 +63,9 @@ const OPTIONAL = {
 const MODULES = ['assert', 'child_process', 'events', 'os', 'path', 'querystring', 'readline', 'stream', 'url', 'util',
   'zlib'];
 
+/** Whether `name` is a global, tools aside. @param {string} name */
+exports.isKnown = (name) => name in ESSENTIAL || name in OPTIONAL || name in Object.prototype || Object.hasOwn(globalThis, name);
+
 /** @param {string | symbol} name @returns {unknown} `undefined` if there is no such global */
 exports.provide = (name) => {
   if (typeof name !== 'string') return undefined;

@@ -57,7 +57,7 @@ function compile(source, file, format) {
     }
   }
   try {
-    const ending = format === 'check' ? engine.checkModule(source, file) : engine.runModule(source, file);
+    const ending = (format === 'check' ? require('internal/modules/esm').checkSyntax : engine.runModule)(source, file);
     return () => ending;
   } catch (error) {
     if (error.message !== 'return not in a function') throw error;
@@ -79,4 +79,4 @@ function start() {
   return format === 'check' ? Promise.resolve() : run();
 }
 
-module.exports = { explain, mayBeModule, start };
+module.exports = { compile, explain, mayBeModule, start };

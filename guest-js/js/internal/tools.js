@@ -74,6 +74,8 @@ function canonical(name) {
 
 const list = () => (hasTools() ? catalog('list') : []);
 
+exports.canonical = canonical;
+
 exports.tools = {
   list,
   /** @param {string} query */

@@ -15,7 +15,8 @@ pub type Completion = Box<dyn for<'js> FnOnce(&Ctx<'js>, &Instance) -> Result<Va
 /// What an operation waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
-    Host,
+    /// With a number for abandoning it, or 0.
+    Host(u32),
     Descriptor(Descriptor),
     Child(Pid),
 }
@@ -62,7 +63,7 @@ impl Operations {
         let [resolve, reject] = [resolve, reject].map(|function| Persistent::save(ctx, function));
         let operation = Operation { subject, keeps_alive: true, future, resolve, reject };
         match subject {
-            Subject::Host => self.queued_calls.push_back(operation),
+            Subject::Host(_) => self.queued_calls.push_back(operation),
             _ => self.running.push(operation),
         }
         promise.into_value()
@@ -81,7 +82,7 @@ impl Operations {
             Poll::Pending => false,
         };
         let finished: Vec<_> = self.running.extract_if(.., is_finished).collect();
-        self.running_calls -= finished.iter().filter(|operation| operation.subject == Subject::Host).count();
+        self.running_calls -= finished.iter().filter(|operation| matches!(operation.subject, Subject::Host(_))).count();
         finished.into_iter().zip(completions).map(|(operation, completion)| Finished(operation, completion)).collect()
     }
 
@@ -92,8 +93,12 @@ impl Operations {
     }
 
     /// Their promises never settle.
-    pub fn cancel(&mut self, descriptor: Descriptor) {
-        self.running.retain(|operation| operation.subject != Subject::Descriptor(descriptor));
+    pub fn cancel(&mut self, subject: Subject) {
+        let cancelled = self.running.extract_if(.., |operation| operation.subject == subject).count();
+        if let Subject::Host(_) = subject {
+            self.running_calls -= cancelled;
+            self.queued_calls.retain(|operation| operation.subject != subject);
+        }
     }
 
     pub fn is_active(&self) -> bool {

@@ -16,7 +16,7 @@ pub const FUNCTIONS: Group = &[
     }),
     ("close", |call| {
         call.file(0)?;
-        call.instance.queues.operations.borrow_mut().cancel(call.get(0)?);
+        call.instance.queues.operations.borrow_mut().cancel(Subject::Descriptor(call.get(0)?));
         call.give(call.process()?.close(call.get(0)?))
     }),
     ("read", read),

@@ -14,6 +14,7 @@ pub const FUNCTIONS: Group = &[
     ("catalog", catalog),
     ("callTool", call_tool),
     ("request", request),
+    ("abandon", |call| call.give(call.instance.queues.operations.borrow_mut().cancel(Subject::Host(call.get(0)?)))),
 ];
 
 fn refuse(ctx: &Ctx<'_>, instance: &Instance, refusal: Refusal, tool: Option<String>) -> Error {
@@ -51,14 +52,14 @@ fn catalog<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 fn call_tool<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let (process, name) = (call.process()?, call.text(0)?);
     let request = HostCall::Tool { name: name.clone(), arguments: call.bytes(1)?.to_vec().into() };
-    call.promise(Subject::Host, async move { deliver_result(process.call_host(request).await, name) })
+    call.promise(Subject::Host(0), async move { deliver_result(process.call_host(request).await, name) })
 }
 
 fn deliver_result(answer: Answer, tool: String) -> Completion {
     Box::new(|ctx, instance| parse(ctx, instance, answer, Some(tool)))
 }
 
-/// `(method, url, headers, body, maxRedirects)`: promises `[status, reason, url, redirects, headers, body]`,
+/// `(method, url, headers, body, maxRedirects, number)`: promises `[status, reason, url, redirects, headers, body]`,
 /// or the kind and message of a failure.
 fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let headers: Vec<List<(String, Bytes)>> = call.get(2)?;
@@ -70,7 +71,8 @@ fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         max_redirects: call.get(4)?,
     };
     let process = call.process()?;
-    call.promise(Subject::Host, async move { deliver_reply(process.call_host(HostCall::Http(request)).await) })
+    let subject = Subject::Host(call.get(5)?);
+    call.promise(subject, async move { deliver_reply(process.call_host(HostCall::Http(request)).await) })
 }
 
 fn deliver_reply(answer: Answer) -> Completion {

@@ -7,6 +7,7 @@ mod engine;
 mod files;
 mod host;
 mod schedule;
+mod standards;
 mod system;
 
 use std::rc::Rc;
@@ -23,7 +24,7 @@ use crate::instance::Instance;
 type Body = for<'a, 'js> fn(&Call<'a, 'js>) -> Outcome<'js>;
 type Group = &'static [(&'static str, Body)];
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 9] = [
     ("bootstrap", engine::BOOTSTRAP),
     ("children", children::FUNCTIONS),
     ("codecs", codecs::FUNCTIONS),
@@ -31,6 +32,7 @@ const GROUPS: [(&str, Group); 8] = [
     ("files", files::FUNCTIONS),
     ("host", host::FUNCTIONS),
     ("schedule", schedule::FUNCTIONS),
+    ("standards", standards::FUNCTIONS),
     ("system", system::FUNCTIONS),
 ];
 

@@ -5,10 +5,23 @@ const engine = native('engine');
 
 /** Values for the modules that are made up here, which read them from `import.meta.value`. */
 const values = new Map();
+let isChecking = false;
 
 /** @param {string} specifier @param {string} importer */
-exports.resolve = (specifier, importer) =>
-  resolve(specifier, importer.startsWith('/') ? directoryOf(importer) : native('system').cwd(), 'import');
+exports.resolve = (specifier, importer) => {
+  if (isChecking) return 'node:path';
+  return resolve(specifier, importer.startsWith('/') ? directoryOf(importer) : native('system').cwd(), 'import');
+};
+
+/** Compiles a module without loading its imports, which could run code. @param {string} source @param {string} file */
+exports.checkSyntax = (source, file) => {
+  isChecking = true;
+  try {
+    engine.checkModule(source, file);
+  } finally {
+    isChecking = false;
+  }
+};
 
 /** @param {string} name what `resolve` gave @returns {string} the source of an ES module */
 exports.load = (name) => {

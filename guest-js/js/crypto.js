@@ -1,0 +1,156 @@
+const { asBuffer, present, toBytes, toText } = require('internal/bytes');
+const { coded, outOfRange, unsupported } = require('internal/errors');
+const { withCallback } = require('internal/fs/later');
+const { digest } = native('codecs');
+const system = native('system');
+
+const BLOCK_SIZES = { __proto__: null, md5: 64, sha1: 64, sha224: 64, sha256: 64, sha384: 128, sha512: 128 };
+
+function algorithmOf(name) {
+  const algorithm = `${name?.name ?? name}`.toLowerCase().replace(/^rsa-|-/g, '');
+  if (algorithm in BLOCK_SIZES) return algorithm;
+  throw new Error(`Digest method not supported: ${name}. These are: ${Object.keys(BLOCK_SIZES).join(', ')}`);
+}
+
+/** @returns {(pieces: Uint8Array[]) => Uint8Array} */
+function hmacWith(algorithm, secret) {
+  const [block, key] = [new Uint8Array(BLOCK_SIZES[algorithm]), toBytes(secret, undefined, 'key')];
+  block.set(key.length > block.length ? digest(algorithm, [key]) : key);
+  const [inner, outer] = [0x36, 0x5c].map((pad) => block.map((byte) => byte ^ pad));
+  return (pieces) => digest(algorithm, [outer, digest(algorithm, [inner, ...pieces])]);
+}
+
+/** It keeps its input until the digest is asked for. */
+class Hash {
+  #pieces;
+  #finish;
+
+  constructor(finish, pieces = []) {
+    [this.#finish, this.#pieces] = [finish, pieces];
+  }
+
+  #open() {
+    if (!this.#pieces) throw coded(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
+    return this.#pieces;
+  }
+
+  update(data, encoding) {
+    const isText = typeof data === 'string';
+    this.#open().push(isText && !encoding ? data : isText ? toBytes(data, encoding) : new Uint8Array(toBytes(data)));
+    return this;
+  }
+
+  copy() {
+    return new Hash(this.#finish, [...this.#open()]);
+  }
+
+  digest(encoding) {
+    const bytes = this.#finish(this.#open());
+    this.#pieces = undefined;
+    return present(bytes, encoding);
+  }
+}
+
+// A hash becomes a stream when it is first used as one, which spares the rest the cost.
+for (const name of ['on', 'once', 'write', 'end', 'pipe', 'read', 'setEncoding']) {
+  Hash.prototype[name] = function (...args) {
+    const { Transform } = require('stream');
+    const { update, copy, digest: finish } = Hash.prototype;
+    let last;
+    Object.assign(Object.setPrototypeOf(this, Transform.prototype), { update, copy });
+    this.digest = (encoding) => present(new Uint8Array((last ??= finish.call(this))), encoding);
+    Transform.call(this, {
+      transform: (chunk, encoding, callback) => (this.update(chunk), callback()),
+      flush: (callback) => callback(null, this.digest()),
+    });
+    return this[name](...args);
+  };
+}
+
+function createHash(name) {
+  const algorithm = algorithmOf(name);
+  return new Hash((pieces) => digest(algorithm, pieces));
+}
+
+function randomFillSync(target, offset = 0, size) {
+  const bytes = toBytes(target);
+  bytes.set(system.randomBytes(size ?? bytes.length - offset), offset);
+  return target;
+}
+
+function randomInt(...bounds) {
+  const [min, max] = bounds.length === 1 ? [0, ...bounds] : bounds;
+  if (!(max > min && max - min <= 2 ** 48)) throw outOfRange('max', `greater than the value of "min" (${min})`, max);
+  const limit = 2 ** 48 - (2 ** 48 % (max - min));
+  for (;;) {
+    const drawn = system.randomBytes(6).reduce((sum, byte) => sum * 256 + byte);
+    if (drawn < limit) return min + (drawn % (max - min));
+  }
+}
+
+function randomUUID() {
+  const bytes = system.randomBytes(16);
+  [bytes[6], bytes[8]] = [(bytes[6] & 15) | 0x40, (bytes[8] & 63) | 0x80];
+  return toText(bytes, 'hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+function pbkdf2Sync(password, salt, iterations, length, name) {
+  const [hmac, key] = [hmacWith(algorithmOf(name), password), []];
+  for (let block = 1; key.length < length; block++) {
+    let round = hmac([toBytes(salt), Uint8Array.of(block >> 24, block >> 16, block >> 8, block)]);
+    const sum = round.slice();
+    for (let count = 1; count < iterations; count++) {
+      round = hmac([round]);
+      for (let index = 0; index < sum.length; index++) sum[index] ^= round[index];
+    }
+    key.push(...sum);
+  }
+  return asBuffer(Uint8Array.from(key.slice(0, length)));
+}
+
+function timingSafeEqual(first, second) {
+  const [a, b] = [toBytes(first), toBytes(second)];
+  if (a.length !== b.length) throw coded(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
+  return a.reduce((differences, byte, index) => differences | (byte ^ b[index]), 0) === 0;
+}
+
+const eitherWay = (work) => (...args) => (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args);
+const refuse = (name) => () => {
+  throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, PBKDF2 and random values');
+};
+
+const subtle = {
+  digest: async (name, data) => digest(algorithmOf(name), [toBytes(data)]).buffer,
+  async importKey(format, data, algorithm) {
+    if (format !== 'raw' || algorithm.name?.toUpperCase() !== 'HMAC') refuse('subtle.importKey of anything but a raw HMAC key')();
+    return Object.defineProperty({ type: 'secret', algorithm }, 'hmac', { value: hmacWith(algorithmOf(algorithm.hash), data) });
+  },
+  sign: async (algorithm, key, data) => key.hmac([toBytes(data)]).buffer,
+  verify: async (algorithm, key, signature, data) => toText(key.hmac([toBytes(data)]), 'hex') === toText(toBytes(signature), 'hex'),
+};
+for (const name of ['encrypt', 'decrypt', 'generateKey', 'deriveKey', 'deriveBits']) subtle[name] = refuse(`subtle.${name}`);
+
+Object.assign(exports, {
+  Hash,
+  createHash,
+  createHmac: (name, key) => new Hash(hmacWith(algorithmOf(name), key)),
+  getHashes: () => Object.keys(BLOCK_SIZES),
+  getRandomValues: (array) => randomFillSync(array),
+  hash: (name, data, encoding = 'hex') => createHash(name).update(data).digest(encoding),
+  pbkdf2: withCallback(pbkdf2Sync),
+  pbkdf2Sync,
+  randomBytes: eitherWay((size) => asBuffer(system.randomBytes(size))),
+  randomFill: withCallback(randomFillSync),
+  randomFillSync,
+  randomInt: eitherWay(randomInt),
+  randomUUID,
+  subtle,
+  timingSafeEqual,
+  // The global `crypto` is the whole module, since scripts use both halves without asking for either.
+  webcrypto: exports,
+});
+
+for (const name of ['createCipheriv', 'createDecipheriv', 'createSign', 'createVerify', 'generateKeyPair', 'generateKeyPairSync',
+  'scrypt', 'scryptSync', 'sign', 'verify']) {
+  exports[name] = refuse(name);
+}

@@ -1,0 +1,163 @@
+// `fetch`. The host makes the request, if a grant allows it, and gives the whole response at once.
+
+const { toBytes, toText } = require('internal/bytes');
+const { FormData, Headers } = require('internal/web/fields');
+const { URL, URLSearchParams } = require('internal/web/url');
+
+const MAX_REDIRECTS = 20;
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+const FAILURE_CODES = { Resolve: 'ENOTFOUND', Connect: 'ECONNREFUSED', Timeout: 'ETIMEDOUT', Tls: 'ERR_TLS' };
+
+const blobs = () => require('internal/web/blob');
+
+function toMultipart(form) {
+  const boundary = `----formdata-${toText(native('system').randomBytes(12), 'hex')}`;
+  const quoted = (text) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
+  const parts = [...form].flatMap(([name, value]) => {
+    const file = typeof value === 'string' ? '' : `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}`;
+    return [`--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}${file}\r\n\r\n`, value, '\r\n'];
+  });
+  return new (blobs().Blob)([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
+}
+
+/** @returns {[Uint8Array | AsyncIterable<Uint8Array>, string?]} the content and its type */
+function extract(body) {
+  if (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) return [toBytes(body)];
+  if (body[Symbol.asyncIterator]) return [body];
+  if (body instanceof URLSearchParams) return [toBytes(`${body}`), 'application/x-www-form-urlencoded;charset=UTF-8'];
+  if (body instanceof FormData) return extract(toMultipart(body));
+  if (typeof body === 'object' && body instanceof blobs().Blob) return [blobs().bytesOf(body), body.type];
+  return [toBytes(`${body}`), 'text/plain;charset=UTF-8'];
+}
+
+let contentOf;
+
+class Body {
+  #content = null;
+  #stream;
+  bodyUsed = false;
+
+  static {
+    contentOf = (body) => body.#content;
+  }
+
+  constructor(body, headers) {
+    this.headers = new Headers(headers);
+    if (body === undefined || body === null) return;
+    const [content, type] = extract(body);
+    this.#content = content;
+    if (type && !this.headers.has('content-type')) this.headers.set('content-type', type);
+  }
+
+  get body() {
+    const chunks = this.#content instanceof Uint8Array ? [this.#content] : this.#content;
+    return chunks && (this.#stream ??= require('internal/web/streams').ReadableStream.from(chunks));
+  }
+
+  async bytes() {
+    if (this.bodyUsed) throw new TypeError('Body is unusable: Body has already been read');
+    this.bodyUsed = this.#content !== null;
+    const isStream = this.#content?.[Symbol.asyncIterator];
+    return new Uint8Array(isStream ? await require('stream/consumers').buffer(this.#content) : (this.#content ?? 0));
+  }
+
+  async arrayBuffer() {
+    return (await this.bytes()).buffer;
+  }
+
+  async blob() {
+    return new (blobs().Blob)([await this.bytes()], { type: this.headers.get('content-type') ?? '' });
+  }
+
+  async text() {
+    return toText(await this.bytes()).replace(/^\ufeff/, '');
+  }
+
+  async json() {
+    return JSON.parse(await this.text());
+  }
+}
+
+function toUrl(input) {
+  try {
+    return new URL(input).href;
+  } catch (cause) {
+    throw new TypeError(`Failed to parse URL from ${input}`, { cause });
+  }
+}
+
+class Request extends Body {
+  /** @param {string | URL | Request} input @param {object} [init] */
+  constructor(input, init) {
+    const from = input instanceof Request ? { ...input, body: contentOf(input) } : { url: toUrl(input) };
+    const { body = from.body, headers = from.headers, method = from.method ?? 'GET' } = init ?? {};
+    super(body, headers);
+    Object.assign(this, { url: from.url, method: method.toUpperCase() });
+    Object.assign(this, { redirect: init?.redirect ?? from.redirect ?? 'follow', signal: init?.signal ?? from.signal });
+    if (contentOf(this) && /^(GET|HEAD)$/.test(this.method)) throw new TypeError('Request with GET/HEAD method cannot have body.');
+  }
+
+  clone() {
+    return new Request(this);
+  }
+}
+
+class Response extends Body {
+  static json(value, init) {
+    const headers = new Headers(init?.headers);
+    if (!headers.has('content-type')) headers.set('content-type', 'application/json');
+    return new Response(JSON.stringify(value), { ...init, headers });
+  }
+
+  static redirect(url, status = 302) {
+    return new Response(null, { status, headers: { location: toUrl(url) } });
+  }
+
+  constructor(body, { status = 200, statusText = '', headers } = {}) {
+    super(body, headers);
+    Object.assign(this, { status, statusText, ok: status >= 200 && status < 300, redirected: false, type: 'default', url: '' });
+  }
+
+  clone() {
+    const { redirected, type, url } = this;
+    return Object.assign(new Response(contentOf(this), this), { redirected, type, url });
+  }
+}
+
+const failed = (message, code) => new TypeError('fetch failed', { cause: Object.assign(new Error(message), { code }) });
+
+let requestCount = 0;
+
+/** Stops waiting for the host when the signal fires, so that the request does not keep the process alive. */
+function send({ method, url, headers, redirect, signal }, body) {
+  const host = native('host');
+  signal?.throwIfAborted();
+  const call = ++requestCount;
+  const reply = host.request(method, url, [...headers], body, redirect === 'follow' ? MAX_REDIRECTS : 0, call);
+  return new Promise((resolve, reject) => {
+    const abort = () => (host.abandon(call), reject(signal.reason));
+    signal?.addEventListener('abort', abort);
+    reply.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}
+
+function fromDataUrl(url) {
+  const [, type, isBase64, data] = /^data:([^,]*?)(;base64)?,(.*)$/s.exec(url) ?? [];
+  if (data === undefined) throw failed('invalid data URL');
+  const content = toBytes(require('querystring').unescape(data), isBase64 && 'base64');
+  return new Response(content, { statusText: 'OK', headers: { 'content-type': type || 'text/plain;charset=US-ASCII' } });
+}
+
+/** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */
+async function fetch(input, init) {
+  const request = new Request(input, init);
+  if (request.url.startsWith('data:')) return fromDataUrl(request.url);
+  if (!request.headers.has('accept')) request.headers.set('accept', '*/*');
+  const [status, statusText, url, redirects, headers, body] = await send(request, await request.bytes());
+  if (typeof status === 'string') throw failed(statusText, FAILURE_CODES[status]);
+  if (request.redirect === 'error' && REDIRECT_STATUSES.includes(status)) throw failed('unexpected redirect');
+  const response = new Response(request.method === 'HEAD' || status === 204 ? null : body, { status, statusText, headers });
+  return Object.assign(response, { redirected: redirects > 0, type: 'basic', url });
+}
+
+module.exports = { FormData, Headers, Request, Response, fetch };

@@ -1,0 +1,2 @@
+/** Nothing in the sandbox is a terminal. */
+exports.isatty = () => false;

@@ -1,0 +1,50 @@
+const { URL, URLSearchParams } = require('internal/web/url');
+const querystring = require('querystring');
+
+/** @param {string | URL} url */
+function fileURLToPath(url) {
+  const { protocol, pathname } = new URL(url);
+  if (protocol !== 'file:') throw require('internal/errors').coded(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
+  return decodeURIComponent(pathname);
+}
+
+/** @param {string} path */
+function pathToFileURL(path) {
+  const absolute = require('path').resolve(path).replace(/[^/]$/, path.endsWith('/') ? '$&/' : '$&');
+  return new URL(`file://${absolute.replace(/[%?#\\\t\r\n]/g, encodeURIComponent)}`);
+}
+
+class Url {}
+
+const LEGACY = /^([a-z][a-z\d+.-]*:)?(?:(\/\/)(?:([^/?#]*)@)?(([^/?#]*?)(?::(\d+))?)(?=[/?#]|$))?([^?#]*)(\?[^#]*)?(#.*)?$/is;
+
+/** The older API. @param {string} text @param {boolean} [parsesQuery] */
+function parse(text, parsesQuery) {
+  const found = LEGACY.exec(text.trim().replaceAll(' ', '%20')).map((part) => part ?? null);
+  const [, protocol, slashes, auth, host, hostname, port, rest, search, hash] = found;
+  const pathname = rest || (host ? '/' : null);
+  const query = parsesQuery ? querystring.parse(search?.slice(1)) : (search?.slice(1) ?? null);
+  const url = Object.assign(new Url(), {
+    protocol: protocol && protocol.toLowerCase(), slashes: slashes && true, auth: auth && decodeURIComponent(auth),
+    host: host && host.toLowerCase(), port, hostname: hostname && hostname.toLowerCase(), hash, search, query, pathname,
+    path: (pathname ?? '') + (search ?? '') || null,
+  });
+  return Object.assign(url, { href: format(url) });
+}
+
+/** @param {URL | string | object} url */
+function format(url) {
+  if (url instanceof URL || typeof url === 'string') return `${url}`;
+  const prefixed = (prefix, text) => (text ? (text.startsWith(prefix) ? '' : prefix) + text : '');
+  const protocol = url.protocol?.replace(/:?$/, ':') ?? '';
+  const host = url.host ?? (url.hostname ?? '') + prefixed(':', `${url.port ?? ''}`);
+  const slashes = url.slashes || (host && /^(https?|ftp|file|wss?):/.test(protocol)) ? '//' : '';
+  const search = url.search ?? (typeof url.query === 'object' ? querystring.stringify(url.query) : '');
+  const path = prefixed(host ? '/' : '', url.pathname) + prefixed('?', search) + prefixed('#', url.hash);
+  return protocol + slashes + (url.auth ? `${encodeURI(url.auth)}@` : '') + host + path;
+}
+
+/** @param {string} from @param {string} to */
+const resolve = (from, to) => new URL(to, new URL(from, 'relative://')).href.replace('relative://', '');
+
+module.exports = { URL, URLSearchParams, Url, fileURLToPath, format, parse, pathToFileURL, resolve };

@@ -1,0 +1,73 @@
+const { expectType } = require('internal/errors');
+const { formatValues, inspect } = require('internal/inspect/index');
+const { COLORS, stripControls } = require('internal/inspect/text');
+
+const CUSTOM = Symbol.for('nodejs.util.promisify.custom');
+
+/** @param {Function} original takes a callback last */
+function promisify(original) {
+  if (expectType(original, 'function', 'original')[CUSTOM]) return original[CUSTOM];
+  return function (...args) {
+    return new Promise((resolve, reject) => original.call(this, ...args, (error, value) => (error ? reject(error) : resolve(value))));
+  };
+}
+promisify.custom = CUSTOM;
+
+/** @param {Function} original gives a promise */
+const callbackify = (original) => function (...args) {
+  const [callback, { addTick }] = [args.pop(), native('schedule')];
+  original.apply(this, args).then((value) => addTick(() => callback(null, value)), (error) => addTick(() => callback(error)));
+};
+
+function deprecate(original, message) {
+  let hasWarned = false;
+  return function (...args) {
+    if (!hasWarned) require('process').emitWarning(message, 'DeprecationWarning');
+    hasWarned = true;
+    return new.target ? new original(...args) : original.apply(this, args);
+  };
+}
+
+function inherits(Child, Parent) {
+  Object.defineProperty(Child, 'super_', { value: Parent, writable: true, configurable: true });
+  Object.setPrototypeOf(Child.prototype, Parent.prototype);
+}
+
+function debuglog(section) {
+  const { env, pid } = require('process');
+  const enabled = (env.NODE_DEBUG ?? '').toLowerCase().split(',').includes(section.toLowerCase());
+  const log = (...values) => void (enabled && console.error(`${section.toUpperCase()} ${pid}: ${formatValues(undefined, values)}`));
+  return Object.assign(log, { enabled });
+}
+
+/** Nothing is a terminal, so text is only styled when the check is turned off. */
+function styleText(styles, text, { validateStream = true } = {}) {
+  const apply = (inner, style) => `\x1b[${COLORS[style][0]}m${inner}\x1b[${COLORS[style][1]}m`;
+  return validateStream && !require('process').env.FORCE_COLOR ? text : [styles].flat().reduceRight(apply, text);
+}
+
+module.exports = {
+  callbackify,
+  debuglog,
+  deprecate,
+  format: (...values) => formatValues(undefined, values),
+  formatWithOptions: (options, ...values) => formatValues(options, values),
+  inherits,
+  inspect,
+  isArray: Array.isArray,
+  isDeepStrictEqual: (a, b) => require('internal/equality').isDeepStrictEqual(a, b),
+  parseArgs: (config) => require('internal/parse_args').parseArgs(config),
+  promisify,
+  stripVTControlCharacters: stripControls,
+  styleText,
+  toUSVString: (text) => `${text}`.toWellFormed(),
+  get types() {
+    return require('util/types');
+  },
+  get TextDecoder() {
+    return require('internal/web/text').TextDecoder;
+  },
+  get TextEncoder() {
+    return require('internal/web/text').TextEncoder;
+  },
+};
