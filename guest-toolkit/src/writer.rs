@@ -57,6 +57,13 @@ impl Writer {
         self.buffer().push(byte);
     }
 
+    /// The same as `write!` with `{count:width$}`, and several times faster.
+    pub fn push_count(&self, count: u64, width: usize) {
+        let (mut digits, mut buffer) = (itoa::Buffer::new(), self.buffer());
+        let digits = digits.format(count);
+        buffer.extend((digits.len()..width).map(|_| b' ').chain(digits.bytes()));
+    }
+
     /// Makes `write!` and `writeln!` collect their text. They cannot fail.
     pub fn write_fmt(&self, text: Arguments) {
         let _ = self.buffer().write_fmt(text);

@@ -84,10 +84,14 @@ impl Cat {
             }
             if if self.number_nonblank { !is_empty } else { self.number } {
                 progress.line_number += 1;
-                write!(out, "{:6}\t", progress.line_number);
+                out.push_count(progress.line_number, 6);
+                out.push_byte(b'\t');
             }
         }
         progress.in_line = !piece.ends_with(b"\n");
+        if !(self.show_ends || self.show_tabs || self.show_nonprinting) {
+            return out.push(piece);
+        }
         let out = &mut *out.buffer();
         for (index, &byte) in piece.iter().enumerate() {
             match byte {

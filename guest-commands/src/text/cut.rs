@@ -123,7 +123,7 @@ impl Cut {
                 let end = memchr::memchr2(b' ', b'\t', text)?;
                 (end, text[end..].iter().take_while(|&&byte| lines::is_blank(byte)).count())
             }
-            [wanted] => (text.iter().position(|byte| byte == wanted)?, 1),
+            [wanted] => (memchr::memchr(*wanted, text)?, 1),
             _ => (text.find(delimiter)?, delimiter.len()),
         };
         Some((&text[..end], &text[end + length..]))

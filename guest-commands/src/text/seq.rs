@@ -41,7 +41,13 @@ impl Command for Seq {
         let Progression { first, step, last, scale } = self.progression()?;
         let length = |units| Decimal { units, scale }.to_string().len();
         let width = if self.equal_width { length(first).max(length(last)) } else { 0 };
-        let is_plain = scale == 0 && width == 0;
+        let is_plain = scale == 0 && width == 0 && format.is_none();
+        if let (true, 1, [separator], Ok(first)) =
+            (is_plain && first <= last, step, &self.separator[..], u64::try_from(first))
+            && let Ok(last) = u64::try_from(last)
+        {
+            return count_up(&cx.stdout, first, last, *separator).await;
+        }
         let mut next = Some(first);
         while let Some(units) = next.filter(|&units| if step > 0 { units <= last } else { units >= last }) {
             if units != first {
@@ -89,6 +95,36 @@ impl Seq {
         };
         Ok(Progression { first: exact(first)?, step: exact(step)?, last, scale })
     }
+}
+
+/// The usual case, done by counting in the digits themselves.
+async fn count_up(out: &Writer, first: u64, last: u64, separator: u8) -> Result {
+    const BATCH: u64 = 4096;
+    let mut buffer = Vec::new();
+    for start in (first..=last).step_by(BATCH as usize) {
+        let (mut line, mut length) = ([separator; 24], 0);
+        buffer.clear();
+        for number in start..=last.min(start.saturating_add(BATCH - 1)) {
+            if number == start || number.is_multiple_of(10) {
+                let mut digits = itoa::Buffer::new();
+                let digits = digits.format(number).as_bytes();
+                length = digits.len();
+                line[..length].copy_from_slice(digits);
+            } else {
+                line[length - 1] += 1;
+            }
+            // Copying a fixed size and cutting back is much faster in WebAssembly than copying a varying one.
+            let end = buffer.len() + length + 1;
+            buffer.extend_from_slice(&line);
+            buffer.truncate(end);
+        }
+        if last - start < BATCH {
+            buffer.pop();
+            buffer.push(b'\n');
+        }
+        out.write_all(&buffer).await?;
+    }
+    Ok(())
 }
 
 fn parse(text: &[u8]) -> Result<Decimal> {

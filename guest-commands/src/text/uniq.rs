@@ -152,7 +152,8 @@ impl Runs<'_> {
         let length = std::mem::take(&mut self.length);
         if length > 0 && self.waits() && !if length == 1 { self.options.repeated } else { self.options.unique } {
             if self.options.count {
-                write!(self.out, "{length:7} ");
+                self.out.push_count(length, 7);
+                self.out.push_byte(b' ');
             }
             self.print(&self.first_line);
         }

@@ -75,13 +75,10 @@ impl Backtracker<'_> {
         self.scratch.slots.resize(self.program.slot_count, UNSET);
         let mut start = from;
         while start <= last_start {
-            if let Some(first_bytes) = &self.program.first_bytes {
-                let candidates = &self.text[start..self.text.len().min(last_start + 1)];
-                let skipped = candidates.iter().position(|&byte| first_bytes[usize::from(byte)]);
-                self.spend(skipped.unwrap_or(candidates.len()) / 4)?;
-                let Some(skipped) = skipped else { break };
-                start += skipped;
-            }
+            let candidate = self.candidate(start, last_start);
+            self.spend((candidate.unwrap_or(last_start) - start) / 4)?;
+            let Some(candidate) = candidate else { break };
+            start = candidate;
             self.scratch.calls.clear();
             (self.scratch.slots[0], self.scratch.skip_to) = (start, 0);
             if let Some(end) = self.run(0, start, goal)? {
@@ -92,6 +89,27 @@ impl Backtracker<'_> {
             start = next_character(self.text, start, self.program.bytes).max(self.scratch.skip_to);
         }
         Ok(false)
+    }
+
+    /// The first place in `start..=last_start` where a match could begin.
+    #[inline]
+    fn candidate(&self, start: usize, last_start: usize) -> Option<usize> {
+        match (&self.program.landmark, &self.program.first_bytes) {
+            _ if start == last_start => Some(start),
+            (Some((finder, offset)), _) => {
+                let from = start.saturating_sub(*offset);
+                finder
+                    .find(&self.text[from..])
+                    .map(|skipped| from + skipped + offset)
+                    .filter(|&found| found <= last_start)
+            }
+            (None, Some(first_bytes)) => self.text[start..]
+                .iter()
+                .position(|&byte| first_bytes[usize::from(byte)])
+                .map(|skipped| start + skipped)
+                .filter(|&found| found <= last_start),
+            (None, None) => Some(start),
+        }
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 use crate::class::{Class, Item};
 use crate::tree::{Anchor, Isolation, Node};
 use crate::{Error, Flags, Result};
+use memchr::memmem::Finder;
 use std::rc::Rc;
 
 const MAX_SIZE: usize = 8 << 20;
@@ -52,6 +53,8 @@ pub struct Program {
     pub slot_count: usize,
     /// The bytes that a match can begin with, unless it can be empty.
     pub first_bytes: Option<[bool; 256]>,
+    /// Text that every match begins with or follows, and how far into it the match starts.
+    pub landmark: Option<(Finder<'static>, usize)>,
     pub only_at_start: bool,
     pub bytes: bool,
     /// Each group that is called, and where its copy begins.
@@ -74,6 +77,7 @@ impl Program {
             call_slot: 2 * group_count,
             saves_groups: true,
             first_bytes: (!may_be_empty).then_some(first_bytes),
+            landmark: None,
             only_at_start: tree.is_anchored(Anchor::TextStart, <[Node]>::first),
             bytes,
             size: 0,
@@ -86,6 +90,16 @@ impl Program {
             program.compile(tree.group(program.subroutines[index].0).unwrap_or(tree))?;
             program.push(Instruction::Return);
         }
+        program.landmark = match &program.instructions[..] {
+            [Instruction::Literal(text), ..] => Some((Finder::new(text).into_owned(), 0)),
+            [
+                Instruction::Isolated { isolation: Isolation::Behind { negated: false }, .. },
+                Instruction::Literal(text),
+                Instruction::Match,
+                ..,
+            ] => Some((Finder::new(text).into_owned(), text.len())),
+            _ => None,
+        };
         Ok(program)
     }
 

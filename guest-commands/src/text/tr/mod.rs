@@ -48,18 +48,19 @@ impl Command for Tr {
         }
         let deleted = if self.delete { first.members() } else { [false; 256] };
         let squeezed = if self.squeeze_repeats { second.unwrap_or(first).members() } else { [false; 256] };
-        let (mut input, mut previous) = (cx.stdin()?, None);
+        let (mut input, mut previous, mut buffer) = (cx.stdin()?, None, Vec::new());
         while let Some(chunk) = input.next_chunk().await? {
-            if self.delete || self.squeeze_repeats {
-                let kept =
-                    chunk.iter().filter(|&&byte| !deleted[usize::from(byte)]).map(|&byte| mapping[usize::from(byte)]);
-                cx.stdout
-                    .buffer()
-                    .extend(kept.filter(|&byte| previous.replace(byte) != Some(byte) || !squeezed[usize::from(byte)]));
-            } else {
-                cx.stdout.buffer().extend(chunk.iter().map(|&byte| mapping[usize::from(byte)]));
+            chunk.clone_into(&mut buffer);
+            if self.delete {
+                retain(&mut buffer, |byte| !deleted[usize::from(byte)]);
             }
-            cx.stdout.drain().await?;
+            if !self.delete && self.sets.len() > 1 {
+                for_each_byte(&mut buffer, |byte| *byte = mapping[usize::from(*byte)]);
+            }
+            if self.squeeze_repeats {
+                retain(&mut buffer, |byte| (previous.replace(byte) != Some(byte)) | !squeezed[usize::from(byte)]);
+            }
+            cx.stdout.write_all(&buffer).await?;
         }
         Ok(())
     }
@@ -98,4 +99,24 @@ impl Tr {
         }
         Ok(())
     }
+}
+
+/// Unrolled, because in WebAssembly each turn of a loop also checks the deadline.
+fn for_each_byte(bytes: &mut [u8], mut visit: impl FnMut(&mut u8)) {
+    let (groups, rest) = bytes.as_chunks_mut::<8>();
+    for group in groups {
+        group.iter_mut().for_each(&mut visit);
+    }
+    rest.iter_mut().for_each(visit);
+}
+
+/// `Vec::retain` without a branch that the data decides.
+fn retain(bytes: &mut Vec<u8>, mut keeps: impl FnMut(u8) -> bool) {
+    let mut length = 0;
+    for index in 0..bytes.len() {
+        let byte = bytes[index];
+        bytes[length] = byte;
+        length += usize::from(keeps(byte));
+    }
+    bytes.truncate(length);
 }
