@@ -86,7 +86,7 @@ pub fn engine() -> Result<Engine> {
         }
     };
     // A sandbox, and the copies that are made to look into it.
-    let mut builder = Engine::builder().max_sandboxes(4).on_compile(announce);
+    let mut builder = crate::ENGINE.get_or_init(Engine::builder).clone().max_sandboxes(4).on_compile(announce);
     if let Some(path) = std::env::var_os("WARDIAN_GUEST").map(PathBuf::from) {
         builder = builder.guest_wasm(&in_file(&path, std::fs::read(&path))?);
     }

@@ -66,6 +66,29 @@ pub(super) fn initializing_engine() -> Result<Engine> {
     Engine::new(&config)
 }
 
+/// For compiling code that other machines will run. On x86-64 it needs x86-64-v3, which CPUs have had since 2015.
+pub(super) fn portable_engine() -> Result<Engine> {
+    let system = match std::env::consts::OS {
+        "macos" => "apple-darwin",
+        "windows" => "pc-windows-msvc",
+        _ if cfg!(target_env = "musl") => "unknown-linux-musl",
+        _ => "unknown-linux-gnu",
+    };
+    let mut config = base();
+    // Naming a target stops wasmtime from using all that this CPU has.
+    config.target(&format!("{}-{system}", std::env::consts::ARCH))?;
+    if cfg!(target_arch = "x86_64") {
+        for feature in ["sse3", "ssse3", "sse41", "sse42", "popcnt", "avx", "avx2", "fma", "bmi1", "bmi2", "lzcnt"] {
+            #[allow(unsafe_code, reason = "wasmtime cannot know what a flag does")]
+            // SAFETY: these only choose instructions, and loading refuses code that the CPU cannot run.
+            unsafe {
+                config.cranelift_flag_enable(&format!("has_{feature}"))
+            };
+        }
+    }
+    Engine::new(&config)
+}
+
 fn pool(slots: u32) -> InstanceAllocationStrategy {
     // One more, for reading the pristine memory.
     let slots = slots.saturating_add(1);

@@ -3,6 +3,7 @@
 mod cache;
 mod config;
 mod preinit;
+mod shipped;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,7 @@ pub(crate) struct Guest {
 pub struct EngineBuilder {
     max_sandboxes: u32,
     cache: Option<PathBuf>,
+    shipped: Option<PathBuf>,
     guest_wasm: Option<Arc<[u8]>>,
     on_compile: Option<Arc<dyn Fn() + Send + Sync>>,
 }
@@ -96,13 +98,17 @@ impl EngineBuilder {
     }
 
     fn load(&self, engine: &wasmtime::Engine, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
-        let cache = self.cache.as_deref().and_then(|directory| Cache::open(directory, engine, &hash));
-        let module = match cache.as_ref().and_then(Cache::load) {
-            Some(module) => module,
-            None => self.compile(engine, &wasm, cache.as_ref()).map_err(Error::engine)?,
-        };
+        let module = self.load_shipped(engine, &hash).map_or_else(|| self.load_cached(engine, &hash, &wasm), Ok)?;
         let template = machine::link(&module).map_err(Error::engine)?;
         Ok(Arc::new(Guest { hash, wasm, template, pristine: OnceLock::new() }))
+    }
+
+    fn load_cached(&self, engine: &wasmtime::Engine, hash: &GuestHash, wasm: &[u8]) -> Result<Module> {
+        let cache = self.cache.as_deref().and_then(|directory| Cache::open(directory, engine, hash));
+        match cache.as_ref().and_then(Cache::load) {
+            Some(module) => Ok(module),
+            None => self.compile(engine, wasm, cache.as_ref()).map_err(Error::engine),
+        }
     }
 
     fn compile(&self, engine: &wasmtime::Engine, wasm: &[u8], cache: Option<&Cache>) -> wasmtime::Result<Module> {
@@ -121,7 +127,13 @@ impl EngineBuilder {
 impl Engine {
     /// Starts from the defaults.
     pub fn builder() -> EngineBuilder {
-        EngineBuilder { max_sandboxes: 10_000, cache: cache::default_directory(), guest_wasm: None, on_compile: None }
+        EngineBuilder {
+            max_sandboxes: 10_000,
+            cache: cache::default_directory(),
+            shipped: None,
+            guest_wasm: None,
+            on_compile: None,
+        }
     }
 
     /// The process's default engine, made at the first call.

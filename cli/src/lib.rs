@@ -1,0 +1,98 @@
+//! The `wardian` command. It only translates between a terminal and the library.
+
+mod audit;
+mod inspect;
+mod options;
+mod repl;
+mod report;
+mod run;
+mod session;
+mod terminal;
+mod token;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use clap::{Parser, Subcommand};
+
+/// Wardian itself could not do what was asked.
+const CANNOT_START: u8 = 125;
+
+/// What the program that carries this command starts its engine from.
+static ENGINE: OnceLock<wardian::EngineBuilder> = OnceLock::new();
+
+type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Runs an agent's bash or JavaScript in a WebAssembly sandbox.
+#[derive(Parser)]
+#[command(name = "wardian", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a script
+    ///
+    /// The exit status is the script's, or: 124 time limit, 137 another limit, 130 interrupted,
+    /// 75 waiting for approval, 125 wardian could not start.
+    Run(run::Run),
+    /// Work in a sandbox at a prompt
+    Shell(repl::Shell),
+    /// Say what a script uses, without running it; status 1 if something is certain to fail
+    Check(inspect::Check),
+    /// Say in plain words what a manifest allows
+    Explain {
+        #[arg(value_name = "MANIFEST", required_unless_present = "manifest")]
+        file: Option<PathBuf>,
+        #[arg(long, value_name = "FILE", conflicts_with = "file")]
+        manifest: Option<PathBuf>,
+    },
+    /// Print a system prompt that describes the sandbox to a model
+    Prompt(options::SandboxOptions),
+    /// Print the JSON Schema of a manifest
+    Schema,
+    /// Work with stored sandboxes
+    Session(session::Session),
+    /// Run again what `run --record` wrote, without its tools, mounts or network
+    Replay { file: PathBuf },
+    /// Check or read an audit log
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    /// Make, narrow and inspect signed grants
+    #[command(subcommand)]
+    Token(token::Token),
+    /// Compile the guest into the cache, so that later starts are quick
+    Precompile,
+}
+
+/// Runs the command, once in a process, and gives its exit status. `args` starts with the program's name.
+pub fn main_with(args: impl IntoIterator<Item = OsString>, engine: wardian::EngineBuilder) -> u8 {
+    ENGINE.get_or_init(|| engine);
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { CANNOT_START } else { 0 };
+        }
+    };
+    let status = match cli.command {
+        Command::Run(run) => run.execute(),
+        Command::Shell(shell) => shell.execute(),
+        Command::Check(check) => check.execute(),
+        Command::Explain { file, manifest } => inspect::explain(&file.or(manifest).unwrap_or_default()),
+        Command::Prompt(options) => inspect::prompt(&options),
+        Command::Schema => terminal::print(wardian::Manifest::SCHEMA),
+        Command::Session(session) => session.execute(),
+        Command::Replay { file } => run::replay(&file),
+        Command::Audit(audit) => audit.execute(),
+        Command::Token(token) => token.execute(),
+        Command::Precompile => inspect::precompile(),
+    };
+    status.unwrap_or_else(|error| {
+        terminal::note(format_args!("wardian: {error}\n"));
+        CANNOT_START
+    })
+}

@@ -1,0 +1,57 @@
+//! A guest that was compiled ahead of time, and is installed beside the program.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use wasmtime::Module;
+
+use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, config, preinit};
+use crate::{Error, Result, hex};
+
+/// The name ties the code to one build of the guest.
+fn file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
+    directory.join(format!("guest-{}.cwasm", hex(&guest[..16])))
+}
+
+impl EngineBuilder {
+    /// Looks in `directory` for what [`Engine::precompile_into`] wrote. If that is missing, or does
+    /// not suit this CPU or release, the cache is used as usual.
+    ///
+    /// # Safety
+    ///
+    /// The file is native code, and is run unchecked. Only those who could replace the program
+    /// itself may be able to write to `directory`, and the file must not be changed in place.
+    #[allow(unsafe_code, reason = "the caller vouches for native code")]
+    pub unsafe fn precompiled_directory(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.shipped = Some(directory.into());
+        self
+    }
+
+    pub(super) fn load_shipped(&self, engine: &wasmtime::Engine, guest: &GuestHash) -> Option<Module> {
+        let file = file_in(self.shipped.as_deref()?, guest);
+        #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
+        // SAFETY: the caller of `precompiled_directory` vouched for the file.
+        let loaded = unsafe { Module::deserialize_file(engine, file) };
+        loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no shipped guest is used")).ok()
+    }
+}
+
+impl Engine {
+    /// Compiles the bundled guest for any recent CPU of this architecture, and names the file.
+    pub fn precompile_into(directory: &Path) -> Result<PathBuf> {
+        let compile = || config::portable_engine()?.precompile_module(&preinit::initialize(GUEST_WASM)?);
+        let (code, path) = (compile().map_err(Error::engine)?, file_in(directory, GUEST_HASH));
+        // Renamed into place, since a running program may have the old file mapped.
+        let partial = path.with_extension("partial");
+        let written = std::fs::File::create(&partial).and_then(|mut file| file.write_all(&code));
+        written.and_then(|()| std::fs::rename(&partial, &path)).map_err(Error::io(&path))?;
+        Ok(path)
+    }
+
+    /// The file in [`EngineBuilder::precompiled_directory`], if this engine can use it.
+    pub fn precompiled_file(&self) -> Option<PathBuf> {
+        let (options, guest) = (&self.0.options, &self.0.guest.hash);
+        options.load_shipped(&self.0.wasmtime, guest)?;
+        Some(file_in(options.shipped.as_deref()?, guest))
+    }
+}
