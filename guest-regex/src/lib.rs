@@ -24,7 +24,7 @@ mod regex;
 mod tree;
 
 pub use matches::{Captures, Cursor};
-pub use regex::Regex;
+pub use regex::{Regex, take_work};
 
 /// The notation that a pattern is written in. All but `Perl` find the leftmost-longest match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,17 @@ const TRIAL_STEPS_WITH_UNICODE_TABLES: usize = 200_000;
 /// The steps that one search may take where there are no automata, besides a share for each byte.
 const STEP_LIMIT: usize = 30_000_000;
 
+thread_local! {
+    static UNPAID_STEPS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The backtracking done since the last call, in units of about 50 ns. Unlike other searching, it cannot be told
+/// from the length of the text, so a loop adds this to the work that it reports to the scheduler.
+#[inline]
+pub fn take_work() -> u32 {
+    (UNPAID_STEPS.take() / 8).min(1 << 24) as u32
+}
+
 /// A compiled pattern. Positions are byte offsets; text before a search's start still counts for anchors.
 #[derive(Debug)]
 pub struct Regex {
@@ -175,7 +186,10 @@ impl Regex {
             Some(automata) if !(self.minds_final_newline && text.ends_with(b"\n")) => Ok(Outcome::Ask(automata)),
             _ => {
                 let mut steps = STEP_LIMIT.saturating_add(linear_steps(text.len()).saturating_mul(32));
-                self.backtrack(text, from, text.len(), goal, &mut steps).map(Outcome::Decided)
+                let allowed = steps;
+                let result = self.backtrack(text, from, text.len(), goal, &mut steps);
+                UNPAID_STEPS.set(UNPAID_STEPS.get().saturating_add(allowed - steps));
+                result.map(Outcome::Decided)
             }
         }
     }

@@ -200,7 +200,7 @@ impl<'a> Editor<'a> {
                 self.output.writer().flush().await?;
             }
             let Some(instruction) = script.instructions.get(next) else { return Ok(End::Print) };
-            if self.cx.spend(1 + self.pattern.text.len().min(1 << 16) as u32 / 64) {
+            if self.cx.spend(1 + self.pattern.text.len().min(1 << 16) as u32 / 64 + guest_regex::take_work()) {
                 self.cx.yield_now().await;
             }
             let (index, is_selected) = (next, self.selects(&instruction.selector, next)? != instruction.negated);

@@ -33,7 +33,7 @@ pub(crate) fn parse<'a>(spec: &'a Spec, args: &'a [Vec<u8>], set: Setter<'a>) ->
                 Parsed::Run => {}
                 request => return Ok(request),
             },
-            [b'-', letters @ ..] if !letters.is_empty() && !(spec.negative_operands && is_number(letters)) => {
+            [b'-', letters @ ..] if !(letters.is_empty() || spec.negative_operands && is_number(letters)) => {
                 parser.short_options(letters)?;
             }
             _ => {

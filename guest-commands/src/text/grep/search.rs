@@ -102,6 +102,7 @@ impl<'a> Search<'a> {
                 }
                 scan.block(&block.replace(b"\0", b"\n"))?;
             }
+            self.cx.tick(guest_regex::take_work()).await;
             self.cx.stdout.drain().await?;
         }
         let selected = scan.selected;

@@ -374,6 +374,7 @@ impl Rg {
                 if self.multiline { input.next_chunk().await? } else { input.next_lines(b'\n').await? }
         {
             scan.block(block)?;
+            cx.tick(guest_regex::take_work()).await;
             cx.stdout.drain().await?;
         }
         let selected = scan.selected;
