@@ -10,11 +10,10 @@ function raise(message, facts, generated) {
   throw new AssertionError({ ...facts, message: message ?? generated, isGenerated: message === undefined });
 }
 
-/** The text of the `assert(...)` that is failing, if it is on one line of the main script. */
+/** The text of the `assert(...)` that is failing, if it is on one line. */
 function failingCall() {
-  const engine = native('engine');
   const [, file, line] = /(\/.*):(\d+):\d+\)?$/m.exec(new Error().stack) ?? [];
-  const text = file === engine.mainScript()[0] ? engine.mainSource().split('\n')[line - 1] : '';
+  const text = require('internal/source').lineAt(file, Number(line));
   const rest = /\b(assert(\.ok)?|ok)\(.*/.exec(text)?.[0] ?? '';
   for (let index = rest.indexOf('('), depth = 0; index >= 0 && index < rest.length; index++) {
     depth += Number(rest[index] === '(') - Number(rest[index] === ')');
@@ -32,23 +31,32 @@ const comparer = (operator, holds) => (actual, expected, message) => {
 
 const matcher = (operator, wanted, complaint) => (actual, expected, message) => {
   if (typeof actual === 'string' && expected.test(actual) === wanted) return;
-  raise(message, { actual, expected, operator }, `The input ${complaint} the regular expression ${expected}. Input:\n\n${inspect(actual)}\n`);
+  raise(
+    message,
+    { actual, expected, operator },
+    `The input ${complaint} the regular expression ${expected}. Input:\n\n${inspect(actual)}\n`,
+  );
 };
 
 /** Why `error` is not what was expected, if it is not. */
 function mismatch(error, expected) {
   if (expected instanceof RegExp) {
-    return expected.test(error) ? undefined : `The input did not match the regular expression ${expected}. Input:\n\n${inspect(`${error}`)}\n`;
+    return expected.test(error)
+      ? undefined
+      : `The input did not match the regular expression ${expected}. Input:\n\n${inspect(`${error}`)}\n`;
   }
   if (typeof expected === 'function') {
     if (expected.prototype && error instanceof expected) return undefined;
     if (expected === Error || expected.prototype instanceof Error) {
       return `The error is expected to be an instance of "${expected.name}". Received "${error?.name}"\n\nError message:\n\n${error?.message}`;
     }
-    return expected(error) === true ? undefined : `The validation function is expected to return "true".\n\nCaught error:\n\n${error}`;
+    return expected(error) === true
+      ? undefined
+      : `The validation function is expected to return "true".\n\nCaught error:\n\n${error}`;
   }
   const keys = [...Object.keys(expected ?? {}), ...(expected instanceof Error ? ['name', 'message'] : [])];
-  const fits = (got, wanted) => (wanted instanceof RegExp && typeof got === 'string' ? wanted.test(got) : isDeepStrictEqual(got, wanted));
+  const fits = (got, wanted) =>
+    wanted instanceof RegExp && typeof got === 'string' ? wanted.test(got) : isDeepStrictEqual(got, wanted);
   const key = keys.find((each) => !fits(error?.[each], expected[each]));
   return key && `Expected the error's ${key} to be ${inspect(expected[key])}, but it is ${inspect(error?.[key])}`;
 }
@@ -57,7 +65,10 @@ function expectError(operator, noun, actual, expected, message) {
   if (typeof expected === 'string') [expected, message] = [undefined, expected];
   const facts = { actual: actual === NOTHING ? undefined : actual, expected, operator };
   if (actual === NOTHING) {
-    raise(`Missing expected ${noun}${expected?.name ? ` (${expected.name})` : ''}${message ? `: ${message}` : '.'}`, facts);
+    raise(
+      `Missing expected ${noun}${expected?.name ? ` (${expected.name})` : ''}${message ? `: ${message}` : '.'}`,
+      facts,
+    );
   }
   const reason = mismatch(actual, expected);
   if (reason) raise(message, facts, reason);
@@ -67,7 +78,11 @@ function expectNoError(operator, noun, actual, expected, message) {
   if (actual === NOTHING) return;
   if (typeof expected === 'string') [expected, message] = [undefined, expected];
   if (mismatch(actual, expected)) throw actual;
-  raise(`Got unwanted ${noun}${message ? `: ${message}` : '.'}\nActual message: "${actual?.message}"`, { actual, expected, operator });
+  raise(`Got unwanted ${noun}${message ? `: ${message}` : '.'}\nActual message: "${actual?.message}"`, {
+    actual,
+    expected,
+    operator,
+  });
 }
 
 function thrownBy(work) {
@@ -80,7 +95,11 @@ function thrownBy(work) {
   }
 }
 
-const rejectionOf = (work) => (typeof work === 'function' ? work() : work).then(() => NOTHING, (error) => error);
+const rejectionOf = (work) =>
+  (typeof work === 'function' ? work() : work).then(
+    () => NOTHING,
+    (error) => error,
+  );
 const looseEqual = (a, b) => a == b || Object.is(a, b);
 
 const loose = {
@@ -103,7 +122,11 @@ const loose = {
   doesNotReject: async (work, ...rest) => expectNoError('doesNotReject', 'rejection', await rejectionOf(work), ...rest),
   ifError(actual) {
     if (actual === null || actual === undefined) return;
-    raise(`ifError got unwanted exception: ${actual.message ?? inspect(actual)}`, { actual, expected: null, operator: 'ifError' });
+    raise(`ifError got unwanted exception: ${actual.message ?? inspect(actual)}`, {
+      actual,
+      expected: null,
+      operator: 'ifError',
+    });
   },
 };
 

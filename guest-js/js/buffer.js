@@ -24,7 +24,8 @@ function expectBytes(value, name) {
 Object.assign(Buffer, {
   from(value, encodingOrOffset, length) {
     if (typeof value === 'string') return adopt(toBytes(value, encodingOrOffset));
-    if (value instanceof ArrayBuffer || value instanceof SharedArrayBuffer) return create(value, encodingOrOffset, length);
+    if (value instanceof ArrayBuffer || value instanceof SharedArrayBuffer)
+      return create(value, encodingOrOffset, length);
     if (value instanceof String) return Buffer.from(`${value}`, encodingOrOffset);
     if (typeof value === 'object' && typeof value?.length === 'number') return create(value);
     if (value?.type === 'Buffer' && Array.isArray(value.data)) return create(value.data);
@@ -67,7 +68,8 @@ function search(buffer, value, offset, encoding, isBackward) {
 
 function swapper(size) {
   return function () {
-    if (this.length % size) throw coded(RangeError, 'ERR_INVALID_BUFFER_SIZE', `Buffer size must be a multiple of ${size * 8}-bits`);
+    if (this.length % size)
+      throw coded(RangeError, 'ERR_INVALID_BUFFER_SIZE', `Buffer size must be a multiple of ${size * 8}-bits`);
     for (let start = 0; start < this.length; start += size) this.subarray(start, start + size).reverse();
     return this;
   };
@@ -132,8 +134,10 @@ Object.assign(Buffer.prototype, {
 });
 
 function viewAt(buffer, offset, size) {
-  if (buffer.length < size) throw coded(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', 'Attempt to access memory outside buffer bounds');
-  if (!(offset >= 0 && offset <= buffer.length - size)) throw outOfRange('offset', `>= 0 and <= ${buffer.length - size}`, offset);
+  if (buffer.length < size)
+    throw coded(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', 'Attempt to access memory outside buffer bounds');
+  if (!(offset >= 0 && offset <= buffer.length - size))
+    throw outOfRange('offset', `>= 0 and <= ${buffer.length - size}`, offset);
   return new DataView(buffer.buffer, buffer.byteOffset + offset, size);
 }
 
@@ -170,7 +174,8 @@ function defineVariable(name, order) {
   const place = (index, size) => (order === 'LE' ? index : size - 1 - index);
   function read(offset, size) {
     let value = 0;
-    for (let index = 0; index < size; index++) value += viewAt(this, offset, size).getUint8(place(index, size)) * 256 ** index;
+    for (let index = 0; index < size; index++)
+      value += viewAt(this, offset, size).getUint8(place(index, size)) * 256 ** index;
     return name === 'Int' && value >= 256 ** size / 2 ? value - 256 ** size : value;
   }
   function write(value, offset, size) {
@@ -200,7 +205,8 @@ function atob(text) {
   const packed = `${text}`.replace(/[ \t\n\f\r]/g, '');
   const digits = packed.length % 4 === 0 ? packed.replace(/==?$/, '') : packed;
   if (/[^A-Za-z0-9+/]/.test(digits)) throw new DOMException('Invalid character', 'InvalidCharacterError');
-  if (digits.length % 4 === 1) throw new DOMException('The string to be decoded is not correctly encoded.', 'InvalidCharacterError');
+  if (digits.length % 4 === 1)
+    throw new DOMException('The string to be decoded is not correctly encoded.', 'InvalidCharacterError');
   return toText(toBytes(digits, 'base64'), 'latin1');
 }
 

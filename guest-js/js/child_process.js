@@ -24,12 +24,21 @@ function viaShell([command, ...rest]) {
 }
 
 function readStdio({ stdio = 'pipe' }) {
-  if (stdio.length > 3 && Array.isArray(stdio)) throw unsupported('A fourth stream or an IPC channel', 'use stdin and stdout');
-  return [0, 1, 2].map((index) => (Array.isArray(stdio) ? stdio[index] : stdio) ?? 'pipe').map((kind) => kind.fd ?? kind);
+  if (stdio.length > 3 && Array.isArray(stdio))
+    throw unsupported('A fourth stream or an IPC channel', 'use stdin and stdout');
+  return [0, 1, 2]
+    .map((index) => (Array.isArray(stdio) ? stdio[index] : stdio) ?? 'pipe')
+    .map((kind) => kind.fd ?? kind);
 }
 
 function spawnError(caller, [path, ...spawnargs], code, errno) {
-  return Object.assign(new Error(`${caller} ${path} ${code}`), { errno, code, syscall: `${caller} ${path}`, path, spawnargs });
+  return Object.assign(new Error(`${caller} ${path} ${code}`), {
+    errno,
+    code,
+    syscall: `${caller} ${path}`,
+    path,
+    spawnargs,
+  });
 }
 
 function spawnSync(file, ...rest) {
@@ -45,7 +54,9 @@ function spawnSync(file, ...rest) {
     return { error: spawnError('spawnSync', argv, error.code, error.errno), ...nothing };
   }
   const { status = null, signal = null, outputs, failure } = ending;
-  const [stdout, stderr] = outputs.map((bytes, index) => (stdio[index + 1] === 'pipe' ? present(bytes, options.encoding) : null));
+  const [stdout, stderr] = outputs.map((bytes, index) =>
+    stdio[index + 1] === 'pipe' ? present(bytes, options.encoding) : null,
+  );
   const error = failure && { error: spawnError('spawnSync', argv, failure, -ERROR_NUMBERS[failure]) };
   return { ...error, status, signal, output: [null, stdout, stderr], pid, stdout, stderr };
 }
@@ -55,7 +66,10 @@ function execFileSync(file, ...rest) {
   const result = spawnSync(file, ...rest);
   if (!options.stdio && result.stderr?.length > 0) native('files').write(2, result.stderr);
   if (result.status === 0 && !result.error) return result.stdout;
-  const { error = new Error(`Command failed: ${line}${result.stderr?.length > 0 ? `\n${result.stderr}` : ''}`), ...facts } = result;
+  const {
+    error = new Error(`Command failed: ${line}${result.stderr?.length > 0 ? `\n${result.stderr}` : ''}`),
+    ...facts
+  } = result;
   throw Object.assign(error, facts);
 }
 
@@ -90,7 +104,9 @@ class ChildProcess extends require('events') {
 
   #fail(stdio, error) {
     const { PassThrough } = require('stream');
-    this.stdio = stdio.map((kind, index) => (kind !== 'pipe' ? null : index ? new PassThrough().end() : new PassThrough()));
+    this.stdio = stdio.map((kind, index) =>
+      kind !== 'pipe' ? null : index ? new PassThrough().end() : new PassThrough(),
+    );
     [this.stdin, this.stdout, this.stderr] = this.stdio;
     this.exitCode = error.errno;
     addTick(() => (this.emit('error', error), this.emit('close', error.errno, null)));
@@ -98,7 +114,10 @@ class ChildProcess extends require('events') {
 
   async #watch({ timeout, killSignal, signal: abortSignal }) {
     const timer = timeout > 0 ? require('timers').setTimeout(() => this.kill(killSignal), timeout) : undefined;
-    abortSignal?.addEventListener('abort', () => this.kill(killSignal) && this.emit('error', require('internal/errors').aborted(abortSignal)));
+    abortSignal?.addEventListener(
+      'abort',
+      () => this.kill(killSignal) && this.emit('error', require('internal/errors').aborted(abortSignal)),
+    );
     const outputs = this.stdio.slice(1).filter(Boolean);
     const closings = outputs.map((stream) => new Promise((resolve) => stream.once('close', resolve)));
     // Node reads ahead of its listeners, so a child whose output is ignored can still finish.
@@ -150,11 +169,18 @@ function execFile(file, ...rest) {
     });
     return () => (child[name].readableEncoding ? chunks.join('') : require('buffer').Buffer.concat(chunks));
   });
-  return child.on('error', (error) => (failure ??= error)).on('close', (code, signal) => {
-    const [stdout, stderr] = outputs.map((join) => join());
-    if (code !== 0) failure ??= Object.assign(new Error(`Command failed: ${line}\n${stderr}`), { code, killed: child.killed, signal });
-    callback?.(failure ? Object.assign(failure, { cmd: line }) : null, stdout, stderr);
-  });
+  return child
+    .on('error', (error) => (failure ??= error))
+    .on('close', (code, signal) => {
+      const [stdout, stderr] = outputs.map((join) => join());
+      if (code !== 0)
+        failure ??= Object.assign(new Error(`Command failed: ${line}\n${stderr}`), {
+          code,
+          killed: child.killed,
+          signal,
+        });
+      callback?.(failure ? Object.assign(failure, { cmd: line }) : null, stdout, stderr);
+    });
 }
 
 const exec = (...args) => execFile(...viaShell(args));
@@ -162,7 +188,8 @@ const exec = (...args) => execFile(...viaShell(args));
 for (const start of [exec, execFile]) {
   start[Symbol.for('nodejs.util.promisify.custom')] = (...args) => {
     const { promise, resolve, reject } = Promise.withResolvers();
-    const finish = (error, stdout, stderr) => (error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }));
+    const finish = (error, stdout, stderr) =>
+      error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr });
     return Object.assign(promise, { child: start(...args, finish) });
   };
 }
@@ -172,5 +199,12 @@ function fork() {
 }
 
 module.exports = {
-  ChildProcess, exec, execFile, execFileSync, execSync: (...args) => execFileSync(...viaShell(args)), fork, spawn, spawnSync,
+  ChildProcess,
+  exec,
+  execFile,
+  execFileSync,
+  execSync: (...args) => execFileSync(...viaShell(args)),
+  fork,
+  spawn,
+  spawnSync,
 };

@@ -110,11 +110,15 @@ function pbkdf2Sync(password, salt, iterations, length, name) {
 
 function timingSafeEqual(first, second) {
   const [a, b] = [toBytes(first), toBytes(second)];
-  if (a.length !== b.length) throw coded(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
+  if (a.length !== b.length)
+    throw coded(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
   return a.reduce((differences, byte, index) => differences | (byte ^ b[index]), 0) === 0;
 }
 
-const eitherWay = (work) => (...args) => (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args);
+const eitherWay =
+  (work) =>
+  (...args) =>
+    (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args);
 const refuse = (name) => () => {
   throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, PBKDF2 and random values');
 };
@@ -122,13 +126,18 @@ const refuse = (name) => () => {
 const subtle = {
   digest: async (name, data) => digest(algorithmOf(name), [toBytes(data)]).buffer,
   async importKey(format, data, algorithm) {
-    if (format !== 'raw' || algorithm.name?.toUpperCase() !== 'HMAC') refuse('subtle.importKey of anything but a raw HMAC key')();
-    return Object.defineProperty({ type: 'secret', algorithm }, 'hmac', { value: hmacWith(algorithmOf(algorithm.hash), data) });
+    if (format !== 'raw' || algorithm.name?.toUpperCase() !== 'HMAC')
+      refuse('subtle.importKey of anything but a raw HMAC key')();
+    return Object.defineProperty({ type: 'secret', algorithm }, 'hmac', {
+      value: hmacWith(algorithmOf(algorithm.hash), data),
+    });
   },
   sign: async (algorithm, key, data) => key.hmac([toBytes(data)]).buffer,
-  verify: async (algorithm, key, signature, data) => toText(key.hmac([toBytes(data)]), 'hex') === toText(toBytes(signature), 'hex'),
+  verify: async (algorithm, key, signature, data) =>
+    toText(key.hmac([toBytes(data)]), 'hex') === toText(toBytes(signature), 'hex'),
 };
-for (const name of ['encrypt', 'decrypt', 'generateKey', 'deriveKey', 'deriveBits']) subtle[name] = refuse(`subtle.${name}`);
+for (const name of ['encrypt', 'decrypt', 'generateKey', 'deriveKey', 'deriveBits'])
+  subtle[name] = refuse(`subtle.${name}`);
 
 Object.assign(exports, {
   Hash,
@@ -150,7 +159,17 @@ Object.assign(exports, {
   webcrypto: exports,
 });
 
-for (const name of ['createCipheriv', 'createDecipheriv', 'createSign', 'createVerify', 'generateKeyPair', 'generateKeyPairSync',
-  'scrypt', 'scryptSync', 'sign', 'verify']) {
+for (const name of [
+  'createCipheriv',
+  'createDecipheriv',
+  'createSign',
+  'createVerify',
+  'generateKeyPair',
+  'generateKeyPairSync',
+  'scrypt',
+  'scryptSync',
+  'sign',
+  'verify',
+]) {
   exports[name] = refuse(name);
 }

@@ -119,7 +119,10 @@ function listen(source, handlers, signal) {
 /** @param {EventEmitter | EventTarget} source @param {string} name @returns {Promise<unknown[]>} */
 function once(source, name, { signal } = {}) {
   return new Promise((resolve, reject) => {
-    const handlers = new Map([['error', (error) => (stop(), reject(error))], [name, (...args) => (stop(), resolve(args))]]);
+    const handlers = new Map([
+      ['error', (error) => (stop(), reject(error))],
+      [name, (...args) => (stop(), resolve(args))],
+    ]);
     const stop = listen(source, handlers, signal);
   });
 }

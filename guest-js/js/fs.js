@@ -9,7 +9,10 @@ for (const name in sync) {
   exports[name.slice(0, -'Sync'.length)] = withCallback(sync[name]);
 }
 
-for (const [name, counted] of [['read', 'bytesRead'], ['write', 'bytesWritten']]) {
+for (const [name, counted] of [
+  ['read', 'bytesRead'],
+  ['write', 'bytesWritten'],
+]) {
   exports[name] = withCallback(sync[`${name}Sync`], (count, [, buffer]) => [count, buffer]);
   exports[name][PROMISIFIED] = async (...args) => ({ [counted]: sync[`${name}Sync`](...args), buffer: args[1] });
 }
@@ -29,7 +32,13 @@ exports.watch = exports.watchFile = () => {
   throw require('internal/errors').unsupported('Watching files', 'poll with fs.statSync and a timer');
 };
 
-Object.assign(exports, { constants, F_OK: constants.F_OK, R_OK: constants.R_OK, W_OK: constants.W_OK, X_OK: constants.X_OK });
+Object.assign(exports, {
+  constants,
+  F_OK: constants.F_OK,
+  R_OK: constants.R_OK,
+  W_OK: constants.W_OK,
+  X_OK: constants.X_OK,
+});
 
 const LAZY = {
   promises: () => require('fs/promises'),
@@ -39,4 +48,5 @@ const LAZY = {
   ReadStream: () => require('internal/fs/streams').ReadStream,
   WriteStream: () => require('internal/fs/streams').WriteStream,
 };
-for (const name in LAZY) Object.defineProperty(exports, name, { get: LAZY[name], enumerable: true, configurable: true });
+for (const name in LAZY)
+  Object.defineProperty(exports, name, { get: LAZY[name], enumerable: true, configurable: true });

@@ -7,5 +7,6 @@ module.exports = Object.assign(Module, {
   /** @param {string} name */
   isBuiltin: (name) => BUILTINS.includes(name.replace(/^node:/, '')),
   /** @param {string | URL} file */
-  createRequire: (file) => new Module(`${file}`.startsWith('file:') ? require('url').fileURLToPath(file) : file).require,
+  createRequire: (file) =>
+    new Module(`${file}`.startsWith('file:') ? require('url').fileURLToPath(file) : file).require,
 });

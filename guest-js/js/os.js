@@ -3,7 +3,9 @@ const memory = () => native('system').identity()[3];
 module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
-  constants: { signals: { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGKILL: 9, SIGUSR1: 10, SIGUSR2: 12, SIGPIPE: 13, SIGTERM: 15 } },
+  constants: {
+    signals: { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGKILL: 9, SIGUSR1: 10, SIGUSR2: 12, SIGPIPE: 13, SIGTERM: 15 },
+  },
   arch: () => 'x64',
   availableParallelism: () => 1,
   cpus: () => [{ model: 'WebAssembly', speed: 0, times: { user: 0, nice: 0, sys: 0, idle: 0, irq: 0 } }],

@@ -31,7 +31,8 @@ function nextTick(callback, ...args) {
 }
 
 function emitWarning(warning, options) {
-  const name = warning instanceof Error ? warning.name : (options?.type ?? (typeof options === 'string' ? options : 'Warning'));
+  const name =
+    warning instanceof Error ? warning.name : (options?.type ?? (typeof options === 'string' ? options : 'Warning'));
   const error = warning instanceof Error ? warning : Object.assign(new Error(warning), { name });
   nextTick(() => {
     console.error(`(node:${pid}) ${name}: ${error.message}`);
@@ -75,7 +76,11 @@ const process = Object.assign(Object.create(EventEmitter.prototype, { [Symbol.to
 });
 
 for (const name of ['stdin', 'stdout', 'stderr']) {
-  Object.defineProperty(process, name, { get: () => require('internal/stdio')[name](), enumerable: true, configurable: true });
+  Object.defineProperty(process, name, {
+    get: () => require('internal/stdio')[name](),
+    enumerable: true,
+    configurable: true,
+  });
 }
 
 const isSignal = (name) => typeof name === 'string' && name.startsWith('SIG');

@@ -18,8 +18,11 @@ const isPlain = (value) => ['string', 'boolean', 'bigint'].includes(typeof value
 
 /** @param {object} fields */
 function stringify(fields, separator, equals) {
-  const pair = (key, value) => encodeURIComponent(key) + (equals || '=') + (isPlain(value) ? encodeURIComponent(value) : '');
-  return Object.entries(fields ?? {}).flatMap(([key, value]) => [value].flat().map((each) => pair(key, each))).join(separator || '&');
+  const pair = (key, value) =>
+    encodeURIComponent(key) + (equals || '=') + (isPlain(value) ? encodeURIComponent(value) : '');
+  return Object.entries(fields ?? {})
+    .flatMap(([key, value]) => [value].flat().map((each) => pair(key, each)))
+    .join(separator || '&');
 }
 
 module.exports = { parse, stringify, decode: parse, encode: stringify, escape: encodeURIComponent, unescape };

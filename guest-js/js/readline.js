@@ -105,12 +105,19 @@ class Interface extends EventEmitter {
       }
       return { value: lines[index++], done: false };
     };
-    const iterator = { next, return: async () => (this.close(), { done: true }), [Symbol.asyncIterator]: () => iterator };
+    const iterator = {
+      next,
+      return: async () => (this.close(), { done: true }),
+      [Symbol.asyncIterator]: () => iterator,
+    };
     return iterator;
   }
 }
 
-const control = (code) => (stream, ...args) => stream.write(`\x1b[${code(...args)}`);
+const control =
+  (code) =>
+  (stream, ...args) =>
+    stream.write(`\x1b[${code(...args)}`);
 
 module.exports = {
   Interface,

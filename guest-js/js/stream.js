@@ -63,5 +63,14 @@ function addAbortSignal(signal, stream) {
 }
 
 module.exports = Object.assign(Stream, {
-  Stream, Readable, Writable, Duplex, Transform, PassThrough, addAbortSignal, finished, pipeline, promises,
+  Stream,
+  Readable,
+  Writable,
+  Duplex,
+  Transform,
+  PassThrough,
+  addAbortSignal,
+  finished,
+  pipeline,
+  promises,
 });

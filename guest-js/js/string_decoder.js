@@ -22,7 +22,8 @@ exports.StringDecoder = class StringDecoder {
   /** @param {string | Uint8Array} chunk */
   write(chunk) {
     if (typeof chunk === 'string') return chunk;
-    const bytes = this.#held.length > 0 ? require('buffer').Buffer.concat([this.#held, toBytes(chunk)]) : toBytes(chunk);
+    const bytes =
+      this.#held.length > 0 ? require('buffer').Buffer.concat([this.#held, toBytes(chunk)]) : toBytes(chunk);
     const end = bytes.length - unfinished(bytes, this.encoding);
     this.#held = Uint8Array.from(bytes.subarray(end));
     return toText(bytes.subarray(0, end), this.encoding);

@@ -4,19 +4,23 @@ const querystring = require('querystring');
 /** @param {string | URL} url */
 function fileURLToPath(url) {
   const { protocol, pathname } = new URL(url);
-  if (protocol !== 'file:') throw require('internal/errors').coded(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
+  if (protocol !== 'file:')
+    throw require('internal/errors').coded(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
   return decodeURIComponent(pathname);
 }
 
 /** @param {string} path */
 function pathToFileURL(path) {
-  const absolute = require('path').resolve(path).replace(/[^/]$/, path.endsWith('/') ? '$&/' : '$&');
+  const absolute = require('path')
+    .resolve(path)
+    .replace(/[^/]$/, path.endsWith('/') ? '$&/' : '$&');
   return new URL(`file://${absolute.replace(/[%?#\\\t\r\n]/g, encodeURIComponent)}`);
 }
 
 class Url {}
 
-const LEGACY = /^([a-z][a-z\d+.-]*:)?(?:(\/\/)(?:([^/?#]*)@)?(([^/?#]*?)(?::(\d+))?)(?=[/?#]|$))?([^?#]*)(\?[^#]*)?(#.*)?$/is;
+const LEGACY =
+  /^([a-z][a-z\d+.-]*:)?(?:(\/\/)(?:([^/?#]*)@)?(([^/?#]*?)(?::(\d+))?)(?=[/?#]|$))?([^?#]*)(\?[^#]*)?(#.*)?$/is;
 
 /** The older API. @param {string} text @param {boolean} [parsesQuery] */
 function parse(text, parsesQuery) {
@@ -25,8 +29,16 @@ function parse(text, parsesQuery) {
   const pathname = rest || (host ? '/' : null);
   const query = parsesQuery ? querystring.parse(search?.slice(1)) : (search?.slice(1) ?? null);
   const url = Object.assign(new Url(), {
-    protocol: protocol && protocol.toLowerCase(), slashes: slashes && true, auth: auth && decodeURIComponent(auth),
-    host: host && host.toLowerCase(), port, hostname: hostname && hostname.toLowerCase(), hash, search, query, pathname,
+    protocol: protocol && protocol.toLowerCase(),
+    slashes: slashes && true,
+    auth: auth && decodeURIComponent(auth),
+    host: host && host.toLowerCase(),
+    port,
+    hostname: hostname && hostname.toLowerCase(),
+    hash,
+    search,
+    query,
+    pathname,
     path: (pathname ?? '') + (search ?? '') || null,
   });
   return Object.assign(url, { href: format(url) });

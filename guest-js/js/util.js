@@ -8,16 +8,22 @@ const CUSTOM = Symbol.for('nodejs.util.promisify.custom');
 function promisify(original) {
   if (expectType(original, 'function', 'original')[CUSTOM]) return original[CUSTOM];
   return function (...args) {
-    return new Promise((resolve, reject) => original.call(this, ...args, (error, value) => (error ? reject(error) : resolve(value))));
+    return new Promise((resolve, reject) =>
+      original.call(this, ...args, (error, value) => (error ? reject(error) : resolve(value))),
+    );
   };
 }
 promisify.custom = CUSTOM;
 
 /** @param {Function} original gives a promise */
-const callbackify = (original) => function (...args) {
-  const [callback, { addTick }] = [args.pop(), native('schedule')];
-  original.apply(this, args).then((value) => addTick(() => callback(null, value)), (error) => addTick(() => callback(error)));
-};
+const callbackify = (original) =>
+  function (...args) {
+    const [callback, { addTick }] = [args.pop(), native('schedule')];
+    original.apply(this, args).then(
+      (value) => addTick(() => callback(null, value)),
+      (error) => addTick(() => callback(error)),
+    );
+  };
 
 function deprecate(original, message) {
   let hasWarned = false;
@@ -36,7 +42,8 @@ function inherits(Child, Parent) {
 function debuglog(section) {
   const { env, pid } = require('process');
   const enabled = (env.NODE_DEBUG ?? '').toLowerCase().split(',').includes(section.toLowerCase());
-  const log = (...values) => void (enabled && console.error(`${section.toUpperCase()} ${pid}: ${formatValues(undefined, values)}`));
+  const log = (...values) =>
+    void (enabled && console.error(`${section.toUpperCase()} ${pid}: ${formatValues(undefined, values)}`));
   return Object.assign(log, { enabled });
 }
 

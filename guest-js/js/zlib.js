@@ -40,9 +40,12 @@ for (const name of ['gzip', 'gunzip', 'deflate', 'inflate', 'deflateRaw', 'infla
 }
 
 for (const name of ['Compress', 'Decompress']) {
-  exports[`brotli${name}`] = exports[`brotli${name}Sync`] = exports[`createBrotli${name}`] = () => {
-    throw require('internal/errors').unsupported('Brotli', 'use gzip');
-  };
+  exports[`brotli${name}`] =
+    exports[`brotli${name}Sync`] =
+    exports[`createBrotli${name}`] =
+      () => {
+        throw require('internal/errors').unsupported('Brotli', 'use gzip');
+      };
 }
 
 /** @param {string | Uint8Array} data @param {number} [value] the checksum of what came before */

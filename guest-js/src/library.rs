@@ -14,19 +14,19 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources! {
     "assert" "assert/strict" "buffer" "child_process" "console" "crypto" "events" "fs" "fs/promises" "module" "os"
     "path" "path/posix" "perf_hooks" "process" "querystring" "readline" "readline/promises" "stream"
-    "stream/consumers" "stream/promises" "stream/web" "string_decoder" "timers" "timers/promises" "tty" "url" "util"
-    "util/types" "zlib" "internal/assertion" "internal/bootstrap" "internal/bytes" "internal/check/index"
+    "stream/consumers" "stream/promises" "stream/web" "string_decoder" "test" "timers" "timers/promises" "tty" "url"
+    "util" "util/types" "vm" "zlib" "internal/assertion" "internal/bootstrap" "internal/bytes" "internal/check/index"
     "internal/check/literals" "internal/check/tokens" "internal/console" "internal/equality" "internal/errors"
     "internal/exit" "internal/fs/arguments" "internal/fs/entries" "internal/fs/global" "internal/fs/later"
     "internal/fs/streams" "internal/fs/sync" "internal/globals" "internal/inspect/index" "internal/inspect/layout"
     "internal/inspect/shapes" "internal/inspect/text" "internal/intl/collator" "internal/intl/date"
     "internal/intl/index" "internal/intl/locales" "internal/intl/number" "internal/intl/words" "internal/json"
-    "internal/launch" "internal/main" "internal/modules/commonjs" "internal/modules/esm" "internal/modules/resolve"
-    "internal/origin" "internal/parse_args" "internal/shell" "internal/stack" "internal/state" "internal/stdio"
-    "internal/streams/base" "internal/streams/descriptors" "internal/streams/duplex" "internal/streams/readable"
-    "internal/streams/writable" "internal/table" "internal/tools" "internal/web/blob" "internal/web/clone"
-    "internal/web/events" "internal/web/fetch" "internal/web/fields" "internal/web/streams" "internal/web/text"
-    "internal/web/url"
+    "internal/last_match" "internal/launch" "internal/main" "internal/modules/commonjs" "internal/modules/esm"
+    "internal/modules/resolve" "internal/origin" "internal/parse_args" "internal/shell" "internal/source"
+    "internal/stack" "internal/state" "internal/stdio" "internal/streams/base" "internal/streams/descriptors"
+    "internal/streams/duplex" "internal/streams/readable" "internal/streams/writable" "internal/table"
+    "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/events" "internal/web/fetch"
+    "internal/web/fields" "internal/web/streams" "internal/web/text" "internal/web/url"
 };
 
 thread_local! {

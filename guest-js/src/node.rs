@@ -20,6 +20,7 @@ Run JavaScript: CommonJS, an ES module, or a body with top-level await and retur
   -r, --require MODULE  load MODULE first
       --env-file FILE   add the variables in FILE to the environment
       --input-type TYPE module or commonjs
+      --test [PATH...]  run the test files in PATH, all in one process
   -v, --version         print the version of Node that is followed
 ";
 
@@ -43,6 +44,7 @@ struct Stop(u8, String);
 struct Options {
     code: Option<Vec<u8>>,
     format: Format,
+    runs_tests: bool,
     preloads: Vec<String>,
     env_files: Vec<Vec<u8>>,
     operands: Vec<Vec<u8>>,
@@ -81,6 +83,7 @@ fn parse(args: &[Vec<u8>]) -> Result<Options, Stop> {
             "--env-file" => options.env_files.push(value()?),
             "--input-type" if value()? == b"module" => options.format = Format::Module,
             "--input-type" => {}
+            "--test" => options.runs_tests = true,
             "-v" | "--version" => return Err(Stop(0, format!("{VERSION}\n"))),
             "-h" | "--help" => return Err(Stop(0, USAGE.into())),
             _ if HARMLESS.iter().any(|prefix| arg.starts_with(prefix)) => {}
@@ -92,7 +95,8 @@ fn parse(args: &[Vec<u8>]) -> Result<Options, Stop> {
 }
 
 async fn read_script(process: &Process) -> Result<Script, Stop> {
-    let Options { code, mut format, preloads, env_files, mut operands } = parse(&process.args())?;
+    let Options { code, mut format, runs_tests, preloads, env_files, mut operands } = parse(&process.args())?;
+    let code = if runs_tests { Some(b"await require('node:test').runFiles(process.argv.slice(1))".to_vec()) } else { code };
     for file in env_files {
         add_variables(process, &file).await?;
     }

@@ -1,5 +1,6 @@
 //! The main script of a process, and how it is started.
 
+use rquickjs::function::This;
 use rquickjs::{Ctx, Function, Result, Value};
 
 use crate::engine::raw;
@@ -52,15 +53,23 @@ impl Script {
 
     /// Runs the script up to its first wait, and gives the promise of its end.
     pub fn start<'js>(&self, ctx: &Ctx<'js>, instance: &Instance) -> Result<Value<'js>> {
+        provide_for(ctx, instance, &self.source)?;
         // The common case needs none of the library.
         if self.format == Format::Detect && self.preloads.is_empty() {
             match compile_function(ctx, "async function()", &self.source, &self.file) {
-                Ok(body) => return body.call(()),
+                Ok(body) => return body.call((This(instance.call::<Value>(ctx, "internal/bootstrap", "mainExports", ())?),)),
                 Err(_) => drop(ctx.catch()),
             }
         }
         instance.call(ctx, "internal/main", "start", ())
     }
+}
+
+/// Switches on what is too costly to have unless `source` mentions it.
+pub fn provide_for(ctx: &Ctx<'_>, instance: &Instance, source: &str) -> Result<()> {
+    let is_legacy = |rest: &str| ["$", "lastMatch", "leftContext", "rightContext"].iter().any(|name| rest.starts_with(name));
+    let needs_last_match = source.split("RegExp.").skip(1).any(is_legacy);
+    if needs_last_match { instance.call(ctx, "internal/last_match", "keep", ()) } else { Ok(()) }
 }
 
 /// Drops a byte order mark, and turns a `#!` line into a comment.

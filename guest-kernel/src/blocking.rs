@@ -17,6 +17,8 @@ impl Process {
     pub async fn declare_blocking(&self) {
         self.0.reads_blocking.set(true);
         if self.0.kernel.scheduler.stack.borrow().len() > 1 {
+            // One of them may be waiting for room in a pipe that this process, now held back, will not drain.
+            self.0.kernel.scheduler.stack.borrow().iter().for_each(Process::wake);
             self.yield_now().await;
         }
     }
@@ -57,7 +59,11 @@ impl Process {
     pub fn write_blocking(&self, file: &File, data: &[u8]) -> Result<()> {
         for piece in data.chunks(crate::CHUNK) {
             if !file.is_writable() && !self.feeds_stuck_process() {
-                match self.block_on(file.writable()) {
+                let mut room = pin!(file.writable());
+                let room_or_stuck = std::future::poll_fn(|context| {
+                    if self.feeds_stuck_process() { Poll::Ready(()) } else { room.as_mut().poll(context) }
+                });
+                match self.block_on(room_or_stuck) {
                     Ok(()) | Err(Errno::Deadlock) => {}
                     Err(errno) => return Err(errno),
                 }

@@ -2,19 +2,50 @@ const sync = require('internal/fs/sync');
 const { constants } = require('internal/fs/arguments');
 const { withPromise } = require('internal/fs/later');
 
-const BY_PATH = ['access', 'appendFile', 'chmod', 'chown', 'copyFile', 'cp', 'link', 'lstat', 'lutimes', 'mkdir', 'mkdtemp',
-  'opendir', 'readdir', 'readFile', 'readlink', 'realpath', 'rename', 'rm', 'rmdir', 'stat', 'symlink', 'truncate',
-  'unlink', 'utimes'];
+const BY_PATH = [
+  'access',
+  'appendFile',
+  'chmod',
+  'chown',
+  'copyFile',
+  'cp',
+  'link',
+  'lstat',
+  'lutimes',
+  'mkdir',
+  'mkdtemp',
+  'opendir',
+  'readdir',
+  'readFile',
+  'readlink',
+  'realpath',
+  'rename',
+  'rm',
+  'rmdir',
+  'stat',
+  'symlink',
+  'truncate',
+  'unlink',
+  'utimes',
+];
 const BY_HANDLE = {
-  appendFile: 'appendFile', chmod: 'fchmod', datasync: 'fdatasync', readFile: 'readFile', stat: 'fstat', sync: 'fsync',
-  truncate: 'ftruncate', utimes: 'futimes', writeFile: 'writeFile',
+  appendFile: 'appendFile',
+  chmod: 'fchmod',
+  datasync: 'fdatasync',
+  readFile: 'readFile',
+  stat: 'fstat',
+  sync: 'fsync',
+  truncate: 'ftruncate',
+  utimes: 'futimes',
+  writeFile: 'writeFile',
 };
 
 for (const name of BY_PATH) exports[name] = withPromise(sync[`${name}Sync`]);
 
 /** @param {string} file @param {string | Uint8Array | Iterable<unknown> | AsyncIterable<unknown>} data */
 exports.writeFile = async (file, data, options) => {
-  const isSequence = typeof data === 'object' && !ArrayBuffer.isView(data) && (data?.[Symbol.iterator] || data?.[Symbol.asyncIterator]);
+  const isSequence =
+    typeof data === 'object' && !ArrayBuffer.isView(data) && (data?.[Symbol.iterator] || data?.[Symbol.asyncIterator]);
   const whole = isSequence ? await require('stream/consumers').buffer(data) : data;
   return withPromise(sync.writeFileSync)(file, whole, options);
 };

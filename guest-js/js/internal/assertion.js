@@ -17,7 +17,14 @@ const HEADINGS = {
 
 const isObject = (value) => Object(value) === value;
 const show = (value) =>
-  inspect(value, { compact: false, customInspect: false, depth: 1000, maxArrayLength: Infinity, sorted: true, getters: true });
+  inspect(value, {
+    compact: false,
+    customInspect: false,
+    depth: 1000,
+    maxArrayLength: Infinity,
+    sorted: true,
+    getters: true,
+  });
 
 /** Marks the lines of `actual` and `expected` by their longest common subsequence. */
 function diff(actual, expected) {
@@ -30,10 +37,11 @@ function diff(actual, expected) {
     }
   }
   const lines = [];
-  for (let i = 0, j = 0; i < actual.length || j < expected.length; ) {
+  for (let i = 0, j = 0; i < actual.length || j < expected.length;) {
     const areBothLeft = i < actual.length && j < expected.length;
     if (areBothLeft && same(i, j)) lines.push(`  ${actual[(j++, i++)]}`);
-    else if (areBothLeft ? (isSmall ? common[i + 1][j] >= common[i][j + 1] : i <= j) : i < actual.length) lines.push(`+ ${actual[i++]}`);
+    else if (areBothLeft ? (isSmall ? common[i + 1][j] >= common[i][j + 1] : i <= j) : i < actual.length)
+      lines.push(`+ ${actual[i++]}`);
     else lines.push(`- ${expected[j++]}`);
   }
   return lines;
@@ -43,23 +51,35 @@ function describeDifference(actual, expected, operator) {
   const [ours, theirs] = [show(actual), show(expected)];
   const areObjects = isObject(actual) && isObject(expected);
   if (ours === theirs) return `Values have same structure but are not reference-equal:\n\n${ours}\n`;
-  const heading = areObjects && operator === 'strictEqual' ? 'Expected "actual" to be reference-equal to "expected":' : HEADINGS[operator];
-  if (!isObject(actual) && !isObject(expected) && ours.length + theirs.length <= MAX_SHORT) return `${heading}\n\n${ours} !== ${theirs}\n`;
+  const heading =
+    areObjects && operator === 'strictEqual'
+      ? 'Expected "actual" to be reference-equal to "expected":'
+      : HEADINGS[operator];
+  if (!isObject(actual) && !isObject(expected) && ours.length + theirs.length <= MAX_SHORT)
+    return `${heading}\n\n${ours} !== ${theirs}\n`;
   const lines = diff(ours.split('\n'), theirs.split('\n'));
-  const isNearChange = (index) => lines.slice(Math.max(0, index - CONTEXT), index + CONTEXT + 1).some((line) => line[0] !== ' ');
-  const kept = lines.map((line, index) => (isNearChange(index) ? line : '...')).filter((line, index, all) => line !== '...' || all[index - 1] !== line);
-  const column = lines.length === 2 && ours.length + theirs.length < 80 ? [...ours].findIndex((letter, index) => letter !== theirs[index]) : 0;
+  const isNearChange = (index) =>
+    lines.slice(Math.max(0, index - CONTEXT), index + CONTEXT + 1).some((line) => line[0] !== ' ');
+  const kept = lines
+    .map((line, index) => (isNearChange(index) ? line : '...'))
+    .filter((line, index, all) => line !== '...' || all[index - 1] !== line);
+  const column =
+    lines.length === 2 && ours.length + theirs.length < 80
+      ? [...ours].findIndex((letter, index) => letter !== theirs[index])
+      : 0;
   const caret = column > 2 ? `\n  ${' '.repeat(column)}^` : '';
   return `${heading}\n+ actual - expected${kept.includes('...') ? ' ... Lines skipped' : ''}\n\n${kept.join('\n')}${caret}`;
 }
 
 function describe({ actual, expected, operator }) {
-  if (operator === 'strictEqual' || operator === 'deepStrictEqual') return describeDifference(actual, expected, operator);
+  if (operator === 'strictEqual' || operator === 'deepStrictEqual')
+    return describeDifference(actual, expected, operator);
   if (operator === 'deepEqual') {
     return `Expected values to be loosely deep-equal:\n\n${show(actual)}\n\nshould loosely deep-equal\n\n${show(expected)}`;
   }
   const shown = show(actual);
-  if (operator in HEADINGS) return `${HEADINGS[operator]}${shown.length > 5 ? '\n\n' : ' '}${shown}${shown.includes('\n') ? '\n' : ''}`;
+  if (operator in HEADINGS)
+    return `${HEADINGS[operator]}${shown.length > 5 ? '\n\n' : ' '}${shown}${shown.includes('\n') ? '\n' : ''}`;
   return `${shown} ${operator} ${show(expected)}`;
 }
 

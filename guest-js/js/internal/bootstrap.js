@@ -6,8 +6,15 @@ const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));
 
 /** `isPlain` is true while the console may write straight to its descriptors. */
-const shared = { isPlain: true, parseJson: JSON.parse, captureStack: Error.captureStackTrace, modules: { __proto__: null } };
+const shared = {
+  isPlain: true,
+  parseJson: JSON.parse,
+  captureStack: Error.captureStackTrace,
+  modules: { __proto__: null },
+};
 const { modules, parseJson } = shared;
+const mainExports = {};
+shared.mainExports = () => mainExports;
 modules['internal/bootstrap'] = { exports: shared };
 
 /** Loads a module of the library. @param {string} name */
@@ -32,14 +39,30 @@ function install(target, methods) {
   }
 }
 
-const printer = (descriptor) => (...values) => {
-  if (!shared.isPlain || !printPlain(descriptor, ...values)) library('internal/console').print(descriptor, values);
-};
+const printer =
+  (descriptor) =>
+  (...values) => {
+    if (!shared.isPlain || !printPlain(descriptor, ...values)) library('internal/console').print(descriptor, values);
+  };
 const console = { log: printer(1), info: printer(1), debug: printer(1), warn: printer(2), error: printer(2) };
-for (const name of ['assert', 'clear', 'count', 'countReset', 'dir', 'group', 'groupCollapsed', 'groupEnd', 'table',
-  'time', 'timeEnd', 'timeLog', 'trace']) {
+for (const name of [
+  'assert',
+  'clear',
+  'count',
+  'countReset',
+  'dir',
+  'group',
+  'groupCollapsed',
+  'groupEnd',
+  'table',
+  'time',
+  'timeEnd',
+  'timeLog',
+  'trace',
+]) {
   console[name] = (...values) => library('internal/console').methods[name](...values);
 }
+Object.defineProperty(console, 'Console', { get: () => library('internal/console').Console });
 install(globalThis, { console });
 
 Math.random = random;
@@ -60,6 +83,15 @@ install(JSON, {
   },
 });
 
+const { any } = Promise;
+install(Promise, {
+  any(promises) {
+    return any.call(this, promises).catch((error) => {
+      throw error instanceof AggregateError ? new AggregateError(error.errors, 'All promises were rejected') : error;
+    });
+  },
+});
+
 const numberMethods = {
   toLocaleString(locales, options) {
     return library('internal/intl/number').toLocaleString(this, locales, options);
@@ -75,9 +107,10 @@ install(String.prototype, {
   },
 });
 
-const dateMethod = (parts) => function (locales, options) {
-  return library('internal/intl/date').toLocaleString(this, locales, options, parts);
-};
+const dateMethod = (parts) =>
+  function (locales, options) {
+    return library('internal/intl/date').toLocaleString(this, locales, options, parts);
+  };
 install(Date.prototype, {
   toLocaleString: dateMethod('all'),
   toLocaleDateString: dateMethod('date'),

@@ -37,7 +37,8 @@ function makeConsole(writeLine, onGroup) {
     groupEnd: () => void (margin = margin.slice(2)),
     clear() {},
     assert(condition, ...values) {
-      if (!condition) print(2, values.length > 0 ? [`Assertion failed: ${values.shift()}`, ...values] : ['Assertion failed']);
+      if (!condition)
+        print(2, values.length > 0 ? [`Assertion failed: ${values.shift()}`, ...values] : ['Assertion failed']);
     },
     count(label = 'default') {
       counts.set(`${label}`, (counts.get(`${label}`) ?? 0) + 1);
@@ -54,7 +55,8 @@ function makeConsole(writeLine, onGroup) {
       timeLog(label);
       timers.delete(label);
     },
-    trace: (...values) => print(2, [Object.assign(new Error(formatValues(undefined, values)), { name: 'Trace' }).stack]),
+    trace: (...values) =>
+      print(2, [Object.assign(new Error(formatValues(undefined, values)), { name: 'Trace' }).stack]),
   };
   return { print, methods };
 }
@@ -65,4 +67,21 @@ function writeLine(descriptor, line) {
   else printPlain(descriptor, line);
 }
 
-module.exports = { ...makeConsole(writeLine, () => (shared.isPlain = false)), makeConsole };
+class Console {
+  /** @param {object} out a stream, or `{ stdout, stderr }` @param {object} [err] */
+  constructor(out, err) {
+    const { stdout, stderr = stdout } = out.write ? { stdout: out, stderr: err } : out;
+    const { print, methods } = makeConsole(
+      (to, line) => (to === 1 ? stdout : stderr).write(`${line}\n`),
+      () => {},
+    );
+    const [log, error] = [1, 2].map(
+      (descriptor) =>
+        (...values) =>
+          print(descriptor, values),
+    );
+    Object.assign(this, methods, { log, info: log, debug: log, warn: error, error });
+  }
+}
+
+module.exports = { ...makeConsole(writeLine, () => (shared.isPlain = false)), Console };

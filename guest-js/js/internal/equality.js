@@ -28,31 +28,51 @@ class Comparison {
   /** Compares what an object holds other than in its properties. */
   equalInside(a, b) {
     switch (kindOf(a)) {
-      case 'Array': return a.length === b.length;
-      case 'Date': case 'Number': case 'String': case 'Boolean': case 'BigInt': return Object.is(a.valueOf(), b.valueOf());
-      case 'RegExp': return `${a}` === `${b}`;
-      case 'Error': return a.name === b.name && a.message === b.message;
-      case 'ArrayBuffer': return this.equal(new Uint8Array(a), new Uint8Array(b));
-      case 'Set': return this.equalMembers(a, b, (item) => item);
-      case 'Map': return this.equalMembers(a, b, (key, map) => [key, map.get(key)]);
-      default: return a[Symbol.toStringTag] !== 'URL' || a.href === b.href;
+      case 'Array':
+        return a.length === b.length;
+      case 'Date':
+      case 'Number':
+      case 'String':
+      case 'Boolean':
+      case 'BigInt':
+        return Object.is(a.valueOf(), b.valueOf());
+      case 'RegExp':
+        return `${a}` === `${b}`;
+      case 'Error':
+        return a.name === b.name && a.message === b.message;
+      case 'ArrayBuffer':
+        return this.equal(new Uint8Array(a), new Uint8Array(b));
+      case 'Set':
+        return this.equalMembers(a, b, (item) => item);
+      case 'Map':
+        return this.equalMembers(a, b, (key, map) => [key, map.get(key)]);
+      default:
+        return a[Symbol.toStringTag] !== 'URL' || a.href === b.href;
     }
   }
 
   equalMembers(a, b, memberAt) {
     const same = (mine, theirs) => this.equal(memberAt(mine, a), memberAt(theirs, b));
     const unmatched = new Set(b.keys());
-    return a.size === b.size && a.keys().every((key) => {
-      if (unmatched.has(key) && same(key, key)) return unmatched.delete(key);
-      return unmatched.values().some((other) => same(key, other) && unmatched.delete(other));
-    });
+    return (
+      a.size === b.size &&
+      a.keys().every((key) => {
+        if (unmatched.has(key) && same(key, key)) return unmatched.delete(key);
+        return unmatched.values().some((other) => same(key, other) && unmatched.delete(other));
+      })
+    );
   }
 
   equalProperties(a, b) {
     const keysOf = (object) =>
-      (this.isStrict ? Reflect.ownKeys(object).filter((key) => propertyIsEnumerable.call(object, key)) : Object.keys(object));
+      this.isStrict
+        ? Reflect.ownKeys(object).filter((key) => propertyIsEnumerable.call(object, key))
+        : Object.keys(object);
     const keys = keysOf(a);
-    return keys.length === keysOf(b).length && keys.every((key) => propertyIsEnumerable.call(b, key) && this.equal(a[key], b[key]));
+    return (
+      keys.length === keysOf(b).length &&
+      keys.every((key) => propertyIsEnumerable.call(b, key) && this.equal(a[key], b[key]))
+    );
   }
 }
 

@@ -51,10 +51,8 @@ exports.returned = (value) => {
 function excerpt(error) {
   const place = /^ {4}at (?:.*? \()?(\/.*):(\d+):(\d+)\)?$/m.exec(error.stack);
   if (!place) return '';
-  const engine = native('engine');
   const [file, column] = [place[1], Number(place[3])];
-  const source = file === engine.mainScript()[0] ? engine.mainSource() : require('fs').readFileSync(file, 'utf8');
-  const line = source.split(/\r?\n/)[place[2] - 1];
+  const line = require('internal/source').lineAt(file, Number(place[2]));
   if (!line) return '';
   const start = Math.max(0, column - MAX_SHOWN_LINE / 2);
   const caret = `${line.slice(start, column - 1).replace(/[^\t]/g, ' ')}^`;

@@ -13,7 +13,7 @@ const ESSENTIAL = {
   global: () => globalThis,
   require: () => main().require,
   module: main,
-  exports: () => main().exports,
+  exports: () => require('internal/bootstrap').mainExports(),
   __filename: () => main().filename,
   __dirname: () => main().path,
   setTimeout: 'timers',
@@ -52,6 +52,10 @@ const OPTIONAL = {
   Event: 'internal/web/events',
   EventTarget: 'internal/web/events',
   ReadableStream: 'internal/web/streams',
+  TextDecoderStream: 'internal/web/streams',
+  TextEncoderStream: 'internal/web/streams',
+  TransformStream: 'internal/web/streams',
+  WritableStream: 'internal/web/streams',
   fetch: 'internal/web/fetch',
   FormData: 'internal/web/fetch',
   Headers: 'internal/web/fetch',
@@ -60,11 +64,23 @@ const OPTIONAL = {
 };
 
 /** The modules that `node -e` offers without `require`. */
-const MODULES = ['assert', 'child_process', 'events', 'os', 'path', 'querystring', 'readline', 'stream', 'url', 'util',
-  'zlib'];
+const MODULES = [
+  'assert',
+  'child_process',
+  'events',
+  'os',
+  'path',
+  'querystring',
+  'readline',
+  'stream',
+  'url',
+  'util',
+  'zlib',
+];
 
 /** Whether `name` is a global, tools aside. @param {string} name */
-exports.isKnown = (name) => name in ESSENTIAL || name in OPTIONAL || name in Object.prototype || Object.hasOwn(globalThis, name);
+exports.isKnown = (name) =>
+  name in ESSENTIAL || name in OPTIONAL || name in Object.prototype || Object.hasOwn(globalThis, name);
 
 /** @param {string | symbol} name @returns {unknown} `undefined` if there is no such global */
 exports.provide = (name) => {

@@ -67,7 +67,8 @@ class Scanner {
   }
 
   key(isFirst) {
-    if (this.peek() !== '"') this.fail(isFirst ? "Expected property name or '}'" : 'Expected double-quoted property name');
+    if (this.peek() !== '"')
+      this.fail(isFirst ? "Expected property name or '}'" : 'Expected double-quoted property name');
     this.string();
     if (this.peek() !== ':') return isFirst ? this.fail("Expected ':' after property name") : this.unexpected();
     this.at++;

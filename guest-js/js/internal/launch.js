@@ -5,7 +5,10 @@ const children = native('children');
 const { close } = native('files');
 
 function environment(env = modules.process?.exports.env) {
-  return env ? Object.entries(env).filter(([, value]) => value !== undefined).map(([name, value]) => [name, `${value}`])
+  return env
+    ? Object.entries(env)
+        .filter(([, value]) => value !== undefined)
+        .map(([name, value]) => [name, `${value}`])
     : undefined;
 }
 

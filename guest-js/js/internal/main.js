@@ -38,7 +38,11 @@ function withDynamicImports(source) {
   const statement = /(?<=^|;)[ \t]*import\s*(?:([\w$\s,{}*]+?)\s*from\s*)?(['"][^'"\n]+['"])(?:\s*with\s*\{[^}]*\})?/gm;
   return source.replace(statement, (whole, clause = '', specifier) => {
     const namespace = /\*\s*as\s+([\w$]+)/.exec(clause)?.[1];
-    const named = /\{([^}]*)\}/.exec(clause)?.[1].replace(/\s+as\s+/g, ':').replace(/\s+/g, '') ?? '';
+    const named =
+      /\{([^}]*)\}/
+        .exec(clause)?.[1]
+        .replace(/\s+as\s+/g, ':')
+        .replace(/\s+/g, '') ?? '';
     const main = /^[\w$]+/.exec(clause)?.[0];
     const bindings = [`{${main ? `default:${main},` : ''}${named}}`, namespace].filter(Boolean);
     const declarations = bindings.map((binding) => `${binding} = await import(${specifier})`).join(', ');

@@ -9,7 +9,14 @@ function tokenize(args, options) {
   let index = 0;
 
   function option(name, rawName, inline) {
-    const token = { kind: 'option', name, rawName, index, value: inline, inlineValue: inline === undefined ? undefined : true };
+    const token = {
+      kind: 'option',
+      name,
+      rawName,
+      index,
+      value: inline,
+      inlineValue: inline === undefined ? undefined : true,
+    };
     if (inline === undefined && options[name]?.type === 'string' && index + 1 < args.length) {
       Object.assign(token, { value: args[++index], inlineValue: false });
     }
@@ -39,14 +46,20 @@ function tokenize(args, options) {
 function validate({ name, rawName, value, inlineValue }, option, allowPositionals) {
   if (!option) {
     const hint = `. To specify a positional argument starting with a '-', place it at the end of the command after '--', as in '-- "${rawName}"`;
-    throw coded(TypeError, 'ERR_PARSE_ARGS_UNKNOWN_OPTION', `Unknown option '${rawName}'${allowPositionals ? hint : ''}`);
+    throw coded(
+      TypeError,
+      'ERR_PARSE_ARGS_UNKNOWN_OPTION',
+      `Unknown option '${rawName}'${allowPositionals ? hint : ''}`,
+    );
   }
   const invalid = (message) => coded(TypeError, 'ERR_PARSE_ARGS_INVALID_OPTION_VALUE', message);
   const spelling = `${option.short ? `-${option.short}, ` : ''}--${name}`;
   if (option.type === 'boolean' && value !== undefined) throw invalid(`Option '${spelling}' does not take an argument`);
   if (option.type === 'string' && value === undefined) throw invalid(`Option '${spelling} <value>' argument missing`);
   if (inlineValue === false && /^-./.test(value)) {
-    throw invalid(`Option '${rawName}' argument is ambiguous.\nTo give a value that starts with a dash, use '--${name}=-XYZ'.`);
+    throw invalid(
+      `Option '${rawName}' argument is ambiguous.\nTo give a value that starts with a dash, use '--${name}=-XYZ'.`,
+    );
   }
 }
 

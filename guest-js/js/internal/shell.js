@@ -27,7 +27,10 @@ shell.exec = (command, options) => shell(command, options);
 shell.run = async (command, options) => {
   const result = await shell(command, options);
   if (result.exitCode === 0) return result.stdout;
-  throw Object.assign(new Error(`Command failed (exit ${result.exitCode}): ${result.stderr.trim() || command}`), result);
+  throw Object.assign(
+    new Error(`Command failed (exit ${result.exitCode}): ${result.stderr.trim() || command}`),
+    result,
+  );
 };
 
 module.exports = shell;

@@ -3,6 +3,7 @@
 const { captureStack } = require('internal/bootstrap');
 
 const REWORDINGS = [
+  [/^cannot read property 'Symbol.iterator' of (null|undefined)$/, '$1 is not iterable'],
   [/^cannot read property '(.*)' of (null|undefined)$/s, "Cannot read properties of $2 (reading '$1')"],
   [/^cannot read property of (null|undefined)$/, 'Cannot read properties of $1'],
   [/^cannot set property '(.*)' of (null|undefined)$/s, "Cannot set properties of $2 (setting '$1')"],
@@ -14,6 +15,15 @@ const REWORDINGS = [
   [/^cannot convert symbol to (string|number)$/, 'Cannot convert a Symbol value to a $1'],
   [/^invalid array length$/, 'Invalid array length'],
   [/^Date value is NaN$/, 'Invalid time value'],
+  [/^invalid repeat count$/, 'Invalid count value'],
+  [/^toPrimitive$/, 'Cannot convert object to primitive value'],
+  [/^invalid number of digits$/, 'toFixed() digits argument must be between 0 and 100'],
+  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object"],
+  [
+    /^too many arguments in function call.*/,
+    'A call takes at most 65535 arguments here; use a loop or reduce() in place of the spread',
+  ],
+  [/^object is not extensible$/, 'Cannot add property, object is not extensible'],
   [/^empty array$/, 'Reduce of empty array with no initial value'],
   [/^(BigInt )?division by zero$/, 'Division by zero'],
   [/^(malformed UTF-8|expecting hex digit|expecting %)$/, 'URI malformed'],
@@ -48,11 +58,22 @@ defineStack(Error.prototype, function () {
   return render(this, readStored.call(this));
 });
 
-function reword(error) {
+/** Puts in the name of what is not a function, or not iterable. */
+function nameCulprit(error, site) {
+  const [, fault] = /^(?:\w+ is )?not (a function|iterable)$/.exec(error.message) ?? [];
+  if (!fault || !site?.getFileName()?.startsWith('/')) return;
+  const name = require('internal/source')[fault === 'iterable' ? 'iteratedAt' : 'calleeAt'](site);
+  if (name) error.message = `${name} is not ${fault}`;
+}
+
+function reword(error, site) {
   const isFromEngine = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
   if ((!isFromEngine && !(error instanceof URIError)) || !Object.hasOwn(error, 'message')) return;
+  if (error.message.endsWith('is read-only') && require('internal/source').isVariableAt(site))
+    error.message = 'Assignment to constant variable.';
   const rule = REWORDINGS.find(([pattern]) => pattern.test(error.message));
   if (rule) error.message = error.message.replace(...rule);
+  if (error.message === 'not a function' || error.message.endsWith('iterable')) nameCulprit(error, site);
 }
 
 /** `Error.prepareStackTrace`. It leaves out the library's own frames. @param {object} error @param {object[]} sites */
@@ -65,7 +86,7 @@ exports.describe = (error, sites) => {
     frames += name && name !== '<eval>' ? `\n    at ${name} (${place})` : `\n    at ${place}`;
   }
   if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
-  reword(error);
+  reword(error, sites[0]);
   return new Trace(frames || '\n    at <anonymous>');
 };
 

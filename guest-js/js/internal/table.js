@@ -11,7 +11,9 @@ function cell(value) {
 }
 
 function draw(head, rows) {
-  const widths = head.map((title, column) => rows.reduce((most, row) => Math.max(most, width(row[column])), width(title)));
+  const widths = head.map((title, column) =>
+    rows.reduce((most, row) => Math.max(most, width(row[column])), width(title)),
+  );
   const rule = (left, middle, right) => left + widths.map((each) => '─'.repeat(each + 2)).join(middle) + right;
   const line = (row) => `│ ${row.map((text, column) => text + ' '.repeat(widths[column] - width(text))).join(' │ ')} │`;
   return [rule('┌', '┬', '┐'), line(head), rule('├', '┼', '┤'), ...rows.map(line), rule('└', '┴', '┘')].join('\n');
@@ -20,10 +22,16 @@ function draw(head, rows) {
 /** @param {object} data @param {string[]} [wanted] the columns to show */
 exports.render = (data, wanted) => {
   if (data instanceof Map) {
-    return draw(['(iteration index)', 'Key', 'Values'], [...data].map((pair, index) => [index, ...pair].map(cell)));
+    return draw(
+      ['(iteration index)', 'Key', 'Values'],
+      [...data].map((pair, index) => [index, ...pair].map(cell)),
+    );
   }
   if (data instanceof Set) {
-    return draw(['(iteration index)', 'Values'], [...data].map((value, index) => [index, value].map(cell)));
+    return draw(
+      ['(iteration index)', 'Values'],
+      [...data].map((value, index) => [index, value].map(cell)),
+    );
   }
   const entries = Object.entries(data);
   const seen = { __proto__: null };

@@ -60,7 +60,11 @@ exports.findGlobal = (global) => {
   const found = candidates(global);
   const rootOf = (name) => name.split('/', 1)[0];
   const root = found.map(rootOf).find((segment) => segment === global || identifier(segment) === global);
-  if (root !== undefined) return makeNode(root, found.filter((name) => rootOf(name) === root));
+  if (root !== undefined)
+    return makeNode(
+      root,
+      found.filter((name) => rootOf(name) === root),
+    );
   const flat = found.find((name) => flatName(name) === global);
   return flat && toolFunction(flat);
 };

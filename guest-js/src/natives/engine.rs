@@ -26,6 +26,7 @@ pub const FUNCTIONS: Group = &[
     ("promiseState", promise_state),
     ("compileFunction", |call| {
         let body = script::without_preamble(call.text(1)?);
+        script::provide_for(call.ctx(), call.instance, &body)?;
         call.give(script::compile_function(call.ctx(), &call.text(0)?, &body, &call.text(2)?)?)
     }),
     ("runScript", |call| {
@@ -50,6 +51,7 @@ pub fn compile_module<'js>(
     name: &str,
     source: String,
 ) -> rquickjs::Result<Value<'js>> {
+    script::provide_for(ctx, instance, &source)?;
     let module = raw::compile(ctx, script::without_preamble(source), name, 1, raw::Goal::Module)?;
     instance.call::<()>(ctx, "internal/modules/esm", "fillMeta", (raw::import_meta(&module)?, name))?;
     Ok(module)

@@ -4,8 +4,10 @@ const { itemsOf, objectAt, valueAt } = require('internal/check/literals');
 const { tokenize } = require('internal/check/tokens');
 const { isKnown } = require('internal/globals');
 
-const KEYWORDS = new Set(`arguments async await case catch default delete do else for function if in instanceof new of
-  return super switch this throw typeof void while with yield true false null`.split(/\s+/));
+const KEYWORDS = new Set(
+  `arguments async await case catch default delete do else for function if in instanceof new of
+  return super switch this throw typeof void while with yield true false null`.split(/\s+/),
+);
 const DECLARERS = ['function', 'class', '*'];
 const SHELL_CALLS = /^(shell(\.exec|\.run)?|((child_process|cp)\.)?exec(Sync)?)$/;
 const PROGRAM_CALLS = /^((child_process|cp)\.)?(spawn|execFile|fork)(Sync)?$/;
@@ -14,9 +16,25 @@ const FS_OWNERS = /^(fs|fsp|promises)$/;
 /** For each function of `fs`, whether it writes each of its paths. */
 const PATH_USES = {
   __proto__: null,
-  access: [false], createReadStream: [false], exists: [false], lstat: [false], opendir: [false], readdir: [false],
-  readFile: [false], stat: [false], appendFile: [true], chmod: [true], createWriteStream: [true], mkdir: [true], rm: [true],
-  rmdir: [true], truncate: [true], unlink: [true], writeFile: [true], copyFile: [false, true], cp: [false, true],
+  access: [false],
+  createReadStream: [false],
+  exists: [false],
+  lstat: [false],
+  opendir: [false],
+  readdir: [false],
+  readFile: [false],
+  stat: [false],
+  appendFile: [true],
+  chmod: [true],
+  createWriteStream: [true],
+  mkdir: [true],
+  rm: [true],
+  rmdir: [true],
+  truncate: [true],
+  unlink: [true],
+  writeFile: [true],
+  copyFile: [false, true],
+  cp: [false, true],
   rename: [true, true],
 };
 
@@ -67,7 +85,8 @@ class Scan {
       const [before, after] = [this.tokens[index - 1], this.tokens[index + 1]];
       this.line = token.line;
       if (isMember(before)) return this.memberCall(index);
-      if ((token.text === 'from' || token.text === 'import') && after?.kind === 'literal') this.module(after.value, 'import');
+      if ((token.text === 'from' || token.text === 'import') && after?.kind === 'literal')
+        this.module(after.value, 'import');
       else if (!DECLARERS.includes(before?.text)) this.chain(index);
     });
     return [this.uses, this.commands];
@@ -76,7 +95,8 @@ class Scan {
   /** Such as `require('fs').readFileSync(path)`, where the chain does not start with a name. */
   memberCall(index) {
     const isOnResult = this.tokens[index - 2].text === ')' && this.tokens[index - 4]?.text === '(';
-    if (isOnResult && this.tokens[index - 5]?.text === 'require') this.chain(index, [`${this.tokens[index - 3].value}`.replace('node:', '')]);
+    if (isOnResult && this.tokens[index - 5]?.text === 'require')
+      this.chain(index, [`${this.tokens[index - 3].value}`.replace('node:', '')]);
   }
 
   /** Follows `a.b['c']` from `index`, and looks at it if it is called. */
@@ -87,13 +107,15 @@ class Scan {
     let at = index + 1;
     for (;;) {
       if (isMember(tokens[at]) && tokens[at + 1].kind === 'name') path.push(tokens[(at += 2) - 1].text);
-      else if (tokens[at]?.text === '[' && tokens[at].end === at + 2 && tokens[at + 1].kind === 'literal') path.push(`${tokens[(at += 3) - 2].value}`);
+      else if (tokens[at]?.text === '[' && tokens[at].end === at + 2 && tokens[at + 1].kind === 'literal')
+        path.push(`${tokens[(at += 3) - 2].value}`);
       else break;
     }
     if (tokens[at]?.text === '[' && (isForeign || /^global(This)?$/.test(path.join('.')))) {
       this.add({ Unknown: `a computed name after ${path.join('.')}` });
     }
-    if (tokens[at]?.text === '(' && tokens[tokens[at].end + 1]?.text !== '{') this.call(path, itemsOf(tokens, at), isForeign);
+    if (tokens[at]?.text === '(' && tokens[tokens[at].end + 1]?.text !== '{')
+      this.call(path, itemsOf(tokens, at), isForeign);
   }
 
   text(range) {
@@ -110,7 +132,8 @@ class Scan {
 
   call(path, args, isForeign) {
     const name = path.join('.');
-    if (name === 'require' || name === 'import') return this.literal(args[0], 'module name', (text) => this.module(text, name));
+    if (name === 'require' || name === 'import')
+      return this.literal(args[0], 'module name', (text) => this.module(text, name));
     if (name === 'eval' || name === 'Function') return this.add({ Unknown: `code given to ${name}` });
     if (name === 'tools.call') return this.literal(args[0], 'tool name', (text) => this.tool(text, args[1]));
     const hidesGlobal = !this.ownNames.has(path[0]) && require('internal/tools').findGlobal(path[0]) !== undefined;
@@ -120,7 +143,8 @@ class Scan {
     if (PROGRAM_CALLS.test(name)) this.add({ Unknown: `a program started by ${path.at(-1)}` });
     this.hasChangedFiles ||= SHELL_CALLS.test(name) || PROGRAM_CALLS.test(name) || name === 'process.chdir';
     const isSync = path.at(-1).endsWith('Sync');
-    if (isSync || FS_OWNERS.test(path.at(-2)) || /^(read|write|append)File$/.test(name)) this.paths(path.at(-1).replace(/Sync$/, ''), args);
+    if (isSync || FS_OWNERS.test(path.at(-2)) || /^(read|write|append)File$/.test(name))
+      this.paths(path.at(-1).replace(/Sync$/, ''), args);
   }
 
   module(name, condition) {
@@ -140,7 +164,9 @@ class Scan {
 
   tool(name, range) {
     const { fields, isWhole } = range ? objectAt(this.tokens, range) : { fields: {}, isWhole: true };
-    this.add({ Tool: { name: require('internal/tools').canonical(name), arguments: JSON.stringify(fields), is_whole: isWhole } });
+    this.add({
+      Tool: { name: require('internal/tools').canonical(name), arguments: JSON.stringify(fields), is_whole: isWhole },
+    });
   }
 
   url(url, range) {

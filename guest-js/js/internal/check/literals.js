@@ -26,7 +26,7 @@ function objectAt(tokens, [start, end]) {
     const value = key !== undefined && tokens[from + 1].text === ':' ? valueAt(tokens, [from + 2, to]) : COMPUTED;
     // A spread or a computed key may replace any field before it.
     if (key === undefined) [fields, isOpen] = [{ __proto__: null }, true];
-    if (value === COMPUTED) (isWhole = false), delete fields[key], computedKeys.push(key);
+    if (value === COMPUTED) ((isWhole = false), delete fields[key], computedKeys.push(key));
     else fields[key] = value;
   }
   return { fields, isWhole, isOpen, computedKeys };
@@ -36,7 +36,8 @@ function valueAt(tokens, [start, end]) {
   const first = tokens[start];
   if (end - start === 1 && first.kind === 'literal') return typeof first.value === 'bigint' ? COMPUTED : first.value;
   if (end - start === 1 && first.text in WORDS) return WORDS[first.text];
-  if (end - start === 2 && first.text === '-' && typeof tokens[start + 1].value === 'number') return -tokens[start + 1].value;
+  if (end - start === 2 && first.text === '-' && typeof tokens[start + 1].value === 'number')
+    return -tokens[start + 1].value;
   if (first.text === '[' && first.end === end - 1) {
     const items = itemsOf(tokens, start).map((range) => valueAt(tokens, range));
     return items.includes(COMPUTED) ? COMPUTED : items;

@@ -1,6 +1,7 @@
 // Splits code that is known to compile into tokens.
 
-const NEXT = /\s+|\/\/.*|\/\*[^]*?\*\/|([\p{ID_Start}$_#][\p{ID_Continue}$]*)|(\.?\d(?:[eE][-+]|[\w.])*)|("(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\[^])*')|(\.\.\.|\?\.(?!\d)|=>|\+\+|--|[^])/uy;
+const NEXT =
+  /\s+|\/\/.*|\/\*[^]*?\*\/|([\p{ID_Start}$_#][\p{ID_Continue}$]*)|(\.?\d(?:[eE][-+]|[\w.])*)|("(?:[^"\\]|\\[^])*"|'(?:[^'\\]|\\[^])*')|(\.\.\.|\?\.(?!\d)|=>|\+\+|--|[^])/uy;
 const TEMPLATE_PART = /(?:[^`\\$]|\\[^]|\$(?!\{))*(`|\$\{)/y;
 const REGEXP_REST = /(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+\/\w*/y;
 const BEFORE_EXPRESSION = /^(return|typeof|case|in|of|void|delete|throw|new|else|do|yield|await|instanceof)$/;
@@ -33,13 +34,16 @@ exports.tokenize = (source) => {
   function templatePart(isFirst) {
     const start = line;
     const [text, ending] = take(TEMPLATE_PART) ?? [];
-    if (isFirst && ending === '`') return tokens.push({ kind: 'literal', text: '', line: start, value: valueOf(`\`${text}`) });
-    if (ending === '${') open.push(Object.assign(tokens[tokens.push({ kind: 'mark', text: '${', line }) - 1], { isTemplate: true }));
+    if (isFirst && ending === '`')
+      return tokens.push({ kind: 'literal', text: '', line: start, value: valueOf(`\`${text}`) });
+    if (ending === '${')
+      open.push(Object.assign(tokens[tokens.push({ kind: 'mark', text: '${', line }) - 1], { isTemplate: true }));
   }
 
   function mark(text) {
     if (text === '`') return templatePart(true);
-    if (text === '/' && !endsExpression(tokens.at(-1)) && take(REGEXP_REST)) return tokens.push({ kind: 'other', text: '', line });
+    if (text === '/' && !endsExpression(tokens.at(-1)) && take(REGEXP_REST))
+      return tokens.push({ kind: 'other', text: '', line });
     const token = tokens[tokens.push({ kind: 'mark', text, line }) - 1];
     if (text in CLOSERS) return open.push(token);
     const opener = ')]}'.includes(text) ? open.pop() : undefined;
@@ -50,7 +54,15 @@ exports.tokenize = (source) => {
   while (at < source.length) {
     const [, name, number, string, other] = take(NEXT);
     if (name) tokens.push({ kind: 'name', text: name, line });
-    else if (number ?? string) tokens.push({ kind: 'literal', text: '', line, get value() { return valueOf(number ?? string); } });
+    else if (number ?? string)
+      tokens.push({
+        kind: 'literal',
+        text: '',
+        line,
+        get value() {
+          return valueOf(number ?? string);
+        },
+      });
     else if (other) mark(other);
   }
   return tokens;

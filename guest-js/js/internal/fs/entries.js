@@ -4,8 +4,13 @@ const { constants } = require('internal/fs/arguments');
 
 const TYPE = Symbol('type');
 const TESTS = {
-  isFile: 'S_IFREG', isDirectory: 'S_IFDIR', isSymbolicLink: 'S_IFLNK', isFIFO: 'S_IFIFO', isSocket: 'S_IFSOCK',
-  isCharacterDevice: 'S_IFCHR', isBlockDevice: 'S_IFBLK',
+  isFile: 'S_IFREG',
+  isDirectory: 'S_IFDIR',
+  isSymbolicLink: 'S_IFLNK',
+  isFIFO: 'S_IFIFO',
+  isSocket: 'S_IFSOCK',
+  isCharacterDevice: 'S_IFCHR',
+  isBlockDevice: 'S_IFBLK',
 };
 
 class Stats {

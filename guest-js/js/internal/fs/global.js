@@ -4,7 +4,8 @@ const fs = require('fs');
 const promises = require('fs/promises');
 
 const isData = (value) => typeof value === 'string' || ArrayBuffer.isView(value) || value instanceof ArrayBuffer;
-const writer = (name) => (file, data, options) => promises[name](file, isData(data) ? data : JSON.stringify(data), options);
+const writer = (name) => (file, data, options) =>
+  promises[name](file, isData(data) ? data : JSON.stringify(data), options);
 
 const lenient = {
   ...promises,

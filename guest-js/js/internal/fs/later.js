@@ -6,19 +6,25 @@ const { addImmediate } = native('schedule');
 const afterTurn = (callback) => addImmediate(() => addImmediate(callback));
 
 /** @param {Function} work @returns {Function} the same, taking a callback last */
-exports.withCallback = (work, toResults = (result) => (result === undefined ? [] : [result])) => (...args) => {
-  const callback = args.pop();
-  if (typeof callback !== 'function') throw require('internal/errors').invalidType('cb', 'of type function', callback);
-  afterTurn(() => {
-    let results;
-    try {
-      results = [null, ...toResults(work(...args), args)];
-    } catch (error) {
-      results = [error];
-    }
-    callback(...results);
-  });
-};
+exports.withCallback =
+  (work, toResults = (result) => (result === undefined ? [] : [result])) =>
+  (...args) => {
+    const callback = args.pop();
+    if (typeof callback !== 'function')
+      throw require('internal/errors').invalidType('cb', 'of type function', callback);
+    afterTurn(() => {
+      let results;
+      try {
+        results = [null, ...toResults(work(...args), args)];
+      } catch (error) {
+        results = [error];
+      }
+      callback(...results);
+    });
+  };
 
 /** @param {Function} work @returns {Function} the same, giving a promise */
-exports.withPromise = (work) => (...args) => new Promise(afterTurn).then(() => work(...args));
+exports.withPromise =
+  (work) =>
+  (...args) =>
+    new Promise(afterTurn).then(() => work(...args));

@@ -44,14 +44,17 @@ class ReadStream extends Readable {
   }
 
   _read(size) {
-    files.whenReadable(this.fd).then(() => {
-      if (this.destroyed) return;
-      const data = files.read(this.fd, Math.min(size, this.#left), this.#position);
-      this.bytesRead += data.length;
-      this.#left -= data.length;
-      if (this.#position !== undefined) this.#position += data.length;
-      this.push(data.length > 0 ? asBuffer(data) : null);
-    }).catch((error) => this.destroy(error));
+    files
+      .whenReadable(this.fd)
+      .then(() => {
+        if (this.destroyed) return;
+        const data = files.read(this.fd, Math.min(size, this.#left), this.#position);
+        this.bytesRead += data.length;
+        this.#left -= data.length;
+        if (this.#position !== undefined) this.#position += data.length;
+        this.push(data.length > 0 ? asBuffer(data) : null);
+      })
+      .catch((error) => this.destroy(error));
   }
 }
 

@@ -31,7 +31,9 @@ function withDescriptor(file, flags, mode, work) {
 function readFileSync(file, options) {
   const { encoding, flag = 'r' } = toOptions(options);
   const isText = Boolean(encoding) && encodingOf(encoding) === 'utf8';
-  const data = withDescriptor(file, flag, undefined, (descriptor) => files.read(descriptor, undefined, undefined, isText));
+  const data = withDescriptor(file, flag, undefined, (descriptor) =>
+    files.read(descriptor, undefined, undefined, isText),
+  );
   return isText ? data : present(data, encoding);
 }
 
@@ -43,10 +45,12 @@ function writeFileSync(file, data, options) {
 
 /** The offset, length and position that `read` and `write` take, as arguments or as one object. */
 function toSpan(bytes, args) {
-  const given = typeof args[0] === 'object' && args[0] !== null ? args[0] : { offset: args[0], length: args[1], position: args[2] };
+  const given =
+    typeof args[0] === 'object' && args[0] !== null ? args[0] : { offset: args[0], length: args[1], position: args[2] };
   const offset = given.offset ?? 0;
   const length = given.length ?? bytes.length - offset;
-  if (offset + length > bytes.length) throw require('internal/errors').outOfRange('length', `<= ${bytes.length - offset}`, length);
+  if (offset + length > bytes.length)
+    throw require('internal/errors').outOfRange('length', `<= ${bytes.length - offset}`, length);
   return [bytes.subarray(offset, offset + length), toPosition(given.position)];
 }
 
@@ -108,19 +112,23 @@ function mkdirSync(path, options) {
   try {
     return makeDirectories(toPath(path), toMode(mode));
   } catch (error) {
-    if (error.path) Object.assign(error, { message: error.message.replace(/'.*'$/s, () => `'${path}'`), path: `${path}` });
+    if (error.path)
+      Object.assign(error, { message: error.message.replace(/'.*'$/s, () => `'${path}'`), path: `${path}` });
     throw error;
   }
 }
 
 function mkdtempSync(prefix) {
-  const path = toPath(prefix) + require('internal/bytes').toText(native('system').randomBytes(6), 'base64').replace(/\W/g, 'x').slice(0, 6);
+  const path =
+    toPath(prefix) +
+    require('internal/bytes').toText(native('system').randomBytes(6), 'base64').replace(/\W/g, 'x').slice(0, 6);
   files.mkdir(path, 0o700);
   return path;
 }
 
 function removeTree(path) {
-  for (const [name, mode] of files.scandir(path)) (isDirectoryMode(mode) ? removeTree : files.unlink)(`${path}/${name}`);
+  for (const [name, mode] of files.scandir(path))
+    (isDirectoryMode(mode) ? removeTree : files.unlink)(`${path}/${name}`);
   files.rmdir(path);
 }
 
@@ -145,7 +153,14 @@ function copyFileSync(source, destination, mode) {
     files.chmod(to, files.modeOf(from) & 0o7777);
   } catch (error) {
     if (!error.errno) throw error;
-    throw require('internal/errors').systemError(error.code, -error.errno, /: (.*?),/.exec(error.message)[1], 'copyfile', from, to);
+    throw require('internal/errors').systemError(
+      error.code,
+      -error.errno,
+      /: (.*?),/.exec(error.message)[1],
+      'copyfile',
+      from,
+      to,
+    );
   }
 }
 
@@ -155,7 +170,11 @@ function cpSync(source, destination, options = {}) {
   if (filter && !filter(from, to)) return;
   const found = (dereference ? statSync : lstatSync)(from);
   if (`${path.resolve(to)}/`.startsWith(`${path.resolve(from)}/`)) {
-    throw require('internal/errors').coded(Error, 'ERR_FS_CP_EINVAL', `Invalid src or dest: cannot copy ${from} into itself`);
+    throw require('internal/errors').coded(
+      Error,
+      'ERR_FS_CP_EINVAL',
+      `Invalid src or dest: cannot copy ${from} into itself`,
+    );
   }
   if (found.isDirectory()) {
     if (!recursive) throw directoryError(from, 'cp', `${from} is a directory (not copied)`);
@@ -216,7 +235,8 @@ module.exports = {
   rmSync,
   statSync,
   symlinkSync: (target, path) => files.symlink(toPath(target), toPath(path)),
-  truncateSync: (path, length) => withDescriptor(path, 'r+', undefined, (descriptor) => files.ftruncate(descriptor, length ?? 0)),
+  truncateSync: (path, length) =>
+    withDescriptor(path, 'r+', undefined, (descriptor) => files.ftruncate(descriptor, length ?? 0)),
   unlinkSync: (path) => files.unlink(toPath(path)),
   utimesSync: setTimes(true),
   writeFileSync,

@@ -9,8 +9,18 @@ const MIN_WRAPPED_STRING = 16;
 const { propertyIsEnumerable } = Object.prototype;
 
 const defaultOptions = {
-  showHidden: false, depth: 2, colors: false, customInspect: true, showProxy: false, maxArrayLength: 100,
-  maxStringLength: 10000, breakLength: 80, compact: 3, sorted: false, getters: false, numericSeparator: false,
+  showHidden: false,
+  depth: 2,
+  colors: false,
+  customInspect: true,
+  showProxy: false,
+  maxArrayLength: 100,
+  maxStringLength: 10000,
+  breakLength: 80,
+  compact: 3,
+  sorted: false,
+  getters: false,
+  numericSeparator: false,
 };
 
 const unstyled = (text) => text;
@@ -56,7 +66,8 @@ class Printer {
     const type = value === null ? 'null' : typeof value;
     if (type === 'string') return this.string(value, style);
     let text = Object.is(value, -0) ? '-0' : String(value);
-    if (this.options.numericSeparator && /^-?\d/.test(text)) text = text.replace(/(?<!\.\d*)\B(?=(\d{3})+(\.|$))/g, '_');
+    if (this.options.numericSeparator && /^-?\d/.test(text))
+      text = text.replace(/(?<!\.\d*)\B(?=(\d{3})+(\.|$))/g, '_');
     return style(type === 'bigint' ? `${text}n` : text, type);
   }
 
@@ -130,7 +141,9 @@ function hasOwnToString(value) {
 }
 
 const numeric = (convert) => (value) =>
-  inspect(typeof value === 'symbol' ? NaN : typeof value === 'bigint' && convert !== parseFloat ? value : convert(value));
+  inspect(
+    typeof value === 'symbol' ? NaN : typeof value === 'bigint' && convert !== parseFloat ? value : convert(value),
+  );
 
 const CONVERSIONS = {
   s(value, options) {

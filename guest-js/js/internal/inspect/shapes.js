@@ -8,7 +8,11 @@ const more = (count, noun) => `... ${count} more ${noun}${count > 1 ? 's' : ''}`
 function constructorName(object) {
   for (let holder = object; holder !== null; holder = Object.getPrototypeOf(holder)) {
     const found = Object.getOwnPropertyDescriptor(holder, 'constructor')?.value;
-    if (typeof found === 'function' && found.name && Object.prototype.isPrototypeOf.call(found.prototype ?? {}, object)) {
+    if (
+      typeof found === 'function' &&
+      found.name &&
+      Object.prototype.isPrototypeOf.call(found.prototype ?? {}, object)
+    ) {
       return `${found.name}`;
     }
   }
@@ -127,7 +131,8 @@ const SHAPES = {
   Arguments: () => ({ open: '[Arguments] {' }),
   Set: (set, identity, printer) => ({
     open: `${heading(identity, 'Set', `(${set.size})`)}{`,
-    entries: set.size > 0 && (() => limited(Set.prototype.values.call(set), set.size, printer, (v) => printer.nested(v))),
+    entries:
+      set.size > 0 && (() => limited(Set.prototype.values.call(set), set.size, printer, (v) => printer.nested(v))),
   }),
   Map(map, identity, printer) {
     const show = ([key, value]) => `${printer.nested(key)} => ${printer.nested(value)}`;
@@ -169,7 +174,8 @@ function baseShape(value, identity, printer) {
   const kind = Array.isArray(value) ? 'Array' : className(value);
   if (kind in SHAPES) return SHAPES[kind](value, identity, printer);
   if (ArrayBuffer.isView(value)) {
-    const entries = value.length > 0 && (() => limited(value, value.length, printer, (item) => printer.primitive(item)));
+    const entries =
+      value.length > 0 && (() => limited(value, value.length, printer, (item) => printer.primitive(item)));
     return listShape(value, `${heading(identity, kind, `(${value.length})`)}[`, entries);
   }
   if (value instanceof Error) return errorShape(value, identity, printer);

@@ -7,7 +7,12 @@ const SYMBOL = /[\p{S}\p{P}\p{Z}]/u;
 const ACCENTS = '\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304';
 const EXPANSIONS = { ß: 'ss\u0334', æ: 'ae\u0334', œ: 'oe\u0334', ø: 'o\u0338', đ: 'd\u0335', ł: 'l\u0335' };
 /** Letters that a language sorts after another, as letters of their own. */
-const TAILORINGS = { sv: { å: 'z1', ä: 'z2', ö: 'z3' }, fi: { å: 'z1', ä: 'z2', ö: 'z3' }, da: { æ: 'z1', ø: 'z2', å: 'z3' }, es: { ñ: 'n1' } };
+const TAILORINGS = {
+  sv: { å: 'z1', ä: 'z2', ö: 'z3' },
+  fi: { å: 'z1', ä: 'z2', ö: 'z3' },
+  da: { æ: 'z1', ø: 'z2', å: 'z3' },
+  es: { ñ: 'n1' },
+};
 const MAX_CACHED = 100_000;
 
 const weight = (index) => String.fromCharCode(1 + index);
@@ -75,7 +80,12 @@ exports.Collator = class Collator {
   #options;
 
   constructor(locales, options) {
-    this.#options = { locale: require('internal/intl/locales').firstOf(locales), usage: 'sort', sensitivity: 'variant', ...options };
+    this.#options = {
+      locale: require('internal/intl/locales').firstOf(locales),
+      usage: 'sort',
+      sensitivity: 'variant',
+      ...options,
+    };
     Object.defineProperty(this, 'compare', { value: comparerFor(locales, options) });
   }
 

@@ -4,17 +4,62 @@ const { joinParts, localeOf, requireEnglish } = require('internal/intl/locales')
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
+/** Long names of months and weekdays, and the words between weekday, day, month, year and time. */
+const OTHER_LANGUAGES = {
+  'de-DE': [
+    'Januar Februar März April Mai Juni Juli August September Oktober November Dezember',
+    'Sonntag Montag Dienstag Mittwoch Donnerstag Freitag Samstag',
+    [', ', '. ', ' ', ' um '],
+  ],
+  'es-ES': [
+    'enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre',
+    'domingo lunes martes miércoles jueves viernes sábado',
+    [', ', ' de ', ' de ', ', '],
+  ],
+  'fr-FR': [
+    'janvier février mars avril mai juin juillet août septembre octobre novembre décembre',
+    'dimanche lundi mardi mercredi jeudi vendredi samedi',
+    [' ', ' ', ' ', ' à '],
+  ],
+  'pt-BR': [
+    'janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro',
+    'domingo segunda-feira terça-feira quarta-feira quinta-feira sexta-feira sábado',
+    [', ', ' de ', ' de ', ' às '],
+  ],
+};
 const DATE_FIELDS = ['weekday', 'year', 'month', 'day'];
 const TIME_FIELDS = ['hour', 'minute', 'second', 'fractionalSecondDigits'];
 const WIDTHS = { numeric: 1, '2-digit': 2, short: 3, long: 4, narrow: 5 };
 const TYPES = {
-  y: 'year', M: 'month', d: 'day', E: 'weekday', h: 'hour', H: 'hour', k: 'hour', m: 'minute', s: 'second', S: 'fractionalSecond',
-  a: 'dayPeriod', z: 'timeZoneName',
+  y: 'year',
+  M: 'month',
+  d: 'day',
+  E: 'weekday',
+  h: 'hour',
+  H: 'hour',
+  k: 'hour',
+  m: 'minute',
+  s: 'second',
+  S: 'fractionalSecond',
+  a: 'dayPeriod',
+  z: 'timeZoneName',
 };
-const AMERICAN_ZONES = { E: 'Eastern', C: 'Central', M: 'Mountain', P: 'Pacific', AK: 'Alaska', A: 'Atlantic', H: 'Hawaii-Aleutian' };
+const AMERICAN_ZONES = {
+  E: 'Eastern',
+  C: 'Central',
+  M: 'Mountain',
+  P: 'Pacific',
+  AK: 'Alaska',
+  A: 'Atlantic',
+  H: 'Hawaii-Aleutian',
+};
 const LONG_ZONES = {
-  UTC: 'Coordinated Universal Time', GMT: 'Greenwich Mean Time', BST: 'British Summer Time', JST: 'Japan Standard Time',
-  CET: 'Central European Standard Time', CEST: 'Central European Summer Time',
+  UTC: 'Coordinated Universal Time',
+  GMT: 'Greenwich Mean Time',
+  BST: 'British Summer Time',
+  JST: 'Japan Standard Time',
+  CET: 'Central European Standard Time',
+  CEST: 'Central European Summer Time',
 };
 
 const numeric = (...fields) => Object.fromEntries(fields.map((field) => [field, 'numeric']));
@@ -22,9 +67,18 @@ const isMonthFirst = ({ name }) => name === 'en-US' || name === 'en-CA';
 
 function styleFields(locale, { dateStyle, timeStyle }) {
   const short = locale.name === 'en-US' ? { year: '2-digit' } : { month: '2-digit', day: '2-digit' };
-  const date = { full: { weekday: 'long', month: 'long' }, long: { month: 'long' }, medium: { month: 'short' }, short }[dateStyle];
-  const time = { full: { timeZoneName: 'long' }, long: { timeZoneName: 'short' }, short: { second: undefined } }[timeStyle];
-  return { ...(dateStyle && numeric('year', 'month', 'day')), ...date, ...(timeStyle && numeric('hour', 'minute', 'second')), ...time };
+  const date = { full: { weekday: 'long', month: 'long' }, long: { month: 'long' }, medium: { month: 'short' }, short }[
+    dateStyle
+  ];
+  const time = { full: { timeZoneName: 'long' }, long: { timeZoneName: 'short' }, short: { second: undefined } }[
+    timeStyle
+  ];
+  return {
+    ...(dateStyle && numeric('year', 'month', 'day')),
+    ...date,
+    ...(timeStyle && numeric('hour', 'minute', 'second')),
+    ...time,
+  };
 }
 
 /** `wanted` says which fields `toLocaleString` and its kin add when none is asked for. */
@@ -37,13 +91,25 @@ function withDefaults(options, wanted) {
 }
 
 function datePattern(locale, { weekday, year, month, day }) {
-  const [E, y, M, d] = Object.entries({ E: weekday, y: year, M: month, d: day }).map(([mark, style]) => mark.repeat(WIDTHS[style] ?? 0));
+  const [E, y, M, d] = Object.entries({ E: weekday, y: year, M: month, d: day }).map(([mark, style]) =>
+    mark.repeat(WIDTHS[style] ?? 0),
+  );
   const join = (separator, ...pieces) => pieces.filter(Boolean).join(separator);
-  if (E || M.length > 2) requireEnglish(locale, 'Names of days and months');
+  if (
+    locale.name in OTHER_LANGUAGES &&
+    (M.length === 4 || E.length === 4) &&
+    M.length % 4 === 0 &&
+    E.length % 4 === 0
+  ) {
+    const [afterWeekday, afterDay, afterMonth] = OTHER_LANGUAGES[locale.name][2].map((word) => `'${word}'`);
+    return join(afterWeekday, E, join(afterMonth, join(afterDay, d, M), y));
+  }
+  if (E || M.length > 2) requireEnglish(locale, 'These names of days and months');
   if (M.length > 2 && isMonthFirst(locale)) return join(', ', E, d ? join(', ', `${M} ${d}`, y) : join(' ', M, y));
-  if (M.length > 2) return join(y && (M.length === 3 || locale.isLakhs) ? ', ' : ' ', E, join(' ', d, M, y));
+  if (M.length > 2) return join(y || locale.isLakhs ? ', ' : ' ', E, join(' ', d, M, y));
   if (!M) return join(' ', d, E, y);
-  const field = (marks) => ({ y, M, d })[marks[0]].padEnd(({ y, M, d })[marks[0]] && (y || d) ? marks.length : 0, marks[0]);
+  const field = (marks) =>
+    ({ y, M, d })[marks[0]].padEnd({ y, M, d }[marks[0]] && (y || d) ? marks.length : 0, marks[0]);
   return join(', ', E, join(/\W/.exec(locale.date)[0], ...locale.date.split(/\W/).map(field)));
 }
 
@@ -51,14 +117,23 @@ function timePattern(locale, { hour, minute, second, fractionalSecondDigits = 0,
   const is12 = hour12 ?? (hourCycle ? hourCycle < 'h2' : locale.hour12);
   const mark = is12 ? 'h' : hourCycle === 'h24' || (hour12 === false && locale.hour12) ? 'k' : 'H';
   const isPadded = hour === '2-digit' || (!is12 && !/^(es|ja)/.test(locale.name));
-  const fields = [hour && mark.repeat(isPadded ? 2 : 1), minute && (hour || second ? 'mm' : 'm'), second && (minute ? 'ss' : 's')];
+  const fields = [
+    hour && mark.repeat(isPadded ? 2 : 1),
+    minute && (hour || second ? 'mm' : 'm'),
+    second && (minute ? 'ss' : 's'),
+  ];
   const fraction = fractionalSecondDigits ? locale.digits[0] + 'S'.repeat(fractionalSecondDigits) : '';
   return fields.filter(Boolean).join(':') + fraction + (hour && is12 ? ' a' : '');
 }
 
 function patternOf(locale, options) {
   const [date, time] = [datePattern(locale, options), timePattern(locale, options)];
-  const joiner = options.month === 'long' ? ' @ ' : /^E+$/.test(date) ? ' ' : (locale.joiner ?? ', ');
+  const joiner =
+    options.month === 'long'
+      ? `'${OTHER_LANGUAGES[locale.name]?.[2][3] ?? ' at '}'`
+      : /^E+$/.test(date)
+        ? ' '
+        : (locale.joiner ?? ', ');
   const zone = options.timeZoneName ? `${time ? ' ' : joiner}z` : '';
   return (date && time ? date + joiner + time : date || time) + zone;
 }
@@ -78,7 +153,8 @@ function zoneName(locale, style, [offset, abbreviation, isSummer, zone]) {
   const asOffset = offset ? `GMT${offset < 0 ? '-' : '+'}${clock}` : 'GMT';
   if (style.endsWith('Offset')) return asOffset;
   const region = /^(America|US|Pacific)\//.test(zone) && AMERICAN_ZONES[abbreviation.slice(0, -2)];
-  if (isLong) return region ? `${region} ${isSummer ? 'Daylight' : 'Standard'} Time` : (LONG_ZONES[abbreviation] ?? asOffset);
+  if (isLong)
+    return region ? `${region} ${isSummer ? 'Daylight' : 'Standard'} Time` : (LONG_ZONES[abbreviation] ?? asOffset);
   const isLocal = isMonthFirst(locale) ? region : zone.startsWith(locale.isLakhs ? 'Asia/Kolkata' : 'Europe/');
   return isLocal || abbreviation === 'UTC' ? abbreviation : asOffset;
 }
@@ -86,20 +162,34 @@ function zoneName(locale, style, [offset, abbreviation, isSummer, zone]) {
 function fieldText(marks, local, locale) {
   const width = marks.length;
   const name = (full) => (width === 4 ? full : full.slice(0, width === 3 ? 3 : 1));
+  const [months = MONTHS, weekdays = WEEKDAYS] =
+    OTHER_LANGUAGES[locale.name]?.slice(0, 2).map((names) => names.split(' ')) ?? [];
   switch (marks[0]) {
-    case 'y': return width === 2 ? pad(local.getUTCFullYear() % 100, 2) : `${local.getUTCFullYear()}`;
+    case 'y':
+      return width === 2 ? pad(local.getUTCFullYear() % 100, 2) : `${local.getUTCFullYear()}`;
     case 'M':
       if (width === 3 && local.getUTCMonth() === 8 && !isMonthFirst(locale)) return 'Sept';
-      return width > 2 ? name(MONTHS[local.getUTCMonth()]) : pad(local.getUTCMonth() + 1, width);
-    case 'd': return pad(local.getUTCDate(), width);
-    case 'E': return name(WEEKDAYS[local.getUTCDay()]);
-    case 'h': return pad(local.getUTCHours() % 12 || 12, width);
-    case 'H': return pad(local.getUTCHours(), width);
-    case 'k': return pad(local.getUTCHours() || 24, width);
-    case 'm': return pad(local.getUTCMinutes(), width);
-    case 's': return pad(local.getUTCSeconds(), width);
-    case 'S': return pad(local.getUTCMilliseconds(), 3).slice(0, width);
-    default: return (locale.periods ?? (locale.name === 'en-GB' ? ['am', 'pm'] : ['AM', 'PM']))[Number(local.getUTCHours() >= 12)];
+      return width > 2 ? name(months[local.getUTCMonth()]) : pad(local.getUTCMonth() + 1, width);
+    case 'd':
+      return pad(local.getUTCDate(), width);
+    case 'E':
+      return name(weekdays[local.getUTCDay()]);
+    case 'h':
+      return pad(local.getUTCHours() % 12 || 12, width);
+    case 'H':
+      return pad(local.getUTCHours(), width);
+    case 'k':
+      return pad(local.getUTCHours() || 24, width);
+    case 'm':
+      return pad(local.getUTCMinutes(), width);
+    case 's':
+      return pad(local.getUTCSeconds(), width);
+    case 'S':
+      return pad(local.getUTCMilliseconds(), 3).slice(0, width);
+    default:
+      return (locale.periods ?? (locale.name === 'en-GB' ? ['am', 'pm'] : ['AM', 'PM']))[
+        Number(local.getUTCHours() >= 12)
+      ];
   }
 }
 
@@ -110,9 +200,12 @@ class DateTimeFormat {
 
   constructor(locales, options = {}, wanted = undefined) {
     this.#locale = localeOf(locales);
-    const fields = options.dateStyle || options.timeStyle ? { ...options, ...styleFields(this.#locale, options) } : withDefaults(options, wanted);
+    const fields =
+      options.dateStyle || options.timeStyle
+        ? { ...options, ...styleFields(this.#locale, options) }
+        : withDefaults(options, wanted);
     this.#options = { ...fields, timeZone: zoneAt(options.timeZone ?? 'UTC', 0)[3] };
-    this.#pattern = patternOf(this.#locale, this.#options).match(/([a-z])\1*|[^a-z]+/gi);
+    this.#pattern = patternOf(this.#locale, this.#options).match(/([a-z])\1*|'[^']*'|[^a-z']+/gi);
   }
 
   get format() {
@@ -126,8 +219,14 @@ class DateTimeFormat {
     const local = new Date(time + zone[0] * 1000);
     return this.#pattern.map((marks) => {
       const type = TYPES[marks[0]] ?? 'literal';
-      if (type === 'literal') return { type, value: marks.replace('@', 'at') };
-      return { type, value: marks === 'z' ? zoneName(this.#locale, this.#options.timeZoneName, zone) : fieldText(marks, local, this.#locale) };
+      if (type === 'literal') return { type, value: marks.replaceAll("'", '') };
+      return {
+        type,
+        value:
+          marks === 'z'
+            ? zoneName(this.#locale, this.#options.timeZoneName, zone)
+            : fieldText(marks, local, this.#locale),
+      };
     });
   }
 

@@ -1,8 +1,13 @@
 // The global `Intl`.
 
 const HOMES = {
-  Collator: 'collator', DateTimeFormat: 'date', NumberFormat: 'number', ListFormat: 'words', PluralRules: 'words',
-  RelativeTimeFormat: 'words', Segmenter: 'words',
+  Collator: 'collator',
+  DateTimeFormat: 'date',
+  NumberFormat: 'number',
+  ListFormat: 'words',
+  PluralRules: 'words',
+  RelativeTimeFormat: 'words',
+  Segmenter: 'words',
 };
 
 /** The older constructors may be called without `new`. */
@@ -10,7 +15,9 @@ const callable = (Kind) => new Proxy(Kind, { apply: (_, receiver, args) => new K
 
 for (const name in HOMES) {
   let Kind;
-  Object.defineProperty(exports, name, { get: () => (Kind ??= callable(require(`internal/intl/${HOMES[name]}`)[name])) });
+  Object.defineProperty(exports, name, {
+    get: () => (Kind ??= callable(require(`internal/intl/${HOMES[name]}`)[name])),
+  });
 }
 
 for (const name of ['DisplayNames', 'Locale']) {

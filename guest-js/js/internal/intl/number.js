@@ -4,20 +4,70 @@ const { joinParts, localeOf, requireEnglish } = require('internal/intl/locales')
 
 /** The symbol, the narrow symbol and the name. */
 const CURRENCIES = {
-  USD: ['$', '$', 'US dollar'], EUR: ['€', '€', 'euro'], GBP: ['£', '£', 'British pound'], JPY: ['¥', '¥'], INR: ['₹', '₹', 'Indian rupee'],
-  CAD: ['CA$', '$', 'Canadian dollar'], AUD: ['A$', '$', 'Australian dollar'], NZD: ['NZ$', '$'], HKD: ['HK$', '$'], MXN: ['MX$', '$'],
-  BRL: ['R$', 'R$'], CNY: ['CN¥', '¥'], KRW: ['₩', '₩'], ILS: ['₪', '₪'], VND: ['₫', '₫'], TWD: ['NT$', '$'], PHP: ['₱', '₱'],
+  USD: ['$', '$', 'US dollar'],
+  EUR: ['€', '€', 'euro'],
+  GBP: ['£', '£', 'British pound'],
+  JPY: ['¥', '¥'],
+  INR: ['₹', '₹', 'Indian rupee'],
+  CAD: ['CA$', '$', 'Canadian dollar'],
+  AUD: ['A$', '$', 'Australian dollar'],
+  NZD: ['NZ$', '$'],
+  HKD: ['HK$', '$'],
+  MXN: ['MX$', '$'],
+  BRL: ['R$', 'R$'],
+  CNY: ['CN¥', '¥'],
+  KRW: ['₩', '₩'],
+  ILS: ['₪', '₪'],
+  VND: ['₫', '₫'],
+  TWD: ['NT$', '$'],
+  PHP: ['₱', '₱'],
 };
-const MINOR_DIGITS = { JPY: 0, KRW: 0, VND: 0, CLP: 0, ISK: 0, UGX: 0, XAF: 0, XOF: 0, BHD: 3, JOD: 3, KWD: 3, OMR: 3, TND: 3 };
+const MINOR_DIGITS = {
+  JPY: 0,
+  KRW: 0,
+  VND: 0,
+  CLP: 0,
+  ISK: 0,
+  UGX: 0,
+  XAF: 0,
+  XOF: 0,
+  BHD: 3,
+  JOD: 3,
+  KWD: 3,
+  OMR: 3,
+  TND: 3,
+};
 const MAGNITUDES = { short: ['', 'K', 'M', 'B', 'T'], long: ['', ' thousand', ' million', ' billion', ' trillion'] };
 /** The short form, the narrow form, and the short plural where it differs. */
 const UNITS = {
-  bit: [' bit', 'bit'], byte: [' byte', 'B'], kilobyte: [' kB', 'kB'], megabyte: [' MB', 'MB'], gigabyte: [' GB', 'GB'], terabyte: [' TB', 'TB'],
-  millisecond: [' ms', 'ms'], second: [' sec', 's'], minute: [' min', 'm'], hour: [' hr', 'h'], day: [' day', 'd', ' days'],
-  week: [' wk', 'w', ' wks'], month: [' mth', 'm', ' mths'], year: [' yr', 'y', ' yrs'], percent: ['%', '%'],
-  millimeter: [' mm', 'mm'], centimeter: [' cm', 'cm'], meter: [' m', 'm'], kilometer: [' km', 'km'], mile: [' mi', 'mi'],
-  gram: [' g', 'g'], kilogram: [' kg', 'kg'], pound: [' lb', '#'], liter: [' L', 'L'], celsius: ['°C', '°C'], fahrenheit: ['°F', '°'],
-  'kilometer-per-hour': [' km/h', 'km/h'], 'mile-per-hour': [' mph', 'mph'],
+  bit: [' bit', 'bit'],
+  byte: [' byte', 'B'],
+  kilobyte: [' kB', 'kB'],
+  megabyte: [' MB', 'MB'],
+  gigabyte: [' GB', 'GB'],
+  terabyte: [' TB', 'TB'],
+  millisecond: [' ms', 'ms'],
+  second: [' sec', 's'],
+  minute: [' min', 'm'],
+  hour: [' hr', 'h'],
+  day: [' day', 'd', ' days'],
+  week: [' wk', 'w', ' wks'],
+  month: [' mth', 'm', ' mths'],
+  year: [' yr', 'y', ' yrs'],
+  percent: ['%', '%'],
+  millimeter: [' mm', 'mm'],
+  centimeter: [' cm', 'cm'],
+  meter: [' m', 'm'],
+  kilometer: [' km', 'km'],
+  mile: [' mi', 'mi'],
+  gram: [' g', 'g'],
+  kilogram: [' kg', 'kg'],
+  pound: [' lb', '#'],
+  liter: [' L', 'L'],
+  celsius: ['°C', '°C'],
+  fahrenheit: ['°F', '°'],
+  'kilometer-per-hour': [' km/h', 'km/h'],
+  'mile-per-hour': [' mph', 'mph'],
 };
 
 /** A magnitude as `0.digits` times ten to the `point`. Zero has no digits. */
@@ -49,15 +99,22 @@ function resolve(locale, options) {
   const { style = 'decimal', notation = 'standard', minimumFractionDigits: min, maximumFractionDigits: max } = options;
   const currency = options.currency?.toUpperCase();
   if (style === 'currency' && !currency) throw new TypeError('Currency code is required with currency style.');
-  if (style === 'currency' && !/^[A-Z]{3}$/.test(currency)) throw new RangeError(`Invalid currency code : ${options.currency}`);
-  if (style === 'unit' && !UNITS[options.unit]) throw new RangeError(`The unit ${options.unit} is not one of: ${Object.keys(UNITS).join(', ')}`);
+  if (style === 'currency' && !/^[A-Z]{3}$/.test(currency))
+    throw new RangeError(`Invalid currency code : ${options.currency}`);
+  if (style === 'unit' && !UNITS[options.unit])
+    throw new RangeError(`The unit ${options.unit} is not one of: ${Object.keys(UNITS).join(', ')}`);
   if (min > max || min < 0 || max > 100) throw new RangeError('maximumFractionDigits value is out of range.');
   if (notation === 'compact' || style === 'unit') requireEnglish(locale, 'Compact numbers and units');
   const usualMin = style === 'currency' && notation !== 'compact' ? (MINOR_DIGITS[currency] ?? 2) : 0;
   const usualMax = style === 'currency' ? (MINOR_DIGITS[currency] ?? 2) : style === 'percent' ? 0 : 3;
   const isSignificant = (options.minimumSignificantDigits ?? options.maximumSignificantDigits) !== undefined;
   return {
-    ...options, locale: locale.name, numberingSystem: 'latn', style, notation, currency,
+    ...options,
+    locale: locale.name,
+    numberingSystem: 'latn',
+    style,
+    notation,
+    currency,
     minimumFractionDigits: min ?? Math.min(usualMin, max ?? usualMin),
     maximumFractionDigits: max ?? Math.max(usualMax, min ?? 0),
     isSignificant,
@@ -76,18 +133,33 @@ function roundFor(options, decimal, isNegative) {
 function scaleOf({ notation }, { digits, point }) {
   if (notation === 'standard' || digits === '') return 0;
   const thousands = Math.floor((point - 1) / 3) * 3;
-  return notation === 'scientific' ? point - 1 : notation === 'engineering' ? thousands : Math.min(12, Math.max(0, thousands));
+  return notation === 'scientific'
+    ? point - 1
+    : notation === 'engineering'
+      ? thousands
+      : Math.min(12, Math.max(0, thousands));
 }
 
 function digitParts(locale, options, { digits, point }) {
-  const whole = (point > 0 ? digits.slice(0, point).padEnd(point, '0') : '').padStart(options.minimumIntegerDigits ?? 1, '0');
+  const whole = (point > 0 ? digits.slice(0, point).padEnd(point, '0') : '').padStart(
+    options.minimumIntegerDigits ?? 1,
+    '0',
+  );
   const least = options.isSignificant ? (options.minimumSignificantDigits ?? 1) - point : options.minimumFractionDigits;
   let fraction = ('0'.repeat(Math.max(0, -point)) + digits.slice(Math.max(0, point))).padEnd(least, '0');
   if (options.trailingZeroDisplay === 'stripIfInteger' && Number(fraction) === 0) fraction = '';
-  const isGrouped = options.useGrouping !== false && whole.length >= (options.notation === 'compact' ? 5 : (locale.minGrouped ?? 4));
+  const isGrouped =
+    options.useGrouping !== false && whole.length >= (options.notation === 'compact' ? 5 : (locale.minGrouped ?? 4));
   const groups = isGrouped ? whole.split(locale.isLakhs ? /\B(?=(?:\d\d)*\d{3}$)/ : /\B(?=(?:\d{3})+$)/) : [whole];
-  const parts = groups.flatMap((value) => [{ type: 'group', value: locale.digits[1] }, { type: 'integer', value }]).slice(1);
-  return fraction ? [...parts, { type: 'decimal', value: locale.digits[0] }, { type: 'fraction', value: fraction }] : parts;
+  const parts = groups
+    .flatMap((value) => [
+      { type: 'group', value: locale.digits[1] },
+      { type: 'integer', value },
+    ])
+    .slice(1);
+  return fraction
+    ? [...parts, { type: 'decimal', value: locale.digits[0] }, { type: 'fraction', value: fraction }]
+    : parts;
 }
 
 function magnitudeParts(locale, options, value, isNegative) {
@@ -102,8 +174,11 @@ function magnitudeParts(locale, options, value, isNegative) {
   const scale = scaleOf(options, { ...scaled(first), point: scaled(first).point + first });
   const parts = digitParts(locale, options, scaled(scale));
   if (options.notation === 'standard') return parts;
-  if (options.notation !== 'compact') return [...parts, { type: 'exponentSeparator', value: 'E' }, { type: 'exponentInteger', value: `${scale}` }];
-  return scale ? [...parts, { type: 'compact', value: MAGNITUDES[options.compactDisplay ?? 'short'][scale / 3] }] : parts;
+  if (options.notation !== 'compact')
+    return [...parts, { type: 'exponentSeparator', value: 'E' }, { type: 'exponentInteger', value: `${scale}` }];
+  return scale
+    ? [...parts, { type: 'compact', value: MAGNITUDES[options.compactDisplay ?? 'short'][scale / 3] }]
+    : parts;
 }
 
 function withCurrency(locale, { currency, currencyDisplay }, parts) {
@@ -114,13 +189,17 @@ function withCurrency(locale, { currency, currencyDisplay }, parts) {
   }
   const value = { code: currency, narrowSymbol: narrow }[currencyDisplay] ?? locale.symbols[currency] ?? usual;
   const pattern = /[A-Z]$/.test(value) ? locale.money.replace('¤#', '¤\u00a0#') : locale.money;
-  return [...pattern].flatMap((mark) => (mark === '#' ? parts : mark === '¤' ? { type: 'currency', value } : { type: 'literal', value: mark }));
+  return [...pattern].flatMap((mark) =>
+    mark === '#' ? parts : mark === '¤' ? { type: 'currency', value } : { type: 'literal', value: mark },
+  );
 }
 
 function unitText({ unit, unitDisplay }, isOne) {
   const [short, narrow, plural = short] = UNITS[unit];
   if (unitDisplay !== 'long') return unitDisplay === 'narrow' ? narrow : isOne ? short : plural;
-  const name = unit.replace(/^(celsius|fahrenheit)$/, (scale) => `degree ${scale[0].toUpperCase()}${scale.slice(1)}`).replaceAll('-', ' ');
+  const name = unit
+    .replace(/^(celsius|fahrenheit)$/, (scale) => `degree ${scale[0].toUpperCase()}${scale.slice(1)}`)
+    .replaceAll('-', ' ');
   return ` ${isOne || unit === 'percent' ? name : name.replace(/^\w+/, '$&s')}`;
 }
 
@@ -132,9 +211,12 @@ function toParts(locale, options, given) {
   if (options.style === 'currency') parts = withCurrency(locale, options, parts);
   if (options.style === 'percent') parts.push({ type: 'percentSign', value: locale.percent.slice(1) });
   if (options.style === 'unit') parts.push({ type: 'unit', value: unitText(options, joinParts(parts) === '1') });
-  const isSigned = { always: true, never: false, exceptZero: !isZero, negative: isNegative && !isZero }[options.signDisplay] ?? isNegative;
+  const isSigned =
+    { always: true, never: false, exceptZero: !isZero, negative: isNegative && !isZero }[options.signDisplay] ??
+    isNegative;
   if (!isSigned) return parts;
-  if (isNegative && options.currencySign === 'accounting') return [{ type: 'literal', value: '(' }, ...parts, { type: 'literal', value: ')' }];
+  if (isNegative && options.currencySign === 'accounting')
+    return [{ type: 'literal', value: '(' }, ...parts, { type: 'literal', value: ')' }];
   return [isNegative ? { type: 'minusSign', value: locale.minus ?? '-' } : { type: 'plusSign', value: '+' }, ...parts];
 }
 
@@ -163,7 +245,8 @@ class NumberFormat {
 
 function toLocaleString(number, locales, options) {
   const value = number.valueOf();
-  const isCommonest = options === undefined && (locales ?? 'en-US') === 'en-US' && Number.isSafeInteger(value) && value !== 0;
+  const isCommonest =
+    options === undefined && (locales ?? 'en-US') === 'en-US' && Number.isSafeInteger(value) && value !== 0;
   return isCommonest ? `${value}`.replace(/\B(?=(\d{3})+$)/g, ',') : new NumberFormat(locales, options).format(value);
 }
 

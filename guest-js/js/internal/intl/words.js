@@ -44,8 +44,14 @@ exports.ListFormat = class ListFormat {
 
 /** The short form, the narrow form, and the short plural where it differs. */
 const TIME_UNITS = {
-  second: ['sec.', 's'], minute: ['min.', 'm'], hour: ['hr.', 'h'], day: ['day', 'd', 'days'], week: ['wk.', 'w'],
-  month: ['mo.', 'mo'], quarter: ['qtr.', 'q', 'qtrs.'], year: ['yr.', 'y'],
+  second: ['sec.', 's'],
+  minute: ['min.', 'm'],
+  hour: ['hr.', 'h'],
+  day: ['day', 'd', 'days'],
+  week: ['wk.', 'w'],
+  month: ['mo.', 'mo'],
+  quarter: ['qtr.', 'q', 'qtrs.'],
+  year: ['yr.', 'y'],
 };
 
 exports.RelativeTimeFormat = class RelativeTimeFormat {
@@ -70,14 +76,20 @@ exports.RelativeTimeFormat = class RelativeTimeFormat {
     if (!Object.hasOwn(TIME_UNITS, unit)) throw new RangeError(`Invalid unit argument for format() '${units}'`);
     const [short, narrow, plural = short] = TIME_UNITS[unit];
     const count = Math.abs(value).toLocaleString();
-    const names = { long: [` ${unit}`, ` ${unit}s`], short: [` ${short}`, ` ${plural}`], narrow: [narrow, narrow] }[style];
+    const names = { long: [` ${unit}`, ` ${unit}s`], short: [` ${short}`, ` ${plural}`], narrow: [narrow, narrow] }[
+      style
+    ];
     const span = count + names[Number(count !== '1')];
-    return (numeric === 'auto' && this.#idiom(value, unit)) || (value < 0 || Object.is(value, -0) ? `${span} ago` : `in ${span}`);
+    return (
+      (numeric === 'auto' && this.#idiom(value, unit)) ||
+      (value < 0 || Object.is(value, -0) ? `${span} ago` : `in ${span}`)
+    );
   }
 };
 
 const SEGMENTS = {
-  grapheme: /\r\n|\p{RI}{2}|[^][\p{M}\p{Emoji_Modifier}\u{e0020}-\u{e007f}]*(?:\u200d\p{Extended_Pictographic}?[\p{M}\p{Emoji_Modifier}]*)*/gu,
+  grapheme:
+    /\r\n|\p{RI}{2}|[^][\p{M}\p{Emoji_Modifier}\u{e0020}-\u{e007f}]*(?:\u200d\p{Extended_Pictographic}?[\p{M}\p{Emoji_Modifier}]*)*/gu,
   word: /[\p{L}\p{N}_](?:[\p{L}\p{N}\p{M}_]|(?<=\p{L})['’.](?=\p{L})|(?<=\d)[.,](?=\d))*| +|\r\n|[^]\p{M}*/gu,
   sentence: /[^]+?(?:[!?]+["')]*\s*|\.+["')]*\s+(?![\sa-z])|\n|$)/gu,
 };
@@ -91,6 +103,11 @@ exports.Segmenter = class Segmenter {
 
   segment(input) {
     const kind = (segment) => this.#granularity === 'word' && { isWordLike: /^[\p{L}\p{N}_]/u.test(segment) };
-    return Array.from(input.matchAll(SEGMENTS[this.#granularity]), ({ 0: segment, index }) => ({ segment, index, input, ...kind(segment) }));
+    return Array.from(input.matchAll(SEGMENTS[this.#granularity]), ({ 0: segment, index }) => ({
+      segment,
+      index,
+      input,
+      ...kind(segment),
+    }));
   }
 };

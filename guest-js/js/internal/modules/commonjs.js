@@ -9,14 +9,24 @@ let mainModule;
 class Module {
   /** @param {string} filename @param {Module} [parent] */
   constructor(filename, parent) {
-    Object.assign(this, { id: filename, path: directoryOf(filename), exports: {}, filename, loaded: false, children: [] });
+    Object.assign(this, {
+      id: filename,
+      path: directoryOf(filename),
+      exports: {},
+      filename,
+      loaded: false,
+      children: [],
+    });
     Object.defineProperties(this, { parent: { value: parent ?? null }, require: { value: makeRequire(this) } });
   }
 }
 
 function main() {
   if (!mainModule) {
-    mainModule = Object.assign(new Module(engine.mainScript()[0]), { id: '.' });
+    mainModule = Object.assign(new Module(engine.mainScript()[0]), {
+      id: '.',
+      exports: require('internal/bootstrap').mainExports(),
+    });
     cache[mainModule.filename] = mainModule;
   }
   return mainModule;

@@ -44,7 +44,8 @@ exports.fillMeta = (meta, name) => {
     values.delete(name);
     return;
   }
-  const toUrl = (file) => (file.startsWith('/') ? `file://${encodeURI(file).replace(/[?#]/g, encodeURIComponent)}` : file);
+  const toUrl = (file) =>
+    file.startsWith('/') ? `file://${encodeURI(file).replace(/[?#]/g, encodeURIComponent)}` : file;
   Object.assign(meta, { dirname: directoryOf(name), filename: name, url: toUrl(name) });
   meta.resolve = (specifier) => toUrl(exports.resolve(specifier, name));
 };

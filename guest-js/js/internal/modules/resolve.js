@@ -25,7 +25,10 @@ function manifestOf(directory) {
 }
 
 /** @param {string} file */
-const readSource = (file) => require('internal/fs/sync').readFileSync(file, 'utf8').replace(/^\ufeff/, '');
+const readSource = (file) =>
+  require('internal/fs/sync')
+    .readFileSync(file, 'utf8')
+    .replace(/^\ufeff/, '');
 
 function* ancestors(directory) {
   for (; directory !== '/'; directory = path().dirname(directory)) yield directory;
@@ -42,13 +45,18 @@ function asFileOrDirectory(base) {
   if (file) return file;
   const main = manifestOf(base)?.main;
   const starts = typeof main === 'string' ? [main, `${main}/index`, 'index'] : ['index'];
-  return starts.values().map((start) => asFile(path().join(base, start))).find(Boolean);
+  return starts
+    .values()
+    .map((start) => asFile(path().join(base, start)))
+    .find(Boolean);
 }
 
 function chooseTarget(target, condition) {
   if (typeof target !== 'object' || target === null) return target;
   const applies = ([key]) => Array.isArray(target) || key === condition || key === 'node' || key === 'default';
-  const choices = Object.entries(target).filter(applies).map(([, choice]) => chooseTarget(choice, condition));
+  const choices = Object.entries(target)
+    .filter(applies)
+    .map(([, choice]) => chooseTarget(choice, condition));
   return choices.find((choice) => choice !== undefined);
 }
 
@@ -84,13 +92,16 @@ function findFile(specifier, directory, condition) {
     return target && findFile(target, root, condition);
   }
   const [, name, subpath] = /^((?:@[^/]*\/)?[^/]*)(.*)$/s.exec(specifier);
-  return ancestors(directory).map((each) => inPackage(`${each}/node_modules/${name}`, subpath, condition)).find(Boolean);
+  return ancestors(directory)
+    .map((each) => inPackage(`${each}/node_modules/${name}`, subpath, condition))
+    .find(Boolean);
 }
 
 function notFound(specifier, directory, condition) {
   const name = specifier.replace(/^node:/, '');
   const advice = ALTERNATIVES.find(([pattern]) => pattern.test(name))?.[1] ?? 'Packages cannot be installed here.';
-  const detail = isPath(specifier) ? `There is no file ${path().resolve(directory, specifier)}.`
+  const detail = isPath(specifier)
+    ? `There is no file ${path().resolve(directory, specifier)}.`
     : `${advice} The built-in modules are: ${BUILTINS.join(', ')}.`;
   const code = condition === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
   return coded(Error, code, `Cannot find module '${specifier}'\n${detail}`);

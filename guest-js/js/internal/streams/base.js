@@ -22,17 +22,25 @@ function inherit(Child, Parent, members) {
 function begin(stream, options, methods) {
   for (const name of [...methods, 'destroy', 'construct']) if (options[name]) stream[`_${name}`] = options[name];
   if (Object.hasOwn(stream, LIFE)) return;
-  const life = { isDestroyed: false, isClosed: false, error: null, autoDestroy: options.autoDestroy ?? true, held: null };
+  const life = {
+    isDestroyed: false,
+    isClosed: false,
+    error: null,
+    autoDestroy: options.autoDestroy ?? true,
+    held: null,
+  };
   hide(stream, LIFE, life);
   options.signal?.addEventListener('abort', () => stream.destroy(require('internal/errors').aborted(options.signal)));
   if (!stream._construct) return;
   life.held = [];
-  addTick(() => stream._construct((error) => {
-    const { held } = life;
-    life.held = null;
-    if (error) stream.destroy(error);
-    held.forEach((work) => work());
-  }));
+  addTick(() =>
+    stream._construct((error) => {
+      const { held } = life;
+      life.held = null;
+      if (error) stream.destroy(error);
+      held.forEach((work) => work());
+    }),
+  );
 }
 
 /** Does `work` once `_construct` has finished. */
@@ -43,7 +51,8 @@ function whenConstructed(stream, work) {
 
 /** Destroys a stream once each of its sides has ended. */
 function retire(stream) {
-  if (stream[LIFE].autoDestroy && stream[READING]?.hasEmittedEnd !== false && stream[WRITING]?.isFinished !== false) stream.destroy();
+  if (stream[LIFE].autoDestroy && stream[READING]?.hasEmittedEnd !== false && stream[WRITING]?.isFinished !== false)
+    stream.destroy();
 }
 
 const lifeMembers = {
@@ -51,11 +60,15 @@ const lifeMembers = {
     const life = this[LIFE];
     if (life.isDestroyed) return this;
     Object.assign(life, { isDestroyed: true, error: error ?? null });
-    whenConstructed(this, () => this._destroy(error ?? null, (outcome) => addTick(() => {
-      life.isClosed = true;
-      if (outcome) this.emit('error', (life.error = outcome));
-      this.emit('close');
-    })));
+    whenConstructed(this, () =>
+      this._destroy(error ?? null, (outcome) =>
+        addTick(() => {
+          life.isClosed = true;
+          if (outcome) this.emit('error', (life.error = outcome));
+          this.emit('close');
+        }),
+      ),
+    );
     return this;
   },
   _destroy(error, callback) {
@@ -94,7 +107,8 @@ function finished(stream, options, callback = options) {
   let isWriting = options.writable !== false && typeof stream.write === 'function' && !stream.writableFinished;
   let isSettled = false;
   const settle = (error) => isSettled || ((isSettled = true), callback(error));
-  const closesItself = () => stream[LIFE]?.autoDestroy && stream.readableEnded !== false && stream.writableFinished !== false;
+  const closesItself = () =>
+    stream[LIFE]?.autoDestroy && stream.readableEnded !== false && stream.writableFinished !== false;
   const check = () => isReading || isWriting || closesItself() || settle();
   const early = () => streamError('ERR_STREAM_PREMATURE_CLOSE', 'Premature close');
   const handlers = Object.entries({
@@ -110,5 +124,17 @@ function finished(stream, options, callback = options) {
 }
 
 module.exports = {
-  READING, Stream, WRITING, begin, finished, hide, inherit, lifeMembers, limitsOf, retire, streamError, toChunk, whenConstructed,
+  READING,
+  Stream,
+  WRITING,
+  begin,
+  finished,
+  hide,
+  inherit,
+  lifeMembers,
+  limitsOf,
+  retire,
+  streamError,
+  toChunk,
+  whenConstructed,
 };

@@ -28,11 +28,14 @@ class PipeReader extends Readable {
   }
 
   _read() {
-    files.whenReadable(this.fd).then(() => {
-      if (this.destroyed) return;
-      const data = files.read(this.fd, CHUNK);
-      this.push(data.length > 0 ? asBuffer(data) : null);
-    }).catch((error) => this.destroy(error));
+    files
+      .whenReadable(this.fd)
+      .then(() => {
+        if (this.destroyed) return;
+        const data = files.read(this.fd, CHUNK);
+        this.push(data.length > 0 ? asBuffer(data) : null);
+      })
+      .catch((error) => this.destroy(error));
     this.#updateRef();
   }
 
@@ -70,7 +73,9 @@ class PipeWriter extends Writable {
   _write(chunk, encoding, callback) {
     const broken = () => Object.assign(new Error('write EPIPE'), { errno: -32, code: 'EPIPE', syscall: 'write' });
     // A real pipe would have taken a short write before the child could go.
-    files.writeLater(this.fd, chunk).then((isWritten) => callback(isWritten || chunk.length <= CHUNK ? null : broken()));
+    files
+      .writeLater(this.fd, chunk)
+      .then((isWritten) => callback(isWritten || chunk.length <= CHUNK ? null : broken()));
   }
 
   _destroy(error, callback) {

@@ -7,8 +7,21 @@ const { READING, Stream, streamError } = base;
 
 function Readable(options = {}) {
   if (!(this instanceof Stream)) return new Readable(options);
-  const flags = { isFlowing: null, isReading: false, isEnded: false, hasEmittedEnd: false, isScheduled: false, hasNews: false };
-  base.hide(this, READING, { ...base.limitsOf(options, 'readable'), ...flags, chunks: [], length: 0, pipes: new Map() });
+  const flags = {
+    isFlowing: null,
+    isReading: false,
+    isEnded: false,
+    hasEmittedEnd: false,
+    isScheduled: false,
+    hasNews: false,
+  };
+  base.hide(this, READING, {
+    ...base.limitsOf(options, 'readable'),
+    ...flags,
+    chunks: [],
+    length: 0,
+    pipes: new Map(),
+  });
   base.begin(this, options, ['read']);
   if (options.encoding) this.setEncoding(options.encoding);
 }
@@ -44,8 +57,14 @@ function schedule(stream, state) {
 }
 
 function take(state, size) {
-  if (state.isObjects || (size === undefined && (state.isFlowing || state.chunks.length === 1))) return state.chunks.shift();
-  const whole = state.chunks.length === 1 ? state.chunks[0] : state.decoder ? state.chunks.join('') : require('buffer').Buffer.concat(state.chunks);
+  if (state.isObjects || (size === undefined && (state.isFlowing || state.chunks.length === 1)))
+    return state.chunks.shift();
+  const whole =
+    state.chunks.length === 1
+      ? state.chunks[0]
+      : state.decoder
+        ? state.chunks.join('')
+        : require('buffer').Buffer.concat(state.chunks);
   state.chunks = size < whole.length ? [whole.slice(size)] : [];
   return whole.slice(0, size);
 }
@@ -130,7 +149,10 @@ base.inherit(Readable, Stream, {
     const state = this[READING];
     state.decoder = new (require('string_decoder').StringDecoder)(encoding);
     if (state.isObjects) return this;
-    const text = state.chunks.splice(0).map((chunk) => state.decoder.write(chunk)).join('');
+    const text = state.chunks
+      .splice(0)
+      .map((chunk) => state.decoder.write(chunk))
+      .join('');
     state.length = 0;
     store(state, text, 'push');
     return this;
@@ -164,9 +186,15 @@ base.inherit(Readable, Stream, {
   },
   pipe(target, { end = true } = {}) {
     const isStandard = (target.fd === 1 || target.fd === 2) && !(target instanceof Stream);
-    const ours = { data: (chunk) => target.write(chunk) === false && this.pause(), end: () => end && !isStandard && target.end() };
+    const ours = {
+      data: (chunk) => target.write(chunk) === false && this.pause(),
+      end: () => end && !isStandard && target.end(),
+    };
     const theirs = { drain: () => this.resume(), close: () => this.unpipe(target) };
-    const links = [[this, ours], [target, theirs]].flatMap(([on, all]) => Object.entries(all).map((link) => [on, ...link]));
+    const links = [
+      [this, ours],
+      [target, theirs],
+    ].flatMap(([on, all]) => Object.entries(all).map((link) => [on, ...link]));
     for (const [emitter, name, listener] of links) emitter.on(name, listener);
     this[READING].pipes.set(target, links);
     if (this.readableEnded) addTick(ours.end);
@@ -225,7 +253,10 @@ Readable.from = (source, options) => {
     highWaterMark: 1,
     ...options,
     read() {
-      iterator.next().then(({ done, value }) => this.push(done ? null : value)).catch((error) => this.destroy(error));
+      iterator
+        .next()
+        .then(({ done, value }) => this.push(done ? null : value))
+        .catch((error) => this.destroy(error));
     },
     destroy(error, callback) {
       iterator.return().catch(() => {});

@@ -7,9 +7,23 @@ const { Stream, WRITING, streamError } = base;
 
 function Writable(options = {}) {
   if (!(this instanceof Stream)) return new Writable(options);
-  const flags = { isBusy: false, isEnded: false, isFinished: false, needsDrain: false, keepsStrings: options.decodeStrings === false };
+  const flags = {
+    isBusy: false,
+    isEnded: false,
+    isFinished: false,
+    needsDrain: false,
+    keepsStrings: options.decodeStrings === false,
+  };
   const encoding = options.defaultEncoding ?? 'utf8';
-  base.hide(this, WRITING, { ...base.limitsOf(options, 'writable'), ...flags, encoding, queue: [], next: 0, length: 0, corks: 0 });
+  base.hide(this, WRITING, {
+    ...base.limitsOf(options, 'writable'),
+    ...flags,
+    encoding,
+    queue: [],
+    next: 0,
+    length: 0,
+    corks: 0,
+  });
   base.begin(this, options, ['write', 'writev', 'final']);
 }
 
@@ -20,12 +34,17 @@ function pump(stream, state) {
     if (state.next === state.queue.length) [state.queue, state.next] = [[], 0];
     let isSync = true;
     state.isBusy = true;
-    base.whenConstructed(stream, () => stream.destroyed || stream._write(chunk, encoding, (error) => {
-      [state.isBusy, state.length] = [false, state.length - size];
-      if (callback) addTick(() => callback(error ?? null));
-      if (error) stream.destroy(error);
-      else if (!isSync) pump(stream, state);
-    }));
+    base.whenConstructed(
+      stream,
+      () =>
+        stream.destroyed ||
+        stream._write(chunk, encoding, (error) => {
+          [state.isBusy, state.length] = [false, state.length - size];
+          if (callback) addTick(() => callback(error ?? null));
+          if (error) stream.destroy(error);
+          else if (!isSync) pump(stream, state);
+        }),
+    );
     isSync = false;
   }
   if (!state.isBusy && (state.needsDrain || state.isEnded) && !state.isSettling) {
@@ -71,10 +90,17 @@ const members = {
     const state = this[WRITING];
     if (typeof encoding === 'function') [callback, encoding] = [encoding];
     encoding ??= state.encoding;
-    if (chunk === null) throw require('internal/errors').coded(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
-    if (!state.isObjects && !(state.keepsStrings && typeof chunk === 'string')) [chunk, encoding] = [base.toChunk(chunk, encoding), 'buffer'];
+    if (chunk === null)
+      throw require('internal/errors').coded(
+        TypeError,
+        'ERR_STREAM_NULL_VALUES',
+        'May not write null values to stream',
+      );
+    if (!state.isObjects && !(state.keepsStrings && typeof chunk === 'string'))
+      [chunk, encoding] = [base.toChunk(chunk, encoding), 'buffer'];
     if (state.isEnded || this.destroyed) {
-      const error = state.isEnded ? streamError('ERR_STREAM_WRITE_AFTER_END', 'write after end')
+      const error = state.isEnded
+        ? streamError('ERR_STREAM_WRITE_AFTER_END', 'write after end')
         : streamError('ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
       if (callback) addTick(() => callback(error));
       this.destroy(error);
@@ -92,7 +118,11 @@ const members = {
     const callback = typeof args.at(-1) === 'function' ? args.pop() : undefined;
     if (args[0] !== undefined && args[0] !== null) this.write(args[0], args[1]);
     if (callback && state.isFinished) addTick(callback);
-    else if (callback) this.prependOnceListener('finish', () => callback(null)).once('close', () => state.isFinished || callback(this.errored));
+    else if (callback)
+      this.prependOnceListener('finish', () => callback(null)).once(
+        'close',
+        () => state.isFinished || callback(this.errored),
+      );
     [state.isEnded, state.corks] = [true, 0];
     pump(this, state);
     return this;
@@ -137,7 +167,9 @@ base.inherit(Writable, Stream, members);
 // A duplex stream is writable too, though it inherits from `Readable`.
 Object.defineProperty(Writable, Symbol.hasInstance, {
   value(object) {
-    return this === Writable ? object?.[WRITING] !== undefined : Object.prototype.isPrototypeOf.call(this.prototype, object);
+    return this === Writable
+      ? object?.[WRITING] !== undefined
+      : Object.prototype.isPrototypeOf.call(this.prototype, object);
   },
 });
 

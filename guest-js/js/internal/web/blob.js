@@ -15,7 +15,9 @@ class Blob {
 
   constructor(parts = [], { type = '' } = {}) {
     const isBinary = (part) => ArrayBuffer.isView(part) || part instanceof ArrayBuffer;
-    this.#bytes = Buffer.concat(Array.from(parts, (part) => (part instanceof Blob ? part.#bytes : toBytes(isBinary(part) ? part : `${part}`))));
+    this.#bytes = Buffer.concat(
+      Array.from(parts, (part) => (part instanceof Blob ? part.#bytes : toBytes(isBinary(part) ? part : `${part}`))),
+    );
     this.size = this.#bytes.length;
     this.type = type.toLowerCase();
   }

@@ -32,9 +32,11 @@ function clone(value, copies) {
   const open = { writable: true, configurable: true };
   if (kind === 'Map') value.forEach((item, key) => copy.set(clone(key, copies), clone(item, copies)));
   if (kind === 'Set') value.forEach((item) => copy.add(clone(item, copies)));
-  if (kind === 'Error' && 'cause' in value) Object.defineProperty(copy, 'cause', { ...open, value: clone(value.cause, copies) });
+  if (kind === 'Error' && 'cause' in value)
+    Object.defineProperty(copy, 'cause', { ...open, value: clone(value.cause, copies) });
   for (const key of kind === 'Object' || kind === 'Array' ? Object.keys(value) : []) {
-    if (key === '__proto__') Object.defineProperty(copy, key, { ...open, enumerable: true, value: clone(value[key], copies) });
+    if (key === '__proto__')
+      Object.defineProperty(copy, key, { ...open, enumerable: true, value: clone(value[key], copies) });
     else copy[key] = clone(value[key], copies);
   }
   return copy;

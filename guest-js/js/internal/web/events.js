@@ -6,7 +6,13 @@ class Event {
   defaultPrevented = false;
 
   constructor(type, { bubbles = false, cancelable = false } = {}) {
-    Object.assign(this, { type, bubbles, cancelable, target: null, timeStamp: require('perf_hooks').performance.now() });
+    Object.assign(this, {
+      type,
+      bubbles,
+      cancelable,
+      target: null,
+      timeStamp: require('perf_hooks').performance.now(),
+    });
   }
 
   preventDefault() {

@@ -14,7 +14,10 @@ function toMultipart(form) {
   const boundary = `----formdata-${toText(native('system').randomBytes(12), 'hex')}`;
   const quoted = (text) => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
   const parts = [...form].flatMap(([name, value]) => {
-    const file = typeof value === 'string' ? '' : `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}`;
+    const file =
+      typeof value === 'string'
+        ? ''
+        : `; filename=${quoted(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}`;
     return [`--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}${file}\r\n\r\n`, value, '\r\n'];
   });
   return new (blobs().Blob)([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
@@ -94,7 +97,8 @@ class Request extends Body {
     super(body, headers);
     Object.assign(this, { url: from.url, method: method.toUpperCase() });
     Object.assign(this, { redirect: init?.redirect ?? from.redirect ?? 'follow', signal: init?.signal ?? from.signal });
-    if (contentOf(this) && /^(GET|HEAD)$/.test(this.method)) throw new TypeError('Request with GET/HEAD method cannot have body.');
+    if (contentOf(this) && /^(GET|HEAD)$/.test(this.method))
+      throw new TypeError('Request with GET/HEAD method cannot have body.');
   }
 
   clone() {
@@ -115,7 +119,14 @@ class Response extends Body {
 
   constructor(body, { status = 200, statusText = '', headers } = {}) {
     super(body, headers);
-    Object.assign(this, { status, statusText, ok: status >= 200 && status < 300, redirected: false, type: 'default', url: '' });
+    Object.assign(this, {
+      status,
+      statusText,
+      ok: status >= 200 && status < 300,
+      redirected: false,
+      type: 'default',
+      url: '',
+    });
   }
 
   clone() {
@@ -145,7 +156,10 @@ function fromDataUrl(url) {
   const [, type, isBase64, data] = /^data:([^,]*?)(;base64)?,(.*)$/s.exec(url) ?? [];
   if (data === undefined) throw failed('invalid data URL');
   const content = toBytes(require('querystring').unescape(data), isBase64 && 'base64');
-  return new Response(content, { statusText: 'OK', headers: { 'content-type': type || 'text/plain;charset=US-ASCII' } });
+  return new Response(content, {
+    statusText: 'OK',
+    headers: { 'content-type': type || 'text/plain;charset=US-ASCII' },
+  });
 }
 
 /** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */
@@ -156,7 +170,11 @@ async function fetch(input, init) {
   const [status, statusText, url, redirects, headers, body] = await send(request, await request.bytes());
   if (typeof status === 'string') throw failed(statusText, FAILURE_CODES[status]);
   if (request.redirect === 'error' && REDIRECT_STATUSES.includes(status)) throw failed('unexpected redirect');
-  const response = new Response(request.method === 'HEAD' || status === 204 ? null : body, { status, statusText, headers });
+  const response = new Response(request.method === 'HEAD' || status === 204 ? null : body, {
+    status,
+    statusText,
+    headers,
+  });
   return Object.assign(response, { redirected: redirects > 0, type: 'basic', url });
 }
 

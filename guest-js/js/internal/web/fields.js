@@ -72,7 +72,8 @@ class Headers extends Fields {
   }
 
   entries() {
-    const pairsOf = (name) => (name === 'set-cookie' ? this.getSetCookie() : [this.get(name)]).map((value) => [name, value]);
+    const pairsOf = (name) =>
+      (name === 'set-cookie' ? this.getSetCookie() : [this.get(name)]).map((value) => [name, value]);
     return [...new Set(this[PAIRS].map(([name]) => name))].sort().flatMap(pairsOf).values();
   }
 }
@@ -80,7 +81,10 @@ class Headers extends Fields {
 class FormData extends Fields {
   append(name, value, filename) {
     const { Blob, File } = require('internal/web/blob');
-    this[PAIRS].push([`${name}`, value instanceof Blob ? new File([value], filename ?? value.name ?? 'blob', value) : `${value}`]);
+    this[PAIRS].push([
+      `${name}`,
+      value instanceof Blob ? new File([value], filename ?? value.name ?? 'blob', value) : `${value}`,
+    ]);
   }
 
   delete(name) {

@@ -1,6 +1,6 @@
-// The reading half of web streams, which is what the bodies of `fetch` need.
+// Web streams, as far as reading and converting the bodies of `fetch` needs them.
 
-exports.ReadableStream = class ReadableStream {
+class ReadableStream {
   #source;
   #controller;
   #started;
@@ -48,7 +48,11 @@ exports.ReadableStream = class ReadableStream {
   getReader() {
     if (this.locked) throw new TypeError('Invalid state: ReadableStream is locked');
     this.locked = true;
-    return { read: () => this.#read(), cancel: (reason) => this.cancel(reason), releaseLock: () => void (this.locked = false) };
+    return {
+      read: () => this.#read(),
+      cancel: (reason) => this.cancel(reason),
+      releaseLock: () => void (this.locked = false),
+    };
   }
 
   async cancel(reason) {
@@ -56,16 +60,74 @@ exports.ReadableStream = class ReadableStream {
     if (!this.#ending) await (this.#controller.close(), this.#source.cancel?.(reason));
   }
 
-  pipeThrough() {
-    throw require('internal/errors').unsupported('Piping a web stream', 'use for await, or Readable.fromWeb from node:stream');
+  pipeThrough({ writable, readable }) {
+    this.pipeTo(writable).catch(() => {});
+    return readable;
   }
 
-  pipeTo() {
-    this.pipeThrough();
+  async pipeTo(target) {
+    const writer = target.getWriter();
+    try {
+      for await (const chunk of this) await writer.write(chunk);
+    } catch (error) {
+      await writer.abort(error);
+      throw error;
+    }
+    await writer.close();
   }
 
   [Symbol.asyncIterator]() {
     const { read, cancel } = this.getReader();
     return { next: read, return: () => cancel().then(() => ({ done: true })) };
   }
-};
+}
+
+class WritableStream {
+  #sink;
+  #last;
+
+  /** @param {{ start?: Function, write?: Function, close?: Function, abort?: Function }} [sink] */
+  constructor(sink = {}) {
+    this.#sink = sink;
+    this.#last = Promise.resolve(sink.start?.());
+  }
+
+  getWriter() {
+    const inTurn = (name) => (value) => (this.#last = this.#last.then(() => this.#sink[name]?.(value)));
+    const abort = async (reason) => this.#sink.abort?.(reason);
+    return { write: inTurn('write'), close: inTurn('close'), abort, ready: Promise.resolve(), releaseLock() {} };
+  }
+}
+
+class TransformStream {
+  /** @param {{ start?: Function, transform?: Function, flush?: Function }} [transformer] */
+  constructor(transformer = {}) {
+    let output;
+    this.readable = new ReadableStream({ start: (controller) => void (output = controller) });
+    this.writable = new WritableStream({
+      start: () => transformer.start?.(output),
+      write: (chunk) => (transformer.transform ? transformer.transform(chunk, output) : output.enqueue(chunk)),
+      close: () => Promise.try(() => transformer.flush?.(output)).then(output.close, output.error),
+      abort: output.error,
+    });
+  }
+}
+
+class TextDecoderStream extends TransformStream {
+  constructor(...args) {
+    const decoder = new (require('internal/web/text').TextDecoder)(...args);
+    const give = (output, text) => text && output.enqueue(text);
+    super({
+      transform: (chunk, output) => give(output, decoder.decode(chunk, { stream: true })),
+      flush: (output) => give(output, decoder.decode()),
+    });
+  }
+}
+
+class TextEncoderStream extends TransformStream {
+  constructor() {
+    super({ transform: (text, output) => output.enqueue(require('internal/bytes').toBytes(`${text}`)) });
+  }
+}
+
+module.exports = { ReadableStream, TextDecoderStream, TextEncoderStream, TransformStream, WritableStream };

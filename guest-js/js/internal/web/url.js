@@ -5,11 +5,24 @@ const { parseUrl, changeUrl } = native('standards');
 
 const INSPECT = Symbol.for('nodejs.util.inspect.custom');
 /** In the order that the native functions give them. */
-const PARTS = ['href', 'origin', 'protocol', 'username', 'password', 'host', 'hostname', 'port', 'pathname', 'search', 'hash'];
+const PARTS = [
+  'href',
+  'origin',
+  'protocol',
+  'username',
+  'password',
+  'host',
+  'hostname',
+  'port',
+  'pathname',
+  'search',
+  'hash',
+];
 
 const escape = (text) =>
   encodeURIComponent(text.toWellFormed()).replace(/%20|[!'()~]/g, (found) =>
-    (found === '%20' ? '+' : `%${found.charCodeAt(0).toString(16).toUpperCase()}`));
+    found === '%20' ? '+' : `%${found.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
 
 function parseQuery(query) {
   const split = (pair) => /^([^=]*)=?(.*)$/s.exec(pair.replaceAll('+', ' ')).slice(1).map(unescape);
@@ -30,7 +43,11 @@ class URLSearchParams {
   /** @param {string | object | Iterable<[string, string]>} [source] */
   constructor(source) {
     if (typeof source !== 'object' || source === null) this.#pairs = parseQuery(`${source ?? ''}`);
-    else this.#pairs = Array.from(source[Symbol.iterator] ? source : Object.entries(source), ([key, value]) => [`${key}`, `${value}`]);
+    else
+      this.#pairs = Array.from(source[Symbol.iterator] ? source : Object.entries(source), ([key, value]) => [
+        `${key}`,
+        `${value}`,
+      ]);
   }
 
   #update(pairs) {
@@ -115,7 +132,11 @@ const parse = (input, base) => parseUrl(`${input}`, base === undefined ? base : 
 function parseOrThrow(input, base) {
   const parts = parse(input, base);
   if (parts) return parts;
-  throw Object.assign(new TypeError('Invalid URL'), { code: 'ERR_INVALID_URL', input: `${input}` }, base && { base: `${base}` });
+  throw Object.assign(
+    new TypeError('Invalid URL'),
+    { code: 'ERR_INVALID_URL', input: `${input}` },
+    base && { base: `${base}` },
+  );
 }
 
 class URL {
@@ -124,16 +145,19 @@ class URL {
   #reloadParams;
 
   static {
-    PARTS.forEach((name, index) => Object.defineProperty(URL.prototype, name, {
-      enumerable: true,
-      get() {
-        return this.#parts[index];
-      },
-      set(value) {
-        if (name !== 'origin') this.#parts = name === 'href' ? parseOrThrow(value) : changeUrl(this.href, name, `${value}`);
-        this.#reloadParams?.(this.search);
-      },
-    }));
+    PARTS.forEach((name, index) =>
+      Object.defineProperty(URL.prototype, name, {
+        enumerable: true,
+        get() {
+          return this.#parts[index];
+        },
+        set(value) {
+          if (name !== 'origin')
+            this.#parts = name === 'href' ? parseOrThrow(value) : changeUrl(this.href, name, `${value}`);
+          this.#reloadParams?.(this.search);
+        },
+      }),
+    );
   }
 
   static canParse(input, base) {
@@ -172,6 +196,7 @@ class URL {
   }
 }
 
-for (const Kind of [URL, URLSearchParams]) Object.defineProperty(Kind.prototype, Symbol.toStringTag, { value: Kind.name });
+for (const Kind of [URL, URLSearchParams])
+  Object.defineProperty(Kind.prototype, Symbol.toStringTag, { value: Kind.name });
 
 module.exports = { URL, URLSearchParams };

@@ -1,0 +1,71 @@
+// Reads the script's text at the place of an error, to say what the engine's message leaves out.
+
+const engine = native('engine');
+
+const NAME = /^[\w$]+(?:\??\.[\w$]+)*/;
+const NAME_AT_END = /[\w$.?#]*$/;
+const NOT_CALLEES = /^(if|for|while|switch|catch|return|await|typeof|async|function|)$/;
+/** How far from the place a minified line is looked at. */
+const REACH = 200;
+
+/** @param {string} file @param {number} number counted from 1 @returns {string} empty if it cannot be read */
+function lineAt(file, number) {
+  try {
+    const source =
+      file === engine.mainScript()[0] ? engine.mainSource() : require('internal/fs/sync').readFileSync(file, 'utf8');
+    return source.split(/\r?\n/, number)[number - 1] ?? '';
+  } catch {
+    return '';
+  }
+}
+
+function around(site) {
+  const [line, at] = [lineAt(site.getFileName(), site.getLineNumber()), site.getColumnNumber() - 1];
+  return [line.slice(Math.max(0, at - REACH), at), line.slice(at, at + REACH)];
+}
+
+/** The callees of the calls whose arguments are still open at the end of `text`. */
+function enclosingCallees(text) {
+  const callees = [];
+  for (let index = text.length - 1, depth = 0, isInLast = true; index >= 0; index--) {
+    if (')]}'.includes(text[index])) depth++;
+    else if (depth > 0) depth -= Number('([{'.includes(text[index]));
+    else if (text[index] === ',') isInLast = false;
+    else if (text[index] === ';' || (isInLast && text.startsWith('=>', index))) break;
+    else if (text[index] === '(')
+      [callees[callees.length], isInLast] = [NAME_AT_END.exec(text.slice(0, index))[0], true];
+    else if (text[index] === '{' && /(\)|=>|try|else)\s*$/.test(text.slice(0, index))) break;
+  }
+  return callees;
+}
+
+function isBuiltIn(name) {
+  const [root, member, ...rest] = name.split('.');
+  const found = rest.length === 0 && Object.getOwnPropertyDescriptor(globalThis, root)?.value;
+  return typeof (member ? found?.[member] : found) === 'function';
+}
+
+/** The engine points at the callee or into its last argument, so there may be several suspects. */
+function calleeAt(site) {
+  const [before, after] = around(site);
+  const own = /^[\w$.]+(?=\s*\()/.exec(after)?.[0];
+  const suspects = [own ? NAME_AT_END.exec(before)[0] + own : '', ...enclosingCallees(before)];
+  const names = suspects.filter((name) => !NOT_CALLEES.test(name) && !isBuiltIn(name));
+  return names.map((name) => name.replace(/^\??\./, '(intermediate value)$&')).join(' or ');
+}
+
+/** What a `for...of` or a spread at the site goes over, if that is a plain name. */
+function iteratedAt(site) {
+  const [before, after] = around(site);
+  const start = /(?:\bof\s+|\.\.\.)([\w$]+(?:\??\.[\w$]*)*|)$/.exec(before)?.[1];
+  const name = NAME.exec(after)?.[0];
+  return start !== undefined && name && /^\s*[),\]]/.test(after.slice(name.length)) ? start + name : '';
+}
+
+/** Whether the assignment at the site is to a plain name. */
+function isVariableAt(site) {
+  const [before, after] = site?.getFileName() ? around(site) : ['', ''];
+  return !before.endsWith('.') && /^(\+\+|--)?[\w$]+\s*([-+*/|&?]*=|\+\+|--|;|$)/.test(after);
+}
+
+module.exports = { calleeAt, isVariableAt, iteratedAt, lineAt };
