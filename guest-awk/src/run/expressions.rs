@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use guest_regex::Regex;
 
+use super::places::Target;
 use super::{Interpreter, Result, fatal};
 use crate::syntax::tree::{Arithmetic, BUILTINS, Comparison, Expression, Function, Place, Special};
 use crate::value::{Text, Value};
@@ -122,10 +123,18 @@ impl<'p> Interpreter<'p> {
                     return update(number);
                 }
                 let target = self.locate(place)?;
+                if let Target::Element(array, key) = &target
+                    && let Value::Number(number) = array.borrow_mut().slot(key)
+                {
+                    return update(number);
+                }
                 self.modify(&target, |value| {
                     let mut number = value.to_number();
                     update(&mut number).inspect(|_| *value = Value::Number(number))
                 })?
+            }
+            Expression::Read(Place::Field(index)) if let Some(index @ 1.0..) = self.ready_number(index) => {
+                Ok(self.record.field(index as usize)?.to_number())
             }
             _ => Ok(self.value(expression)?.to_number()),
         }

@@ -46,7 +46,14 @@ impl<'p> Interpreter<'p> {
 
     #[inline]
     pub(super) fn key(&mut self, subscript: &'p Expression) -> Result<Key> {
-        Ok(match self.value(subscript)? {
+        let value = match subscript {
+            _ if let Some(number) = self.ready_number(subscript) => Value::Number(number),
+            Expression::Read(Place::Field(index)) if let Some(index @ 1.0..) = self.ready_number(index) => {
+                self.record.field(index as usize)?
+            }
+            _ => self.value(subscript)?,
+        };
+        Ok(match value {
             Value::Number(number) if f64::from(number as i32) == number => Key::Integer(number as i32),
             other => self.to_text(other).into(),
         })
@@ -95,7 +102,16 @@ impl<'p> Interpreter<'p> {
     }
 
     /// The array at a place. Something unset becomes one.
+    #[inline]
     pub(super) fn array(&mut self, place: &'p Place) -> Result<SharedArray> {
+        match place {
+            Place::Global(slot) if let Value::Array(array) = &self.globals[*slot] => Ok(array.clone()),
+            Place::Local(position) if let Value::Array(array) = &self.stack[self.frame + position] => Ok(array.clone()),
+            _ => self.find_or_make_array(place),
+        }
+    }
+
+    fn find_or_make_array(&mut self, place: &'p Place) -> Result<SharedArray> {
         let target = self.locate(place)?;
         match self.load(&target)? {
             Value::Array(array) => Ok(array),

@@ -64,17 +64,24 @@ impl Key {
 
     #[inline]
     fn hash(&self, hasher: &DefaultHashBuilder) -> u64 {
-        match self {
-            Key::Integer(integer) => hasher.hash_one(integer),
-            Key::Text(text) => hasher.hash_one(&**text),
-        }
+        spread(match self {
+            Key::Integer(integer) => (*integer as u32).wrapping_mul(0x9e37_79b1).rotate_left(15),
+            Key::Text(text) => hasher.hash_one(&**text) as u32,
+        })
     }
+}
+
+/// The table takes bits from both ends of a 64-bit hash.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 struct Entry {
     key: Key,
     value: Value,
     birth: u32,
+    /// Kept so that growing the table need not visit every key's text.
+    hash: u32,
 }
 
 #[derive(Default)]
@@ -131,8 +138,8 @@ impl Array {
             Key::Text(text) => Key::Text(text.clone().compacted()),
         };
         self.births = self.births.wrapping_add(1);
-        let entry = Entry { key, value: Value::Unset, birth: self.births };
-        &mut table.insert_unique(hash, entry, |entry| entry.key.hash(&self.hasher)).into_mut().value
+        let entry = Entry { key, value: Value::Unset, birth: self.births, hash: hash as u32 };
+        &mut table.insert_unique(hash, entry, |entry| spread(entry.hash)).into_mut().value
     }
 
     pub fn set(&mut self, key: impl Into<Key>, value: Value) {

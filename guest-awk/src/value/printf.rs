@@ -41,6 +41,7 @@ pub fn format(
         }
         let value = position.map_or_else(|| unused.next(), |position| arguments.get(position)).ok_or_else(missing)?;
         match spec.conversion {
+            b's' if let Some(text) = value.as_text() => write_text(&spec, text, bytes, out),
             b's' => write_text(&spec, &value.clone().into_text(number_format), bytes, out),
             b'c' => write_text(&Spec { precision: None, ..spec }, &character(value, bytes), bytes, out),
             _ => write_number(&spec, value.to_number(), out),

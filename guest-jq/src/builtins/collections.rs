@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Table;
 use crate::error::{Result, Stop, check_depth};
 use crate::value::operators::add;
-use crate::value::{Object, Value, compare, path};
+use crate::value::{Object, SortKey, Value, compare, path};
 
 pub const TABLE: Table = &[
     ("type", 0, |_, input, _| Ok(input.type_name().into())),
@@ -164,21 +164,18 @@ fn unique(value: Value) -> Result<Value> {
 }
 
 /// Pairs of key and item, in order of key.
-fn sorted_by<'v>(items: &'v Value, keys: &'v Value) -> Result<Vec<(Value, &'v Value)>> {
+fn sorted_by<'v>(items: &'v Value, keys: &'v Value) -> Result<Vec<(SortKey<'v>, &'v Value)>> {
     let (Some(items), Some(keys)) = (items.as_array(), keys.as_array()) else {
         return Err(Stop::about_pair(items, keys, "cannot be sorted, as they are not both arrays"));
     };
-    // Each key is the list of a filter's outputs. Nearly always there is one, which is cheaper to compare.
-    let are_single = keys.iter().all(|key| key.as_array().is_some_and(|outputs| outputs.len() == 1));
-    let keys = keys.iter().map(|key| key.child(0).filter(|_| are_single).unwrap_or(key).clone());
-    let mut pairs: Vec<_> = keys.zip(items).collect();
-    pairs.sort_by(|left, right| compare(&left.0, &right.0));
+    let mut pairs: Vec<_> = keys.iter().map(SortKey::new).zip(items).collect();
+    pairs.sort_by(|left, right| left.0.compare(&right.0));
     Ok(pairs)
 }
 
 fn group_by(items: &Value, keys: &Value) -> Result<Value> {
     let pairs = sorted_by(items, keys)?;
-    let groups = pairs.chunk_by(|left, right| left.0 == right.0);
+    let groups = pairs.chunk_by(|left, right| left.0.is_equal(&right.0));
     Ok(groups.map(|group| group.iter().map(|pair| pair.1.clone()).collect()).collect())
 }
 

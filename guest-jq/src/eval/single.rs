@@ -21,7 +21,6 @@ macro_rules! output {
 
 impl<'p> Machine<'p> {
     /// Evaluates a single node while the caller keeps the input.
-    #[inline]
     pub(super) fn operand(
         &mut self,
         node: &'p Node,
@@ -30,6 +29,12 @@ impl<'p> Machine<'p> {
     ) -> Result<Option<Value>> {
         match &node.kind {
             Kind::Constant(value) => Ok(Some(value.clone())),
+            Kind::Variable(binder) => Ok(Some(environment.value(*binder).clone())),
+            Kind::Index { target, key, optional: false }
+                if let (Kind::Identity, Kind::Constant(key)) = (&target.kind, &key.kind) =>
+            {
+                path::index(input, key).map(Some)
+            }
             _ => self.single(node, environment, input.clone()),
         }
     }

@@ -98,3 +98,42 @@ impl PartialEq for Value {
         }
     }
 }
+
+/// The list of a filter's outputs, with a digest of the first that settles most comparisons without a cache miss.
+pub(crate) struct SortKey<'v> {
+    outputs: &'v Value,
+    digest: (u8, u64),
+    /// Nothing is left to compare if the digests are equal.
+    is_complete: bool,
+}
+
+impl<'v> SortKey<'v> {
+    pub fn new(outputs: &'v Value) -> Self {
+        let Some(first) = outputs.child(0) else { return SortKey { outputs, digest: (0, 0), is_complete: true } };
+        let (bits, is_whole) = match first {
+            Value::String(text) => {
+                let mut start = [0; 8];
+                start.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
+                (u64::from_be_bytes(start), text.len() < 8 && !text.ends_with('\0'))
+            }
+            _ if let Some(number) = first.as_number().filter(|number| !number.is_nan()) => {
+                // Adding zero turns -0 into 0. Flipping bits makes the order of doubles that of integers.
+                let bits = (number + 0.0).to_bits();
+                (if number < 0.0 { !bits } else { bits | 1 << 63 }, matches!(first, Value::Number(_)))
+            }
+            _ => (0, matches!(first, Value::Null | Value::Bool(_))),
+        };
+        SortKey { outputs, digest: (rank(first) + 1, bits), is_complete: is_whole && outputs.child(1).is_none() }
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        match self.digest.cmp(&other.digest) {
+            Ordering::Equal if !(self.is_complete && other.is_complete) => compare(self.outputs, other.outputs),
+            ordering => ordering,
+        }
+    }
+
+    pub fn is_equal(&self, other: &Self) -> bool {
+        self.digest == other.digest && ((self.is_complete && other.is_complete) || self.outputs == other.outputs)
+    }
+}

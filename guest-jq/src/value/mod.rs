@@ -10,6 +10,7 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
+pub(crate) use compare::SortKey;
 pub use compare::compare;
 pub use number::Decimal;
 pub use object::Object;
