@@ -105,7 +105,7 @@ fn inspect(text: &str, trusted: &[PublicKey]) -> Result {
     let mut report = format!("issued by {}\n", token.issuer());
     for (index, link) in token.links()?.into_iter().enumerate() {
         let expires = jiff::Timestamp::from_second(link.expires.try_into()?).unwrap_or(jiff::Timestamp::MAX);
-        report += &format!("{} until {expires}:\n", if index == 0 { "allows" } else { "narrowed to" });
+        report += &format!("{} until {expires}:\n", if index == 0 { "allows" } else { "and, narrowed," });
         report.extend(Policy::new(link.allow)?.describe(None).iter().map(|grant| format!("  {}\n", harmless(grant))));
     }
     print(report)?;

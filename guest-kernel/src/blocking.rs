@@ -17,8 +17,6 @@ impl Process {
     pub async fn declare_blocking(&self) {
         self.0.reads_blocking.set(true);
         if self.0.kernel.scheduler.stack.borrow().len() > 1 {
-            // One of them may be waiting for room in a pipe that this process, now held back, will not drain.
-            self.0.kernel.scheduler.stack.borrow().iter().for_each(Process::wake);
             self.yield_now().await;
         }
     }
@@ -36,6 +34,11 @@ impl Process {
     ///
     /// Fails with `Killed` if this process is, and with `Deadlock` if only a buried process could help.
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> Result<T> {
+        self.block_unless(future, &|| false)
+    }
+
+    /// Also fails with `Deadlock` once nothing can run and `is_hopeless` says that waiting will not help.
+    fn block_unless<T>(&self, future: impl Future<Output = T>, is_hopeless: &dyn Fn() -> bool) -> Result<T> {
         let mut future = pin!(future);
         let mut was_woken = false;
         let result = loop {
@@ -46,7 +49,7 @@ impl Process {
             if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
                 break Ok(value);
             }
-            if let Err(errno) = self.run_others_until_woken() {
+            if let Err(errno) = self.run_others_until_woken(is_hopeless) {
                 break Err(errno);
             }
         };
@@ -59,11 +62,7 @@ impl Process {
     pub fn write_blocking(&self, file: &File, data: &[u8]) -> Result<()> {
         for piece in data.chunks(crate::CHUNK) {
             if !file.is_writable() && !self.feeds_stuck_process() {
-                let mut room = pin!(file.writable());
-                let room_or_stuck = std::future::poll_fn(|context| {
-                    if self.feeds_stuck_process() { Poll::Ready(()) } else { room.as_mut().poll(context) }
-                });
-                match self.block_on(room_or_stuck) {
+                match self.block_unless(file.writable(), &|| self.feeds_stuck_process()) {
                     Ok(()) | Err(Errno::Deadlock) => {}
                     Err(errno) => return Err(errno),
                 }
@@ -79,7 +78,7 @@ impl Process {
         if self.is_alive() { Ok(()) } else { Err(Errno::Killed) }
     }
 
-    fn run_others_until_woken(&self) -> Result<()> {
+    fn run_others_until_woken(&self, is_hopeless: &dyn Fn() -> bool) -> Result<()> {
         let kernel = &self.0.kernel;
         loop {
             let progressed = kernel.take_turn();
@@ -88,6 +87,9 @@ impl Process {
             }
             if progressed || kernel.end_background_jobs() {
                 continue;
+            }
+            if is_hopeless() {
+                return Err(Errno::Deadlock);
             }
             if let Some(waiting) = kernel.waiting_state() {
                 kernel.exchange(waiting);

@@ -130,6 +130,11 @@ impl Process {
         self.wake();
     }
 
+    /// Whether this is the process of the run's own script.
+    pub fn is_root(&self) -> bool {
+        self.pid() == ROOT_PID
+    }
+
     /// How the process ended, if it has.
     pub fn exit(&self) -> Option<Exit> {
         self.0.exit.get()

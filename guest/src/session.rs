@@ -66,7 +66,7 @@ impl Session {
     fn configure(&mut self, settings: Settings) {
         self.kernel.set_quotas(settings.quotas);
         self.kernel.set_tracing(settings.trace);
-        for (name, value) in &settings.env {
+        for (name, value) in settings.env.iter().filter(|setting| !self.env.contains(setting)) {
             self.shell.set_exported(name.as_ref(), value.as_ref());
         }
         self.env = settings.env;
@@ -80,11 +80,12 @@ impl Session {
         let process = self.kernel.service_process();
         process.set_env(self.shell.exported_env());
         process.set_cwd(&self.kernel.cwd());
+        let check_shell = |script: &[u8]| {
+            guest_shell::check(&process, &self.shell, script, &|words| predict_tool_call(&process, words))
+        };
         let uses = match language {
-            Language::Shell => {
-                guest_shell::check(&process, &self.shell, script, &|words| predict_tool_call(&process, words))
-            }
-            Language::JavaScript => Vec::new(),
+            Language::Shell => check_shell(script),
+            Language::JavaScript => guest_js::check(&process, script, &check_shell),
         };
         Outcome::Value(wardian_protocol::encode(&uses).into())
     }

@@ -1,6 +1,7 @@
 //! The project's chores.
 
 mod cases;
+mod chores;
 mod differential;
 mod oracle;
 
@@ -11,6 +12,10 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
+  build                             Build the guest and the `wardian` command
+  precompile                        Build, and compile the guest into the user's cache
+  test [ARG...]                     Run every test
+  bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
   differential [--program P] [--seed N] [--count N]
@@ -21,6 +26,10 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let (command, args) = args.split_first().map_or(("", &[][..]), |(command, args)| (command.as_str(), args));
     let result = match command {
+        "build" => chores::build(),
+        "precompile" => chores::precompile(),
+        "test" => chores::test(args),
+        "bench" => chores::bench(args),
         "record" => cases::record(args),
         "cases" => cases::play(args),
         "differential" => differential::run(args),

@@ -141,5 +141,9 @@ impl Interpreter {
         if !error.incomplete {
             self.write_error(format!("{place}: `{:.500}'\n", error.source_line));
         }
+        // bash gives no column. Only the run's own script does, so that what a script captures is as in bash.
+        if matches!(origin, Origin::Script) && self.process.is_root() {
+            self.write_error(format!("{place}, column {}: the error is here\n", error.column));
+        }
     }
 }

@@ -7,6 +7,7 @@ mod shipped;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use wasmtime::Module;
@@ -32,7 +33,17 @@ struct Inner {
     guest: Arc<Guest>,
     /// Guests of other releases, which runs that were saved in mid-script still need.
     other_guests: Mutex<Vec<Arc<Guest>>>,
+    slots_taken: Arc<AtomicU32>,
     options: EngineBuilder,
+}
+
+/// Counts as one live sandbox until it is dropped.
+pub(crate) struct Slot(Arc<AtomicU32>);
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
 }
 
 /// One build of the guest, ready to instantiate.
@@ -94,7 +105,14 @@ impl EngineBuilder {
             None => self.load(&wasmtime, *GUEST_HASH, GUEST_WASM.into()),
         }?;
         let ticker = Ticker::new(wasmtime.clone());
-        Ok(Engine(Arc::new(Inner { wasmtime, ticker, guest, other_guests: Mutex::default(), options: self })))
+        Ok(Engine(Arc::new(Inner {
+            wasmtime,
+            ticker,
+            guest,
+            other_guests: Mutex::default(),
+            slots_taken: Arc::default(),
+            options: self,
+        })))
     }
 
     fn load(&self, engine: &wasmtime::Engine, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
@@ -159,6 +177,12 @@ impl Engine {
 
     pub(crate) fn max_sandboxes(&self) -> u32 {
         self.0.options.max_sandboxes
+    }
+
+    pub(crate) fn take_slot(&self) -> Result<Slot> {
+        let (taken, limit) = (&self.0.slots_taken, self.max_sandboxes());
+        let counted = taken.fetch_update(SeqCst, SeqCst, |count| (count < limit).then_some(count + 1));
+        counted.map(|_| Slot(taken.clone())).map_err(|_| Error::TooManySandboxes(limit))
     }
 
     pub(crate) fn ticker(&self) -> Result<TickerHandle<'_>> {

@@ -18,8 +18,8 @@ pub(crate) use imports::{Host, Template, link};
 pub(crate) use journal::{Recorder, split_entry};
 pub(crate) use link::Link;
 
-use crate::engine::Guest;
-use crate::{Engine, Error, Result, lock};
+use crate::engine::{Guest, Slot};
+use crate::{Error, Result, lock};
 
 /// Why an instance can never be used again.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,21 +54,18 @@ pub(crate) struct Machine {
     step: TypedFunc<u32, ()>,
     memory: Memory,
     link: Arc<Mutex<Link>>,
+    /// Last, so that it is given back only once the memory has been.
+    _slot: Option<Slot>,
 }
 
 impl Machine {
-    pub async fn new(engine: &Engine, guest: &Guest, link: Arc<Mutex<Link>>) -> Result<Self> {
+    pub async fn new(slot: Option<Slot>, guest: &Guest, link: Arc<Mutex<Link>>) -> Result<Self> {
         let mut store = Host::store(guest.template.engine(), link.clone());
         store.epoch_deadline_async_yield_and_update(1);
         store.set_epoch_deadline(1);
-        let instance = guest.template.instantiate(&mut store).await.map_err(|error| {
-            if error.is::<wasmtime::PoolConcurrencyLimitError>() {
-                return Error::TooManySandboxes(engine.max_sandboxes());
-            }
-            Error::engine(error)
-        })?;
+        let instance = guest.template.instantiate(&mut store).await.map_err(Error::engine)?;
         let (step, memory) = guest.template.exports(&mut store, &instance).map_err(Error::engine)?;
-        Ok(Self { store: Some(store), call: None, step, memory, link })
+        Ok(Self { store: Some(store), call: None, step, memory, link, _slot: slot })
     }
 
     /// Gives the guest one step and returns its report. Every few milliseconds of guest work

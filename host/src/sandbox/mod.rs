@@ -104,7 +104,7 @@ impl Sandbox {
 
     /// Frees its slot and most of its memory, until it is next used.
     pub fn hibernate(&mut self) -> Result<()> {
-        block_on(self.state.hibernate(&self.setup, self.paused.is_some()))
+        self.state.hibernate(self.paused.is_some())
     }
 
     /// Names this sandbox in the audit log, and starts the id of each of its calls.

@@ -83,7 +83,7 @@ pub(crate) fn max_saved_size(limits: &Limits) -> u64 {
 impl Sandbox {
     /// A copy with its own files and random stream. It shares this sandbox's budgets, so forking multiplies no authority.
     pub fn fork(&mut self) -> Result<Self> {
-        let state = block_on(self.state.fork(&self.setup, self.paused.is_some()))?;
+        let state = self.state.fork(&self.setup, self.paused.is_some())?;
         let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
         if let Some(paused) = &mut self.paused {
             let (unread, is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
@@ -123,7 +123,7 @@ impl Sandbox {
     pub(crate) fn save(&mut self) -> Result<Saved> {
         let (mut saved, mut suspended) = (Saved::default(), None);
         if let Some(paused) = &mut self.paused {
-            let (now, before) = block_on(self.state.checkpoints(&self.setup, true))?;
+            let (now, before) = self.state.checkpoints(true)?;
             let (unread, stdin_is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
             saved.put_checkpoint("now", now);
             saved.put_checkpoint("before", before.unwrap_or_default());

@@ -12,6 +12,7 @@ use super::Setup;
 use crate::engine::Guest;
 use crate::machine::{Image, Link, Machine, Pristine, Trap};
 use crate::system::{Clocks, Seeds};
+use crate::threads::block_on;
 use crate::{Engine, Error, Result, lock};
 
 /// Replay happens only after a trap, so it may cost this much more than an image before one is taken.
@@ -77,7 +78,7 @@ impl GuestState {
         let in_use = self.memory_size().saturating_sub(wardian_protocol::STACK_BYTES as u64);
         let is_long = journalled.is_none_or(|bytes| bytes > JOURNAL_ALLOWANCE.max(in_use));
         if is_long || self.replay_time > REPLAY_ALLOWANCE + Duration::from_nanos(in_use * REPLAY_NANOSECONDS_PER_BYTE) {
-            self.take_image(&setup.engine).await?;
+            self.take_image()?;
         }
         let mut link = lock(&self.link);
         link.journal.set_mark();
@@ -162,7 +163,7 @@ impl GuestState {
     ) -> Result<()> {
         let failed =
             |why: &dyn std::fmt::Display| Error::Stored(format!("the sandbox's state cannot be rebuilt: {why}"));
-        let mut machine = Machine::new(engine, &self.guest, self.link.clone()).await?;
+        let mut machine = Machine::new(Some(engine.take_slot()?), &self.guest, self.link.clone()).await?;
         if let Some(image) = &self.image {
             machine.restore(image).map_err(|trap| failed(&trap))?;
         }
@@ -178,9 +179,9 @@ impl GuestState {
     }
 
     /// Replaces the journal with an image. Does nothing while the guest has a stack.
-    async fn take_image(&mut self, engine: &Engine) -> Result<()> {
+    fn take_image(&mut self) -> Result<()> {
         let guest = self.guest.clone();
-        let pristine = pristine(engine, &guest).await?;
+        let pristine = pristine(&guest)?;
         let Some(memory) = self.machine.as_ref().and_then(Machine::memory) else { return Ok(()) };
         let image = Arc::new(Image::take(memory, pristine, self.image.as_deref()));
         let (earlier, journal) = (self.image.replace(image), &mut lock(&self.link).journal);
@@ -193,12 +194,12 @@ impl GuestState {
     }
 
     /// The state as it is, and, in the middle of a run, as it was before.
-    pub async fn checkpoints(&mut self, setup: &Setup, is_suspended: bool) -> Result<(Checkpoint, Option<Checkpoint>)> {
+    pub fn checkpoints(&mut self, is_suspended: bool) -> Result<(Checkpoint, Option<Checkpoint>)> {
         if self.in_command && !is_suspended {
             self.roll_back();
         }
         if self.machine.is_some() && lock(&self.link).journal.bytes().is_none_or(|bytes| !bytes.is_empty()) {
-            self.take_image(&setup.engine).await?;
+            self.take_image()?;
         }
         let now = self.checkpoint()?;
         let at_mark =
@@ -221,8 +222,8 @@ impl GuestState {
     }
 
     /// A copy with a random stream of its own.
-    pub async fn fork(&mut self, setup: &Setup, is_suspended: bool) -> Result<Self> {
-        let (now, before) = self.checkpoints(setup, is_suspended).await?;
+    pub fn fork(&mut self, setup: &Setup, is_suspended: bool) -> Result<Self> {
+        let (now, before) = self.checkpoints(is_suspended)?;
         let mut link = lock(&self.link);
         let mut fork = Self::on(self.guest.clone(), Link::new(link.clocks, link.seeds.split()?, &setup.limits));
         fork.install(now, before);
@@ -230,8 +231,8 @@ impl GuestState {
         Ok(fork)
     }
 
-    pub async fn hibernate(&mut self, setup: &Setup, is_suspended: bool) -> Result<()> {
-        self.checkpoints(setup, is_suspended).await?;
+    pub fn hibernate(&mut self, is_suspended: bool) -> Result<()> {
+        self.checkpoints(is_suspended)?;
         self.machine = None;
         Ok(())
     }
@@ -261,11 +262,13 @@ impl GuestState {
     }
 }
 
-async fn pristine<'a>(engine: &Engine, guest: &'a Guest) -> Result<&'a Pristine> {
+fn pristine(guest: &Guest) -> Result<&Pristine> {
+    static SPARE_SLOT: Mutex<()> = Mutex::new(());
+    let _turn = guest.pristine.get().is_none().then(|| lock(&SPARE_SLOT));
     if let Some(pristine) = guest.pristine.get() {
         return Ok(pristine);
     }
-    let machine = Machine::new(engine, guest, Link::for_initializing()).await?;
+    let machine = block_on(Machine::new(None, guest, Link::for_initializing()))?;
     Ok(guest.pristine.get_or_init(|| Pristine::of(machine.memory().unwrap_or_default())))
 }
 

@@ -1,0 +1,58 @@
+//! Stored sessions, across processes.
+
+use crate::support::*;
+
+const PAID_ONCE: &str = "{\"amount\":1}\n{\"amount\":20}\n{\"amount\":3}\n";
+
+#[test]
+fn a_new_process_finishes_a_run_that_waited_for_approval() {
+    let shell = "for n in 1 20 3; do tool pay --amount $n | jq .amount; done";
+    let script = "for (const amount of [1, 20, 3]) console.log((await pay({ amount })).amount)";
+    for (name, code) in [("a.sh", shell), ("a.js", script)] {
+        let place = Place::with(&[("m.toml", PAYMENTS), (name, code)]);
+        let first =
+            place.sh(&format!("wardian run --manifest m.toml --session s {name}")).ends(75, "pay {\"amount\":20}");
+        assert_eq!(first.stdout, "1\n");
+        place.sh("wardian session show s").ends(0, "1 waiting");
+        place.sh("wardian run --session s -c true").ends(125, "waiting for approval");
+        place.sh("wardian session approve s").ends(125, "needs the tool pay");
+        place.sh("wardian session approve s --manifest m.toml").prints("20\n3\n");
+        place.sh("wardian session approve s --manifest m.toml").ends(125, "no call is waiting");
+        assert_eq!(place.read("paid"), PAID_ONCE);
+    }
+}
+
+#[test]
+fn a_run_with_no_session_is_stored_only_if_it_waits() {
+    let place = Place::with(&[("m.toml", PAYMENTS)]);
+    place.sh("wardian run --manifest m.toml -c true; wardian session list").prints("");
+    let waiting = place
+        .sh("echo input | wardian run --manifest m.toml -c 'tool pay --amount 20; echo $?; cat'")
+        .ends(75, "approve");
+    let command = waiting.stderr.rsplit(": ").next().unwrap().replace("approve", "deny");
+    place.sh(&command).prints("126\ninput\n");
+    assert_eq!(place.read("paid"), "");
+}
+
+#[test]
+fn of_many_processes_that_approve_one_call_only_one_makes_it() {
+    let place = Place::with(&[("m.toml", PAYMENTS)]);
+    place
+        .sh("wardian run --manifest m.toml --session s -c 'for n in 1 20 3; do tool pay --amount $n; done'")
+        .ends(75, "");
+    place.sh("for i in 1 2 3 4 5 6; do wardian session approve s --manifest m.toml & done; wait");
+    assert_eq!(place.read("paid"), PAID_ONCE);
+}
+
+#[test]
+fn sessions_are_forked_exported_and_removed() {
+    let place = Place::with(&[]);
+    place.sh("wardian run --store db --session a -c 'x=1; mkdir d; echo hi > d/f; ln -s d/f near; ln -s /etc/passwd far'").prints("");
+    place.sh("wardian session fork a b --store db; wardian session rm a --store db; wardian session list --store db | cut -f1,2").prints("b\tidle\n");
+    place.sh("wardian run --store db --session b -c 'echo $x'").prints("1\n");
+    place
+        .sh("wardian session export b out --store db && cat out/near && ls out")
+        .ends(0, "left out /workspace/far")
+        .prints("hi\nd\nnear\n");
+    place.sh("wardian session export a other --store db").ends(125, "no session \"a\"");
+}

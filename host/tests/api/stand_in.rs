@@ -1,0 +1,126 @@
+//! A guest that has been taken over: it sends whatever bytes a test gives it.
+
+use std::time::Duration;
+
+use wardian::mount::Mode;
+use wardian::{Allow, Engine, Mount, Output, SandboxBuilder, Script, Stop};
+use wardian_protocol::mount::{Kind, Operation};
+use wardian_protocol::{Call, Outcome, Report, Request, State, encode};
+
+use crate::support::*;
+
+/// Runs a guest whose `step` is `body`, with `data` at address 1024 and a count of its steps at address 0.
+fn run_guest(builder: SandboxBuilder, data: &[u8], body: &str) -> Output {
+    let data: String = data.iter().map(|byte| format!("\\{byte:02x}")).collect();
+    let wasm = wat::parse_str(format!(
+        r#"(module (import "wardian" "send" (func $send (param i32 i32))) (import "wardian" "receive" (func $receive (param i32 i32)))
+             (import "wardian" "exchange" (func $exchange (param i32 i32) (result i32)))
+             (memory (export "memory") 80) (data (i32.const 1024) "{data}") (func (export "wizer-initialize"))
+             (func (export "step") (param $length i32) {body} (i32.store (i32.const 0) (i32.add (i32.load (i32.const 0)) (i32.const 1)))))"#
+    ));
+    let engine = Engine::builder().max_sandboxes(1).cache_directory(None).guest_wasm(&wasm.unwrap()).build().unwrap();
+    builder.engine(&engine).build().unwrap().run(Script::sh("").timeout(Duration::from_millis(500))).unwrap()
+}
+
+/// Makes `calls` in one report, and ends a few steps later.
+fn send_calls(builder: SandboxBuilder, calls: impl IntoIterator<Item = Call>) -> Output {
+    let first = encode(&Report {
+        requests: calls.into_iter().map(|call| Request::Call(1, call)).collect(),
+        state: State::Working,
+    });
+    let last = encode(&Report { requests: Vec::new(), state: State::Done(Outcome::Exited(0)) });
+    let (first_length, last_at, last_length) = (first.len(), 1024 + first.len(), last.len());
+    let body = format!(
+        "(if (i32.load (i32.const 0)) (then (call $send (i32.const {last_at}) (i32.const {last_length})))
+           (else (call $send (i32.const 1024) (i32.const {first_length}))))"
+    );
+    run_guest(builder, &[first, last].concat(), &body)
+}
+
+fn tool(name: &str, json: &[u8]) -> Call {
+    Call::Tool { name: name.into(), arguments: json.to_vec().into() }
+}
+
+#[test]
+fn the_grants_hold_against_calls_that_our_guest_would_never_make() {
+    let (builder, _) = with_pay();
+    let builder = builder.tool(echo_tool("wipe").0).allow(Allow::new("pay").when("amount", "<=10").max_calls(2));
+    let nested = [&b"{\"amount\":1,\"a\":"[..], &[b'['; 100_000]].concat();
+    let refused = [
+        tool("wipe", b"{}"),
+        tool("pay/../wipe", b"{}"),
+        tool("pay\0", b"{\"amount\":1}"),
+        tool("**", b"{\"amount\":1}"),
+        tool("pay", b"{\"amount\":NaN}"),
+        tool("pay", b"{\"amount\":-1e999}"),
+        tool("pay", b"{\"amount\":1}{\"amount\":999}"),
+        tool("pay", b"[{\"amount\":1}]"),
+        tool("pay", b"{\"amount\":1,\"a\":\"\xff\"}"),
+        tool("pay", &nested),
+    ];
+    let output = send_calls(builder, refused.into_iter().chain((1..50).map(|_| tool("pay", b"{\"amount\":1}"))));
+    assert_eq!(Vec::from_iter(output.effects.iter().map(|effect| &effect.description)), ["pay {\"amount\":1}"; 2]);
+}
+
+#[test]
+fn no_more_calls_start_than_may_be_pending() {
+    let builder = with_pay().0.allow(Allow::new("pay")).limits(|limits| limits.pending_calls = 4);
+    assert_eq!(send_calls(builder, (0..1000).map(|_| tool("pay", b"{}"))).usage.tool_calls, 5);
+}
+
+#[test]
+fn mounts_hold_against_paths_that_our_guest_would_never_send() {
+    let root = tree(&[
+        ("outside", "safe"),
+        ("rw/.env", "safe"),
+        ("rw/.git/config", "safe"),
+        ("ro/file", "safe"),
+        ("overlay/file", "safe"),
+    ]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("..", root.path().join("rw/up")).unwrap();
+    let mount = |name: &str, mode| Mount::host(root.path().join(name), format!("/{name}")).mode(mode).deny(".env");
+    let builder = with_pay()
+        .0
+        .mount(mount("rw", Mode::ReadWrite))
+        .mount(mount("ro", Mode::ReadOnly))
+        .mount(mount("overlay", Mode::Overlay));
+    let outside = root.path().join("outside").display().to_string();
+    let paths = ["../outside", "up/outside", &outside, "./.env", ".env\0", ".git//config", ".git/config"]
+        .map(|path| ("/rw", path));
+    let call = |point: &str, path: &str, operation| Call::Mount {
+        point: point.as_bytes().to_vec().into(),
+        path: path.as_bytes().to_vec().into(),
+        operation,
+    };
+    let truncations = paths.into_iter().chain([("/ro", "file"), ("/overlay", "file"), ("/", "outside")]);
+    let truncations = truncations.map(|(point, path)| call(point, path, Operation::SetLength(0)));
+    send_calls(builder, truncations.chain([call("/rw", "proof", Operation::Create { kind: Kind::File, mode: 0o644 })]));
+    for name in ["outside", "rw/.env", "rw/.git/config", "ro/file", "overlay/file"] {
+        assert_eq!(read(&root, name), "safe", "{name}");
+    }
+    assert!(root.path().join("rw/proof").exists());
+}
+
+#[test]
+fn a_guest_that_breaks_the_protocol_is_discarded() {
+    let working = encode(&Report { requests: Vec::new(), state: State::Working });
+    let send = "(call $send (i32.const 1024) (i32.const 2))";
+    for (data, body) in [
+        (&b"\xff\xff"[..], send),
+        (b"\xff\xff\xff\xff\x0f", "(call $send (i32.const 1024) (i32.const 5))"),
+        (&working, ""),
+        (&working, &send.repeat(2)),
+        (&working, "(call $send (i32.const -1) (i32.const 2))"),
+        (&working, "(call $send (i32.const 1024) (i32.const -1))"),
+        (&working, "(call $receive (i32.const -8) (local.get $length))"),
+        (&working, "unreachable"),
+    ] {
+        let output = run_guest(SandboxBuilder::default(), data, body);
+        assert!(matches!(output.stop, Some(Stop::Crashed(_))) && output.rolled_back, "{body}: {output:?}");
+    }
+    for stubborn in ["(loop (br 0))", send, "(loop (drop (call $exchange (i32.const 1024) (i32.const 2))) (br 0))"] {
+        let output = run_guest(SandboxBuilder::default(), &working, stubborn);
+        assert_eq!((output.stop, output.rolled_back), (Some(Stop::Timeout), true), "{stubborn}");
+    }
+}

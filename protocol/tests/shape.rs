@@ -1,0 +1,178 @@
+//! Stored journals and old guests speak these bytes for ever. If this fails, a released message has
+//! changed shape: undo that, and add a variant at the end of its enum, with a line in `shape.txt`.
+
+use std::fmt::Debug;
+
+use wardian_protocol::check::{Item, Use};
+use wardian_protocol::mount::{Change, Entry, Kind, Mode, Operation, Point, Value};
+use wardian_protocol::portable::{NodeKind, Record};
+use wardian_protocol::*;
+
+fn lines<T: serde::Serialize + Debug>(group: &str, messages: impl IntoIterator<Item = T>) -> String {
+    let line = |(index, message)| {
+        format!("{group} {index} {}\n", encode(&message).iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    };
+    messages.into_iter().enumerate().map(line).collect()
+}
+
+fn bytes(text: &str) -> ByteBuf {
+    text.as_bytes().to_vec().into()
+}
+
+fn entry() -> Entry {
+    Entry { kind: Kind::Symlink(bytes("t")), mode: 1, size: 2, modified: -3 }
+}
+
+fn events() -> Vec<Event> {
+    let quotas = Quotas { memory: 1, file_bytes: 2, files: 3, processes: 4, descriptors: 5, pending_calls: 6 };
+    let mounts = [Mode::ReadOnly, Mode::ReadWrite, Mode::Overlay]
+        .map(|mode| Point { path: bytes("p"), mode, is_file: true })
+        .into();
+    let run = Run {
+        language: Language::Shell,
+        name: Some("n".into()),
+        script: bytes("s"),
+        args: vec![bytes("a")],
+        seed: [7; 32],
+        has_tools: true,
+    };
+    let refusals = [RefusalKind::Denied, RefusalKind::Unknown, RefusalKind::Invalid, RefusalKind::Failed];
+    let files = [
+        FileCommand::Read { path: bytes("p"), offset: 1, length: 2 },
+        FileCommand::Write { path: bytes("p"), data: bytes("d"), append: true },
+        FileCommand::List { path: bytes("p") },
+        FileCommand::Remove { path: bytes("p") },
+        FileCommand::Rename { from: bytes("f"), to: bytes("t") },
+        FileCommand::ListChanges { point: bytes("p") },
+        FileCommand::DropChanges { point: bytes("p") },
+    ];
+    let mut events = vec![
+        Event::Configure(Settings { env: vec![("k".into(), "v".into())], quotas, mounts, trace: true }),
+        Event::Run(run),
+        Event::Answer(1, Ok(bytes("a"))),
+        Event::Stop,
+        Event::Export,
+        Event::Import,
+        Event::Check(Language::JavaScript, bytes("s")),
+        Event::Reseed([8; 32]),
+    ];
+    events.extend(refusals.map(|kind| Event::Answer(1, Err(Refusal { kind, message: "m".into() }))));
+    events.extend(files.map(Event::File));
+    events
+}
+
+fn calls() -> Vec<Call> {
+    let headers = vec![("h".into(), bytes("v"))];
+    let request = http::Request { method: "m".into(), url: "u".into(), headers, body: bytes("b"), max_redirects: 1 };
+    let text = || "q".to_owned();
+    let queries = [
+        CatalogQuery::Names,
+        CatalogQuery::List,
+        CatalogQuery::Search(text()),
+        CatalogQuery::Describe(text()),
+        CatalogQuery::Schema(text()),
+    ];
+    let operations = [
+        Operation::Stat,
+        Operation::List,
+        Operation::Read { offset: 1, length: 2 },
+        Operation::Shadow,
+        Operation::Create { kind: Kind::File, mode: 1 },
+        Operation::Create { kind: Kind::Directory, mode: 1 },
+        Operation::Write { offset: 1, data: bytes("d") },
+        Operation::SetLength(1),
+        Operation::SetMode(1),
+        Operation::SetModified(-1),
+        Operation::Remove,
+        Operation::Rename { to: bytes("t") },
+    ];
+    let mut calls = vec![Call::Stdin, Call::Tool { name: "n".into(), arguments: bytes("a") }, Call::Http(request)];
+    calls.extend(queries.map(Call::Catalog));
+    calls.extend(operations.map(|operation| Call::Mount { point: bytes("m"), path: bytes("p"), operation }));
+    calls
+}
+
+fn reports() -> Vec<Report> {
+    let requests = vec![
+        Request::Write(Stream::Stdout, bytes("o")),
+        Request::Write(Stream::Stderr, bytes("e")),
+        Request::Call(1, Call::Stdin),
+        Request::Abandon(2),
+        Request::Trace(Traced::Command, bytes("c")),
+        Request::Trace(Traced::Write, bytes("w")),
+    ];
+    let outcomes = [Outcome::Exited(1), Outcome::Value(bytes("v")), Outcome::Failed { errno: 2, message: "m".into() }];
+    let states = [State::Working, State::Waiting { until: Some(1) }].into_iter().chain(outcomes.map(State::Done));
+    states.map(|state| Report { requests: requests.clone(), state }).collect()
+}
+
+fn http_replies() -> Vec<http::Reply> {
+    use http::FailureKind::*;
+    let headers = vec![("h".into(), bytes("v"))];
+    let response =
+        http::Response { status: 1, reason: "r".into(), url: "u".into(), redirects: 2, headers, body: bytes("b") };
+    let failures = [Resolve, Connect, Tls, Timeout, TooManyRedirects, TooLarge, Other]
+        .map(|kind| Err(http::Failure { kind, message: "m".into() }));
+    [Ok(response)].into_iter().chain(failures).collect()
+}
+
+fn records() -> Vec<Record> {
+    let kinds = [
+        NodeKind::File { size: 1 },
+        NodeKind::Directory,
+        NodeKind::Symlink(bytes("t")),
+        NodeKind::Fifo,
+        NodeKind::Link(bytes("l")),
+    ];
+    let mut records = vec![
+        Record::Data { offset: 1, bytes: bytes("b") },
+        Record::Overlay { point: bytes("p"), is_file: true, changes: vec![(bytes("c"), Some(1))] },
+        Record::Session {
+            cwd: bytes("c"),
+            umask: 1,
+            shell: bytes("s"),
+            state: bytes("j"),
+            env: vec![("k".into(), "v".into())],
+        },
+    ];
+    records.extend(kinds.map(|kind| Record::Node { path: bytes("p"), kind, mode: 1, accessed: 2, modified: -3 }));
+    records
+}
+
+#[test]
+fn released_messages_keep_their_bytes() {
+    let values = [
+        Value::Done,
+        Value::Entry(entry()),
+        Value::Listing(vec![(bytes("n"), entry())]),
+        Value::Data(bytes("d")),
+        Value::Version(Some(1)),
+    ];
+    let items = [
+        Item::SyntaxError { column: 1, message: "m".into() },
+        Item::Command { name: "n".into(), exists: true },
+        Item::Tool { name: "n".into(), arguments: "a".into(), is_whole: true },
+        Item::Path { path: "p".into(), writes: true, is_allowed: false },
+        Item::Url { url: "u".into(), method: Some("m".into()) },
+        Item::Unknown("u".into()),
+    ];
+    let now = [
+        lines(
+            "step",
+            events().into_iter().map(|event| Step { clock: Clock { monotonic: 1, wall: 2 }, events: vec![event] }),
+        ),
+        lines("report", reports()),
+        lines("call", calls()),
+        lines("http", http_replies()),
+        lines("mount", values.map(Ok).into_iter().chain([Err(mount::REFUSED), Err(mount::OVER_QUOTA)])),
+        lines("change", [Change { path: bytes("p"), base: Some(1), now: Some(entry()) }]),
+        lines("use", items.map(|item| Use { line: 9, item })),
+        lines("portable", records()),
+        lines("stack", [STACK_BYTES]),
+    ];
+    assert!(
+        now.concat().lines().eq(include_str!("shape.txt").lines()),
+        "the messages now encode as:\n{}",
+        now.concat()
+    );
+}

@@ -1,0 +1,66 @@
+//! Builds, tests and measures, by calling cargo.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::Result;
+
+/// These need wasmtime, which is built once, for release. The rest are tested natively, with overflow checks.
+const HOST_PACKAGES: [&str; 3] = ["wardian", "wardian-cli", "wardian-capabilities"];
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
+}
+
+fn cargo(args: &[&str]) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Build scripts watch some of what `cargo run` sets for this program, and would all run again.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_about_this_package)) {
+        command.env_remove(name);
+    }
+    command.current_dir(workspace()).args(args);
+    command
+}
+
+fn is_about_this_package(variable: &str) -> bool {
+    variable.starts_with("CARGO_PKG_") || variable.starts_with("CARGO_MANIFEST_")
+}
+
+fn finish(command: &mut Command) -> Result {
+    let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
+    if command.status()?.success() { Ok(()) } else { Err(format!("`cargo {}` failed", words.join(" ")).into()) }
+}
+
+fn each_with(flag: &'static str) -> impl Iterator<Item = &'static str> {
+    HOST_PACKAGES.into_iter().flat_map(move |package| [flag, package])
+}
+
+pub fn build() -> Result {
+    finish(&mut cargo(&["build", "--release", "--locked"]))
+}
+
+pub fn precompile() -> Result {
+    finish(&mut cargo(&["run", "--release", "--locked", "--", "precompile"]))
+}
+
+pub fn test(args: &[String]) -> Result {
+    finish(cargo(&["test", "--locked", "--workspace"]).args(each_with("--exclude")).args(args))?;
+    finish(cargo(&["test", "--locked", "--release"]).args(each_with("--package")).args(args))
+}
+
+pub fn bench(groups: &[String]) -> Result {
+    build()?;
+    let program =
+        std::env::current_exe()?.ancestors().nth(2).ok_or("there is no target directory")?.join("release/wardian");
+    let workloads =
+        std::env::var_os("WARDIAN_WORKLOADS").map_or_else(|| workspace().join("../shared/bench"), Into::into);
+    let mut bench = cargo(&["bench", "--locked", "--bench", "bench"]);
+    finish(
+        bench
+            .args(each_with("--package"))
+            .arg("--")
+            .args(groups)
+            .env("WARDIAN", program)
+            .env("WARDIAN_WORKLOADS", workloads),
+    )
+}
