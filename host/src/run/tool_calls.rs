@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use serde_json::Value;
+use tracing::Instrument;
 use wardian_capabilities::spelling::show_size;
 use wardian_capabilities::{Denial, Request, ToolName, Verdict};
 use wardian_protocol::{CallId, RefusalKind};
@@ -128,7 +129,8 @@ impl Driver<'_> {
         let reply =
             tool.tool.call(ToolCall { id: id.clone(), tool: tool.name.to_string(), arguments, permit, max_result });
         let started = Instant::now();
-        self.launch(guest_id, reply, move |driver, guest_id, result| {
+        let span = tracing::info_span!(target: "wardian", "tool_call", call = id, tool = tool.name.as_str());
+        self.launch(guest_id, reply.instrument(span), move |driver, guest_id, result| {
             let json = result.and_then(|value| serde_json::to_vec(&value).map_err(ToolError::new));
             let outcome = if json.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed };
             driver.record_result(&id, outcome, started, json.as_ref().map_or(0, Vec::len));

@@ -13,6 +13,8 @@ mod state;
 
 use std::sync::Arc;
 
+use tracing::Instrument;
+
 pub use builder::SandboxBuilder;
 pub(crate) use builder::{Setup, is_variable_name};
 pub use check::{Certainty, Finding, Report};
@@ -86,9 +88,9 @@ impl Sandbox {
     ///
     /// Dropping the future rolls the sandbox back to before the run; [`Cancel`](crate::Cancel) keeps its files.
     pub fn run_async(&mut self, script: impl Into<Script>) -> impl Future<Output = Result<Output>> + Send {
-        let script = script.into();
+        let (script, span) = (script.into(), tracing::info_span!(target: "wardian", "run", sandbox = self.id));
         async move {
-            let output = run::drive(self, script).await?;
+            let output = run::drive(self, script).instrument(span).await?;
             if self.paused.is_none() && self.state.is_on_another_guest(&self.setup) {
                 self.move_to_current_guest().await?;
             }

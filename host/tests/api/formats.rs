@@ -99,6 +99,7 @@ fn write_fixtures() {
             )],
             state: State::Waiting { until: None },
         }),
+        encode(&Report { requests: vec![], state: State::Waiting { until: None } }),
         out(b"resumed\n".to_vec()),
         out([&(record.len() as u32).to_le_bytes()[..], &record].concat()),
     ];
