@@ -96,7 +96,8 @@ fn parse(args: &[Vec<u8>]) -> Result<Options, Stop> {
 
 async fn read_script(process: &Process) -> Result<Script, Stop> {
     let Options { code, mut format, runs_tests, preloads, env_files, mut operands } = parse(&process.args())?;
-    let code = if runs_tests { Some(b"await require('node:test').runFiles(process.argv.slice(1))".to_vec()) } else { code };
+    let code =
+        if runs_tests { Some(b"await require('node:test').runFiles(process.argv.slice(1))".to_vec()) } else { code };
     for file in env_files {
         add_variables(process, &file).await?;
     }

@@ -57,7 +57,9 @@ impl Script {
         // The common case needs none of the library.
         if self.format == Format::Detect && self.preloads.is_empty() {
             match compile_function(ctx, "async function()", &self.source, &self.file) {
-                Ok(body) => return body.call((This(instance.call::<Value>(ctx, "internal/bootstrap", "mainExports", ())?),)),
+                Ok(body) => {
+                    return body.call((This(instance.call::<Value>(ctx, "internal/bootstrap", "mainExports", ())?),));
+                }
                 Err(_) => drop(ctx.catch()),
             }
         }
@@ -67,7 +69,8 @@ impl Script {
 
 /// Switches on what is too costly to have unless `source` mentions it.
 pub fn provide_for(ctx: &Ctx<'_>, instance: &Instance, source: &str) -> Result<()> {
-    let is_legacy = |rest: &str| ["$", "lastMatch", "leftContext", "rightContext"].iter().any(|name| rest.starts_with(name));
+    let is_legacy =
+        |rest: &str| ["$", "lastMatch", "leftContext", "rightContext"].iter().any(|name| rest.starts_with(name));
     let needs_last_match = source.split("RegExp.").skip(1).any(is_legacy);
     if needs_last_match { instance.call(ctx, "internal/last_match", "keep", ()) } else { Ok(()) }
 }

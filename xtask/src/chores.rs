@@ -48,6 +48,14 @@ pub fn test(args: &[String]) -> Result {
     finish(cargo(&["test", "--locked", "--release"]).args(each_with("--package")).args(args))
 }
 
+/// In the same two halves as the tests, so that it reuses their build scripts and macros.
+pub fn lint() -> Result {
+    let clippy = || cargo(&["clippy", "--locked", "--all-targets"]);
+    finish(&mut cargo(&["fmt", "--all", "--check"]))?;
+    finish(clippy().arg("--workspace").args(each_with("--exclude")).args(["--", "-D", "warnings"]))?;
+    finish(clippy().arg("--release").args(each_with("--package")).args(["--", "-D", "warnings"]))
+}
+
 pub fn bench(groups: &[String]) -> Result {
     build()?;
     let program =

@@ -15,6 +15,7 @@ Usage: cargo xtask COMMAND
   build                             Build the guest and the `wardian` command
   precompile                        Build, and compile the guest into the user's cache
   test [ARG...]                     Run every test
+  lint                              Run rustfmt and clippy
   bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
         "build" => chores::build(),
         "precompile" => chores::precompile(),
         "test" => chores::test(args),
+        "lint" => chores::lint(),
         "bench" => chores::bench(args),
         "record" => cases::record(args),
         "cases" => cases::play(args),

@@ -31,6 +31,12 @@ fn streams_arguments_and_the_status_pass_through() {
 }
 
 #[test]
+fn nothing_of_the_host_shows_in_the_sandbox() {
+    let look = "TZ=Asia/Tokyo USER=me wardian run -c 'echo $$ $PPID $USER $HOME $(date +%Z) $(hostname) ${REPO-none}'";
+    Place::with(&[]).sh(look).prints("100 1 user /workspace UTC wardian none\n");
+}
+
+#[test]
 fn limits_and_mistakes_have_their_statuses() {
     let place = Place::with(&[("m.toml", "[limits]\ntimeout = \"1h\""), ("bad.toml", "[limit]")]);
     place.sh("wardian run --manifest m.toml --timeout 50ms -c 'sleep 100'").ends(124, "time limit of 50ms");

@@ -27,6 +27,24 @@ impl Destination {
         Ok(path::join(&parent, last))
     }
 
+    /// Makes a regular file and gives its real path. One that is there already is replaced only once `fill` has succeeded.
+    pub async fn write_file(
+        &self,
+        cx: &Context,
+        name: &[u8],
+        fill: impl AsyncFnOnce(&File) -> Result,
+    ) -> Result<Vec<u8>> {
+        let target = self.locate(cx, name)?;
+        if !cx.lstat(&target).is_ok_and(|existing| !existing.is_dir()) {
+            fill(&cx.create(&self.prepare(cx, name, false)?).context("Cannot open")?).await?;
+            return Ok(target);
+        }
+        let beside = path::join(path::dirname(&target), format!(".unpack{:016x}", cx.random()).as_bytes());
+        let filled = fill(&cx.create(&beside).context("Cannot open")?).await;
+        let moved = filled.and_then(|()| cx.rename(&beside, &target).context("Cannot open"));
+        moved.inspect_err(|_| _ = cx.unlink(&beside)).map(|()| target)
+    }
+
     /// Like `locate`, but also makes the directories above, and removes a file or link that is in the way.
     pub fn prepare(&self, cx: &Context, name: &[u8], is_directory: bool) -> Result<Vec<u8>> {
         let target = self.locate(cx, name)?;

@@ -49,3 +49,26 @@ impl Network {
         self.rules.iter().map(|rule| format!("{} {}", rule.methods.join(", "), rule.scope)).collect()
     }
 }
+
+#[cfg(all(test, feature = "http"))]
+mod tests {
+    use wardian_protocol::http::Request;
+
+    use super::*;
+
+    /// Only a rule has a client, so a name that gets no rule has nothing to resolve it.
+    #[test]
+    fn a_denied_name_gets_no_rule_and_so_is_never_resolved() {
+        let network = Network::new(&[Net::new("https://api.example.com/v1/")]).unwrap();
+        let has_rule = |url: &str| {
+            let request = Request { method: "GET".into(), url: url.into(), ..Request::default() };
+            network.rule_for(&Exchange::new(request, 0).unwrap()).is_ok()
+        };
+        assert!(has_rule("https://API.example.com:443/v1/x"));
+        for host in
+            ["secret.api.example.com", "api.example.com.evil.test", "xapi.example.com", "api.example.com@evil.test"]
+        {
+            assert!(!has_rule(&format!("https://{host}/v1/")), "{host}");
+        }
+    }
+}

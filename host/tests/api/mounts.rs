@@ -290,3 +290,19 @@ fn names_in_archives_and_patches_stay_under_the_target() {
         printf -- '--- /dev/null\n+++ ../escaped\n@@ -0,0 +1 @@\n+evil\n' | patch -s -p0 >&2; ls /tmp/box"#;
     assert_eq!(stdout(&mut sandbox, script), "target\n");
 }
+
+#[test]
+fn a_failed_move_or_extraction_leaves_the_original_whole() {
+    let root = tree(&[("f", "original")]);
+    let mount = Mount::host(root.path(), "/mount").mode(Mode::ReadWrite).quota(50_000);
+    for attempt in ["mv f /mount/f", "tar -C /mount -xf f.tar", "unzip -o f.zip -d /mount"] {
+        let mut sandbox = Sandbox::builder().mount(mount.clone()).build().unwrap();
+        stdout(&mut sandbox, "seq 100000 > f; tar -cf f.tar f; zip f.zip f");
+        assert_has(sandbox.run(attempt).unwrap().stderr_text(), "quota");
+        assert_eq!(
+            (stdout(&mut sandbox, "wc -l < f"), read(&root, "f")),
+            ("100000\n".into(), "original".into()),
+            "{attempt}"
+        );
+    }
+}

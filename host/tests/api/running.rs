@@ -185,3 +185,14 @@ fn the_clock_and_the_streams_can_be_fixed_or_off() {
     let output = deaf.run(Script::sh("wc -c; echo hidden >&2").stdin("abc")).unwrap();
     assert_eq!((output.stdout, output.stderr), (b"0\n".into(), Vec::new()));
 }
+
+#[test]
+fn names_contents_and_arguments_from_the_embedder_stay_text() {
+    let hostile = "$(touch a); `touch b` '\" \n touch c";
+    let mut sandbox = Sandbox::builder().env("V", hostile).build().unwrap();
+    sandbox.write_file(hostile, hostile).unwrap();
+    let mut sandbox = Sandbox::builder().env("W", hostile).restore(&sandbox.snapshot().unwrap()).unwrap();
+    let script = Script::sh("cat \"$1\"; printf %s \"$V$W$0\"").name(hostile).args([hostile]);
+    assert_eq!(stdout(&mut sandbox, script), hostile.repeat(4));
+    assert_eq!(sandbox.list_directory("/workspace").unwrap(), [hostile.as_bytes()]);
+}

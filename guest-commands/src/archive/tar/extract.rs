@@ -236,18 +236,21 @@ impl Job<'_> {
         if original == Some(destination.locate(cx, &member.name)?) {
             return Ok(());
         }
+        if member.kind == header::FILE {
+            let fill = async |file: &File| {
+                while let Some(data) = archive.next_data().await? {
+                    file.write_all(data).await.context("Cannot write")?;
+                }
+                Ok(())
+            };
+            return Ok(self.restore(&destination.write_file(cx, &member.name, fill).await?, member)?);
+        }
         let target = destination.prepare(cx, &member.name, is_directory)?;
         match member.kind {
             _ if let Some(original) = original => return cx.hard_link(&original, &target).context("Cannot hard link"),
             header::DIRECTORY => return cx.mkdir_all(&target).context("Cannot mkdir"),
             header::SYMLINK => cx.symlink(&member.link, &target).context("Cannot create symlink")?,
             header::FIFO => cx.mkfifo(&target, 0o600).context("Cannot mkfifo")?,
-            header::FILE => {
-                let file = cx.create(&target).context("Cannot open")?;
-                while let Some(data) = archive.next_data().await? {
-                    file.write_all(data).await.context("Cannot write")?;
-                }
-            }
             kind => fail!("Members of type {} are not supported", quote(&[kind])),
         }
         Ok(self.restore(&target, member)?)

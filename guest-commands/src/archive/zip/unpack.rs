@@ -197,10 +197,9 @@ impl Unzip {
             cx.set_status(cx.status().max(WARNING));
             return Ok(());
         }
-        let target = destination.prepare(cx, name, is_directory)?;
         if is_directory {
             self.say(cx, format_args!("   creating: {shown}"));
-            return Ok(cx.mkdir_all(&target)?);
+            return Ok(cx.mkdir_all(&destination.prepare(cx, name, true)?)?);
         }
         if member.mode >> 12 == SYMLINK_KIND && member.data.len() < MAX_LINK_SIZE {
             let mut link = Vec::new();
@@ -210,11 +209,13 @@ impl Unzip {
             };
             member.unpack(cx, collect).await?;
             self.say(cx, format_args!("    linking: {shown:22}  -> {} ", link.as_bstr()));
-            return Ok(cx.symlink(&link, &target)?);
+            return Ok(cx.symlink(&link, &destination.prepare(cx, name, false)?)?);
         }
-        let file = cx.create(&target)?;
-        self.say(cx, format_args!("{verb}: {shown:22}  "));
-        member.unpack(cx, async |piece| Ok(file.write_all(piece).await?)).await?;
+        let fill = async |file: &File| {
+            self.say(cx, format_args!("{verb}: {shown:22}  "));
+            member.unpack(cx, async |piece| Ok(file.write_all(piece).await?)).await
+        };
+        let target = destination.write_file(cx, name, fill).await?;
         if member.mode & 0o777 != 0 {
             cx.chmod(&target, member.mode & 0o777)?;
         }
