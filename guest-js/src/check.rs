@@ -3,7 +3,7 @@
 use guest_kernel::Process;
 use guest_kernel::protocol::check::{Item, Use};
 
-use crate::engine::Engine;
+use crate::engine::Lease;
 use crate::script::Script;
 
 /// What `source` uses. `check_shell` is asked about each literal command that it gives the shell.
@@ -22,8 +22,8 @@ pub fn check(process: &Process, source: &[u8], check_shell: &dyn Fn(&[u8]) -> Ve
 type Findings = (Vec<Use>, Vec<(u32, String)>);
 
 fn scan(process: &Process, source: String) -> Option<Findings> {
-    let engine = Engine::for_process(process).ok()?;
+    let lease = Lease::new(process);
+    let engine = lease.engine()?;
     let json = engine.enter(|ctx| engine.instance.call::<String>(ctx, "internal/check/index", "check", (source,)).ok());
-    engine.retire();
     serde_json::from_str(&json?).ok()
 }

@@ -29,6 +29,8 @@ pub struct Instance {
     pub last_descriptor: Cell<Descriptor>,
     pub stack_limit: Cell<usize>,
     pub memory_limit: Cell<usize>,
+    /// Whether the memory limit has been reached, and raised a little so that the error can be handled.
+    pub has_run_out: Cell<bool>,
     /// The library's `require`.
     pub require: RefCell<Option<Callback>>,
 }

@@ -22,11 +22,11 @@ const SOURCES: &[(&str, &str)] = sources! {
     "internal/inspect/shapes" "internal/inspect/text" "internal/intl/collator" "internal/intl/date"
     "internal/intl/index" "internal/intl/locales" "internal/intl/number" "internal/intl/words" "internal/json"
     "internal/last_match" "internal/launch" "internal/main" "internal/modules/commonjs" "internal/modules/esm"
-    "internal/modules/resolve" "internal/origin" "internal/parse_args" "internal/shell" "internal/source"
-    "internal/stack" "internal/state" "internal/stdio" "internal/streams/base" "internal/streams/descriptors"
-    "internal/streams/duplex" "internal/streams/readable" "internal/streams/writable" "internal/table"
-    "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/events" "internal/web/fetch"
-    "internal/web/fields" "internal/web/streams" "internal/web/text" "internal/web/url"
+    "internal/modules/resolve" "internal/origin" "internal/parse_args" "internal/preload" "internal/shell"
+    "internal/source" "internal/stack" "internal/state" "internal/stdio" "internal/streams/base"
+    "internal/streams/descriptors" "internal/streams/duplex" "internal/streams/readable" "internal/streams/writable"
+    "internal/table" "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/events"
+    "internal/web/fetch" "internal/web/fields" "internal/web/streams" "internal/web/text" "internal/web/url"
 };
 
 thread_local! {

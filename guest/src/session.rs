@@ -140,6 +140,7 @@ impl Session {
     }
 
     fn start(&mut self, run: Run) {
+        guest_js::reclaim_memory();
         let process = self.kernel.new_root(run.seed, run.has_tools);
         process.set_env(self.shell.exported_env());
         match run.language {

@@ -43,11 +43,11 @@ const BY_HANDLE = {
 for (const name of BY_PATH) exports[name] = withPromise(sync[`${name}Sync`]);
 
 /** @param {string} file @param {string | Uint8Array | Iterable<unknown> | AsyncIterable<unknown>} data */
-exports.writeFile = async (file, data, options) => {
+exports.writeFile = (file, data, options) => {
+  const write = (whole) => withPromise(sync.writeFileSync)(file, whole, options);
   const isSequence =
     typeof data === 'object' && !ArrayBuffer.isView(data) && (data?.[Symbol.iterator] || data?.[Symbol.asyncIterator]);
-  const whole = isSequence ? await require('stream/consumers').buffer(data) : data;
-  return withPromise(sync.writeFileSync)(file, whole, options);
+  return isSequence ? require('stream/consumers').buffer(data).then(write) : write(data);
 };
 
 class FileHandle {

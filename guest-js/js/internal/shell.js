@@ -24,13 +24,15 @@ async function shell(command, { cwd, env, input = '', timeout } = {}) {
 shell.exec = (command, options) => shell(command, options);
 
 /** Gives standard output, and throws unless the status is 0. @param {string} command @param {object} [options] */
-shell.run = async (command, options) => {
+shell.run = (command, options) => require('internal/stack').blameCaller(runChecked(command, options));
+
+async function runChecked(command, options) {
   const result = await shell(command, options);
   if (result.exitCode === 0) return result.stdout;
   throw Object.assign(
     new Error(`Command failed (exit ${result.exitCode}): ${result.stderr.trim() || command}`),
     result,
   );
-};
+}
 
 module.exports = shell;

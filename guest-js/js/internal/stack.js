@@ -2,6 +2,8 @@
 
 const { captureStack } = require('internal/bootstrap');
 
+const NO_FRAMES = '\n    at <anonymous>';
+
 const REWORDINGS = [
   [/^cannot read property 'Symbol.iterator' of (null|undefined)$/, '$1 is not iterable'],
   [/^cannot read property '(.*)' of (null|undefined)$/s, "Cannot read properties of $2 (reading '$1')"],
@@ -76,8 +78,8 @@ function reword(error, site) {
   if (error.message === 'not a function' || error.message.endsWith('iterable')) nameCulprit(error, site);
 }
 
-/** `Error.prepareStackTrace`. It leaves out the library's own frames. @param {object} error @param {object[]} sites */
-exports.describe = (error, sites) => {
+/** Leaves out the library's own. */
+function framesOf(sites) {
   let frames = '';
   for (const site of sites) {
     const file = site.getFileName();
@@ -85,9 +87,15 @@ exports.describe = (error, sites) => {
     const [name, place] = [site.getFunctionName(), `${file}:${site.getLineNumber()}:${site.getColumnNumber()}`];
     frames += name && name !== '<eval>' ? `\n    at ${name} (${place})` : `\n    at ${place}`;
   }
+  return frames;
+}
+
+/** `Error.prepareStackTrace`. @param {object} error @param {object[]} sites */
+exports.describe = (error, sites) => {
+  const frames = framesOf(sites);
   if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
   reword(error, sites[0]);
-  return new Trace(frames || '\n    at <anonymous>');
+  return new Trace(frames || NO_FRAMES);
 };
 
 /** `Error.captureStackTrace`. @param {object} target @param {Function} above */
@@ -95,4 +103,23 @@ exports.capture = (target, above) => {
   captureStack(target, above);
   const trace = target.stack;
   if (trace instanceof Trace) defineStack(target, () => trace.render(target));
+};
+
+const keepSites = (_, sites) => sites;
+/** Enough to get from `blameCaller` past the library to the script. */
+const CALLER_DEPTH = 8;
+
+/** Gives the error that `promise` rejects with the frames of the present call, since it will have none of its own. */
+exports.blameCaller = (promise) => {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.prepareStackTrace = keepSites;
+  Error.stackTraceLimit = CALLER_DEPTH;
+  const marker = new Error();
+  Error.prepareStackTrace = prepareStackTrace;
+  Error.stackTraceLimit = stackTraceLimit;
+  return promise.then(undefined, (error) => {
+    const trace = error instanceof Error && readStored.call(error);
+    if (trace?.frames === NO_FRAMES) trace.frames = framesOf(readStored.call(marker)) || NO_FRAMES;
+    throw error;
+  });
 };

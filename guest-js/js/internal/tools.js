@@ -1,5 +1,6 @@
 // The sandbox's tools, as async functions under namespaces and under flat names.
 
+const { blameCaller } = require('internal/stack');
 const { hasTools, catalog, callTool } = native('host');
 const { stringify } = JSON;
 
@@ -18,7 +19,7 @@ function invoke(name, args = {}) {
   } catch (error) {
     return Promise.reject(error);
   }
-  return callTool(name, json);
+  return blameCaller(callTool(name, json));
 }
 
 const functions = new Map();

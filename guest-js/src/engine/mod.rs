@@ -10,7 +10,7 @@ use guest_kernel::{Process, stack};
 use rquickjs::context::intrinsic::{
     DOMException, Date, Eval, Json, MapSet, Promise, Proxy, RegExp, RegExpCompiler, TypedArrays, WeakRef,
 };
-use rquickjs::{Context, Ctx, Error, Function, Persistent, Result, Runtime};
+use rquickjs::{Context, Ctx, Error, Function, Object, Persistent, Result, Runtime};
 
 use crate::instance::Instance;
 use crate::{library, natives};
@@ -41,20 +41,30 @@ pub fn prepare() {
     if let Ok(context) = Runtime::new().and_then(|runtime| Context::full(&runtime)) {
         let _ = context.with(|ctx| library::precompile(&ctx));
     }
-    SPARE.set(Engine::new().ok());
+    SPARE.set(Engine::new().ok().map(|mut engine| {
+        engine.is_in_image = true;
+        let _ = engine.enter(|ctx| engine.instance.call::<()>(ctx, "internal/preload", "loadCommonModules", ()));
+        engine
+    }));
+}
+
+/// Frees what the last script left, if that is much. Call it as a run starts.
+pub fn reclaim_memory() {
+    PARKED.set(PARKED.take().filter(Engine::is_small));
 }
 
 pub struct Engine {
     context: Context,
     /// After `context`, whose hooks point at it.
     pub instance: Rc<Instance>,
+    is_in_image: bool,
 }
 
 impl Engine {
     fn new() -> Result<Self> {
         let runtime = Runtime::new()?;
         runtime.set_gc_threshold(FIRST_COLLECTION);
-        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default() };
+        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), is_in_image: false };
         let instance = engine.instance.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
             instance.has_ended()
@@ -73,14 +83,6 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn for_process(process: &Process) -> Result<Self> {
-        drop(PARKED.take());
-        let engine = SPARE.take().map_or_else(Self::new, Ok)?;
-        engine.instance.process.replace(Some(process.clone()));
-        engine.instance.memory_limit.set(heap_limit(process));
-        Ok(engine)
-    }
-
     /// Each entry may come from another depth of the stack.
     pub fn enter<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>) -> T) -> T {
         self.context.with(|ctx| {
@@ -91,11 +93,48 @@ impl Engine {
         })
     }
 
-    /// Ends the engine's use. A small one is freed only when the next is needed.
-    pub fn retire(self) {
-        self.instance.release();
-        if self.context.with(|ctx| raw::collection_threshold(&ctx)) == FIRST_COLLECTION {
-            PARKED.set(Some(self));
+    /// Whether the heap has stayed below [`FIRST_COLLECTION`].
+    fn is_small(&self) -> bool {
+        self.context.with(|ctx| {
+            let has_collected = || raw::collection_threshold(&ctx) != FIRST_COLLECTION;
+            // QuickJS only looks at the size of its heap when it makes an object.
+            !has_collected() && Object::new(ctx.clone()).is_ok() && !has_collected()
+        })
+    }
+}
+
+/// An engine in the hands of a process, which may be killed at any wait.
+pub struct Lease(Option<Engine>);
+
+impl Lease {
+    pub fn new(process: &Process) -> Self {
+        drop(PARKED.take());
+        let engine = SPARE.take().or_else(|| Engine::new().ok());
+        if let Some(Engine { instance, .. }) = &engine {
+            instance.process.replace(Some(process.clone()));
+            instance.memory_limit.set(heap_limit(process));
+        }
+        Self(engine)
+    }
+
+    /// `None` if there was no memory for one.
+    pub fn engine(&self) -> Option<&Engine> {
+        self.0.as_ref()
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(engine) = self.0.take() else { return };
+        // Freeing a large heap is slow, which a run that is over, or past its deadline, should not wait for.
+        let is_last = engine.instance.process().is_ok_and(|process| !process.is_alive() || process.parent_pid() <= 1);
+        engine.instance.release();
+        let is_small = engine.is_small();
+        if is_small && engine.is_in_image {
+            // Most of its pages are still shared with the image, and freeing it would copy them all.
+            std::mem::forget(engine);
+        } else if is_small || is_last {
+            PARKED.set(Some(engine));
         }
     }
 }

@@ -16,7 +16,7 @@ use rquickjs::{Ctx, Error, Exception, Persistent, Result, Value};
 pub use operations::{Completion, Subject};
 pub use queues::Queues;
 
-use crate::engine::{Engine, raw};
+use crate::engine::{Engine, Lease, raw};
 use crate::instance::{Callback, Instance};
 use crate::script::Script;
 
@@ -27,13 +27,12 @@ const CALLBACK_COST: u32 = 20;
 
 pub async fn run(process: Process, script: Script) -> u8 {
     process.declare_blocking().await;
-    let Ok(engine) = Engine::for_process(&process) else { return out_of_memory(&process) };
+    let lease = Lease::new(&process);
+    let Some(engine) = lease.engine() else { return out_of_memory(&process) };
     let script = Rc::new(script);
     engine.instance.script.replace(script.clone());
-    EventLoop { engine: &engine, instance: &engine.instance, process: &process }.run(&script).await;
-    let status = engine.instance.status.get().unwrap_or(0);
-    engine.retire();
-    status
+    EventLoop { engine, instance: &engine.instance, process: &process }.run(&script).await;
+    engine.instance.status.get().unwrap_or(0)
 }
 
 fn complain(process: &Process, message: &str) {
@@ -212,7 +211,10 @@ impl EventLoop<'_> {
     fn is_out_of_memory(&self, ctx: &Ctx<'_>, error: &Value<'_>) -> bool {
         match error.as_exception() {
             Some(exception) => exception.message().is_some_and(|message| message == "out of memory"),
-            None => error.is_null() && raw::collection_threshold(ctx) > self.instance.memory_limit.get() / 2,
+            None => {
+ let is_full = raw::collection_threshold(ctx) > self.instance.memory_limit.get() / 2;
+ error.is_null() && (is_full || self.instance.has_run_out.get())
+},
         }
     }
 }

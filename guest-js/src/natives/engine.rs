@@ -3,7 +3,7 @@
 use guest_kernel::Errno;
 use rquickjs::convert::{Coerced, List};
 use rquickjs::promise::PromiseState;
-use rquickjs::{Ctx, Value};
+use rquickjs::{Ctx, Exception, Value};
 
 use super::Group;
 use super::call::{Bytes, Call, Outcome, Text};
@@ -84,6 +84,10 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 /// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let message = call.value(0).as_exception().and_then(Exception::message);
+    if message.is_some_and(|message| message == "out of memory") && !call.instance.has_run_out.replace(true) {
+        call.instance.memory_limit.update(|limit| limit.saturating_add(16 * RESERVE));
+    }
     let (stack, memory) = (call.instance.stack_limit.get(), call.instance.memory_limit.get());
     raw::set_limits(call.ctx(), stack + RESERVE, if memory == 0 { 0 } else { memory.saturating_add(4 * RESERVE) });
     let described = call.instance.call(call.ctx(), "internal/stack", "describe", (call.value(0), call.value(1)));

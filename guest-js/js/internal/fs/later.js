@@ -27,4 +27,4 @@ exports.withCallback =
 exports.withPromise =
   (work) =>
   (...args) =>
-    new Promise(afterTurn).then(() => work(...args));
+    require('internal/stack').blameCaller(new Promise(afterTurn).then(() => work(...args)));

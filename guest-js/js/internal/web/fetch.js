@@ -163,7 +163,9 @@ function fromDataUrl(url) {
 }
 
 /** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */
-async function fetch(input, init) {
+const fetch = (input, init) => require('internal/stack').blameCaller(perform(input, init));
+
+async function perform(input, init) {
   const request = new Request(input, init);
   if (request.url.startsWith('data:')) return fromDataUrl(request.url);
   if (!request.headers.has('accept')) request.headers.set('accept', '*/*');
