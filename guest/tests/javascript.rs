@@ -87,7 +87,8 @@ impl Sandbox {
     /// Both streams, and then the status unless it is 0.
     fn run(&mut self, script: &str) -> String {
         let (language, script, seed) = (Language::JavaScript, script.as_bytes().to_vec().into(), [self.seed; 32]);
-        let outcome = self.command(Event::Run(Run { language, name: None, script, args: vec![], seed, has_tools: true }));
+        let outcome =
+            self.command(Event::Run(Run { language, name: None, script, args: vec![], seed, has_tools: true }));
         let output = std::mem::take(&mut self.host.0.borrow_mut().output);
         match outcome {
             Outcome::Exited(0) => output.trim_end().into(),
@@ -128,7 +129,10 @@ fn a_tool_has_several_spellings() {
         ] {
             assert_eq!(sandbox.run(&format!("return {call}()")), format!(r#"["{name}",{{}}]"#));
         }
-        assert_eq!(sandbox.run("const add = 1; return [add, typeof pays, listTools()]"), r#"[1,"undefined",["pay_list_all"]]"#);
+        assert_eq!(
+            sandbox.run("const add = 1; return [add, typeof pays, listTools()]"),
+            r#"[1,"undefined",["pay_list_all"]]"#
+        );
     });
 }
 
@@ -137,7 +141,13 @@ fn a_refusal_points_at_the_call() {
     in_sandbox(|sandbox| {
         let caught = "return secret().catch((e) => [e.name, e.message, e.code, e.tool])";
         assert_eq!(sandbox.run(caught), r#"["CapabilityError","not this","ERR_DENIED","secret"]"#);
-        for call in ["secret()", "fs.readFile('gone')", "fs.writeFile('/a', 1)", "shell.run('false')", "fetch('http://denied/')"] {
+        for call in [
+            "secret()",
+            "fs.readFile('gone')",
+            "fs.writeFile('/a', 1)",
+            "shell.run('false')",
+            "fetch('http://denied/')",
+        ] {
             let output = sandbox.run(&format!("\n\nawait {call}"));
             assert!(output.starts_with("/workspace/script.js:3\n") && output.ends_with("Exited(1)"), "{output}");
         }

@@ -62,7 +62,8 @@ function compile(source, file, format) {
   }
   try {
     const ending = (format === 'check' ? require('internal/modules/esm').checkSyntax : engine.runModule)(source, file);
-    return () => ending;
+    // Node runs a module inside a promise job, so its promises come before its ticks.
+    return () => (engine.runJobs(), ending);
   } catch (error) {
     if (error.message !== 'return not in a function') throw error;
     return asBody(withDynamicImports(source));

@@ -60,6 +60,17 @@ defineStack(Error.prototype, function () {
   return render(this, readStored.call(this));
 });
 
+const STACK_PROPERTY = Object.getOwnPropertyDescriptor(Error.prototype, 'stack');
+
+/** In V8 `stack` is an error's first own property, which `JSON.stringify(e, Object.getOwnPropertyNames(e))` needs. */
+function ownStack(error) {
+  if (!Error.isError(error) || !Object.isExtensible(error) || Object.hasOwn(error, 'stack')) return;
+  const message = Object.getOwnPropertyDescriptor(error, 'message');
+  delete error.message;
+  Object.defineProperty(error, 'stack', STACK_PROPERTY);
+  if (message) Object.defineProperty(error, 'message', message);
+}
+
 /** Puts in the name of what is not a function, or not iterable. */
 function nameCulprit(error, site) {
   const [, fault] = /^(?:\w+ is )?not (a function|iterable)$/.exec(error.message) ?? [];
@@ -95,6 +106,7 @@ exports.describe = (error, sites) => {
   const frames = framesOf(sites);
   if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
   reword(error, sites[0]);
+  ownStack(error);
   return new Trace(frames || NO_FRAMES);
 };
 

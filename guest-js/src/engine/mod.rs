@@ -64,7 +64,8 @@ impl Engine {
     fn new() -> Result<Self> {
         let runtime = Runtime::new()?;
         runtime.set_gc_threshold(FIRST_COLLECTION);
-        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), is_in_image: false };
+        let engine =
+            Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), is_in_image: false };
         let instance = engine.instance.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
             instance.has_ended()

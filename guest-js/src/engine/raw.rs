@@ -103,6 +103,11 @@ pub fn throw_uncatchable(ctx: &Ctx<'_>) -> Error {
     ctx.throw(error)
 }
 
+pub fn make_catchable(error: &Value<'_>) {
+    // SAFETY: the value is live, and the call checks that it is an error.
+    unsafe { qjs::JS_ClearUncatchableError(context(error.ctx()), error.as_raw()) }
+}
+
 pub fn mark_stack_top(ctx: &Ctx<'_>) {
     // SAFETY: the runtime is live.
     unsafe { qjs::JS_UpdateStackTop(runtime(ctx)) }

@@ -212,9 +212,9 @@ impl EventLoop<'_> {
         match error.as_exception() {
             Some(exception) => exception.message().is_some_and(|message| message == "out of memory"),
             None => {
- let is_full = raw::collection_threshold(ctx) > self.instance.memory_limit.get() / 2;
- error.is_null() && (is_full || self.instance.has_run_out.get())
-},
+                let is_full = raw::collection_threshold(ctx) > self.instance.memory_limit.get() / 2;
+                error.is_null() && (is_full || self.instance.has_run_out.get())
+            }
         }
     }
 }

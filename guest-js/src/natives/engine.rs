@@ -33,6 +33,10 @@ pub const FUNCTIONS: Group = &[
         Ok(raw::evaluate(raw::compile(call.ctx(), call.text(0)?, &call.text(1)?, 1, raw::Goal::Script)?)?)
     }),
     ("runModule", |call| Ok(raw::evaluate(compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?)?)),
+    ("runJobs", |call| {
+        while !call.instance.has_ended() && raw::run_job(call.ctx())? {}
+        call.give(())
+    }),
     ("checkModule", |call| {
         compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?;
         call.give(())
@@ -85,8 +89,12 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 /// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let message = call.value(0).as_exception().and_then(Exception::message);
-    if message.is_some_and(|message| message == "out of memory") && !call.instance.has_run_out.replace(true) {
-        call.instance.memory_limit.update(|limit| limit.saturating_add(16 * RESERVE));
+    if message.is_some_and(|message| message == "out of memory") {
+        // QuickJS calls this just before it looks for a `catch`, which it would skip for this error.
+        raw::make_catchable(&call.value(0));
+        if !call.instance.has_run_out.replace(true) {
+            call.instance.memory_limit.update(|limit| limit.saturating_add(16 * RESERVE));
+        }
     }
     let (stack, memory) = (call.instance.stack_limit.get(), call.instance.memory_limit.get());
     raw::set_limits(call.ctx(), stack + RESERVE, if memory == 0 { 0 } else { memory.saturating_add(4 * RESERVE) });
