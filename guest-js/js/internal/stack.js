@@ -56,16 +56,20 @@ function defineStack(target, read) {
 }
 
 const { get: readStored } = Object.getOwnPropertyDescriptor(Error.prototype, 'stack');
+/** The engine stores nothing for an error that has its own `stack`. */
+const traces = new WeakMap();
+const traceOf = (error) => traces.get(error) ?? readStored.call(error);
 defineStack(Error.prototype, function () {
-  return render(this, readStored.call(this));
+  return render(this, traceOf(this));
 });
 
 const STACK_PROPERTY = Object.getOwnPropertyDescriptor(Error.prototype, 'stack');
 
 /** In V8 `stack` is an error's first own property, which `JSON.stringify(e, Object.getOwnPropertyNames(e))` needs. */
-function ownStack(error) {
+function ownStack(error, trace) {
   if (!Error.isError(error) || !Object.isExtensible(error) || Object.hasOwn(error, 'stack')) return;
   const message = Object.getOwnPropertyDescriptor(error, 'message');
+  traces.set(error, trace);
   delete error.message;
   Object.defineProperty(error, 'stack', STACK_PROPERTY);
   if (message) Object.defineProperty(error, 'message', message);
@@ -106,8 +110,9 @@ exports.describe = (error, sites) => {
   const frames = framesOf(sites);
   if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
   reword(error, sites[0]);
-  ownStack(error);
-  return new Trace(frames || NO_FRAMES);
+  const trace = new Trace(frames || NO_FRAMES);
+  ownStack(error, trace);
+  return trace;
 };
 
 /** `Error.captureStackTrace`. @param {object} target @param {Function} above */
@@ -130,7 +135,7 @@ exports.blameCaller = (promise) => {
   Error.prepareStackTrace = prepareStackTrace;
   Error.stackTraceLimit = stackTraceLimit;
   return promise.then(undefined, (error) => {
-    const trace = error instanceof Error && readStored.call(error);
+    const trace = error instanceof Error && traceOf(error);
     if (trace?.frames === NO_FRAMES) trace.frames = framesOf(readStored.call(marker)) || NO_FRAMES;
     throw error;
   });

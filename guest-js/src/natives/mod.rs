@@ -1,4 +1,5 @@
 //! The functions that the library is written over. It asks for them by group: `native('files')`.
+#![allow(clippy::unit_arg, reason = "giving `()` is how a native function returns `undefined`")]
 
 mod call;
 mod children;
