@@ -1,0 +1,158 @@
+//! Sets up sandboxes.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+use wardian::{Allow, Error, Manifest, Net, SandboxBuilder, Tool, ToolError};
+
+use crate::audit::Audit;
+use crate::engine::Engine;
+use crate::errors::{OrRaise, config};
+use crate::mailbox::{self, Subject};
+use crate::policy::Policy;
+use crate::sandbox::{Held, Sandbox};
+use crate::{from_json, ledger};
+
+/// Tools without their handlers: a call goes to whoever drives the run. So no Python object is
+/// held here, out of the garbage collector's sight.
+#[pyclass(frozen, module = "wardian._native")]
+pub struct Toolset(wardian::Toolset);
+
+#[derive(Deserialize)]
+struct ToolFields {
+    name: String,
+    description: String,
+    input_schema: Option<Value>,
+    output_schema: Option<Value>,
+    redact: Vec<String>,
+    is_blocking: bool,
+}
+
+impl ToolFields {
+    fn build(self, index: usize) -> Tool {
+        let is_blocking = self.is_blocking;
+        let mut tool = Tool::from_call(self.name, move |call| {
+            let answer = mailbox::ask(Subject::Tool { index, call }, is_blocking);
+            async { answer.await.map_err(ToolError::new) }
+        });
+        tool = self.input_schema.into_iter().fold(tool.description(self.description), Tool::input_schema);
+        tool = self.output_schema.into_iter().fold(tool, Tool::output_schema);
+        self.redact.into_iter().fold(tool, Tool::redact)
+    }
+}
+
+#[pymethods]
+impl Toolset {
+    #[new]
+    fn new(tools: Vec<String>) -> PyResult<Self> {
+        let build = |(index, json): (usize, &String)| Ok(from_json::<ToolFields>(json)?.build(index));
+        let tools = tools.iter().enumerate().map(build).collect::<PyResult<Vec<_>>>()?;
+        wardian::Toolset::new(tools).map(Self).or_raise()
+    }
+}
+
+#[derive(Deserialize)]
+struct NetFields {
+    url: String,
+    methods: Option<Vec<String>>,
+    headers: BTreeMap<String, String>,
+    credentials: BTreeMap<String, (String, String)>,
+    addresses: Vec<IpAddr>,
+}
+
+impl NetFields {
+    fn build(self) -> Net {
+        let mut rule = self.methods.into_iter().fold(Net::new(self.url), Net::methods);
+        rule = self.headers.into_iter().fold(rule, |rule, (name, value)| rule.header(name, value));
+        rule = self.credentials.into_iter().fold(rule, |rule, (name, (prefix, it))| rule.credential(name, prefix, it));
+        self.addresses.into_iter().fold(rule, Net::address)
+    }
+}
+
+#[pyclass(module = "wardian._native")]
+pub struct Builder(pub SandboxBuilder);
+
+impl Builder {
+    fn change(&mut self, change: impl FnOnce(SandboxBuilder) -> SandboxBuilder) {
+        self.0 = change(std::mem::take(&mut self.0));
+    }
+}
+
+#[pymethods]
+impl Builder {
+    #[new]
+    fn new(engine: &Engine) -> Self {
+        Self(SandboxBuilder::default().engine(&engine.0))
+    }
+
+    fn manifest(&mut self, path: PathBuf) -> PyResult<()> {
+        Manifest::load(path).or_raise().map(|manifest| self.change(|it| it.manifest(&manifest)))
+    }
+
+    /// Settings spelt as in a manifest, so that the two take the same values.
+    fn settings(&mut self, toml: &str) -> PyResult<()> {
+        match Manifest::parse(toml, "/") {
+            // The caller never saw this text, so a place in it says nothing.
+            Err(Error::Manifest { message, .. }) => Err(config(message)),
+            manifest => manifest.or_raise().map(|manifest| self.change(|it| it.manifest(&manifest))),
+        }
+    }
+
+    fn env(&mut self, name: &str, value: &str) {
+        self.change(|it| it.env(name, value));
+    }
+
+    fn tools(&mut self, tools: &Toolset) {
+        self.change(|it| it.toolset(&tools.0));
+    }
+
+    fn allow(&mut self, grants: &str) -> PyResult<()> {
+        let grants: Vec<Allow> = from_json(grants)?;
+        self.change(|it| grants.into_iter().fold(it, SandboxBuilder::allow));
+        Ok(())
+    }
+
+    fn policy(&mut self, policy: &Policy) {
+        self.change(|it| it.policy(&policy.0));
+    }
+
+    fn ledger(&mut self, ledger: Bound<'_, PyAny>) {
+        self.change(|it| it.ledger(ledger::adopt(ledger)));
+    }
+
+    fn net(&mut self, rule: &str) -> PyResult<()> {
+        from_json::<NetFields>(rule).map(|rule| self.change(|it| it.net(rule.build())))
+    }
+
+    fn audit(&mut self, audit: &Audit) {
+        self.change(|it| it.audit(&audit.0));
+    }
+
+    fn ask_for_approvals(&mut self) {
+        self.change(|it| {
+            it.on_approval_async(|call| async {
+                mailbox::ask(Subject::Approval(call), false).await == Ok(Value::Bool(true))
+            })
+        });
+    }
+
+    fn snapshot_key(&mut self, secret: &[u8]) {
+        self.change(|it| it.snapshot_key(secret));
+    }
+
+    fn accept_new_ledger(&mut self) {
+        self.change(SandboxBuilder::accept_new_ledger);
+    }
+
+    fn build(&self) -> PyResult<Sandbox> {
+        Ok(Held::Plain(self.0.build().or_raise()?.into()).into())
+    }
+
+    fn restore(&self, py: Python<'_>, snapshot: &[u8]) -> PyResult<Sandbox> {
+        py.detach(|| Ok(Held::Plain(self.0.restore(snapshot).or_raise()?.into()).into()))
+    }
+}

@@ -1,0 +1,50 @@
+//! The engine, and the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::errors::OrRaise;
+
+#[pyclass(frozen, module = "wardian._native")]
+pub struct Engine(pub wardian::Engine);
+
+fn builder(package: PathBuf) -> wardian::EngineBuilder {
+    #[allow(unsafe_code, reason = "it loads native code")]
+    // SAFETY: `package` is the directory that this extension was loaded from, so whoever can write there already runs code.
+    unsafe {
+        wardian::Engine::builder().precompiled_directory(package)
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(py: Python<'_>, package: PathBuf, max_sandboxes: u32, cache: Option<PathBuf>) -> PyResult<Self> {
+        let mut builder = builder(package).max_sandboxes(max_sandboxes);
+        if cache.is_some() {
+            builder = builder.cache_directory(cache);
+        }
+        py.detach(|| builder.build()).map(Self).or_raise()
+    }
+
+    fn compiled_file(&self) -> Option<PathBuf> {
+        self.0.precompiled_file().or_else(|| self.0.cache_file())
+    }
+
+    fn replay(&self, py: Python<'_>, recording: &[u8]) -> PyResult<(Vec<u8>, Vec<u8>, u8, Option<String>)> {
+        let replayed = py.detach(|| self.0.replay(recording)).or_raise()?;
+        Ok((replayed.stdout, replayed.stderr, replayed.status, replayed.divergence))
+    }
+}
+
+#[pyfunction]
+pub fn precompile_into(py: Python<'_>, directory: PathBuf) -> PyResult<PathBuf> {
+    py.detach(|| wardian::Engine::precompile_into(&directory)).or_raise()
+}
+
+#[pyfunction]
+pub fn main(py: Python<'_>, package: PathBuf, args: Vec<OsString>) -> u8 {
+    py.detach(|| wardian_cli::main_with(args, builder(package)))
+}

@@ -1,0 +1,254 @@
+//! The sandbox. Python makes its users take turns.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use pyo3::prelude::*;
+use wardian::{Output, Script, Session};
+
+use crate::errors::{ClosedError, OrRaise, config};
+use crate::mailbox::{Mailbox, Stream};
+use crate::policy::Policy;
+use crate::run::{Cancel, EffectFields, Outcome, Run, WaitingFields, effect_fields, waiting_fields};
+use crate::{duration, lock};
+
+pub enum Held {
+    Plain(Box<wardian::Sandbox>),
+    Stored(Box<Session>),
+}
+
+impl Held {
+    fn sandbox(&mut self) -> &mut wardian::Sandbox {
+        match self {
+            Self::Plain(sandbox) => sandbox,
+            Self::Stored(session) => session.sandbox(),
+        }
+    }
+}
+
+type Slot = Arc<Mutex<Option<Held>>>;
+
+/// The sandbox, out of its slot until this is dropped. No lock is held meanwhile.
+pub struct Lease {
+    held: Option<Held>,
+    slot: Slot,
+}
+
+impl Lease {
+    pub async fn run(&mut self, script: Script) -> wardian::Result<Output> {
+        match &mut self.held {
+            Some(Held::Plain(sandbox)) => sandbox.run_async(script).await,
+            Some(Held::Stored(session)) => session.run_async(script).await,
+            None => Err(wardian::Error::Config("the sandbox is closed".into())),
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        *lock(&self.slot) = self.held.take();
+    }
+}
+
+#[pyclass(frozen, module = "wardian._native")]
+pub struct Sandbox {
+    slot: Slot,
+    #[pyo3(get)]
+    id: String,
+    policy: wardian::Policy,
+}
+
+impl From<Held> for Sandbox {
+    fn from(mut held: Held) -> Self {
+        let (id, policy) = (held.sandbox().id().into(), held.sandbox().policy().clone());
+        Self { slot: Arc::new(Mutex::new(Some(held))), id, policy }
+    }
+}
+
+fn closed() -> PyErr {
+    ClosedError::new_err("the sandbox is closed")
+}
+
+impl Sandbox {
+    fn lease(&self) -> PyResult<Lease> {
+        Ok(Lease { held: Some(lock(&self.slot).take().ok_or_else(closed)?), slot: self.slot.clone() })
+    }
+
+    fn with_held<T: Send>(
+        &self,
+        py: Python<'_>,
+        body: impl FnOnce(&mut Held) -> wardian::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| body(self.lease()?.held.as_mut().ok_or_else(closed)?).or_raise())
+    }
+
+    fn look<T: Send>(
+        &self,
+        py: Python<'_>,
+        body: impl FnOnce(&mut wardian::Sandbox) -> wardian::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.with_held(py, |held| body(held.sandbox()))
+    }
+
+    /// Like [`Sandbox::look`], and saves a stored sandbox afterwards.
+    fn change<T: Send>(
+        &self,
+        py: Python<'_>,
+        body: impl FnOnce(&mut wardian::Sandbox) -> wardian::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.with_held(py, |held| {
+            let result = body(held.sandbox())?;
+            if let Held::Stored(session) = held {
+                session.save()?;
+            }
+            Ok(result)
+        })
+    }
+}
+
+/// The journal holds all that the sandbox has seen, so only its owner may read it.
+fn create_private(path: PathBuf) -> std::io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
+}
+
+fn change_fields(changes: Vec<wardian::mount::Change>) -> Vec<(PathBuf, String, bool)> {
+    changes.into_iter().map(|it| (it.path, format!("{:?}", it.kind).to_lowercase(), it.conflicts)).collect()
+}
+
+#[pymethods]
+impl Sandbox {
+    /// With no code, it resumes the suspended run.
+    #[allow(clippy::too_many_arguments, reason = "they are the options of a run")]
+    fn start(
+        &self,
+        code: Option<&[u8]>,
+        lang: &str,
+        args: Vec<String>,
+        stdin: &[u8],
+        timeout: Option<f64>,
+        streamed: (bool, bool),
+        cancel: Option<PyRef<'_, Cancel>>,
+        record: Option<PathBuf>,
+    ) -> PyResult<Run> {
+        let (language, mailbox) = (lang.parse::<wardian::Language>().or_raise()?, Arc::<Mailbox>::default());
+        let mut script = code.map_or_else(Script::resume, |code| Script::new(language, code).args(args).stdin(stdin));
+        if let Some(seconds) = timeout {
+            script = script.timeout(duration(seconds)?);
+        }
+        if streamed.0 {
+            script = script.stdout_to(Stream(mailbox.clone(), 1));
+        }
+        if streamed.1 {
+            script = script.stderr_to(Stream(mailbox.clone(), 2));
+        }
+        if let Some(path) = record {
+            script = script.record_to(create_private(path)?);
+        }
+        Ok(Run::new(self.lease()?, script, mailbox, cancel.map(|cancel| cancel.0.clone())))
+    }
+
+    fn close(&self, py: Python<'_>) {
+        let held = lock(&self.slot).take();
+        py.detach(|| drop(held));
+    }
+
+    fn policy(&self) -> Policy {
+        Policy(self.policy.clone())
+    }
+
+    fn read_file(&self, py: Python<'_>, path: &[u8]) -> PyResult<Vec<u8>> {
+        self.look(py, |sandbox| sandbox.read_file(path))
+    }
+
+    fn write_file(&self, py: Python<'_>, path: &[u8], data: &[u8]) -> PyResult<()> {
+        self.change(py, |sandbox| sandbox.write_file(path, data))
+    }
+
+    fn list_directory(&self, py: Python<'_>, path: &[u8]) -> PyResult<Vec<Vec<u8>>> {
+        self.look(py, |sandbox| sandbox.list_directory(path))
+    }
+
+    fn remove_file(&self, py: Python<'_>, path: &[u8]) -> PyResult<()> {
+        self.change(py, |sandbox| sandbox.remove_file(path))
+    }
+
+    fn export_directory(&self, py: Python<'_>, path: &str, to: PathBuf) -> PyResult<Vec<String>> {
+        self.look(py, |sandbox| sandbox.export_directory(path, to))
+    }
+
+    fn fork(&self, py: Python<'_>, policy: Option<PyRef<'_, Policy>>) -> PyResult<Self> {
+        let policy = policy.map(|policy| policy.0.clone());
+        let fork = self.look(py, |sandbox| match &policy {
+            Some(policy) => sandbox.fork_with(policy),
+            None => sandbox.fork(),
+        });
+        Ok(Held::Plain(fork?.into()).into())
+    }
+
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.look(py, wardian::Sandbox::snapshot)
+    }
+
+    fn reset(&self, py: Python<'_>) -> PyResult<()> {
+        self.change(py, |sandbox| {
+            sandbox.reset();
+            Ok(())
+        })
+    }
+
+    fn hibernate(&self, py: Python<'_>) -> PyResult<()> {
+        self.look(py, wardian::Sandbox::hibernate)
+    }
+
+    fn waiting(&self, py: Python<'_>) -> PyResult<Vec<WaitingFields>> {
+        self.look(py, |sandbox| Ok(sandbox.waiting().iter().map(waiting_fields).collect()))
+    }
+
+    fn is_suspended(&self, py: Python<'_>) -> PyResult<bool> {
+        self.look(py, |sandbox| Ok(sandbox.is_suspended()))
+    }
+
+    fn answer(&self, py: Python<'_>, call: &str, approved: bool) -> PyResult<()> {
+        self.change(py, |sandbox| if approved { sandbox.approve(call) } else { sandbox.deny(call) })
+    }
+
+    fn abort(&self, py: Python<'_>) -> PyResult<Outcome> {
+        self.change(py, wardian::Sandbox::abort).map(Outcome::from)
+    }
+
+    fn interrupted(&self, py: Python<'_>) -> PyResult<Vec<EffectFields>> {
+        self.with_held(py, |held| match held {
+            Held::Stored(session) => Ok(session.interrupted().iter().map(effect_fields).collect()),
+            Held::Plain(_) => Ok(Vec::new()),
+        })
+    }
+
+    /// The report, as JSON.
+    fn check(&self, py: Python<'_>, code: &[u8], lang: &str) -> PyResult<String> {
+        serde_json::to_string(&self.look(py, |sandbox| sandbox.check(lang.parse()?, code))?).map_err(config)
+    }
+
+    fn system_prompt(&self, py: Python<'_>) -> PyResult<String> {
+        self.look(py, |sandbox| Ok(sandbox.system_prompt()))
+    }
+
+    fn overlay_changes(&self, py: Python<'_>, path: &str) -> PyResult<Vec<(PathBuf, String, bool)>> {
+        self.look(py, |sandbox| sandbox.overlay(path)?.changes()).map(change_fields)
+    }
+
+    fn overlay_diff(&self, py: Python<'_>, path: &str) -> PyResult<Vec<u8>> {
+        self.look(py, |sandbox| sandbox.overlay(path)?.diff())
+    }
+
+    fn overlay_apply(&self, py: Python<'_>, path: &str) -> PyResult<Vec<(PathBuf, String, bool)>> {
+        self.change(py, |sandbox| sandbox.overlay(path)?.apply()).map(change_fields)
+    }
+
+    fn overlay_discard(&self, py: Python<'_>, path: &str) -> PyResult<()> {
+        self.change(py, |sandbox| sandbox.overlay(path)?.discard())
+    }
+}

@@ -1,0 +1,114 @@
+"""Each adapter, under its real framework and a scripted model."""
+
+import asyncio
+import re
+
+import pytest
+
+from wardian import Allow, Sandbox, Tool
+from wardian.adapters import RunTool
+
+ARGUMENTS = {"code": "tool double --n 21", "lang": "sh"}
+
+
+async def double(n: int) -> int:
+    """Double a number."""
+    return 2 * n
+
+
+@pytest.fixture
+def tool():
+    return RunTool(Sandbox(tools=[double], allow=["double"]))
+
+
+def test_text_for_the_model(tool):
+    assert tool("echo out; echo err >&2; exit 3") == "out\n[stderr]\nerr\n[exit status 3]"
+    assert tool(":") == "(no output)" and "no language" in tool("1", "python")
+
+
+def test_long_output_is_cut_and_saved():
+    tool = RunTool(Sandbox(), max_output=100)
+    text = tool("seq 10000")
+    assert text.startswith("1\n2\n") and text.endswith("9999\n10000") and len(text) < 200
+    assert tool(f"seq 10000 | cmp - {re.search(r'/tmp/[^]]*', text)[0]} && echo same") == "same"
+
+
+def test_plain_definitions(tool):
+    from openai.types.responses import FunctionTool
+    from openai.types.shared import FunctionDefinition
+
+    responses, chat = FunctionTool(**tool.for_openai()), FunctionDefinition(**tool.for_openai("chat")["function"])
+    assert responses.parameters == chat.parameters == tool.for_anthropic()["input_schema"]
+    assert "Double a number" in tool.for_anthropic()["description"] and tool(**ARGUMENTS) == "42"
+
+
+def test_pydantic_ai(tool):
+    from pydantic_ai import Agent
+    from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+
+    def model(messages, _):
+        part = ToolCallPart("run", ARGUMENTS) if len(messages) == 1 else TextPart(messages[-1].parts[0].content)
+        return ModelResponse(parts=[part])
+
+    assert asyncio.run(Agent(FunctionModel(model), tools=[tool.for_pydantic_ai()]).run("go")).output == "42"
+
+
+def test_openai_agents(tool):
+    from agents import Agent, RunConfig, Runner
+    from agents.testing import ScriptedModel, assistant_message, function_call
+
+    steps = [[function_call("run", it, call_id=str(n))] for n, it in enumerate([{"script": ":"}, ARGUMENTS])]
+    agent = Agent("agent", model=ScriptedModel([*steps, [assistant_message("ok")]]), tools=[tool.for_openai_agents()])
+    result = asyncio.run(Runner.run(agent, "go", run_config=RunConfig(tracing_disabled=True)))
+    refused, answered = (item.output for item in result.new_items if item.type == "tool_call_output_item")
+    assert refused.startswith("[not run") and answered == "42"
+
+
+def graph_that_calls(tool, arguments):
+    from langchain_core.messages import AIMessage
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode
+
+    reply = AIMessage("", tool_calls=[{"name": "run", "args": arguments, "id": "1"}])
+    graph = StateGraph(MessagesState).add_node("model", lambda _: {"messages": [reply]})
+    graph.add_node("tools", ToolNode([tool])).add_edge(START, "model").add_edge("model", "tools")
+    return graph.compile(InMemorySaver()).with_config(configurable={"thread_id": "1"})
+
+
+def invoke(graph, value, is_async):
+    return asyncio.run(graph.ainvoke(value)) if is_async else graph.invoke(value)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_langchain(tool, is_async):
+    state = invoke(graph_that_calls(tool.for_langchain(), ARGUMENTS), {"messages": []}, is_async)
+    assert state["messages"][-1].content == "42"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_approval_is_a_langgraph_interrupt(is_async):
+    from langgraph.types import Command
+
+    paid = []
+    box = Sandbox(tools=[Tool("pay", lambda it: paid.append(it["n"]))], allow=[Allow("pay", ask=True)])
+    code = """echo once; for n in 1 2 3; do tool pay --json '{"n":'$n'}' &>/dev/null; echo $?; done"""
+    graph = graph_that_calls(RunTool(box).for_langgraph(), {"code": code, "lang": "sh"})
+    state = invoke(graph, {"messages": []}, is_async)
+    for number, answer in enumerate([True, False, True], 1):
+        assert state["__interrupt__"][0].value["arguments"] == {"n": number}
+        state = invoke(graph, Command(resume=answer), is_async)
+    assert paid == [1, 3] and state["messages"][-1].content == "once\n0\n126\n0"
+
+
+def test_langchain_tools_can_be_given_to_a_sandbox():
+    from langchain_core.tools import tool
+
+    @tool
+    def triple(n: int) -> int:
+        """Triple a number."""
+        return 3 * n
+
+    box = Sandbox(tools=[triple, tool(double)], allow=["*"])
+    assert box.run("return await triple({n: await double({n: 7})})", "js").stdout == "42\n"

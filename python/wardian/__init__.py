@@ -1,0 +1,51 @@
+"""A sandbox for the bash and JavaScript that AI agents write.
+
+with wardian.Sandbox(tools=[refund], allow=[wardian.Allow("refund", where={"amount": "<=100"})]) as box:
+    print(box.run("tool refund --amount 40 | jq .id").stdout)
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._driver import current_call
+from ._engine import Engine
+from ._errors import (
+    BusyError,
+    ClosedError,
+    ConfigError,
+    EngineError,
+    Error,
+    StorageError,
+    TokenError,
+    ToolError,
+    WaitingError,
+)
+from ._grants import Allow, Decision, Ledger, Policy, SecretKey, Token
+from ._native import Cancel, MemoryLedger
+from ._results import Call, Change, Effect, Finding, Report, Result, Usage
+from ._sandbox import Overlay, Sandbox
+from ._settings import Alert, Audit, Limits, Mount, Net, System
+from ._store import SessionInfo, Store
+from ._tool import Tool
+
+if TYPE_CHECKING:
+    from .amla import create_sandbox_tool
+else:
+
+    def __getattr__(name: str) -> Any:
+        # On first use, so that those who do not need the Amla layer do not wait for it.
+        if name == "create_sandbox_tool":
+            from .amla import create_sandbox_tool
+
+            return create_sandbox_tool
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "Decision",
+    "Effect", "Engine", "EngineError", "Error", "Finding", "Ledger", "Limits", "MemoryLedger", "Mount", "Net",
+    "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store", "System",
+    "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool", "current_call",
+]  # fmt: skip

@@ -1,0 +1,37 @@
+"""What can go wrong for the embedder. Whatever a script does wrong is in its `Result`."""
+
+
+class Error(Exception):
+    """The base of Wardian's exceptions. A failure on a file is an `OSError` instead."""
+
+
+class ConfigError(Error, ValueError):
+    """A tool, grant, limit, manifest or other setting cannot be applied."""
+
+
+class TokenError(Error, ValueError):
+    """A token or key is malformed, altered, untrusted or expired."""
+
+
+class EngineError(Error):
+    """The guest could not be started, or the engine has as many live sandboxes as it may."""
+
+
+class StorageError(Error):
+    """A snapshot, recording, audit log, ledger or stored session is refused or cannot be reached."""
+
+
+class WaitingError(Error):
+    """A run waits for approval and must be answered first, or what was answered is not waiting."""
+
+
+class BusyError(Error, RuntimeError):
+    """The sandbox is in use, and waiting for it could never end."""
+
+
+class ClosedError(Error, RuntimeError):
+    """The sandbox has been closed."""
+
+
+class ToolError(Exception):
+    """Raise it in a tool to give the script exactly this message."""

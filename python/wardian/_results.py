@@ -1,0 +1,133 @@
+"""What runs and checks give back."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ._native import _Call, _Outcome
+
+
+class Call(NamedTuple):
+    """A tool call. No other has its `id`, so that serves as an idempotency key."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    rule: str = ""
+    """The grant that asks, if the call waits for approval."""
+
+
+class Effect(NamedTuple):
+    """A tool call, an HTTP request or a change to a mounted file: what no rollback can undo."""
+
+    id: str
+    description: str
+    outcome: str
+    """`done`, `failed` or `outcome unknown`."""
+
+
+class Usage(NamedTuple):
+    """What a run used: seconds in the guest, bytes of memory and of output, and counts."""
+
+    compute: float = 0
+    memory: int = 0
+    output: int = 0
+    tool_calls: int = 0
+    requests: int = 0
+
+
+class Change(NamedTuple):
+    """A path, relative to its mount, where an overlay differs from the host."""
+
+    path: Path
+    kind: str
+    """`added`, `modified` or `removed`."""
+    conflicts: bool
+    """The host's own file has changed since the script first changed it."""
+
+
+_NOTHING_USED = Usage()
+
+
+@dataclass(repr=False)
+class Result:
+    """How a run went. A script that fails, is denied or meets a limit raises nothing."""
+
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    status: int
+    stopped: str | None = None
+    """Why the run ended, if not by itself: `timeout`, `cancelled`, `waiting`, `alert`, a limit's name."""
+    elapsed: float = 0
+    """Seconds of wall time, less any wait for approval."""
+    rolled_back: bool = False
+    """Files and variables are as they were before the run. Its effects stand."""
+    effects: tuple[Effect, ...] = ()
+    waiting: tuple[Call, ...] = ()
+    alerts: tuple[str, ...] = ()
+    usage: Usage = _NOTHING_USED
+
+    @cached_property
+    def stdout(self) -> str:
+        """Standard output, with invalid UTF-8 replaced."""
+        return self.stdout_bytes.decode(errors="replace")
+
+    @cached_property
+    def stderr(self) -> str:
+        """Standard error, with invalid UTF-8 replaced. It ends with the reason if the run was stopped."""
+        return self.stderr_bytes.decode(errors="replace")
+
+    @property
+    def success(self) -> bool:
+        return self.status == 0
+
+    def __repr__(self) -> str:
+        return f"Result(status={self.status}, stdout={self.stdout!r}, stderr={self.stderr!r})"
+
+
+class Finding(NamedTuple):
+    """Something about one line of a script."""
+
+    line: int
+    certainty: str
+    """`fails` if the line fails once reached, or `unknown` if only running it can tell."""
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a script uses, as far as reading it can tell."""
+
+    commands: list[str]
+    tools: list[str]
+    paths: list[str]
+    urls: list[str]
+    findings: list[Finding]
+
+    @property
+    def passes(self) -> bool:
+        """Whether nothing is certain to fail."""
+        return all(finding.certainty != "fails" for finding in self.findings)
+
+
+def read_call(fields: _Call) -> Call:
+    return Call(fields[0], fields[1], json.loads(fields[2]), fields[3])
+
+
+def read_result(outcome: _Outcome) -> Result:
+    effects, waiting, alerts, usage = outcome[6:]
+    return Result(
+        *outcome[:6], tuple(map(Effect._make, effects)), tuple(map(read_call, waiting)), tuple(alerts), Usage(*usage)
+    )
+
+
+def read_report(text: str) -> Report:
+    report = json.loads(text)
+    findings = [Finding(found["line"], found["certainty"], found["message"]) for found in report["findings"]]
+    return Report(report["commands"], report["tools"], report["paths"], report["urls"], findings)

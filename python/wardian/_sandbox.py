@@ -1,0 +1,336 @@
+"""The sandbox."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from . import _native
+from ._driver import Driver, OnOutput
+from ._grants import Policy
+from ._results import Call, Change, Effect, Report, Result, read_call, read_report, read_result
+from ._settings import Options, Setup
+from ._threads import Turn, Turns, workers
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+GuestPath = str | bytes | os.PathLike[str]
+
+
+class ResumeOptions(TypedDict, total=False):
+    on_stdout: OnOutput | None
+    on_stderr: OnOutput | None
+    cancel: _native.Cancel | None
+    record: str | os.PathLike[str] | None
+
+
+class RunOptions(ResumeOptions, total=False):
+    timeout: float | None
+    stdin: str | bytes | None
+    args: Sequence[str]
+
+
+def _encode(data: str | bytes) -> bytes:
+    if isinstance(data, str):
+        return data.encode(errors="surrogateescape")
+    return data if isinstance(data, bytes) else bytes(memoryview(data))
+
+
+def _path(path: GuestPath) -> bytes:
+    return _encode(os.fspath(path))
+
+
+class Sandbox:
+    """A place for scripts to run, with files and shell variables that last from run to run.
+
+    It starts with nothing granted, and costs microseconds. Threads and tasks may share one: they take turns.
+
+    Args:
+        tools: Functions, sync or async; `Tool`s; or LangChain tools. Each is denied until a grant allows it.
+        allow: Grants, or bare patterns. The first that fits a call, and has budget left, is used.
+        policy: Grants whose budgets are shared with other sandboxes. `allow` then narrows it.
+        ledger: Where spending and used approvals are kept.
+        manifest: A TOML file of grants and limits. The other options add to it, or override it.
+        limits: Such as `{"timeout": 5, "memory": "64MiB"}`.
+        system: Fixes or switches off the clock, randomness or a standard stream.
+        env: Variables for scripts. The host's own never enter.
+        mounts: Host files to show.
+        net: The HTTP requests to allow.
+        audit: Records every run, call, denial and limit.
+        alerts: Warn, or stop the run, at a burst of events.
+        on_approval: Asked about each call under `ask=True`. Without it, such a call suspends the run.
+        snapshot_key: Authenticates snapshots, and restores only those made with it.
+        engine: In place of the process's default.
+    """
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        setup = Setup(options)
+        self._adopt(setup.builder().build(), setup)
+
+    def _adopt(self, native: _native.Sandbox, setup: Setup) -> Sandbox:
+        self._native, self._setup, self._turns = native, setup, Turns()
+        return self
+
+    @classmethod
+    def restore(cls, snapshot: bytes, *, accept_new_ledger: bool = False, **options: Unpack[Options]) -> Sandbox:
+        """A sandbox in the state of `snapshot`, with these tools, grants and limits.
+
+        If it had budgets or waiting calls, give the `policy` or `ledger` that it was made under.
+        `accept_new_ledger` goes ahead without: budgets are refilled, and calls can be approved a second time.
+        """
+        setup = Setup(options)
+        builder = setup.builder()
+        if accept_new_ledger:
+            builder.accept_new_ledger()
+        return cls.__new__(cls)._adopt(builder.restore(snapshot), setup)
+
+    def run(self, code: str | bytes, lang: str = "sh", **options: Unpack[RunOptions]) -> Result:
+        """Runs a script to its end. Whatever the script does, the sandbox can run another.
+
+        Args:
+            lang: `sh` or `js`.
+            timeout: Seconds, in place of the sandbox's limit.
+            stdin: Standard input, which is otherwise empty.
+            args: `$@`, or `process.argv`.
+            on_stdout: Gets text as it is written; so does `on_stderr`. The result has all of it too.
+            cancel: Lets another thread stop the run.
+            record: A file to write a journal to, for `Engine.replay`.
+        """
+        with self._turns as turn:
+            return self._start(turn, _encode(code), lang, **options).finish()
+
+    async def run_async(self, code: str | bytes, lang: str = "sh", **options: Unpack[RunOptions]) -> Result:
+        """Like `run`. The guest runs on another thread, and async tools and callbacks on this loop.
+
+        Cancelling the task stops the run, and keeps its files.
+        """
+        return await self._run_on_worker(_encode(code), lang, options)
+
+    def resume(self, **options: Unpack[ResumeOptions]) -> Result:
+        """Goes on with the suspended run, under the answers given so far. The result has only new output."""
+        with self._turns as turn:
+            return self._start(turn, None, "sh", **options).finish()
+
+    async def resume_async(self, **options: Unpack[ResumeOptions]) -> Result:
+        """Like `resume`, as `run_async` is like `run`."""
+        return await self._run_on_worker(None, "sh", options)
+
+    def _start(
+        self,
+        turn: Turn,
+        code: bytes | None,
+        lang: str,
+        *,
+        timeout: float | None = None,
+        stdin: str | bytes | None = None,
+        args: Sequence[str] = (),
+        on_stdout: OnOutput | None = None,
+        on_stderr: OnOutput | None = None,
+        cancel: _native.Cancel | None = None,
+        record: str | os.PathLike[str] | None = None,
+    ) -> Driver:
+        streamed = (bool(on_stdout), bool(on_stderr))
+        run = self._native.start(code, lang, args, _encode(stdin or b""), timeout, streamed, cancel, record)
+        return Driver(run, self._setup, turn, on_stdout, on_stderr)
+
+    async def _run_on_worker(self, code: bytes | None, lang: str, options: Any) -> Result:
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+        turn, begun, ended = Turn(loop), asyncio.Event(), asyncio.Event()
+        outcome: list[Result | BaseException] = []
+
+        def notify(event: asyncio.Event) -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has been closed.
+                loop.call_soon_threadsafe(event.set)
+
+        def drive() -> None:
+            try:
+                outcome.append(driver.finish())
+            except BaseException as error:
+                outcome.append(error)
+            self._turns.leave(turn)
+            notify(ended)
+
+        try:
+            if not self._turns.join(turn, lambda: notify(begun)):
+                await begun.wait()
+            driver = self._start(turn, code, lang, **options)
+            workers.submit(drive)
+        except BaseException:
+            self._turns.leave(turn)
+            raise
+        try:
+            await ended.wait()
+        except asyncio.CancelledError:
+            driver.run.cancel()
+            driver.cancel_tasks()
+            # It takes a moment, after which the sandbox is free for whatever handles the cancellation.
+            await ended.wait()
+            raise
+        if isinstance(outcome[0], BaseException):
+            raise outcome[0]
+        return outcome[0]
+
+    @property
+    def waiting(self) -> list[Call]:
+        """The calls that a suspended run waits on, and that have not been answered."""
+        with self._turns:
+            return [read_call(call) for call in self._native.waiting()]
+
+    @property
+    def suspended(self) -> bool:
+        """Whether a run must be resumed or aborted before another starts."""
+        with self._turns:
+            return self._native.is_suspended()
+
+    def approve(self, call: Call | str) -> None:
+        """Lets a waiting call be made, once, when the run is resumed."""
+        with self._turns:
+            self._native.answer(call if isinstance(call, str) else call.id, True)
+
+    def deny(self, call: Call | str) -> None:
+        """Makes a waiting call fail as denied, when the run is resumed."""
+        with self._turns:
+            self._native.answer(call if isinstance(call, str) else call.id, False)
+
+    def abort(self) -> Result:
+        """Ends the suspended run where it stands, keeping its files."""
+        with self._turns:
+            return read_result(self._native.abort())
+
+    def check(self, code: str | bytes, lang: str = "sh") -> Report:
+        """Reads a script without running it or spending anything."""
+        with self._turns:
+            return read_report(self._native.check(_encode(code), lang))
+
+    def system_prompt(self) -> str:
+        """Describes this sandbox to a model: its languages, limits, mounts, network and granted tools."""
+        with self._turns:
+            return self._native.system_prompt()
+
+    def read_file(self, path: GuestPath) -> bytes:
+        """The whole of a file. Relative paths start at `/workspace`."""
+        with self._turns:
+            return self._native.read_file(_path(path))
+
+    def write_file(self, path: GuestPath, data: str | bytes) -> None:
+        """Makes or replaces a file, and the directories above it."""
+        with self._turns:
+            self._native.write_file(_path(path), _encode(data))
+
+    def list_directory(self, path: GuestPath = "/workspace") -> list[str]:
+        """The names in a directory, in byte order."""
+        with self._turns:
+            return [name.decode(errors="surrogateescape") for name in self._native.list_directory(_path(path))]
+
+    def remove_file(self, path: GuestPath) -> None:
+        """Removes a file, a link or an empty directory."""
+        with self._turns:
+            self._native.remove_file(_path(path))
+
+    def export_directory(self, path: str, to: str | os.PathLike[str]) -> list[str]:
+        """Copies a directory to the host, and names what was left out as unsafe there."""
+        with self._turns:
+            return self._native.export_directory(path, to)
+
+    def overlay(self, path: str) -> Overlay:
+        """The overlay that is mounted at `path`."""
+        return Overlay(self, path)
+
+    def fork(self, policy: Policy | None = None) -> Sandbox:
+        """A copy with its own files. It shares this sandbox's budgets, or runs under `policy`."""
+        setup = self._setup if policy is None else self._setup.under(policy)
+        with self._turns:
+            return Sandbox.__new__(Sandbox)._adopt(self._native.fork(policy._native if policy else None), setup)
+
+    def snapshot(self) -> bytes:
+        """Its files, variables and any suspended run, for `restore`. Tools, grants and spending are not included."""
+        with self._turns:
+            return self._native.snapshot()
+
+    def reset(self) -> None:
+        """Forgets all files and variables, and any waiting run. Budgets stay spent."""
+        with self._turns:
+            self._native.reset()
+
+    def hibernate(self) -> None:
+        """Frees most of its memory, until it is next used."""
+        with self._turns:
+            self._native.hibernate()
+
+    def close(self) -> None:
+        """Frees its memory for good, as dropping it does."""
+        with self._turns:
+            self._native.close()
+
+    @property
+    def id(self) -> str:
+        """Names it in the audit log, and starts the id of each of its calls."""
+        return self._native.id
+
+    @property
+    def policy(self) -> Policy:
+        """Its grants, and what they have spent."""
+        return Policy._wrap(self._native.policy(), None)
+
+    @property
+    def interrupted(self) -> list[Effect]:
+        """For a stored session, the effects of a run whose process died before it was saved. None is repeated."""
+        with self._turns:
+            return [Effect(*effect) for effect in self._native.interrupted()]
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __copy__(self) -> Sandbox:
+        return self.fork()
+
+    def __deepcopy__(self, _: object) -> Sandbox:
+        return self.fork()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = {key: value for key, value in self._setup.options.items() if key != "engine"}
+        if self._native.policy().keeps_accounts() and not options.keys() & {"ledger", "policy"}:
+            raise TypeError("cannot pickle a sandbox with budgets or approvals unless it has a ledger that pickles")
+        return _unpickle, (self.snapshot(), options)
+
+    def __repr__(self) -> str:
+        return f"<wardian.Sandbox {self.id}>"
+
+
+def _unpickle(snapshot: bytes, options: Options) -> Sandbox:
+    return Sandbox.restore(snapshot, **options)
+
+
+class Overlay:
+    """What scripts have changed in one overlay mount."""
+
+    def __init__(self, sandbox: Sandbox, path: str) -> None:
+        self._turns, self._native, self._path = sandbox._turns, sandbox._native, path
+
+    def changes(self) -> list[Change]:
+        """What differs from the host, in order of path."""
+        with self._turns:
+            return [Change(*change) for change in self._native.overlay_changes(self._path)]
+
+    def diff(self) -> bytes:
+        """The changes as a unified diff, for `git apply`."""
+        with self._turns:
+            return self._native.overlay_diff(self._path)
+
+    def apply(self) -> list[Change]:
+        """Makes the changes on the host. Nothing is applied if one conflicts."""
+        with self._turns:
+            return [Change(*change) for change in self._native.overlay_apply(self._path)]
+
+    def discard(self) -> None:
+        """Drops the changes, so that scripts see the host's files again."""
+        with self._turns:
+            self._native.overlay_discard(self._path)

@@ -1,0 +1,210 @@
+"""What a sandbox is given from outside. Names and values are those of a manifest."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from . import _native
+from ._engine import Engine, shared_engine
+from ._errors import ConfigError
+from ._grants import Allow, Ledger, Policy, grants_json
+from ._json import to_json
+from ._results import Call
+from ._tool import Tool
+
+if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
+
+class Limits(TypedDict, total=False):
+    """A time is seconds or text such as `"2m"`; a size is bytes or text such as `"64MiB"`."""
+
+    timeout: float | str
+    memory: int | str
+    output: int | str
+    file_bytes: int | str
+    files: int
+    processes: int
+    descriptors: int
+    pending_calls: int
+    script: int | str
+    tool_arguments: int | str
+    tool_result: int | str
+    requests: int
+    http_body: int | str
+    journal: int | str
+    audit: int | str
+
+
+class System(TypedDict, total=False):
+    """`clock` and `random` are `"real"` or `"off"`, or else a start such as `"2026-01-01T00:00:00Z"` and a seed."""
+
+    clock: str
+    random: int | str
+    stdin: bool
+    stdout: bool
+    stderr: bool
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Shows the host's directory or file `host` at the absolute `path`, less what fits a glob in `deny`."""
+
+    host: str | os.PathLike[str]
+    path: str
+    mode: Literal["ro", "rw", "overlay"] = "ro"
+    _: KW_ONLY
+    deny: Sequence[str] = ()
+    writable: Sequence[str] = ()
+    quota: int | str | None = None
+
+
+@dataclass(frozen=True)
+class Net:
+    """Lets scripts make HTTP requests under `url`.
+
+    Args:
+        credentials: For each header, a prefix and a secret that scripts never see: `("Bearer ", token)`.
+        addresses: Private addresses that the host name may resolve to.
+    """
+
+    url: str
+    _: KW_ONLY
+    methods: Sequence[str] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    credentials: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    addresses: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Warns, or stops the run, at `count` events of one kind within so many seconds."""
+
+    on: Literal["denied", "probe", "call", "request", "limit", "bytes"]
+    count: int
+    within: float | str
+    action: Literal["warn", "stop"] = "warn"
+
+
+class Audit:
+    """A hash-chained log, which sandboxes may share. A call whose record cannot be written does not happen.
+
+    Args:
+        to: A file to append to, or a function that takes each line of JSON.
+        guest_events: Also record each program run and file changed, as the guest reports them.
+    """
+
+    def __init__(self, to: str | os.PathLike[str] | Callable[[str], object], *, guest_events: bool = False) -> None:
+        self._settings = (to, guest_events)
+        self._native = _native.Audit(to, guest_events)
+
+    @property
+    def head(self) -> str:
+        """The hash of the last line written."""
+        return self._native.head()
+
+    @staticmethod
+    def verify(path: str | os.PathLike[str]) -> str:
+        """The hash of the log's last line. Raises `StorageError` where its chain does not hold."""
+        return _native.verify_audit(path)
+
+    def __getstate__(self) -> object:
+        return self._settings
+
+    def __setstate__(self, settings: tuple[Any, bool]) -> None:
+        self._settings, self._native = settings, _native.Audit(*settings)
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `Sandbox`."""
+
+    tools: Iterable[Tool | Callable[..., Any] | Any]
+    allow: Iterable[Allow | str]
+    policy: Policy | None
+    ledger: Ledger | None
+    manifest: str | os.PathLike[str] | None
+    limits: Limits
+    system: System
+    env: Mapping[str, str]
+    mounts: Iterable[Mount]
+    net: Iterable[Net]
+    audit: Audit | None
+    alerts: Iterable[Alert]
+    on_approval: Callable[[Call], bool | Awaitable[bool]] | None
+    snapshot_key: bytes | None
+    engine: Engine | None
+
+
+class Setup:
+    """A sandbox's options, read once and shared with its forks."""
+
+    def __init__(self, options: Options) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            known = ", ".join(sorted(Options.__optional_keys__))
+            raise TypeError(f"Sandbox has no option {min(unknown)!r}; it has {known}")
+        self.options: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+        for key in ("allow", "mounts", "net", "alerts"):
+            if key in self.options:
+                if isinstance(self.options[key], (str, Allow, Mount, Net, Alert)):
+                    raise ConfigError(f"{key} takes a list")
+                self.options[key] = list(self.options[key])
+        self.tools: list[Tool] = [Tool._adopt(tool) for tool in self.options.get("tools", ())]
+        self.options["tools"] = self.tools
+        self.on_approval = options.get("on_approval")
+
+    def under(self, policy: Policy) -> Setup:
+        """The setup of a fork whose grants are exactly `policy`."""
+        options: Any = {**self.options, "allow": None, "ledger": None, "policy": policy}
+        return Setup(options)
+
+    def builder(self) -> _native.Builder:
+        options = self.options
+        builder = _native.Builder((options.get("engine") or shared_engine())._native)
+        if "manifest" in options:
+            builder.manifest(options["manifest"])
+        if settings := _settings_toml(options):
+            builder.settings(settings)
+        if self.tools:
+            builder.tools(_native.Toolset([tool._fields() for tool in self.tools]))
+        if options.get("allow"):
+            builder.allow(grants_json(options["allow"]))
+        for name, value in options.get("env", {}).items():
+            builder.env(name, value)
+        for rule in options.get("net", ()):
+            builder.net(to_json(rule))
+        if "policy" in options:
+            builder.policy(options["policy"]._native)
+        if "ledger" in options:
+            builder.ledger(options["ledger"])
+        if "audit" in options:
+            builder.audit(options["audit"]._native)
+        if "snapshot_key" in options:
+            builder.snapshot_key(options["snapshot_key"])
+        if self.on_approval:
+            builder.ask_for_approvals()
+        return builder
+
+
+def _settings_toml(options: Mapping[str, Any]) -> str:
+    tables = {
+        "limits": options.get("limits"),
+        "system": options.get("system"),
+        "mount": [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in options.get("mounts", ())],
+        "alert": [vars(alert) for alert in options.get("alerts", ())],
+    }
+    return "".join(f"{key} = {_toml(table)}\n" for key, table in tables.items() if table)
+
+
+def _toml(value: Any, key: str = "") -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{_toml(key)} = {_toml(item, key)}" for key, item in value.items() if item is not None)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    if key in ("timeout", "within") and not isinstance(value, str):
+        value = f"{value:f}s"
+    return json.dumps(value, ensure_ascii=False)

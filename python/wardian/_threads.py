@@ -1,0 +1,139 @@
+"""Worker threads, a loop for async tools under a sync run, and the queue for a sandbox."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextvars import ContextVar
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from ._errors import BusyError
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_IDLE_SECONDS = 10
+
+
+class _Workers:
+    """As many threads as there are jobs. They are daemons, so a tool that hangs cannot keep the process alive."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._idle = 0
+        self._loop: AbstractEventLoop | None = None
+
+    def submit(self, job: Callable[[], object]) -> None:
+        with self._lock:
+            if self._idle:
+                self._idle -= 1
+            else:
+                threading.Thread(target=self._work, name="wardian-worker", daemon=True).start()
+            self._jobs.put(job)
+
+    def _work(self) -> None:
+        while True:
+            try:
+                job = self._jobs.get(timeout=_IDLE_SECONDS)
+            except Empty:
+                with self._lock:
+                    if self._idle:
+                        self._idle -= 1
+                        return
+                continue
+            job()
+            del job
+            with self._lock:
+                self._idle += 1
+
+    def loop(self) -> AbstractEventLoop:
+        """One for the process, since clients such as connection pools stay tied to the loop that first used them."""
+        import asyncio
+
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=self._loop.run_forever, name="wardian-loop", daemon=True).start()
+            return self._loop
+
+
+workers = _Workers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=workers.forget)
+
+# The turns whose runs called the code that is running now.
+callers: ContextVar[tuple[Turn, ...]] = ContextVar("wardian_callers", default=())
+
+
+def _running_loop() -> AbstractEventLoop | None:
+    return sys.modules["asyncio"]._get_running_loop() if "asyncio" in sys.modules else None
+
+
+class Turn:
+    """One use of a sandbox. An async one needs its `loop` to keep running."""
+
+    __slots__ = ("begin", "loop", "process", "thread")
+
+    def __init__(self, loop: AbstractEventLoop | None = None) -> None:
+        self.loop, self.process, self.thread = loop, os.getpid(), threading.get_ident()
+        self.begin: Callable[[], object] | None = None
+
+
+class Turns:
+    """Lets a sandbox's users in one at a time, in order of arrival. As a context manager, it waits for a turn."""
+
+    __slots__ = ("_lock", "_queue")
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._queue: deque[Turn] = deque()
+
+    def join(self, turn: Turn, begin: Callable[[], object]) -> bool:
+        """Whether it is this one's turn now. If not, `begin` is called when it is."""
+        with self._lock:
+            if self._queue:
+                self._refuse_deadlock(turn)
+                turn.begin = begin
+            self._queue.append(turn)
+            return turn.begin is None
+
+    def _refuse_deadlock(self, turn: Turn) -> None:
+        first = self._queue[0]
+        if first in callers.get() or (first.loop is None and first.thread == turn.thread):
+            raise BusyError("a tool or callback cannot use the sandbox that called it; use another, or a fork")
+        if first.process != turn.process:
+            raise BusyError("the sandbox was in use when this process was forked")
+        blocked = None if turn.loop else _running_loop()
+        if blocked and any(earlier.loop is blocked for earlier in self._queue):
+            raise BusyError("this would block the event loop that an unfinished run_async needs; await that first")
+
+    def leave(self, turn: Turn) -> None:
+        with self._lock:
+            if turn not in self._queue:
+                return
+            was_first = self._queue[0] is turn
+            self._queue.remove(turn)
+            if was_first and self._queue and self._queue[0].begin:
+                self._queue[0].begin()
+
+    def __enter__(self) -> Turn:
+        turn, gate = Turn(), threading.Lock()
+        gate.acquire()
+        try:
+            if not self.join(turn, gate.release):
+                gate.acquire()
+        except BaseException:
+            self.leave(turn)
+            raise
+        return turn
+
+    def __exit__(self, *_: object) -> None:
+        self.leave(self._queue[0])

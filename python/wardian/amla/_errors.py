@@ -1,0 +1,7 @@
+"""The one exception of the runtime layer."""
+
+import builtins
+
+
+class RuntimeError(builtins.RuntimeError):
+    """The runtime cannot be started as configured."""
