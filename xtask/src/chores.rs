@@ -6,13 +6,13 @@ use std::process::Command;
 use crate::Result;
 
 /// These need wasmtime, which is built once, for release. The rest are tested natively, with overflow checks.
-const HOST_PACKAGES: [&str; 3] = ["wardian", "wardian-cli", "wardian-capabilities"];
+const HOST_PACKAGES: [&str; 4] = ["wardian", "wardian-cli", "wardian-capabilities", "wardian-python"];
 
-fn workspace() -> &'static Path {
+pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
 }
 
-fn cargo(args: &[&str]) -> Command {
+pub fn cargo(args: &[&str]) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // Build scripts watch some of what `cargo run` sets for this program, and would all run again.
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_about_this_package)) {
@@ -26,9 +26,10 @@ fn is_about_this_package(variable: &str) -> bool {
     variable.starts_with("CARGO_PKG_") || variable.starts_with("CARGO_MANIFEST_")
 }
 
-fn finish(command: &mut Command) -> Result {
+pub fn finish(command: &mut Command) -> Result {
     let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
-    if command.status()?.success() { Ok(()) } else { Err(format!("`cargo {}` failed", words.join(" ")).into()) }
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    if command.status()?.success() { Ok(()) } else { Err(format!("`{program} {}` failed", words.join(" ")).into()) }
 }
 
 fn each_with(flag: &'static str) -> impl Iterator<Item = &'static str> {

@@ -3,7 +3,9 @@
 mod cases;
 mod chores;
 mod differential;
+mod dist;
 mod oracle;
+mod python;
 
 use std::process::ExitCode;
 
@@ -16,6 +18,8 @@ Usage: cargo xtask COMMAND
   precompile                        Build, and compile the guest into the user's cache
   test [ARG...]                     Run every test
   lint                              Run rustfmt and clippy
+  python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
+  dist                              Build the wheel, the sdist, the command's archive and the crates
   bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
@@ -31,6 +35,8 @@ fn main() -> ExitCode {
         "precompile" => chores::precompile(),
         "test" => chores::test(args),
         "lint" => chores::lint(),
+        "python" => python::check(args),
+        "dist" => dist::build(),
         "bench" => chores::bench(args),
         "record" => cases::record(args),
         "cases" => cases::play(args),

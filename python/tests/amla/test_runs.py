@@ -99,6 +99,7 @@ def test_names_that_collide_are_refused():
         ("return [listTools(), getToolInfo('b')]", '[["a"],null]'),
         ("return [await fs.writeFile('f', {a: 1}), await fs.readFile('f')]", r'[null,"{\"a\":1}"]'),
         ("await fs.mkdir('d/e', {recursive: true}); return await fs.readdir('d')", '["e"]'),
+        ("return await shell.exec('nosuch').catch((e) => e.message.includes('not found'))", "true"),
         ("return await fs.exists('x')", "false"),
         ("const it = await fs.stat('/tmp'); return [it.isFile, it.isDirectory]", "[false,true]"),
         ("await fs.writeFile('/f', '').catch((e) => console.log(e.message.slice(0, 7)))", "EACCES:"),

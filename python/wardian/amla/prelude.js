@@ -18,10 +18,14 @@
     console[name] = (...values) => write(values.map(show).join(' '));
   }
 
-  // Loading `fs` takes time, so it is wrapped when a script first names it.
-  const wrap = () => {
-    delete globalThis.fs;
-    const files = globalThis.fs;
+  // Loading a global takes time, so it is wrapped when a script first names it.
+  const wrap = (name, change) => {
+    const set = (value) => Object.defineProperty(globalThis, name, { value, configurable: true, writable: true })[name];
+    const get = () => delete globalThis[name] && set(change(globalThis[name]));
+    Object.defineProperty(globalThis, name, { get, set, configurable: true });
+  };
+
+  wrap('fs', (files) => {
     const nothing = (name) => (...args) => files[name](...args)?.then(() => null);
     const stat = async (path) => {
       const found = await files.stat(path);
@@ -29,9 +33,15 @@
       return { size: found.size, isFile, isDirectory, isSymbolicLink, modifiedAt: found.mtimeMs };
     };
     const changed = { stat, mkdir: nothing('mkdir'), unlink: nothing('unlink'), writeFile: nothing('writeFile') };
-    const value = Object.create(files, Object.getOwnPropertyDescriptors(changed));
-    Object.defineProperty(globalThis, 'fs', { value, configurable: true, writable: true });
-    return value;
-  };
-  Object.defineProperty(globalThis, 'fs', { get: wrap, configurable: true });
+    return Object.create(files, Object.getOwnPropertyDescriptors(changed));
+  });
+
+  wrap('shell', (shell) => {
+    const exec = async (...args) => {
+      const result = await shell(...args);
+      if (result.exitCode === 127 && result.stderr.includes('not found')) throw new Error(result.stderr.trim());
+      return result;
+    };
+    return Object.assign(exec, { exec, run: shell.run });
+  });
 })();

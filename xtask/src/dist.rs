@@ -1,0 +1,151 @@
+//! Builds what is released, into `target/dist`: the wheel, the sdist, the command's archive and the crates.
+
+use std::collections::BTreeMap;
+use std::env::consts::{ARCH, EXE_SUFFIX, OS};
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::Result;
+use crate::chores::{self, cargo, finish, workspace};
+use crate::python::{self, Environment, PACKAGE, target_directory};
+
+const NOTICES: &str = "THIRD-PARTY-NOTICES";
+const CRATES: [&str; 4] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-cli"];
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A file that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
+struct Staged(PathBuf);
+
+impl Staged {
+    fn write(path: PathBuf, data: impl AsRef<[u8]>) -> Result<Self> {
+        fs::write(&path, data)?;
+        Ok(Self(path))
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+pub fn build() -> Result {
+    let (environment, out) = (Environment::prepare()?, target_directory()?.join("dist"));
+    let _ = fs::remove_dir_all(&out);
+    fs::create_dir_all(&out)?;
+    let notices = notices()?;
+    let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
+    wheel(&environment, &out)?;
+    archive(&notices, &out)?;
+
+    let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded_guest()?)?)?;
+    let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
+    finish(environment.module("maturin", &["sdist"]).arg("--out").arg(&out))?;
+    let packages = CRATES.into_iter().flat_map(|name| ["--package", name]);
+    finish(cargo(&["package", "--locked", "--no-verify", "--allow-dirty"]).args(packages))?;
+    for file in CRATES.map(|name| format!("{name}-{VERSION}.crate")) {
+        fs::copy(target_directory()?.join("package").join(&file), out.join(file))?;
+    }
+    println!("built {}", out.display());
+    Ok(())
+}
+
+fn wheel(environment: &Environment, out: &Path) -> Result {
+    python::build_in_place()?;
+    for entry in workspace().join(PACKAGE).read_dir()? {
+        let path = entry?.path();
+        if path.extension() == Some(OsStr::new("cwasm")) {
+            fs::remove_file(path)?;
+        }
+    }
+    let precompile = "import wardian; wardian._native.precompile_into('wardian')";
+    finish(Command::new(environment.python()).args(["-c", precompile]).current_dir(workspace().join("python")))?;
+    // maturin adds its own copy.
+    fs::remove_file(python::installed_extension())?;
+    finish(environment.module("maturin", &["build", "--release", "--locked"]).arg("--out").arg(out))
+}
+
+fn archive(notices: &str, out: &Path) -> Result {
+    chores::build()?;
+    let (name, program) = (format!("wardian-{VERSION}-{ARCH}-{OS}"), format!("wardian{EXE_SUFFIX}"));
+    let parent = tempfile::tempdir()?;
+    let directory = parent.path().join(&name);
+    fs::create_dir(&directory)?;
+    fs::copy(target_directory()?.join("release").join(&program), directory.join(program))?;
+    fs::write(directory.join(NOTICES), notices)?;
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        fs::copy(workspace().join(licence), directory.join(licence))?;
+    }
+    finish(
+        Command::new("tar").arg("-czf").arg(out.join(format!("{name}.tar.gz"))).arg("-C").arg(parent.path()).arg(name),
+    )
+}
+
+fn output_of(mut command: Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    if output.status.success() { Ok(String::from_utf8(output.stdout)?) } else { Err("cargo failed".into()) }
+}
+
+/// The paths that follow `"key":` in cargo's JSON.
+fn paths_under(json: &str, key: &str) -> Vec<PathBuf> {
+    let values =
+        json.split(&format!("\"{key}\":\"")).skip(1).filter_map(|rest| rest.split('"').next()).collect::<Vec<_>>();
+    values.into_iter().map(|path| path.replace("\\\\", "\\").into()).collect()
+}
+
+fn embedded_guest() -> Result<PathBuf> {
+    let messages = output_of(cargo(&["build", "--release", "--locked", "--message-format", "json"]))?;
+    let mut candidates = paths_under(&messages, "out_dir").into_iter().map(|directory| directory.join("guest.wasm"));
+    Ok(candidates.find(|path| path.exists()).ok_or("the build left no guest.wasm")?)
+}
+
+/// The licence files of every crate in the host or the guest, each text once.
+fn notices() -> Result<String> {
+    let tree = |args: &[&str]| {
+        let mut tree = cargo(&["tree", "--locked", "--edges", "normal", "--prefix", "none", "--format", "{p}|{l}|"]);
+        tree.args(args);
+        output_of(tree)
+    };
+    let used = tree(&["--package", "wardian-python"])? + &tree(&["--package", "guest", "--target", "wasm32-wasip1"])?;
+    let licences: BTreeMap<String, &str> = (used.lines().filter_map(|line| line.split_once('|')))
+        .map(|(package, rest)| {
+            (package.replacen(" v", "-", 1).replace(" (proc-macro)", ""), rest.split('|').next().unwrap_or_default())
+        })
+        .collect();
+    let (mut notices, mut texts) = (String::from("Wardian contains these packages.\n\n"), BTreeMap::<_, Vec<_>>::new());
+    for manifest in paths_under(&output_of(cargo(&["metadata", "--locked", "--format-version", "1"]))?, "manifest_path")
+    {
+        let Some(directory) = manifest.parent() else { continue };
+        let Some((name, licence)) =
+            licences.get_key_value(&*directory.file_name().unwrap_or_default().to_string_lossy())
+        else {
+            continue;
+        };
+        writeln!(notices, "{name}: {licence}")?;
+        for file in licence_files(directory, 1) {
+            texts.entry(String::from_utf8_lossy(&fs::read(file)?).into_owned()).or_default().push(name.as_str());
+        }
+    }
+    for (text, names) in texts {
+        write!(notices, "\n==== {}\n\n{text}", names.join(", "))?;
+    }
+    Ok(notices)
+}
+
+/// Bundled C libraries, such as QuickJS, keep theirs a level down.
+fn licence_files(directory: &Path, depth: u32) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_uppercase();
+        if path.is_dir() && depth > 0 {
+            files.extend(licence_files(&path, depth - 1));
+        } else if path.is_file() && ["LICENSE", "LICENCE", "COPYING", "NOTICE"].iter().any(|it| name.starts_with(it)) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}

@@ -1,0 +1,79 @@
+//! Builds the Python package in place, and tests and lints all the Python.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::Result;
+use crate::chores::{cargo, finish, workspace};
+
+pub const PACKAGE: &str = "python/wardian";
+
+pub fn target_directory() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).ok_or("there is no target directory")?.into())
+}
+
+/// A virtual environment with the development tools of `pyproject.toml`.
+pub struct Environment(PathBuf);
+
+impl Environment {
+    pub fn prepare() -> Result<Self> {
+        let environment = Self(target_directory()?.join("python-venv"));
+        let (stamp, wanted) = (environment.0.join("made-from"), fs::read(workspace().join("pyproject.toml"))?);
+        if !environment.python().exists() || fs::read(&stamp).ok().as_ref() != Some(&wanted) {
+            let system_python = if cfg!(windows) { "python" } else { "python3" };
+            finish(Command::new(system_python).args(["-m", "venv"]).arg(&environment.0))?;
+            finish(&mut environment.module("pip", &["install", "--quiet", "--disable-pip-version-check", "uv"]))?;
+            finish(&mut environment.module("uv", &["pip", "install", "--quiet", "--group", "dev"]))?;
+            fs::write(stamp, wanted)?;
+        }
+        Ok(environment)
+    }
+
+    pub fn python(&self) -> PathBuf {
+        self.0.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+    }
+
+    pub fn module(&self, module: &str, args: &[&str]) -> Command {
+        let mut command = without_cargos_variables(Command::new(self.python()));
+        command.args(["-m", module]).args(args).current_dir(workspace());
+        command
+    }
+}
+
+/// As for cargo itself, which maturin runs.
+fn without_cargos_variables(mut command: Command) -> Command {
+    for (name, _) in cargo(&[]).get_envs().filter(|(_, value)| value.is_none()) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// With plain cargo, which is all that it takes to import the package from the checkout.
+pub fn build_in_place() -> Result {
+    let mut build = cargo(&["rustc", "--release", "--locked", "--package", "wardian-python"]);
+    if cfg!(target_os = "macos") {
+        build.args(["--", "-Clink-arg=-undefined", "-Clink-arg=dynamic_lookup"]);
+    }
+    finish(&mut build)?;
+    let built = target_directory()?.join(format!("release/{DLL_PREFIX}wardian_native{DLL_SUFFIX}"));
+    let installed = installed_extension();
+    // Removed first, since a running interpreter may have the old one mapped.
+    let _ = fs::remove_file(&installed);
+    Ok(fs::copy(built, installed).map(drop)?)
+}
+
+pub fn installed_extension() -> PathBuf {
+    workspace().join(PACKAGE).join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" })
+}
+
+/// `args` go to pytest.
+pub fn check(args: &[String]) -> Result {
+    let environment = Environment::prepare()?;
+    finish(&mut environment.module("ruff", &["check", "--no-cache", "python", "examples"]))?;
+    finish(&mut environment.module("ruff", &["format", "--no-cache", "--check", "python", "examples"]))?;
+    finish(&mut environment.module("mypy", &[]))?;
+    build_in_place()?;
+    finish(environment.module("pytest", &["--quiet"]).args(args))
+}
