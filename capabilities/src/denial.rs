@@ -90,7 +90,7 @@ impl Denial {
     }
 
     /// The denial of a call that a person was asked about.
-    pub fn refused(tool: &ToolName) -> Self {
+    pub(crate) fn refused(tool: &ToolName) -> Self {
         Self::new(tool, [Objection::general(Reason::Refused, "the user did not approve this call")])
     }
 }

@@ -10,6 +10,13 @@ use crate::grant::Grant;
 use crate::layer::Layer;
 use crate::{Allow, Charge, Denial, InvalidRule, Ledger, LedgerError, MemoryLedger, Reason, Shortfall, ToolName};
 
+const ROOT_SCOPE: &str = "grant";
+
+/// A call can be answered once.
+fn answer_to(call: &str) -> Charge {
+    Charge::new(format!("approval/{call}"), 1, 1)
+}
+
 /// Grants, and the ledger of what they have spent. Clones share their budgets.
 #[derive(Clone)]
 pub struct Policy {
@@ -65,10 +72,11 @@ impl Default for Policy {
     }
 }
 
+#[expect(clippy::result_large_err, reason = "a denial is as usual as its opposite, and goes straight into a verdict")]
 impl Policy {
     /// The first grant that fits a call, and has budget left, is used. Nothing has been spent yet.
     pub fn new(grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
-        let layer = Layer::new("grant".into(), &Vec::from_iter(grants), None)?;
+        let layer = Layer::new(ROOT_SCOPE.into(), &Vec::from_iter(grants), None)?;
         Ok(Self::default().with_layer(layer))
     }
 
@@ -141,6 +149,18 @@ impl Policy {
         self.resolve(request, true).unwrap_or_else(Verdict::Denied)
     }
 
+    /// The denial of a call that a person has said no to. No copy of that call can be approved afterwards.
+    pub fn refuse(&self, tool: &ToolName, call: &str) -> Denial {
+        // The call is denied here whether or not the ledger hears of it.
+        let _ = self.ledger.charge(&[answer_to(call)], SystemTime::UNIX_EPOCH);
+        Denial::refused(tool)
+    }
+
+    /// Names each token and narrowing that it is under, the same way whenever it is made again.
+    pub fn restrictions(&self) -> impl Iterator<Item = &str> {
+        self.layers.iter().map(|layer| layer.scope.as_str()).filter(|scope| *scope != ROOT_SCOPE)
+    }
+
     /// What [`Policy::decide`] would say, charging nothing.
     pub fn preview(&self, request: &Request) -> Verdict {
         self.resolve(request, false).unwrap_or_else(Verdict::Denied)
@@ -179,7 +199,7 @@ impl Policy {
             };
             match *purposes.get(index).ok_or_else(failed)? {
                 Purpose::Revocation => return Err(deny(Reason::Revoked, "the grant has been revoked")),
-                Purpose::Approval => return Err(deny(Reason::ApprovalUsed, "its approval was used before")),
+                Purpose::Approval => return Err(deny(Reason::ApprovalUsed, "it has been approved or denied before")),
                 Purpose::Budget { layer, grant, budget } => {
                     exhausted.push((layer, grant, grant.exhaustion(&grant.budgets[budget], spent, request.arguments)));
                 }
@@ -212,7 +232,7 @@ impl Policy {
     }
 
     fn charges<'a>(&self, request: &Request, chosen: &[&'a Grant]) -> (Vec<Charge>, Vec<Purpose<'a>>) {
-        let approval = request.approval.map(|id| (Charge::new(format!("approval/{id}"), 1, 1), Purpose::Approval));
+        let approval = request.approval.map(|id| (answer_to(id), Purpose::Approval));
         let revocations = self.layers.iter().map(|layer| (layer.revocation_check(), Purpose::Revocation));
         let budgets = self.layers.iter().zip(chosen).enumerate().flat_map(|(depth, (layer, &grant))| {
             let charges = grant.charges(&layer.scope, request.arguments, request.now).enumerate();

@@ -49,8 +49,10 @@ impl Reporting {
         }
         let output = opened.run(script)?;
         let mut diff = Vec::new();
-        for path in opened.sandbox().overlays().iter().filter(|_| self.diff) {
-            diff.extend(opened.sandbox().overlay(path)?.diff()?);
+        let overlays = opened.sandbox().overlays();
+        for path in overlays.iter().filter(|_| self.diff) {
+            let directory = if overlays.len() > 1 { path.strip_prefix("/workspace").unwrap_or(path) } else { "" };
+            diff.extend(opened.sandbox().overlay(path)?.diff_under(directory.trim_start_matches('/'))?);
         }
         if self.json {
             let report = json!({
@@ -71,15 +73,12 @@ impl Reporting {
         Ok(output)
     }
 
-    /// Tells the user how to answer a suspended run. `paths` are the options that they must give again.
-    pub fn explain_wait(&self, session: &str, output: &Output, paths: &[(&str, &Option<PathBuf>)]) {
+    /// Tells the user how to answer a suspended run.
+    pub fn explain_wait(&self, session: &str, output: &Output) {
         if self.json {
             return;
         }
-        let given = paths
-            .iter()
-            .filter_map(|(flag, path)| Some(format!(" {flag} {}", quoted(&path.as_ref()?.to_string_lossy()))));
-        let options: String = given.collect();
+        let options = lasting_options();
         note("wardian: the run is waiting for approval; nothing has been sent for:\n");
         for call in &output.waiting {
             let command = format!("wardian session approve {} {}{options}", quoted(session), call.id);
@@ -90,12 +89,40 @@ impl Reporting {
 
 fn apply(opened: &mut Opened) -> Result<()> {
     for path in opened.sandbox().overlays() {
+        if let Some(change) = opened.sandbox().overlay(&path)?.changes()?.iter().find(|change| change.conflicts) {
+            return Err(
+                format!("nothing was applied: {} has changed on the host meanwhile", change.path.display()).into()
+            );
+        }
+    }
+    for path in opened.sandbox().overlays() {
         opened.sandbox().overlay(&path)?.apply()?;
     }
     if let Opened::Stored(session) = opened {
         session.save()?;
     }
     Ok(())
+}
+
+/// The options of this command that the one which resumes its run must have too.
+fn lasting_options() -> String {
+    const WITH_VALUE: [&str; 7] = ["--store", "--manifest", "--mount", "--memory", "--audit", "--token", "--trust"];
+    const SWITCHES: [&str; 3] = ["--audit-guest", "--diff", "--apply"];
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).take_while(|word| word != "--");
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-c" => drop(words.next()),
+            flag if WITH_VALUE.contains(&flag) => kept.extend([Some(word), words.next()].into_iter().flatten()),
+            flag if SWITCHES.contains(&flag)
+                || flag.split_once('=').is_some_and(|(name, _)| WITH_VALUE.contains(&name)) =>
+            {
+                kept.push(word)
+            }
+            _ => {}
+        }
+    }
+    kept.iter().map(|word| format!(" {}", quoted(word))).collect()
 }
 
 /// As one word for a shell.

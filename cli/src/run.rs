@@ -75,27 +75,30 @@ impl Place {
             None => match builder.build()? {
                 // A run that may have to wait is stored from its start, so that its spending is too.
                 sandbox if sandbox.policy().may_ask() && !std::io::stdin().is_terminal() => {
-                    format!("run-{}", sandbox.id())
+                    format!("{UNNAMED}{}", sandbox.id())
                 }
                 sandbox => return Ok(Opened::Fresh(sandbox.into())),
             },
         };
         Ok(Opened::Stored(self.store.open()?.session(&name, &builder)?.into()))
     }
+}
 
-    /// Forgets a session that was made only in case the run had to wait.
-    fn close(&self, opened: Opened) -> Result<()> {
-        match opened {
-            Opened::Stored(mut session) if self.session.is_none() => {
-                let (name, is_suspended) = (session.name().to_owned(), session.sandbox().is_suspended());
-                drop(session);
-                if is_suspended { Ok(()) } else { Ok(self.store.open()?.remove(&name)?) }
-            }
-            // The process is about to end, which frees the rest faster.
-            opened => {
-                std::mem::forget(matches!(opened, Opened::Fresh(_)).then_some(opened));
-                Ok(())
-            }
+/// Starts the name of a session that was made only in case its run had to wait.
+const UNNAMED: &str = "unnamed-run-";
+
+/// Forgets an unnamed session once its run is over.
+pub fn close(opened: Opened, store: &StoreOption) -> Result<()> {
+    match opened {
+        Opened::Stored(mut session) if session.name().starts_with(UNNAMED) => {
+            let (name, is_suspended) = (session.name().to_owned(), session.sandbox().is_suspended());
+            drop(session);
+            if is_suspended { Ok(()) } else { Ok(store.open()?.remove(&name)?) }
+        }
+        // The process is about to end, which frees the rest faster.
+        opened => {
+            std::mem::forget(matches!(opened, Opened::Fresh(_)).then_some(opened));
+            Ok(())
         }
     }
 }
@@ -104,7 +107,7 @@ impl Run {
     pub fn execute(self) -> Result {
         let mut opened = self.place.open()?;
         let status = self.run(&mut opened);
-        self.place.close(opened).and(status)
+        close(opened, &self.place.store).and(status)
     }
 
     fn run(&self, opened: &mut Opened) -> Result {
@@ -120,8 +123,7 @@ impl Run {
         script = self.source.name().into_iter().fold(script, Script::name).stdin_from(std::io::stdin());
         let output = self.reporting.run(opened, script)?;
         if let (Some(Stop::Waiting), Opened::Stored(session)) = (&output.stop, opened) {
-            let paths = [("--store", &self.place.store.store), ("--manifest", &self.place.options.manifest)];
-            self.reporting.explain_wait(session.name(), &output, &paths);
+            self.reporting.explain_wait(session.name(), &output);
         }
         Ok(output.status)
     }

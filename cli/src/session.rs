@@ -11,7 +11,7 @@ use wardian::{Error, Script, Stop, Store};
 use crate::Result;
 use crate::options::{SandboxOptions, StoreOption};
 use crate::report::Reporting;
-use crate::run::{Opened, with_approvals};
+use crate::run::{Opened, close, with_approvals};
 use crate::terminal::{describe_call, harmless, note, print};
 
 #[derive(Args)]
@@ -84,8 +84,8 @@ impl Session {
             Action::Expire { idle } => {
                 return print(store.expire(*idle)?.iter().map(|name| format!("{name}\n")).collect::<String>());
             }
-            Action::Approve(answer) => return answer.give(&store, &self.store.store, true),
-            Action::Deny(answer) => return answer.give(&store, &self.store.store, false),
+            Action::Approve(answer) => return answer.give(&store, &self.store, true),
+            Action::Deny(answer) => return answer.give(&store, &self.store, false),
             Action::Abort { name, options } => {
                 let mut session = existing(name, options)?;
                 note(session.sandbox().abort()?.stderr_text());
@@ -126,7 +126,7 @@ fn details(info: &SessionInfo) -> String {
 }
 
 impl Answer {
-    fn give(&self, store: &Store, store_path: &Option<PathBuf>, approved: bool) -> Result {
+    fn give(&self, store: &Store, location: &StoreOption, approved: bool) -> Result {
         let builder = with_approvals(self.options.builder()?);
         let info = store.info(&self.name)?;
         let call = match (&self.call, info.waiting.as_slice()) {
@@ -137,22 +137,22 @@ impl Answer {
                 return Err(format!("several calls are waiting; name one\n{}", details(&info).trim_end()).into());
             }
         };
-        store.answer(&self.name, call, approved)?;
-        let mut opened = match store.session(&self.name, &builder) {
+        let mut session = match store.session(&self.name, &builder) {
             Err(Error::Busy(_)) => {
+                store.answer(&self.name, call, approved)?;
                 note("wardian: the answer is recorded, for the process that has the session open\n");
                 return Ok(0);
             }
-            session => Opened::Stored(session?.into()),
+            session => session?,
         };
+        // The sandbox is asked first, so that an answer which cannot be acted on is not recorded.
+        if approved { session.sandbox().approve(call) } else { session.sandbox().deny(call) }?;
+        store.answer(&self.name, call, approved)?;
+        let mut opened = Opened::Stored(session.into());
         let output = self.reporting.run(&mut opened, Script::resume())?;
         if output.stop == Some(Stop::Waiting) {
-            self.reporting.explain_wait(
-                &self.name,
-                &output,
-                &[("--store", store_path), ("--manifest", &self.options.manifest)],
-            );
+            self.reporting.explain_wait(&self.name, &output);
         }
-        Ok(output.status)
+        close(opened, location).map(|()| output.status)
     }
 }

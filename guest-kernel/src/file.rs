@@ -297,11 +297,12 @@ impl File {
         }
         match &self.0.source {
             _ if data.is_empty() => {}
+            Source::Stored { handle, offset } if self.0.flags.contains(OpenFlags::APPEND) => {
+                offset.set(handle.append(data)?)
+            }
             Source::Stored { handle, offset } => {
-                let start =
-                    if self.0.flags.contains(OpenFlags::APPEND) { handle.metadata().size } else { offset.get() };
-                handle.write_at(start, data)?;
-                offset.set(start + data.len() as u64);
+                handle.write_at(offset.get(), data)?;
+                offset.set(offset.get() + data.len() as u64);
             }
             Source::Device(Device::Full, _) => return Err(Errno::NoSpace),
             Source::Device(..) | Source::Stdin { .. } => {}

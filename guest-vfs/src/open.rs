@@ -88,11 +88,21 @@ impl Handle {
 
     /// Writes all of `data` or none of it.
     pub fn write_at(&self, offset: u64, data: &[u8]) -> Result<()> {
+        self.write(offset, data, || Operation::Write { offset, data: data.to_vec().into() })
+    }
+
+    /// Writes at the end, and returns where that now is.
+    pub fn append(&self, data: &[u8]) -> Result<u64> {
+        self.write(self.metadata().size, data, || Operation::Append(data.to_vec().into()))?;
+        Ok(self.metadata().size)
+    }
+
+    fn write(&self, offset: u64, data: &[u8], on_host: impl FnOnce() -> Operation) -> Result<()> {
         let (content, end) = (self.content()?, offset.saturating_add(data.len() as u64));
         if data.is_empty() {
             return Ok(());
         }
-        if self.0.prepare_change(|| Operation::Write { offset, data: data.to_vec().into() })? {
+        if self.0.prepare_change(on_host)? {
             self.set_remote_size(end.max(self.metadata().size));
         } else {
             let mut content = content.borrow_mut();

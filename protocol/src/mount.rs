@@ -54,6 +54,8 @@ pub enum Operation {
     Rename {
         to: ByteBuf,
     },
+    /// Writes at the end that the file has on the host, which other writers may have moved.
+    Append(ByteBuf),
 }
 
 /// The error is a Linux error number, or one of those below.

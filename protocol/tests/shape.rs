@@ -85,6 +85,7 @@ fn calls() -> Vec<Call> {
         Operation::SetModified(-1),
         Operation::Remove,
         Operation::Rename { to: bytes("t") },
+        Operation::Append(bytes("d")),
     ];
     let mut calls = vec![Call::Stdin, Call::Tool { name: "n".into(), arguments: bytes("a") }, Call::Http(request)];
     calls.extend(queries.map(Call::Catalog));

@@ -1,5 +1,6 @@
 //! Tests the `wardian` binary as a user would run it.
-#![cfg(all(test, unix))]
+#![cfg(test)]
+#![cfg(unix)]
 
 mod crashes;
 mod run;

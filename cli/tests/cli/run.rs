@@ -78,6 +78,16 @@ fn a_host_program_that_misbehaves_is_a_failed_call() {
 }
 
 #[test]
+fn a_host_programs_numbers_keep_their_digits() {
+    let manifest = "[tools.t]\ncommand = [\"cat\", \"result\"]\n[[allow]]\ntool = \"t\"";
+    let place =
+        Place::with(&[("m.toml", manifest), ("result", "[ 123456789012345678901234567890,\r\n \"a \\\\\", { } ]")]);
+    place
+        .sh("wardian run --manifest m.toml -c 'tool t'")
+        .prints("[\n  123456789012345678901234567890,\n  \"a \\\\\",\n  {}\n]\n");
+}
+
+#[test]
 fn an_overlay_is_shown_as_a_diff_or_applied() {
     let place = Place::with(&[]);
     let edit = |option| format!("wardian run --mount d:/workspace:overlay {option} -c 'echo b >> f'; cat d/f");

@@ -31,7 +31,7 @@ fn a_run_with_no_session_is_stored_only_if_it_waits() {
         .ends(75, "approve");
     let command = waiting.stderr.rsplit(": ").next().unwrap().replace("approve", "deny");
     place.sh(&command).prints("126\ninput\n");
-    assert_eq!(place.read("paid"), "");
+    assert_eq!(place.read("paid") + &place.sh("wardian session list").stdout, "");
 }
 
 #[test]
@@ -55,4 +55,38 @@ fn sessions_are_forked_exported_and_removed() {
         .ends(0, "left out /workspace/far")
         .prints("hi\nd\nnear\n");
     place.sh("wardian session export a other --store db").ends(125, "no session \"a\"");
+}
+
+#[test]
+fn a_run_resumes_only_under_its_token_mounts_and_audit_log() {
+    let asking = "[[allow]]\ntool = \"pay\"\nwhere = { amount = \"<=5\" }\nask = true";
+    let place = Place::with(&[("m.toml", PAYMENTS), ("token.toml", asking)]);
+    place
+        .sh("mkdir out; wardian token keygen key > public; wardian token issue --key key --manifest token.toml > token")
+        .prints("");
+    let options = ["--token token --trust $(cat public)", "--mount=out:/out:rw", "--audit log"];
+    let script = "tool pay --amount 5 > /out/receipt; tool pay --amount 9";
+    let waiting = place.sh(&format!("wardian run --session s --manifest m.toml {} -c '{script}'", options.join(" ")));
+    for left_out in options {
+        let others = options.join(" ").replace(left_out, "");
+        place.sh(&format!("wardian session deny s --manifest m.toml {others}")).ends(125, "the waiting run needs");
+    }
+    place.sh(waiting.stderr.rsplit("`): ").next().unwrap()).ends(126, "at most 5");
+    assert!(
+        place.read("paid") == "{\"amount\":5}\n"
+            && place.read("out/receipt").contains('5')
+            && place.read("log").contains("approved")
+    );
+}
+
+#[test]
+fn a_call_that_was_denied_cannot_be_approved_in_a_fork() {
+    let place = Place::with(&[("m.toml", PAYMENTS)]);
+    place
+        .sh("wardian run --session a --manifest m.toml -c 'tool pay --amount 20'; wardian session fork a b")
+        .prints("");
+    place
+        .sh("wardian session deny a --manifest m.toml; wardian session approve b --manifest m.toml")
+        .ends(126, "denied before");
+    assert_eq!(place.read("paid"), "");
 }

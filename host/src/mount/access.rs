@@ -74,7 +74,7 @@ impl Access {
             Operation::Read { .. } => "read",
             Operation::Shadow => "shadow",
             Operation::Create { .. } => "create",
-            Operation::Write { .. } | Operation::SetLength(_) => "write",
+            Operation::Write { .. } | Operation::Append(_) | Operation::SetLength(_) => "write",
             Operation::SetMode(_) => "chmod",
             Operation::SetModified(_) => "touch",
             Operation::Remove => "remove",
@@ -212,6 +212,7 @@ impl Access {
                 self.charge(offset.saturating_sub(entry.size).saturating_add(data.len() as u64 + copied))?;
                 apply(Edit::Write(*offset, data))
             }
+            Operation::Append(data) => self.charge(data.len() as u64 + copied).and_then(|()| apply(Edit::Append(data))),
             &Operation::SetLength(length) => self
                 .charge(length.saturating_sub(entry.size).saturating_add(copied))
                 .and_then(|()| apply(Edit::SetLength(length))),

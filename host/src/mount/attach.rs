@@ -70,7 +70,7 @@ impl Mount {
         };
         let is_file = files.stat(Path::new("")).map_err(|error| refuse(&error))?.kind == EntryKind::File;
         let point = wire::Point { path: format!("/{}", names.join("/")).into_bytes().into(), mode, is_file };
-        let rules = Rules::new(&self.deny, &self.writable).map_err(|error| refuse(&error))?;
+        let rules = Rules::new(&self.deny, &self.writable, host_path.as_deref()).map_err(|error| refuse(&error))?;
         Ok(Attached { point, files, host_path, rules, quota_left: self.quota.into() })
     }
 }

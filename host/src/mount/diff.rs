@@ -4,6 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use sha1::{Digest, Sha1};
 use similar::{Algorithm, DiffTag};
 
 const CONTEXT_LINES: usize = 3;
@@ -45,10 +46,34 @@ pub(crate) fn write(out: &mut Vec<u8>, path: &[u8], old: Option<&Blob>, new: Opt
     if before == after {
         Ok(())
     } else if before.contains(&0) || after.contains(&0) {
-        writeln!(out, "Binary files {from} and {to} differ")
+        writeln!(out, "index {}..{}\nGIT binary patch", object_id(old), object_id(new))
+            .and_then(|()| write_literal(out, after))
     } else {
         writeln!(out, "--- {from}\n+++ {to}").and_then(|()| write_hunks(out, before, after))
     }
+}
+
+fn object_id(blob: Option<&Blob>) -> String {
+    let hash =
+        |blob: &Blob| Sha1::new_with_prefix(format!("blob {}\0", blob.data.len())).chain_update(&blob.data).finalize();
+    crate::hex(&blob.map(hash).unwrap_or_default())
+}
+
+/// The whole content, compressed, in lines of git's base 85 that each start with their length.
+fn write_literal(out: &mut Vec<u8>, data: &[u8]) -> std::io::Result<()> {
+    const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+    let mut compressor = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+    compressor.write_all(data)?;
+    writeln!(out, "literal {}", data.len())?;
+    for line in compressor.finish()?.chunks(52) {
+        out.push(DIGITS[9 + line.len()]);
+        for group in line.chunks(4) {
+            let number = u32::from_be_bytes(std::array::from_fn(|index| group.get(index).copied().unwrap_or(0)));
+            out.extend((0..5).rev().map(|place| DIGITS[(number / 85_u32.pow(place) % 85) as usize]));
+        }
+        out.push(b'\n');
+    }
+    writeln!(out)
 }
 
 fn write_hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) -> std::io::Result<()> {

@@ -35,6 +35,8 @@ pub enum Edit<'a> {
     Create(&'a EntryKind, u32),
     /// Write these bytes at this offset.
     Write(u64, &'a [u8]),
+    /// Write these bytes at the end, without overwriting what others have appended.
+    Append(&'a [u8]),
     /// Cut the file, or pad it with zeros.
     SetLength(u64),
     /// Set the permission bits.

@@ -44,8 +44,8 @@ impl HostDirectory {
     }
 
     /// Opens a file to change it. One with other names is replaced by a copy first, since they may lie outside the mount.
-    fn open_own(&self, directory: &Dir, name: &OsStr, write: bool) -> io::Result<File> {
-        let (file, metadata) = open_regular(directory, name, OpenOptions::new().read(!write).write(write))?;
+    fn open_own(&self, directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
+        let (file, metadata) = open_regular(directory, name, options)?;
         if metadata.nlink() <= 1 || self.only_file.is_some() {
             return Ok(file);
         }
@@ -67,16 +67,17 @@ impl HostDirectory {
             }
             Edit::Create(EntryKind::Symlink(target), _) => DirExt::symlink(directory, target, name),
             Edit::Write(offset, data) => {
-                let mut file = self.open_own(directory, name, true)?;
+                let mut file = self.open_own(directory, name, OpenOptions::new().write(true))?;
                 file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(data))
             }
-            Edit::SetLength(length) => self.open_own(directory, name, true)?.set_len(length),
+            Edit::Append(data) => self.open_own(directory, name, OpenOptions::new().append(true))?.write_all(data),
+            Edit::SetLength(length) => self.open_own(directory, name, OpenOptions::new().write(true))?.set_len(length),
             Edit::SetMode(mode) if directory.symlink_metadata(name)?.is_dir() => {
                 set_mode(&directory.open_dir_nofollow(name)?.open(".")?, mode)
             }
-            Edit::SetMode(mode) => set_mode(&self.open_own(directory, name, false)?, mode),
+            Edit::SetMode(mode) => set_mode(&self.open_own(directory, name, OpenOptions::new().read(true))?, mode),
             Edit::SetModified(time) if directory.symlink_metadata(name)?.is_file() => {
-                self.open_own(directory, name, false)?.into_std().set_modified(time)
+                self.open_own(directory, name, OpenOptions::new().read(true))?.into_std().set_modified(time)
             }
             Edit::SetModified(time) => directory.set_symlink_times(
                 name,

@@ -10,11 +10,21 @@ const MAX_PATH: usize = 4096;
 pub(super) struct Rules {
     hidden: GlobSet,
     writable: GlobSet,
+    /// The mount's own path from `.git/` on, if it lies in a git directory.
+    git_prefix: String,
 }
 
 impl Rules {
-    pub fn new(deny: &[String], writable: &[String]) -> Result<Self, globset::Error> {
-        Ok(Self { hidden: compile(deny)?, writable: compile(writable)? })
+    pub fn new(deny: &[String], writable: &[String], host_path: Option<&Path>) -> Result<Self, globset::Error> {
+        let root = fold(&host_path.unwrap_or("".as_ref()).to_string_lossy()).replace('\\', "/") + "/";
+        // To mount the hooks or the configuration themselves is to name them.
+        let is_named = |prefix: &&str| *prefix != ".git/" && git_would_obey(prefix.trim_end_matches('/'));
+        let git_prefix = root.rfind("/.git/").map(|start| &root[start + 1..]).filter(|prefix| !is_named(prefix));
+        Ok(Self {
+            hidden: compile(deny)?,
+            writable: compile(writable)?,
+            git_prefix: git_prefix.unwrap_or_default().into(),
+        })
     }
 
     pub fn hides_anything(&self) -> bool {
@@ -27,7 +37,12 @@ impl Rules {
 
     pub fn forbids_change(&self, path: &Path) -> bool {
         let folded = fold(&path.to_string_lossy());
-        self.hidden.is_match(&folded) || (git_would_obey(&folded) && !self.writable.is_match(&folded))
+        let whole = format!("{}{folded}", self.git_prefix);
+        // With a `HEAD` in it, any directory can pass for a repository, with a configuration of the script's making.
+        let is_head =
+            if cfg!(target_os = "linux") { path.ends_with("HEAD") } else { Path::new(&folded).ends_with("head") };
+        let is_risky = git_would_obey(&whole) || (is_head && !whole.split('/').any(|name| name == ".git"));
+        self.hidden.is_match(&folded) || (is_risky && !self.writable.is_match(&folded))
     }
 }
 
@@ -72,7 +87,7 @@ fn git_would_obey(path: &str) -> bool {
 /// The guest's path as the host's, if it is only plain names.
 pub(super) fn checked_path(path: &[u8]) -> Option<PathBuf> {
     let is_plain = |name: &[u8]| {
-        !matches!(name, b"" | b"." | b"..") && !name.contains(&0) && !(cfg!(windows) && is_special_on_windows(name))
+        !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || (cfg!(windows) && is_special_on_windows(name)))
     };
     let fits = path.is_empty() || (path.len() <= MAX_PATH && path.split(|&byte| byte == b'/').all(is_plain));
     fits.then(|| host_spelling(path)).flatten()
@@ -135,7 +150,7 @@ mod tests {
 
     #[test]
     fn case_and_unicode_spellings_do_not_get_past_a_rule() {
-        let rules = Rules::new(&["caf\u{e9}.key".into(), "secrets".into()], &[]).unwrap();
+        let rules = Rules::new(&["caf\u{e9}.key".into(), "secrets".into()], &[], None).unwrap();
         for path in ["CAF\u{c9}.KEY", "a/cafe\u{301}.key", "caf\u{e9}.\u{212a}ey", "\u{17f}ecrets/x", "sec\u{200c}rets"]
         {
             assert!(rules.hides(path.as_ref()), "{path}");

@@ -50,6 +50,7 @@ impl Client {
         Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
     }
 
+    #[expect(clippy::result_large_err, reason = "it is moved once for each request")]
     pub fn send(
         &self,
         exchange: &Exchange,

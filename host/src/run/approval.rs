@@ -12,7 +12,7 @@ use wardian_protocol::CallId;
 
 use super::effects::Effects;
 use super::{Input, Usage};
-use crate::{Error, Result, Toolset};
+use crate::{Error, Result, Sandbox};
 
 pub(crate) type Approver = Arc<dyn Fn(WaitingCall) -> Pin<Box<dyn Future<Output = bool> + Send>> + Send + Sync>;
 
@@ -46,6 +46,9 @@ pub(crate) struct Progress {
     pub effects: Effects,
     pub asked: Vec<Asked>,
     pub stdin_calls: VecDeque<CallId>,
+    /// The [`Sandbox::conditions`] that it was suspended under.
+    #[serde(default)]
+    pub conditions: Vec<String>,
 }
 
 pub(crate) struct Paused {
@@ -56,13 +59,18 @@ pub(crate) struct Paused {
 }
 
 impl Progress {
-    /// Resuming without a waiting call's tool is a mistake of the embedder's, which must not use up the approval.
-    pub fn require_tools(&self, tools: &Toolset) -> Result<()> {
-        let is_missing = |tool: &&String| !ToolName::new(tool).is_ok_and(|name| tools.get(&name).is_some());
-        match self.asked.iter().map(|asked| &asked.call.tool).find(is_missing) {
-            Some(tool) => Err(Error::Config(format!(
-                "the waiting run needs the tool {tool}; give the manifest or tools that it ran with"
-            ))),
+    /// Going on without what the run was under would widen its grants or lose its records, and
+    /// going on without a waiting call's tool would waste the approval.
+    pub fn require_same_setting(&self, sandbox: &Sandbox) -> Result<()> {
+        let is_missing =
+            |tool: &&String| !ToolName::new(tool).is_ok_and(|name| sandbox.setup.tools.get(&name).is_some());
+        let tools =
+            self.asked.iter().map(|asked| &asked.call.tool).filter(is_missing).map(|tool| format!("the tool {tool}"));
+        let present = sandbox.conditions();
+        match tools.chain(self.conditions.iter().filter(|it| !present.contains(it)).cloned()).next() {
+            Some(missing) => {
+                Err(Error::Config(format!("the waiting run needs {missing}; give the options that it ran with")))
+            }
             None => Ok(()),
         }
     }

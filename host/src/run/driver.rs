@@ -64,7 +64,7 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
         (None, true) => sandbox.state.begin(&setup).await?,
         (Some(paused), false) => {
             if matches!(work, Work::Resume) {
-                paused.progress.require_tools(&setup.tools)?;
+                paused.progress.require_same_setting(sandbox)?;
             }
             sandbox.state.revive(&setup).await?;
         }

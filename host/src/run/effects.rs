@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 
 const MAX_KEPT: usize = 1000;
+const MAX_FILE_CHANGES_KEPT: usize = 200;
 const MAX_SHOWN: usize = 20;
 const MAX_DESCRIPTION: usize = 200;
 
@@ -20,6 +21,9 @@ pub struct Effect {
     pub description: String,
     /// How it ended.
     pub outcome: EffectOutcome,
+    /// There may be thousands of these, and they must not crowd out a payment.
+    #[serde(default)]
+    pub(crate) is_file_change: bool,
 }
 
 /// How an [`Effect`] ended.
@@ -46,13 +50,14 @@ impl EffectOutcome {
 }
 
 impl Effect {
-    pub(crate) fn new(id: String, description: &str) -> Self {
+    pub(crate) fn new(id: String, description: &str, is_file_change: bool) -> Self {
         let end = description.floor_char_boundary(MAX_DESCRIPTION);
         let ellipsis = if end < description.len() { "..." } else { "" };
         Self {
             id,
             description: description[..end].replace(char::is_control, " ") + ellipsis,
             outcome: EffectOutcome::Unknown,
+            is_file_change,
         }
     }
 }
@@ -79,9 +84,15 @@ pub(crate) struct Effects {
 impl Effects {
     pub fn add(&mut self, effect: Effect) {
         self.total += 1;
-        if self.kept.len() < MAX_KEPT {
-            self.kept.push(effect);
+        if effect.is_file_change && self.kept.len() >= MAX_FILE_CHANGES_KEPT {
+            return;
         }
+        // Past the cap, the newest takes the place of the latest that has finished.
+        if self.kept.len() >= MAX_KEPT {
+            let finished = self.kept.iter().rposition(|kept| kept.outcome != EffectOutcome::Unknown);
+            self.kept.remove(finished.unwrap_or(MAX_KEPT - 1));
+        }
+        self.kept.push(effect);
     }
 
     pub fn settle(&mut self, id: &str, outcome: EffectOutcome) {
@@ -97,7 +108,7 @@ pub(crate) fn standing_effects(effects: &[Effect], total: u64) -> String {
         return String::new();
     }
     let mut shown: Vec<_> = effects.iter().enumerate().collect();
-    shown.sort_by_key(|(_, effect)| effect.outcome != EffectOutcome::Unknown);
+    shown.sort_by_key(|(_, effect)| (effect.is_file_change, effect.outcome != EffectOutcome::Unknown));
     shown.truncate(MAX_SHOWN);
     shown.sort_by_key(|(index, _)| *index);
     let lines: String = shown.iter().map(|(_, effect)| format!("    {effect}\n")).collect();

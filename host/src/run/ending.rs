@@ -62,6 +62,7 @@ impl Driver<'_> {
         let mut output =
             Output { stdout, stderr, status, stop, elapsed, rolled_back, alerts, usage, ..Output::default() };
         if output.stop == Some(Stop::Waiting) {
+            progress.conditions = sandbox.conditions();
             output.waiting = progress.unanswered().cloned().collect();
             output.effects = progress.effects.kept.clone();
             sandbox.paused = Some(Paused { progress, stdin, is_forked: false });

@@ -21,7 +21,7 @@ pub struct Output {
     pub elapsed: Duration,
     /// The sandbox's files and variables are as they were before the run. Its effects stand.
     pub rolled_back: bool,
-    /// What the run did outside the sandbox, in order. Only the first thousand are kept.
+    /// What the run did outside the sandbox, in order. At most a thousand are kept, calls before file changes.
     pub effects: Vec<Effect>,
     /// The calls that wait for approval, when `stop` is [`Stop::Waiting`].
     pub waiting: Vec<WaitingCall>,

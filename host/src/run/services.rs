@@ -100,8 +100,7 @@ impl Driver<'_> {
     }
 
     /// Notes an effect that is about to happen, and says whether it may.
-    pub(super) fn begin_effect(&mut self, id: &str, description: &str) -> bool {
-        let effect = Effect::new(id.into(), description);
+    pub(super) fn begin_effect(&mut self, effect: Effect) -> bool {
         if self.sandbox.intents.as_mut().is_some_and(|intents| intents.begin(&effect).is_err()) {
             self.halt(Stop::Unrecorded);
             return false;
@@ -148,7 +147,11 @@ impl Driver<'_> {
             Ok(rule) => rule,
             Err(message) => return self.refuse(guest_id, RefusalKind::Denied, message),
         };
-        if !self.begin_effect(&id, &setup.network.secrets.mask_text(format!("{method} {url}"))) {
+        if !self.begin_effect(Effect::new(
+            id.clone(),
+            &setup.network.secrets.mask_text(format!("{method} {url}")),
+            false,
+        )) {
             return;
         }
         self.progress.usage.requests += 1;
@@ -183,7 +186,10 @@ impl Driver<'_> {
         }
         let effect = effect.filter(|description| self.sandbox.mounts.is_news("", description));
         let effect = effect.map(|description| (self.sandbox.next_call_id(), description));
-        if effect.as_ref().is_some_and(|(id, description)| !self.begin_effect(id, description)) {
+        if effect
+            .as_ref()
+            .is_some_and(|(id, description)| !self.begin_effect(Effect::new(id.clone(), description, true)))
+        {
             return;
         }
         let complete = move |driver: &mut Driver, guest_id, reply: mount::Reply| {

@@ -12,11 +12,11 @@ use wardian_protocol::{CallId, RefusalKind};
 
 use super::approval::Asked;
 use super::driver::Driver;
-use super::{EffectOutcome, WaitingCall};
+use super::{Effect, EffectOutcome, WaitingCall};
+use crate::ToolCall;
 use crate::audit::Event;
 use crate::tools::catalog::dotted;
 use crate::tools::{Registered, arguments};
-use crate::{ToolCall, ToolError};
 
 const MAX_ERROR: usize = 4096;
 
@@ -77,7 +77,7 @@ impl Driver<'_> {
             let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, bytes: 0 };
             match approved {
                 Some(true) => self.decide(proposal, true),
-                _ => self.deny(&proposal, &Denial::refused(&proposal.tool.name)),
+                _ => self.deny(&proposal, &self.sandbox.policy.refuse(&proposal.tool.name, &proposal.id)),
             }
         }
     }
@@ -119,7 +119,7 @@ impl Driver<'_> {
 
     fn start_call(&mut self, proposal: Proposal, rule: &str, is_approved: bool) {
         if !self.record_call(&proposal, if is_approved { "approved" } else { "allowed" }, Some(rule), None)
-            || !self.begin_effect(&proposal.id, &proposal.description())
+            || !self.begin_effect(Effect::new(proposal.id.clone(), &proposal.description(), false))
         {
             return;
         }
@@ -130,8 +130,7 @@ impl Driver<'_> {
             tool.tool.call(ToolCall { id: id.clone(), tool: tool.name.to_string(), arguments, permit, max_result });
         let started = Instant::now();
         let span = tracing::info_span!(target: "wardian", "tool_call", call = id, tool = tool.name.as_str());
-        self.launch(guest_id, reply.instrument(span), move |driver, guest_id, result| {
-            let json = result.and_then(|value| serde_json::to_vec(&value).map_err(ToolError::new));
+        self.launch(guest_id, reply.instrument(span), move |driver, guest_id, json| {
             let outcome = if json.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed };
             driver.record_result(&id, outcome, started, json.as_ref().map_or(0, Vec::len));
             let failure = match json {

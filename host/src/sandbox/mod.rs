@@ -155,11 +155,21 @@ impl Sandbox {
     }
 
     pub(crate) fn answer(&mut self, call: &str, approved: bool) -> Result<()> {
+        self.paused.iter().try_for_each(|paused| paused.progress.require_same_setting(self))?;
         let mut asked = self.paused.iter_mut().flat_map(|paused| &mut paused.progress.asked);
         let asked = asked.find(|asked| asked.call.id == call && asked.approved.is_none());
         asked.ok_or_else(|| Error::NotWaiting(format!("no call {call:?} is waiting for an answer")))?.approved =
             Some(approved);
         Ok(())
+    }
+
+    /// What a suspended run must find again. Snapshots hold these words, so they never change.
+    pub(crate) fn conditions(&self) -> Vec<String> {
+        let restrictions = self.policy.restrictions().map(|name| format!("the grants of {name}"));
+        let mounts = self.setup.settings.mounts.iter();
+        let mounts =
+            mounts.map(|point| format!("the {:?} mount at {}", point.mode, String::from_utf8_lossy(&point.path)));
+        restrictions.chain(mounts).chain(self.setup.audit.iter().map(|_| "an audit log".into())).collect()
     }
 
     pub(crate) fn catalog(&self) -> Catalog<'_> {

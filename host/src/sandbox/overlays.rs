@@ -84,12 +84,17 @@ impl Overlay<'_> {
     }
 
     /// The changes as a unified diff for `git apply`, in the mounted directory. As in git, empty
-    /// directories are left out, and a binary file is only named.
+    /// directories are left out.
     pub fn diff(&mut self) -> Result<Vec<u8>> {
+        self.diff_under("")
+    }
+
+    /// Like [`Overlay::diff`], with each path put under the relative `directory`.
+    pub fn diff_under(&mut self, directory: impl AsRef<Path>) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         let own_name = self.mount.host_path.as_deref().and_then(Path::file_name).map(PathBuf::from).unwrap_or_default();
         for Difference { change, old, new } in self.differences()? {
-            let path = if self.mount.point.is_file { &own_name } else { &change.path };
+            let path = &directory.as_ref().join(if self.mount.point.is_file { &own_name } else { &change.path });
             let [old, new] = [old, new].map(|side| side.and_then(Side::into_blob));
             diff::write(&mut text, path.as_os_str().as_encoded_bytes(), old.as_ref(), new.as_ref())
                 .map_err(Error::io(path))?;
@@ -105,19 +110,24 @@ impl Overlay<'_> {
             return Err(Error::Waiting);
         }
         let differences = self.differences()?;
-        differences.iter().try_for_each(|difference| self.check(difference))?;
-        for Difference { change, old, new } in differences.iter().rev() {
-            let is_directory = |side: &Side| side.kind == EntryKind::Directory;
-            if old.as_ref().is_some_and(|old| new.as_ref().is_none_or(|new| is_directory(old) != is_directory(new))) {
-                match self.mount.files.edit(&change.path, Edit::Remove) {
-                    // It holds files that the script never saw.
-                    Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && new.is_none() => {}
-                    removed => removed.map_err(Error::io(&change.path))?,
-                }
+        differences.iter().try_for_each(|difference| self.check(difference, &differences))?;
+        // All new content reaches the disk before anything is removed, so a failure loses nothing.
+        let mut staged = Vec::new();
+        let applied = differences.iter().try_for_each(|difference| self.stage(difference, &mut staged));
+        if let Err(error) = applied {
+            staged.iter().flatten().for_each(|path| _ = self.mount.files.edit(path, Edit::Remove));
+            return Err(error);
+        }
+        for Difference { change, new, .. } in differences.iter().rev().filter(|difference| difference.removes_first()) {
+            match self.mount.files.edit(&change.path, Edit::Remove) {
+                // It holds files that the script never saw.
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && new.is_none() => {}
+                removed => removed.map_err(Error::io(&change.path))?,
             }
         }
-        for (path, new) in differences.iter().filter_map(|it| Some((&it.change.path, it.new.as_ref()?))) {
-            self.put(path, new).map_err(Error::io(path))?;
+        for (Difference { change, new, .. }, staged) in differences.iter().zip(&staged) {
+            let put = new.as_ref().map_or(Ok(()), |new| self.put(&change.path, new, staged.as_deref()));
+            put.map_err(Error::io(&change.path))?;
         }
         self.discard()?;
         Ok(differences.into_iter().map(|difference| difference.change).collect())
@@ -129,10 +139,14 @@ impl Overlay<'_> {
         self.sandbox.file_command(point, FileCommand::DropChanges { point: bytes(point) }).map(drop)
     }
 
-    fn check(&self, Difference { change, new, .. }: &Difference) -> Result<()> {
+    fn check(&self, difference: &Difference, all: &[Difference]) -> Result<()> {
+        let Difference { change, new, .. } = difference;
         let refuse = |why: &str| Err(Error::Config(format!("nothing was applied: {} {why}", change.path.display())));
         if change.conflicts {
             return refuse("has changed on the host meanwhile");
+        }
+        if difference.removes_first() && new.is_some() && self.keeps_files_under(&change.path, all) {
+            return refuse("is a directory with files that the script never saw");
         }
         if let Some(Side { kind: kind @ EntryKind::Symlink(_), .. }) = new {
             let creation = Operation::Create { kind: Entry::new(kind.clone(), 0).on_the_wire().kind, mode: 0 };
@@ -154,27 +168,41 @@ impl Overlay<'_> {
         }
     }
 
-    /// A file or link is made beside its place and moved there, so a failure leaves the old one whole.
-    fn put(&self, path: &Path, new: &Side) -> io::Result<()> {
-        let files = &self.mount.files;
-        let fill = |path: &Path| {
-            files.edit(path, Edit::Write(0, &new.data)).and_then(|()| files.edit(path, Edit::SetMode(new.mode)))
+    fn keeps_files_under(&self, directory: &Path, all: &[Difference]) -> bool {
+        let is_removed = |path: &Path| all.iter().any(|it| it.change.path == path && it.new.is_none());
+        let mut paths = self.mount.files.list(directory).into_iter().flatten().map(|(name, _)| directory.join(name));
+        paths.any(|path| !is_removed(&path) || self.keeps_files_under(&path, all))
+    }
+
+    /// Makes a new file or link under a passing name, in the nearest directory above it that exists.
+    fn stage(&self, Difference { change, new, .. }: &Difference, staged: &mut Vec<Option<PathBuf>>) -> Result<()> {
+        let Some(new) = new.as_ref().filter(|new| new.kind != EntryKind::Directory && !self.mount.point.is_file) else {
+            staged.push(None);
+            return Ok(());
         };
-        if new.kind == EntryKind::Directory {
-            return files.edit(
-                path,
-                if files.stat(path).is_ok() { Edit::SetMode(new.mode) } else { Edit::Create(&new.kind, new.mode) },
-            );
+        let files = &self.mount.files;
+        let is_directory = |path: &&Path| files.stat(path).is_ok_and(|entry| entry.kind == EntryKind::Directory);
+        let directory = change.path.ancestors().skip(1).find(is_directory).unwrap_or(Path::new(""));
+        let path = directory.join(format!(".wardian-{}", hex(&entropy::<8>()?)));
+        staged.push(Some(path.clone()));
+        let made = files.edit(&path, Edit::Create(&new.kind, 0o600));
+        made.and_then(|()| if new.kind == EntryKind::File { self.fill(&path, new) } else { Ok(()) })
+            .map_err(Error::io(&change.path))
+    }
+
+    fn fill(&self, path: &Path, new: &Side) -> io::Result<()> {
+        let edits = [Edit::Write(0, &new.data), Edit::SetLength(new.data.len() as u64), Edit::SetMode(new.mode)];
+        edits.into_iter().try_for_each(|edit| self.mount.files.edit(path, edit))
+    }
+
+    fn put(&self, path: &Path, new: &Side, staged: Option<&Path>) -> io::Result<()> {
+        let files = &self.mount.files;
+        match staged {
+            Some(staged) => files.edit(staged, Edit::Rename(path)),
+            None if self.mount.point.is_file => self.fill(path, new),
+            None if files.stat(path).is_ok() => files.edit(path, Edit::SetMode(new.mode)),
+            None => files.edit(path, Edit::Create(&new.kind, new.mode)),
         }
-        if self.mount.point.is_file {
-            return fill(path).and_then(|()| files.edit(path, Edit::SetLength(new.data.len() as u64)));
-        }
-        let beside = path.with_file_name(format!(".wardian-{}", hex(&entropy::<8>().map_err(io::Error::other)?)));
-        files.edit(&beside, Edit::Create(&new.kind, 0o600))?;
-        let filled = if new.kind == EntryKind::File { fill(&beside) } else { Ok(()) };
-        filled
-            .and_then(|()| files.edit(&beside, Edit::Rename(path)))
-            .inspect_err(|_| _ = files.edit(&beside, Edit::Remove))
     }
 
     fn differences(&mut self) -> Result<Vec<Difference>> {
@@ -234,6 +262,14 @@ fn compare(
         _ => ChangeKind::Modified,
     };
     Ok(Some(Difference { change: Change { path, kind, conflicts }, old, new }))
+}
+
+impl Difference {
+    /// Whether what the host has must go, since nothing can be renamed over it.
+    fn removes_first(&self) -> bool {
+        let is_directory = |side: &Side| side.kind == EntryKind::Directory;
+        self.old.as_ref().is_some_and(|old| self.new.as_ref().is_none_or(|new| is_directory(old) != is_directory(new)))
+    }
 }
 
 impl Side {

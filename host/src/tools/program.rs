@@ -6,7 +6,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
+use serde::de::IgnoredAny;
 
 use crate::threads::workers;
 use crate::{ToolCall, ToolError, lock};
@@ -45,7 +45,7 @@ pub(super) fn run(
     command: &[String],
     directory: &Path,
     call: ToolCall,
-) -> impl Future<Output = Result<Value, ToolError>> + use<> {
+) -> impl Future<Output = Result<Vec<u8>, ToolError>> + use<> {
     let started = start(command, directory, &call);
     async move {
         let mut child = started?;
@@ -65,11 +65,24 @@ pub(super) fn run(
             );
         }
         match output.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&output).trim_ascii() {
-            b"" => Ok(Value::Null),
-            json => serde_json::from_slice(json)
-                .map_err(|error| format!("its program ran, but printed no JSON: {error}").into()),
+            b"" => Ok(b"null".into()),
+            json => {
+                compact(json).map_err(|why| format!("its program ran, but printed no JSON: {}", why.message()).into())
+            }
         }
     }
+}
+
+/// Checks JSON and drops its white space, leaving every number as it was written.
+fn compact(json: &[u8]) -> Result<Vec<u8>, ToolError> {
+    serde_json::from_str::<IgnoredAny>(str::from_utf8(json)?)?;
+    let (mut in_string, mut is_escaped) = (false, false);
+    let is_kept = |&byte: &u8| {
+        in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        in_string || !byte.is_ascii_whitespace()
+    };
+    Ok(json.iter().copied().filter(is_kept).collect())
 }
 
 fn start(words: &[String], directory: &Path, call: &ToolCall) -> Result<Child, ToolError> {

@@ -14,7 +14,8 @@ use serde_json::Value;
 use super::program;
 use crate::threads::workers;
 
-pub(crate) type Reply = Pin<Box<dyn Future<Output = Result<Value, ToolError>> + Send>>;
+/// The result is compact JSON.
+pub(crate) type Reply = Pin<Box<dyn Future<Output = Result<Vec<u8>, ToolError>> + Send>>;
 
 /// Counts a call against `pending_calls` for as long as its handler runs, even after the run has given up on it.
 pub(crate) type Permit = Arc<()>;
@@ -121,6 +122,13 @@ impl Tool {
     where
         F: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
+        Self::replying(name, move |call| {
+            let result = handler(call);
+            Box::pin(async { Ok(serde_json::to_vec(&result.await?)?) })
+        })
+    }
+
+    fn replying(name: impl Into<String>, handler: impl Fn(ToolCall) -> Reply + Send + Sync + 'static) -> Self {
         Self {
             name: name.into(),
             description: String::new(),
@@ -128,7 +136,7 @@ impl Tool {
             output_schema: None,
             redacted: Vec::new(),
             program_files: Vec::new(),
-            handler: Arc::new(move |call| Box::pin(handler(call))),
+            handler: Arc::new(handler),
         }
     }
 
@@ -137,7 +145,7 @@ impl Tool {
     pub fn from_host_program(name: impl Into<String>, command: Vec<String>, directory: impl Into<PathBuf>) -> Self {
         let directory = directory.into();
         let program_files = program::files(&command, &directory);
-        Self { program_files, ..Self::from_call(name, move |call| program::run(&command, &directory, call)) }
+        Self { program_files, ..Self::replying(name, move |call| Box::pin(program::run(&command, &directory, call))) }
     }
 
     /// Tells a model what the tool is for.

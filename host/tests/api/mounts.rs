@@ -180,6 +180,7 @@ fn a_write_cannot_become_code_that_the_host_runs() {
             "echo x > .git/hooks/pre-commit",
             "echo x >> .git/config",
             "mv .git old",
+            "mkdir -p objects refs; echo ref: refs/heads/x > HEAD",
             "rm -r .git/hooks",
             "echo gitdir: x > bin/.git",
             "mkdir -p new/hooks; mv new bin/.git",
@@ -187,6 +188,10 @@ fn a_write_cannot_become_code_that_the_host_runs() {
         all_fail(&mut sandbox, &attempts);
         stdout(&mut sandbox, "echo ref > .git/HEAD");
     }
+    all_fail(
+        &mut mounted(root.path().join(".git"), Mode::ReadWrite).build().unwrap(),
+        &["echo x > hooks/new", "echo x > config"],
+    );
     let named = Mount::host(root.path(), "/workspace").mode(Mode::ReadWrite).writable(".git/hooks");
     stdout(&mut Sandbox::builder().mount(named).build().unwrap(), "echo x > .git/hooks/pre-commit");
 
@@ -222,7 +227,7 @@ fn an_overlay_on_this_repository_gives_a_diff_that_git_applies() {
     let edits = r#"set -e; sed -i 's/\bErrno\b/Fault/g' $(grep -rl Errno guest-vfs --include '*.rs')
         sed 1d README.md > /tmp/new; diff -u README.md /tmp/new | patch -s README.md
         mv protocol wire; mv Cargo.toml 'odd "name" é'; find examples -name '*.js' -delete; rm -r guest-vfs/src/mount
-        printf 'no newline' > wire/new; : > empty; chmod +x examples/embed.rs; ln -s README.md link; touch guest-vfs/Cargo.toml"#;
+        printf 'no newline' > wire/new; gzip -n < README.md > packed; : > empty; chmod +x examples/embed.rs; ln -s README.md link; touch guest-vfs/Cargo.toml"#;
     let mut on_repository = mounted(repository(), Mode::Overlay).build().unwrap();
     let untouched = host(&by_git, LIST_TREE);
     stdout(&mut on_repository, edits);
@@ -305,4 +310,32 @@ fn a_failed_move_or_extraction_leaves_the_original_whole() {
             "{attempt}"
         );
     }
+}
+
+#[test]
+fn appending_keeps_what_other_writers_have_added() {
+    let root = tree(&[("log", "")]);
+    let append = || {
+        stdout(&mut mounted(&root, Mode::ReadWrite).build().unwrap(), "for i in {1..500}; do echo line; done >> log")
+    };
+    std::thread::scope(|scope| drop([scope.spawn(append), scope.spawn(append)]));
+    assert!(read(&root, "log") == "line\n".repeat(1000));
+}
+
+#[test]
+fn an_overlay_that_cannot_be_applied_whole_removes_nothing() {
+    let root = tree(&[("z", "z"), ("d/a", "a"), ("d/.env", "secret")]);
+    let (before, mut sandbox) = (host(&root, LIST_TREE), mounted(&root, Mode::Overlay).build().unwrap());
+    stdout(&mut sandbox, "mv z zz; mv d e; echo x > d");
+    assert_has(sandbox.overlay("/workspace").unwrap().apply().unwrap_err().to_string(), "never saw");
+    assert_eq!(host(&root, LIST_TREE), before);
+}
+
+#[test]
+fn many_file_changes_do_not_hide_a_payment_from_the_list_of_effects() {
+    let root = tree(&[]);
+    let builder = mounted(&root, Mode::ReadWrite).tool(echo_tool("pay").0).allow(Allow::new("pay"));
+    let output =
+        builder.limits(|limits| limits.output = 100).build().unwrap().run("touch {1..1100}; tool pay; yes").unwrap();
+    assert_ends(&output, 137, "done: pay {}");
 }

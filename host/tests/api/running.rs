@@ -150,7 +150,7 @@ fn a_sandbox_can_move_between_threads_and_hibernate() {
     let builder = Sandbox::builder().engine(&engine);
     let (sender, receiver) = mpsc::channel();
     let mut first = builder.build().unwrap();
-    std::thread::spawn(move || first.run("x=7").map(|_| sender.send(first))).join().unwrap().unwrap().unwrap();
+    std::thread::spawn(move || first.run("x=7").is_ok() && sender.send(first).is_ok()).join().unwrap();
     let (mut first, mut second) = (receiver.recv().unwrap(), builder.build().unwrap());
     assert!(matches!(second.run("true"), Err(Error::TooManySandboxes(1))));
     first.hibernate().unwrap();
