@@ -77,9 +77,9 @@ impl Session {
     }
 
     fn check(&self, language: Language, script: &[u8]) -> Outcome {
-        let process = self.kernel.service_process();
+        // It is never started. It has the directory and variables that a run would, and may ask about tools.
+        let process = self.kernel.new_root([0; 32], true);
         process.set_env(self.shell.exported_env());
-        process.set_cwd(&self.kernel.cwd());
         let check_shell = |script: &[u8]| {
             guest_shell::check(&process, &self.shell, script, &|words| predict_tool_call(&process, words))
         };

@@ -46,7 +46,8 @@ pub fn precompile() -> Result {
 
 pub fn test(args: &[String]) -> Result {
     finish(cargo(&["test", "--locked", "--workspace"]).args(each_with("--exclude")).args(args))?;
-    finish(cargo(&["test", "--locked", "--release"]).args(each_with("--package")).args(args))
+    finish(cargo(&["test", "--locked", "--release"]).args(each_with("--package")).args(args))?;
+    if args.is_empty() { crate::python::check(&[]) } else { Ok(()) }
 }
 
 /// In the same two halves as the tests, so that it reuses their build scripts and macros.
