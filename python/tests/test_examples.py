@@ -19,11 +19,11 @@ def test_budgets_and_approvals_stay_single_across_ray_workers():
     assert done.stdout.splitlines()[-3:] == [
         "3 of 8 refunds were made",
         "refunded 5000",
-        "refund: denied: its approval was used before",
+        "refund: denied: it has been approved or denied before",
     ], done.stderr
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/amla-migration.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/amla-migration.md"])
 def test_the_manual_is_true(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert blocks
