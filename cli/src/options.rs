@@ -128,11 +128,13 @@ impl StoreOption {
 impl Source {
     pub fn language(&self) -> Language {
         let extension = self.file.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
-        self.lang.unwrap_or(if matches!(extension, Some("js" | "mjs" | "cjs")) {
-            Language::JavaScript
-        } else {
-            Language::Shell
-        })
+        self.lang.unwrap_or(
+            if matches!(extension.map(str::to_ascii_lowercase).as_deref(), Some("js" | "mjs" | "cjs")) {
+                Language::JavaScript
+            } else {
+                Language::Shell
+            },
+        )
     }
 
     /// Without its directory, which is the host's business.

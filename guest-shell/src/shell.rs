@@ -101,8 +101,8 @@ impl Interpreter {
 /// Drops a byte order mark, and the carriage returns of a script whose every line ends in one.
 pub fn clean_script(script: &[u8]) -> Cow<'_, [u8]> {
     let script = script.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(script);
-    let mut line_ends = memchr::memchr_iter(b'\n', script).peekable();
-    if line_ends.peek().is_none() || !line_ends.all(|at| script[..at].ends_with(b"\r")) {
+    // The first line decides: in a script saved with LF, a later CRLF is data, as in a here-document.
+    if !memchr::memchr(b'\n', script).is_some_and(|at| script[..at].ends_with(b"\r")) {
         return script.into();
     }
     let kept = script.iter().enumerate().filter(|&(at, _)| !script[at..].starts_with(b"\r\n"));

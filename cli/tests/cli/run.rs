@@ -20,11 +20,11 @@ fn the_payments_demo_prints_what_the_readme_shows() {
 #[test]
 fn streams_arguments_and_the_status_pass_through() {
     let place = Place::with(&[
-        ("a.mjs", "console.log(process.argv.slice(2), process.env.A, process.env.SECRET)"),
-        ("b.sh", "\u{feff}echo \"$0\"\r\n"),
+        ("a.MJS", "console.log(process.argv.slice(2), process.env.A, process.env.SECRET)"),
+        ("b.sh", "\u{feff}echo \"$0\"\r\ntrue\n"),
     ]);
     place.sh("printf 'a\\0\\377' | wardian run -c cat | od -An -tx1").prints(" 61 00 ff\n");
-    place.sh("SECRET=1 wardian run --env A=b=c a.mjs -- x '-y z'").prints("[ 'x', '-y z' ] b=c undefined\n");
+    place.sh("SECRET=1 wardian run --env A=b=c a.MJS -- x '-y z'").prints("[ 'x', '-y z' ] b=c undefined\n");
     place.sh("wardian run $PWD/b.sh; echo 'return 1 + 1' | wardian run --lang javascript").prints("b.sh\n2\n");
     place.sh("wardian run -c 'echo oops >&2; exit 7'").ends(7, "oops");
     place.sh("wardian run -c yes | head -n 1").prints("y\n");
@@ -135,4 +135,21 @@ fn a_damaged_or_shared_cache_is_never_loaded() {
         .sh(&format!("{set_up} {damage}; ! cmp -s $f good && wardian precompile >/dev/null && cmp $f good"))
         .prints("");
     place.sh(&format!("{set_up} chmod 777 cache; wardian precompile")).ends(125, "cannot be used");
+}
+
+#[test]
+fn packages_from_npm_work_as_they_do_in_node() {
+    let script = r#"import _ from "lodash"; import Papa from "papaparse"; import yaml from "js-yaml";
+        const rows = Papa.parse('team,n\n"a, b",1\nc,2\n"a, b",4', { header: true, dynamicTyping: true }).data;
+        const totals = _.mapValues(_.groupBy(rows, "team"), (group) => _.sumBy(group, "n"));
+        console.log(yaml.dump(totals), yaml.load("x: &a [1, {y: no}]\nz: *a"), Papa.unparse(rows), _.template("<%= n %>")({ n: 1 }));"#;
+    let place = Place::with(&[("use.mjs", script)]);
+    if place.sh("command -v npm && command -v node").status != 0 {
+        return eprintln!("not exercised: this machine has no npm");
+    }
+    place
+        .sh("npm install --prefix . --ignore-scripts --no-audit --no-fund lodash@4 papaparse@5 js-yaml@4")
+        .ends(0, "added");
+    let expected = place.sh("node use.mjs").ends(0, "a, b: 5").stdout;
+    place.sh("wardian run --mount .:/host -c 'cp -r /host/. . && node use.mjs'").prints(&expected);
 }
