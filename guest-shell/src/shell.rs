@@ -98,7 +98,7 @@ impl Interpreter {
     }
 }
 
-/// Drops a byte order mark, and the carriage returns of a script whose every line ends in one.
+/// Drops a byte order mark, and the carriage returns of a script whose first line ends in one.
 pub fn clean_script(script: &[u8]) -> Cow<'_, [u8]> {
     let script = script.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(script);
     // The first line decides: in a script saved with LF, a later CRLF is data, as in a here-document.

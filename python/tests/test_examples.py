@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[2]
 
 def test_budgets_and_approvals_stay_single_across_ray_workers():
     env = {**os.environ, "PYTHONPATH": str(Path(wardian.__file__).parents[1]), "RAY_USAGE_STATS_ENABLED": "0"}
+    # Despite its name, this keeps Ray on the loopback address on every system.
+    env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     done = subprocess.run([sys.executable, ROOT / "examples/on_ray.py"], env=env, capture_output=True, text=True)
     assert done.stdout.splitlines()[-3:] == [
         "3 of 8 refunds were made",

@@ -70,7 +70,8 @@ impl Store {
     }
 
     /// Continues the session `name`, or starts it, with the builder's tools, grants and limits.
-    /// Its spending is kept here, whatever ledger the builder has.
+    /// Its spending is kept here, whatever ledger the builder has, so narrow and revoke through the
+    /// session's own [`Sandbox::policy`](crate::Sandbox::policy).
     ///
     /// Fails with [`Error::Busy`] while another [`Session`] for it is open, in any process.
     pub fn session(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
