@@ -13,9 +13,12 @@ const RUNS: usize = 5;
 /// The median time of the real tools on a script, and what they print.
 fn real(directory: &Path, language: &str, script: &str) -> Result<(f64, Vec<u8>)> {
     let oracle = std::env::var("WARDIAN_ORACLE").map_err(|_| "set WARDIAN_ORACLE, as docs/testing.md says")?;
-    let mut command = Command::new(if language == "js" { "node" } else { "bash" });
-    command.args([if language == "js" { "-e" } else { "-c" }, script]).current_dir(directory);
-    command.env("LC_ALL", "C.UTF-8").env("PATH", format!("{oracle}/bin:{}", std::env::var("PATH")?));
+    // With a bare name and a changed PATH, std would fork, and copying the pool's mappings would be timed too.
+    let mut command = Command::new(if language == "js" { "node".into() } else { format!("{oracle}/bin/bash") });
+    command.args([if language == "js" { "-e" } else { "-c" }, script]).current_dir(directory).env("LC_ALL", "C.UTF-8");
+    if language != "js" {
+        command.env("PATH", format!("{oracle}/bin:{}", std::env::var("PATH")?));
+    }
     let printed = command.output()?.stdout;
     Ok((median(RUNS, || Ok(timed(|| command.output()).1))?, printed))
 }
