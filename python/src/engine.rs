@@ -7,6 +7,9 @@ use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
 
+/// Standard output, standard error, the status, and any divergence.
+type Replayed = (Vec<u8>, Vec<u8>, u8, Option<String>);
+
 #[pyclass(frozen, module = "wardian._native")]
 pub struct Engine(pub wardian::Engine);
 
@@ -33,7 +36,7 @@ impl Engine {
         self.0.precompiled_file().or_else(|| self.0.cache_file())
     }
 
-    fn replay(&self, py: Python<'_>, recording: &[u8]) -> PyResult<(Vec<u8>, Vec<u8>, u8, Option<String>)> {
+    fn replay(&self, py: Python<'_>, recording: &[u8]) -> PyResult<Replayed> {
         let replayed = py.detach(|| self.0.replay(recording)).or_raise()?;
         Ok((replayed.stdout, replayed.stderr, replayed.status, replayed.divergence))
     }
