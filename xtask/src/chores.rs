@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::Result;
 
 /// These need wasmtime, which is built once, for release. The rest are tested natively, with overflow checks.
-const HOST_PACKAGES: [&str; 4] = ["wardian", "wardian-cli", "wardian-capabilities", "wardian-python"];
+const HOST_PACKAGES: [&str; 5] = ["wardian", "wardian-cli", "wardian-capabilities", "wardian-mcp", "wardian-python"];
 
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))

@@ -2,10 +2,12 @@
 
 use std::io::{ErrorKind, Read};
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Instant;
 
 use ureq::config::Config;
 use ureq::http::{self, Uri};
+use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, DefaultConnector, NextTimeout};
 use ureq::{Agent, Error};
@@ -47,6 +49,8 @@ impl Client {
     fn with_parts(private: Vec<IpAddr>, resolver: impl Resolver, connector: impl Connector) -> Self {
         let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
         let config = config.allow_non_standard_methods(true).user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")));
+        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
+        let config = config.tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build());
         Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
     }
 

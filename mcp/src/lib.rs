@@ -1,0 +1,1 @@
+//! Wardian over the Model Context Protocol.
