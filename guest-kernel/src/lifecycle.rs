@@ -89,6 +89,13 @@ impl Kernel {
         }
     }
 
+    /// Lets go of every process. Each holds the kernel, which could otherwise never be dropped.
+    pub fn shut_down(&self) {
+        self.kill_all();
+        self.scheduler.root.take();
+        self.scheduler.ready.take();
+    }
+
     pub(crate) fn kill_all(&self) {
         for process in self.processes.take().into_values() {
             process.end(Exit::Signal(Signal::KILL));

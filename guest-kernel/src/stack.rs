@@ -4,7 +4,8 @@ use std::cell::Cell;
 
 /// What recursion may use of the guest's 4 MiB stack. Unoptimised native frames are far larger,
 /// so whatever runs the guest natively gives it a thread with [`NATIVE_THREAD_STACK`].
-const BUDGET: usize = if cfg!(target_family = "wasm") { 3 << 20 } else { 96 << 20 };
+/// Fuzzers are optimised, and keep the real budget to find recursion that does not check.
+const BUDGET: usize = if cfg!(any(target_family = "wasm", fuzzing)) { 3 << 20 } else { 96 << 20 };
 
 pub const NATIVE_THREAD_STACK: usize = 256 << 20;
 

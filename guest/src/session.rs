@@ -32,6 +32,12 @@ pub struct Session {
     is_unmounted: bool,
 }
 
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.kernel.shut_down();
+    }
+}
+
 impl Session {
     pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
         guest_js::initialize();

@@ -32,7 +32,7 @@ pub fn finish(command: &mut Command) -> Result {
     if command.status()?.success() { Ok(()) } else { Err(format!("`{program} {}` failed", words.join(" ")).into()) }
 }
 
-fn each_with(flag: &'static str) -> impl Iterator<Item = &'static str> {
+pub fn each_with(flag: &'static str) -> impl Iterator<Item = &'static str> {
     HOST_PACKAGES.into_iter().flat_map(move |package| [flag, package])
 }
 

@@ -4,6 +4,7 @@ mod cases;
 mod chores;
 mod differential;
 mod dist;
+mod fuzz;
 mod oracle;
 mod python;
 
@@ -21,6 +22,7 @@ Usage: cargo xtask COMMAND
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
   dist                              Build the wheel, the sdist, the command's archive and the crates
   bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
+  fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
   differential [--program P] [--seed N] [--count N]
@@ -29,6 +31,9 @@ Usage: cargo xtask COMMAND
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
+    if std::env::var_os(fuzz::WRAPPER_VARIABLE).is_some() {
+        return fuzz::wrap_rustc(&args);
+    }
     let (command, args) = args.split_first().map_or(("", &[][..]), |(command, args)| (command.as_str(), args));
     let result = match command {
         "build" => chores::build(),
@@ -38,6 +43,7 @@ fn main() -> ExitCode {
         "python" => python::check(args),
         "dist" => dist::build(),
         "bench" => chores::bench(args),
+        "fuzz" => fuzz::run(args),
         "record" => cases::record(args),
         "cases" => cases::play(args),
         "differential" => differential::run(args),
