@@ -6,7 +6,7 @@ use clap::Args;
 use wardian::{Certainty, Manifest, Report};
 
 use crate::Result;
-use crate::options::{SandboxOptions, Source, engine};
+use crate::options::{EngineOptions, SandboxOptions, Source};
 use crate::terminal::{harmless, print};
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ pub fn prompt(options: &SandboxOptions) -> Result {
 }
 
 pub fn precompile() -> Result {
-    let file = engine()?.cache_file();
+    let file = EngineOptions::default().build()?.cache_file();
     let advice = "the cache directory cannot be used; set WARDIAN_CACHE to one that only you can write";
     print(format!("{}\n", file.ok_or(advice)?.display()))
 }

@@ -19,8 +19,13 @@ use clap::{Parser, Subcommand};
 /// Wardian itself could not do what was asked.
 const CANNOT_START: u8 = 125;
 
-/// What the program that carries this command starts its engine from.
-static ENGINE: OnceLock<wardian::EngineBuilder> = OnceLock::new();
+/// The program that carries this command.
+struct Carrier {
+    engine: wardian::EngineBuilder,
+    command: Vec<OsString>,
+}
+
+static CARRIER: OnceLock<Carrier> = OnceLock::new();
 
 type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -57,7 +62,11 @@ enum Command {
     /// Work with stored sandboxes
     Session(session::Session),
     /// Run again what `run --record` wrote, without its tools, mounts or network
-    Replay { file: PathBuf },
+    Replay {
+        file: PathBuf,
+        #[command(flatten)]
+        engine: options::EngineOptions,
+    },
     /// Check or read an audit log
     #[command(subcommand)]
     Audit(audit::Audit),
@@ -66,11 +75,20 @@ enum Command {
     Token(token::Token),
     /// Compile the guest into the cache, so that later starts are quick
     Precompile,
+    /// What `--jail` starts
+    #[command(hide = true)]
+    JailWorker,
 }
 
 /// Runs the command, once in a process, and gives its exit status. `args` starts with the program's name.
-pub fn main_with(args: impl IntoIterator<Item = OsString>, engine: wardian::EngineBuilder) -> u8 {
-    ENGINE.get_or_init(|| engine);
+///
+/// `command` starts this program again, for `--jail`: an absolute path, and any arguments that come before ours.
+pub fn main_with(
+    args: impl IntoIterator<Item = OsString>,
+    engine: wardian::EngineBuilder,
+    command: Vec<OsString>,
+) -> u8 {
+    CARRIER.get_or_init(|| Carrier { engine, command });
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(usage) => {
@@ -86,10 +104,11 @@ pub fn main_with(args: impl IntoIterator<Item = OsString>, engine: wardian::Engi
         Command::Prompt(options) => inspect::prompt(&options),
         Command::Schema => terminal::print(wardian::Manifest::SCHEMA),
         Command::Session(session) => session.execute(),
-        Command::Replay { file } => run::replay(&file),
+        Command::Replay { file, engine } => run::replay(&file, engine),
         Command::Audit(audit) => audit.execute(),
         Command::Token(token) => token.execute(),
         Command::Precompile => inspect::precompile(),
+        Command::JailWorker => wardian::serve_jail(),
     };
     status.unwrap_or_else(|error| {
         terminal::note(format_args!("wardian: {error}\n"));

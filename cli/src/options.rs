@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use clap::Args;
 use wardian::capabilities::spelling::{parse_duration, parse_size};
 use wardian::capabilities::{MemoryLedger, PublicKey};
-use wardian::{Audit, Engine, Language, Manifest, Mount, SandboxBuilder, Store};
+use wardian::{Audit, Engine, EngineBuilder, Language, Manifest, Mount, SandboxBuilder, Store};
 
 use crate::terminal::{in_file, note};
 use crate::{Result, token};
@@ -43,6 +43,15 @@ pub struct SandboxOptions {
     /// A public key whose tokens are accepted
     #[arg(long, value_name = "KEY", requires = "token")]
     trust: Vec<PublicKey>,
+    #[command(flatten)]
+    pub engine: EngineOptions,
+}
+
+#[derive(Args, Default, Clone, Copy)]
+pub struct EngineOptions {
+    /// Run the guest in a separate process, confined by Landlock and seccomp
+    #[arg(long)]
+    jail: bool,
 }
 
 #[derive(Args)]
@@ -79,18 +88,28 @@ fn parse_mount(text: &str) -> std::result::Result<Mount, String> {
     Ok(Mount::host(host, format!("/{guest}")).mode(mode.parse().map_err(|error: wardian::Error| error.to_string())?))
 }
 
-pub fn engine() -> Result<Engine> {
-    let announce = || {
-        if std::io::stderr().is_terminal() {
-            note("wardian: compiling the sandbox for this machine; this takes a few seconds, once\n");
+impl EngineOptions {
+    pub fn builder(self) -> Result<EngineBuilder> {
+        let announce = || {
+            if std::io::stderr().is_terminal() {
+                note("wardian: compiling the sandbox for this machine; this takes a few seconds, once\n");
+            }
+        };
+        let carrier = crate::CARRIER.get().ok_or("the command was not started through `main_with`")?;
+        let mut builder = carrier.engine.clone().on_compile(announce);
+        if self.jail {
+            builder = builder.jail(carrier.command.iter().cloned().chain(["jail-worker".into()]));
         }
-    };
-    // A sandbox, and the copies that are made to look into it.
-    let mut builder = crate::ENGINE.get_or_init(Engine::builder).clone().max_sandboxes(4).on_compile(announce);
-    if let Some(path) = std::env::var_os("WARDIAN_GUEST").map(PathBuf::from) {
-        builder = builder.guest_wasm(&in_file(&path, std::fs::read(&path))?);
+        if let Some(path) = std::env::var_os("WARDIAN_GUEST").map(PathBuf::from) {
+            builder = builder.guest_wasm(&in_file(&path, std::fs::read(&path))?);
+        }
+        Ok(builder)
     }
-    Ok(builder.build()?)
+
+    /// With room for a sandbox, and the copies that are made to look into it.
+    pub fn build(self) -> Result<Engine> {
+        Ok(self.builder()?.max_sandboxes(4).build()?)
+    }
 }
 
 impl SandboxOptions {
@@ -111,7 +130,7 @@ impl SandboxOptions {
         builder = self.mount.iter().cloned().fold(builder, SandboxBuilder::mount);
         builder =
             std::env::current_exe().into_iter().chain(Store::default_path()).fold(builder, SandboxBuilder::protect);
-        Ok(builder.engine(&engine()?).limits(|limits| {
+        Ok(builder.engine(&self.engine.build()?).limits(|limits| {
             limits.timeout = self.timeout.unwrap_or(limits.timeout);
             limits.memory = self.memory.unwrap_or(limits.memory);
         }))

@@ -11,7 +11,7 @@ use rustyline::{CompletionType, Config, Editor};
 use wardian::{Sandbox, Script};
 
 use crate::Result;
-use crate::options::engine;
+use crate::options::EngineOptions;
 use crate::report::Reporting;
 use crate::run::{Opened, Place};
 use crate::terminal::harmless;
@@ -76,7 +76,7 @@ fn is_unfinished(parser: &mut Sandbox, text: &str) -> Result<bool> {
 impl Shell {
     pub fn execute(self) -> Result {
         let workplace = Workplace(Rc::new(RefCell::new(self.place.open()?)));
-        let mut parser = Sandbox::builder().engine(&engine()?).build()?;
+        let mut parser = Sandbox::builder().engine(&EngineOptions::default().build()?).build()?;
         let mut editor: Editor<_, DefaultHistory> =
             Editor::with_config(Config::builder().completion_type(CompletionType::List).build())?;
         editor.set_helper(Some(workplace.clone()));

@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::Args;
 use wardian::{Output, Sandbox, SandboxBuilder, Script, Session, Stop};
 
-use crate::options::{SandboxOptions, Source, StoreOption, engine};
+use crate::options::{EngineOptions, SandboxOptions, Source, StoreOption};
 use crate::report::Reporting;
 use crate::terminal::{self, in_file, note};
 use crate::{Result, inspect};
@@ -129,8 +129,8 @@ impl Run {
     }
 }
 
-pub fn replay(file: &Path) -> Result {
-    let replayed = engine()?.replay(&in_file(file, std::fs::read(file))?)?;
+pub fn replay(file: &Path, engine: EngineOptions) -> Result {
+    let replayed = engine.build()?.replay(&in_file(file, std::fs::read(file))?)?;
     terminal::print(&replayed.stdout)?;
     std::io::Write::write_all(&mut std::io::stderr(), &replayed.stderr)?;
     replayed

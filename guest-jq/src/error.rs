@@ -49,7 +49,7 @@ impl Stop {
 #[inline]
 pub(crate) fn check_stack() -> Result<()> {
     if guest_kernel::stack::is_low() {
-        return Err(Stop::message("recursion is too deep; use reduce, until or a tail call"));
+        return Err(Stop::message("recursion is too deep for the stack limit; use reduce, until or a tail call"));
     }
     Ok(())
 }

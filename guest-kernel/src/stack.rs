@@ -2,15 +2,32 @@
 
 use std::cell::Cell;
 
-/// What recursion may use of the guest's 4 MiB stack. Unoptimised native frames are far larger,
-/// so whatever runs the guest natively gives it a thread with [`NATIVE_THREAD_STACK`].
+use wardian_protocol::Depths;
+
+/// Unoptimised native frames are far larger than WebAssembly's, so whatever runs the guest
+/// natively gives it a thread with [`NATIVE_THREAD_STACK`].
 /// Fuzzers are optimised, and keep the real budget to find recursion that does not check.
-const BUDGET: usize = if cfg!(any(target_family = "wasm", fuzzing)) { 3 << 20 } else { 96 << 20 };
+const FRAME_SCALE: usize = if cfg!(any(target_family = "wasm", fuzzing)) { 1 } else { 32 };
 
 pub const NATIVE_THREAD_STACK: usize = 256 << 20;
 
 thread_local! {
-    static BASE: Cell<usize> = const { Cell::new(0) };
+    static DEPTHS: Cell<Depths> = const { Cell::new(Depths::DEFAULT) };
+    /// The address that recursion must stay above.
+    static FLOOR: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn limit(depths: Depths) {
+    DEPTHS.set(depths);
+}
+
+#[inline]
+pub fn max_nesting() -> u32 {
+    DEPTHS.get().nesting
+}
+
+fn budget() -> usize {
+    DEPTHS.get().stack.min(Depths::DEFAULT.stack) as usize * FRAME_SCALE
 }
 
 #[inline]
@@ -20,13 +37,13 @@ fn position() -> usize {
 }
 
 pub(crate) fn mark_base() {
-    BASE.set(position());
+    FLOOR.set(position().saturating_sub(budget()));
 }
 
 /// Bytes that recursion may still use.
 #[inline]
 pub fn remaining() -> usize {
-    BUDGET.saturating_sub(BASE.get().saturating_sub(position()))
+    position().saturating_sub(FLOOR.get())
 }
 
 /// Whether going deeper would risk a trap. Always false outside a running kernel.
@@ -36,5 +53,5 @@ pub fn is_low() -> bool {
 }
 
 pub(crate) fn is_half_used() -> bool {
-    remaining() < BUDGET / 2
+    remaining() < budget() / 2
 }

@@ -6,8 +6,6 @@ use crate::interpreter::{Flow, Interpreter, Unwind};
 pub const MAX_TEXT: usize = 64 << 20;
 /// The words in the expansion of one command.
 pub const MAX_WORDS: usize = 4_000_000;
-/// Compound commands, functions, `eval`s and `source`s running inside one another.
-pub const MAX_DEPTH: u32 = 4000;
 /// Variables whose values are expressions that name further variables.
 pub const MAX_EXPRESSION_DEPTH: u32 = 1024;
 

@@ -54,6 +54,7 @@ impl Session {
             self.kernel.vfs().expire_mounts();
             match event {
                 Event::Configure(settings) => self.configure(settings),
+                Event::LimitDepths(depths) => guest_kernel::stack::limit(depths),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
                 Event::Check(language, script) => outcome = Some(self.check(language, &script)),
@@ -71,6 +72,7 @@ impl Session {
 
     fn configure(&mut self, settings: Settings) {
         self.kernel.set_quotas(settings.quotas);
+        guest_kernel::stack::limit(wardian_protocol::Depths::DEFAULT);
         self.kernel.set_tracing(settings.trace);
         for (name, value) in settings.env.iter().filter(|setting| !self.env.contains(setting)) {
             self.shell.set_exported(name.as_ref(), value.as_ref());

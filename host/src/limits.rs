@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wardian_protocol::Quotas;
+use wardian_protocol::{Depths, Quotas};
 
 use crate::{Error, Result};
 
@@ -19,6 +19,11 @@ pub struct Limits {
     pub timeout: Duration,
     /// Bytes of guest memory, files included. The run ends with 137 and is rolled back. Default 512 MiB.
     pub memory: u64,
+    /// Bytes of the guest's stack that recursion may use. Going deeper is an error in the script.
+    /// Default 3 MiB, which is also the most.
+    pub stack: u64,
+    /// Levels of shell functions, `eval`, `source` and compound commands. The shell ends with 1. Default 4,000.
+    pub nesting: u32,
     /// Bytes of standard output and error in one run. The run ends with 137. Default 64 MiB.
     pub output: u64,
     /// Bytes in the sandbox's own files. Writes fail with `ENOSPC`. Default 256 MiB.
@@ -54,6 +59,8 @@ impl Default for Limits {
         Self {
             timeout: Duration::from_secs(30),
             memory: quotas.memory,
+            stack: Depths::DEFAULT.stack,
+            nesting: Depths::DEFAULT.nesting,
             output: 64 * MIB,
             file_bytes: quotas.file_bytes,
             files: quotas.files,
@@ -77,10 +84,16 @@ impl Limits {
         Quotas { memory, file_bytes, files, processes, descriptors, pending_calls }
     }
 
+    pub(crate) fn depths(&self) -> Depths {
+        Depths { stack: self.stack, nesting: self.nesting }
+    }
+
     /// The first limit that no script could run under, and why.
     pub(crate) fn fault(&self) -> Option<(&'static str, &'static str)> {
         let checks = [
             ("memory", (MIN_MEMORY..=MAX_MEMORY).contains(&self.memory), "must be from 16MiB to 4GiB"),
+            ("stack", (MIB / 4..=Depths::DEFAULT.stack).contains(&self.stack), "must be from 256KiB to 3MiB"),
+            ("nesting", self.nesting >= 10, "must be at least 10"),
             ("timeout", !self.timeout.is_zero(), "must be above 0"),
             ("processes", self.processes > 0, "must be at least 1"),
             ("descriptors", (3..=65_536).contains(&self.descriptors), "must be from 3 to 65536"),

@@ -15,7 +15,7 @@ mod step;
 pub use call::{Answer, Call, CallId, CatalogQuery, Refusal, RefusalKind};
 pub use report::{Outcome, Report, Request, State, Stream, Traced};
 pub use serde_bytes::ByteBuf;
-pub use step::{Clock, Event, FileCommand, Language, Quotas, Run, Settings, Step};
+pub use step::{Clock, Depths, Event, FileCommand, Language, Quotas, Run, Settings, Step};
 
 /// The guest's stack fills this much at the start of its memory. Images leave it out.
 pub const STACK_BYTES: usize = 4 << 20;

@@ -40,6 +40,22 @@ pub enum Event {
     Check(Language, ByteBuf),
     /// Gives a run that has been forked a random stream of its own.
     Reseed([u8; 32]),
+    /// Follows `Configure`, which sets these to their defaults.
+    LimitDepths(Depths),
+}
+
+/// How deep the guest lets scripts go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Depths {
+    /// Bytes of the guest's stack that recursion may use.
+    pub stack: u64,
+    /// Levels of the shell's functions and compound commands.
+    pub nesting: u32,
+}
+
+impl Depths {
+    /// The rest of the stack is for the work between two checks.
+    pub const DEFAULT: Self = Self { stack: 3 << 20, nesting: 4000 };
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

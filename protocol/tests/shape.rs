@@ -170,6 +170,7 @@ fn released_messages_keep_their_bytes() {
         lines("use", items.map(|item| Use { line: 9, item })),
         lines("portable", records()),
         lines("stack", [STACK_BYTES]),
+        lines("depths", [Event::LimitDepths(Depths { stack: 1, nesting: 2 })]),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use pyo3::prelude::*;
 
@@ -24,12 +25,25 @@ fn builder(package: PathBuf) -> wardian::EngineBuilder {
 #[pymethods]
 impl Engine {
     #[new]
-    fn new(py: Python<'_>, package: PathBuf, max_sandboxes: u32, cache: Option<PathBuf>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        package: PathBuf,
+        max_sandboxes: u32,
+        cache: Option<PathBuf>,
+        reclaim_idle: Option<Duration>,
+        jail: Option<Vec<OsString>>,
+    ) -> PyResult<Self> {
         let mut builder = builder(package).max_sandboxes(max_sandboxes);
+        builder = reclaim_idle.into_iter().fold(builder, wardian::EngineBuilder::reclaim_idle);
+        builder = jail.into_iter().fold(builder, wardian::EngineBuilder::jail);
         if cache.is_some() {
             builder = builder.cache_directory(cache);
         }
         py.detach(|| builder.build()).map(Self).or_raise()
+    }
+
+    fn live_sandboxes(&self) -> u32 {
+        self.0.live_sandboxes()
     }
 
     fn compiled_file(&self) -> Option<PathBuf> {
@@ -48,6 +62,6 @@ pub fn precompile_into(py: Python<'_>, directory: PathBuf) -> PyResult<PathBuf> 
 }
 
 #[pyfunction]
-pub fn main(py: Python<'_>, package: PathBuf, args: Vec<OsString>) -> u8 {
-    py.detach(|| wardian_cli::main_with(args, builder(package)))
+pub fn main(py: Python<'_>, package: PathBuf, args: Vec<OsString>, command: Vec<OsString>) -> u8 {
+    py.detach(|| wardian_cli::main_with(args, builder(package), command))
 }

@@ -177,3 +177,31 @@ def test_a_forked_child_keeps_tools_and_deadlines():
         finally:
             os._exit(2)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 124
+
+
+def test_an_idle_sandbox_is_reclaimed():
+    engine = wardian.Engine(reclaim_idle=0)
+    box = Sandbox(engine=engine)
+    box.run("x=kept")
+    for _ in range(6000):
+        if engine.live_sandboxes:
+            threading.Event().wait(0.01)
+    assert (engine.live_sandboxes, box.run("echo $x").stdout) == (0, "kept\n")
+
+
+def test_a_jailed_sandbox_works_on_both_sides_of_a_fork():
+    try:
+        box = Sandbox(engine=wardian.Engine(jail=True), tools=[Tool("one", lambda _: 1)], allow=["*"])
+    except wardian.EngineError as refusal:
+        if "the jail needs" not in str(refusal):
+            raise
+        pytest.skip(str(refusal))
+    box.run("x=$(tool one)")
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        try:
+            os._exit(box.run("exit $((x += 10))").status)
+        finally:
+            os._exit(2)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 11
+    assert box.run("echo $x").stdout == "1\n"

@@ -31,6 +31,8 @@ class Limits(TypedDict, total=False):
     processes: int
     descriptors: int
     pending_calls: int
+    stack: int | str
+    nesting: int
     script: int | str
     tool_arguments: int | str
     tool_result: int | str

@@ -58,13 +58,13 @@ pub fn lint() -> Result {
     finish(clippy().arg("--release").args(each_with("--package")).args(["--", "-D", "warnings"]))
 }
 
-pub fn bench(groups: &[String]) -> Result {
+pub fn bench(suite: &str, groups: &[String]) -> Result {
     build()?;
     let program =
         std::env::current_exe()?.ancestors().nth(2).ok_or("there is no target directory")?.join("release/wardian");
     let workloads =
         std::env::var_os("WARDIAN_WORKLOADS").map_or_else(|| workspace().join("../shared/bench"), Into::into);
-    let mut bench = cargo(&["bench", "--locked", "--bench", "bench"]);
+    let mut bench = cargo(&["bench", "--locked", "--bench", suite]);
     finish(
         bench
             .args(each_with("--package"))

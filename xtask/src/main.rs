@@ -23,6 +23,7 @@ Usage: cargo xtask COMMAND
   dist                              Build the wheel, the sdist, the command's archive and the crates
   bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
+  stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
   differential [--program P] [--seed N] [--count N]
@@ -42,8 +43,8 @@ fn main() -> ExitCode {
         "lint" => chores::lint(),
         "python" => python::check(args),
         "dist" => dist::build(),
-        "bench" => chores::bench(args),
         "fuzz" => fuzz::run(args),
+        "bench" | "stress" => chores::bench(command, args),
         "record" => cases::record(args),
         "cases" => cases::play(args),
         "differential" => differential::run(args),

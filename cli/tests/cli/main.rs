@@ -3,6 +3,8 @@
 #![cfg(unix)]
 
 mod crashes;
+#[cfg(target_os = "linux")]
+mod jail;
 mod run;
 mod sessions;
 mod support;

@@ -269,7 +269,7 @@ impl<'p> Interpreter<'p> {
     pub(super) fn enter(&mut self, function: &'p Function, frame: usize) -> Result<Value> {
         let body = function.body.as_ref().ok_or_else(|| fatal(format!("function `{}' not defined", function.name)))?;
         if self.call_depth == MAX_CALL_DEPTH || guest_kernel::stack::is_low() {
-            return Err(fatal("function calls are nested too deeply; use a loop"));
+            return Err(fatal("function calls are nested too deeply for the stack limit; use a loop"));
         }
         self.cx.tick_blocking(2)?;
         self.stack.resize(frame + function.parameters.len(), Value::Unset);

@@ -3,7 +3,7 @@
 use guest_kernel::File;
 
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
-use crate::limits::{MAX_DEPTH, MAX_TEXT};
+use crate::limits::MAX_TEXT;
 use crate::state::{Options, Shopts};
 use crate::syntax::{Parser, SyntaxError};
 
@@ -29,11 +29,10 @@ impl Interpreter {
 
     #[inline]
     pub fn enter_nested(&mut self) -> Flow<()> {
-        if self.depth >= MAX_DEPTH || guest_kernel::stack::is_low() {
-            let depth = self.depth;
-            return Err(
-                self.exceeded("nesting", format_args!("{depth} levels of functions, eval and compound commands"))
-            );
+        let is_too_deep = self.depth >= guest_kernel::stack::max_nesting();
+        if is_too_deep || guest_kernel::stack::is_low() {
+            let (limit, depth) = (if is_too_deep { "nesting" } else { "stack" }, self.depth);
+            return Err(self.exceeded(limit, format_args!("{depth} levels of functions, eval and compound commands")));
         }
         self.depth += 1;
         Ok(())

@@ -16,6 +16,11 @@ fn base() -> Config {
     // Only what the guest is compiled with. Relaxed SIMD would also make replay depend on the CPU.
     let used = WasmFeatures::WASM2.difference(WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
     config.wasm_features(WasmFeatures::all().difference(used), false);
+    // Every 32-bit address lands in the memory's own reservation, and a guard lies on each side of
+    // that, the lower one in case the compiler should sign-extend an address.
+    config.memory_reservation(4 << 30).memory_guard_size(32 * MIB as u64).guard_before_linear_memory(true);
+    // These are wasmtime's defaults, named so that a new default cannot turn them off.
+    enable_flags(&mut config, ["enable_heap_access_spectre_mitigation", "enable_table_access_spectre_mitigation"]);
     // The bits of a NaN are the one thing left that could differ between a run and its replay.
     config.cranelift_nan_canonicalization(true);
     // Stops a guest that never polls, and lets a busy one share an async runtime's thread.
@@ -28,6 +33,16 @@ fn base() -> Config {
     // Without this, memory that is mostly stack would be copied at each start instead of mapped.
     config.memory_guaranteed_dense_image_size(64 * MIB as u64);
     config
+}
+
+fn enable_flags(config: &mut Config, flags: impl IntoIterator<Item = impl AsRef<str>>) {
+    for flag in flags {
+        #[allow(unsafe_code, reason = "wasmtime cannot know what a flag does")]
+        // SAFETY: ours only add checks or choose instructions, and loading refuses code that the CPU cannot run.
+        unsafe {
+            config.cranelift_flag_enable(flag.as_ref())
+        };
+    }
 }
 
 /// Memory checked by explicit bounds instead of guard regions: slower, but small.
@@ -45,12 +60,14 @@ fn address_space_is_capped() -> bool {
     false
 }
 
-pub(super) fn running_engine(slots: u32) -> Result<Engine> {
+/// With a pool of memory, if `slots` says how large.
+pub(crate) fn running_engine(slots: Option<u32>) -> Result<Engine> {
     let mut config = base();
     if address_space_is_capped() {
         make_compact(&mut config);
         return Engine::new(&config);
     }
+    let Some(slots) = slots else { return Engine::new(&config) };
     // A pool that cannot be reserved costs only speed: the same compiled code runs without one.
     Engine::new(config.clone().allocation_strategy(pool(slots))).or_else(|_| Engine::new(&config))
 }
@@ -78,13 +95,8 @@ pub(super) fn portable_engine() -> Result<Engine> {
     // Naming a target stops wasmtime from using all that this CPU has.
     config.target(&format!("{}-{system}", std::env::consts::ARCH))?;
     if cfg!(target_arch = "x86_64") {
-        for feature in ["sse3", "ssse3", "sse41", "sse42", "popcnt", "avx", "avx2", "fma", "bmi1", "bmi2", "lzcnt"] {
-            #[allow(unsafe_code, reason = "wasmtime cannot know what a flag does")]
-            // SAFETY: these only choose instructions, and loading refuses code that the CPU cannot run.
-            unsafe {
-                config.cranelift_flag_enable(&format!("has_{feature}"))
-            };
-        }
+        let features = ["sse3", "ssse3", "sse41", "sse42", "popcnt", "avx", "avx2", "fma", "bmi1", "bmi2", "lzcnt"];
+        enable_flags(&mut config, features.map(|feature| format!("has_{feature}")));
     }
     Engine::new(&config)
 }
@@ -97,6 +109,7 @@ fn pool(slots: u32) -> InstanceAllocationStrategy {
     pool.max_memory_size(u32::MAX as usize).table_elements(1 << 16).max_core_instance_size(4 * MIB);
     // A slot is wiped before it is reused. Where the kernel can say which pages were touched,
     // overwriting just those is cheaper than unmapping them; elsewhere, all are unmapped.
+    // Native stacks are not wiped: WebAssembly has no way to address them.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(MIB).table_keep_resident(MIB);
     }

@@ -1,21 +1,26 @@
 //! The compiled guest, and the memory that sandboxes are made from.
 
 mod cache;
-mod config;
-mod preinit;
+pub(crate) mod config;
+pub(crate) mod preinit;
 mod shipped;
+mod slots;
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use wasmtime::Module;
 
-use crate::machine::{self, Pristine, Template};
+use crate::jail::Spawner;
+use crate::machine::{Blueprint, Code};
 use crate::threads::{Ticker, TickerHandle};
 use crate::{Error, Result, lock};
 use cache::Cache;
+pub(crate) use slots::Slot;
+use slots::Slots;
 
 static GUEST_WASM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.wasm"));
 static GUEST_HASH: &GuestHash = include_bytes!(concat!(env!("OUT_DIR"), "/guest.hash"));
@@ -33,25 +38,15 @@ struct Inner {
     guest: Arc<Guest>,
     /// Guests of other releases, which runs that were saved in mid-script still need.
     other_guests: Mutex<Vec<Arc<Guest>>>,
-    slots_taken: Arc<AtomicU32>,
+    slots: Arc<Slots>,
     options: EngineBuilder,
-}
-
-/// Counts as one live sandbox until it is dropped.
-pub(crate) struct Slot(Arc<AtomicU32>);
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, SeqCst);
-    }
 }
 
 /// One build of the guest, ready to instantiate.
 pub(crate) struct Guest {
     pub hash: GuestHash,
     pub wasm: Cow<'static, [u8]>,
-    pub template: Template,
-    pub pristine: OnceLock<Pristine>,
+    pub blueprint: Blueprint,
 }
 
 /// Sets up an [`Engine`].
@@ -59,6 +54,8 @@ pub(crate) struct Guest {
 #[must_use]
 pub struct EngineBuilder {
     max_sandboxes: u32,
+    reclaim_idle: Option<Duration>,
+    jail: Option<Vec<OsString>>,
     cache: Option<PathBuf>,
     shipped: Option<PathBuf>,
     guest_wasm: Option<Arc<[u8]>>,
@@ -71,6 +68,24 @@ impl EngineBuilder {
     /// Each slot reserves address space, and takes about a microsecond to set up.
     pub fn max_sandboxes(mut self, count: u32) -> Self {
         self.max_sandboxes = count;
+        self
+    }
+
+    /// Hibernates each sandbox that has not been used for this long, as [`Sandbox::hibernate`] would.
+    ///
+    /// [`Sandbox::hibernate`]: crate::Sandbox::hibernate
+    pub fn reclaim_idle(mut self, after: Duration) -> Self {
+        self.reclaim_idle = Some(after);
+        self
+    }
+
+    /// Runs each sandbox's guest in a process of its own, confined by Landlock and seccomp.
+    ///
+    /// `command` is an absolute path and its arguments, such as `["/usr/bin/wardian", "jail-worker"]`.
+    /// That program must be of the same release, and call [`serve_jail`](crate::serve_jail).
+    /// Where the system cannot confine it, building fails and says what is missing.
+    pub fn jail(mut self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.jail = Some(command.into_iter().map(Into::into).collect());
         self
     }
 
@@ -99,7 +114,8 @@ impl EngineBuilder {
         if self.max_sandboxes == 0 {
             return Err(Error::Config("max_sandboxes must be at least 1".into()));
         }
-        let wasmtime = config::running_engine(self.max_sandboxes).map_err(Error::engine)?;
+        let wasmtime =
+            config::running_engine(self.jail.is_none().then_some(self.max_sandboxes)).map_err(Error::engine)?;
         let guest = match &self.guest_wasm {
             Some(wasm) => self.load(&wasmtime, blake3::hash(wasm).into(), wasm.to_vec().into()),
             None => self.load(&wasmtime, *GUEST_HASH, GUEST_WASM.into()),
@@ -110,15 +126,20 @@ impl EngineBuilder {
             ticker,
             guest,
             other_guests: Mutex::default(),
-            slots_taken: Arc::default(),
+            slots: Slots::new(self.max_sandboxes, self.reclaim_idle),
             options: self,
         })))
     }
 
     fn load(&self, engine: &wasmtime::Engine, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
-        let module = self.load_shipped(engine, &hash).map_or_else(|| self.load_cached(engine, &hash, &wasm), Ok)?;
-        let template = machine::link(&module).map_err(Error::engine)?;
-        Ok(Arc::new(Guest { hash, wasm, template, pristine: OnceLock::new() }))
+        let module = || self.load_shipped(engine, &hash).map_or_else(|| self.load_cached(engine, &hash, &wasm), Ok);
+        let blueprint = match &self.jail {
+            None => Blueprint::Here(Code::new(&module()?).map_err(Error::engine)?),
+            Some(command) if hash == *GUEST_HASH => Blueprint::Jailed(Spawner::of_module(command, &module()?)?),
+            // Compiling a guest runs it, so one that is not ours is compiled behind the wall.
+            Some(command) => Blueprint::Jailed(Spawner::of_wasm(command, &wasm)?),
+        };
+        Ok(Arc::new(Guest { hash, wasm, blueprint }))
     }
 
     fn load_cached(&self, engine: &wasmtime::Engine, hash: &GuestHash, wasm: &[u8]) -> Result<Module> {
@@ -147,6 +168,8 @@ impl Engine {
     pub fn builder() -> EngineBuilder {
         EngineBuilder {
             max_sandboxes: 10_000,
+            reclaim_idle: None,
+            jail: None,
             cache: cache::default_directory(),
             shipped: None,
             guest_wasm: None,
@@ -167,22 +190,24 @@ impl Engine {
 
     /// The file that holds the compiled guest, if the cache could be used.
     pub fn cache_file(&self) -> Option<PathBuf> {
-        let cache = Cache::open(self.cache_directory()?, &self.0.wasmtime, &self.0.guest.hash)?;
+        let cache = Cache::open(self.0.options.cache.as_deref()?, &self.0.wasmtime, &self.0.guest.hash)?;
         Some(cache.module_path()).filter(|path| path.exists())
     }
 
-    pub(crate) fn cache_directory(&self) -> Option<&Path> {
-        self.0.options.cache.as_deref()
+    /// How many sandboxes hold memory now, out of [`EngineBuilder::max_sandboxes`].
+    pub fn live_sandboxes(&self) -> u32 {
+        self.0.slots.taken()
     }
 
-    pub(crate) fn max_sandboxes(&self) -> u32 {
-        self.0.options.max_sandboxes
+    /// Where the engine gets native code from.
+    pub(crate) fn native_code_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let EngineBuilder { cache, shipped, jail, .. } = &self.0.options;
+        let worker = jail.iter().flatten().map(PathBuf::from).filter(|word| word.is_absolute());
+        cache.iter().chain(shipped).cloned().chain(worker)
     }
 
     pub(crate) fn take_slot(&self) -> Result<Slot> {
-        let (taken, limit) = (&self.0.slots_taken, self.max_sandboxes());
-        let counted = taken.fetch_update(SeqCst, SeqCst, |count| (count < limit).then_some(count + 1));
-        counted.map(|_| Slot(taken.clone())).map_err(|_| Error::TooManySandboxes(limit))
+        self.0.slots.take()
     }
 
     pub(crate) fn ticker(&self) -> Result<TickerHandle<'_>> {
@@ -219,6 +244,6 @@ impl Engine {
 
 impl std::fmt::Debug for Engine {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Engine").field("max_sandboxes", &self.max_sandboxes()).finish_non_exhaustive()
+        formatter.debug_struct("Engine").field("max_sandboxes", &self.0.options.max_sandboxes).finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ use crate::threads::block_on;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// The result depends on `wasm` alone, so an image taken in one process fits the guest of another.
-pub(super) fn initialize(wasm: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn initialize(wasm: &[u8]) -> Result<Vec<u8>> {
     let wizer = Wizer::new();
     let (context, instrumented) = wizer.instrument(wasm)?;
     let engine = config::initializing_engine()?;

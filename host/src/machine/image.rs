@@ -11,7 +11,7 @@ pub(crate) const PAGE: usize = 4096;
 type Page = [u8; PAGE];
 
 /// The memory of a new instance.
-pub(crate) struct Pristine {
+pub(super) struct Pristine {
     /// Everything above the stack.
     data: Vec<u8>,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Image {
 impl Image {
     /// Pages that have not changed since `previous` are shared with it. The stack is left out: it
     /// is empty whenever the memory can be read.
-    pub fn take(memory: &[u8], pristine: &Pristine, previous: Option<&Self>) -> Self {
+    pub(super) fn take(memory: &[u8], pristine: &Pristine, previous: Option<&Self>) -> Self {
         let (all, _) = memory.as_chunks::<PAGE>();
         let touched = dirty::touched_pages(memory, STACK_BYTES / PAGE).into_iter();
         let changed = touched.filter(|&index| all[index] != pristine.page(index));
@@ -46,6 +46,16 @@ impl Image {
             (index as u32, shared.cloned().unwrap_or_else(|| Arc::new(all[index])))
         };
         Self { size: memory.len() as u64, pages: changed.map(keep).collect() }
+    }
+
+    /// Gives up each page that `previous` has too, for a share in that one.
+    pub fn sharing(mut self, previous: Option<&Self>) -> Self {
+        for (index, page) in &mut self.pages {
+            if let Some(same) = previous.and_then(|image| image.page(*index)).filter(|earlier| *earlier == page) {
+                *page = same.clone();
+            }
+        }
+        self
     }
 
     fn page(&self, index: u32) -> Option<&Arc<Page>> {

@@ -9,22 +9,34 @@ use wasmtime::{
     Store, TypedFunc, format_err,
 };
 
-use super::{Link, wasi};
+use super::{SharedInputs, wasi};
 use crate::lock;
 
 const MAX_LAST_WORDS: usize = 400;
 
+/// What passes between the host and the guest during one step.
+#[derive(Default)]
+pub(super) struct Mailbox {
+    /// The step that the guest has yet to take.
+    pub step: Option<Vec<u8>>,
+    pub report: Option<Vec<u8>>,
+    /// The guest is waiting inside the blocking import.
+    pub is_exchanging: bool,
+    pub last_words: Option<String>,
+}
+
 /// The data of a store.
 pub(crate) struct Host {
-    pub(super) link: Arc<Mutex<Link>>,
+    pub(super) inputs: SharedInputs,
+    pub(super) mailbox: Arc<Mutex<Mailbox>>,
     /// Made at the first WASI call, which most runs never make.
     pub(super) wasi: Option<WasiCtx>,
     memory: Option<Memory>,
 }
 
 impl Host {
-    pub fn store(engine: &Engine, link: Arc<Mutex<Link>>) -> Store<Self> {
-        let mut store = Store::new(engine, Self { link, wasi: None, memory: None });
+    pub fn store(engine: &Engine, inputs: SharedInputs) -> Store<Self> {
+        let mut store = Store::new(engine, Self { inputs, mailbox: Arc::default(), wasi: None, memory: None });
         store.limiter(|host| host);
         store
     }
@@ -32,7 +44,7 @@ impl Host {
 
 impl ResourceLimiter for Host {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        Ok(lock(&self.link).may_grow_memory(current as u64, desired as u64))
+        Ok(lock(&self.inputs).may_grow_memory(current as u64, desired as u64))
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
@@ -78,7 +90,7 @@ fn span(memory: &mut [u8], pointer: u32, length: u32) -> Result<&mut [u8]> {
 
 fn receive(mut caller: Caller<'_, Host>, pointer: u32, length: u32) -> Result<()> {
     let (memory, host) = memory_and_host(&mut caller)?;
-    let step = lock(&host.link).step.take().filter(|step| step.len() == length as usize);
+    let step = lock(&host.mailbox).step.take().filter(|step| step.len() == length as usize);
     span(memory, pointer, length)?
         .copy_from_slice(&step.ok_or_else(|| format_err!("it asked for a step that was not there"))?);
     Ok(())
@@ -88,16 +100,16 @@ fn send(caller: &mut Caller<'_, Host>, pointer: u32, length: u32) -> Result<()> 
     let (memory, host) = memory_and_host(caller)?;
     let report = span(memory, pointer, length)?.to_vec();
     // One report a step also keeps a guest from spending the host's time on copies.
-    lock(&host.link).report.replace(report).map_or(Ok(()), |_| Err(format_err!("it sent two reports for one step")))
+    lock(&host.mailbox).report.replace(report).map_or(Ok(()), |_| Err(format_err!("it sent two reports for one step")))
 }
 
 async fn exchange(mut caller: Caller<'_, Host>, pointer: u32, length: u32) -> Result<u32> {
     send(&mut caller, pointer, length)?;
-    let link = &caller.data().link;
-    lock(link).is_exchanging = true;
-    // No waker is needed: `Machine::step` polls again once it has put the next step there.
-    std::future::poll_fn(|_| match &*lock(link) {
-        Link { is_exchanging: false, step: Some(step), .. } => Poll::Ready(Ok(step.len() as u32)),
+    let mailbox = &caller.data().mailbox;
+    lock(mailbox).is_exchanging = true;
+    // No waker is needed: `Instance::step` polls again once it has put the next step there.
+    std::future::poll_fn(|_| match &*lock(mailbox) {
+        Mailbox { is_exchanging: false, step: Some(step), .. } => Poll::Ready(Ok(step.len() as u32)),
         _ => Poll::Pending,
     })
     .await
@@ -106,7 +118,7 @@ async fn exchange(mut caller: Caller<'_, Host>, pointer: u32, length: u32) -> Re
 fn panic(mut caller: Caller<'_, Host>, pointer: u32, length: u32) -> Result<()> {
     let (memory, host) = memory_and_host(&mut caller)?;
     let message = String::from_utf8_lossy(span(memory, pointer, length.min(MAX_LAST_WORDS as u32))?);
-    lock(&host.link).last_words = Some(message.replace(char::is_control, " "));
+    lock(&host.mailbox).last_words = Some(message.into());
     Err(format_err!("it panicked"))
 }
 

@@ -1,4 +1,4 @@
-//! What the host and a running guest share. Every input passes through here into the journal.
+//! What a running guest may ask for. Every answer passes through here into the journal.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,6 +7,16 @@ use super::journal::{Entry, Journal};
 use crate::system::{Clocks, Seeds};
 use crate::{Clock, Limits, Random};
 
+/// All that can reach a guest other than its steps.
+pub(crate) trait Inputs: Send {
+    fn read_clock(&mut self, monotonic: bool) -> Duration;
+    /// Only seeds hash tables: what scripts see comes from each run's own seed.
+    fn random_bytes(&mut self) -> [u8; 32];
+    fn may_grow_memory(&mut self, from: u64, to: u64) -> bool;
+}
+
+pub(crate) type SharedInputs = Arc<Mutex<dyn Inputs>>;
+
 pub(crate) struct Link {
     pub clocks: Clocks,
     pub seeds: Seeds,
@@ -14,15 +24,9 @@ pub(crate) struct Link {
     pub memory_limit: u64,
     /// The size of the guest's memory, which never shrinks.
     pub memory_size: u64,
-    /// The step that the guest has yet to take.
-    pub(super) step: Option<Vec<u8>>,
-    pub(super) report: Option<Vec<u8>>,
-    /// The guest is waiting inside the blocking import.
-    pub(super) is_exchanging: bool,
     /// Growth is the host's doing, and no input of the guest's.
     pub(super) is_restoring: bool,
     pub(super) was_refused_memory: bool,
-    pub(super) last_words: Option<String>,
 }
 
 impl Link {
@@ -33,31 +37,14 @@ impl Link {
             journal: Journal::new(limits.journal),
             memory_limit: limits.memory,
             memory_size: 0,
-            step: None,
-            report: None,
-            is_exchanging: false,
             is_restoring: false,
             was_refused_memory: false,
-            last_words: None,
         }))
     }
 
     /// Gives the same time and randomness whenever it is used.
     pub fn for_initializing() -> Arc<Mutex<Self>> {
         Self::new(Clocks::new(Clock::Off, Duration::ZERO), Seeds::new(Random::Off), &Limits::default())
-    }
-
-    pub(super) fn begin_step(&mut self, step: Vec<u8>) {
-        self.journal.record(Entry::Step, &step);
-        self.step = Some(step);
-        self.report = None;
-        self.is_exchanging = false;
-    }
-
-    /// Forgets what an earlier command or instance left.
-    pub fn begin_command(&mut self) {
-        self.was_refused_memory = false;
-        self.last_words = None;
     }
 
     /// The journalled input of this kind in a replay, and otherwise a fresh one, which is journalled.
@@ -68,8 +55,10 @@ impl Link {
             value
         })
     }
+}
 
-    pub(super) fn read_clock(&mut self, monotonic: bool) -> Duration {
+impl Inputs for Link {
+    fn read_clock(&mut self, monotonic: bool) -> Duration {
         let reading = self.input(Entry::Clock, |link| {
             let clock = link.clocks.read();
             if monotonic { clock.monotonic } else { clock.wall }.to_le_bytes()
@@ -77,12 +66,11 @@ impl Link {
         Duration::from_nanos(u64::from_le_bytes(reading))
     }
 
-    /// Only seeds hash tables: what scripts see comes from each run's own seed.
-    pub(super) fn random_bytes(&mut self) -> [u8; 32] {
+    fn random_bytes(&mut self) -> [u8; 32] {
         self.input(Entry::Random, |link| link.seeds.next().unwrap_or_default())
     }
 
-    pub(super) fn may_grow_memory(&mut self, from: u64, to: u64) -> bool {
+    fn may_grow_memory(&mut self, from: u64, to: u64) -> bool {
         let fits = to <= self.memory_limit;
         // Growth from nothing is instantiation.
         let allowed = if from == 0 || self.is_restoring {

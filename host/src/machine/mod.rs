@@ -3,23 +3,24 @@
 mod dirty;
 mod image;
 mod imports;
+mod instance;
 mod journal;
 mod link;
+mod resting;
 mod wasi;
 
-use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::Poll;
 
-use wasmtime::{Memory, Store, TypedFunc};
-
-pub(crate) use image::{Image, Pristine};
-pub(crate) use imports::{Host, Template, link};
+pub(crate) use image::Image;
+pub(crate) use imports::{Host, link};
+pub(crate) use instance::{Code, Fault, Instance};
 pub(crate) use journal::{Recorder, split_entry};
-pub(crate) use link::Link;
+pub(crate) use link::{Inputs, Link, SharedInputs};
+pub(crate) use resting::{Resting, Roused};
 
-use crate::engine::{Guest, Slot};
-use crate::{Error, Result, lock};
+use crate::engine::Slot;
+use crate::{Error, Result, jail, lock};
+use journal::Entry;
 
 /// Why an instance can never be used again.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,85 +44,104 @@ impl std::fmt::Display for Trap {
     }
 }
 
-type Call = Pin<Box<dyn Future<Output = (Store<Host>, wasmtime::Result<()>)> + Send>>;
+/// Asked, after every tick's worth of guest work, whether to give up.
+pub(crate) type MustEnd<'a> = &'a mut (dyn FnMut() -> bool + Send);
 
-/// Whether the guest reports by returning or from inside a blocking import makes no difference to
-/// the caller: in the second case the unfinished call is kept, and the next step resumes it.
+/// What machines are made from, which decides where they run.
+pub(crate) enum Blueprint {
+    Here(Arc<Code>),
+    Jailed(jail::Spawner),
+}
+
+enum Place {
+    Here(Instance),
+    Jailed(jail::Worker),
+}
+
 pub(crate) struct Machine {
-    /// `None` while `call` has it.
-    store: Option<Store<Host>>,
-    call: Option<Call>,
-    step: TypedFunc<u32, ()>,
-    memory: Memory,
+    place: Place,
     link: Arc<Mutex<Link>>,
     /// Last, so that it is given back only once the memory has been.
-    _slot: Option<Slot>,
+    slot: Slot,
 }
 
 impl Machine {
-    pub async fn new(slot: Option<Slot>, guest: &Guest, link: Arc<Mutex<Link>>) -> Result<Self> {
-        let mut store = Host::store(guest.template.engine(), link.clone());
-        store.epoch_deadline_async_yield_and_update(1);
-        store.set_epoch_deadline(1);
-        let instance = guest.template.instantiate(&mut store).await.map_err(Error::engine)?;
-        let (step, memory) = guest.template.exports(&mut store, &instance).map_err(Error::engine)?;
-        Ok(Self { store: Some(store), call: None, step, memory, link, _slot: slot })
+    pub async fn new(slot: Slot, blueprint: &Blueprint, link: Arc<Mutex<Link>>) -> Result<Self> {
+        let place = match blueprint {
+            Blueprint::Here(code) => Instance::new(code, link.clone()).await.map(Place::Here),
+            Blueprint::Jailed(spawner) => spawner.start(link.clone()).await.map(Place::Jailed),
+        };
+        Ok(Self { place: place.map_err(|fault| Error::engine(Trap::from(fault)))?, link, slot })
     }
 
-    /// Gives the guest one step and returns its report. Every few milliseconds of guest work
-    /// `must_end` is asked whether to give up. After a trap, drop the machine.
-    pub async fn step(&mut self, step: Vec<u8>, must_end: &mut (dyn FnMut() -> bool + Send)) -> Result<Vec<u8>, Trap> {
-        let length = u32::try_from(step.len()).map_err(|_| Trap::Memory)?;
-        lock(&self.link).begin_step(step);
-        if let Some(mut store) = self.store.take() {
-            let step = self.step.clone();
-            self.call = Some(Box::pin(async move {
-                let result = step.call_async(&mut store, length).await;
-                (store, result)
-            }));
+    pub fn begin_command(&mut self) {
+        lock(&self.link).was_refused_memory = false;
+        if let Place::Here(instance) = &mut self.place {
+            instance.begin_time_slice();
         }
-        let call = self.call.as_mut().ok_or_else(|| Trap::Crashed("it was used after a trap".into()))?;
-        let returned = std::future::poll_fn(|context| match call.as_mut().poll(context) {
-            Poll::Ready(returned) => Poll::Ready(Ok(Some(returned))),
-            Poll::Pending if lock(&self.link).is_exchanging => Poll::Ready(Ok(None)),
-            Poll::Pending if must_end() => Poll::Ready(Err(Trap::Interrupted)),
-            Poll::Pending => Poll::Pending,
+    }
+
+    /// Gives the guest one step and returns its report. After a trap, drop the machine.
+    pub async fn step(&mut self, step: Vec<u8>, must_end: MustEnd<'_>) -> Result<Vec<u8>, Trap> {
+        lock(&self.link).journal.record(Entry::Step, &step);
+        let report = match &mut self.place {
+            Place::Here(instance) => instance.step(step, must_end).await,
+            Place::Jailed(worker) => worker.step(&step, must_end).await,
+        };
+        report.map_err(|fault| match fault {
+            Fault::OutOfBounds | Fault::Other(_) if lock(&self.link).was_refused_memory => Trap::Memory,
+            fault => fault.into(),
         })
-        .await?;
-        if let Some((store, result)) = returned {
-            self.call = None;
-            result.map_err(|error| self.classify(&error))?;
-            self.store = Some(store);
-        }
-        lock(&self.link).report.take().ok_or_else(|| Trap::Crashed("it sent no report".into()))
     }
 
-    fn classify(&self, error: &wasmtime::Error) -> Trap {
-        let mut link = lock(&self.link);
-        match error.downcast_ref::<wasmtime::Trap>() {
-            // The stack in linear memory ends at address 0, so overflowing it is out of bounds.
-            Some(wasmtime::Trap::StackOverflow) => Trap::Stack,
-            _ if link.was_refused_memory => Trap::Memory,
-            Some(wasmtime::Trap::MemoryOutOfBounds) => Trap::Stack,
-            _ => Trap::Crashed(link.last_words.take().unwrap_or_else(|| error.root_cause().to_string())),
+    /// Whether the guest is inside a blocking import, so that its memory is not its whole state.
+    pub fn has_stack(&self) -> bool {
+        match &self.place {
+            Place::Here(instance) => instance.has_stack(),
+            Place::Jailed(worker) => worker.has_stack(),
         }
     }
 
-    /// The linear memory, unless the guest is inside a blocking import and so has a stack as well.
-    pub fn memory(&self) -> Option<&[u8]> {
-        Some(self.memory.data(self.store.as_ref()?))
+    /// Whether it ran in a worker that has ended, or that belongs to the process that this one was forked from.
+    pub fn is_lost(&mut self) -> bool {
+        match &mut self.place {
+            Place::Here(_) => false,
+            Place::Jailed(worker) => worker.is_lost(),
+        }
+    }
+
+    /// Shares with `previous` the pages that have not changed.
+    pub fn image(&mut self, previous: Option<&Image>) -> Result<Image, Trap> {
+        Ok(match &mut self.place {
+            Place::Here(instance) => instance.image(previous),
+            Place::Jailed(worker) => worker.image(previous),
+        }?)
     }
 
     /// Turns a new machine into the one that `image` was taken from.
-    pub fn restore(&mut self, image: &Image) -> Result<(), Trap> {
-        let store = self.store.as_mut().ok_or_else(|| Trap::Crashed("it was restored in mid-call".into()))?;
-        let missing = image.size().saturating_sub(self.memory.data_size(&*store) as u64);
-        if missing > 0 {
-            lock(&self.link).is_restoring = true;
-            let grown = self.memory.grow(&mut *store, missing.div_ceil(1 << 16));
-            lock(&self.link).is_restoring = false;
-            grown.map_err(|_| Trap::Memory)?;
+    pub async fn restore(&mut self, image: &Image) -> Result<(), Trap> {
+        lock(&self.link).is_restoring = true;
+        let restored = match &mut self.place {
+            Place::Here(instance) => instance.restore(image),
+            Place::Jailed(worker) => worker.restore(image).await,
+        };
+        lock(&self.link).is_restoring = false;
+        Ok(restored?)
+    }
+}
+
+impl From<Fault> for Trap {
+    fn from(fault: Fault) -> Self {
+        const MAX_CHARACTERS: usize = 400;
+        match fault {
+            Fault::Interrupted => Self::Interrupted,
+            Fault::NoMemory => Self::Memory,
+            // The stack in linear memory ends at address 0, so overflowing it is out of bounds.
+            Fault::NativeStack | Fault::OutOfBounds => Self::Stack,
+            // The words may be the guest's own.
+            Fault::Other(why) => {
+                Self::Crashed(why.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect())
+            }
         }
-        image.write_to(self.memory.data_mut(store)).ok_or_else(|| Trap::Crashed("its image is damaged".into()))
     }
 }

@@ -4,7 +4,6 @@
 //! arguments or environment.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cap_std::time::{Instant, SystemClock, SystemTime};
@@ -16,7 +15,7 @@ use wasmtime::{Caller, Linker, Result, format_err};
 use wiggle::GuestMemory;
 
 use super::imports::memory_and_host;
-use super::{Host, Link};
+use super::{Host, SharedInputs};
 use crate::lock;
 
 const MODULE: &str = "wasi_snapshot_preview1";
@@ -25,7 +24,7 @@ const MAX_RANDOM_BYTES: u32 = 256;
 
 #[derive(Clone)]
 struct Journalled {
-    link: Arc<Mutex<Link>>,
+    inputs: SharedInputs,
     origin: Instant,
 }
 
@@ -35,7 +34,7 @@ impl WasiSystemClock for Journalled {
     }
 
     fn now(&self, _: Duration) -> SystemTime {
-        SystemClock::UNIX_EPOCH + lock(&self.link).read_clock(false)
+        SystemClock::UNIX_EPOCH + lock(&self.inputs).read_clock(false)
     }
 }
 
@@ -45,7 +44,7 @@ impl WasiMonotonicClock for Journalled {
     }
 
     fn now(&self, _: Duration) -> Instant {
-        self.origin + lock(&self.link).read_clock(true)
+        self.origin + lock(&self.inputs).read_clock(true)
     }
 }
 
@@ -63,7 +62,7 @@ impl rand::TryRng for Journalled {
 
     fn try_fill_bytes(&mut self, buffer: &mut [u8]) -> Result<(), Infallible> {
         for piece in buffer.chunks_mut(32) {
-            piece.copy_from_slice(&lock(&self.link).random_bytes()[..piece.len()]);
+            piece.copy_from_slice(&lock(&self.inputs).random_bytes()[..piece.len()]);
         }
         Ok(())
     }
@@ -87,8 +86,8 @@ impl WasiSched for NoWaiting {
     }
 }
 
-fn context(link: &Arc<Mutex<Link>>) -> WasiCtx {
-    let source = Journalled { link: link.clone(), origin: Instant::from_std(std::time::Instant::now()) };
+fn context(inputs: &SharedInputs) -> WasiCtx {
+    let source = Journalled { inputs: inputs.clone(), origin: Instant::from_std(std::time::Instant::now()) };
     let monotonic = WasiMonotonicOffsetClock { creation_time: source.origin, abs_clock: Box::new(source.clone()) };
     let clocks = WasiClocks { system: Some(Box::new(source.clone())), monotonic: Some(monotonic) };
     WasiCtx::new(Box::new(source), clocks, Box::new(NoWaiting), Table::new())
@@ -100,7 +99,7 @@ pub(super) fn add_to(linker: &mut Linker<Host>) -> Result<()> {
             linker.func_wrap(MODULE, stringify!($name), |mut caller: Caller<'_, Host>, $($parameter: $type),*| {
                 $(wasmtime::ensure!($bound, "it asked too much of `{}`", stringify!($name));)?
                 let (memory, host) = memory_and_host(&mut caller)?;
-                let context = host.wasi.get_or_insert_with(|| context(&host.link));
+                let context = host.wasi.get_or_insert_with(|| context(&host.inputs));
                 // With nothing to wait for, each call is ready at its first poll.
                 let errno = block_on(poll_once(calls::$name(context, &mut GuestMemory::Unshared(memory), $($parameter),*)));
                 errno.and_then(|errno| errno.ok()).ok_or_else(|| format_err!("it misused `{}`", stringify!($name)))

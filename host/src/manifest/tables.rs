@@ -112,6 +112,8 @@ macro_rules! settings_table {
 settings_table!(LimitsTable for Limits {
     timeout: Time,
     memory: Size,
+    stack: Size,
+    nesting: Count,
     output: Size,
     file_bytes: Size,
     files: Count,

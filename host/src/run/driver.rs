@@ -16,7 +16,7 @@ use crate::{Error, Result, Sandbox};
 
 /// How many ticks of the epoch a guest may go on computing once it should have stopped. Ticks are
 /// counted, and not time, so that a busy machine does not turn a polite stop into a rollback.
-const GRACE_TICKS: u32 = 7;
+const GRACE_TICKS: u32 = 12;
 /// What a clock that is off moves for a slice of work.
 const SLICE: Duration = Duration::from_millis(1);
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);

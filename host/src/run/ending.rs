@@ -74,7 +74,10 @@ impl Driver<'_> {
 
     fn settle(&mut self, ending: Ending) -> (Option<Stop>, u8) {
         match ending {
-            Ending::Waiting => (Some(Stop::Waiting), 0),
+            Ending::Waiting => {
+                self.sandbox.state.rest();
+                (Some(Stop::Waiting), 0)
+            }
             Ending::Exited(status) => {
                 self.sandbox.state.commit();
                 (self.stop.take(), status)

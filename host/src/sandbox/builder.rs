@@ -214,7 +214,7 @@ impl SandboxBuilder {
         if !self.mounts.is_empty() {
             protected
                 .extend(self.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())));
-            protected.extend(engine.cache_directory().map(PathBuf::from));
+            protected.extend(engine.native_code_paths());
             protected.extend(tools.iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
         let mounts = mount::attach(&self.mounts, &protected)?;

@@ -205,6 +205,8 @@ impl SandboxBuilder {
         sandbox.state.install(saved.take_checkpoint("now")?, Some(saved.take_checkpoint("before")?));
         sandbox.paused =
             Some(Paused { progress, stdin: Input::from_saved(saved.take("stdin")?, stdin_is_whole), is_forked: false });
-        block_on(sandbox.state.revive(&setup)).map(|()| sandbox)
+        block_on(sandbox.state.revive(&setup))?;
+        sandbox.state.rest();
+        Ok(sandbox)
     }
 }

@@ -6,13 +6,12 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use wardian_protocol::{Event, Report, Step, decode, encode};
+use wardian_protocol::{Depths, Event, Report, Step, decode, encode};
 
 use super::Setup;
 use crate::engine::Guest;
-use crate::machine::{Image, Link, Machine, Pristine, Trap};
+use crate::machine::{Image, Link, Machine, MustEnd, Resting, Roused, Trap};
 use crate::system::{Clocks, Seeds};
-use crate::threads::block_on;
 use crate::{Engine, Error, Result, lock};
 
 /// Replay happens only after a trap, so it may cost this much more than an image before one is taken.
@@ -37,6 +36,8 @@ pub(crate) struct GuestState {
     pub(super) guest: Arc<Guest>,
     pub(super) link: Arc<Mutex<Link>>,
     machine: Option<Machine>,
+    /// Holds the machine between commands, if the engine reclaims idle ones.
+    resting: Option<Resting>,
     image: Option<Arc<Image>>,
     /// Where a rollback goes, if the image was taken in the middle of the command.
     fallback: Option<Checkpoint>,
@@ -56,8 +57,8 @@ impl GuestState {
     }
 
     pub(super) fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
-        let (machine, image, fallback, replay_time, in_command, is_configured, reports) = Default::default();
-        Self { guest, link, machine, image, fallback, replay_time, in_command, is_configured, reports }
+        let (machine, resting, image, fallback, replay_time, in_command, is_configured, reports) = Default::default();
+        Self { guest, link, machine, resting, image, fallback, replay_time, in_command, is_configured, reports }
     }
 
     /// Back to a new guest, with the clocks and the random stream going on.
@@ -79,10 +80,10 @@ impl GuestState {
         let is_long = journalled.is_none_or(|bytes| bytes > JOURNAL_ALLOWANCE.max(in_use));
         if is_long || self.replay_time > REPLAY_ALLOWANCE + Duration::from_nanos(in_use * REPLAY_NANOSECONDS_PER_BYTE) {
             self.take_image()?;
+            self.revive(setup).await?;
         }
-        let mut link = lock(&self.link);
-        link.journal.set_mark();
-        link.begin_command();
+        lock(&self.link).journal.set_mark();
+        self.machine.iter_mut().for_each(Machine::begin_command);
         self.in_command = true;
         Ok(())
     }
@@ -103,21 +104,41 @@ impl GuestState {
             return Vec::new();
         }
         self.is_configured.1 = true;
-        vec![Event::Configure(setup.settings.clone())]
+        let depths = Some(setup.limits.depths()).filter(|depths| *depths != Depths::DEFAULT);
+        std::iter::once(Event::Configure(setup.settings.clone())).chain(depths.map(Event::LimitDepths)).collect()
     }
 
     pub fn commit(&mut self) {
         // A guest that claims to be done from inside an import has a stack that no image could hold.
-        if self.machine.as_ref().is_some_and(|machine| machine.memory().is_none()) {
+        if self.machine.as_ref().is_some_and(Machine::has_stack) {
             return self.roll_back();
         }
         self.in_command = false;
         self.fallback = None;
         self.is_configured.0 = self.is_configured.1;
+        self.rest();
+    }
+
+    /// Lets the engine reclaim the machine, if the state can be rebuilt without it.
+    pub fn rest(&mut self) {
+        let is_needed = |machine: &Machine| machine.has_stack() && lock(&self.link).journal.bytes().is_none();
+        if let Some(machine) = self.machine.take_if(|machine| machine.may_be_reclaimed() && !is_needed(machine)) {
+            self.resting = Some(machine.rest(self.image.clone()));
+        }
+    }
+
+    /// Takes back the machine, or what is left of it.
+    fn rouse(&mut self) {
+        match self.resting.take().map(Resting::rouse) {
+            Some(Roused::Machine(machine)) => self.machine = Some(*machine),
+            Some(Roused::Image(image)) => self.adopt(image),
+            Some(Roused::Nothing) | None => {}
+        }
+        self.machine.take_if(Machine::is_lost);
     }
 
     pub fn roll_back(&mut self) {
-        self.machine = None;
+        (self.machine, self.resting) = (None, None);
         self.in_command = false;
         self.is_configured.1 = self.is_configured.0;
         let mut link = lock(&self.link);
@@ -129,11 +150,7 @@ impl GuestState {
         }
     }
 
-    pub async fn step(
-        &mut self,
-        events: Vec<Event>,
-        must_end: &mut (dyn FnMut() -> bool + Send),
-    ) -> Result<Report, Trap> {
+    pub async fn step(&mut self, events: Vec<Event>, must_end: MustEnd<'_>) -> Result<Report, Trap> {
         let machine = self.machine.as_mut().ok_or_else(|| Trap::Crashed("it was not started".into()))?;
         let (step, started) = (Step { clock: lock(&self.link).clocks.read(), events }, Instant::now());
         let encoded = encode(&step);
@@ -146,6 +163,7 @@ impl GuestState {
 
     /// Rebuilds the instance, if there is none.
     pub async fn revive(&mut self, setup: &Setup) -> Result<()> {
+        self.rouse();
         if self.machine.is_none() {
             let patience = MIN_REPLAY_TIME.max(setup.limits.timeout.saturating_mul(2));
             let started = Instant::now();
@@ -158,14 +176,17 @@ impl GuestState {
     pub(super) async fn replay(
         &mut self,
         engine: &Engine,
-        must_end: &mut (dyn FnMut() -> bool + Send),
+        must_end: MustEnd<'_>,
         observe: &mut (dyn FnMut(&[u8]) + Send),
     ) -> Result<()> {
         let failed =
             |why: &dyn std::fmt::Display| Error::Stored(format!("the sandbox's state cannot be rebuilt: {why}"));
-        let mut machine = Machine::new(Some(engine.take_slot()?), &self.guest, self.link.clone()).await?;
+        if lock(&self.link).journal.bytes().is_none() {
+            return Err(failed(&"its worker has ended, after a run that passed the journal limit; reset it"));
+        }
+        let mut machine = Machine::new(engine.take_slot()?, &self.guest.blueprint, self.link.clone()).await?;
         if let Some(image) = &self.image {
-            machine.restore(image).map_err(|trap| failed(&trap))?;
+            machine.restore(image).await.map_err(|trap| failed(&trap))?;
         }
         lock(&self.link).journal.begin_replay();
         loop {
@@ -180,17 +201,22 @@ impl GuestState {
 
     /// Replaces the journal with an image. Does nothing while the guest has a stack.
     fn take_image(&mut self) -> Result<()> {
-        let guest = self.guest.clone();
-        let pristine = pristine(&guest)?;
-        let Some(memory) = self.machine.as_ref().and_then(Machine::memory) else { return Ok(()) };
-        let image = Arc::new(Image::take(memory, pristine, self.image.as_deref()));
-        let (earlier, journal) = (self.image.replace(image), &mut lock(&self.link).journal);
+        let Some(machine) = self.machine.as_mut().filter(|machine| !machine.has_stack()) else { return Ok(()) };
+        match machine.image(self.image.as_deref()) {
+            Ok(image) => self.adopt(image),
+            Err(_) if machine.is_lost() => self.machine = None,
+            Err(trap) => return Err(Error::engine(trap)),
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, image: Image) {
+        let (earlier, journal) = (self.image.replace(image.into()), &mut lock(&self.link).journal);
         if self.in_command && self.fallback.is_none() {
             self.fallback = Some(Checkpoint { image: earlier, journal: journal.up_to_mark().to_vec() });
         }
         journal.replace(Vec::new());
         self.replay_time = Duration::ZERO;
-        Ok(())
     }
 
     /// The state as it is, and, in the middle of a run, as it was before.
@@ -198,8 +224,13 @@ impl GuestState {
         if self.in_command && !is_suspended {
             self.roll_back();
         }
-        if self.machine.is_some() && lock(&self.link).journal.bytes().is_none_or(|bytes| !bytes.is_empty()) {
+        let was_resting = self.resting.is_some();
+        self.rouse();
+        if lock(&self.link).journal.bytes().is_none_or(|bytes| !bytes.is_empty()) {
             self.take_image()?;
+        }
+        if was_resting {
+            self.rest();
         }
         let now = self.checkpoint()?;
         let at_mark =
@@ -216,7 +247,7 @@ impl GuestState {
 
     /// The inverse of [`GuestState::checkpoints`].
     pub(super) fn install(&mut self, now: Checkpoint, before: Option<Checkpoint>) {
-        (self.machine, self.image, self.in_command) = (None, now.image, before.is_some());
+        (self.machine, self.resting, self.image, self.in_command) = (None, None, now.image, before.is_some());
         self.fallback = before;
         lock(&self.link).journal.replace(now.journal);
     }
@@ -233,7 +264,7 @@ impl GuestState {
 
     pub fn hibernate(&mut self, is_suspended: bool) -> Result<()> {
         self.checkpoints(is_suspended)?;
-        self.machine = None;
+        (self.machine, self.resting) = (None, None);
         Ok(())
     }
 
@@ -260,16 +291,6 @@ impl GuestState {
     pub fn resume_clocks(&self) {
         lock(&self.link).clocks.resume();
     }
-}
-
-fn pristine(guest: &Guest) -> Result<&Pristine> {
-    static SPARE_SLOT: Mutex<()> = Mutex::new(());
-    let _turn = guest.pristine.get().is_none().then(|| lock(&SPARE_SLOT));
-    if let Some(pristine) = guest.pristine.get() {
-        return Ok(pristine);
-    }
-    let machine = block_on(Machine::new(None, guest, Link::for_initializing()))?;
-    Ok(guest.pristine.get_or_init(|| Pristine::of(machine.memory().unwrap_or_default())))
 }
 
 pub(super) fn decode_report(bytes: &[u8]) -> Result<Report, Trap> {

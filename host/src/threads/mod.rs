@@ -1,6 +1,7 @@
 //! The few threads that the library keeps in place of an async runtime.
 
 mod per_process;
+mod sweeper;
 mod ticker;
 pub(crate) mod workers;
 
@@ -12,7 +13,8 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 pub(crate) use per_process::PerProcess;
-pub(crate) use ticker::{Handle as TickerHandle, Ticker};
+pub(crate) use sweeper::{Sweeper, Ticket};
+pub(crate) use ticker::{Handle as TickerHandle, TICK, Ticker};
 
 /// Waking a sleeping thread takes about this long, so a shorter wait is cheaper spent spinning.
 const SPIN: Duration = Duration::from_micros(40);

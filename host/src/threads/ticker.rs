@@ -11,9 +11,9 @@ use super::PerProcess;
 use crate::lock;
 
 /// How often a running guest yields its thread, and so how soon one that never polls can be stopped.
-const TICK: Duration = Duration::from_millis(4);
+pub(crate) const TICK: Duration = Duration::from_millis(2);
 /// Ticking goes on for this long after the last step, so that a stream of short runs never has to restart it.
-const IDLE_TICKS: u32 = 64;
+const IDLE_TICKS: u32 = 128;
 
 pub(crate) struct Ticker {
     engine: wasmtime::Engine,

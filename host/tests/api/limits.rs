@@ -76,6 +76,18 @@ fn endless_recursion_is_an_error() {
 }
 
 #[test]
+fn the_stack_and_nesting_limits_can_be_lowered_and_are_named() {
+    let shell = "f() { (($1 == 0)) || f $(($1 - 1)); }; f 300";
+    let jq = "jq -n 'def f: if . == 0 then 0 else 1 + (. - 1 | f) end; 1500 | f'";
+    for script in [shell, jq] {
+        assert_eq!(survive(|_| (), script).status, 0);
+    }
+    assert_ends(&survive(|limits| limits.nesting = 100, shell), 1, "nesting limit exceeded (100 levels");
+    assert_ends(&survive(|limits| limits.stack = 256 << 10, jq), 5, "stack limit");
+    assert_has(survive(|limits| limits.nesting = u32::MAX, "f() { f; }; f").stderr_text(), "stack limit");
+}
+
+#[test]
 fn a_rollback_lists_the_effects_that_stand() {
     let (builder, paid) = with_pay();
     let mut sandbox = builder.allow(Allow::new("pay")).limits(|limits| limits.memory = 32 << 20).build().unwrap();
@@ -142,4 +154,60 @@ fn a_tool_that_never_answers_does_not_hold_the_run() {
     assert_ends(&output, 124, "outcome unknown: stuck {}");
     assert_eq!(output.effects[0].outcome, EffectOutcome::Unknown);
     assert_eq!(stdout(&mut sandbox, "echo next"), "next\n");
+}
+
+#[test]
+fn nested_shells_javascript_and_a_resume_share_one_budget() {
+    let builder = with_pay().0.allow(Allow::new("pay").ask()).limits(|limits| limits.output = 1000);
+    let script = "bash -c 'printf %400s'; tool pay > /dev/null; node -p '\"x\".repeat(400)'; printf %400s";
+    let mut sandbox = builder.build().unwrap();
+    let call = sandbox.run(script).unwrap().waiting.remove(0);
+    let mut restored = builder.accept_new_ledger().restore(&sandbox.snapshot().unwrap()).unwrap();
+    restored.approve(&call.id).unwrap();
+    let output = restored.resume().unwrap();
+    assert_eq!((output.stop, output.stdout.len()), (Some(Stop::Limit("output")), 600));
+}
+
+#[test]
+fn no_job_timer_or_input_outlives_a_stopped_run() {
+    let (builder, paid) = with_pay();
+    let mut sandbox = builder.allow(Allow::new("pay")).build().unwrap();
+    let script = "{ until [ -e go ]; do sleep 0.01; done; tool pay; } &
+                  node -e 'setInterval(() => require(\"fs\").existsSync(\"go\") && pay({}), 10)' & sleep 100";
+    let output = sandbox.run(Script::sh(script).stdin("left over\n").timeout(Duration::from_millis(200))).unwrap();
+    assert_eq!(output.stop, Some(Stop::Timeout));
+    assert_eq!(stdout(&mut sandbox, "touch go; sleep 0.1; cat; jobs -r"), "");
+    assert_eq!(paid.items(), amounts([]));
+}
+
+#[test]
+fn a_reset_fork_or_restore_keeps_the_limits_and_grants() {
+    let builder = with_pay().0.allow(Allow::new("pay").when("amount", "<=1"));
+    let builder = builder.limits(|limits| (limits.file_bytes, limits.nesting) = (1000, 50));
+    let mut sandbox = builder.build().unwrap();
+    stdout(&mut sandbox, ":");
+    let (fork, restored) = (sandbox.fork().unwrap(), builder.restore(&sandbox.snapshot().unwrap()).unwrap());
+    sandbox.reset();
+    for mut sandbox in [sandbox, fork, restored] {
+        assert_ends(&sandbox.run("truncate -s 2k f").unwrap(), 1, "file_bytes limit");
+        assert_ends(&sandbox.run("f() { f; }; f").unwrap(), 1, "(50 levels");
+        assert_ends(&sandbox.run("tool pay --amount 2").unwrap(), 126, "denied");
+    }
+}
+
+#[test]
+fn quotas_hold_against_what_inflates_or_is_copied_up() {
+    let small = |limits: &mut Limits| (limits.file_bytes, limits.memory, limits.journal) = (1 << 20, 16 << 20, 0);
+    assert_ends(&survive(small, "head -c 5M /dev/zero | gzip > z.gz; gunzip z.gz"), 1, "file_bytes limit");
+
+    let lower = tree(&[("big", &"x".repeat(2 << 20))]);
+    let overlay = wardian::Mount::host(lower.path(), "/workspace/m").mode(wardian::mount::Mode::Overlay);
+    let mut sandbox = Sandbox::builder().limits(small).mount(overlay).build().unwrap();
+    assert_ends(&sandbox.run("echo x >> m/big").unwrap(), 1, "file_bytes limit");
+
+    let mut large = Sandbox::new().unwrap();
+    stdout(&mut large, "yes | head -c 150M > f");
+    let snapshot = large.snapshot().unwrap();
+    assert!(snapshot.len() < 16 << 20);
+    assert_has(Sandbox::builder().limits(small).restore(&snapshot).unwrap_err().to_string(), "limit");
 }

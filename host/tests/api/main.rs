@@ -5,15 +5,19 @@ mod approvals;
 mod audit;
 mod cases;
 mod formats;
+mod hostile;
 mod limits;
 mod manifests;
+mod marker;
 mod mounts;
 #[cfg(feature = "http")]
 mod network;
 mod running;
+mod security_manual;
 mod snapshots;
 mod stand_in;
 #[cfg(feature = "store")]
 mod store;
 mod support;
+mod tenants;
 mod tools;

@@ -165,7 +165,7 @@ impl<'s> Machine<'s> {
 
     fn evaluate(&mut self, expression: &Expression<'s>) -> Result<Number, Stop> {
         if guest_kernel::stack::is_low() || self.call_depth > MAX_CALL_DEPTH {
-            return Err(Stop::Error("recursion is too deep; use a loop".into()));
+            return Err(Stop::Error("recursion is too deep for the stack limit; use a loop".into()));
         }
         let truth = |truth: bool| Number::from(usize::from(truth));
         Ok(match expression {
