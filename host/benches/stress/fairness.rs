@@ -49,7 +49,7 @@ fn latency(start: impl Fn(Job)) -> Result<[Duration; 2]> {
     let (cancel, (stopped, stops)) = (Cancel::new(), channel());
     for spinner in SPINNERS.repeat(2) {
         let (mut sandbox, stopped) = (Sandbox::new()?, stopped.clone());
-        let script = Script::sh(spinner).timeout(Duration::from_secs(600)).cancel(&cancel);
+        let script = Script::sh(spinner).timeout(Duration::from_secs(600)).cancel_with(&cancel);
         start(Box::pin(async move { drop(stopped.send(sandbox.run_async(script).await)) }));
     }
     let (mut sandbox, mut times) = (Sandbox::new()?, Vec::new());

@@ -49,7 +49,7 @@ impl Client {
     fn with_parts(private: Vec<IpAddr>, resolver: impl Resolver, connector: impl Connector) -> Self {
         let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
         let config = config.allow_non_standard_methods(true).user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")));
-        let cryptography = Arc::new(rustls::crypto::ring::default_provider());
+        let cryptography = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let config = config.tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build());
         Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
     }
