@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use fuzz_harness::{FINDINGS_VARIABLE, OUT_OF_MEMORY_STATUS, TARGET_VARIABLE, seeds};
+use fuzz_harness::{CURRENT_INPUT, FINDINGS_VARIABLE, OUT_OF_MEMORY_STATUS, TARGET_VARIABLE, seeds};
 use test_cases::{CaseFile, files_under};
 
 use crate::Result;
@@ -125,6 +125,9 @@ impl Target {
         // A crash, a stall or running out of memory ends the process, and the next goes on from its corpus.
         while let left @ 1.. = u64::from(seconds).saturating_sub(started.elapsed().as_secs()) {
             let status = fuzzer().arg(&dictionary).arg(format!("-max_total_time={left}")).arg(&corpus).status()?;
+            if status.code().is_none() {
+                fs::rename(findings.join(CURRENT_INPUT), findings.join(format!("signal-{left}")))?;
+            }
             if !status.success() && status.code() != Some(OUT_OF_MEMORY_STATUS) && inputs_in(&findings)?.is_empty() {
                 return Err(format!("the fuzzer failed ({status}), and left no input").into());
             }

@@ -7,7 +7,7 @@ mod tape;
 
 use std::path::Path;
 
-pub use findings::try_input;
+pub use findings::{CURRENT_INPUT, try_input};
 pub use memory::{LimitedMemory, OUT_OF_MEMORY_STATUS};
 pub use tape::Tape;
 
