@@ -26,8 +26,14 @@ const INSTRUMENTS: [&str; 8] = [
     "-Cllvm-args=-sanitizer-coverage-pc-table",
 ];
 
-const FUZZER_OPTIONS: [&str; 5] =
-    ["-timeout=10", "-report_slow_units=20", "-max_len=4096", "-entropic_scale_per_exec_time=1", "-print_funcs=0"];
+const FUZZER_OPTIONS: [&str; 6] = [
+    "-timeout=10",
+    "-report_slow_units=20",
+    "-max_len=4096",
+    "-len_control=100",
+    "-entropic_scale_per_exec_time=1",
+    "-print_funcs=0",
+];
 
 /// Takes the path of rustc, and its arguments.
 pub fn wrap_rustc(args: &[String]) -> ExitCode {
@@ -120,11 +126,10 @@ impl Target {
         }
 
         println!("Fuzzing {} for {seconds} s", self.name);
-        let dictionary = format!("-dict={}", workspace().join("fuzz/extremes.dict").display());
         let started = Instant::now();
         // A crash, a stall or running out of memory ends the process, and the next goes on from its corpus.
         while let left @ 1.. = u64::from(seconds).saturating_sub(started.elapsed().as_secs()) {
-            let status = fuzzer().arg(&dictionary).arg(format!("-max_total_time={left}")).arg(&corpus).status()?;
+            let status = fuzzer().arg(format!("-max_total_time={left}")).arg(&corpus).status()?;
             if status.code().is_none() {
                 fs::rename(findings.join(CURRENT_INPUT), findings.join(format!("signal-{left}")))?;
             }

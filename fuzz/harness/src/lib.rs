@@ -1,5 +1,6 @@
 //! What the fuzz targets share. `docs/fuzzing.md` describes them.
 
+mod extremes;
 mod findings;
 mod memory;
 pub mod seeds;
@@ -7,6 +8,7 @@ mod tape;
 
 use std::path::Path;
 
+pub use extremes::insert_extreme;
 pub use findings::{CURRENT_INPUT, try_input};
 pub use memory::{LimitedMemory, OUT_OF_MEMORY_STATUS};
 pub use tape::Tape;
