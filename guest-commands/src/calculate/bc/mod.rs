@@ -55,6 +55,7 @@ impl Command for Bc {
         for (name, text) in &sources {
             let mut parser = Parser::new(text);
             while let Some(line) = parser.line() {
+                cx.tick(20).await;
                 match line.map(|statements| machine.execute(&Statement::Block(statements))) {
                     Err(number) => cx.write_stderr(format!("{name} {number}: syntax error\n")),
                     Ok(Err(Stop::Error(problem))) => {

@@ -71,14 +71,15 @@ pub struct Function<'s> {
 }
 
 pub struct Parser<'s> {
-    source: &'s str,
+    /// The text from the last syntax error on, and the line that it starts in.
+    counted: (&'s str, usize),
     rest: &'s str,
     height: usize,
 }
 
 impl<'s> Parser<'s> {
     pub fn new(source: &'s str) -> Self {
-        Parser { source, rest: source, height: 0 }
+        Parser { counted: (source, 1), rest: source, height: 0 }
     }
 
     /// The next token, after skipping blanks and comments. Empty at the end.
@@ -137,7 +138,9 @@ impl<'s> Parser<'s> {
         }
         self.height = 0;
         Some(self.statements("\n").ok_or_else(|| {
-            let number = self.source[..self.source.len() - self.rest.len()].matches('\n').count() + 1;
+            let (text, line) = self.counted;
+            let number = line + text[..text.len() - self.rest.len()].matches('\n').count();
+            self.counted = (self.rest, number);
             self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
             number
         }))
