@@ -6,7 +6,7 @@ use wardian_protocol::mount::Operation;
 
 use crate::node::{Body, Node, clamp_time};
 use crate::resolve::{Place, check_path};
-use crate::{Errno, Location, Nanoseconds, Result, USER_ID, Vfs};
+use crate::{Access, Errno, Location, Nanoseconds, Result, USER_ID, Vfs};
 
 impl Vfs {
     /// Enters `node` under a name that must be free.
@@ -94,15 +94,19 @@ impl Vfs {
         if target.ancestors.iter().any(|ancestor| Rc::ptr_eq(ancestor, node)) {
             return Err(Errno::Invalid);
         }
+        if target.node.as_ref().is_some_and(|replaced| Rc::ptr_eq(replaced, node)) {
+            return Ok(());
+        }
         let (old_parent, new_parent) = (source.writable_parent()?, target.writable_parent()?);
         self.require_no_mount(&source).and_then(|()| self.require_no_mount(&target))?;
         if !old_parent.shares_mount_with(new_parent) {
             return Err(Errno::CrossDevice);
         }
+        if node.is_dir() && !Rc::ptr_eq(old_parent, new_parent) {
+            // Its `..` changes.
+            node.require(Access::WRITE)?;
+        }
         if let Some(replaced) = &target.node {
-            if Rc::ptr_eq(replaced, node) {
-                return Ok(());
-            }
             if node.is_dir() {
                 require_empty(replaced)?;
             } else if replaced.is_dir() {

@@ -110,7 +110,15 @@ impl Place {
         }
         let target = target.clone();
         self.ascend();
-        self.walk(&target, true)
+        self.walk(&target, true)?;
+        if target.ends_with(b"/") {
+            match &self.node {
+                Some(node) if !node.is_dir() => return Err(Errno::NotADirectory),
+                Some(_) => {}
+                None => self.wants_directory = true,
+            }
+        }
+        Ok(())
     }
 }
 
