@@ -14,10 +14,8 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The fields are a program, its data and options.
 fn interpret(command: &str, input: &[u8]) {
     let [program, data, options] = fields(input);
-    let mut sandbox = Sandbox::new();
-    sandbox.write("program", program);
-    sandbox.write("data", data);
-    sandbox.run(format!(r#"{command} "$@" -f program data"#).as_bytes(), &Vec::from_iter(words(options)));
+    let script = format!(r#"{command} "$@" -f program data"#);
+    Sandbox::run_with_files(&[("program", program), ("data", data)], &script, &Vec::from_iter(words(options)));
 }
 
 pub fn awk(input: &[u8]) {
@@ -50,7 +48,7 @@ pub fn formats(input: &[u8]) {
     ];
     let [reader, format, first, second] = fields(input);
     let reader = usize::from(reader.first().map_or(0, |letter| letter.wrapping_sub(b'a'))) % READERS.len();
-    Sandbox::new().run(READERS[reader].as_bytes(), &[format, first, second]);
+    Sandbox::run_with_files(&[], READERS[reader], &[format, first, second]);
 }
 
 /// The fields are a command line and its data, which is also the file `f`.

@@ -97,6 +97,27 @@ impl Sandbox {
         Self::with_patience(PATIENCE)
     }
 
+    /// Making a sandbox costs more than a short run, so one serves again for as long as no run leaves a file in it.
+    pub fn run_with_files(files: &[(&str, &[u8])], script: &str, args: &[&[u8]]) {
+        thread_local! {
+            static SPARE: Cell<Option<Sandbox>> = const { Cell::new(None) };
+        }
+        let mut sandbox = SPARE.take().unwrap_or_else(Self::new);
+        files.iter().for_each(|(path, data)| sandbox.write(path, data));
+        sandbox.run(script.as_bytes(), args);
+        let mut perform = |command| sandbox.command(Event::File(command), b"").outcome;
+        for (path, _) in files {
+            perform(FileCommand::Remove { path: path.as_bytes().to_vec().into() });
+        }
+        let nothing = Outcome::Value(encode(&Vec::<()>::new()).into());
+        if [b".".to_vec(), b"/tmp".to_vec()]
+            .into_iter()
+            .all(|path| perform(FileCommand::List { path: path.into() }) == nothing)
+        {
+            SPARE.set(Some(sandbox));
+        }
+    }
+
     pub fn with_patience(polls: u32) -> Self {
         let host = CountingHost::default();
         host.0.patience.set(polls);
