@@ -77,13 +77,15 @@ pub struct Entry {
     pub version: u64,
     /// Tells a file that has other names.
     pub(super) shared_inode: Option<(u64, u64)>,
+    /// Where a link really leads, if `kind` does not say.
+    pub(crate) hidden_target: Option<PathBuf>,
 }
 
 impl Entry {
     /// An entry with the usual permissions, dated 1970.
     pub fn new(kind: EntryKind, size: u64) -> Self {
         let mode = if kind == EntryKind::File { 0o644 } else { 0o755 };
-        Self { kind, size, mode, modified: SystemTime::UNIX_EPOCH, version: 0, shared_inode: None }
+        Self { kind, size, mode, modified: SystemTime::UNIX_EPOCH, version: 0, shared_inode: None, hidden_target: None }
     }
 
     pub(crate) fn on_the_wire(&self) -> wire::Entry {

@@ -43,6 +43,22 @@ impl HostDirectory {
         act(parent.as_ref().unwrap_or(&self.root), name)
     }
 
+    /// Opens a file to read in one system call, which itself refuses every link on the way. On any failure, an old
+    /// kernel's included, the walk by names gives the answer.
+    #[cfg(target_os = "linux")]
+    fn open_directly(&self, path: &Path) -> Option<File> {
+        use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let root = self.only_file.is_none().then_some(&self.root)?;
+        let opened = openat2(root, path, flags, Mode::empty(), ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS);
+        opened.ok().map(File::from)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn open_directly(&self, _: &Path) -> Option<File> {
+        None
+    }
+
     /// Opens a file to change it. One with other names is replaced by a copy first, since they may lie outside the mount.
     fn open_own(&self, directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
         let (file, metadata) = open_regular(directory, name, options)?;
@@ -111,8 +127,10 @@ impl FileSystem for HostDirectory {
     }
 
     fn read(&self, path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let (mut file, metadata) =
-            self.at(path, |directory, name| open_regular(directory, name, OpenOptions::new().read(true)))?;
+        let (mut file, metadata) = match self.open_directly(path) {
+            Some(file) => require_regular(file),
+            None => self.at(path, |directory, name| open_regular(directory, name, OpenOptions::new().read(true))),
+        }?;
         if offset > 0 {
             file.seek(SeekFrom::Start(offset))?;
         }
@@ -129,7 +147,10 @@ impl FileSystem for HostDirectory {
 
 /// Without blocking, so that a FIFO put in a file's place cannot hold the host.
 fn open_regular(directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
-    let file = directory.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?;
+    require_regular(directory.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?)
+}
+
+fn require_regular(file: File) -> io::Result<(File, Metadata)> {
     match file.metadata()? {
         metadata if metadata.is_file() => Ok((file, metadata)),
         metadata if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
@@ -142,10 +163,16 @@ fn entry(directory: &Dir, name: &OsStr, metadata: &Metadata) -> io::Result<Entry
     let kind = match metadata.file_type() {
         kind if kind.is_file() => EntryKind::File,
         kind if kind.is_dir() => EntryKind::Directory,
-        kind if kind.is_symlink() => EntryKind::Symlink(shown_target(directory.read_link_contents(name)?)),
+        kind if kind.is_symlink() => EntryKind::Symlink(directory.read_link_contents(name)?),
         _ => return Err(ErrorKind::NotFound.into()),
     };
     let mut entry = Entry::new(kind, metadata.len());
+    // An absolute target is a host path: it would mean nothing in the sandbox, and must not be shown there.
+    if let EntryKind::Symlink(target) = &mut entry.kind
+        && target.has_root()
+    {
+        entry.hidden_target = Some(std::mem::replace(target, "/outside-the-sandbox".into()));
+    }
     entry.modified = metadata.modified()?.into_std();
     #[cfg(unix)]
     {
@@ -157,11 +184,6 @@ fn entry(directory: &Dir, name: &OsStr, metadata: &Metadata) -> io::Result<Entry
         entry.shared_inode = has_other_names.then(|| (Unix::dev(metadata), Unix::ino(metadata)));
     }
     Ok(entry)
-}
-
-/// An absolute target is a host path: it would mean nothing in the sandbox, and must not be shown there.
-fn shown_target(target: std::path::PathBuf) -> std::path::PathBuf {
-    if target.has_root() { "/outside-the-sandbox".into() } else { target }
 }
 
 /// Set-id bits are never set, and nothing is made writable by all.

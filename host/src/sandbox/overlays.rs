@@ -84,7 +84,7 @@ impl Overlay<'_> {
     }
 
     /// The changes as a unified diff for `git apply`, in the mounted directory. As in git, empty
-    /// directories are left out.
+    /// directories are left out. It shows the real target of an absolute link that is removed or changed.
     pub fn diff(&mut self) -> Result<Vec<u8>> {
         self.diff_under("")
     }
@@ -93,7 +93,12 @@ impl Overlay<'_> {
     pub fn diff_under(&mut self, directory: impl AsRef<Path>) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         let own_name = self.mount.host_path.as_deref().and_then(Path::file_name).map(PathBuf::from).unwrap_or_default();
-        for Difference { change, old, new } in self.differences()? {
+        for Difference { change, mut old, new } in self.differences()? {
+            if let Some(Side { kind: EntryKind::Symlink(target), .. }) = &mut old
+                && let Some(real) = self.mount.files.stat(&change.path).map_err(Error::io(&change.path))?.hidden_target
+            {
+                *target = real;
+            }
             let path = &directory.as_ref().join(if self.mount.point.is_file { &own_name } else { &change.path });
             let [old, new] = [old, new].map(|side| side.and_then(Side::into_blob));
             diff::write(&mut text, path.as_os_str().as_encoded_bytes(), old.as_ref(), new.as_ref())

@@ -87,6 +87,18 @@ fn a_directory_swapped_for_a_link_is_not_followed() {
 }
 
 #[test]
+fn a_link_swapped_in_after_a_listing_does_not_lead_to_a_hidden_file() {
+    for swap in ["rm -r d; ln -s keys d", "ln -sf ../keys/b.pem d/b.pem"] {
+        let root = tree(&[("d/a", "public"), ("d/b.pem", "public"), ("keys/b.pem", "secret")]);
+        let path = root.path().to_owned();
+        let tool = Tool::from_fn("pause", |_: serde_json::Value| Ok::<_, ToolError>(()));
+        let builder = mounted(&root, Mode::ReadOnly).tool(tool).allow(Allow::new("pause").ask());
+        let mut sandbox = builder.on_approval(move |_| host(&path, swap).is_empty()).build().unwrap();
+        all_fail(&mut sandbox, &["cat d/a; exec 3<d/b.pem; tool pause; cat <&3"]);
+    }
+}
+
+#[test]
 fn read_only_holds_for_every_mutation() {
     let root = tree(&[("f", "data"), ("d/g", "")]);
     let before = host(&root, "ls -lR --full-time");
@@ -245,6 +257,21 @@ fn an_overlay_on_this_repository_gives_a_diff_that_git_applies() {
     assert_eq!(host(&by_apply, LIST_TREE), host(&by_git, LIST_TREE));
     assert!(
         by_git.path().join("wire/new").exists() && on_copy.overlay("/workspace").unwrap().changes().unwrap().is_empty()
+    );
+}
+
+#[test]
+fn git_applies_a_diff_that_changes_absolute_links() {
+    let (root, elsewhere) = (tree(&[("f", "")]), tree(&[]));
+    for name in ["removed", "repointed", "replaced", "kept"] {
+        symlink(elsewhere.path().join(name), root.path().join(name)).unwrap();
+    }
+    let mut sandbox = mounted(&root, Mode::Overlay).build().unwrap();
+    stdout(&mut sandbox, "rm removed replaced; echo text > replaced; ln -sfn f repointed; mv kept k; mv k kept");
+    std::fs::write(root.path().join("patch"), sandbox.overlay("/workspace").unwrap().diff().unwrap()).unwrap();
+    assert_eq!(
+        host(&root, "git apply patch; rm patch; ls; cat replaced; readlink repointed kept"),
+        format!("f\nkept\nreplaced\nrepointed\ntext\nf\n{}/kept\n", elsewhere.path().display())
     );
 }
 
