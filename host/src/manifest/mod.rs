@@ -26,6 +26,8 @@ pub struct Manifest {
     tools: Vec<Tool>,
     mounts: Vec<Mount>,
     net: Vec<Net>,
+    /// The files of root certificates, which a script must not be able to add its own to.
+    trusted_files: Vec<PathBuf>,
     alerts: Vec<Alert>,
 }
 
@@ -101,11 +103,18 @@ impl Manifest {
         };
         let mount =
             |(index, table): (usize, &tables::MountTable)| source.within(&key!["mount", index], table.build(directory));
-        let net = |(index, table): (usize, &tables::NetTable)| source.within(&key!["net", index], table.build());
+        let net =
+            |(index, table): (usize, &tables::NetTable)| source.within(&key!["net", index], table.build(directory));
         Ok(Self {
             tools: tables.tools.iter().map(tool).collect::<Result<_>>()?,
             mounts: tables.mount.iter().enumerate().map(mount).collect::<Result<_>>()?,
             net: tables.net.iter().enumerate().map(net).collect::<Result<_>>()?,
+            trusted_files: tables
+                .net
+                .iter()
+                .flat_map(|it| &it.root_certificates)
+                .map(|it| directory.join(it))
+                .collect(),
             alerts: tables.alert.iter().map(tables::AlertTable::build).collect(),
             path: None,
             source: Arc::new(source),
@@ -130,7 +139,7 @@ impl SandboxBuilder {
         self.mounts.extend(manifest.mounts.iter().cloned());
         self.net.extend(manifest.net.iter().cloned());
         self.alerts.extend(manifest.alerts.iter().cloned());
-        self.protected.extend(manifest.path.clone());
+        self.protected.extend(manifest.path.iter().chain(&manifest.trusted_files).cloned());
         for (index, grant) in tables.allow.iter().enumerate() {
             self.grant_sites.push(GrantSite {
                 source: manifest.source.clone(),

@@ -196,6 +196,7 @@ pub(super) struct NetTable {
     headers: BTreeMap<String, Header>,
     #[serde(default)]
     addresses: Vec<IpAddr>,
+    pub root_certificates: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -210,9 +211,12 @@ enum Header {
 }
 
 impl NetTable {
-    pub fn build(&self) -> Result<Net> {
+    pub fn build(&self, directory: &Path) -> Result<Net> {
         let mut rule = self.addresses.iter().copied().fold(Net::new(&self.url), Net::address);
         rule = self.methods.iter().fold(rule, Net::methods);
+        if let Some(path) = &self.root_certificates {
+            rule = rule.root_certificates(std::fs::read(directory.join(path)).map_err(Error::io(path))?);
+        }
         for (name, header) in &self.headers {
             rule = match header {
                 Header::Plain(value) => rule.header(name, value),

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use ureq::config::Config;
 use ureq::http::{self, Uri};
-use ureq::tls::TlsConfig;
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{Connector, DefaultConnector, NextTimeout};
 use ureq::{Agent, Error};
@@ -40,17 +40,31 @@ impl<R: Resolver> Resolver for Checked<R> {
     }
 }
 
+/// The certificates in `pem`, or Mozilla's without one. `None` if it has none, or one that cannot be read.
+pub(super) fn roots(pem: Option<&[u8]>) -> Option<RootCerts> {
+    let Some(pem) = pem else { return Some(RootCerts::WebPki) };
+    let mut certificates = Vec::new();
+    for item in parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)) {
+        if let PemItem::Certificate(certificate) = item.ok()? {
+            rustls::RootCertStore::empty().add(certificate.der().into()).ok()?;
+            certificates.push(certificate);
+        }
+    }
+    (!certificates.is_empty()).then(|| RootCerts::new_with_certs(&certificates))
+}
+
 impl Client {
     /// `private` has the addresses that the rule names.
-    pub fn new(private: Vec<IpAddr>) -> Self {
-        Self::with_parts(private, DefaultResolver::default(), DefaultConnector::default())
+    pub fn new(private: Vec<IpAddr>, roots: RootCerts) -> Self {
+        Self::with_parts(private, roots, DefaultResolver::default(), DefaultConnector::default())
     }
 
-    fn with_parts(private: Vec<IpAddr>, resolver: impl Resolver, connector: impl Connector) -> Self {
+    fn with_parts(private: Vec<IpAddr>, roots: RootCerts, resolver: impl Resolver, connector: impl Connector) -> Self {
         let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
         let config = config.allow_non_standard_methods(true).user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")));
         let cryptography = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let config = config.tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build());
+        let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(cryptography);
+        let config = config.tls_config(tls.build());
         Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
     }
 
@@ -191,7 +205,8 @@ mod tests {
     fn attempt(mut answers: Vec<&'static str>, private: &[&str]) -> (Next, Vec<String>) {
         answers.reverse();
         let (connected, private) = (Arc::default(), private.iter().map(|it| it.parse().unwrap()).collect());
-        let client = Client::with_parts(private, Answers(answers.into()), Noting(Arc::clone(&connected)));
+        let client =
+            Client::with_parts(private, RootCerts::WebPki, Answers(answers.into()), Noting(Arc::clone(&connected)));
         let request = Request { method: "GET".into(), url: "https://api.example.com/".into(), ..Request::default() };
         let deadline = Instant::now() + Duration::from_secs(60);
         let sent = client.send(&Exchange::new(request, 100).unwrap(), &[], &Secrets::new([].into_iter()), deadline);

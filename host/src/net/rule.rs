@@ -18,6 +18,7 @@ pub struct Net {
     /// Name, the public start of the value, and its secret rest.
     headers: Vec<(String, String, String)>,
     addresses: Vec<IpAddr>,
+    root_certificates: Option<Arc<[u8]>>,
     /// Shared by the sandboxes of one builder, so that they share connections.
     compiled: Arc<OnceLock<Arc<Rule>>>,
 }
@@ -34,7 +35,14 @@ impl Net {
     /// For URLs with the scheme, host and port of `url`, whose path starts with its whole segments.
     pub fn new(url: impl Into<String>) -> Self {
         let methods = vec!["GET".into(), "HEAD".into()];
-        Self { url: url.into(), methods, headers: Vec::new(), addresses: Vec::new(), compiled: Arc::default() }
+        Self {
+            url: url.into(),
+            methods,
+            headers: Vec::new(),
+            addresses: Vec::new(),
+            root_certificates: None,
+            compiled: Arc::default(),
+        }
     }
 
     fn changed(self, change: impl FnOnce(&mut Self)) -> Self {
@@ -64,6 +72,11 @@ impl Net {
     /// Lets the rule's host name resolve to this private address, which is otherwise refused.
     pub fn address(self, address: IpAddr) -> Self {
         self.changed(|rule| rule.addresses.push(address))
+    }
+
+    /// Trusts the certificate authorities in this PEM text, in place of Mozilla's.
+    pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Self {
+        self.changed(|rule| rule.root_certificates = Some(pem.as_ref().into()))
     }
 
     pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
@@ -101,12 +114,19 @@ impl Net {
         {
             return refuse("a credential is sent only over https, or to this machine");
         }
+        if self.root_certificates.is_some() && scope.base().scheme() != "https" {
+            return refuse("root_certificates apply only to https");
+        }
+        #[cfg(feature = "http")]
+        let Some(roots) = super::client::roots(self.root_certificates.as_deref()) else {
+            return refuse("its root_certificates must be one or more certificates in PEM form");
+        };
         let rule = Rule {
             scope,
             methods: self.methods.clone(),
             headers,
             #[cfg(feature = "http")]
-            client: super::client::Client::new([named, self.addresses.clone()].concat()),
+            client: super::client::Client::new([named, self.addresses.clone()].concat(), roots),
         };
         Ok(self.compiled.get_or_init(|| Arc::new(rule)).clone())
     }

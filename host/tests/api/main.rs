@@ -6,6 +6,8 @@ mod audit;
 mod cases;
 mod formats;
 mod hostile;
+#[cfg(feature = "http")]
+mod https;
 mod limits;
 mod manifests;
 mod marker;

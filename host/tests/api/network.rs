@@ -12,7 +12,7 @@ use crate::support::*;
 const SECRET: &str = "sk-live/0123456789abcdef";
 
 /// Its address, and each request that it has had, head and body.
-struct Server(String, Log<String>);
+pub struct Server(pub String, pub Log<String>);
 
 fn response(status: u16, headers: &str, body: &[u8]) -> Vec<u8> {
     [
@@ -55,7 +55,7 @@ fn answer(request: &str) -> Vec<u8> {
     }
 }
 
-fn serve() -> Server {
+pub fn serve() -> Server {
     let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::new());
     let (url, add) = (format!("http://{}", listener.local_addr().unwrap()), log.adder());
     std::thread::spawn(move || {
