@@ -61,8 +61,13 @@ pub fn prompt(options: &SandboxOptions) -> Result {
     print(options.builder()?.build()?.system_prompt())
 }
 
-pub fn precompile() -> Result {
-    let file = EngineOptions::default().build()?.cache_file();
+pub fn precompile(into: Option<&Path>) -> Result {
+    let file = match into {
+        Some(directory) => Some(wardian::Engine::precompile_into(directory)?),
+        None => {
+            EngineOptions::default().build().map(|engine| engine.precompiled_file().or_else(|| engine.cache_file()))?
+        }
+    };
     let advice = "the cache directory cannot be used; set WARDIAN_CACHE to one that only you can write";
     print(format!("{}\n", file.ok_or(advice)?.display()))
 }

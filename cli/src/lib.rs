@@ -74,7 +74,11 @@ enum Command {
     #[command(subcommand)]
     Token(token::Token),
     /// Compile the guest into the cache, so that later starts are quick
-    Precompile,
+    Precompile {
+        /// Compile it for any recent CPU into this directory; `wardian` looks for it beside itself
+        #[arg(long, value_name = "DIR")]
+        into: Option<PathBuf>,
+    },
     /// What `--jail` starts
     #[command(hide = true)]
     JailWorker,
@@ -107,7 +111,7 @@ pub fn main_with(
         Command::Replay { file, engine } => run::replay(&file, engine),
         Command::Audit(audit) => audit.execute(),
         Command::Token(token) => token.execute(),
-        Command::Precompile => inspect::precompile(),
+        Command::Precompile { into } => inspect::precompile(into.as_deref()),
         Command::JailWorker => wardian::serve_jail(),
     };
     status.unwrap_or_else(|error| {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use wardian::{Effect, Output, Script, Stop};
 
 use crate::Result;
-use crate::run::{Opened, create_private};
+use crate::run::Opened;
 use crate::terminal::{self, describe_call, note};
 
 #[derive(Args, Default)]
@@ -41,7 +41,7 @@ impl Reporting {
             Opened::Fresh(_) => (None, String::new()),
         };
         if let Some(path) = &self.record {
-            script = script.record_to(create_private(path, true)?);
+            script = script.record_to(wardian::create_private_file(path, true)?);
         }
         if !self.json {
             note(&notice);

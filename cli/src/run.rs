@@ -137,11 +137,3 @@ pub fn replay(file: &Path, engine: EngineOptions) -> Result {
         .divergence
         .map_or(Ok(replayed.status), |how| Err(format!("the replay diverged from the recording: {how}").into()))
 }
-
-/// Makes a file that only its owner can read.
-pub fn create_private(path: &Path, may_replace: bool) -> Result<std::fs::File> {
-    let mut options = std::fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    in_file(path, options.write(true).create(true).truncate(true).create_new(!may_replace).open(path))
-}

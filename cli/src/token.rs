@@ -11,7 +11,6 @@ use wardian::capabilities::{self, Link, MemoryLedger, PublicKey, SecretKey};
 use wardian::{Manifest, Policy};
 
 use crate::Result;
-use crate::run::create_private;
 use crate::terminal::{harmless, in_file, note, print};
 
 #[derive(Subcommand)]
@@ -77,7 +76,7 @@ impl Token {
         let text = match self {
             Self::Keygen { file } => {
                 let key = new_key()?;
-                writeln!(create_private(&file, false)?, "{}", key.expose())?;
+                writeln!(wardian::create_private_file(&file, false)?, "{}", key.expose())?;
                 key.public_key().to_string()
             }
             Self::Issue { key, grants } => {

@@ -48,6 +48,7 @@ pub use limits::Limits;
 pub use manifest::Manifest;
 pub use mount::Mount;
 pub use net::Net;
+pub use private_file::create_private_file;
 pub use run::{Cancel, Effect, EffectOutcome, Language, Output, Script, Stop, Usage, WaitingCall};
 pub use sandbox::{Certainty, Finding, Replayed, Report, Sandbox, SandboxBuilder};
 pub use serde_json;

@@ -1,8 +1,10 @@
 //! Files that hold what a guest saw, or code that the host runs, are for their owner alone.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::Path;
+
+use crate::{Error, Result};
 
 /// Options that create a file with mode 0600.
 pub(crate) fn options() -> OpenOptions {
@@ -11,6 +13,12 @@ pub(crate) fn options() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.create(true);
     options
+}
+
+/// Makes a file that only its owner can read, as a recording or a key should be. A file that `may_replace` empties
+/// keeps its permissions.
+pub fn create_private_file(path: &Path, may_replace: bool) -> Result<File> {
+    options().write(true).truncate(true).create_new(!may_replace).open(path).map_err(Error::io(path))
 }
 
 pub(crate) fn create_directory(path: &Path) -> io::Result<()> {

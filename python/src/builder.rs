@@ -15,7 +15,7 @@ use crate::errors::{OrRaise, config};
 use crate::mailbox::{self, Subject};
 use crate::policy::Policy;
 use crate::sandbox::{Held, Sandbox};
-use crate::{from_json, ledger};
+use crate::{file_system, from_json, ledger};
 
 /// Tools without their handlers: a call goes to whoever drives the run. So no Python object is
 /// held here, out of the garbage collector's sight.
@@ -62,6 +62,7 @@ struct NetFields {
     headers: BTreeMap<String, String>,
     credentials: BTreeMap<String, (String, String)>,
     addresses: Vec<IpAddr>,
+    root_certificates: Option<String>,
 }
 
 impl NetFields {
@@ -69,6 +70,7 @@ impl NetFields {
         let mut rule = self.methods.into_iter().fold(Net::new(self.url), Net::methods);
         rule = self.headers.into_iter().fold(rule, |rule, (name, value)| rule.header(name, value));
         rule = self.credentials.into_iter().fold(rule, |rule, (name, (prefix, it))| rule.credential(name, prefix, it));
+        rule = self.root_certificates.into_iter().fold(rule, Net::root_certificates);
         self.addresses.into_iter().fold(rule, Net::address)
     }
 }
@@ -122,6 +124,10 @@ impl Builder {
 
     fn ledger(&mut self, ledger: Bound<'_, PyAny>) {
         self.change(|it| it.ledger(ledger::adopt(ledger)));
+    }
+
+    fn mount_custom(&mut self, files: Py<PyAny>, settings: &str) -> PyResult<()> {
+        file_system::mount(files, from_json(settings)?).map(|mount| self.change(|it| it.mount(mount)))
     }
 
     fn net(&mut self, rule: &str) -> PyResult<()> {

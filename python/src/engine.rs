@@ -57,11 +57,6 @@ impl Engine {
 }
 
 #[pyfunction]
-pub fn precompile_into(py: Python<'_>, directory: PathBuf) -> PyResult<PathBuf> {
-    py.detach(|| wardian::Engine::precompile_into(&directory)).or_raise()
-}
-
-#[pyfunction]
 pub fn main(py: Python<'_>, package: PathBuf, args: Vec<OsString>, command: Vec<OsString>) -> u8 {
     py.detach(|| wardian_cli::main_with(args, builder(package), command))
 }

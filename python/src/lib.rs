@@ -2,10 +2,12 @@
 //!
 //! Anything that may wait, or call back into Python, runs with the GIL released.
 
+mod amla;
 mod audit;
 mod builder;
 mod engine;
 mod errors;
+mod file_system;
 mod ledger;
 mod mailbox;
 mod policy;
@@ -23,6 +25,8 @@ use pyo3::prelude::*;
 #[pyo3(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<amla::Gate>()?;
+    module.add_class::<amla::Pca>()?;
     module.add_class::<audit::Audit>()?;
     module.add_class::<builder::Builder>()?;
     module.add_class::<builder::Toolset>()?;
@@ -34,14 +38,13 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<run::Run>()?;
     module.add_class::<sandbox::Sandbox>()?;
     module.add_class::<store::Store>()?;
+    module.add_function(wrap_pyfunction!(amla::pattern_covers, module)?)?;
     module.add_function(wrap_pyfunction!(audit::verify_audit, module)?)?;
     module.add_function(wrap_pyfunction!(engine::main, module)?)?;
-    module.add_function(wrap_pyfunction!(engine::precompile_into, module)?)?;
     module.add_function(wrap_pyfunction!(token::issue_token, module)?)?;
     module.add_function(wrap_pyfunction!(token::narrow_token, module)?)?;
     module.add_function(wrap_pyfunction!(token::public_key, module)?)?;
-    module.add_function(wrap_pyfunction!(token::sign, module)?)?;
-    module.add_function(wrap_pyfunction!(token::signature_holds, module)?)
+    module.add_function(wrap_pyfunction!(token::sign, module)?)
 }
 
 /// Locks a mutex whose data stays sound when a holder panics.

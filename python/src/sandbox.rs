@@ -1,12 +1,12 @@
 //! The sandbox. Python makes its users take turns.
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use wardian::{Output, Script, Session};
 
+use crate::builder::Builder;
 use crate::errors::{ClosedError, OrRaise, config};
 use crate::mailbox::{Mailbox, Stream};
 use crate::policy::Policy;
@@ -107,14 +107,6 @@ impl Sandbox {
     }
 }
 
-/// The journal holds all that the sandbox has seen, so only its owner may read it.
-fn create_private(path: PathBuf) -> std::io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(true).open(path)
-}
-
 fn change_fields(changes: Vec<wardian::mount::Change>) -> Vec<(PathBuf, String, bool)> {
     changes.into_iter().map(|it| (it.path, format!("{:?}", it.kind).to_lowercase(), it.conflicts)).collect()
 }
@@ -146,7 +138,7 @@ impl Sandbox {
             script = script.stderr_to(Stream(mailbox.clone(), 2));
         }
         if let Some(path) = record {
-            script = script.record_to(create_private(path)?);
+            script = script.record_to(wardian::create_private_file(&path, true).or_raise()?);
         }
         Ok(Run::new(self.lease()?, script, mailbox, cancel.map(|cancel| cancel.0.clone())))
     }
@@ -187,6 +179,16 @@ impl Sandbox {
             None => sandbox.fork(),
         });
         Ok(Held::Plain(fork?.into()).into())
+    }
+
+    /// Another sandbox, in the state of `snapshot`, that spends from this one's ledger.
+    fn restore(&self, py: Python<'_>, builder: &Builder, snapshot: &[u8]) -> PyResult<Self> {
+        let builder = builder.0.clone().ledger(self.policy.ledger().clone());
+        let restored = self.with_held(py, |held| match held {
+            Held::Plain(_) => builder.restore(snapshot),
+            Held::Stored(_) => Err(wardian::Error::NotWaiting("the session no longer waits on this call".into())),
+        });
+        Ok(Held::Plain(restored?.into()).into())
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! Tokens in their text form, and the bare signatures that `wardian.amla` needs.
 
-use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use ed25519_dalek::{Signer, SigningKey};
 use pyo3::prelude::*;
 use wardian::Allow;
 use wardian::capabilities::{self, Link, SecretKey, Token};
@@ -36,9 +36,4 @@ pub fn narrow_token(token: &str, grants: &str, expires: f64, next: [u8; 32]) -> 
 #[pyfunction]
 pub fn sign(seed: [u8; 32], message: &[u8]) -> Vec<u8> {
     SigningKey::from_bytes(&seed).sign(message).to_vec()
-}
-
-#[pyfunction]
-pub fn signature_holds(key: &[u8], message: &[u8], signature: &[u8]) -> bool {
-    VerifyingKey::try_from(key).and_then(|key| key.verify_strict(message, &Signature::from_slice(signature)?)).is_ok()
 }

@@ -1,11 +1,14 @@
 """Each adapter, under its real framework and a scripted model."""
 
 import asyncio
+import copy
+import multiprocessing
 import re
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from wardian import Allow, Sandbox, Tool
+from wardian import Allow, MemoryLedger, Sandbox, StorageError, Tool
 from wardian.adapters import RunTool
 
 ARGUMENTS = {"code": "tool double --n 21", "lang": "sh"}
@@ -65,7 +68,7 @@ def test_openai_agents(tool):
     assert refused.startswith("[not run") and answered == "42"
 
 
-def graph_that_calls(tool, arguments):
+def graph_that_calls(tool, arguments, saver=None):
     from langchain_core.messages import AIMessage
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.graph import START, MessagesState, StateGraph
@@ -74,7 +77,7 @@ def graph_that_calls(tool, arguments):
     reply = AIMessage("", tool_calls=[{"name": "run", "args": arguments, "id": "1"}])
     graph = StateGraph(MessagesState).add_node("model", lambda _: {"messages": [reply]})
     graph.add_node("tools", ToolNode([tool])).add_edge(START, "model").add_edge("model", "tools")
-    return graph.compile(InMemorySaver()).with_config(configurable={"thread_id": "1"})
+    return graph.compile(saver or InMemorySaver()).with_config(configurable={"thread_id": "1"})
 
 
 def invoke(graph, value, is_async):
@@ -100,6 +103,43 @@ def test_an_approval_is_a_langgraph_interrupt(is_async):
         assert state["__interrupt__"][0].value["arguments"] == {"n": number}
         state = invoke(graph, Command(resume=answer), is_async)
     assert paid == [1, 3] and state["messages"][-1].content == "once\n0\n126\n0"
+
+
+PAYMENTS = {"code": "echo kept > f; tool note; echo before; tool pay; tool pay; cat f", "lang": "sh"}
+
+
+def take_turn(checkpoints, answer, is_async=False, accept_new_ledger=False, ledger=None):
+    """Makes everything afresh from the saved checkpoints. Gives those again, the calls made, and the last message."""
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.types import Command
+
+    saver, calls = InMemorySaver(), []
+    stores = (saver.storage["1"], saver.writes, saver.blobs)
+    for store, saved in zip(stores, checkpoints, strict=False):
+        store.update(saved)
+    tools = [Tool(name, lambda _, name=name: calls.append(name) or name) for name in ("note", "pay")]
+    box = Sandbox(tools=tools, allow=["note", Allow("pay", ask=True)], ledger=ledger)
+    graph = graph_that_calls(RunTool(box).for_langgraph(accept_new_ledger=accept_new_ledger), PAYMENTS, saver)
+    state = invoke(graph, Command(resume=answer) if checkpoints else {"messages": []}, is_async)
+    return [dict(store) for store in stores], calls, state["messages"][-1].content
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_another_process_resumes_from_the_checkpoint_and_repeats_no_call(is_async):
+    checkpoints, calls, _ = take_turn([], None, is_async)
+    checkpoints, first, _ = take_turn(checkpoints, True, is_async, accept_new_ledger=True)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        _, second, text = pool.submit(take_turn, checkpoints, True, is_async, accept_new_ledger=True).result()
+    assert (calls, first, second) == (["note"], ["pay"], ["pay"])
+    assert text == '"note"\nbefore\n"pay"\n"pay"\nkept'
+
+
+def test_a_checkpoint_needs_its_ledger_under_which_a_call_is_approved_once():
+    ledger = MemoryLedger()
+    checkpoints, _, _ = take_turn([], None, ledger=ledger)
+    with pytest.raises(StorageError, match="ledger"):
+        take_turn(copy.deepcopy(checkpoints), True)
+    assert [take_turn(copy.deepcopy(checkpoints), True, ledger=ledger)[1] for _ in range(2)] == [["pay"], []]
 
 
 def test_langchain_tools_can_be_given_to_a_sandbox():

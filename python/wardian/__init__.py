@@ -20,6 +20,7 @@ from ._errors import (
     ToolError,
     WaitingError,
 )
+from ._file_system import Entry, FileSystem
 from ._grants import Allow, Decision, Ledger, Policy, SecretKey, Token
 from ._native import Cancel, MemoryLedger
 from ._results import Call, Change, Effect, Finding, Report, Result, Usage
@@ -45,7 +46,8 @@ __version__ = _native.VERSION
 
 __all__ = [
     "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "Decision",
-    "Effect", "Engine", "EngineError", "Error", "Finding", "Ledger", "Limits", "MemoryLedger", "Mount", "Net",
-    "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store", "System",
-    "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool", "current_call",
+    "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits", "MemoryLedger",
+    "Mount", "Net", "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError",
+    "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool",
+    "current_call",
 ]  # fmt: skip

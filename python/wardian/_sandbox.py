@@ -252,6 +252,14 @@ class Sandbox:
         with self._turns:
             return self._native.snapshot()
 
+    def _return_to(self, snapshot: bytes, accept_new_ledger: bool) -> None:
+        """Takes on the state of `snapshot`, keeping its own options and ledger."""
+        builder = self._setup.builder()
+        if accept_new_ledger:
+            builder.accept_new_ledger()
+        with self._turns:
+            self._native = self._native.restore(builder, snapshot)
+
     def reset(self) -> None:
         """Forgets all files and variables, and any waiting run. Budgets stay spent."""
         with self._turns:
@@ -313,24 +321,24 @@ class Overlay:
     """What scripts have changed in one overlay mount."""
 
     def __init__(self, sandbox: Sandbox, path: str) -> None:
-        self._turns, self._native, self._path = sandbox._turns, sandbox._native, path
+        self._turns, self._sandbox, self._path = sandbox._turns, sandbox, path
 
     def changes(self) -> list[Change]:
         """What differs from the host, in order of path."""
         with self._turns:
-            return [Change(*change) for change in self._native.overlay_changes(self._path)]
+            return [Change(*change) for change in self._sandbox._native.overlay_changes(self._path)]
 
     def diff(self) -> bytes:
         """The changes as a unified diff, for `git apply`."""
         with self._turns:
-            return self._native.overlay_diff(self._path)
+            return self._sandbox._native.overlay_diff(self._path)
 
     def apply(self) -> list[Change]:
         """Makes the changes on the host. Nothing is applied if one conflicts."""
         with self._turns:
-            return [Change(*change) for change in self._native.overlay_apply(self._path)]
+            return [Change(*change) for change in self._sandbox._native.overlay_apply(self._path)]
 
     def discard(self) -> None:
         """Drops the changes, so that scripts see the host's files again."""
         with self._turns:
-            self._native.overlay_discard(self._path)
+            self._sandbox._native.overlay_discard(self._path)

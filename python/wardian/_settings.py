@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from . import _native
 from ._engine import Engine, shared_engine
 from ._errors import ConfigError
+from ._file_system import Bridge, FileSystem
 from ._grants import Allow, Ledger, Policy, grants_json
 from ._json import to_json
 from ._results import Call
@@ -54,9 +55,9 @@ class System(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Mount:
-    """Shows the host's directory or file `host` at the absolute `path`, less what fits a glob in `deny`."""
+    """Shows `host`, a directory, file or `FileSystem`, at the absolute `path`, less what fits a glob in `deny`."""
 
-    host: str | os.PathLike[str]
+    host: str | os.PathLike[str] | FileSystem
     path: str
     mode: Literal["ro", "rw", "overlay"] = "ro"
     _: KW_ONLY
@@ -72,6 +73,7 @@ class Net:
     Args:
         credentials: For each header, a prefix and a secret that scripts never see: `("Bearer ", token)`.
         addresses: Private addresses that the host name may resolve to.
+        root_certificates: PEM text of the authorities to trust, in place of Mozilla's.
     """
 
     url: str
@@ -80,6 +82,7 @@ class Net:
     headers: Mapping[str, str] = field(default_factory=dict)
     credentials: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
     addresses: Sequence[str] = ()
+    root_certificates: str | None = None
 
 
 @dataclass(frozen=True)
@@ -176,6 +179,10 @@ class Setup:
             builder.allow(grants_json(options["allow"]))
         for name, value in options.get("env", {}).items():
             builder.env(name, value)
+        for mount in options.get("mounts", ()):
+            if not _is_on_host(mount):
+                fields = {**vars(mount), "host": None, "quota": None if mount.quota is None else str(mount.quota)}
+                builder.mount_custom(Bridge(mount.host), to_json(fields))
         for rule in options.get("net", ()):
             builder.net(to_json(rule))
         if "policy" in options:
@@ -191,11 +198,16 @@ class Setup:
         return builder
 
 
+def _is_on_host(mount: Mount) -> bool:
+    return isinstance(mount.host, (str, os.PathLike))
+
+
 def _settings_toml(options: Mapping[str, Any]) -> str:
+    on_host: Iterable[Any] = filter(_is_on_host, options.get("mounts", ()))
     tables = {
         "limits": options.get("limits"),
         "system": options.get("system"),
-        "mount": [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in options.get("mounts", ())],
+        "mount": [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in on_host],
         "alert": [vars(alert) for alert in options.get("alerts", ())],
     }
     return "".join(f"{key} = {_toml(table)}\n" for key, table in tables.items() if table)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import ConfigError, Error, Result, Sandbox, WaitingError
@@ -27,7 +26,6 @@ class RunTool:
             raise ConfigError("max_output must be at least 2")
         self.sandbox, self.name, self.max_output = sandbox, name, max_output
         self.description = sandbox.system_prompt()
-        self._interrupted: _InterruptedRun | None = None
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -108,82 +106,21 @@ class RunTool:
         """A `StructuredTool` for LangChain."""
         return self._structured_tool(self.__call__, self.call_async)
 
-    def for_langgraph(self) -> Any:
-        """Like `for_langchain`, but a call that needs approval is an `interrupt`. Resume with `True` to approve."""
+    def for_langgraph(self, *, accept_new_ledger: bool = False) -> Any:
+        """Like `for_langchain`, but a call that needs approval is an `interrupt`. Resume with `True` to approve.
 
-        def call(code: str, lang: str = "sh") -> str:
-            try:
-                run = self._continue(code, lang) or self._begin(code, lang, self.sandbox.run(code, lang))
-                while run.answer_next(self.sandbox):
-                    run.results.append(self.sandbox.resume())
-                return self._conclude(run)
-            except (ConfigError, WaitingError) as error:
-                return f"[not run: {error}]"
+        The suspended run is kept in the graph's checkpoint, so another process can resume it.
 
-        async def call_async(code: str, lang: str = "sh") -> str:
-            import asyncio
+        Args:
+            accept_new_ledger: Resume even without the ledger that the run began under. Budgets are then
+                refilled, and a call can be approved once in each process.
+        """
+        from ._langgraph import CheckpointedRuns
 
-            try:
-                run = self._continue(code, lang) or self._begin(code, lang, await self.sandbox.run_async(code, lang))
-                while await asyncio.to_thread(run.answer_next, self.sandbox):
-                    run.results.append(await self.sandbox.resume_async())
-                return await asyncio.to_thread(self._conclude, run)
-            except (ConfigError, WaitingError) as error:
-                return f"[not run: {error}]"
-
-        return self._structured_tool(call, call_async)
+        runs = CheckpointedRuns(self.sandbox, self._render, accept_new_ledger)
+        return self._structured_tool(runs.call, runs.call_async)
 
     def _structured_tool(self, call: Any, call_async: Any) -> Any:
         from langchain_core.tools import StructuredTool
 
         return StructuredTool.from_function(call, call_async, name=self.name, description=self.description)
-
-    def _continue(self, code: str, lang: str) -> _InterruptedRun | None:
-        """LangGraph resumes by calling the tool again, which must not start the script again."""
-        run = self._interrupted
-        if run is None or run.is_answered or run.script != (code, lang):
-            return None
-        run.interrupts_seen = 0
-        return run
-
-    def _begin(self, code: str, lang: str, result: Result) -> _InterruptedRun:
-        run = _InterruptedRun((code, lang), [result])
-        if result.waiting:
-            self._interrupted = run
-        return run
-
-    def _conclude(self, run: _InterruptedRun) -> str:
-        if self._interrupted is run:
-            self._interrupted = None
-        stdout, stderr = "".join(it.stdout for it in run.results), "".join(it.stderr for it in run.results)
-        return self._render(stdout, stderr, run.results[-1].status)
-
-
-@dataclass
-class _InterruptedRun:
-    script: tuple[str, str]
-    results: list[Result] = field(default_factory=list)
-    interrupts_seen: int = 0
-    open_question: int | None = None
-    is_answered: bool = False
-
-    def answer_next(self, sandbox: Sandbox) -> bool:
-        """Answers the next waiting call, or raises LangGraph's interrupt. False if none waits."""
-        from langgraph.errors import GraphInterrupt
-        from langgraph.types import interrupt
-
-        if not self.results[-1].waiting:
-            return False
-        call = self.results[-1].waiting[0]
-        # LangGraph replays every earlier answer. Only the one to the question that is open counts.
-        while True:
-            self.interrupts_seen += 1
-            try:
-                answer = interrupt(call._asdict())
-            except GraphInterrupt:
-                self.open_question, self.is_answered = self.interrupts_seen, False
-                raise
-            if self.open_question == self.interrupts_seen:
-                self.is_answered = True
-                (sandbox.approve if answer is True else sandbox.deny)(call)
-                return True

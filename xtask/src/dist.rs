@@ -13,7 +13,7 @@ use crate::chores::{self, cargo, finish, workspace};
 use crate::python::{self, Environment, PACKAGE, target_directory};
 
 const NOTICES: &str = "THIRD-PARTY-NOTICES";
-const CRATES: [&str; 4] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-cli"];
+const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A file that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
@@ -38,8 +38,14 @@ pub fn build() -> Result {
     fs::create_dir_all(&out)?;
     let notices = notices()?;
     let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
-    wheel(&environment, &out)?;
-    archive(&notices, &out)?;
+    chores::build()?;
+    let program = target_directory()?.join(format!("release/wardian{EXE_SUFFIX}"));
+    let precompiled = precompile_into_package(&program)?;
+    archive(&[&program, &precompiled.0], &notices, &out)?;
+    // maturin adds its own copy.
+    let _ = fs::remove_file(python::installed_extension());
+    let wheel = ["build", "--profile", "wheel", "--locked", "--compression-level", "9", "--out"];
+    finish(environment.module("maturin", &wheel).arg(&out))?;
 
     let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded_guest()?)?)?;
     let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
@@ -53,31 +59,28 @@ pub fn build() -> Result {
     Ok(())
 }
 
-fn wheel(environment: &Environment, out: &Path) -> Result {
-    python::build_in_place()?;
-    for entry in workspace().join(PACKAGE).read_dir()? {
+fn precompile_into_package(program: &Path) -> Result<Staged> {
+    let package = workspace().join(PACKAGE);
+    for entry in package.read_dir()? {
         let path = entry?.path();
         if path.extension() == Some(OsStr::new("cwasm")) {
             fs::remove_file(path)?;
         }
     }
-    let precompile = "import wardian; wardian._native.precompile_into('wardian')";
-    finish(Command::new(environment.python()).args(["-c", precompile]).current_dir(workspace().join("python")))?;
-    // maturin adds its own copy.
-    fs::remove_file(python::installed_extension())?;
-    finish(environment.module("maturin", &["build", "--release", "--locked"]).arg("--out").arg(out))
+    let mut precompile = Command::new(program);
+    precompile.args(["precompile", "--into"]).arg(package);
+    Ok(Staged(output_of(precompile)?.trim_end().into()))
 }
 
-fn archive(notices: &str, out: &Path) -> Result {
-    chores::build()?;
-    let (name, program) = (format!("wardian-{VERSION}-{ARCH}-{OS}"), format!("wardian{EXE_SUFFIX}"));
+fn archive(built: &[&Path], notices: &str, out: &Path) -> Result {
+    let name = format!("wardian-{VERSION}-{ARCH}-{OS}");
     let parent = tempfile::tempdir()?;
     let directory = parent.path().join(&name);
     fs::create_dir(&directory)?;
-    fs::copy(target_directory()?.join("release").join(&program), directory.join(program))?;
     fs::write(directory.join(NOTICES), notices)?;
-    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
-        fs::copy(workspace().join(licence), directory.join(licence))?;
+    let licences = ["LICENSE-APACHE", "LICENSE-MIT"].map(|licence| workspace().join(licence));
+    for file in licences.iter().map(PathBuf::as_path).chain(built.iter().copied()) {
+        fs::copy(file, directory.join(file.file_name().unwrap_or_default()))?;
     }
     finish(
         Command::new("tar").arg("-czf").arg(out.join(format!("{name}.tar.gz"))).arg("-C").arg(parent.path()).arg(name),
@@ -86,7 +89,11 @@ fn archive(notices: &str, out: &Path) -> Result {
 
 fn output_of(mut command: Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output()?;
-    if output.status.success() { Ok(String::from_utf8(output.stdout)?) } else { Err("cargo failed".into()) }
+    if output.status.success() {
+        Ok(String::from_utf8(output.stdout)?)
+    } else {
+        Err(format!("{} failed", command.get_program().display()).into())
+    }
 }
 
 /// The paths that follow `"key":` in cargo's JSON.

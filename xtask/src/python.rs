@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::Result;
-use crate::chores::{cargo, finish, workspace};
+use crate::chores::{cargo, each_with, finish, workspace};
 
 pub const PACKAGE: &str = "python/wardian";
 
@@ -26,6 +26,8 @@ impl Environment {
             finish(Command::new(system_python).args(["-m", "venv"]).arg(&environment.0))?;
             finish(&mut environment.module("pip", &["install", "--quiet", "--disable-pip-version-check", "uv"]))?;
             finish(&mut environment.module("uv", &["pip", "install", "--quiet", "--group", "dev"]))?;
+            let apart = ["pip", "install", "--quiet", "--group", "codeact", "--target"];
+            finish(environment.module("uv", &apart).arg(environment.0.join("codeact")))?;
             fs::write(stamp, wanted)?;
         }
         Ok(environment)
@@ -52,11 +54,8 @@ fn without_cargos_variables(mut command: Command) -> Command {
 
 /// With plain cargo, which is all that it takes to import the package from the checkout.
 pub fn build_in_place() -> Result {
-    let mut build = cargo(&["rustc", "--release", "--locked", "--package", "wardian-python"]);
-    if cfg!(target_os = "macos") {
-        build.args(["--", "-Clink-arg=-undefined", "-Clink-arg=dynamic_lookup"]);
-    }
-    finish(&mut build)?;
+    // With the tests' packages and, through an example, their dev-dependencies, nothing is compiled a second time.
+    finish(cargo(&["build", "--release", "--locked", "--lib", "--examples"]).args(each_with("--package")))?;
     let built = target_directory()?.join(format!("release/{DLL_PREFIX}wardian_native{DLL_SUFFIX}"));
     let installed = installed_extension();
     // Removed first, since a running interpreter may have the old one mapped.

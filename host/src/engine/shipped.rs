@@ -1,5 +1,6 @@
 //! A guest that was compiled ahead of time, and is installed beside the program.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,19 @@ use crate::{Error, Result, hex};
 /// The name ties the code to one build of the guest.
 fn file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
     directory.join(format!("guest-{}.cwasm", hex(&guest[..16])))
+}
+
+/// In a directory such as `/tmp`, others can add a file although they cannot replace the program.
+#[cfg(unix)]
+fn has_trusted_owner(file: &File, directory: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let owners = [Some(0), Some(rustix::process::geteuid().as_raw()), directory.metadata().ok().map(|it| it.uid())];
+    file.metadata().is_ok_and(|metadata| owners.contains(&Some(metadata.uid())))
+}
+
+#[cfg(not(unix))]
+fn has_trusted_owner(_: &File, _: &Path) -> bool {
+    true
 }
 
 impl EngineBuilder {
@@ -28,10 +42,11 @@ impl EngineBuilder {
     }
 
     pub(super) fn load_shipped(&self, engine: &wasmtime::Engine, guest: &GuestHash) -> Option<Module> {
-        let file = file_in(self.shipped.as_deref()?, guest);
+        let directory = self.shipped.as_deref()?;
+        let file = File::open(file_in(directory, guest)).ok().filter(|file| has_trusted_owner(file, directory))?;
         #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
         // SAFETY: the caller of `precompiled_directory` vouched for the file.
-        let loaded = unsafe { Module::deserialize_file(engine, file) };
+        let loaded = unsafe { Module::deserialize_open_file(engine, file) };
         loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no shipped guest is used")).ok()
     }
 }
@@ -43,7 +58,7 @@ impl Engine {
         let (code, path) = (compile().map_err(Error::engine)?, file_in(directory, GUEST_HASH));
         // Renamed into place, since a running program may have the old file mapped.
         let partial = path.with_extension("partial");
-        let written = std::fs::File::create(&partial).and_then(|mut file| file.write_all(&code));
+        let written = File::create(&partial).and_then(|mut file| file.write_all(&code));
         written.and_then(|()| std::fs::rename(&partial, &path)).map_err(Error::io(&path))?;
         Ok(path)
     }

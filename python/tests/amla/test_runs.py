@@ -157,6 +157,8 @@ def test_each_fault_of_a_token_has_its_message():
         ("expired", authority.create_pca(expires_in_secs=-1).to_cbor(), trusted),
         ("trusted", token, []),
         ("signature", token.replace(b"aaa", b"bbb"), trusted),
+        ("malformed", token + b"\0", trusted),
+        ("malformed", b"\x81" * 100_000, trusted),
         *(("malformed", token[:length], trusted) for length in range(1, len(token))),
     ]
     for word, pca, authorities in faults:

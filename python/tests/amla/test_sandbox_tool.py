@@ -1,7 +1,11 @@
 """`create_sandbox_tool`, definitions, schemas, ingestion and the adapters."""
 
 import asyncio
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -125,3 +129,33 @@ def test_codeact():
 def test_precompiling_names_the_file(capsys):
     assert cli.precompile_main(["-v"]) == 0
     assert str(amla.precompile_module()) in capsys.readouterr().out and amla.precompile_module().exists()
+
+
+CODEACT_AGENT = """
+import asyncio
+from langchain_core.language_models import FakeListChatModel
+from wardian.amla import ConstraintSet, Param, ToolCallCap, create_amla_codeact
+
+def pay(amount: int):
+    return f"paid {amount}"
+
+async def pay_later(amount: int):
+    return f"will pay {amount}"
+
+small = [ToolCallCap("*", ConstraintSet([Param("amount") <= 100]))]
+for tool in pay, pay_later:
+    blocks = [f"```javascript\\nconsole.log(await {tool.__name__}({{amount: {n}}}))\\n```" for n in (40, 4000)]
+    agent = create_amla_codeact(FakeListChatModel(responses=[*blocks, "done"]), [tool], capabilities=small).compile()
+    task = {"messages": [("user", "go")]}
+    state = agent.invoke(task) if tool is pay else asyncio.run(agent.ainvoke(task))
+    _, _, paid, _, refused, answer = (message.content for message in state["messages"])
+    print(paid.strip(), "failed constraint check" in refused, answer)
+"""
+
+
+def test_a_codeact_agent_runs_its_blocks_under_the_capabilities():
+    # `cargo xtask python` installs the framework there, with the older LangGraph that it needs.
+    paths = [Path(amla.__file__).parents[2], Path(sys.prefix, "codeact")]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
+    done = subprocess.run([sys.executable, "-S", "-c", CODEACT_AGENT], env=env, capture_output=True, text=True)
+    assert done.stdout == "paid 40 True done\nwill pay 40 True done\n", done.stderr

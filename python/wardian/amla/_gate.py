@@ -1,17 +1,13 @@
-"""Applies capabilities to calls.
-
-Amla's patterns pick the capabilities for a method. Their constraints and budgets become grants, on
-which Wardian's policy engine decides; only the wording of a refusal is Amla's.
-"""
+"""Turns capabilities into what the native gate decides on, and its refusals into Amla's words."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
-from .. import Allow, ConfigError, Decision, MemoryLedger, Policy
-from .auth import Grants
+from .. import Allow, ConfigError, _native
+from .._grants import grants_json
+from .._json import to_json
 from .capabilities import CallLimitExceededError, CapabilityError, Constraint, ToolCallCap
 
 _NEVER = {"all": [{"exists": True}, {"exists": False}]}
@@ -41,41 +37,28 @@ def _test(constraint: Constraint) -> dict[str, Any]:
     return {"fields": {".".join(step.replace(".", "\\.") for step in steps): test}}
 
 
+def _grant(capability: ToolCallCap) -> Allow:
+    where = {".": _test(Constraint.and_(capability.constraints.constraints))}
+    return Allow("**", name="capability", max_calls=capability.max_calls, where=where)
+
+
 class Gate:
-    def __init__(self, capabilities: Sequence[ToolCallCap], token: Grants | None) -> None:
+    def __init__(self, capabilities: Sequence[ToolCallCap], token: _native.Pca | None) -> None:
         self.capabilities, self._token = list(capabilities), token
-        self._ledger = MemoryLedger()
-        self._policies: dict[tuple[int, ...], Policy] = {}
-        # A grant's name is its account, so the methods under one capability share its budget.
-        self._grants = [
-            Allow(
-                "**",
-                name=str(index),
-                max_calls=it.max_calls,
-                where={".": _test(Constraint.and_(it.constraints.constraints))},
-            )
-            for index, it in enumerate(self.capabilities)
-        ]
-        self._charged_rules: dict[str, int] = {}
-        Policy(self._grants)
+        patterns = [capability.method_pattern for capability in self.capabilities]
+        self._native = _native.Gate(patterns, grants_json(map(_grant, self.capabilities)), token)
 
-    def matching(self, method: str) -> tuple[int, ...]:
-        if self._token and not (time.time() < self._token.expires and self._token.covers(method)):
-            return ()
-        return tuple(index for index, it in enumerate(self.capabilities) if it._matches(method))
+    def matching(self, method: str) -> list[ToolCallCap]:
+        return [self.capabilities[index] for index in self._native.matching(method)]
 
-    def decide(self, method: str, params: dict[str, Any], *, spend: bool) -> Decision:
-        matching = self.matching(method)
-        if matching not in self._policies:
-            self._policies[matching] = Policy([self._grants[index] for index in matching], self._ledger)
-        decision = self._policies[matching].decide("tool", params, spend=spend)
-        if spend and decision.verdict == "allowed" and decision.rule:
-            self._charged_rules[decision.rule] = self._charged_rules.get(decision.rule, 0) + 1
-        return decision
+    def refusal(self, method: str, params: dict[str, Any], *, spend: bool) -> str | None:
+        """Why the call is refused, or `None` if it is allowed."""
+        refusals = self._native.refusals(method, to_json(params), spend)
+        return None if refusals is None else self._explain(method, params, refusals)
 
     def remaining(self, index: int) -> int | None:
         limit = self.capabilities[index].max_calls
-        return None if limit is None else limit - self._charged_rules.get(f'rule "{index}"', 0)
+        return None if limit is None else limit - self._native.calls_made(index)
 
     def call_counts(self) -> dict[str, int]:
         counts: dict[str, int] = {}
@@ -84,9 +67,9 @@ class Gate:
                 counts[capability.key()] = counts.get(capability.key(), 0) + left
         return counts
 
-    def explain(self, method: str, params: dict[str, Any], denial: Decision) -> str:
+    def _explain(self, method: str, params: dict[str, Any], refusals: list[tuple[int, str]]) -> str:
         failures = []
-        for index in self.matching(method):
+        for index, denial in refusals:
             capability = self.capabilities[index]
             try:
                 capability.validate_call(method, params)
@@ -95,7 +78,7 @@ class Gate:
                 continue
             if self.remaining(index) == 0:
                 return str(CallLimitExceededError(capability.key(), capability.max_calls or 0))
-            failures.append((capability.method_pattern, denial.message.splitlines()[0].removeprefix("tool: denied: ")))
+            failures.append((capability.method_pattern, denial.splitlines()[0].removeprefix("tool: denied: ")))
         if failures:
             return "Method '{}' matched pattern '{}' but failed constraint check: {}".format(method, *failures[0])
         patterns = [capability.method_pattern for capability in self.capabilities]

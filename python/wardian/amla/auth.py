@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from .. import SecretKey, _native
+from .. import SecretKey, TokenError, _native
 from . import _cbor
 from ._errors import RuntimeError
 from .capabilities import TOOL_CALL_CAP_TYPE, ToolCallCap
@@ -71,29 +71,8 @@ class EphemeralAuthority:
 TestAuthority = EphemeralAuthority
 
 
-@dataclass
-class Grants:
-    """What a verified token allows."""
-
-    patterns: list[str]
-    expires: float
-
-    def covers(self, method: str) -> bool:
-        return any(ToolCallCap(pattern)._matches(method) for pattern in self.patterns)
-
-
-def verify(token: bytes, trusted_authorities: Sequence[str]) -> Grants:
+def verify(token: bytes, trusted_authorities: Sequence[str]) -> _native.Pca:
     try:
-        body = _cbor.decode(token)
-        signature, issuer = body.pop("signature"), f"ed25519:{body['issuer'].hex()}"
-        if not _native.signature_holds(body["issuer"], _cbor.encode(body), signature):
-            raise RuntimeError("Failed to create runtime: the PCA's signature does not match")
-        patterns = [_cbor.decode(capability["data"])["tool"] for capability in body["capabilities"]]
-        grants = Grants(patterns, datetime.fromisoformat(body["expires_at"]).timestamp())
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise RuntimeError(f"Failed to create runtime: the PCA is malformed: {error}") from None
-    if issuer not in trusted_authorities:
-        raise RuntimeError(f"Failed to create runtime: the PCA's issuer {issuer} is not among trusted_authorities")
-    if grants.expires <= time.time():
-        raise RuntimeError("Failed to create runtime: the PCA has expired")
-    return grants
+        return _native.Pca(bytes(token), list(trusted_authorities))
+    except TokenError as error:
+        raise RuntimeError(f"Failed to create runtime: {error}") from None

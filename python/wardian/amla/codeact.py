@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,6 +37,15 @@ def create_amla_sandbox(
     return lambda code, _locals: (tool.run(code, "javascript"), {})
 
 
+def _create_async_sandbox(tools: Sequence[Callable[..., Any]], *, capabilities: list[ToolCallCap] | None) -> Any:
+    tool = SandboxTool.from_functions(tools, capabilities=capabilities)
+
+    async def run(code: str, _locals: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return await tool.run_async(code, "javascript"), {}
+
+    return run
+
+
 def create_amla_codeact(
     model: Any,
     tools: Sequence[Callable[..., Any]],
@@ -43,7 +53,7 @@ def create_amla_codeact(
     capabilities: list[ToolCallCap] | None = None,
     prompt: str | None = None,
 ) -> Any:
-    """Needs `langgraph-codeact`, and `langchain` too if `model` is a name."""
+    """Needs `langgraph-codeact`, and `langchain` too if `model` is a name. With async tools, use `ainvoke`."""
     from langgraph_codeact import create_codeact
 
     if isinstance(model, str):
@@ -51,4 +61,6 @@ def create_amla_codeact(
 
         model = init_chat_model(model)
     prompt = prompt or JS_CODEACT_PROMPT.format(tool_descriptions=format_tool_descriptions_js(tools))
-    return create_codeact(model, tools, create_amla_sandbox(tools, capabilities=capabilities), prompt=prompt)
+    make = _create_async_sandbox if any(map(inspect.iscoroutinefunction, tools)) else create_amla_sandbox
+    # The sandbox has the tools. CodeAct would only wrap them, and refuse any without a docstring.
+    return create_codeact(model, [], make(tools, capabilities=capabilities), prompt=prompt)

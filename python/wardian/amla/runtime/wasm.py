@@ -11,7 +11,6 @@ import json
 import os
 import re
 import sys
-import threading
 import weakref
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
@@ -86,7 +85,7 @@ class Runtime:
 
     def _start(self, config: RuntimeConfig, gate: Gate) -> Runtime:
         self._config, self._gate, self._id = config, gate, next(_runtime_ids)
-        self._handles, self._deciding = itertools.count(1), threading.Lock()
+        self._handles = itertools.count(1)
         self._collector: AuditCollector | None = None
         self._undrained: deque[AuditEntry] = deque(maxlen=_MAX_UNDRAINED)
         self._last: Result | None = None
@@ -115,8 +114,7 @@ class Runtime:
     def _tool(self, tool: ToolDefinition) -> Tool:
         method = tool.name if ":" in tool.name else f"mcp:{tool.name}"
         schema = standard_schema(tool.parameters)
-        matching = (self._gate.capabilities[index] for index in self._gate.matching(method))
-        if extra := [standard_schema(it.input_schema) for it in matching if it.input_schema]:
+        if extra := [standard_schema(it.input_schema) for it in self._gate.matching(method) if it.input_schema]:
             schema = {**schema, "allOf": [*schema.get("allOf", ()), *extra]}
         # Inline, as Amla calls handlers: they may rely on staying on the caller's thread.
         # The proxy avoids a cycle, which would keep a dropped sandbox's memory until the next collection.
@@ -124,11 +122,10 @@ class Runtime:
         return Tool(name, handler, description=tool.description, input_schema=schema or None, inline=True)
 
     def _serve(self, method: str, params: dict[str, Any]) -> Any:
-        with self._deciding:
-            decision = self._gate.decide(method, params, spend=True)
-        self._record("tool_call", method=method, params=json.loads(json.dumps(params)), verdict=decision.verdict)
-        if decision.verdict != "allowed":
-            reason = self._gate.explain(method, params, decision)
+        reason = self._gate.refusal(method, params, spend=True)
+        verdict = "allowed" if reason is None else "denied"
+        self._record("tool_call", method=method, params=json.loads(json.dumps(params)), verdict=verdict)
+        if reason is not None:
             raise ToolError(f"tool call '{method}' failed: permission_denied: {reason}")
         with _handler_failures(method, params):
             if self._config.tool_handler is None:
@@ -187,7 +184,7 @@ class Runtime:
         return (await self._run_async(command, "sh", on_output, stdin)).stdout
 
     def can_call(self, method: str, params: dict[str, Any] | None = None) -> bool:
-        return self._gate.decide(method, params or {}, spend=False).verdict == "allowed"
+        return self._gate.refusal(method, params or {}, spend=False) is None
 
     def get_capabilities(self) -> list[ToolCallCap]:
         return list(self._gate.capabilities)
