@@ -6,7 +6,8 @@ use std::process::Command;
 use crate::Result;
 
 /// These need wasmtime, which is built once, for release. The rest are tested natively, with overflow checks.
-const HOST_PACKAGES: [&str; 5] = ["wardian", "wardian-cli", "wardian-capabilities", "wardian-mcp", "wardian-python"];
+const HOST_PACKAGES: [&str; 6] =
+    ["fuzz-host", "wardian", "wardian-cli", "wardian-capabilities", "wardian-mcp", "wardian-python"];
 
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
