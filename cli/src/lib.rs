@@ -2,6 +2,7 @@
 
 mod audit;
 mod inspect;
+mod mcp;
 mod options;
 mod repl;
 mod report;
@@ -59,6 +60,10 @@ enum Command {
     Prompt(options::SandboxOptions),
     /// Print the JSON Schema of a manifest
     Schema,
+    /// Serve the sandbox to an MCP client, on stdio or HTTP
+    Mcp(mcp::Mcp),
+    /// Print a starter manifest for the servers of an MCP client; each is started once, to list its tools
+    Init(mcp::Init),
     /// Work with stored sandboxes
     Session(session::Session),
     /// Run again what `run --record` wrote, without its tools, mounts or network
@@ -107,6 +112,8 @@ pub fn main_with(
         Command::Explain { file, manifest } => inspect::explain(&file.or(manifest).unwrap_or_default()),
         Command::Prompt(options) => inspect::prompt(&options),
         Command::Schema => terminal::print(wardian::Manifest::SCHEMA),
+        Command::Mcp(mcp) => mcp.execute(),
+        Command::Init(init) => init.execute(),
         Command::Session(session) => session.execute(),
         Command::Replay { file, engine } => run::replay(&file, engine),
         Command::Audit(audit) => audit.execute(),

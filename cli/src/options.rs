@@ -10,6 +10,7 @@ use clap::Args;
 use wardian::capabilities::spelling::{parse_duration, parse_size};
 use wardian::capabilities::{MemoryLedger, PublicKey};
 use wardian::{Audit, Engine, EngineBuilder, Language, Manifest, Mount, SandboxBuilder, Store};
+use wardian_mcp::Servers;
 
 use crate::terminal::{in_file, note};
 use crate::{Result, token};
@@ -106,17 +107,27 @@ impl EngineOptions {
         Ok(builder)
     }
 
-    /// With room for a sandbox, and the copies that are made to look into it.
     pub fn build(self) -> Result<Engine> {
-        Ok(self.builder()?.max_sandboxes(4).build()?)
+        self.build_for(1)
+    }
+
+    /// With room for this many sandboxes, and the copies that are made to look into them.
+    fn build_for(self, sandboxes: u32) -> Result<Engine> {
+        Ok(self.builder()?.max_sandboxes(2 * sandboxes + 2).build()?)
     }
 }
 
 impl SandboxOptions {
     pub fn builder(&self) -> Result<SandboxBuilder> {
+        self.builder_for(1, |_| ())
+    }
+
+    /// For this many sandboxes at one time. `log` gets what the manifest's MCP servers log.
+    pub fn builder_for(&self, sandboxes: u32, log: fn(&str)) -> Result<SandboxBuilder> {
         let mut builder = SandboxBuilder::default();
         if let Some(path) = &self.manifest {
-            builder = builder.manifest(&Manifest::load(path)?);
+            let manifest = Manifest::load(path)?;
+            builder = Servers::start_logging(&manifest, log)?.add_to(builder.manifest(&manifest));
         }
         if let Some(path) = &self.token {
             let policy = token::read(path)?.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
@@ -130,7 +141,7 @@ impl SandboxOptions {
         builder = self.mount.iter().cloned().fold(builder, SandboxBuilder::mount);
         builder =
             std::env::current_exe().into_iter().chain(Store::default_path()).fold(builder, SandboxBuilder::protect);
-        Ok(builder.engine(&self.engine.build()?).limits(|limits| {
+        Ok(builder.engine(&self.engine.build_for(sandboxes)?).limits(|limits| {
             limits.timeout = self.timeout.unwrap_or(limits.timeout);
             limits.memory = self.memory.unwrap_or(limits.memory);
         }))

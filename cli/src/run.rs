@@ -95,11 +95,12 @@ pub fn close(opened: Opened, store: &StoreOption) -> Result<()> {
             drop(session);
             if is_suspended { Ok(()) } else { Ok(store.open()?.remove(&name)?) }
         }
-        // The process is about to end, which frees the rest faster.
-        opened => {
-            std::mem::forget(matches!(opened, Opened::Fresh(_)).then_some(opened));
+        // The process is about to end, which frees it faster. With grants it may have MCP servers, which need ending.
+        Opened::Fresh(sandbox) if sandbox.policy().is_empty() => {
+            std::mem::forget(sandbox);
             Ok(())
         }
+        _ => Ok(()),
     }
 }
 

@@ -7,7 +7,7 @@ use std::task::Poll;
 use guest_vfs::{Errno, Remote};
 use hashbrown::HashMap;
 use wardian_protocol::mount::{Operation, Reply};
-use wardian_protocol::{Answer, Call, CallId, Refusal, RefusalKind, Request, State};
+use wardian_protocol::{Answer, ByteBuf, Call, CallId, Refusal, RefusalKind, Request, State};
 
 use crate::scheduler::Waiters;
 use crate::{Kernel, Process};
@@ -22,6 +22,8 @@ enum Slot {
 #[derive(Default)]
 pub(crate) struct Calls {
     slots: RefCell<HashMap<CallId, Slot>>,
+    /// Paths and contents. An answer may arrive in the middle of a file operation, so its caller writes these.
+    attachments: RefCell<HashMap<CallId, Vec<(ByteBuf, ByteBuf)>>>,
     unanswered: Cell<u32>,
     last_id: Cell<CallId>,
     waiting_for_room: Waiters,
@@ -38,6 +40,12 @@ impl Calls {
                 caller.wake();
             }
             self.make_room();
+        }
+    }
+
+    pub fn attach(&self, id: CallId, path: ByteBuf, data: ByteBuf) {
+        if self.slots.borrow().contains_key(&id) {
+            self.attachments.borrow_mut().entry(id).or_default().push((path, data));
         }
     }
 
@@ -62,10 +70,25 @@ impl Sent<'_> {
         slots.insert(self.id, Slot::Waiting(self.kernel.scheduler.current()));
         Poll::Pending
     }
+
+    fn write_attachments(&self) -> Result<(), Refusal> {
+        let files = self.kernel.calls.attachments.borrow_mut().remove(&self.id);
+        let Some((files, caller)) = files.zip(self.kernel.scheduler.current()) else { return Ok(()) };
+        files.into_iter().try_for_each(|(path, data)| {
+            let written = caller.mkdir_all(crate::path::dirname(&path)).and_then(|()| caller.write_file(&path, &data));
+            written.map_err(|errno| {
+                let _ = caller.unlink(&path);
+                let (path, why) = (String::from_utf8_lossy(&path), errno.text());
+                let message = format!("cannot write a tool's result to {path}: {why}\n  effect: the call was made");
+                Refusal { kind: RefusalKind::Failed, message }
+            })
+        })
+    }
 }
 
 impl Drop for Sent<'_> {
     fn drop(&mut self) {
+        self.kernel.calls.attachments.borrow_mut().remove(&self.id);
         let slot = self.kernel.calls.slots.borrow_mut().remove(&self.id);
         if let Some(Slot::Waiting(_)) = slot {
             self.kernel.calls.make_room();
@@ -103,6 +126,7 @@ impl Kernel {
         let answer = std::future::poll_fn(|_| sent.poll()).await;
         if is_tool {
             self.vfs.expire_mounts();
+            sent.write_attachments()?;
         }
         answer
     }

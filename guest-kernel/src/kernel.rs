@@ -106,6 +106,7 @@ impl Kernel {
         for event in step.events {
             match event {
                 Event::Answer(id, answer) => self.calls.answer(id, answer),
+                Event::Attach { call, path, data } => self.calls.attach(call, path, data),
                 Event::Stop => self.kill_all(),
                 Event::Reseed(seed) => _ = self.random.replace(ChaCha12Rng::from_seed(seed)),
                 other => others.push(other),

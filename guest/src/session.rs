@@ -60,7 +60,7 @@ impl Session {
                 Event::Check(language, script) => outcome = Some(self.check(language, &script)),
                 Event::Export => self.export(),
                 Event::Import => self.import(),
-                Event::Answer(..) | Event::Stop | Event::Reseed(_) => {}
+                Event::Answer(..) | Event::Attach { .. } | Event::Stop | Event::Reseed(_) => {}
             }
         }
         let state = outcome.map_or_else(|| self.kernel.run(), State::Done);

@@ -1,1 +1,58 @@
 //! Wardian over the Model Context Protocol.
+//!
+//! [`Servers`] makes the MCP servers of a manifest into tools for a sandbox. [`Server`] offers
+//! sandboxes to any MCP client.
+//!
+//! ```no_run
+//! use wardian::{Manifest, Sandbox};
+//! use wardian_mcp::{Server, Servers};
+//!
+//! let manifest = Manifest::load("wardian.toml")?;
+//! let builder = Servers::start(&manifest)?.add_to(Sandbox::builder().manifest(&manifest));
+//!
+//! println!("{}", builder.build()?.run("tools list")?.stdout_text());
+//! Server::new(builder).serve_stdio()?;
+//! # Ok::<(), wardian::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod client;
+mod import;
+mod lines;
+mod server;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use client::Servers;
+pub use import::{Imported, import};
+pub use server::{Http, Options, Server};
+
+/// Takes lines for a person to read.
+type Log = Arc<dyn Fn(&str) + Send + Sync>;
+
+fn identity() -> rmcp::model::Implementation {
+    rmcp::model::Implementation::new("wardian", env!("CARGO_PKG_VERSION"))
+}
+
+/// Locks a mutex whose data stays sound when a holder panics.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn runtime() -> wardian::Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| wardian::Error::Io("cannot start MCP".into(), error))
+}
+
+/// Spells out, as JSON does, whatever could hide or reorder the text around it on a screen.
+fn visible(text: &str) -> String {
+    let is_blank_letter = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');
+    let is_right_to_left = |c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}' | '\u{10800}'..);
+    let shown = text.chars().map(|c| match c {
+        ' '..='~' => c.to_string(),
+        _ if c.is_alphanumeric() && !is_blank_letter(c) && !is_right_to_left(c) => c.to_string(),
+        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    });
+    shown.collect()
+}

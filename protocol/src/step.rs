@@ -42,6 +42,12 @@ pub enum Event {
     Reseed([u8; 32]),
     /// Follows `Configure`, which sets these to their defaults.
     LimitDepths(Depths),
+    /// A file to make before this call's answer, which follows, is delivered.
+    Attach {
+        call: CallId,
+        path: ByteBuf,
+        data: ByteBuf,
+    },
 }
 
 /// How deep the guest lets scripts go.

@@ -58,6 +58,7 @@ fn events() -> Vec<Event> {
     ];
     events.extend(refusals.map(|kind| Event::Answer(1, Err(Refusal { kind, message: "m".into() }))));
     events.extend(files.map(Event::File));
+    events.push(Event::Attach { call: 1, path: bytes("p"), data: bytes("d") });
     events
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -91,8 +90,8 @@ impl Builder {
         Self(SandboxBuilder::default().engine(&engine.0))
     }
 
-    fn manifest(&mut self, path: PathBuf) -> PyResult<()> {
-        Manifest::load(path).or_raise().map(|manifest| self.change(|it| it.manifest(&manifest)))
+    fn manifest(&mut self, manifest: &crate::manifest::Manifest) {
+        self.change(|it| manifest.add_to(it));
     }
 
     /// Settings spelt as in a manifest, so that the two take the same values.

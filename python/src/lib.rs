@@ -10,6 +10,7 @@ mod errors;
 mod file_system;
 mod ledger;
 mod mailbox;
+mod manifest;
 mod policy;
 mod run;
 mod sandbox;
@@ -33,6 +34,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<engine::Engine>()?;
     module.add_class::<ledger::MemoryLedger>()?;
     module.add_class::<mailbox::Call>()?;
+    module.add_class::<manifest::Manifest>()?;
     module.add_class::<policy::Policy>()?;
     module.add_class::<run::Cancel>()?;
     module.add_class::<run::Run>()?;

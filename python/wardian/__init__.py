@@ -22,7 +22,7 @@ from ._errors import (
 )
 from ._file_system import Entry, FileSystem
 from ._grants import Allow, Decision, Ledger, Policy, SecretKey, Token
-from ._native import Cancel, MemoryLedger
+from ._native import Cancel, Manifest, MemoryLedger
 from ._results import Call, Change, Effect, Finding, Report, Result, Usage
 from ._sandbox import Overlay, Sandbox
 from ._settings import Alert, Audit, Limits, Mount, Net, System
@@ -46,8 +46,8 @@ __version__ = _native.VERSION
 
 __all__ = [
     "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "Decision",
-    "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits", "MemoryLedger",
-    "Mount", "Net", "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError",
-    "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool",
-    "current_call",
+    "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits", "Manifest",
+    "MemoryLedger", "Mount", "Net", "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo",
+    "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError",
+    "create_sandbox_tool", "current_call",
 ]  # fmt: skip

@@ -53,7 +53,8 @@ class Sandbox:
         allow: Grants, or bare patterns. The first that fits a call, and has budget left, is used.
         policy: Grants whose budgets are shared with other sandboxes. `allow` then narrows it.
         ledger: Where spending and used approvals are kept.
-        manifest: A TOML file of grants and limits. The other options add to it, or override it.
+        manifest: A TOML file of grants and limits. The other options add to it, or override it. Its MCP servers
+            are started for this sandbox and its forks; give a `Manifest` to share them.
         limits: Such as `{"timeout": 5, "memory": "64MiB"}`.
         system: Fixes or switches off the clock, randomness or a standard stream.
         env: Variables for scripts. The host's own never enter.

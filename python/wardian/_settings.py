@@ -131,7 +131,7 @@ class Options(TypedDict, total=False):
     allow: Iterable[Allow | str]
     policy: Policy | None
     ledger: Ledger | None
-    manifest: str | os.PathLike[str] | None
+    manifest: str | os.PathLike[str] | _native.Manifest | None
     limits: Limits
     system: System
     env: Mapping[str, str]
@@ -170,7 +170,8 @@ class Setup:
         options = self.options
         builder = _native.Builder((options.get("engine") or shared_engine())._native)
         if "manifest" in options:
-            builder.manifest(options["manifest"])
+            manifest = options["manifest"]
+            builder.manifest(manifest if isinstance(manifest, _native.Manifest) else _native.Manifest(manifest))
         if settings := _settings_toml(options):
             builder.settings(settings)
         if self.tools:

@@ -21,7 +21,7 @@ Usage: cargo xtask COMMAND
   lint                              Run rustfmt and clippy
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
   dist                              Build the wheel, the sdist, the command's archive and the crates
-  bench [GROUP...]                  Measure: latency, memory, process, mounts, workloads
+  bench [GROUP...]                  Measure: latency, memory, process, mcp, mounts, workloads
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
   record PATH...                    Take the answers in case files from the real tools

@@ -1,7 +1,8 @@
-//! The benchmarks: `cargo xtask bench [latency | memory | mounts | process | workloads]...`
+//! The benchmarks: `cargo xtask bench [latency | mcp | memory | mounts | process | workloads]...`
 
 mod footprint;
 mod latency;
+mod mcp;
 mod workloads;
 
 use std::time::{Duration, Instant};
@@ -27,11 +28,15 @@ fn run(sandbox: &mut wardian::Sandbox, script: impl Into<wardian::Script>) -> Re
 }
 
 fn main() -> Result {
+    if std::env::args().any(|arg| arg == mcp::SERVE) {
+        return mcp::serve();
+    }
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let groups = [
         ("memory", footprint::memory as fn() -> Result),
         ("latency", latency::measure),
         ("process", footprint::process),
+        ("mcp", mcp::measure),
         ("mounts", workloads::on_mounts),
         ("workloads", workloads::against_real_tools),
     ];

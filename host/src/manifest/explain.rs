@@ -46,8 +46,12 @@ impl Manifest {
             ));
             tools.extend(grants.iter().map(|grant| format!("  {grant}")));
         }
-        if tools.is_empty() {
-            tools = policy.describe(None);
+        // A server's tools are not known until it runs.
+        if tools.is_empty() || !self.servers.is_empty() {
+            tools.extend(
+                self.servers.iter().map(|it| format!("{}/..., from an MCP server that {}", it.name, it.describe())),
+            );
+            tools.extend(policy.describe(None));
         }
         let requests = Network::new(&self.net)?.describe().into_iter().zip(&self.net).map(|(line, rule)| {
             rule.header_names().fold(line, |line, name| format!("{line}, with the header {name} added"))

@@ -1,18 +1,21 @@
 //! The manifest: grants and limits in a TOML file.
 
 mod explain;
+mod server;
 mod source;
 mod tables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use server::{Address, Server};
 use source::{Source, key};
-use tables::Tables;
+use tables::{Environment, Tables};
 use wardian_capabilities::Pattern;
 use wardian_capabilities::spelling::suggestion;
 
 use crate::sandbox::is_variable_name;
+use crate::tools::Seen;
 use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Result, SandboxBuilder, System, Tool, Toolset};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -24,6 +27,7 @@ pub struct Manifest {
     path: Option<PathBuf>,
     tables: Arc<Tables>,
     tools: Vec<Tool>,
+    servers: Vec<Server>,
     mounts: Vec<Mount>,
     net: Vec<Net>,
     /// The files of root certificates, which a script must not be able to add its own to.
@@ -31,23 +35,36 @@ pub struct Manifest {
     alerts: Vec<Alert>,
 }
 
-/// Where a grant stands in its manifest.
+/// Something in a manifest that needs tools which the manifest itself may not give.
 #[derive(Clone)]
-pub(crate) struct GrantSite {
-    source: Arc<Source>,
-    index: usize,
-    pattern: String,
+pub(crate) struct Site(Arc<Source>, Need);
+
+#[derive(Clone)]
+enum Need {
+    Server(String),
+    Grant { index: usize, pattern: String },
 }
 
-impl GrantSite {
-    /// A grant that fits no tool is most likely misspelt.
-    pub fn require_match(&self, tools: &Toolset) -> Result<()> {
-        let pattern = Pattern::new(&self.pattern)?;
-        if self.pattern == "**" || tools.registered().any(|tool| pattern.matches(&tool.name)) {
-            return Ok(());
+impl Site {
+    pub fn require_match(&self, tools: &Toolset, sources: &[Seen]) -> Result<()> {
+        let is_source = |name: &str| sources.iter().any(|(source, _)| source.name() == name);
+        match &self.1 {
+            Need::Server(name) if is_source(name) => Ok(()),
+            Need::Server(name) => Err(self.0.error(
+                &key!["mcp", name],
+                "nothing has connected this server; start it with `wardian_mcp::Servers`, and add those to the builder",
+            )),
+            // A grant that fits no tool is most likely misspelt, unless it is for all that a source may ever have.
+            Need::Grant { index, pattern: text } => {
+                let pattern = Pattern::new(text)?;
+                let is_open = matches!(text.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name));
+                if text == "**" || is_open || tools.registered().any(|tool| pattern.matches(&tool.name)) {
+                    return Ok(());
+                }
+                let nearest = suggestion(&pattern.to_string(), tools.registered().map(|tool| tool.name.as_str()));
+                Err(self.0.error(&key!["allow", index, "tool"], format!("no tool fits {text:?}{nearest}")))
+            }
         }
-        let nearest = suggestion(&pattern.to_string(), tools.registered().map(|tool| tool.name.as_str()));
-        Err(self.source.error(&key!["allow", self.index, "tool"], format!("no tool fits {:?}{nearest}", self.pattern)))
     }
 }
 
@@ -65,15 +82,24 @@ impl Manifest {
             return Err(Error::Config(format!("{}: a manifest has at most 16MiB", path.display())));
         }
         let absolute = std::path::absolute(path).map_err(Error::io(path))?;
-        let manifest =
-            Self::read(Source::decode(path.display().to_string(), &bytes)?, absolute.parent().unwrap_or(&absolute))?;
+        let source = Source::decode(path.display().to_string(), &bytes)?;
+        let manifest = Self::read(source, absolute.parent().unwrap_or(&absolute), &|name| std::env::var(name).ok())?;
         Ok(Self { path: Some(absolute), ..manifest })
     }
 
     /// Reads text. Host paths in it are relative to `directory`.
     pub fn parse(text: &str, directory: impl AsRef<Path>) -> Result<Self> {
+        Self::parse_with_env(text, directory, |name| std::env::var(name).ok())
+    }
+
+    /// Like [`Manifest::parse`], taking the variables that it names from `env` and not from this process.
+    pub fn parse_with_env(
+        text: &str,
+        directory: impl AsRef<Path>,
+        env: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
         let directory = std::path::absolute(directory.as_ref()).map_err(Error::io(directory.as_ref()))?;
-        Self::read(Source::decode("manifest".into(), text.as_bytes())?, &directory)
+        Self::read(Source::decode("manifest".into(), text.as_bytes())?, &directory, &env)
     }
 
     /// Its `[[allow]]` tables.
@@ -81,7 +107,17 @@ impl Manifest {
         &self.tables.allow
     }
 
-    fn read(source: Source, directory: &Path) -> Result<Self> {
+    /// Its `[mcp.NAME]` tables. A builder with this manifest needs a [`ToolSource`](crate::ToolSource) for each.
+    pub fn servers(&self) -> &[Server] {
+        &self.servers
+    }
+
+    /// The limits that it sets, and the defaults for the rest.
+    pub fn limits(&self) -> Limits {
+        self.settings().0
+    }
+
+    fn read(source: Source, directory: &Path, environment: Environment) -> Result<Self> {
         let tables: Tables = source.deserialize()?;
         if tables.version.is_some_and(|version| version != 1) {
             return Err(source.error(&key!["version"], "this release knows only version 1"));
@@ -103,10 +139,15 @@ impl Manifest {
         };
         let mount =
             |(index, table): (usize, &tables::MountTable)| source.within(&key!["mount", index], table.build(directory));
-        let net =
-            |(index, table): (usize, &tables::NetTable)| source.within(&key!["net", index], table.build(directory));
+        let net = |(index, table): (usize, &tables::NetTable)| {
+            source.within(&key!["net", index], table.build(directory, environment))
+        };
+        let server = |(name, table): (&String, &server::ServerTable)| {
+            source.within(&key!["mcp", name], table.build(name, directory, environment))
+        };
         Ok(Self {
             tools: tables.tools.iter().map(tool).collect::<Result<_>>()?,
+            servers: tables.mcp.iter().map(server).collect::<Result<_>>()?,
             mounts: tables.mount.iter().enumerate().map(mount).collect::<Result<_>>()?,
             net: tables.net.iter().enumerate().map(net).collect::<Result<_>>()?,
             trusted_files: tables
@@ -140,12 +181,12 @@ impl SandboxBuilder {
         self.net.extend(manifest.net.iter().cloned());
         self.alerts.extend(manifest.alerts.iter().cloned());
         self.protected.extend(manifest.path.iter().chain(&manifest.trusted_files).cloned());
+        for server in &manifest.servers {
+            self.protected.extend(server.program_files());
+            self.sites.push(Site(manifest.source.clone(), Need::Server(server.name.clone())));
+        }
         for (index, grant) in tables.allow.iter().enumerate() {
-            self.grant_sites.push(GrantSite {
-                source: manifest.source.clone(),
-                index,
-                pattern: grant.pattern().into(),
-            });
+            self.sites.push(Site(manifest.source.clone(), Need::Grant { index, pattern: grant.pattern().into() }));
             self = self.allow(grant.clone());
         }
         self = tables.env.iter().fold(self, |builder, (name, value)| builder.env(name, &value.0));

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use wardian_capabilities::spelling::{parse_duration, parse_size};
 
+use super::server::ServerTable;
 use crate::audit::Trigger;
 use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
 
@@ -20,6 +21,7 @@ pub(super) struct Tables {
     pub limits: LimitsTable,
     pub env: BTreeMap<String, Text>,
     pub tools: BTreeMap<String, ToolTable>,
+    pub mcp: BTreeMap<String, ServerTable>,
     pub allow: Vec<Allow>,
     pub mount: Vec<MountTable>,
     pub net: Vec<NetTable>,
@@ -49,7 +51,7 @@ macro_rules! read_from_text {
     ($($name:ident($type:ty) = $parse:expr;)*) => {$(
         #[derive(Clone, Copy, Deserialize)]
         #[serde(try_from = "Text")]
-        pub(super) struct $name($type);
+        pub(super) struct $name(pub $type);
 
         impl TryFrom<Text> for $name {
             type Error = String;
@@ -193,16 +195,20 @@ pub(super) struct NetTable {
     url: String,
     methods: Option<Vec<String>>,
     #[serde(default)]
-    headers: BTreeMap<String, Header>,
+    headers: BTreeMap<String, Setting>,
     #[serde(default)]
     addresses: Vec<IpAddr>,
     pub root_certificates: Option<PathBuf>,
 }
 
+/// Gives the value of a variable of the host.
+pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// Text that may be a secret, which is kept out of the manifest.
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a header is a string, or a table with `env` and perhaps `prefix`")]
-enum Header {
-    Plain(String),
+#[serde(untagged, deny_unknown_fields, expecting = "expected a string, or a table with `env` and perhaps `prefix`")]
+pub(super) enum Setting {
+    Plain(Text),
     Secret {
         env: String,
         #[serde(default)]
@@ -210,23 +216,30 @@ enum Header {
     },
 }
 
+impl Setting {
+    /// The text that is no secret, and then the secret.
+    pub fn read(&self, place: &str, environment: Environment) -> Result<(String, Option<String>)> {
+        match self {
+            Self::Plain(text) => Ok((text.0.clone(), None)),
+            Self::Secret { env, prefix } => match environment(env).as_deref().map(str::trim) {
+                None | Some("") => Err(Error::Config(format!("{place} needs the variable {env}, which is not set"))),
+                Some(secret) => Ok((prefix.clone(), Some(secret.into()))),
+            },
+        }
+    }
+}
+
 impl NetTable {
-    pub fn build(&self, directory: &Path) -> Result<Net> {
+    pub fn build(&self, directory: &Path, environment: Environment) -> Result<Net> {
         let mut rule = self.addresses.iter().copied().fold(Net::new(&self.url), Net::address);
         rule = self.methods.iter().fold(rule, Net::methods);
         if let Some(path) = &self.root_certificates {
             rule = rule.root_certificates(std::fs::read(directory.join(path)).map_err(Error::io(path))?);
         }
         for (name, header) in &self.headers {
-            rule = match header {
-                Header::Plain(value) => rule.header(name, value),
-                Header::Secret { env, prefix } => {
-                    let secret = std::env::var(env).ok().filter(|secret| !secret.trim().is_empty());
-                    let secret = secret.ok_or_else(|| {
-                        Error::Config(format!("header {name} needs the variable {env}, which is not set"))
-                    })?;
-                    rule.credential(name, prefix, secret.trim())
-                }
+            rule = match header.read(&format!("header {name}"), environment)? {
+                (value, None) => rule.header(name, value),
+                (prefix, Some(secret)) => rule.credential(name, prefix, secret),
             };
         }
         rule.compile().map(|_| rule)

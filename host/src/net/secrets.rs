@@ -22,7 +22,6 @@ impl Secrets {
         Self(forms.iter().map(|form| Finder::new(form).into_owned()).collect())
     }
 
-    #[cfg(feature = "http")]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -63,7 +63,7 @@ impl Progress {
     /// going on without a waiting call's tool would waste the approval.
     pub fn require_same_setting(&self, sandbox: &Sandbox) -> Result<()> {
         let is_missing =
-            |tool: &&String| !ToolName::new(tool).is_ok_and(|name| sandbox.setup.tools.get(&name).is_some());
+            |tool: &&String| !ToolName::new(tool).is_ok_and(|name| sandbox.setup.tools.current().get(&name).is_some());
         let tools =
             self.asked.iter().map(|asked| &asked.call.tool).filter(is_missing).map(|tool| format!("the tool {tool}"));
         let present = sandbox.conditions();

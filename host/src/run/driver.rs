@@ -123,7 +123,7 @@ impl Driver<'_> {
         }
         self.check_time();
         if self.stop.is_none() {
-            let (seed, has_tools) = (self.sandbox.state.next_seed()?, !self.sandbox.setup.tools.is_empty());
+            let (seed, has_tools) = (self.sandbox.state.next_seed()?, !self.sandbox.setup.tools.current().is_empty());
             let (language, args) = (language.on_the_wire(), args.into_iter().map(Into::into).collect());
             self.events.push(Event::Run(Run { language, name, script: code.into(), args, seed, has_tools }));
         }

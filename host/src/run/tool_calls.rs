@@ -7,16 +7,16 @@ use std::time::{Instant, SystemTime};
 use serde_json::Value;
 use tracing::Instrument;
 use wardian_capabilities::spelling::show_size;
-use wardian_capabilities::{Denial, Request, ToolName, Verdict};
+use wardian_capabilities::{Denial, Request, Verdict};
 use wardian_protocol::{CallId, RefusalKind};
 
 use super::approval::Asked;
 use super::driver::Driver;
 use super::{Effect, EffectOutcome, WaitingCall};
-use crate::ToolCall;
 use crate::audit::Event;
 use crate::tools::catalog::dotted;
 use crate::tools::{Registered, arguments};
+use crate::{Attachments, ToolCall};
 
 const MAX_ERROR: usize = 4096;
 
@@ -47,7 +47,7 @@ impl Driver<'_> {
     }
 
     fn find_tool(&mut self, guest_id: CallId, id: &str, name: &str) -> Option<Arc<Registered>> {
-        let tool = ToolName::new(name).ok().and_then(|name| self.sandbox.setup.tools.get(&name).cloned());
+        let tool = self.sandbox.setup.tools.current().find(name).cloned();
         if tool.is_none() {
             self.record_unread(id, name, "unknown_tool");
             self.refuse(guest_id, RefusalKind::Unknown, self.sandbox.catalog().unknown(name));
@@ -126,15 +126,25 @@ impl Driver<'_> {
         self.progress.usage.tool_calls += 1;
         let Proposal { guest_id, id, tool, arguments, .. } = proposal;
         let (permit, max_result) = (self.sandbox.permit.clone(), self.sandbox.setup.limits.tool_result);
-        let reply =
-            tool.tool.call(ToolCall { id: id.clone(), tool: tool.name.to_string(), arguments, permit, max_result });
+        let attachments = Attachments::new(&id);
+        let reply = tool.tool.call(ToolCall {
+            id: id.clone(),
+            tool: tool.name.to_string(),
+            arguments,
+            attachments: attachments.clone(),
+            permit,
+            max_result,
+        });
         let started = Instant::now();
         let span = tracing::info_span!(target: "wardian", "tool_call", call = id, tool = tool.name.as_str());
         self.launch(guest_id, reply.instrument(span), move |driver, guest_id, json| {
             let outcome = if json.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed };
-            driver.record_result(&id, outcome, started, json.as_ref().map_or(0, Vec::len));
+            let files = attachments.take();
+            let file_bytes: usize = files.iter().map(|(_, data)| data.len()).sum();
+            let bytes = json.as_ref().map_or(0, |json| json.len() + file_bytes);
+            driver.record_result(&id, outcome, started, bytes);
             let failure = match json {
-                Ok(json) if json.len() as u64 <= max_result => return driver.answer(guest_id, Ok(json.into())),
+                Ok(json) if bytes as u64 <= max_result => return driver.deliver(guest_id, json, files),
                 Ok(_) => format!(
                     "its result is larger than the tool_result limit of {}\n  effect: the call was made",
                     show_size(max_result)
@@ -143,6 +153,17 @@ impl Driver<'_> {
             };
             driver.refuse(guest_id, RefusalKind::Failed, format!("{}: failed: {failure}", dotted(&tool.name)));
         });
+    }
+
+    fn deliver(&mut self, call: CallId, json: Vec<u8>, files: Vec<(String, Vec<u8>)>) {
+        for (path, data) in files {
+            self.events.push(wardian_protocol::Event::Attach {
+                call,
+                path: path.into_bytes().into(),
+                data: data.into(),
+            });
+        }
+        self.answer(call, Ok(json.into()));
     }
 }
 

@@ -7,13 +7,15 @@ use wardian_capabilities::Ledger;
 use wardian_protocol::Settings;
 
 use super::state::GuestState;
-use crate::manifest::GrantSite;
+use crate::manifest::Site;
 use crate::mount::{self, Attached};
 use crate::net::Network;
 use crate::run::Approver;
 use crate::threads::workers;
+use crate::tools::{Seen, Tools};
 use crate::{
-    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Result, Sandbox, System, Tool, Toolset, WaitingCall,
+    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Result, Sandbox, System, Tool, ToolSource, Toolset,
+    WaitingCall,
 };
 
 /// All that a sandbox is given from outside, besides its grants. None of it is in a snapshot.
@@ -22,7 +24,7 @@ pub(crate) struct Setup {
     pub limits: Limits,
     pub system: System,
     pub settings: Settings,
-    pub tools: Toolset,
+    pub tools: Tools,
     pub mounts: Vec<Arc<Attached>>,
     pub network: Network,
     pub audit: Option<Audit>,
@@ -43,6 +45,7 @@ pub struct SandboxBuilder {
     env: Vec<(String, String)>,
     toolset: Toolset,
     tools: Vec<Tool>,
+    sources: Vec<Seen>,
     grants: Vec<Allow>,
     pub(crate) policy: Option<Policy>,
     ledger: Option<Arc<dyn Ledger>>,
@@ -54,8 +57,8 @@ pub struct SandboxBuilder {
     snapshot_key: Option<[u8; 32]>,
     pub(crate) accepts_new_ledger: bool,
     pub(crate) protected: Vec<PathBuf>,
-    /// Where a manifest's grants were written, to say which one names no tool.
-    pub(crate) grant_sites: Vec<GrantSite>,
+    /// Where a manifest's servers and grants were written, to say which one has no tools behind it.
+    pub(crate) sites: Vec<Site>,
 }
 
 impl SandboxBuilder {
@@ -94,6 +97,13 @@ impl SandboxBuilder {
     /// Starts from these tools, which were checked once and so cost a new sandbox nothing.
     pub fn toolset(mut self, tools: &Toolset) -> Self {
         self.toolset = tools.clone();
+        self
+    }
+
+    /// Adds tools that may change. Each call, and each look at the catalogue, sees those of that moment.
+    pub fn tool_source(mut self, source: Arc<dyn ToolSource>) -> Self {
+        let tools = source.first_tools();
+        self.sources.push((source, tools));
         self
     }
 
@@ -195,9 +205,9 @@ impl SandboxBuilder {
         Ok(self.ledger.clone().map(|ledger| policy.with_ledger(ledger)).unwrap_or(policy))
     }
 
-    pub(crate) fn compile_tools(&self) -> Result<Toolset> {
-        let tools = self.toolset.with(self.tools.iter().cloned())?;
-        self.grant_sites.iter().try_for_each(|site| site.require_match(&tools))?;
+    pub(crate) fn compile_tools(&self) -> Result<Tools> {
+        let tools = Tools::new(self.toolset.with(self.tools.iter().cloned())?, self.sources.clone())?;
+        self.sites.iter().try_for_each(|site| site.require_match(&tools.last_seen(), &self.sources))?;
         Ok(tools)
     }
 
@@ -215,7 +225,7 @@ impl SandboxBuilder {
             protected
                 .extend(self.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())));
             protected.extend(engine.native_code_paths());
-            protected.extend(tools.iter().flat_map(|tool| tool.program_files.iter().cloned()));
+            protected.extend(tools.last_seen().iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
         let mounts = mount::attach(&self.mounts, &protected)?;
         let settings = Settings {

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 use serde_json::Value;
-use wardian_capabilities::{Reason, Request, ToolName, Verdict};
+use wardian_capabilities::{Reason, Request, Verdict};
 use wardian_protocol::check::{Item, Use};
 use wardian_protocol::{Event, decode};
 
@@ -126,7 +126,7 @@ impl Sandbox {
 
     fn judge_call(&self, name: &str, json: &str, is_whole: bool) -> Option<(Certainty, String)> {
         let first_line = |message: String| Some((Certainty::Fails, message.lines().next().unwrap_or_default().into()));
-        let Some(tool) = ToolName::new(name).ok().and_then(|name| self.setup.tools.get(&name)) else {
+        let Some(tool) = self.setup.tools.current().find(name).cloned() else {
             return first_line(self.catalog().unknown(name));
         };
         let name = dotted(&tool.name);
@@ -141,7 +141,7 @@ impl Sandbox {
                 first_line(denial.to_string())
             }
             _ if is_whole => {
-                arguments::schema_fault(tool, &arguments).and_then(|fault| first_line(format!("{name}: {fault}")))
+                arguments::schema_fault(&tool, &arguments).and_then(|fault| first_line(format!("{name}: {fault}")))
             }
             _ => Some((Certainty::Unknown, format!("{name}: some of its arguments are computed"))),
         }

@@ -173,7 +173,7 @@ impl Sandbox {
     }
 
     pub(crate) fn catalog(&self) -> Catalog<'_> {
-        Catalog { tools: &self.setup.tools, policy: &self.policy }
+        Catalog { tools: self.setup.tools.current(), policy: &self.policy }
     }
 
     pub(crate) fn next_call_id(&mut self) -> String {

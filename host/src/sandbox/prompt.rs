@@ -7,7 +7,7 @@ use wardian_capabilities::spelling::{show_duration, show_size};
 use wardian_protocol::mount::Mode;
 
 use super::Sandbox;
-use crate::tools::catalog::{signature, summary};
+use crate::tools::catalog::signature;
 
 /// Past this, tools are only counted, and the model is told how to look them up.
 const MAX_TOOL_TEXT: usize = 4000;
@@ -25,6 +25,15 @@ manager; `help` lists the commands.
 impl Sandbox {
     /// A short system prompt that describes this sandbox: its languages, limits, mounts, network and granted tools.
     pub fn system_prompt(&self) -> String {
+        self.prompt(MAX_TOOL_TEXT)
+    }
+
+    /// Like [`Sandbox::system_prompt`], but tools are only counted, however few.
+    pub fn brief_prompt(&self) -> String {
+        self.prompt(0)
+    }
+
+    fn prompt(&self, max_tool_text: usize) -> String {
         let (setup, mut text) = (&self.setup, String::from(BASICS));
         let (timeout, memory) = (show_duration(setup.limits.timeout), show_size(setup.limits.memory));
         let _ = writeln!(text, "- A run may take {timeout} and {memory} of memory.");
@@ -40,23 +49,24 @@ impl Sandbox {
             none if none.is_empty() => writeln!(text, "- There is no network."),
             granted => writeln!(text, "- `curl` and `fetch` reach only: {granted}."),
         };
-        text + &self.tools_section()
+        text + &self.tools_section(max_tool_text)
     }
 
-    fn tools_section(&self) -> String {
+    fn tools_section(&self, max_tool_text: usize) -> String {
         let mut namespaces = BTreeMap::<&str, usize>::new();
         let mut listing = String::new();
-        for tool in self.catalog().granted() {
+        let catalog = self.catalog();
+        for tool in catalog.granted() {
             *namespaces.entry(tool.name.segments().next().unwrap_or_default()).or_default() += 1;
-            if listing.len() <= MAX_TOOL_TEXT {
-                let _ = writeln!(listing, "{}", format!("- `{}` {}", signature(tool), summary(tool)).trim_end());
+            if listing.len() <= max_tool_text {
+                let _ = writeln!(listing, "{}", format!("- `{}` {}", signature(tool), tool.tool.summary()).trim_end());
                 self.policy.describe(Some(&tool.name)).iter().for_each(|grant| _ = writeln!(listing, "  - {grant}"));
             }
         }
         if namespaces.is_empty() {
             return String::new();
         }
-        if listing.len() > MAX_TOOL_TEXT {
+        if listing.len() > max_tool_text {
             let counts: Vec<_> =
                 namespaces.iter().take(MAX_NAMESPACES).map(|(name, count)| format!("{name} ({count})")).collect();
             let more = if namespaces.len() > MAX_NAMESPACES { ", and more" } else { "" };

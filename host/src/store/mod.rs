@@ -3,6 +3,7 @@
 mod backend;
 mod chunks;
 mod ledger;
+mod question;
 mod record;
 mod session;
 mod sqlite;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use backend::{Backend, Transaction};
+pub use question::Question;
 use record::Record;
 pub use session::Session;
 

@@ -9,22 +9,20 @@ use super::{Registered, Toolset, typescript};
 
 const MAX_RESULTS: usize = 20;
 const MAX_QUERY_WORDS: usize = 32;
-const MAX_SUMMARY: usize = 160;
 
-#[derive(Clone, Copy)]
 pub(crate) struct Catalog<'a> {
-    pub tools: &'a Toolset,
+    pub tools: Toolset,
     pub policy: &'a Policy,
 }
 
-impl<'a> Catalog<'a> {
-    pub fn granted(self) -> impl Iterator<Item = &'a Registered> {
+impl Catalog<'_> {
+    pub fn granted(&self) -> impl Iterator<Item = &Registered> {
         self.tools.registered().filter(move |tool| self.policy.covers(&tool.name))
     }
 
     /// The error says that there is no such tool.
-    pub fn answer(self, query: &CatalogQuery) -> Result<Value, String> {
-        let entry = |tool: &Registered| json!({ "name": dotted(&tool.name), "description": summary(tool) });
+    pub fn answer(&self, query: &CatalogQuery) -> Result<Value, String> {
+        let entry = |tool: &Registered| json!({ "name": dotted(&tool.name), "description": tool.tool.summary() });
         Ok(match query {
             // A script needs the names of tools that are not granted too, to be told that they are denied.
             CatalogQuery::Names => self.tools.registered().map(|tool| tool.name.as_str()).collect(),
@@ -37,12 +35,12 @@ impl<'a> Catalog<'a> {
         })
     }
 
-    pub fn find(self, name: &str) -> Option<&'a Registered> {
-        let tool = self.tools.get(&ToolName::new(name).ok()?)?;
+    pub fn find(&self, name: &str) -> Option<&Registered> {
+        let tool = self.tools.find(name)?;
         self.policy.covers(&tool.name).then_some(tool)
     }
 
-    pub fn unknown(self, name: &str) -> String {
+    pub fn unknown(&self, name: &str) -> String {
         let name: String = name.chars().take(200).map(|c| if c == '/' { '.' } else { c }).collect();
         let names: Vec<_> = self.granted().map(|tool| dotted(&tool.name)).collect();
         let nearest = suggestion(&name, names.iter().map(String::as_str));
@@ -51,7 +49,7 @@ impl<'a> Catalog<'a> {
         )
     }
 
-    pub fn describe(self, registered: &Registered) -> Value {
+    pub fn describe(&self, registered: &Registered) -> Value {
         let (tool, name) = (&registered.tool, dotted(&registered.name));
         let grants = self.policy.describe(Some(&registered.name));
         let declaration = typescript::declare(registered, &grants);
@@ -70,7 +68,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Ranks by the query's words, counting rare ones and those in a name for more.
-    fn search(self, query: &str) -> Vec<&'a Registered> {
+    pub(super) fn search<'a>(&'a self, query: &str) -> Vec<&'a Registered> {
         let texts = |tool: &'a Registered| {
             let parameters = typescript::properties(tool.tool.input_schema.as_ref()).map(|(name, ..)| name);
             let details = format!("{} {}", tool.tool.description, parameters.collect::<Vec<_>>().join(" "));
@@ -97,11 +95,6 @@ impl<'a> Catalog<'a> {
 
 pub(crate) fn dotted(name: &ToolName) -> String {
     name.as_str().replace('/', ".")
-}
-
-/// The start of the description's first line.
-pub(crate) fn summary(tool: &Registered) -> String {
-    tool.tool.description.trim().lines().next().unwrap_or_default().chars().take(MAX_SUMMARY).collect()
 }
 
 pub(crate) fn signature(tool: &Registered) -> String {

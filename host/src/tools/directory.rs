@@ -17,8 +17,8 @@ fn file_entry(text: &str) -> Entry {
     Entry { kind: Kind::File, mode: 0o444, size: text.len() as u64, modified: 0 }
 }
 
-impl<'a> Catalog<'a> {
-    pub fn serve_directory(self, path: &[u8], operation: &Operation) -> Reply {
+impl Catalog<'_> {
+    pub fn serve_directory(&self, path: &[u8], operation: &Operation) -> Reply {
         let path = str::from_utf8(path).map_err(|_| errno::NOT_FOUND)?;
         let file =
             || FILES.iter().find_map(|(ending, part)| Some(self.text(self.find(path.strip_suffix(ending)?)?, part)));
@@ -46,12 +46,12 @@ impl<'a> Catalog<'a> {
     }
 
     /// The tools below the directory `path`, each with the rest of its name.
-    fn under(self, path: &str) -> impl Iterator<Item = (&'a str, &'a Registered)> {
+    fn under(&self, path: &str) -> impl Iterator<Item = (&str, &Registered)> {
         let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
         self.granted().filter_map(move |tool| Some((tool.name.as_str().strip_prefix(&prefix)?, tool)))
     }
 
-    fn text(self, tool: &Registered, part: &str) -> String {
+    fn text(&self, tool: &Registered, part: &str) -> String {
         self.describe(tool)[part].as_str().unwrap_or_default().into()
     }
 }

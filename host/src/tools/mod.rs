@@ -1,13 +1,20 @@
 //! Tools: the embedder's functions and programs that scripts may call.
 
 pub(crate) mod arguments;
+mod attachments;
 pub(crate) mod catalog;
 mod directory;
+mod lookup;
 mod program;
+mod source;
 mod tool;
 mod toolset;
 mod typescript;
 
+pub use attachments::Attachments;
+pub(crate) use program::files as program_files;
+pub use source::ToolSource;
+pub(crate) use source::{Seen, Tools};
 pub(crate) use tool::Permit;
 pub use tool::{Tool, ToolCall, ToolError};
 pub(crate) use toolset::Registered;

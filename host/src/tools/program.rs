@@ -14,7 +14,7 @@ use crate::{ToolCall, ToolError, lock};
 const KEPT_STDERR: usize = 4096;
 
 /// The files that `command` may run: its program, wherever the `PATH` could find it, and arguments that name files.
-pub(super) fn files(command: &[String], directory: &Path) -> Vec<PathBuf> {
+pub(crate) fn files(command: &[String], directory: &Path) -> Vec<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let bare_program = command.first().filter(|program| !program.contains(std::path::is_separator));
     let on_path =

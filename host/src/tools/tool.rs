@@ -11,8 +11,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::program;
+use super::{Attachments, program};
 use crate::threads::workers;
+
+const MAX_SUMMARY: usize = 160;
 
 /// The result is compact JSON.
 pub(crate) type Reply = Pin<Box<dyn Future<Output = Result<Vec<u8>, ToolError>> + Send>>;
@@ -30,6 +32,8 @@ pub struct ToolCall {
     pub tool: String,
     /// Exactly the object that was checked.
     pub arguments: Value,
+    /// Takes files for the sandbox, to go with the result.
+    pub attachments: Attachments,
     pub(crate) permit: Permit,
     pub(crate) max_result: u64,
 }
@@ -175,6 +179,11 @@ impl Tool {
     /// The name that it was made with.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The start of its description's first line.
+    pub fn summary(&self) -> String {
+        self.description.trim().lines().next().unwrap_or_default().chars().take(MAX_SUMMARY).collect()
     }
 
     /// A panic in the handler is the call's failure, not the embedder's.

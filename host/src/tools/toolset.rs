@@ -28,28 +28,53 @@ impl Toolset {
         Self::default().with(tools)
     }
 
+    /// For tools that someone else has written. One whose schema cannot be compiled is kept, and its
+    /// arguments are not checked against it; one whose name cannot be used is left out. The errors say which.
+    pub fn tolerant(tools: impl IntoIterator<Item = Tool>) -> (Self, Vec<Error>) {
+        let mut faults = Vec::new();
+        let usable = tools.into_iter().filter_map(|tool| {
+            let name = ToolName::new(&tool.name).map_err(|fault| faults.push(fault.into())).ok()?;
+            let validator = validator(&name, &tool).map_err(|fault| faults.push(fault)).ok().flatten();
+            Some(Arc::new(Registered { name, tool, validator }))
+        });
+        let (set, clashes) = Self::default().joined(usable);
+        faults.extend(clashes);
+        (set, faults)
+    }
+
     pub(crate) fn with(&self, tools: impl IntoIterator<Item = Tool>) -> Result<Self> {
         let added = tools.into_iter().map(|tool| register(tool).map(Arc::new)).collect::<Result<Vec<_>>>()?;
         if added.is_empty() {
             return Ok(self.clone());
         }
-        let mut flat_names = HashMap::new();
-        let mut all = BTreeMap::new();
-        for tool in self.0.values().cloned().chain(added) {
-            let flat = flat_name(&tool.name);
-            let root = identifier(tool.name.segments().next().unwrap_or_default());
+        let (set, clashes) = self.joined(added);
+        clashes.into_iter().next().map_or(Ok(set), Err)
+    }
+
+    /// Leaves out each tool whose name is taken in JavaScript, and says so.
+    pub(super) fn joined(&self, added: impl IntoIterator<Item = Arc<Registered>>) -> (Self, Vec<Error>) {
+        let (mut flat_names, mut all, mut clashes) = (HashMap::new(), BTreeMap::new(), Vec::new());
+        for tool in self.shared().chain(added) {
+            let (name, flat) = (tool.name.clone(), flat_name(&tool.name));
+            let root = identifier(name.segments().next().unwrap_or_default());
             if RESERVED.split_whitespace().any(|reserved| reserved == root) {
-                return Err(Error::Config(format!("tool `{}` would hide JavaScript's `{root}`; rename it", tool.name)));
+                clashes.push(format!("tool `{name}` would hide JavaScript's `{root}`; rename it"));
+            } else if let Some(other) = flat_names.get(&flat) {
+                clashes.push(format!("tools `{other}` and `{name}` would both be `{flat}` in JavaScript; rename one"));
+            } else {
+                flat_names.insert(flat, name.clone());
+                all.insert(name, tool);
             }
-            if let Some(other) = flat_names.insert(flat.clone(), tool.name.clone()) {
-                let name = &tool.name;
-                return Err(Error::Config(format!(
-                    "tools `{other}` and `{name}` would both be `{flat}` in JavaScript; rename one"
-                )));
-            }
-            all.insert(tool.name.clone(), tool);
         }
-        Ok(Self(Arc::new(all)))
+        (Self(Arc::new(all)), clashes.into_iter().map(Error::Config).collect())
+    }
+
+    pub(super) fn shared(&self) -> impl Iterator<Item = Arc<Registered>> {
+        self.0.values().cloned()
+    }
+
+    pub(super) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The tools, in order of name.
@@ -65,6 +90,13 @@ impl Toolset {
         self.0.get(name)
     }
 
+    /// By its name, or by the spelling that JavaScript gives it, which is the one in signatures.
+    pub(crate) fn find(&self, name: &str) -> Option<&Arc<Registered>> {
+        let name = ToolName::new(name).ok()?;
+        let is_spelt_so = |tool: &&Arc<Registered>| tool.name.segments().map(identifier).eq(name.segments());
+        self.get(&name).or_else(|| self.0.values().find(is_spelt_so))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -72,10 +104,12 @@ impl Toolset {
 
 fn register(tool: Tool) -> Result<Registered> {
     let name = ToolName::new(&tool.name)?;
+    Ok(Registered { validator: validator(&name, &tool)?, name, tool })
+}
+
+fn validator(name: &ToolName, tool: &Tool) -> Result<Option<jsonschema::Validator>> {
     let validator = tool.input_schema.as_ref().map(jsonschema::validator_for).transpose();
-    let validator =
-        validator.map_err(|error| Error::Config(format!("tool `{name}` has an invalid input schema: {error}")))?;
-    Ok(Registered { name, tool, validator })
+    validator.map_err(|error| Error::Config(format!("tool `{name}` has an invalid input schema: {error}")))
 }
 
 /// A segment as JavaScript can spell it: `my-tool` is `my_tool`, and `2fa` is `_2fa`.

@@ -22,4 +22,5 @@ mod stand_in;
 mod store;
 mod support;
 mod tenants;
+mod tool_sources;
 mod tools;

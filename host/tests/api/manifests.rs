@@ -33,6 +33,13 @@ fn a_fault_has_its_position_and_the_nearest_match() {
             "1:1",
             "is not set",
         ),
+        ("[mcp.a]\ncommand = [\"x\"]".into(), "1:1", "nothing has connected this server"),
+        ("[mcp.a]\ncommand = [\"x\"]\nurl = \"http://a.test\"".into(), "1:1", "either `command` or `url`"),
+        ("[mcp.a]\ncomand = [\"x\"]".into(), "2:1", "did you mean `command`?"),
+        ("[mcp.fs]\ncommand = [\"x\"]".into(), "1:1", "would hide JavaScript's `fs`"),
+        ("[mcp.a]\nurl = \"a.test/mcp\"".into(), "1:1", "http:// or https://"),
+        ("[mcp.a]\nurl = \"http://a.test\"\nenv.A = \"b\"".into(), "1:1", "a URL takes `headers`"),
+        ("[mcp.a]\ncommand = [\"x\", { env = \"WARDIAN_TEST_UNSET\" }]".into(), "1:1", "is not set"),
         ("[[mount]]\nhost = \".\"\npath = \"/usr\"".into(), "1:1", "needs that path"),
         ("[[alert]]\non = \"denial\"\ncount = 1\nwithin = 1".into(), "2:6", "did you mean `denied`?"),
     ] {

@@ -1,0 +1,59 @@
+//! Reaches a server over streamable HTTP.
+
+use std::error::Error;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Client, StatusCode};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+
+use super::connection::causes;
+
+const MAX_REDIRECTS: usize = 5;
+/// The `pending_calls` limit of each sandbox is what should hold calls back.
+const MAX_CONCURRENT_REQUESTS: usize = 1024;
+
+pub(super) fn transport(
+    url: &str,
+    headers: &[(String, String)],
+    max_message: usize,
+) -> Result<StreamableHttpClientTransport<Client>, String> {
+    let header = |(name, value): &(String, String)| {
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, mut value) = parsed.ok_or_else(|| format!("the header {name:?} has a character that none may"))?;
+        value.set_sensitive(true);
+        Ok::<_, String>((name, value))
+    };
+    let config = StreamableHttpClientTransportConfig::with_uri(url)
+        .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?)
+        .max_concurrent_requests(MAX_CONCURRENT_REQUESTS)
+        .max_sse_event_size(max_message)
+        .max_json_response_size(max_message)
+        // That would send a call a second time.
+        .reinit_on_expired_session(false);
+    Ok(StreamableHttpClientTransport::with_client(client(url).map_err(|error| causes(&error))?, config))
+}
+
+fn client(url: &str) -> reqwest::Result<Client> {
+    // This fails if the embedder has chosen a provider, which is as good.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    // The headers must reach no other origin, and other redirects would lose the body.
+    let redirects = Policy::custom(|attempt| {
+        let keeps_body = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&attempt.status());
+        let stays = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
+        if keeps_body && stays && attempt.previous().len() <= MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
+    });
+    // With a pool, a call could be lost on a connection that the server was just closing.
+    let builder = Client::builder().redirect(redirects).pool_max_idle_per_host(0);
+    // Plain HTTP needs no certificates, and a proxy would read its headers.
+    if url.starts_with("http:") { builder.tls_certs_only([]).no_proxy() } else { builder }.build()
+}
+
+/// rmcp does not give reqwest's error as a source, and only that says what went wrong.
+pub(super) fn unwrapped<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => error,
+        _ => error,
+    }
+}

@@ -1,0 +1,136 @@
+//! Tells secrets from settings, and names the variables that will hold them.
+
+use std::collections::BTreeMap;
+
+const SECRET_ENDINGS: [&str; 13] = [
+    "auth",
+    "authorization",
+    "cookie",
+    "credential",
+    "credentials",
+    "dsn",
+    "key",
+    "pass",
+    "passphrase",
+    "passwd",
+    "password",
+    "secret",
+    "token",
+];
+
+/// Whether a variable, flag or header with this name usually holds a secret.
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+    // `TOKEN_FILE` says where one is, and `AUTH_MODE` how it is used.
+    let is_about_one = words
+        .clone()
+        .next_back()
+        .is_some_and(|last| ["dir", "enabled", "file", "mode", "path", "type"].contains(&last));
+    !is_about_one
+        && words.any(|word| ["pat", "pin", "pwd"].contains(&word) || SECRET_ENDINGS.iter().any(|it| word.ends_with(it)))
+}
+
+/// Whether it has a password as URLs do, something labelled as a secret, or a long run of letters and digits.
+pub(super) fn looks_like_key(value: &str) -> bool {
+    let is_key = |run: &str| {
+        run.len() >= 20
+            && run.contains(|c: char| c.is_ascii_digit())
+            && run.contains(char::is_alphabetic)
+            && run.split(['-', '_']).any(|part| part.len() >= 12)
+    };
+    let has_user =
+        value.split_once("://").is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+    let is_labelled =
+        |part: &str| part.split_once('=').is_some_and(|(name, rest)| is_secret_name(name) && !rest.is_empty());
+    let has_json_secret = value.starts_with('{')
+        && value.split("\":").any(|before| before.rsplit('"').next().is_some_and(is_secret_name));
+    has_user
+        || has_json_secret
+        || value.split(['?', '&', ';', ' ']).any(is_labelled)
+        || (!std::path::Path::new(value).exists()
+            && value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).any(is_key))
+}
+
+/// Whether a value is plainly no secret. In doubt it is taken for one; but a secret is masked in
+/// results, and that must not happen to `true`.
+pub(super) fn is_ordinary(value: &str) -> bool {
+    let is_place = value.starts_with(['/', '~', '.']) || value.contains("://") || value.contains(":\\");
+    let is_word =
+        |word: &str| word.len() <= 5 || (word.len() < 20 && word.chars().skip(1).all(|c| c.is_ascii_lowercase()));
+    let is_words = value.split([' ', ',', '.', '-', '_', '/', ':', '@']).all(is_word);
+    !looks_like_key(value) && (is_place || value.len() < 8 || is_words)
+}
+
+enum Origin {
+    /// Its value was in the configuration of this server.
+    Config { value: String, server: String },
+    /// The configuration refers to it already, perhaps with a default.
+    Environment(Option<String>),
+    /// It stands for a value of this server that has `${...}` inside.
+    Template(String),
+}
+
+/// The variables that a manifest will need.
+#[derive(Default)]
+pub(super) struct Variables(BTreeMap<String, Origin>);
+
+fn variable_name(text: &str) -> String {
+    let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let name = words.join("_");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("_{name}") }
+}
+
+impl Variables {
+    /// Gives the name of the variable for a secret. Two servers may have different secrets under one name.
+    pub fn hold(&mut self, name: &str, value: &str, server: &str) -> String {
+        let is_same = |origin: &Origin| matches!(origin, Origin::Config { value: other, .. } if other == value);
+        let name = self.free_name(name, is_same);
+        self.0.entry(name.clone()).or_insert_with(|| Origin::Config { value: value.into(), server: server.into() });
+        name
+    }
+
+    /// For what is inside `${VAR}`, `${VAR:-default}`, `${env:VAR}` or `${input:some-id}`.
+    pub fn refer(&mut self, reference: &str) -> String {
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |(name, it)| (name, Some(it.into())));
+        let name = match name.split_once(':') {
+            Some(("env", name)) => variable_name(name),
+            Some((_, id)) => variable_name(id).to_uppercase(),
+            None => variable_name(name),
+        };
+        let name = self.free_name(&name, |origin| matches!(origin, Origin::Environment(_)));
+        self.0.entry(name.clone()).or_insert(Origin::Environment(default));
+        name
+    }
+
+    pub fn stand_in(&mut self, name: &str, server: &str) -> String {
+        let name = self.free_name(name, |_| false);
+        self.0.insert(name.clone(), Origin::Template(server.into()));
+        name
+    }
+
+    fn free_name(&self, wanted: &str, can_share: impl Fn(&Origin) -> bool) -> String {
+        let name = variable_name(wanted);
+        let mut numbered = (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}_{number}") });
+        numbered.find(|name| self.0.get(name).is_none_or(&can_share)).unwrap_or(name)
+    }
+
+    /// What to start the servers with now.
+    pub fn value(&self, name: &str) -> Option<String> {
+        match self.0.get(name) {
+            Some(Origin::Config { value, .. }) => Some(value.clone()),
+            Some(Origin::Environment(default)) => std::env::var(name).ok().or_else(|| default.clone()),
+            _ => std::env::var(name).ok(),
+        }
+    }
+
+    /// Each one's name, and where its value is to be found.
+    pub fn to_set(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(name, origin)| match origin {
+            Origin::Config { server, .. } => format!("{name}: the secret that the configuration has for `{server}`"),
+            Origin::Environment(_) => format!("{name}: the configuration refers to it"),
+            Origin::Template(server) => format!("{name}: the value for `{server}` that has ${{...}} in it, filled in"),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+"""`wardian init`."""
+
+import json
+import re
+
+import pytest
+from support import MOCK, Place
+
+KEY = "ghp_16C7e42F292c6912E7710c838347Ae178B4a"
+#: Prints nothing and ends, so nothing is ever sent to the addresses in its arguments.
+NO_SERVER = "true"
+
+
+def test_the_starter_grants_nothing_until_a_tool_is_uncommented(place: Place) -> None:
+    mock = {"command": MOCK[0], "args": [*MOCK[1:], "odd"], "env": {"SECRET": KEY, "DEBUG": "true"}}
+    (place.path / "c.json").write_text(json.dumps({"mcpServers": {"my.mock": mock, "fs": mock}}))
+    ran = place.wardian("init", "--from", "c.json")
+    assert ran.returncode == 0 and "set the variable SECRET" in ran.stderr
+    assert KEY not in ran.stdout + ran.stderr
+    assert 'env.SECRET = { env = "SECRET" }\nenv.DEBUG = "true"\n' in ran.stdout
+    assert '# [[allow]]  # Does echo\n# tool = "my_mock/echo"\n' in ran.stdout
+    assert ran.stdout.count('# tool = "fs_server/') == 15
+
+    run = ["run", "--manifest", place.write(ran.stdout), "-c", "tool my_mock.environment | jq '.SECRET | length'"]
+    assert "needs the variable SECRET" in place.wardian(*run).stderr
+    place.env["SECRET"] = KEY
+    assert "denied" in place.wardian(*run).stderr
+    place.write(re.sub(r"(?m)^# (\[\[allow|tool =)", r"\1", ran.stdout))
+    assert place.wardian(*run).stdout == f"{len(KEY)}\n"
+
+
+def test_secrets_become_references_wherever_they_are(place: Place) -> None:
+    arguments = ["-y", "@scope/server-name@2025.8.21", "--api-key", "shortpw1", "--token=shortpw2", "--port", "80"]
+    arguments += ["--header", "Authorization: Bearer shortpw3", "postgres://u:shortpw4@localhost/db", KEY]
+    arguments += ["-e", "DB_PASSWORD=shortpw5", "--config", '{"apiKey":"shortpw6"}']
+    env = {"TOKEN": "shortpw7", "ODD": "xK9#shortpw8", "REGION": "eu-west-1", "DIR": "/srv/data", "B": "${env:OWN}"}
+    with place.listen() as endpoint:
+        headers = {"Authorization": f"Bearer {endpoint.token}", "X-Team": "blue"}
+        servers = {
+            "a": {"command": NO_SERVER, "args": arguments, "env": env},
+            "b": {"command": NO_SERVER, "env": {"TOKEN": "shortpw9"}},
+            "web": {"type": "http", "url": endpoint.url, "headers": headers},
+            "keyed": {"url": f"{endpoint.url}?api_key=shortpw0"},
+            "old": {"type": "sse", "url": endpoint.url},
+            "off": {"command": NO_SERVER, "disabled": True},
+        }
+        (place.path / "c.json").write_text(json.dumps({"mcpServers": servers}))
+        ran = place.wardian("init", "--from", "c.json")
+    for secret in ("shortpw", KEY, endpoint.token):
+        assert secret not in ran.stdout + ran.stderr
+    for kept in [
+        '"-y", "@scope/server-name@2025.8.21", "--api-key", { env = "A_API_KEY" }',
+        '{ env = "A_TOKEN", prefix = "--token=" }, "--port", "80"',
+        '{ env = "A_AUTHORIZATION", prefix = "Authorization: Bearer " }',
+        'env.REGION = "eu-west-1"\nenv.DIR = "/srv/data"\nenv.B = { env = "OWN" }',
+        'env.TOKEN = { env = "TOKEN_2" }',
+        'headers.Authorization = { env = "WEB_TOKEN", prefix = "Bearer " }\nheaders.X-Team = "blue"',
+        '# tool = "web/run"',
+        '# tool = "b/*"',
+        'url = { env = "KEYED_URL" }',
+    ]:
+        assert kept in ran.stdout
+    for note in ("`old` is left out", "`off` is left out", "the tools of `b` are not listed"):
+        assert note in ran.stderr
+    place.env |= dict.fromkeys(re.findall(r"Needs the variable (\w+)", ran.stdout), endpoint.url)
+    assert place.wardian("explain", place.write(ran.stdout)).returncode == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_configuration_is_read_as_editors_save_it(place: Place, encoding: str) -> None:
+    text = '{ // mine\r\n"servers": { /* a, */ "a": {"command": "true", "args": ["x//y,]\\"",],},\r\n}}'
+    (place.path / "c.json").write_bytes(text.encode(encoding))
+    assert 'command = ["true", "x//y,]\\""]' in place.wardian("init", "--from", "c.json").stdout
+
+
+@pytest.mark.parametrize(("text", "said"), [('{\n"a" 1}', "line 2 column 5"), ("[]", "no servers under `mcpServers`")])
+def test_a_bad_configuration_is_an_error(place: Place, text: str, said: str) -> None:
+    (place.path / "c.json").write_text(text)
+    ran = place.wardian("init", "--from", "c.json")
+    assert (ran.returncode, ran.stdout) == (125, "") and said in ran.stderr
