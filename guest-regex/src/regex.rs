@@ -14,6 +14,9 @@ const TRIAL_STEPS: usize = 20_000;
 const TRIAL_STEPS_WITH_UNICODE_TABLES: usize = 200_000;
 /// The steps that one search may take where there are no automata, besides a share for each byte.
 const STEP_LIMIT: usize = 30_000_000;
+/// How far past a match to look for a byte that may have hidden a longer one. To look to the end of the text would
+/// make a walk over its matches quadratic.
+const LONGER_MATCH_REACH: usize = 256;
 
 thread_local! {
     static UNPAID_STEPS: Cell<usize> = const { Cell::new(0) };
@@ -35,6 +38,8 @@ pub struct Regex {
     program: Program,
     needs_longest: bool,
     minds_final_newline: bool,
+    /// It has an anchor that automata never match beside a byte that is not UTF-8.
+    minds_invalid_bytes: bool,
     scratch: RefCell<Scratch>,
     trial_steps: Cell<usize>,
     automata: OnceCell<Option<Box<RefCell<Automata>>>>,
@@ -43,7 +48,8 @@ pub struct Regex {
 enum Outcome<'r> {
     /// The backtracker has answered, and any match is in its slots.
     Decided(bool),
-    Ask(&'r RefCell<Automata>),
+    /// These automata have found a match, and know nothing yet of its groups.
+    Found(&'r RefCell<Automata>, Range<usize>),
 }
 
 impl Regex {
@@ -61,6 +67,10 @@ impl Regex {
             program: Program::new(&tree, names.len(), flags.bytes)?,
             needs_longest: (syntax != Syntax::Perl || flags.longest) && !tree.greedy_is_longest(),
             minds_final_newline: tree.any(&|node| matches!(node, Node::Anchor(Anchor::TextEndOrFinalNewline))),
+            minds_invalid_bytes: !flags.bytes
+                && tree.any(&|node| {
+                    matches!(node, Node::Anchor(Anchor::NotWordBoundary | Anchor::NoWordBefore | Anchor::NoWordAfter))
+                }),
             scratch: RefCell::default(),
             trial_steps: Cell::new(if is_costly { TRIAL_STEPS_WITH_UNICODE_TABLES } else { TRIAL_STEPS }),
             automata: OnceCell::new(),
@@ -96,9 +106,10 @@ impl Regex {
         if self.literal.is_some() || from > text.len() {
             return Ok(self.find_at(text, from)?.map(|found| found.end));
         }
-        Ok(match self.begin(text, from, Goal::First)? {
+        let ask = |automata: &mut Automata, text: &[u8], from| automata.earliest_end(text, from).map(|end| end..end);
+        Ok(match self.search(text, from, Goal::First, ask)? {
             Outcome::Decided(found) => found.then(|| self.scratch.borrow().slots[1]),
-            Outcome::Ask(automata) => automata.borrow_mut().earliest_end(text, from),
+            Outcome::Found(_, found) => Some(found.end),
         })
     }
 
@@ -114,11 +125,11 @@ impl Regex {
         if let Some(literal) = &self.literal {
             return Ok(literal.find(rest).map(|offset| from + offset..from + offset + literal.needle().len()));
         }
-        Ok(match self.begin(text, from, self.goal())? {
+        Ok(match self.search(text, from, self.goal(), Automata::find)? {
             Outcome::Decided(found) => {
                 found.then(|| self.scratch.borrow()).map(|scratch| scratch.slots[0]..scratch.slots[1])
             }
-            Outcome::Ask(automata) => automata.borrow_mut().find(text, from),
+            Outcome::Found(_, found) => Some(found),
         })
     }
 
@@ -138,10 +149,12 @@ impl Regex {
                 .is_some());
         }
         let slot_count = 2 * self.names.len();
-        let found = match self.try_anchored(text, from).map_or_else(|| self.begin(text, from, self.goal()), Ok)? {
+        let found = match self
+            .try_anchored(text, from)
+            .map_or_else(|| self.search(text, from, self.goal(), Automata::find), Ok)?
+        {
             Outcome::Decided(found) => found,
-            Outcome::Ask(automata) => {
-                let Some(found) = automata.borrow_mut().find(text, from) else { return Ok(false) };
+            Outcome::Found(automata, found) => {
                 // The backtracker is much the faster at groups, unless it loses its way.
                 let mut steps = linear_steps(found.len());
                 if self.backtrack(text, found.start, found.start, Goal::EndingAt(found.end), &mut steps) != Ok(true) {
@@ -171,7 +184,13 @@ impl Regex {
     }
 
     #[inline]
-    fn begin(&self, text: &[u8], from: usize, goal: Goal) -> Result<Outcome<'_>> {
+    fn search(
+        &self,
+        text: &[u8],
+        from: usize,
+        goal: Goal,
+        ask: impl FnOnce(&mut Automata, &[u8], usize) -> Option<Range<usize>>,
+    ) -> Result<Outcome<'_>> {
         let mut steps = self.trial_steps.get();
         if steps > 0 {
             let result = self.backtrack(text, from, text.len(), goal, &mut steps);
@@ -182,16 +201,22 @@ impl Regex {
         }
         let build =
             || Automata::new(&self.tree, self.needs_longest, self.program.bytes).map(RefCell::new).map(Box::new);
-        match self.automata.get_or_init(build) {
-            Some(automata) if !(self.minds_final_newline && text.ends_with(b"\n")) => Ok(Outcome::Ask(automata)),
-            _ => {
-                let mut steps = STEP_LIMIT.saturating_add(linear_steps(text.len()).saturating_mul(32));
-                let allowed = steps;
-                let result = self.backtrack(text, from, text.len(), goal, &mut steps);
-                UNPAID_STEPS.set(UNPAID_STEPS.get().saturating_add(allowed - steps));
-                result.map(Outcome::Decided)
+        if let Some(automata) = self.automata.get_or_init(build)
+            && !(self.minds_final_newline && text.ends_with(b"\n"))
+        {
+            let found = ask(&mut automata.borrow_mut(), text, from);
+            let reach = found.as_ref().map_or(text.len(), |found| found.end + LONGER_MATCH_REACH);
+            if !self.minds_invalid_bytes || is_utf8_around(text, from..reach) {
+                return Ok(found.map_or(Outcome::Decided(false), |found| Outcome::Found(automata, found)));
             }
+            // Otherwise each further match in this text would waste such a search.
+            self.trial_steps.set(linear_steps(text.len()));
         }
+        let mut steps = STEP_LIMIT.saturating_add(linear_steps(text.len()).saturating_mul(32));
+        let allowed = steps;
+        let result = self.backtrack(text, from, text.len(), goal, &mut steps);
+        UNPAID_STEPS.set(UNPAID_STEPS.get().saturating_add(allowed - steps));
+        result.map(Outcome::Decided)
     }
 
     fn backtrack(&self, text: &[u8], from: usize, last_start: usize, goal: Goal, steps: &mut usize) -> Result<bool> {
@@ -202,6 +227,14 @@ impl Regex {
         *steps = backtracker.steps_left;
         result
     }
+}
+
+/// Whether the characters in `range`, and the one before it, are valid. It may end in a character, or past the text.
+fn is_utf8_around(text: &[u8], range: Range<usize>) -> bool {
+    let is_cut = range.end < text.len();
+    (range.start == 0 || bstr::decode_last_utf8(&text[..range.start]).0.is_some())
+        && str::from_utf8(&text[range.start..range.end.min(text.len())])
+            .map_or_else(|error| is_cut && error.error_len().is_none(), |_| true)
 }
 
 fn linear_steps(length: usize) -> usize {

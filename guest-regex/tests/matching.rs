@@ -70,3 +70,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_byte_that_is_not_utf8_ends_a_word_however_long_the_text() {
+    let regex = Regex::new(b"caf|-", Extended, Flags { whole_word: true, ..Flags::default() }).unwrap();
+    let text = b"\xe9caf\xe9 cafe \xe9-\xe9\n".repeat(5000);
+    assert_eq!(regex.find_iter(&text).flatten().count(), 10_000);
+}
