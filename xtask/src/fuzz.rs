@@ -100,7 +100,7 @@ impl Target {
         let fuzzer = || {
             let mut command = Command::new(&program);
             // A manifest can name a variable, and must find no secret.
-            command.env_clear().env("TMPDIR", std::env::temp_dir());
+            command.env_clear().env("TMPDIR", scratch_directory());
             command.env(TARGET_VARIABLE, &self.name).env(FINDINGS_VARIABLE, &findings);
             command.current_dir(&findings).args(FUZZER_OPTIONS);
             command
@@ -177,6 +177,11 @@ impl Target {
             _ => Vec::new(),
         })
     }
+}
+
+/// In memory where there is one: a target that makes files for each input would spend its time waiting for the disk.
+fn scratch_directory() -> PathBuf {
+    Some(PathBuf::from("/dev/shm")).filter(|path| path.is_dir()).unwrap_or_else(std::env::temp_dir)
 }
 
 /// The files that a fuzzer has left, without the messages beside them.
