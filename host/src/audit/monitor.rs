@@ -46,6 +46,10 @@ impl Monitor {
         self.bytes_left = audit_limit;
     }
 
+    pub fn keeps_records(&self) -> bool {
+        self.audit.is_some() || tracing::enabled!(target: "wardian", Level::INFO)
+    }
+
     pub fn record(&mut self, event: &Event) -> Result<(), Objection> {
         self.write(event)?;
         let mut verdict = Ok(());
@@ -69,7 +73,7 @@ impl Monitor {
     }
 
     fn write(&mut self, event: &Event) -> Result<(), Objection> {
-        if self.audit.is_none() && !tracing::enabled!(target: "wardian", Level::INFO) {
+        if !self.keeps_records() {
             return Ok(());
         }
         let record = Record { time: format!("{:.3}", jiff::Timestamp::now()), sandbox: &self.sandbox, event };

@@ -106,6 +106,11 @@ impl Access {
         matches!(self.operation, Operation::Stat | Operation::List | Operation::Read { .. })
     }
 
+    /// An allowed look at a host directory: no effect, no wait, and nothing that an alert counts.
+    pub fn is_quick_look(&self) -> bool {
+        self.refusal.is_none() && self.only_looks() && !self.may_block()
+    }
+
     pub fn is_effect(&self) -> bool {
         self.refusal.is_none() && !self.only_looks() && self.operation != Operation::Shadow
     }

@@ -178,6 +178,9 @@ impl Driver<'_> {
             Ok(access) => access,
             Err(errno) => return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into())),
         };
+        if access.is_quick_look() && !self.sandbox.monitor.keeps_records() {
+            return self.answer(guest_id, Ok(encode(&access.perform()).into()));
+        }
         let (name, shown) = (access.name(), access.shown_path());
         let (verdict, effect) = (access.verdict(), access.is_effect().then(|| format!("change {shown}")));
         let event = |verdict| Event::Mount { operation: name, path: shown.as_str().into(), verdict };
