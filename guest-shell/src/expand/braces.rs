@@ -21,10 +21,12 @@ fn expand_within(source: &[u8], levels: usize) -> Option<Texts> {
             let Some(sequence) = Sequence::parse(&source[group.open + 1..group.close]) else { continue };
             sequence.items()?
         } else {
-            let (mut items, mut start) = (Texts::new(), group.open + 1);
+            let (mut items, mut size, mut start) = (Texts::new(), 0, group.open + 1);
             for end in group.commas.into_iter().chain([group.close]) {
-                items.append(&mut expand_within(&source[start..end], levels.checked_sub(1)?)?);
-                (items.len() <= MAX_WORDS).then_some(())?;
+                let mut more = expand_within(&source[start..end], levels.checked_sub(1)?)?;
+                size += more.iter().map(Vec::len).sum::<usize>();
+                items.append(&mut more);
+                (items.len() <= MAX_WORDS && size <= MAX_TEXT).then_some(())?;
                 start = end + 1;
             }
             items
@@ -144,4 +146,10 @@ impl Sequence {
             _ => format!("{number:0width$}", width = self.width).into(),
         }
     }
+}
+
+#[test]
+fn the_size_limit_covers_all_of_a_list() {
+    let third = format!("{}{{1..22}}", "x".repeat(MAX_TEXT / 64));
+    assert!(expand(format!("{{{third},{third},{third}}}").as_bytes()).is_none());
 }
