@@ -42,12 +42,17 @@ pub fn translate(source: &[u8], takes_all: bool) -> Result<String> {
     let rules = WHOLE_INPUT_RULES.iter().filter(|_| takes_all).chain(&RULES);
     let rules = rules.map(|(pattern, result)| Ok((compile(pattern)?, *result))).collect::<Result<Vec<_>>>()?;
     let (mut out, mut position, mut captures) = (Vec::new(), 0, Captures::default());
+    // Where each rule may next apply. Searching afresh at every position would be quadratic.
+    let mut starts = vec![0; rules.len()];
     while position < source.len() {
-        let applies = |(regex, _): &&(std::rc::Rc<Regex>, &str)| {
-            regex.captures_at(source, position, &mut captures) == Ok(true)
-                && captures.get(0).is_some_and(|it| it.start == position)
-        };
-        let Some((_, result)) = rules.iter().find(applies) else {
+        let applying = rules.iter().zip(&mut starts).find_map(|((regex, result), start)| {
+            if *start <= position {
+                let is_found = regex.captures_at(source, position, &mut captures) == Ok(true);
+                *start = captures.get(0).filter(|_| is_found).map_or(usize::MAX, |found| found.start);
+            }
+            (*start == position).then_some(result)
+        });
+        let Some(result) = applying else {
             out.push(source[position]);
             position += 1;
             continue;
