@@ -244,7 +244,7 @@ impl<'p> Interpreter<'p> {
             if self.cx.stdout.is_full() {
                 self.cx.stdout.flush().await?;
             }
-            if self.cx.spend(4) {
+            if self.cx.spend(4 + guest_regex::take_work()) {
                 self.cx.yield_now().await;
             }
         }

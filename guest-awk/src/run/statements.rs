@@ -90,7 +90,7 @@ impl<'p> Interpreter<'p> {
     /// Runs a loop's body once, and returns how the loop ends if it does.
     #[inline]
     fn iterate(&mut self, body: &'p Statement) -> Result<Option<Flow>> {
-        self.cx.tick_blocking(1)?;
+        self.cx.tick_blocking(1 + guest_regex::take_work())?;
         Ok(match self.execute(body)? {
             Flow::Normal | Flow::Continue => None,
             Flow::Break => Some(Flow::Normal),

@@ -26,7 +26,7 @@ pub trait Host {
 
     /// Called regularly during long computations.
     fn tick(&mut self, steps: u32) -> Result<()> {
-        self.process().tick_blocking(steps).map_err(|_| crate::Stop::Host)
+        self.process().tick_blocking(steps + guest_regex::take_work()).map_err(|_| crate::Stop::Host)
     }
 
     fn next_input(&mut self) -> Result<Option<Value>> {

@@ -21,6 +21,8 @@ type Intrinsics =
 
 /// The kernel's units of work between two calls of the interrupt handler.
 const WORK_PER_INTERRUPT: u32 = 5000;
+/// The kernel's units of work in making an engine.
+const START_COST: u32 = 8000;
 /// A script that stays below this never pays for a search for cycles.
 const FIRST_COLLECTION: usize = 4 << 20;
 /// In WebAssembly each of these bytes stands for several on the host's stack.
@@ -109,6 +111,7 @@ pub struct Lease(Option<Engine>);
 
 impl Lease {
     pub fn new(process: &Process) -> Self {
+        process.spend(START_COST);
         drop(PARKED.take());
         let engine = SPARE.take().or_else(|| Engine::new().ok());
         if let Some(Engine { instance, .. }) = &engine {

@@ -102,7 +102,7 @@ impl Interpreter {
             .filter(|_| !matches!(pattern, [b'*' | b'+' | b'?' | b'{', ..]));
         let Some(regex) = regex else { return Ok(2) };
         let mut captures = Captures::default();
-        self.process.spend(10 + (text.len() / 16) as u32);
+        self.process.spend(10 + (text.len() / 16) as u32 + guest_regex::take_work());
         let matched = regex.captures_at(text, 0, &mut captures).or_else(|error| self.fail(error.message()))?;
         let groups = (0..=regex.group_count()).filter(|_| matched).map(|group| captures.text(text, group).to_vec());
         self.state.variables.define(b"BASH_REMATCH", Value::list(groups), Attributes::INDEXED);

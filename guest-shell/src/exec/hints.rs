@@ -36,6 +36,9 @@ const ABSENT: [(&[&str], &str); 10] = [
     (&["zsh", "dash", "ksh", "fish"], "the only shell in this sandbox is `bash`"),
 ];
 
+/// Units of work in comparing a name with every command's.
+const SEARCH_COST: u32 = 1000;
+
 pub fn advice_for(name: &str, process: &Process) -> Option<String> {
     let family = name.trim_end_matches(|character: char| character == '.' || character.is_ascii_digit());
     if let Some((_, advice)) = ABSENT.iter().find(|(names, _)| names.contains(&name) || names.contains(&family)) {
@@ -45,7 +48,9 @@ pub fn advice_for(name: &str, process: &Process) -> Option<String> {
         return None;
     }
     let known = process.programs().map(|program| program.name).chain(builtins::ALL.iter().map(|builtin| builtin.name));
-    let (distance, nearest) = known.map(|known| (strsim::osa_distance(name, known), known)).min()?;
+    let near = known.filter(|known| known.len().abs_diff(name.len()) <= 1);
+    process.spend(SEARCH_COST);
+    let (distance, nearest) = near.map(|known| (strsim::osa_distance(name, known), known)).min()?;
     match distance {
         0 => Some(format!("it is in /usr/bin, which $PATH does not include; run /usr/bin/{name} or mend PATH")),
         1 => Some(format!("did you mean `{nearest}`? `help` lists the commands that exist")),
