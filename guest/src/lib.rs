@@ -1,5 +1,7 @@
 //! The guest: wires the kernel, the shell, the commands and JavaScript together.
 
+#[cfg(target_family = "wasm")]
+mod allocator;
 mod file_commands;
 mod portable;
 pub mod programs;

@@ -8,7 +8,9 @@ use crate::Result;
 
 pub const TARGET: &str = "wasm32-wasip1";
 const ZIG: &str = "ziglang==0.17.1";
-const C_FLAGS: &str = "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint";
+/// More inlining than `-O3` does makes QuickJS slower. `guest-js` defines `read_json_number`.
+const C_FLAGS: &str =
+    "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint -Dstrtod=read_json_number";
 
 fn succeeds(command: &mut Command) -> bool {
     command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())

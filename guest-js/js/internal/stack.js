@@ -123,20 +123,30 @@ exports.capture = (target, above) => {
 };
 
 const keepSites = (_, sites) => sites;
-/** Enough to get from `blameCaller` past the library to the script. */
-const CALLER_DEPTH = 8;
+const sitesHolder = {};
 
-/** Gives the error that `promise` rejects with the frames of the present call, since it will have none of its own. */
-exports.blameCaller = (promise) => {
-  const { prepareStackTrace, stackTraceLimit } = Error;
+/** The calls that led to the present call of `callee`. */
+function sitesAbove(callee) {
+  const { prepareStackTrace } = Error;
   Error.prepareStackTrace = keepSites;
-  Error.stackTraceLimit = CALLER_DEPTH;
-  const marker = new Error();
+  captureStack(sitesHolder, callee);
   Error.prepareStackTrace = prepareStackTrace;
-  Error.stackTraceLimit = stackTraceLimit;
+  return sitesHolder.stack;
+}
+
+/** Gives these frames to an error that has none of its own. */
+function blame(error, sites) {
+  const trace = error instanceof Error && traceOf(error);
+  if (trace?.frames === NO_FRAMES) trace.frames = framesOf(sites) || NO_FRAMES;
+  return error;
+}
+
+/** Gives the error that `promise` rejects with the frames of the present call. */
+function blameCaller(promise) {
+  const sites = sitesAbove(blameCaller);
   return promise.then(undefined, (error) => {
-    const trace = error instanceof Error && traceOf(error);
-    if (trace?.frames === NO_FRAMES) trace.frames = framesOf(readStored.call(marker)) || NO_FRAMES;
-    throw error;
+    throw blame(error, sites);
   });
-};
+}
+
+Object.assign(exports, { sitesAbove, blame, blameCaller });

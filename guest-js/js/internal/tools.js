@@ -1,6 +1,6 @@
 // The sandbox's tools, as async functions under namespaces and under flat names.
 
-const { blameCaller } = require('internal/stack');
+const { sitesAbove } = require('internal/stack');
 const { hasTools, catalog, callTool } = native('host');
 const { stringify } = JSON;
 
@@ -11,7 +11,8 @@ const flatName = (name) => name.split('/').map(identifier).join('_');
 let allNames;
 const names = () => (allNames ??= hasTools() ? catalog('names') : []);
 
-function invoke(name, args = {}) {
+/** @param {Function} entry what the script called */
+function invoke(entry, name, args = {}) {
   let json;
   try {
     json = stringify(args);
@@ -19,7 +20,7 @@ function invoke(name, args = {}) {
   } catch (error) {
     return Promise.reject(error);
   }
-  return blameCaller(callTool(name, json));
+  return callTool(name, json, sitesAbove(entry));
 }
 
 const functions = new Map();
@@ -27,7 +28,8 @@ const functions = new Map();
 function toolFunction(name) {
   if (!functions.has(name)) {
     const key = flatName(name);
-    functions.set(name, { [key]: (args) => invoke(name, args) }[key]);
+    const entry = { [key]: (args) => invoke(entry, name, args) }[key];
+    functions.set(name, entry);
   }
   return functions.get(name);
 }
@@ -88,7 +90,7 @@ exports.tools = {
   /** @param {string} name */
   info: (name) => catalog('describe', canonical(name)),
   /** @param {string} name @param {object} [args] */
-  call: async (name, args) => invoke(canonical(name), args),
+  call: async (name, args) => invoke(invoke, canonical(name), args),
 };
 
 /** @returns {string[]} the flat names of the granted tools */

@@ -187,3 +187,19 @@ pub fn heap_bytes(ctx: &Ctx<'_>) -> f64 {
         usage.assume_init().malloc_size as f64
     }
 }
+
+/// What QuickJS is compiled to call in place of `strtod`, which in WebAssembly emulates 128-bit floats.
+///
+/// # Safety
+/// `text` must be a JSON number, in a C string. That is QuickJS's one use, and it asks for no end.
+#[cfg(target_family = "wasm")]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn read_json_number(text: *const u8, _end: *mut *mut u8) -> f64 {
+    // SAFETY: the NUL, at the latest, ends the scan.
+    let is_part = |at: &usize| matches!(unsafe { *text.add(*at) }, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E');
+    // SAFETY: those bytes are ASCII, and have just been read.
+    let number =
+        unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(text, (0..).take_while(is_part).count())) };
+    // What follows a number may look like more of it, as in `1-2`. The parser then refuses the whole text.
+    number.parse().unwrap_or(f64::NAN)
+}

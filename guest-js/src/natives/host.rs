@@ -2,7 +2,7 @@
 
 use guest_kernel::protocol::{self, Answer, Call as HostCall, CatalogQuery, Refusal, RefusalKind, http};
 use rquickjs::convert::List;
-use rquickjs::{Ctx, Error, IntoJs, Value};
+use rquickjs::{Ctx, Error, IntoJs, Persistent, Value};
 
 use super::Group;
 use super::call::{Binary, Bytes, Call, Outcome, Text};
@@ -48,15 +48,21 @@ fn catalog<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     Ok(parse(call.ctx(), call.instance, call.process()?.call_host_now(HostCall::Catalog(query)), None)?)
 }
 
-/// `(name, json)`.
+/// `(name, json, sites)`, the last being the calls to blame for a refusal.
 fn call_tool<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let (process, name) = (call.process()?, call.text(0)?);
     let request = HostCall::Tool { name: name.clone(), arguments: call.bytes(1)?.to_vec().into() };
-    call.promise(Subject::Host(0), async move { deliver_result(process.call_host(request).await, name) })
+    let sites = Persistent::save(call.ctx(), call.get::<Value>(2)?);
+    call.promise(Subject::Host(0), async move { deliver_result(process.call_host(request).await, name, sites) })
 }
 
-fn deliver_result(answer: Answer, tool: String) -> Completion {
-    Box::new(|ctx, instance| parse(ctx, instance, answer, Some(tool)))
+fn deliver_result(answer: Answer, tool: String, sites: Persistent<Value<'static>>) -> Completion {
+    Box::new(|ctx, instance| match parse(ctx, instance, answer, Some(tool)) {
+        Err(Error::Exception) => {
+            Err(ctx.throw(instance.call(ctx, "internal/stack", "blame", (ctx.catch(), sites.restore(ctx)?))?))
+        }
+        other => other,
+    })
 }
 
 /// `(method, url, headers, body, maxRedirects, number)`: promises `[status, reason, url, redirects, headers, body]`,
