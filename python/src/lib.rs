@@ -8,6 +8,7 @@ mod builder;
 mod engine;
 mod errors;
 mod file_system;
+mod json;
 mod ledger;
 mod mailbox;
 mod manifest;

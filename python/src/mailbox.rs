@@ -3,15 +3,17 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use serde_json::Value;
 use wardian::{ToolCall, WaitingCall};
 
-use crate::lock;
+use crate::{json, lock};
 
 /// Waking a sleeping thread takes about this long, so a shorter wait is cheaper spent spinning.
 const SPIN: Duration = Duration::from_micros(50);
@@ -26,8 +28,24 @@ thread_local! {
 #[derive(Default)]
 pub struct Mailbox {
     state: Mutex<State>,
-    for_driver: Condvar,
-    for_workers: Condvar,
+    for_driver: Signal,
+    for_workers: Signal,
+}
+
+/// Skips the system call that waking takes, when no thread sleeps.
+#[derive(Default)]
+struct Signal {
+    condition: Condvar,
+    /// Raised only under the state's lock, so whoever has changed the state sees every sleeper that missed it.
+    sleepers: AtomicUsize,
+}
+
+impl Signal {
+    fn notify(&self, wake: fn(&Condvar)) {
+        if self.sleepers.load(SeqCst) > 0 {
+            wake(&self.condition);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -70,23 +88,30 @@ impl Mailbox {
         // Each call holds the mailbox, which would otherwise never be freed.
         state.handed_over.clear();
         state.letters.clear();
-        self.for_workers.notify_all();
+        self.for_workers.notify(Condvar::notify_all);
     }
 
-    fn wait(&self, signal: &Condvar, patience: Duration, is_ready: fn(&State) -> bool) -> MutexGuard<'_, State> {
-        let start = Instant::now();
-        while !is_ready(&lock(&self.state)) && start.elapsed() < SPIN {
+    fn wait(&self, signal: &Signal, patience: Duration, is_ready: fn(&State) -> bool) -> MutexGuard<'_, State> {
+        let (mut state, mut start) = (lock(&self.state), None);
+        while !is_ready(&state) {
+            if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
+                signal.sleepers.fetch_add(1, SeqCst);
+                let waited = signal.condition.wait_timeout_while(state, patience, |state| !is_ready(state));
+                signal.sleepers.fetch_sub(1, SeqCst);
+                return waited.unwrap_or_else(PoisonError::into_inner).0;
+            }
+            drop(state);
             std::thread::yield_now();
+            state = lock(&self.state);
         }
-        let waited = signal.wait_timeout_while(lock(&self.state), patience, |state| !is_ready(state));
-        waited.unwrap_or_else(PoisonError::into_inner).0
+        state
     }
 }
 
 impl Wake for Mailbox {
     fn wake(self: Arc<Self>) {
         lock(&self.state).is_woken = true;
-        self.for_driver.notify_one();
+        self.for_driver.notify(Condvar::notify_one);
     }
 }
 
@@ -118,7 +143,7 @@ pub struct Call {
     #[pyo3(get)]
     index: Option<usize>,
     /// Dropped with the answer, which frees a tool call's place among `pending_calls`.
-    subject: Mutex<Option<Subject>>,
+    subject: Mutex<Option<Arc<Subject>>>,
     answer: Arc<Mutex<Option<Answer>>>,
     mailbox: Arc<Mailbox>,
 }
@@ -129,13 +154,17 @@ pub fn ask(subject: Subject, is_blocking: bool) -> impl Future<Output = Answer> 
     match CURRENT.with_borrow(Clone::clone) {
         Some(mailbox) => {
             let index = if let Subject::Tool { index, .. } = subject { Some(index) } else { None };
-            let call =
-                Call { index, subject: Mutex::new(Some(subject)), answer: answer.clone(), mailbox: mailbox.clone() };
+            let call = Call {
+                index,
+                subject: Mutex::new(Some(subject.into())),
+                answer: answer.clone(),
+                mailbox: mailbox.clone(),
+            };
             let mut state = lock(&mailbox.state);
             if is_blocking && state.idle_workers > state.handed_over.len() {
                 state.handed_over.push_back(call);
                 drop(state);
-                mailbox.for_workers.notify_one();
+                mailbox.for_workers.notify(Condvar::notify_one);
             } else {
                 state.letters.push(Letter::Call(call));
             }
@@ -154,34 +183,37 @@ impl Call {
     }
 }
 
-fn read_answer(text: &str, is_error: bool) -> Answer {
+/// `value` is the message, if it is an error.
+fn read_answer(value: &Bound<'_, PyAny>, is_error: bool) -> Answer {
     match is_error {
-        true => Err(text.into()),
-        false => serde_json::from_str(text).map_err(|error| format!("its result is not JSON: {error}")),
+        true => Err(value.to_string()),
+        false => json::from_python(value)
+            .map_err(|why| format!("its result is not JSON: {why}\n  effect: the call was made")),
     }
 }
 
 #[pymethods]
 impl Call {
-    /// The id, the tool, the arguments as JSON, and the rule that asks for approval.
-    fn fields(&self) -> (String, String, String, String) {
-        match &*lock(&self.subject) {
-            Some(Subject::Tool { call, .. }) => {
-                (call.id.clone(), call.tool.clone(), call.arguments.to_string(), String::new())
-            }
-            Some(Subject::Approval(call)) => crate::run::waiting_fields(call),
-            None => Default::default(),
-        }
+    /// The id, the tool, the arguments, and the rule that asks for approval.
+    fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        // Out of the lock, since making objects may run Python's collector, and so let in a thread that wants it.
+        let subject = lock(&self.subject).clone();
+        let (id, tool, arguments, rule) = match subject.as_deref() {
+            Some(Subject::Tool { call, .. }) => (&call.id, &call.tool, &call.arguments, ""),
+            Some(Subject::Approval(call)) => (&call.id, &call.tool, &call.arguments, call.rule.as_str()),
+            None => return Err(crate::errors::config("the call has been answered")),
+        };
+        (id, tool, json::to_python(py, arguments)?, rule).into_pyobject(py)
     }
 
-    fn answer(&self, text: &str, is_error: bool) {
-        self.settle(read_answer(text, is_error));
+    fn answer(&self, value: &Bound<'_, PyAny>, is_error: bool) {
+        self.settle(read_answer(value, is_error));
     }
 
     /// Answers, and waits a little for the run's next call to a blocking tool.
-    fn answer_and_take_next(&self, py: Python<'_>, text: &str, is_error: bool) -> Option<Self> {
-        py.detach(|| {
-            let (mailbox, answer) = (&self.mailbox, read_answer(text, is_error));
+    fn answer_and_take_next(&self, value: &Bound<'_, PyAny>, is_error: bool) -> Option<Self> {
+        let (mailbox, answer) = (&self.mailbox, read_answer(value, is_error));
+        value.py().detach(|| {
             lock(&mailbox.state).idle_workers += 1;
             self.settle(answer);
             let mut state =

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use wardian::{Effect, Output, Script, Stop, WaitingCall};
 
 use crate::errors::OrRaise;
+use crate::json::Json;
 use crate::lock;
 use crate::mailbox::{Letter, Mailbox};
 use crate::sandbox::Lease;
@@ -38,11 +39,11 @@ impl Cancel {
     }
 }
 
-pub type WaitingFields = (String, String, String, String);
+pub type WaitingFields = (String, String, Json, String);
 pub type EffectFields = (String, String, &'static str);
 
 pub fn waiting_fields(call: &WaitingCall) -> WaitingFields {
-    (call.id.clone(), call.tool.clone(), call.arguments.to_string(), call.rule.clone())
+    (call.id.clone(), call.tool.clone(), Json(call.arguments.clone()), call.rule.clone())
 }
 
 pub fn effect_fields(effect: &Effect) -> EffectFields {

@@ -165,3 +165,22 @@ def test_a_tool_knows_its_call():
 
 def test_an_inline_tool_runs_on_the_calling_thread():
     assert call(Tool("here", lambda _: str(threading.get_ident()), inline=True)).stdout == f"{threading.get_ident()}\n"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [None, True, -(2**63), 2**64 - 1, 0.1, 1e300, "\u00e9\U0001f600\0", [], {"b": [1, 1.0, {}], "a": False}, {1: (2,)}],
+)
+def test_values_cross_as_the_json_module_would_carry_them(value):
+    seen = []
+    box = Sandbox(tools=[Tool("give", lambda _: {"v": value}), Tool("take", seen.append)], allow=["*"])
+    assert box.run('tool take --json "$(tool give)"').success
+    assert repr(seen) == repr([json.loads(json.dumps({"v": value}))])
+
+
+def test_a_result_with_a_cycle_or_a_nan_is_a_failure():
+    cycle = []
+    cycle.append(cycle)
+    for value in (cycle, [float("nan")], {"a": object()}):
+        box = Sandbox(tools=[Tool("give", lambda _, value=value: value)], allow=["*"])
+        assert "its result is not JSON" in box.run("tool give").stderr

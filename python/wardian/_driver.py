@@ -6,38 +6,31 @@ import codecs
 import contextlib
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._errors import ToolError
-from ._json import to_json
 from ._results import Call, Result, read_call, read_result
 from ._threads import Turn, callers, workers
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from ._native import _Call, _Outcome
     from ._settings import Setup
 
 OnOutput = Callable[[str], object]
-# JSON, or else a message, and whether it is the message.
-Answer = tuple[str, bool]
+# A value, or else a message, and whether it is the message.
+Answer = tuple[object, bool]
 
-_current_call: ContextVar[Call] = ContextVar("wardian_call")
+_current_call: ContextVar[_Call] = ContextVar("wardian_call")
 
 
 def current_call() -> Call:
     """Inside a tool, the call that it is serving. Raises `LookupError` elsewhere."""
-    return _current_call.get()
-
-
-def _success(value: object) -> Answer:
-    try:
-        return to_json(value), False
-    except (TypeError, ValueError, RecursionError) as error:
-        return f"its result is not JSON: {error}\n  effect: the call was made", True
+    return read_call(_current_call.get())
 
 
 def _failure(error: BaseException) -> Answer:
@@ -68,17 +61,23 @@ class Driver:
         self._is_over = False
         self._callback_error: BaseException | None = None
 
-    def finish(self) -> Result:
-        """Blocks until the run is over. Any exception, such as `KeyboardInterrupt`, stops the run first."""
+    def finish(
+        self, letters: Sequence[_native.Call | tuple[int, bytes]] = (), outcome: _Outcome | None = None
+    ) -> Result:
+        """Blocks until the run is over, going on from what `advance` last gave.
+
+        Any exception, such as `KeyboardInterrupt`, stops the run first.
+        """
         try:
-            outcome = None
-            while outcome is None:
-                letters, outcome = self.run.advance()
+            while True:
                 for letter in letters:
                     if isinstance(letter, tuple):
                         self._show(self._streams[letter[0]], letter[1])
                     else:
                         self._serve(letter)
+                if outcome is not None:
+                    break
+                letters, outcome = self.run.advance()
             for stream in self._streams.values():
                 self._show(stream, b"", is_last=True)
         except BaseException:
@@ -126,9 +125,9 @@ class Driver:
             call = call.answer_and_take_next(*answer)
 
     def _call_handler(self, call: _native.Call) -> Any:
-        asked = read_call(call.fields())
-        _current_call.set(asked)
-        return self._setup.tools[call.index or 0].handler(asked.arguments)
+        fields = call.fields()
+        _current_call.set(fields)
+        return self._setup.tools[call.index or 0].handler(fields[2])
 
     def _try(self, call: _native.Call, caught: type[BaseException]) -> Answer | None:
         """The handler's answer, or `None` if it gave an awaitable, which then answers by itself."""
@@ -136,7 +135,7 @@ class Driver:
         try:
             value = context.run(self._call_handler, call)
             if not hasattr(value, "__await__"):
-                return _success(value)
+                return value, False
         except caught as error:
             return _failure(error)
 
@@ -150,7 +149,7 @@ class Driver:
     def _answer_later(self, call: _native.Call, start: Callable[[], Any]) -> None:
         def answer(task: Future[Any]) -> None:
             try:
-                call.answer(*_success(task.result()))
+                call.answer(task.result(), False)
             except BaseException as error:
                 call.answer(*_failure(error))
 
@@ -166,14 +165,14 @@ class Driver:
                 self._callback_error = None if task.cancelled() else task.exception()
                 self.run.cancel()
             else:
-                call.answer(to_json(task.result() is True), False)
+                call.answer(task.result() is True, False)
 
         if self._loop:
             self._schedule(functools.partial(approve, asked)).add_done_callback(answer)
         elif inspect.isawaitable(decision := self._context.copy().run(approve, asked)):
             self._schedule(lambda: decision).add_done_callback(answer)
         else:
-            call.answer(to_json(decision is True), False)
+            call.answer(decision is True, False)
 
     def _schedule(self, start: Callable[[], Any | Awaitable[Any]]) -> Future[Any]:
         """Calls `start` on the loop, and awaits what it gives."""

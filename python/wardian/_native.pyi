@@ -2,13 +2,13 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Literal, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 from ._file_system import Bridge
 from ._grants import Ledger
 
 _Path: TypeAlias = str | PathLike[str]
-_Call: TypeAlias = tuple[str, str, str, str]
+_Call: TypeAlias = tuple[str, str, dict[str, Any], str]
 _Effect: TypeAlias = tuple[str, str, str]
 _Change: TypeAlias = tuple[Path, str, bool]
 _Usage: TypeAlias = tuple[float, int, int, int, int]
@@ -116,8 +116,8 @@ class Call:
     @property
     def index(self) -> int | None: ...
     def fields(self) -> _Call: ...
-    def answer(self, text: str, is_error: bool) -> None: ...
-    def answer_and_take_next(self, text: str, is_error: bool) -> Call | None: ...
+    def answer(self, value: object, is_error: bool) -> None: ...
+    def answer_and_take_next(self, value: object, is_error: bool) -> Call | None: ...
 
 @final
 class Run:

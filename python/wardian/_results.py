@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -55,6 +55,19 @@ class Change(NamedTuple):
 _NOTHING_USED = Usage()
 
 
+class _Decoded:
+    """`functools.cached_property`, without the lock that it takes before Python 3.12."""
+
+    def __init__(self, decode: Callable[[Any], str]) -> None:
+        self._decode, self.__doc__ = decode, decode.__doc__
+
+    def __get__(self, result: Result, owner: object = None) -> str:
+        if result is None:
+            return self
+        text = result.__dict__[self._decode.__name__] = self._decode(result)
+        return text
+
+
 @dataclass(repr=False)
 class Result:
     """How a run went. A script that fails, is denied or meets a limit raises nothing."""
@@ -73,12 +86,12 @@ class Result:
     alerts: tuple[str, ...] = ()
     usage: Usage = _NOTHING_USED
 
-    @cached_property
+    @_Decoded
     def stdout(self) -> str:
         """Standard output, with invalid UTF-8 replaced."""
         return self.stdout_bytes.decode(errors="replace")
 
-    @cached_property
+    @_Decoded
     def stderr(self) -> str:
         """Standard error, with invalid UTF-8 replaced. It ends with the reason if the run was stopped."""
         return self.stderr_bytes.decode(errors="replace")
@@ -117,14 +130,16 @@ class Report:
 
 
 def read_call(fields: _Call) -> Call:
-    return Call(fields[0], fields[1], json.loads(fields[2]), fields[3])
+    return Call._make(fields)
 
 
 def read_result(outcome: _Outcome) -> Result:
-    effects, waiting, alerts, usage = outcome[6:]
-    return Result(
-        *outcome[:6], tuple(map(Effect._make, effects)), tuple(map(read_call, waiting)), tuple(alerts), Usage(*usage)
-    )
+    stdout, stderr, status, stopped, elapsed, rolled_back, effects, waiting, alerts, usage = outcome
+    result = Result(stdout, stderr, status, stopped, elapsed, rolled_back, (), (), (), tuple.__new__(Usage, usage))
+    if effects or waiting or alerts:
+        result.effects, result.waiting = tuple(map(Effect._make, effects)), tuple(map(read_call, waiting))
+        result.alerts = tuple(alerts)
+    return result
 
 
 def read_report(text: str) -> Report:

@@ -101,7 +101,19 @@ class Sandbox:
             record: A file to write a journal to, for `Engine.replay`.
         """
         with self._turns as turn:
-            return self._start(turn, _encode(code), lang, **options).finish()
+            if options:
+                return self._start(turn, _encode(code), lang, **options).finish()
+            # Most runs are over at once and call nothing, and so need no driver.
+            run = self._native.start(_encode(code), lang, (), b"", None, (False, False), None, None)
+            try:
+                letters, outcome = run.advance()
+                if outcome and not letters:
+                    return read_result(outcome)
+                driver = Driver(run, self._setup, turn, None, None)
+            except BaseException:
+                run.abandon()
+                raise
+            return driver.finish(letters, outcome)
 
     async def run_async(self, code: str | bytes, lang: str = "sh", **options: Unpack[RunOptions]) -> Result:
         """Like `run`. The guest runs on another thread, and async tools and callbacks on this loop.

@@ -204,6 +204,8 @@ def _is_on_host(mount: Mount) -> bool:
 
 
 def _settings_toml(options: Mapping[str, Any]) -> str:
+    if options.keys().isdisjoint(("limits", "system", "mounts", "alerts")):
+        return ""
     on_host: Iterable[Any] = filter(_is_on_host, options.get("mounts", ()))
     tables = {
         "limits": options.get("limits"),

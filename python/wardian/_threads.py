@@ -125,9 +125,14 @@ class Turns:
                 self._queue[0].begin()
 
     def __enter__(self) -> Turn:
-        turn, gate = Turn(), threading.Lock()
-        gate.acquire()
+        turn = Turn()
         try:
+            with self._lock:
+                if not self._queue:
+                    self._queue.append(turn)
+                    return turn
+            gate = threading.Lock()
+            gate.acquire()
             if not self.join(turn, gate.release):
                 gate.acquire()
         except BaseException:
