@@ -6,6 +6,7 @@ mod differential;
 mod dist;
 mod fuzz;
 mod oracle;
+mod portability;
 mod python;
 
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ Usage: cargo xtask COMMAND
   precompile                        Build, and compile the guest into the user's cache
   test [ARG...]                     Run every test
   lint                              Run rustfmt and clippy
+  portability                       Type-check the host for macOS and Windows
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
   dist                              Build the wheel, the sdist, the command's archive and the crates
   bench [GROUP...]                  Measure: latency, memory, process, mcp, mounts, workloads
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         "precompile" => chores::precompile(),
         "test" => chores::test(args),
         "lint" => chores::lint(),
+        "portability" => portability::check(),
         "python" => python::check(args),
         "dist" => dist::build(),
         "fuzz" => fuzz::run(args),

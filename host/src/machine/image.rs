@@ -49,6 +49,7 @@ impl Image {
     }
 
     /// Gives up each page that `previous` has too, for a share in that one.
+    #[cfg(target_os = "linux")]
     pub fn sharing(mut self, previous: Option<&Self>) -> Self {
         for (index, page) in &mut self.pages {
             if let Some(same) = previous.and_then(|image| image.page(*index)).filter(|earlier| *earlier == page) {

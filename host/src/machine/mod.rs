@@ -15,7 +15,9 @@ pub(crate) use image::Image;
 pub(crate) use imports::{Host, link};
 pub(crate) use instance::{Code, Fault, Instance};
 pub(crate) use journal::{Recorder, split_entry};
-pub(crate) use link::{Inputs, Link, SharedInputs};
+#[cfg(target_os = "linux")]
+pub(crate) use link::Inputs;
+pub(crate) use link::{Link, SharedInputs};
 pub(crate) use resting::{Resting, Roused};
 
 use crate::engine::Slot;

@@ -14,7 +14,9 @@ use std::time::{Duration, Instant};
 
 pub(crate) use per_process::PerProcess;
 pub(crate) use sweeper::{Sweeper, Ticket};
-pub(crate) use ticker::{Handle as TickerHandle, TICK, Ticker};
+#[cfg(target_os = "linux")]
+pub(crate) use ticker::TICK;
+pub(crate) use ticker::{Handle as TickerHandle, Ticker};
 
 /// Waking a sleeping thread takes about this long, so a shorter wait is cheaper spent spinning.
 const SPIN: Duration = Duration::from_micros(40);
