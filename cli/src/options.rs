@@ -113,7 +113,8 @@ impl EngineOptions {
 
     /// With room for this many sandboxes, and the copies that are made to look into them.
     fn build_for(self, sandboxes: u32) -> Result<Engine> {
-        Ok(self.builder()?.max_sandboxes(2 * sandboxes + 2).build()?)
+        let builder = self.builder()?.max_sandboxes(2 * sandboxes + 2);
+        Ok(if sandboxes == 1 { builder.without_pool() } else { builder }.build()?)
     }
 }
 

@@ -35,8 +35,11 @@ pub fn build(workspace: &Path, out: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).args(["rustc", "--locked", "--package", "guest", "--lib", "--crate-type", "cdylib"]);
     cargo.args(["--profile", "guest", "--target", TARGET, "--target-dir"]).arg(&target_dir);
-    // Nothing reads the names of functions, and every wheel and suspended snapshot would carry them.
-    cargo.args(["--", "-Cstrip=symbols"]);
+    // Only a profiler reads the names of functions, and every wheel and suspended snapshot would carry them.
+    println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_NAMES");
+    if env::var_os("WARDIAN_GUEST_NAMES").is_none() {
+        cargo.args(["--", "-Cstrip=symbols"]);
+    }
     for name in INHERITED {
         cargo.env_remove(name);
     }

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use wardian::{Sandbox, Store};
 
+use crate::baseline::note;
 use crate::{Result, median, run, timed};
 
 const LIVE: usize = 10_000;
@@ -29,7 +30,8 @@ pub fn memory() -> Result {
             [0, 1].map(|index| resident().map(|now| (now[index] - before[index]) / live.len() as u64));
         println!(
             "each of {LIVE} live sandboxes on {slots} slots, after `echo hi`: {} KB, and {} KB of page tables",
-            memory?, tables?
+            note(&format!("a live sandbox on a {slots} slot, KB"), memory? as f64),
+            tables?
         );
     }
     let directory = tempfile::tempdir()?;
@@ -63,6 +65,7 @@ pub fn process() -> Result {
     println!("first start, with no cache: {:.0} ms", median(1, || whole(&wardian, &["run", "-c", "true"]))?);
     let (ours, bash) =
         (median(101, || whole(&wardian, &["run", "-c", "true"]))?, median(101, || whole("bash", &["-c", "true"]))?);
-    println!("wardian run -c true: {ours:.2} ms; bash -c true: {bash:.2} ms; ratio {:.1}", ours / bash);
+    let ratio = note("wardian run -c true, over bash", ours / bash);
+    println!("wardian run -c true: {ours:.2} ms; bash -c true: {bash:.2} ms; ratio {ratio:.1}");
     Ok(())
 }

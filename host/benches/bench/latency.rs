@@ -5,9 +5,10 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use criterion::Criterion;
 use serde_json::{Value, json};
 use wardian::capabilities::{Request, ToolName};
-use wardian::{Allow, Policy, Sandbox, Script, Tool, ToolError, Toolset};
+use wardian::{Allow, Engine, Policy, Sandbox, Script, Tool, ToolError, Toolset};
 
-use crate::{Result, run, timed};
+use crate::baseline::note;
+use crate::{Result, median, run, timed};
 
 const JS_LINE: &str = "console.log(1 + 1)";
 
@@ -15,7 +16,16 @@ const JS_LINE: &str = "console.log(1 + 1)";
 fn bench_part(criterion: &mut Criterion, name: &str, mut work: impl FnMut() -> Result<Duration>) -> Result {
     let mut outcome = work().map(drop);
     let mut once = || work().map_err(|error| outcome = Err(error)).unwrap_or(Duration::from_millis(1));
-    criterion.bench_function(name, |bencher| bencher.iter_custom(|count| (0..count).map(|_| once()).sum()));
+    let mut samples = Vec::new();
+    criterion.bench_function(name, |bencher| {
+        bencher.iter_custom(|count| {
+            let time: Duration = (0..count).map(|_| once()).sum();
+            samples.push(time.as_secs_f64() * 1e3 / count as f64);
+            time
+        });
+    });
+    samples.sort_by(f64::total_cmp);
+    samples.get(samples.len() / 2).into_iter().for_each(|&median| _ = note(&format!("{name}, ms"), median));
     outcome
 }
 
@@ -87,4 +97,29 @@ fn saving(criterion: &mut Criterion) -> Result {
     let snapshot = sandbox.snapshot()?;
     println!("that snapshot has {} bytes", snapshot.len());
     bench(criterion, "restore", || Ok(Sandbox::builder().restore(&snapshot)?))
+}
+
+/// The same work with and without the jail.
+pub fn jail() -> Result {
+    let wardian = std::env::var("WARDIAN").map_err(|_| "run this through `cargo xtask bench`")?;
+    let tool = Tool::from_async("nothing", |_: Value| async { Ok::<_, ToolError>(()) });
+    let granted = Sandbox::builder().tool(tool).allow(Allow::new("nothing"));
+    let engines = [Engine::shared()?, Engine::builder().jail([&wardian, "jail-worker"]).build()?];
+    for (engine, place) in engines.iter().zip(["in the process", "in the jail"]) {
+        let builder = granted.clone().engine(engine);
+        let fresh = median(51, || {
+            let (printed, time) = timed(|| run(&mut builder.build()?, "echo hi"));
+            printed.map(|_| time)
+        })?;
+        println!("{place}: create, echo hi, drop: {:.3} ms", note(&format!("a start {place}, ms"), fresh));
+        let mut sandbox = builder.build()?;
+        for script in ["echo hi | cat", "for i in {1..100}; do tool nothing; done", "seq 1000000 | grep -c 7"] {
+            let later = median(51, || {
+                let (printed, time) = timed(|| run(&mut sandbox, script));
+                printed.map(|_| time)
+            })?;
+            println!("{place}: {script}: {:.3} ms", note(&format!("{script} {place}, ms"), later));
+        }
+    }
+    Ok(())
 }

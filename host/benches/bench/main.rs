@@ -1,5 +1,6 @@
 //! The benchmarks: `cargo xtask bench [latency | mcp | memory | mounts | process | workloads]...`
 
+mod baseline;
 mod footprint;
 mod latency;
 mod mcp;
@@ -31,10 +32,13 @@ fn main() -> Result {
     if std::env::args().any(|arg| arg == mcp::SERVE) {
         return mcp::serve();
     }
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let mut wanted: Vec<_> = std::env::args().skip(1).collect();
+    let baseline = baseline::Baseline::from_args(&mut wanted)?;
+    wanted.retain(|arg| !arg.starts_with('-'));
     let groups = [
         ("memory", footprint::memory as fn() -> Result),
         ("latency", latency::measure),
+        ("jail", latency::jail),
         ("process", footprint::process),
         ("mcp", mcp::measure),
         ("mounts", workloads::on_mounts),
@@ -49,5 +53,5 @@ fn main() -> Result {
         println!("\n== {name}");
         measure()?;
     }
-    Ok(())
+    baseline.finish()
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use wardian::{Mount, Sandbox, Script};
 
+use crate::baseline::note;
 use crate::{Result, median, run, timed};
 
 const RUNS: usize = 5;
@@ -38,7 +39,8 @@ fn compare(name: &str, (ours, printed): (f64, Vec<u8>), (real, expected): (f64, 
     if printed != expected {
         return Err(format!("{name}: the output differs from the real tools'").into());
     }
-    Ok(format!("{name:16} {ours:8.1} ms   real tools {real:8.1} ms   ratio {:5.2}", ours / real))
+    let ratio = note(&format!("{name}, over the real tools"), ours / real);
+    Ok(format!("{name:16} {ours:8.1} ms   real tools {real:8.1} ms   ratio {ratio:5.2}"))
 }
 
 /// `WARDIAN_WORKLOADS` is a directory with `workloads.toml`, and `inputs.py` to make their files.

@@ -27,7 +27,9 @@ fn base() -> Config {
     config.epoch_interruption(true);
     config.max_wasm_stack(WASM_STACK).async_stack_size(WASM_STACK + 2 * MIB);
     // A trap discards the instance, and nothing reads these.
-    config.wasm_backtrace_max_frames(None).generate_address_map(false).debug_symbols(false);
+    config.wasm_backtrace_max_frames(None).generate_address_map(false);
+    // Only a profiler reads these, and they would add to every download.
+    config.debug_symbols(option_env!("WARDIAN_GUEST_NAMES").is_some());
     // Registering unwind tables would take most of the time of loading the guest. Windows needs them.
     config.native_unwind_info(cfg!(windows));
     // Without this, memory that is mostly stack would be copied at each start instead of mapped.

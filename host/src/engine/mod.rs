@@ -54,6 +54,7 @@ pub(crate) struct Guest {
 #[must_use]
 pub struct EngineBuilder {
     max_sandboxes: u32,
+    has_pool: bool,
     reclaim_idle: Option<Duration>,
     jail: Option<Vec<OsString>>,
     cache: Option<PathBuf>,
@@ -68,6 +69,12 @@ impl EngineBuilder {
     /// Each slot reserves address space, and takes about a microsecond to set up.
     pub fn max_sandboxes(mut self, count: u32) -> Self {
         self.max_sandboxes = count;
+        self
+    }
+
+    /// Maps memory for each sandbox as it starts, and keeps no pool. That suits a process that makes only one.
+    pub fn without_pool(mut self) -> Self {
+        self.has_pool = false;
         self
     }
 
@@ -114,8 +121,8 @@ impl EngineBuilder {
         if self.max_sandboxes == 0 {
             return Err(Error::Config("max_sandboxes must be at least 1".into()));
         }
-        let wasmtime =
-            config::running_engine(self.jail.is_none().then_some(self.max_sandboxes)).map_err(Error::engine)?;
+        let pool = (self.has_pool && self.jail.is_none()).then_some(self.max_sandboxes);
+        let wasmtime = config::running_engine(pool).map_err(Error::engine)?;
         let guest = match &self.guest_wasm {
             Some(wasm) => self.load(&wasmtime, blake3::hash(wasm).into(), wasm.to_vec().into()),
             None => self.load(&wasmtime, *GUEST_HASH, GUEST_WASM.into()),
@@ -168,6 +175,7 @@ impl Engine {
     pub fn builder() -> EngineBuilder {
         EngineBuilder {
             max_sandboxes: 10_000,
+            has_pool: true,
             reclaim_idle: None,
             jail: None,
             cache: cache::default_directory(),
