@@ -50,11 +50,11 @@ def check(source: str, package: str, scratch: Path) -> None:
     run("python", "-c", example)
     if run("wardian", "run", "-c", "echo hi") != "hi":
         sys.exit("the wardian command does not run a script")
+    print(f"{source}: the README's example and the command work")
     if source == "wheel" and any(cache.glob("*.cwasm")):
         sys.exit("the wheel compiled its guest")
     if source == "wheel" and (size := os.path.getsize(package)) > MAX_WHEEL_BYTES:
         sys.exit(f"the wheel has {size:,} bytes, and may have {MAX_WHEEL_BYTES:,}")
-    print(f"{source}: the README's example and the command work")
 
 
 def main() -> None:

@@ -105,6 +105,23 @@ def test_an_approval_is_a_langgraph_interrupt(is_async):
     assert paid == [1, 3] and state["messages"][-1].content == "once\n0\n126\n0"
 
 
+def test_an_approval_survives_another_call_in_the_same_turn():
+    from langchain_core.messages import AIMessage
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode
+    from langgraph.types import Command
+
+    box = Sandbox(tools=[double], allow=[Allow("double", ask=True)])
+    scripts = [{"code": "echo first", "lang": "sh"}, ARGUMENTS]
+    calls = [{"name": "run", "args": it, "id": str(number)} for number, it in enumerate(scripts)]
+    graph = StateGraph(MessagesState).add_node("tools", ToolNode([RunTool(box).for_langgraph()]))
+    graph = graph.add_edge(START, "tools").compile(InMemorySaver()).with_config(configurable={"thread_id": "1"})
+    invoke(graph, {"messages": [AIMessage("", tool_calls=calls)]}, is_async=True)
+    state = invoke(graph, Command(resume=True), is_async=True)
+    assert [message.content for message in state["messages"][1:]] == ["first", "42"]
+
+
 PAYMENTS = {"code": "echo kept > f; tool note; echo before; tool pay; tool pay; cat f", "lang": "sh"}
 
 
