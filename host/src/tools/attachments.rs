@@ -4,11 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use crate::lock;
 
+/// A path and its content.
+type File = (String, Vec<u8>);
+
 /// Lets a handler put files into the sandbox. They are written when its result is delivered, and not if it fails.
 #[derive(Debug, Clone)]
 pub struct Attachments {
     call: Arc<str>,
-    files: Arc<Mutex<Vec<(String, Vec<u8>)>>>,
+    files: Arc<Mutex<Vec<File>>>,
 }
 
 impl Attachments {
@@ -26,7 +29,7 @@ impl Attachments {
         path
     }
 
-    pub(crate) fn take(&self) -> Vec<(String, Vec<u8>)> {
+    pub(crate) fn take(&self) -> Vec<File> {
         std::mem::take(&mut lock(&self.files))
     }
 }

@@ -42,11 +42,16 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn program(&mut self, program: &str, entry: &Value) -> Result<String, String> {
-        let arguments = match &entry["args"] {
+        let mut arguments = match &entry["args"] {
             Value::Array(words) => words.iter().map(text).collect::<Result<Vec<_>, _>>()?,
             Value::Null => Vec::new(),
             _ => return Err("its `args` are not a list".into()),
         };
+        // Some clients take a whole command line here, which may have a secret in it.
+        let mut line = program.split_whitespace();
+        let is_line = arguments.is_empty() && !std::path::Path::new(program).exists();
+        let program = if is_line { line.next().ok_or("its `command` is empty")? } else { program };
+        arguments.extend(line.filter(|_| is_line).map(|word| word.trim_matches(['"', '\'']).to_owned()));
         if program.trim_end_matches(".exe").rsplit(['/', '\\']).next() == Some("wardian") {
             return Err("it is Wardian itself".into());
         }

@@ -77,12 +77,12 @@ async fn read_messages(limit: usize, messages: mpsc::Sender<ClientJsonRpcMessage
             Line::Whole(_) => parse(bytes),
             Line::TooLong(_) => {
                 let message = format!("a message has at most {}", show_size(limit as u64));
-                Err((ErrorData::invalid_request(message, None), id_of(bytes)))
+                Err(refusal(ErrorData::invalid_request(message, None), id_of(bytes)))
             }
         };
         let is_open = match message {
             Ok(message) => messages.send(message).await.is_ok(),
-            Err((error, id)) => stdio.send(ServerJsonRpcMessage::error(error, id)).await.is_ok(),
+            Err(refusal) => stdio.send(*refusal).await.is_ok(),
         };
         if !is_open {
             return;
@@ -90,10 +90,14 @@ async fn read_messages(limit: usize, messages: mpsc::Sender<ClientJsonRpcMessage
     }
 }
 
-fn parse(line: &[u8]) -> std::result::Result<ClientJsonRpcMessage, (ErrorData, Option<RequestId>)> {
+fn refusal(error: ErrorData, id: Option<RequestId>) -> Box<ServerJsonRpcMessage> {
+    ServerJsonRpcMessage::error(error, id).into()
+}
+
+fn parse(line: &[u8]) -> std::result::Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
     serde_json::from_slice(line).map_err(|error| match serde_json::from_slice::<serde_json::Value>(line) {
-        Ok(_) => (ErrorData::invalid_request(format!("Invalid request: {error}"), None), id_of(line)),
-        Err(error) => (ErrorData::parse_error(format!("Parse error: {error}"), None), None),
+        Ok(_) => refusal(ErrorData::invalid_request(format!("Invalid request: {error}"), None), id_of(line)),
+        Err(error) => refusal(ErrorData::parse_error(format!("Parse error: {error}"), None), None),
     })
 }
 

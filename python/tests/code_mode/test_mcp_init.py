@@ -38,7 +38,7 @@ def test_secrets_become_references_wherever_they_are(place: Place) -> None:
         headers = {"Authorization": f"Bearer {endpoint.token}", "X-Team": "blue"}
         servers = {
             "a": {"command": NO_SERVER, "args": arguments, "env": env},
-            "b": {"command": NO_SERVER, "env": {"TOKEN": "shortpw9"}},
+            "b": {"command": f"{NO_SERVER} --password shortpwA", "env": {"TOKEN": "shortpw9"}},
             "web": {"type": "http", "url": endpoint.url, "headers": headers},
             "keyed": {"url": f"{endpoint.url}?api_key=shortpw0"},
             "old": {"type": "sse", "url": endpoint.url},
@@ -53,6 +53,7 @@ def test_secrets_become_references_wherever_they_are(place: Place) -> None:
         '{ env = "A_TOKEN", prefix = "--token=" }, "--port", "80"',
         '{ env = "A_AUTHORIZATION", prefix = "Authorization: Bearer " }',
         'env.REGION = "eu-west-1"\nenv.DIR = "/srv/data"\nenv.B = { env = "OWN" }',
+        'command = ["true", "--password", { env = "B_PASSWORD" }]',
         'env.TOKEN = { env = "TOKEN_2" }',
         'headers.Authorization = { env = "WEB_TOKEN", prefix = "Bearer " }\nheaders.X-Team = "blue"',
         '# tool = "web/run"',
