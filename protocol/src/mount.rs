@@ -56,7 +56,13 @@ pub enum Operation {
     },
     /// Writes at the end that the file has on the host, which other writers may have moved.
     Append(ByteBuf),
+    /// Whole files that may soon be wanted, whose paths are separated by NUL. Gives `Files`. The host may decline.
+    ReadEach(ByteBuf),
 }
+
+/// How many files [`Operation::ReadEach`] gives at most, and the size that each is below.
+pub const MAX_BATCH: usize = 128;
+pub const MAX_BATCHED_FILE: u32 = 32 << 10;
 
 /// The error is a Linux error number, or one of those below.
 pub type Reply = Result<Value, u8>;
@@ -73,6 +79,8 @@ pub enum Value {
     Listing(Vec<(ByteBuf, Entry)>),
     Data(ByteBuf),
     Version(Version),
+    /// `None` for each that must be asked for alone.
+    Files(Vec<Option<ByteBuf>>),
 }
 
 /// Changes whenever what the host has at a path does. `None` where it has nothing.

@@ -171,6 +171,7 @@ fn released_messages_keep_their_bytes() {
         lines("use", items.map(|item| Use { line: 9, item })),
         lines("portable", records()),
         lines("stack", [STACK_BYTES]),
+        lines("batch", [(Operation::ReadEach(bytes("p")), Value::Files(vec![None, Some(bytes("d"))]))]),
         lines("depths", [Event::LimitDepths(Depths { stack: 1, nesting: 2 })]),
     ];
     assert!(

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use wardian_protocol::mount::{Entry, Kind, Operation, Value};
 
 use super::Mounted;
+use super::prefetch::{self, Prefetched};
 use crate::node::{Body, Node};
 use crate::{Errno, Result, USER_ID};
 
@@ -17,6 +18,7 @@ pub(crate) struct ReadAhead {
     inode: u64,
     offset: u64,
     data: Vec<u8>,
+    prefetched: Prefetched,
 }
 
 impl Node {
@@ -59,6 +61,7 @@ impl Node {
                 self.adopt(&mounted, &name, entry)?;
             }
         }
+        prefetch::chain(&self.entries()?.borrow());
         mounted.listed.set(generation);
         Ok(())
     }
@@ -134,16 +137,21 @@ impl Node {
             ahead.inode == self.inode && (ahead.offset..ahead.offset + ahead.data.len() as u64).contains(&offset);
         if !covers && (offset < size || mounted.seen.get() != self.shared.generation.get() || size == 0) {
             let length = READ_AHEAD.max(max.try_into().unwrap_or(u32::MAX));
-            let Value::Data(data) = self.ask_about_self(mounted, Operation::Read { offset, length })? else {
-                return Err(Errno::Io);
+            let data = match (offset == 0).then(|| ahead.prefetched.take(self, mounted)).flatten() {
+                Some(whole) => whole,
+                None => match self.ask_about_self(mounted, Operation::Read { offset, length })? {
+                    Value::Data(data) => data.into_vec(),
+                    _ => return Err(Errno::Io),
+                },
             };
             // A full piece may be followed by more than the size that was known.
             let end = offset
                 + data.len() as u64
                 + u64::from(data.len() == length as usize && offset + data.len() as u64 > size);
             mounted.remote_size.set(Some(if data.is_empty() { size.min(offset) } else { size.max(end) }));
-            ahead = ReadAhead { inode: self.inode, offset, data: data.into_vec() };
+            ahead = ReadAhead { inode: self.inode, offset, data, prefetched: ahead.prefetched };
         } else if !covers {
+            self.shared.read_ahead.set(ahead);
             return Ok(0);
         }
         let available = &ahead.data[(offset - ahead.offset) as usize..];

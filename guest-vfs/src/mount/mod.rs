@@ -6,11 +6,12 @@
 
 mod cache;
 mod change;
+mod prefetch;
 mod table;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 pub(crate) use cache::ReadAhead;
 pub(crate) use table::Table;
@@ -41,12 +42,14 @@ pub(crate) struct Mounted {
     /// The generations in which the node was last confirmed, and a directory last listed.
     seen: Cell<u64>,
     listed: Cell<u64>,
+    /// The file after this one, when its directory was last listed.
+    next_file: RefCell<Weak<Node>>,
 }
 
 impl Mounted {
     pub fn new(mount: &Rc<Mount>, path: Vec<u8>) -> Rc<Self> {
-        let (remote_size, seen, listed) = Default::default();
-        Rc::new(Self { mount: mount.clone(), path: RefCell::new(path), remote_size, seen, listed })
+        let (remote_size, seen, listed, next_file) = Default::default();
+        Rc::new(Self { mount: mount.clone(), path: RefCell::new(path), remote_size, seen, listed, next_file })
     }
 
     fn child_path(&self, name: &[u8]) -> Vec<u8> {

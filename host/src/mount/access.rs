@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use wardian_protocol::mount::{Kind, Mode, OVER_QUOTA, Operation, REFUSED, Value, Version};
+use wardian_protocol::mount::{
+    Kind, MAX_BATCH, MAX_BATCHED_FILE, Mode, OVER_QUOTA, Operation, REFUSED, Value, Version,
+};
 
 use super::rules::{checked_path, host_spelling, link_destination};
 use super::{Attached, Edit, Entry, EntryKind, Reply, errno};
@@ -64,6 +66,18 @@ impl Mounts {
         access.refusal = access.check(access.mount.point.mode).err();
         Ok(access)
     }
+
+    /// Those of the files that are small, and that a quick look gives. Each is checked as if it were read alone.
+    pub fn read_each(&self, point: &[u8], paths: &[u8]) -> Value {
+        let read = |path| {
+            let access = self.access(point, path, Operation::Read { offset: 0, length: MAX_BATCHED_FILE });
+            match access.ok().filter(Access::is_quick_look)?.perform() {
+                Ok(Value::Data(data)) if data.len() < MAX_BATCHED_FILE as usize => Some(data),
+                _ => None,
+            }
+        };
+        Value::Files(paths.split(|&byte| byte == 0).take(MAX_BATCH).map(read).collect())
+    }
 }
 
 impl Access {
@@ -71,7 +85,7 @@ impl Access {
         match self.operation {
             Operation::Stat => "stat",
             Operation::List => "list",
-            Operation::Read { .. } => "read",
+            Operation::Read { .. } | Operation::ReadEach(_) => "read",
             Operation::Shadow => "shadow",
             Operation::Create { .. } => "create",
             Operation::Write { .. } | Operation::Append(_) | Operation::SetLength(_) => "write",

@@ -174,6 +174,12 @@ impl Driver<'_> {
     }
 
     fn use_mount(&mut self, guest_id: CallId, point: &[u8], path: ByteBuf, operation: Operation) {
+        if let Operation::ReadEach(paths) = &operation {
+            // A log must not show reads that the script never made, nor lack ones that the guest has had.
+            let is_offered = !self.sandbox.monitor.keeps_records();
+            let reply = is_offered.then(|| self.sandbox.mounts.read_each(point, paths)).ok_or(REFUSED);
+            return self.answer(guest_id, Ok(encode(&reply).into()));
+        }
         let access = match self.sandbox.mounts.access(point, &path, operation) {
             Ok(access) => access,
             Err(errno) => return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into())),

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use wardian_protocol::mount::Operation;
 use wardian_protocol::{ByteBuf, Call, Event, Outcome, Refusal, RefusalKind, Request, State, Stream, encode};
 
 use super::Sandbox;
@@ -88,6 +89,7 @@ impl Sandbox {
             Call::Mount { point, path, operation } if point == wardian_protocol::mount::TOOLS_POINT => {
                 Ok(encode(&self.catalog().serve_directory(&path, &operation)).into())
             }
+            Call::Mount { operation: Operation::ReadEach(_), .. } => Err(refusal("only a script may do that".into())),
             Call::Mount { point, path, operation } => {
                 let reply = self.mounts.access(&point, &path, operation).and_then(|access| {
                     let (operation, path, verdict) = (access.name(), access.shown_path().into(), access.verdict());

@@ -366,3 +366,32 @@ fn many_file_changes_do_not_hide_a_payment_from_the_list_of_effects() {
         builder.limits(|limits| limits.output = 100).build().unwrap().run("touch {1..1100}; tool pay; yes").unwrap();
     assert_ends(&output, 137, "done: pay {}");
 }
+
+#[test]
+fn files_that_are_fetched_ahead_are_never_stale_hidden_or_mixed_up() {
+    let files =
+        (100..400).map(|n| (format!("d/{n}.{}", ["txt", "md"][n % 7 / 6]), format!("{n}\n").repeat(n % 50 * n % 9000)));
+    let files: Vec<_> = files.collect();
+    let borrowed: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    let scripts = [
+        "cat d/*",
+        "cat $(ls -r d/*); cat d/*[05].txt; cat d/*.md d/*.md",
+        "for f in d/1*; do cat $f; echo changed > d/190.txt; done",
+        "for f in d/2[0-3]*; do cat $f; [ $f = d/220.txt ] && mv d/222.txt d/221.txt && : > d/222.txt; done; :",
+        "for f in d/3*; do cat $f; echo more >> d/398.md; done",
+    ];
+    for (script, mode) in scripts.into_iter().flat_map(|script| [(script, Mode::ReadWrite), (script, Mode::Overlay)]) {
+        let (ours, real) = (tree(&borrowed), tree(&borrowed));
+        let mount = Mount::host(ours.path(), "/workspace").mode(mode);
+        let mut sandbox = Sandbox::builder().mount(mount).build().unwrap();
+        assert!(stdout(&mut sandbox, script) == host(&real, script), "{script} on {mode:?}");
+    }
+
+    let (root, (audit, log)) = (tree(&borrowed), audit_log());
+    let mount = Mount::host(root.path(), "/workspace").deny("12[0-4].*");
+    let shown = host(&root, "cat d/1[01]* d/12[5-9]*");
+    for builder in [Sandbox::builder(), Sandbox::builder().audit(&audit)] {
+        assert!(stdout(&mut builder.mount(mount.clone()).build().unwrap(), "cat d/1[0-2]*") == shown);
+    }
+    assert_eq!(log.items().iter().filter(|line| line.contains(r#""operation":"read""#)).count(), 25);
+}

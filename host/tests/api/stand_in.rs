@@ -103,6 +103,31 @@ fn mounts_hold_against_paths_that_our_guest_would_never_send() {
 }
 
 #[test]
+fn a_batch_gives_only_the_files_that_could_be_read_alone() {
+    let root = tree(&[("outside", "SECRET"), ("m/.env", "SECRET"), ("m/plain", "PLAIN")]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../outside", root.path().join("m/link")).unwrap();
+    std::fs::hard_link(root.path().join("m/.env"), root.path().join("m/alias")).unwrap();
+    let operation = Operation::ReadEach(b".env\0../outside\0link\0alias\0plain".to_vec().into());
+    let call = Call::Mount { point: b"/m".to_vec().into(), path: Vec::new().into(), operation };
+    let ask = encode(&Report { requests: vec![Request::Call(1, call)], state: State::Working });
+    let room = Request::Write(wardian_protocol::Stream::Stdout, vec![0; 200].into());
+    let show = encode(&Report { requests: vec![room], state: State::Done(Outcome::Exited(0)) });
+    // The answer is received into the output of the second report.
+    let (show_at, answer_at) = (1024 + ask.len(), 1024 + ask.len() + 10);
+    let body = format!(
+        "(if (i32.load (i32.const 0))
+           (then (call $receive (i32.const {answer_at}) (local.get $length)) (call $send (i32.const {show_at}) (i32.const {})))
+           (else (call $send (i32.const 1024) (i32.const {}))))",
+        show.len(),
+        ask.len()
+    );
+    let builder = SandboxBuilder::default().mount(Mount::host(root.path().join("m"), "/m").deny(".env"));
+    let output = run_guest(builder, &[ask, show].concat(), &body);
+    assert!(output.stdout_text().contains("PLAIN") && !output.stdout_text().contains("SECRET"), "{output:?}");
+}
+
+#[test]
 fn a_guest_that_breaks_the_protocol_is_discarded() {
     let working = encode(&Report { requests: Vec::new(), state: State::Working });
     let send = "(call $send (i32.const 1024) (i32.const 2))";
