@@ -1,8 +1,11 @@
 //! Snapshots and recordings whose checksums are right, as anyone can make them when there is no key.
 
+use std::sync::mpsc;
+use std::time::Duration;
+
 use fuzz_harness::fields;
 use serde_json::Value;
-use wardian::{Allow, Sandbox, Tool, ToolError};
+use wardian::{Allow, Cancel, Sandbox, Script, Tool, ToolError};
 
 use crate::stand_in;
 
@@ -44,5 +47,17 @@ pub fn forged(input: &[u8]) {
     let Ok(mut sandbox) = builder.restore(&snapshot) else { return };
     drop((sandbox.snapshot(), sandbox.fork().and_then(|mut fork| fork.abort())));
     sandbox.waiting().iter().for_each(|call| drop(sandbox.approve(&call.id)));
-    drop((sandbox.resume(), sandbox.hibernate(), sandbox.run("")));
+    resume_briefly(&mut sandbox);
+    drop((sandbox.hibernate(), sandbox.run("")));
+}
+
+/// A saved run brings its own deadline, and may honestly wait until then.
+fn resume_briefly(sandbox: &mut Sandbox) {
+    let (cancel, (_running, ended)) = (Cancel::default(), mpsc::channel::<()>());
+    let script = Script::resume().cancel_with(&cancel);
+    std::thread::spawn(move || {
+        let _ = ended.recv_timeout(Duration::from_millis(100));
+        cancel.cancel();
+    });
+    drop(sandbox.run(script));
 }
