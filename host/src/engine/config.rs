@@ -9,6 +9,7 @@ const MIB: usize = 1 << 20;
 /// The guest watches its own stack, in linear memory. Native frames can be several times larger.
 const WASM_STACK: usize = 14 * MIB;
 /// What the guard regions for one memory take, with room for the rest of the process.
+#[cfg(unix)]
 const ADDRESS_SPACE_FOR_GUARDS: u64 = 16 << 30;
 
 fn base() -> Config {
