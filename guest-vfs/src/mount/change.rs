@@ -141,6 +141,8 @@ impl Node {
     fn take_over(&self, mounted: &Mounted, keeps_content: bool) -> Result<()> {
         let path = mounted.path.borrow().clone();
         self.claim_path(&mounted.mount, path, || {
+            // The copy must be of the version that the host has just named, not of one fetched ahead.
+            self.shared.read_ahead.take();
             let copy = if keeps_content { self.fetch_content(mounted)? } else { Default::default() };
             self.settle_copy(mounted, Some(copy), true);
             Ok(())

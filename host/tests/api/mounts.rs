@@ -395,3 +395,22 @@ fn files_that_are_fetched_ahead_are_never_stale_hidden_or_mixed_up() {
     }
     assert_eq!(log.items().iter().filter(|line| line.contains(r#""operation":"read""#)).count(), 25);
 }
+
+#[test]
+fn an_overlay_copies_a_file_as_it_is_now_even_if_it_was_fetched_ahead() {
+    struct EditOnOutput(std::path::PathBuf);
+    impl std::io::Write for EditOnOutput {
+        fn write(&mut self, data: &[u8]) -> std::io::Result<usize> {
+            std::fs::write(&self.0, "new\n").map(|()| data.len())
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let names: Vec<_> = (10..40).map(|n| format!("d/{n}")).collect();
+    let root = tree(&Vec::from_iter(names.iter().map(|name| (name.as_str(), "old\n"))));
+    let mut sandbox = mounted(&root, Mode::Overlay).build().unwrap();
+    let script = wardian::Script::sh("cat d/1* > /dev/null; echo edit; sleep 0.01; echo more >> d/20");
+    sandbox.run(script.stdout_to(EditOnOutput(root.path().join("d/20")))).unwrap();
+    assert_eq!(stdout(&mut sandbox, "cat d/20"), "new\nmore\n");
+}
