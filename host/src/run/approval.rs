@@ -75,6 +75,12 @@ impl Progress {
         }
     }
 
+    pub fn forget_approvals(&mut self) {
+        for asked in &mut self.asked {
+            asked.approved.take_if(|approved| *approved);
+        }
+    }
+
     pub fn unanswered(&self) -> impl Iterator<Item = &WaitingCall> {
         self.asked.iter().filter(|asked| asked.approved.is_none()).map(|asked| &asked.call)
     }

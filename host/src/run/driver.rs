@@ -56,7 +56,7 @@ pub(super) enum Ending {
 pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Output> {
     let Script { work, name, args, timeout, stdin, stdout, stderr, cancel, record } = script;
     let setup = sandbox.setup.clone();
-    let (ticker, since) = (setup.engine.ticker()?, Instant::now());
+    let ticker = setup.engine.ticker()?;
     let is_new = matches!(work, Work::Start { .. });
     match (&sandbox.paused, is_new) {
         (Some(_), true) => return Err(Error::Waiting),
@@ -69,6 +69,8 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
             sandbox.state.revive(&setup).await?;
         }
     }
+    // Bringing a saved guest back is not the script's time.
+    let since = Instant::now();
     let recording = record.map(|sink| Recording::start(&mut sandbox.state, sink)).transpose()?;
     let Paused { progress, stdin, is_forked } = sandbox.paused.take().unwrap_or_else(|| Paused {
         progress: Progress { timeout: timeout.unwrap_or(setup.limits.timeout), ..Progress::default() },
@@ -97,7 +99,10 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
     }
     match work {
         Work::Start { language, code } => driver.start(language, code, name, args)?,
-        Work::Resume => _ = driver.record(&audit::Event::RunResumed),
+        Work::Resume => {
+            driver.record(&audit::Event::RunResumed);
+            driver.check_time();
+        }
         Work::Abort => driver.halt(Stop::Cancelled),
     }
     let earlier_output = driver.progress.usage.output;

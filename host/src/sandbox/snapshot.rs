@@ -33,6 +33,17 @@ pub(crate) struct Header {
     pub suspended: Option<Suspended>,
 }
 
+impl Header {
+    /// False for counts that no run could reach, and that going on would overflow.
+    fn has_room_to_count(&self) -> bool {
+        let counts = self.suspended.iter().flat_map(|Suspended { progress, .. }| {
+            let Progress { elapsed, usage, effects, .. } = progress;
+            [elapsed.as_secs(), usage.compute.as_secs(), usage.output, usage.tool_calls, usage.requests, effects.total]
+        });
+        counts.chain([self.monotonic.as_secs()]).all(|count| count < 1 << 62)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Suspended {
     pub progress: Progress,
@@ -53,7 +64,8 @@ impl Saved {
     }
 
     pub fn header(&self) -> Result<Header> {
-        self.0.get("header").and_then(|json| serde_json::from_slice(json).ok()).ok_or_else(|| damaged("header"))
+        let header = self.0.get("header").and_then(|json| serde_json::from_slice(json).ok());
+        header.filter(Header::has_room_to_count).ok_or_else(|| damaged("header"))
     }
 
     pub(super) fn put_checkpoint(&mut self, name: &str, checkpoint: Checkpoint) {
@@ -175,11 +187,19 @@ impl SandboxBuilder {
     ///
     /// If it had budgets or waiting calls, the builder needs the ledger that it was made under:
     /// see [`SandboxBuilder::policy`], [`SandboxBuilder::ledger`] and [`SandboxBuilder::accept_new_ledger`].
+    ///
+    /// Without a [`SandboxBuilder::snapshot_key`], calls that were approved but not yet made wait again.
     pub fn restore(&self, snapshot: &[u8]) -> Result<Sandbox> {
         let sandbox = self.build()?;
         let parts =
             container::unpack(MAGIC, snapshot, sandbox.setup.snapshot_key.as_ref(), max_saved_size(&self.limits));
-        self.load(sandbox, Saved(parts.map_err(|why| Error::Stored(format!("the snapshot is refused: {why}")))?))
+        let parts = parts.map_err(|why| Error::Stored(format!("the snapshot is refused: {why}")))?;
+        let mut sandbox = self.load(sandbox, Saved(parts))?;
+        // Anyone who could write these bytes could have written a "yes" into them.
+        if let (Some(paused), None) = (&mut sandbox.paused, &sandbox.setup.snapshot_key) {
+            paused.progress.forget_approvals();
+        }
+        Ok(sandbox)
     }
 
     pub(crate) fn load(&self, mut sandbox: Sandbox, mut saved: Saved) -> Result<Sandbox> {
@@ -208,5 +228,25 @@ impl SandboxBuilder {
         block_on(sandbox.state.revive(&setup))?;
         sandbox.state.rest();
         Ok(sandbox)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_whose_counts_would_overflow_is_refused() {
+        let is_read = |change: fn(&mut Progress)| {
+            let mut progress = Progress::default();
+            change(&mut progress);
+            let suspended = Some(Suspended { progress, stdin_is_whole: true });
+            let header = Header { ledger_mark: None, monotonic: Duration::ZERO, seeds_drawn: 0, suspended };
+            Saved([("header".into(), serde_json::to_vec(&header).unwrap())].into()).header().is_ok()
+        };
+        assert!(is_read(|progress| progress.timeout = Duration::MAX));
+        assert!(!is_read(|progress| progress.elapsed = Duration::MAX));
+        assert!(!is_read(|progress| progress.usage.compute = Duration::MAX));
+        assert!(!is_read(|progress| progress.effects.total = u64::MAX));
     }
 }

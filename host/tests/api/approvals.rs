@@ -74,6 +74,29 @@ fn old_bytes_and_forks_approve_nothing_twice() {
 }
 
 #[test]
+fn only_an_authenticated_snapshot_carries_an_approval() {
+    for (is_keyed, status) in [(true, 0), (false, 75)] {
+        let builder = asking().0.accept_new_ledger();
+        let builder = if is_keyed { builder.snapshot_key(b"a secret that only this test knows") } else { builder };
+        let mut sandbox = builder.build().unwrap();
+        let call = sandbox.run("tool pay --amount 20").unwrap().waiting.remove(0).id;
+        sandbox.approve(&call).unwrap();
+        assert_eq!(builder.restore(&sandbox.snapshot().unwrap()).unwrap().resume().unwrap().status, status);
+    }
+}
+
+#[test]
+fn a_resume_that_is_already_cancelled_makes_no_call() {
+    let ((builder, paid), cancel) = (asking(), wardian::Cancel::new());
+    let mut sandbox = builder.build().unwrap();
+    let call = sandbox.run("tool pay --amount 20").unwrap().waiting.remove(0).id;
+    sandbox.approve(&call).unwrap();
+    cancel.cancel();
+    assert_eq!(sandbox.run(Script::resume().cancel_with(&cancel)).unwrap().stop, Some(Stop::Cancelled));
+    assert!(paid.items().is_empty());
+}
+
+#[test]
 fn a_callback_answers_and_its_time_is_not_the_scripts() {
     let (builder, paid) = asking();
     let slow = |call: &wardian::WaitingCall| {
