@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use wardian_protocol::{Answer, CallId, Event, Outcome, Refusal, RefusalKind, Run, State};
 
 use super::ending::Streams;
-use super::{Cancel, Input, Output, Paused, Progress, Script, Stop, Work};
+use super::{Backlog, Cancel, Input, Output, Paused, Progress, Script, Stop, Work};
 use crate::audit::{self, Objection};
 use crate::machine::Trap;
 use crate::sandbox::Recording;
@@ -167,7 +167,11 @@ impl Driver<'_> {
             self.check_time();
         }
         let report = report?;
-        report.requests.into_iter().for_each(|request| self.serve(request));
+        let mut backlog = Backlog::new(self.sandbox.setup.limits.memory);
+        for request in report.requests {
+            self.serve(request);
+            backlog.admit(&self.events)?;
+        }
         Ok(report.state)
     }
 

@@ -1,6 +1,7 @@
 //! One run: what goes in, the loop that serves the guest, and what comes out.
 
 mod approval;
+mod backlog;
 mod cancel;
 mod driver;
 mod effects;
@@ -13,6 +14,7 @@ mod tool_calls;
 
 pub use approval::WaitingCall;
 pub(crate) use approval::{Approver, Paused, Progress};
+pub(crate) use backlog::Backlog;
 pub use cancel::Cancel;
 pub(crate) use driver::drive;
 pub use effects::{Effect, EffectOutcome};

@@ -7,6 +7,7 @@ use wardian_protocol::{ByteBuf, Call, Event, Outcome, Refusal, RefusalKind, Requ
 
 use super::Sandbox;
 use crate::machine::Trap;
+use crate::run::Backlog;
 use crate::{Error, Result};
 
 const MIN_TIME: Duration = Duration::from_secs(60);
@@ -54,7 +55,11 @@ impl Sandbox {
             let report =
                 self.state.step(events, &mut || started.elapsed() > patience).await.map_err(Failure::Trapped)?;
             events = Vec::new();
+            let mut backlog = Backlog::new(self.setup.limits.memory);
             for request in report.requests {
+                if started.elapsed() > patience {
+                    return Err(Failure::Trapped(Trap::Interrupted));
+                }
                 match request {
                     Request::Write(Stream::Stdout, data) => written.extend_from_slice(&data),
                     Request::Write(Stream::Stderr, data) => complaint = data.into_vec(),
@@ -64,6 +69,7 @@ impl Sandbox {
                     Request::Call(id, call) => events.push(Event::Answer(id, self.answer_for_embedder(call))),
                     Request::Abandon(_) | Request::Trace(..) => {}
                 }
+                backlog.admit(&events).map_err(Failure::Trapped)?;
             }
             // A value has no honest reason to outgrow the memory that it came from.
             if written.len() as u64 > self.setup.limits.memory.saturating_mul(2) {

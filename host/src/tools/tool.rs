@@ -111,8 +111,8 @@ impl Tool {
         handler: impl Fn(ToolCall) -> Result<Value, ToolError> + Send + Sync + 'static,
     ) -> Self {
         let handler = Arc::new(handler);
-        Self::from_call(name, move |call| {
-            let (handler, permit) = (handler.clone(), call.permit.clone());
+        Self::from_call(name, move |mut call| {
+            let (handler, permit) = (handler.clone(), std::mem::take(&mut call.permit));
             let job = workers::spawn(move || {
                 let _permit = permit;
                 handler(call)

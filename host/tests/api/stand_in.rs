@@ -69,6 +69,19 @@ fn no_more_calls_start_than_may_be_pending() {
 }
 
 #[test]
+fn answers_are_not_piled_up_past_what_the_guest_could_take() {
+    let root = tree(&[("big", &"x".repeat(4 << 20))]);
+    let builder = SandboxBuilder::default().mount(Mount::host(root.path(), "/m"));
+    let read = || Call::Mount {
+        point: b"/m".to_vec().into(),
+        path: b"big".to_vec().into(),
+        operation: Operation::Read { offset: 0, length: 4 << 20 },
+    };
+    let output = send_calls(builder.limits(|limits| limits.memory = 16 << 20), (0..100).map(|_| read()));
+    assert_eq!(output.stop, Some(Stop::Limit("memory")));
+}
+
+#[test]
 fn mounts_hold_against_paths_that_our_guest_would_never_send() {
     let root = tree(&[
         ("outside", "safe"),

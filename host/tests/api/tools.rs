@@ -211,3 +211,13 @@ fn a_check_finds_certain_faults_and_runs_nothing() {
     assert!(!sandbox.check(Language::Shell, "pythn x").unwrap().passes());
     assert!(charged.items().is_empty() && sandbox.list_directory("/workspace").unwrap().is_empty());
 }
+
+#[test]
+fn a_blocking_handler_that_outlives_its_run_counts_once() {
+    let gate = std::sync::Arc::new(std::sync::RwLock::new(()));
+    let (_shut, behind) = (gate.write().unwrap(), gate.clone());
+    let stuck = Tool::from_blocking_call("stuck", move |call| Ok((behind.read().map(drop), call).1.arguments));
+    let builder = with_pay().0.tool(stuck).allow(Allow::new("*")).limits(|limits| limits.pending_calls = 4);
+    let mut sandbox = builder.build().unwrap();
+    stdout(&mut sandbox, "for i in 1 2 3 4 5 6; do timeout 0.02 tool stuck; done; tool pay");
+}
