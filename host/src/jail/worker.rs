@@ -16,8 +16,11 @@ use crate::threads::{TICK, block_on};
 
 /// A worker that goes this long without reporting a tick is taken to have had one.
 const SILENCE: Duration = Duration::from_millis(50);
-/// For work that no run's deadline covers. The longest is compiling a guest.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIME_TO_COMPILE: Duration = Duration::from_secs(300);
+const MEMORY_TO_COMPILE: u64 = 4 << 30;
+/// For other work that no run's deadline covers, with a second more for each [`SLOWEST_COPY`] bytes of memory.
+const PATIENCE: Duration = Duration::from_secs(10);
+const SLOWEST_COPY: u64 = 32 << 20;
 const MAX_MESSAGE: u64 = 64 << 10;
 /// What a worker may allocate beyond its guest's memory and three copies of it, for images and reports.
 const OWN_MEMORY: u64 = 1 << 30;
@@ -31,27 +34,34 @@ pub(crate) struct Worker {
     has_stack: bool,
     /// An order is unfinished or has failed.
     is_broken: bool,
+    marks: Marks,
+}
+
+/// Kept from one order to the next, or a worker could outlast a deadline by answering each one quickly.
+#[derive(Clone, Copy)]
+struct Marks {
+    last_tick: Instant,
+    last_yield: Instant,
 }
 
 /// Shares the thread, and gives up when told to, as a guest in this process would.
 struct Pace<'a> {
     must_end: MustEnd<'a>,
-    last_tick: Instant,
-    last_yield: Instant,
+    marks: Marks,
 }
 
 impl Pace<'_> {
     async fn keep(&mut self, has_ticked: bool) -> Result<(), Fault> {
         let now = Instant::now();
-        if has_ticked || now - self.last_tick >= SILENCE {
-            self.last_tick = now;
+        if has_ticked || now - self.marks.last_tick >= SILENCE {
+            self.marks.last_tick = now;
             if (self.must_end)() {
                 return Err(Fault::Interrupted);
             }
         }
-        if has_ticked || now - self.last_yield >= TICK {
+        if has_ticked || now - self.marks.last_yield >= TICK {
             yield_now().await;
-            self.last_yield = Instant::now();
+            self.marks.last_yield = Instant::now();
         }
         Ok(())
     }
@@ -78,17 +88,21 @@ impl Pace<'_> {
 impl Worker {
     pub(super) fn new(child: Child, socket: UnixStream) -> io::Result<Self> {
         let (socket, parent, link) = (BufReader::new(socket), std::process::id(), Link::for_initializing());
-        let worker = Self { child, socket, parent, link, has_stack: false, is_broken: false };
+        let marks = Marks { last_tick: Instant::now(), last_yield: Instant::now() };
+        let worker = Self { child, socket, parent, link, has_stack: false, is_broken: false, marks };
         worker.socket.get_ref().set_read_timeout(Some(TICK))?;
         worker.socket.get_ref().set_write_timeout(Some(TICK))?;
         // A core file would put a tenant's data on the disk.
         worker.limit(Resource::Core, 0)?;
+        worker.limit(Resource::Data, MEMORY_TO_COMPILE)?;
         Ok(worker)
     }
 
+    /// Sets the soft limit, which the parent can raise again. The worker's filter lets it change neither.
     fn limit(&self, resource: Resource, most: u64) -> io::Result<()> {
-        let most = Some(getrlimit(resource).current.map_or(most, |inherited| inherited.min(most)));
-        Ok(prlimit(Some(Pid::from_child(&self.child)), resource, Rlimit { current: most, maximum: most }).map(drop)?)
+        let Rlimit { current, maximum } = getrlimit(resource);
+        let current = Some(current.map_or(most, |inherited| inherited.min(most)));
+        Ok(prlimit(Some(Pid::from_child(&self.child)), resource, Rlimit { current, maximum }).map(drop)?)
     }
 
     pub(super) async fn prepare(&mut self, wasm: &[u8]) -> Result<(), Fault> {
@@ -124,12 +138,22 @@ impl Worker {
     }
 
     async fn order_patiently(&mut self, order: &Order, data: &[u8]) -> Result<Vec<u8>, Fault> {
+        let patience = match order {
+            Order::Prepare { .. } => TIME_TO_COMPILE,
+            _ => PATIENCE + Duration::from_secs(lock(&self.link).memory_size.max(data.len() as u64) / SLOWEST_COPY),
+        };
         let started = Instant::now();
-        self.order(order, data, &mut || started.elapsed() > PATIENCE).await
+        self.order(order, data, &mut || started.elapsed() > patience).await
     }
 
     async fn order(&mut self, order: &Order, data: &[u8], must_end: MustEnd<'_>) -> Result<Vec<u8>, Fault> {
-        let pace = &mut Pace { must_end, last_tick: Instant::now(), last_yield: Instant::now() };
+        let mut pace = Pace { must_end, marks: self.marks };
+        let result = self.converse(order, data, &mut pace).await;
+        self.marks = pace.marks;
+        result
+    }
+
+    async fn converse(&mut self, order: &Order, data: &[u8], pace: &mut Pace<'_>) -> Result<Vec<u8>, Fault> {
         self.is_broken = true;
         self.send(order, data, pace).await?;
         loop {

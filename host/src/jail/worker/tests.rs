@@ -32,6 +32,19 @@ fn a_worker_cannot_outlast_the_deadline() {
 }
 
 #[test]
+fn a_worker_cannot_outlast_the_deadline_by_finishing_every_step_at_once() {
+    let (ours, mut theirs) = UnixStream::pair().unwrap();
+    let mut worker = Worker::new(Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(), ours).unwrap();
+    let done = frame::encode(&Reply::Done { has_stack: false }, &[]).0;
+    let mut step = || {
+        std::thread::sleep(SILENCE / 10);
+        theirs.write_all(&done).unwrap();
+        block_on(worker.step(b"", &mut || true))
+    };
+    assert!((0..20).any(|_| matches!(step(), Err(Fault::Interrupted))));
+}
+
+#[test]
 fn a_reply_that_is_too_long_or_makes_no_sense_is_refused() {
     let lengths = |message: u64, data: u64| [message.to_le_bytes(), data.to_le_bytes()].concat();
     for bytes in [lengths(u64::MAX, 0), lengths(1, 2 << 20), lengths(0, 0), [lengths(1, 0), vec![99]].concat()] {
