@@ -11,13 +11,15 @@ pub(crate) struct Layer {
     pub scope: String,
     pub grants: Vec<Grant>,
     pub expires: Option<SystemTime>,
+    /// A token's holder added it, and can make any number like it.
+    pub is_holders: bool,
     /// The grants' indexes, by the segments that their patterns start with.
     by_prefix: HashMap<String, Vec<usize>>,
 }
 
 impl Layer {
     pub fn new(scope: String, allows: &[Allow], expires: Option<SystemTime>) -> Result<Self, InvalidRule> {
-        let mut layer = Self { scope, grants: Vec::new(), expires, by_prefix: HashMap::new() };
+        let mut layer = Self { scope, grants: Vec::new(), expires, is_holders: false, by_prefix: HashMap::new() };
         let mut repeats = HashMap::<String, usize>::new();
         for (index, allow) in allows.iter().enumerate() {
             let at_index = |error| InvalidRule { grant: Some(index), ..error };

@@ -99,7 +99,8 @@ impl Policy {
     ///
     /// `name` identifies it in the ledger: narrowing again under the same name refills nothing.
     pub fn narrow(&self, name: &str, grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
-        let Some(parent) = self.layers.last() else { return Ok(self.clone()) };
+        // Otherwise a token's holder could refill these budgets by adding a link.
+        let Some(parent) = self.layers.iter().rfind(|layer| !layer.is_holders) else { return Ok(self.clone()) };
         let layer = Layer::new(format!("{}>{name:?}", parent.scope), &Vec::from_iter(grants), None)?;
         Ok(self.clone().with_layer(layer))
     }
@@ -179,9 +180,15 @@ impl Policy {
         if self.layers.iter().any(|layer| layer.expires.is_some_and(|expires| expires <= request.now)) {
             return Err(deny(Reason::Expired, "the token that granted it has expired"));
         }
-        let mut exhausted: Vec<(usize, &Grant, Objection)> = Vec::new();
+        let admits = |grant: &&Grant| grant.admits(request.arguments);
+        let mut untried = Vec::from_iter(self.layers.iter().map(|layer| layer.matching(request.tool).filter(admits)));
+        let mut next = |layer: usize, exhausted: &mut Vec<_>| {
+            untried[layer].next().ok_or_else(|| self.denial_by(layer, request, std::mem::take(exhausted)))
+        };
+        let mut exhausted = Vec::new();
+        let mut chosen =
+            (0..self.layers.len()).map(|layer| next(layer, &mut exhausted)).collect::<Result<Vec<_>, _>>()?;
         loop {
-            let chosen = self.choose(request, &mut exhausted)?;
             let asking = chosen.iter().find(|grant| grant.ask && request.approval.is_none());
             let (charges, purposes) = self.charges(request, &chosen);
             let shortfall = if spend && asking.is_none() {
@@ -201,34 +208,18 @@ impl Policy {
                 Purpose::Revocation => return Err(deny(Reason::Revoked, "the grant has been revoked")),
                 Purpose::Approval => return Err(deny(Reason::ApprovalUsed, "it has been approved or denied before")),
                 Purpose::Budget { layer, grant, budget } => {
-                    exhausted.push((layer, grant, grant.exhaustion(&grant.budgets[budget], spent, request.arguments)));
+                    exhausted.push((layer, grant.exhaustion(&grant.budgets[budget], spent, request.arguments)));
+                    chosen[layer] = next(layer, &mut exhausted)?;
                 }
             }
         }
     }
 
-    /// The first grant of each layer that admits the call and is not known to be exhausted.
-    fn choose<'a>(
-        &'a self,
-        request: &Request,
-        exhausted: &mut Vec<(usize, &'a Grant, Objection)>,
-    ) -> Result<Vec<&'a Grant>, Denial> {
-        let mut chosen = Vec::with_capacity(self.layers.len());
-        for (depth, layer) in self.layers.iter().enumerate() {
-            let is_exhausted = |grant| exhausted.iter().any(|(_, spent, _)| std::ptr::eq(*spent, grant));
-            let Some(grant) =
-                layer.matching(request.tool).find(|grant| grant.admits(request.arguments) && !is_exhausted(*grant))
-            else {
-                let spent = exhausted.drain(..).filter(|(layer, ..)| *layer == depth).map(|(.., objection)| objection);
-                let unfit = layer.matching(request.tool).filter(|grant| !grant.admits(request.arguments));
-                return Err(Denial::new(
-                    request.tool,
-                    spent.chain(unfit.map(|grant| grant.objection(request.arguments))),
-                ));
-            };
-            chosen.push(grant);
-        }
-        Ok(chosen)
+    /// Why no grant of `layer` is left: those that are exhausted, then those that do not admit the call.
+    fn denial_by(&self, layer: usize, request: &Request, exhausted: Vec<(usize, Objection)>) -> Denial {
+        let spent = exhausted.into_iter().filter(|(depth, _)| *depth == layer).map(|(_, objection)| objection);
+        let unfit = self.layers[layer].matching(request.tool).filter(|grant| !grant.admits(request.arguments));
+        Denial::new(request.tool, spent.chain(unfit.map(|grant| grant.objection(request.arguments))))
     }
 
     fn charges<'a>(&self, request: &Request, chosen: &[&'a Grant]) -> (Vec<Charge>, Vec<Purpose<'a>>) {

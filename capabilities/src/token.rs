@@ -13,6 +13,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::layer::Layer;
@@ -22,6 +23,9 @@ const PREFIX: &str = "wardian1.";
 const SIGNING_CONTEXT: &[u8] = b"wardian token 1\0";
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_LINKS: usize = 32;
+/// A holder chooses what is in a token, and the verifier pays for compiling and applying it.
+const MAX_WEIGHT: usize = 10_000;
+const WEIGHT_OF_A_REGEX: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -125,6 +129,16 @@ fn signed_bytes(previous: &[u8], json: &[u8], next_key: &[u8; 32]) -> Vec<u8> {
     [SIGNING_CONTEXT, &Sha256::digest(previous), next_key, json].concat()
 }
 
+fn weight(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(fields) => {
+            usize::from(fields.contains_key("matches")) * WEIGHT_OF_A_REGEX + fields.values().map(weight).sum::<usize>()
+        }
+        _ => 0,
+    }
+}
+
 impl Token {
     /// `next` must be a new random key, used for nothing else.
     pub fn issue(issuer: &SecretKey, link: &Link, next: SecretKey) -> Result<Self, TokenError> {
@@ -133,7 +147,6 @@ impl Token {
 
     /// A token for the calls that both this one and `link` allow. `next` is as for [`Token::issue`].
     pub fn narrow(&self, link: &Link, next: SecretKey) -> Result<Self, TokenError> {
-        link.layer(String::new())?;
         if self.links.len() >= MAX_LINKS {
             return Err(TokenError::Malformed("it has too many links"));
         }
@@ -142,7 +155,11 @@ impl Token {
         let previous = self.links.last().map_or(&self.issuer.0[..], |last| &last.signature);
         let signature = self.holder.0.sign(&signed_bytes(previous, &json, &next_key)).to_bytes();
         let links = self.links.iter().cloned().chain([SignedLink { json, next_key, signature }]).collect();
-        Ok(Self { issuer: self.issuer, links, holder: next })
+        // What a verifier would refuse is refused now.
+        let token: Self = Self { issuer: self.issuer, links, holder: next }.to_string().parse()?;
+        token.links()?;
+        link.layer(String::new())?;
+        Ok(token)
     }
 
     pub fn issuer(&self) -> PublicKey {
@@ -161,6 +178,10 @@ impl Token {
         }
         if self.holder.public_key().0 != key {
             return Err(TokenError::Altered);
+        }
+        let weigh = |link: &SignedLink| serde_json::from_slice(&link.json).as_ref().map_or(0, weight);
+        if self.links.iter().map(weigh).sum::<usize>() > MAX_WEIGHT {
+            return Err(TokenError::Malformed("its grants have over 10,000 values, counting 100 for each `matches`"));
         }
         let read = |link: &SignedLink| serde_json::from_slice(&link.json);
         self.links
@@ -184,7 +205,8 @@ impl Token {
         }
         let mut policy = Policy::default().with_ledger(ledger);
         for (link, signed) in links.iter().zip(&self.links) {
-            let layer = link.layer(format!("token:{}", hex(&Sha256::digest(signed.signature)[..16])))?;
+            let mut layer = link.layer(format!("token:{}", hex(&Sha256::digest(signed.signature)[..16])))?;
+            layer.is_holders = !policy.layers.is_empty();
             if layer.expires.is_some_and(|expires| expires <= now) {
                 return Err(TokenError::Expired);
             }

@@ -251,6 +251,34 @@ fn a_token_allows_exactly_what_all_its_links_do() {
 }
 
 #[test]
+fn a_holder_cannot_refill_the_budgets_that_a_verifier_adds() {
+    let ((wide, narrow), ledger) = (tokens(), Arc::new(MemoryLedger::default()));
+    let pay = |token: Token| {
+        let policy = token.verify(&[key(1).public_key()], at(0), ledger.clone()).unwrap();
+        reason(&policy.narrow("verifier", [Allow::new("pay").max_calls(1)]).unwrap(), json!({ "x": 60 }))
+    };
+    assert_eq!([wide, narrow].map(pay), [None, Some(Reason::Budget)]);
+}
+
+#[test]
+fn a_token_cannot_be_made_costly_to_verify() {
+    let narrow = |allow: Allow, count| tokens().0.narrow(&Link::new(vec![allow; count], at(100)), key(3));
+    let regex = Allow::new("pay").when("x", json!({ "matches": "a+" }));
+    assert!(narrow(regex.clone(), 50).is_ok());
+    let huge = Allow::new("pay").when("x", "y".repeat(1 << 20));
+    for (allow, count) in [(regex, 100), (Allow::new("pay"), 10_000), (huge, 1)] {
+        assert!(matches!(narrow(allow, count), Err(TokenError::Malformed(_))), "{count}");
+    }
+}
+
+#[test]
+fn a_call_falls_through_any_number_of_spent_grants() {
+    let spent = vec![Allow::new("pay").max_calls(0); 5000];
+    let policy = Policy::new(spent.into_iter().chain([Allow::new("pay").max_calls(1)])).unwrap();
+    assert_eq!([(); 2].map(|()| reason(&policy, json!({}))), [None, Some(Reason::Budget)]);
+}
+
+#[test]
 fn each_bad_token_is_refused_for_its_own_reason() {
     let text = tokens().1.to_string();
     assert!(verify(&format!("\u{feff}{text}\r\n"), 99).is_ok());
