@@ -57,11 +57,18 @@ fn has_credentials(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
-/// Whether a server that decodes `path` twice, or drops `;parameters`, would find a `..` in it.
+/// Whether a server that decodes `path` again and again, or drops `;parameters`, might find a `..` in it.
 fn may_climb(path: &str) -> bool {
-    let once = percent_decode_str(path).decode_utf8_lossy();
-    let twice = percent_decode_str(&once).decode_utf8_lossy();
-    twice.split(['/', '\\']).any(|segment| segment.split([';', '\0']).next() == Some(".."))
+    const MAX_DECODINGS: usize = 8;
+    let mut path = path.to_owned();
+    for _ in 0..=MAX_DECODINGS {
+        let decoded = percent_decode_str(&path).decode_utf8_lossy().into_owned();
+        if decoded == path {
+            return path.split(['/', '\\']).any(|segment| segment.split([';', '\0']).next() == Some(".."));
+        }
+        path = decoded;
+    }
+    true
 }
 
 impl fmt::Display for UrlScope {

@@ -38,6 +38,9 @@ fn sorts(test: Value, passing: Value, failing: Value) {
 fn a_value_of_another_type_never_passes() {
     sorts(json!("<=100"), json!([100, -5, 99.5]), json!(["5", true, null, [5], { "a": 5 }, 100.5]));
     sorts(json!("!=5"), json!([4, 5.5]), json!([5, 5.0, "5", [5], null]));
+    sorts(json!({ "not_in": [5, null] }), json!([4]), json!([5, null, "5", [5]]));
+    sorts(json!("!=null"), json!([4, "a"]), json!([null]));
+    sorts(json!("!= \"root\""), json!(["user"]), json!(["root"]));
     sorts(json!(["USD", 1]), json!(["USD", 1.0]), json!(["usd", ["USD"], true, "1"]));
     sorts(json!("startswith:1"), json!(["12"]), json!([12, ["1"]]));
     assert_eq!(
@@ -85,6 +88,7 @@ fn containment_is_not_a_prefix() {
             "https://api.example.com/v1/%2e%2e/admin",
             "https://api.example.com/v1/..%2fadmin",
             "https://api.example.com/v1/%252e%252e/x",
+            "https://api.example.com/v1/%25252e%25252e/x",
             "https://api.example.com/v1/..;/x",
             "https://api.example.com\\@evil.test/v1",
         ]),
@@ -113,7 +117,7 @@ fn paths_reach_into_objects_and_lists() {
 
 #[test]
 fn a_rule_that_cannot_be_applied_is_an_error() {
-    let tests = json!(["<= 1,000", "<=abc", {}, [], { "lte": 5 }, { "le": "5" }, { "matches": "a)|(b" }, { "inside": "data" }, { "url": "example.com" }]);
+    let tests = json!(["<= 1,000", "<=abc", "!= 'root'", "!= [1, 2]", {}, [], { "lte": 5 }, { "le": "5" }, { "matches": "a)|(b" }, { "inside": "data" }, { "url": "example.com" }]);
     for test in tests.as_array().unwrap() {
         assert!(Policy::new([Allow::new("pay").when("x", test.clone())]).is_err(), "{test}");
     }

@@ -36,7 +36,7 @@ impl Test {
             (Self::OneOf(choices), Some(value)) => choices.iter().any(|choice| equal(choice, value)),
             // Otherwise `"5"` or `[5]` would get past "not 5", to a handler that may read it as 5.
             (Self::NoneOf(refused), Some(value)) => {
-                refused.iter().any(|item| item.is_null() || type_name(item) == type_name(value))
+                (refused.iter().all(Value::is_null) || refused.iter().any(|item| type_name(item) == type_name(value)))
                     && !refused.iter().any(|item| equal(item, value))
             }
             (Self::Compare(comparison, bound), Some(Value::Number(number))) => {

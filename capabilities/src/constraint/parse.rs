@@ -81,6 +81,11 @@ impl Test {
                 let operand = operand.trim();
                 let scalar =
                     serde_json::from_str(operand).ok().filter(|value: &Value| !value.is_array() && !value.is_object());
+                // Read as text, `!= 'root'` would let `root` through.
+                if scalar.is_none() && operand.starts_with(['\'', '"', '[', '{']) {
+                    let advice = "write the value bare or in double quotes, or use a table such as { not_in = [...] }";
+                    return Err(InvalidRule::new(format!("{operand} is not one JSON string or number; {advice}")));
+                }
                 Self::named(name, &scalar.unwrap_or_else(|| operand.into()))
             }
         }
