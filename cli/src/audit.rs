@@ -43,7 +43,13 @@ impl Audit {
         let fault = match (wardian::audit::verify(open(file)?), &self) {
             (Err(broken), _) => broken.to_string(),
             (Ok(log), Self::Verify { head: Some(head), .. }) if log.head != *head => {
-                format!("its head is {}, so lines have been added, cut off or rewritten", log.head)
+                match record_with_hash(file, head)? {
+                    Some(number) => format!("it is intact up to that head, record {number}, and has grown since"),
+                    None => format!(
+                        "its head is {}, and no record has that one: it has been cut off or rewritten",
+                        log.head
+                    ),
+                }
             }
             (Ok(log), Self::Verify { .. }) => {
                 return print(format!("{} records, chain intact, head {}\n", log.lines, log.head));
@@ -53,6 +59,13 @@ impl Audit {
         note(format_args!("wardian: {}: {fault}\n", file.display()));
         Ok(1)
     }
+}
+
+/// Only for a log whose chain holds.
+fn record_with_hash(file: &Path, hash: &str) -> Result<Option<usize>> {
+    let ending = format!(",\"hash\":\"{hash}\"}}");
+    let mut records = open(file)?.lines().map_while(std::io::Result::ok).filter(|line| line.contains('{'));
+    Ok(records.position(|line| line.trim_end().ends_with(&ending)).map(|index| index + 1))
 }
 
 fn timeline_entry(line: &str) -> String {

@@ -112,6 +112,10 @@ fn check_explain_audit_and_replay() {
     place.sh("wardian audit verify log").ends(0, "4 records, chain intact");
     place.sh("wardian audit show log").ends(0, "tool=\"pay\" arguments={\"amount\":1} verdict=\"allowed\"");
     place.sh("sed 2d log > cut; wardian audit verify cut").ends(1, "line 2:");
+    let anchor = |line: u8| format!("--head $(sed -n '{line}s/.*\"hash\":\"\\(.*\\)\".*/\\1/p' log)");
+    place.sh(&format!("wardian audit verify log {}", anchor(4))).ends(0, "chain intact");
+    place.sh(&format!("wardian audit verify log {}", anchor(3))).ends(1, "intact up to that head, record 3");
+    place.sh(&format!("sed 4d log > cut; wardian audit verify cut {}", anchor(4))).ends(1, "cut off or rewritten");
 }
 
 #[test]

@@ -87,7 +87,11 @@ impl Chain {
 fn append_to_file(file: &mut File, length: &mut u64, head: &mut Head, fields: Option<&str>) -> io::Result<()> {
     let metadata = file.metadata()?;
     if metadata.is_file() && metadata.len() != *length {
-        *head = read_head(file, metadata.len())?;
+        // Going on from a log that has been cut would mend its chain, and hide the cut.
+        let found = read_head(file, metadata.len())?;
+        if found.lines > head.lines {
+            *head = found;
+        }
         *length = file.metadata()?.len();
     }
     let Some((line, next)) = fields.map(|fields| head.link(fields)) else { return Ok(()) };

@@ -172,9 +172,14 @@ impl Access {
     }
 
     pub fn perform(&self) -> Reply {
+        self.attempt().map_err(errno::as_told)
+    }
+
+    /// Like [`Access::perform`], but tells a hidden file from a missing one, for the record.
+    pub fn attempt(&self) -> Reply {
         self.refusal.map_or(Ok(()), Err)?;
         let (files, path) = (&self.mount.files, &self.path);
-        let unless_hidden = |errno| if errno == REFUSED { errno::NOT_FOUND } else { errno };
+        let unless_hidden = |errno| if errno == REFUSED { errno::HIDDEN } else { errno };
         match &self.operation {
             Operation::Stat => Ok(Value::Entry(self.entry(path).map_err(unless_hidden)?.on_the_wire())),
             Operation::List => {

@@ -7,6 +7,12 @@ pub(crate) const IO: u8 = 5;
 pub(crate) const BUSY: u8 = 16;
 pub(crate) const INVALID: u8 = 22;
 pub(crate) const READ_ONLY: u8 = 30;
+/// A path that turned out to be another name of a hidden file. It never reaches the guest: see [`as_told`].
+pub(crate) const HIDDEN: u8 = 255;
+
+pub(crate) fn as_told(errno: u8) -> u8 {
+    if errno == HIDDEN { NOT_FOUND } else { errno }
+}
 
 const KINDS: [(u8, ErrorKind); 16] = [
     (NOT_FOUND, ErrorKind::NotFound),

@@ -10,6 +10,7 @@ use super::driver::{Completion, Driver, InFlight};
 use super::{Effect, EffectOutcome, Stop};
 use crate::audit::Event;
 use crate::mount;
+use crate::mount::errno::{HIDDEN, as_told};
 use crate::net::{Exchange, Next};
 use crate::threads::workers;
 
@@ -185,7 +186,10 @@ impl Driver<'_> {
             Err(errno) => return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into())),
         };
         if access.is_quick_look() && !self.sandbox.monitor.keeps_records() {
-            return self.answer(guest_id, Ok(encode(&access.perform()).into()));
+            let reply = access.attempt();
+            if reply != Err(HIDDEN) {
+                return self.answer(guest_id, Ok(encode(&reply).into()));
+            }
         }
         let (name, shown) = (access.name(), access.shown_path());
         let (verdict, effect) = (access.verdict(), access.is_effect().then(|| format!("change {shown}")));
@@ -205,17 +209,17 @@ impl Driver<'_> {
             if let Some((id, _)) = effect {
                 driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
             }
-            if verdict == "allowed" && reply == Err(REFUSED) {
+            if verdict == "allowed" && matches!(reply, Err(REFUSED | HIDDEN)) {
                 driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: "denied" });
             }
-            driver.answer(guest_id, Ok(encode(&reply).into()));
+            driver.answer(guest_id, Ok(encode(&reply.map_err(as_told)).into()));
         };
         if access.may_block() {
             let (permit, lost) = (self.sandbox.permit.clone(), Err(mount::errno::IO));
-            let job = workers::spawn(move || (access.perform(), permit).0);
+            let job = workers::spawn(move || (access.attempt(), permit).0);
             self.launch(guest_id, async move { job.await.unwrap_or(lost) }, complete);
         } else {
-            complete(self, guest_id, access.perform());
+            complete(self, guest_id, access.attempt());
         }
     }
 }

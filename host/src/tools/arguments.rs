@@ -8,15 +8,23 @@ use super::Registered;
 const MAX_COMPLAINT: usize = 300;
 /// A value takes about this much host memory once parsed, however short its text.
 const BYTES_PER_VALUE: u64 = 16;
+/// Audit records and snapshots put the arguments a few levels down, and must stay within what JSON readers take.
+const MAX_DEPTH: i64 = 100;
 
 pub(crate) fn parse(json: &[u8], limit: u64) -> Result<Value, String> {
     let too_large = || format!("the arguments are larger than the tool_arguments limit of {}", show_size(limit));
     if json.len() as u64 > limit {
         return Err(too_large());
     }
-    let mut values = 0;
+    let (mut values, mut depth) = (0, 0);
     for text in outside_strings(json) {
-        values += text.iter().filter(|byte| b",[{".contains(byte)).count() as u64;
+        for byte in text {
+            values += u64::from(matches!(byte, b',' | b'[' | b'{'));
+            depth += i64::from(matches!(byte, b'[' | b'{')) - i64::from(matches!(byte, b']' | b'}'));
+            if depth > MAX_DEPTH {
+                return Err(format!("the arguments are nested more than {MAX_DEPTH} deep"));
+            }
+        }
         if let Some(integer) = text.split(|byte| b",:[]{} \t\r\n".contains(byte)).find(|word| would_be_rounded(word)) {
             let integer = String::from_utf8_lossy(&integer[..integer.len().min(40)]);
             return Err(format!(

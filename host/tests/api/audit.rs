@@ -103,3 +103,40 @@ fn an_alert_warns_or_stops_before_the_call_that_sets_it_off() {
     );
     assert_eq!(paid.items(), amounts([1, 2]));
 }
+
+#[test]
+fn arguments_too_deep_to_read_back_from_the_log_are_refused() {
+    let ((audit, log), (builder, paid)) = (audit_log(), with_pay());
+    let mut sandbox = builder.allow(Allow::new("pay")).audit(&audit).build().unwrap();
+    let nest = |depth| Script::js(format!("let a = {{}}; for (let n = 1; n < {depth}; n++) a = {{ a }}; await pay(a)"));
+    stdout(&mut sandbox, nest(100));
+    assert_ends(&sandbox.run(nest(127)).unwrap(), 1, "nested more than 100 deep");
+    assert_eq!(paid.items().len(), 1);
+    assert!(records(&log.items()).iter().any(|record| record["verdict"] == "allowed"));
+}
+
+#[test]
+fn cutting_a_log_that_is_being_written_breaks_its_chain() {
+    let directory = tree(&[]);
+    let path = directory.path().join("log");
+    let mut sandbox = Sandbox::builder().audit(&Audit::to_file(&path).unwrap()).build().unwrap();
+    stdout(&mut sandbox, "true");
+    let earlier = read(&directory, "log");
+    stdout(&mut sandbox, "echo regretted");
+    std::fs::write(&path, earlier).unwrap();
+    stdout(&mut sandbox, "true");
+    assert_eq!(verify(read(&directory, "log").as_bytes()).map_err(|broken| broken.line), Err(3));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_try_at_another_name_of_a_hidden_file_is_a_probe() {
+    let root = tree(&[(".env", "secret")]);
+    std::fs::hard_link(root.path().join(".env"), root.path().join("alias")).unwrap();
+    let builder = Sandbox::builder().mount(wardian::Mount::host(root.path(), "/m").deny(".env"));
+    let mut sandbox = builder.alert(Alert::new(Trigger::Probe, 1, Duration::from_secs(60))).build().unwrap();
+    assert!(sandbox.run("cat /m/missing").unwrap().alerts.is_empty());
+    let output = sandbox.run("cat /m/alias").unwrap();
+    assert_ends(&output, 1, "No such file");
+    assert_eq!(output.alerts.len(), 1);
+}
