@@ -23,7 +23,8 @@ Usage: cargo xtask COMMAND
   portability                       Type-check the host for macOS and Windows
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
   dist                              Build the wheel, the sdist, the command's archive and the crates
-  bench [GROUP...]                  Measure: latency, memory, process, mcp, mounts, workloads
+  bench [GROUP...] [--save FILE] [--against FILE]
+                                    Measure: memory, latency, jail, process, mcp, mounts, workloads
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
   record PATH...                    Take the answers in case files from the real tools
