@@ -113,6 +113,12 @@ fn change_fields(changes: Vec<wardian::mount::Change>) -> Vec<(PathBuf, String, 
 
 #[pymethods]
 impl Sandbox {
+    /// [`Sandbox::start`] with no options, which take longer to read than a short script takes to parse.
+    fn start_plainly(&self, code: &[u8], lang: &str) -> PyResult<Run> {
+        let script = Script::new(lang.parse().or_raise()?, code);
+        Ok(Run::new(self.lease()?, script, Arc::default(), None))
+    }
+
     /// With no code, it resumes the suspended run.
     #[allow(clippy::too_many_arguments, reason = "they are the options of a run")]
     fn start(

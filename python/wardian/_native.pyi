@@ -129,6 +129,7 @@ class Run:
 class Sandbox:
     @property
     def id(self) -> str: ...
+    def start_plainly(self, code: bytes, lang: str) -> Run: ...
     def start(
         self,
         code: bytes | None,

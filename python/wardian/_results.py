@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -56,15 +55,16 @@ _NOTHING_USED = Usage()
 
 
 class _Decoded:
-    """`functools.cached_property`, without the lock that it takes before Python 3.12."""
+    """The text of the attribute whose name ends in `_bytes`. `cached_property` takes a lock before Python 3.12."""
 
-    def __init__(self, decode: Callable[[Any], str]) -> None:
-        self._decode, self.__doc__ = decode, decode.__doc__
+    def __init__(self, name: str, doc: str) -> None:
+        self._name, self._source, self.__doc__ = name, f"{name}_bytes", doc
 
     def __get__(self, result: Result, owner: object = None) -> str:
         if result is None:
             return self
-        text = result.__dict__[self._decode.__name__] = self._decode(result)
+        text: str = getattr(result, self._source).decode("utf-8", "replace")
+        setattr(result, self._name, text)
         return text
 
 
@@ -86,15 +86,8 @@ class Result:
     alerts: tuple[str, ...] = ()
     usage: Usage = _NOTHING_USED
 
-    @_Decoded
-    def stdout(self) -> str:
-        """Standard output, with invalid UTF-8 replaced."""
-        return self.stdout_bytes.decode(errors="replace")
-
-    @_Decoded
-    def stderr(self) -> str:
-        """Standard error, with invalid UTF-8 replaced. It ends with the reason if the run was stopped."""
-        return self.stderr_bytes.decode(errors="replace")
+    stdout = _Decoded("stdout", "Standard output, with invalid UTF-8 replaced.")
+    stderr = _Decoded("stderr", "Standard error, decoded alike. It ends with the reason if the run was stopped.")
 
     @property
     def success(self) -> bool:

@@ -35,7 +35,7 @@ class RunOptions(ResumeOptions, total=False):
 
 def _encode(data: str | bytes) -> bytes:
     if isinstance(data, str):
-        return data.encode(errors="surrogateescape")
+        return data.encode("utf-8", "surrogateescape")
     return data if isinstance(data, bytes) else bytes(memoryview(data))
 
 
@@ -104,7 +104,7 @@ class Sandbox:
             if options:
                 return self._start(turn, _encode(code), lang, **options).finish()
             # Most runs are over at once and call nothing, and so need no driver.
-            run = self._native.start(_encode(code), lang, (), b"", None, (False, False), None, None)
+            run = self._native.start_plainly(_encode(code), lang)
             try:
                 letters, outcome = run.advance()
                 if outcome and not letters:

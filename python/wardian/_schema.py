@@ -174,6 +174,8 @@ def is_plain(hint: Any) -> bool:
 
 def convert(hint: Any, value: Any) -> Any:
     """`value`, which fits the schema of `hint`, as that type."""
+    if type(value) is hint:
+        return value
     hint = _unwrap(hint)
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if hint is int:

@@ -66,8 +66,17 @@ class _Workers:
 
 
 workers = _Workers()
+_process = os.getpid()
+
+
+def _after_fork() -> None:
+    global _process
+    _process = os.getpid()
+    workers.forget()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=workers.forget)
+    os.register_at_fork(after_in_child=_after_fork)
 
 # The turns whose runs called the code that is running now.
 callers: ContextVar[tuple[Turn, ...]] = ContextVar("wardian_callers", default=())
@@ -83,7 +92,7 @@ class Turn:
     __slots__ = ("begin", "loop", "process", "thread")
 
     def __init__(self, loop: AbstractEventLoop | None = None) -> None:
-        self.loop, self.process, self.thread = loop, os.getpid(), threading.get_ident()
+        self.loop, self.process, self.thread = loop, _process, threading.get_ident()
         self.begin: Callable[[], object] | None = None
 
 
@@ -141,4 +150,7 @@ class Turns:
         return turn
 
     def __exit__(self, *_: object) -> None:
-        self.leave(self._queue[0])
+        with self._lock:
+            self._queue.popleft()
+            if self._queue and self._queue[0].begin:
+                self._queue[0].begin()

@@ -97,10 +97,10 @@ class KeywordCall:
         self._hints = {name: hint for name, hint in hints.items() if name != "return" and not is_plain(hint)}
 
     def __call__(self, arguments: dict[str, Any]) -> Any:
-        if not self._hints:
-            return self.function(**arguments)
-        converted = {name: convert(hint, arguments[name]) for name, hint in self._hints.items() if name in arguments}
-        return self.function(**{**arguments, **converted})
+        for name, hint in self._hints.items():
+            if name in arguments and type(arguments[name]) is not hint:
+                arguments = {**arguments, name: convert(hint, arguments[name])}
+        return self.function(**arguments)
 
 
 def read_definition(definition: Mapping[str, Any]) -> tuple[str, str, Schema]:
