@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::Result;
-use crate::chores::{self, cargo, finish, workspace};
+use crate::chores::{cargo, finish, workspace};
 use crate::python::{self, Environment, PACKAGE, target_directory};
 
 const NOTICES: &str = "THIRD-PARTY-NOTICES";
 const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
+const BUILD: [&str; 4] = ["build", "--profile", "shipped", "--locked"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A file that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
@@ -38,13 +39,13 @@ pub fn build() -> Result {
     fs::create_dir_all(&out)?;
     let notices = notices()?;
     let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
-    chores::build()?;
-    let program = target_directory()?.join(format!("release/wardian{EXE_SUFFIX}"));
+    finish(&mut cargo(&BUILD))?;
+    let program = target_directory()?.join(format!("shipped/wardian{EXE_SUFFIX}"));
     let precompiled = precompile_into_package(&program)?;
     archive(&[&program, &precompiled.0], &notices, &out)?;
     // maturin adds its own copy.
     let _ = fs::remove_file(python::installed_extension());
-    let wheel = ["build", "--profile", "wheel", "--locked", "--compression-level", "9", "--out"];
+    let wheel = ["build", "--profile", "shipped", "--locked", "--compression-level", "9", "--out"];
     finish(environment.module("maturin", &wheel).arg(&out))?;
 
     let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded_guest()?)?)?;
@@ -104,7 +105,7 @@ fn paths_under(json: &str, key: &str) -> Vec<PathBuf> {
 }
 
 fn embedded_guest() -> Result<PathBuf> {
-    let messages = output_of(cargo(&["build", "--release", "--locked", "--message-format", "json"]))?;
+    let messages = output_of(cargo(&[&BUILD[..], &["--message-format", "json"]].concat()))?;
     let mut candidates = paths_under(&messages, "out_dir").into_iter().map(|directory| directory.join("guest.wasm"));
     Ok(candidates.find(|path| path.exists()).ok_or("the build left no guest.wasm")?)
 }
