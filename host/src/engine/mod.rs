@@ -2,6 +2,7 @@
 
 mod cache;
 pub(crate) mod config;
+mod pools;
 pub(crate) mod preinit;
 mod shipped;
 mod slots;
@@ -15,10 +16,12 @@ use std::time::Duration;
 use wasmtime::Module;
 
 use crate::jail::Spawner;
-use crate::machine::{Blueprint, Code};
+use crate::machine::Blueprint;
 use crate::threads::{Ticker, TickerHandle};
 use crate::{Error, Result, lock};
 use cache::Cache;
+pub(crate) use pools::PooledCode;
+use pools::{FIRST_POOL_SLOTS, Pools};
 pub(crate) use slots::Slot;
 use slots::Slots;
 
@@ -33,7 +36,7 @@ pub(crate) type GuestHash = [u8; 32];
 pub struct Engine(Arc<Inner>);
 
 struct Inner {
-    wasmtime: wasmtime::Engine,
+    pools: Arc<Pools>,
     ticker: Ticker,
     guest: Arc<Guest>,
     /// Guests of other releases, which runs that were saved in mid-script still need.
@@ -66,7 +69,7 @@ pub struct EngineBuilder {
 impl EngineBuilder {
     /// How many sandboxes may hold memory at once. Default 10,000.
     ///
-    /// Each slot reserves address space, and takes about a microsecond to set up.
+    /// The first 256 slots are set up at once, and the rest, at a few microseconds each, when they are first needed.
     pub fn max_sandboxes(mut self, count: u32) -> Self {
         self.max_sandboxes = count;
         self
@@ -122,26 +125,28 @@ impl EngineBuilder {
             return Err(Error::Config("max_sandboxes must be at least 1".into()));
         }
         let pool = (self.has_pool && self.jail.is_none()).then_some(self.max_sandboxes);
-        let wasmtime = config::running_engine(pool).map_err(Error::engine)?;
+        let pools = Pools::new(pool)?;
         let guest = match &self.guest_wasm {
-            Some(wasm) => self.load(&wasmtime, blake3::hash(wasm).into(), wasm.to_vec().into()),
-            None => self.load(&wasmtime, *GUEST_HASH, GUEST_WASM.into()),
+            Some(wasm) => self.load(&pools, blake3::hash(wasm).into(), wasm.to_vec().into()),
+            None => self.load(&pools, *GUEST_HASH, GUEST_WASM.into()),
         }?;
-        let ticker = Ticker::new(wasmtime.clone());
+        let ticked = pools.clone();
+        let ticker = Ticker::new(move || ticked.increment_epoch());
         Ok(Engine(Arc::new(Inner {
-            wasmtime,
+            pools,
             ticker,
             guest,
             other_guests: Mutex::default(),
-            slots: Slots::new(self.max_sandboxes, self.reclaim_idle),
+            slots: Slots::new(self.max_sandboxes, pool.map_or(u32::MAX, |_| FIRST_POOL_SLOTS), self.reclaim_idle),
             options: self,
         })))
     }
 
-    fn load(&self, engine: &wasmtime::Engine, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
+    fn load(&self, pools: &Arc<Pools>, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
+        let engine = &pools.first;
         let module = || self.load_shipped(engine, &hash).map_or_else(|| self.load_cached(engine, &hash, &wasm), Ok);
         let blueprint = match &self.jail {
-            None => Blueprint::Here(Code::new(&module()?).map_err(Error::engine)?),
+            None => Blueprint::Here(PooledCode::new(pools, module()?)?),
             Some(command) if hash == *GUEST_HASH => Blueprint::Jailed(Spawner::of_module(command, &module()?)?),
             // Compiling a guest runs it, so one that is not ours is compiled behind the wall.
             Some(command) => Blueprint::Jailed(Spawner::of_wasm(command, &wasm)?),
@@ -198,7 +203,7 @@ impl Engine {
 
     /// The file that holds the compiled guest, if the cache could be used.
     pub fn cache_file(&self) -> Option<PathBuf> {
-        let cache = Cache::open(self.0.options.cache.as_deref()?, &self.0.wasmtime, &self.0.guest.hash)?;
+        let cache = Cache::open(self.0.options.cache.as_deref()?, &self.0.pools.first, &self.0.guest.hash)?;
         Some(cache.module_path()).filter(|path| path.exists())
     }
 
@@ -244,7 +249,7 @@ impl Engine {
             return Err(Error::Stored("the saved guest does not match its hash".into()));
         }
         others.retain(|guest| Arc::strong_count(guest) > 1);
-        let guest = self.0.options.load(&self.0.wasmtime, *hash, wasm.into())?;
+        let guest = self.0.options.load(&self.0.pools, *hash, wasm.into())?;
         others.push(guest.clone());
         Ok(guest)
     }

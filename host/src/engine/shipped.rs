@@ -66,7 +66,7 @@ impl Engine {
     /// The file in [`EngineBuilder::precompiled_directory`], if this engine can use it.
     pub fn precompiled_file(&self) -> Option<PathBuf> {
         let (options, guest) = (&self.0.options, &self.0.guest.hash);
-        options.load_shipped(&self.0.wasmtime, guest)?;
+        options.load_shipped(&self.0.pools.first, guest)?;
         Some(file_in(options.shipped.as_deref()?, guest))
     }
 }

@@ -10,15 +10,20 @@ use crate::{Error, Result};
 pub(super) struct Slots {
     limit: u32,
     taken: AtomicU32,
+    free_in_first_pool: AtomicU32,
     sweeper: Option<Sweeper>,
 }
 
 /// Counts as one live sandbox until it is dropped.
-pub(crate) struct Slot(Arc<Slots>);
+pub(crate) struct Slot {
+    slots: Arc<Slots>,
+    pub(super) is_in_first_pool: bool,
+}
 
 impl Slots {
-    pub fn new(limit: u32, reclaim_idle: Option<Duration>) -> Arc<Self> {
-        Arc::new(Self { limit, taken: AtomicU32::new(0), sweeper: reclaim_idle.map(Sweeper::new) })
+    pub fn new(limit: u32, in_first_pool: u32, reclaim_idle: Option<Duration>) -> Arc<Self> {
+        let (taken, free_in_first_pool) = (AtomicU32::new(0), AtomicU32::new(in_first_pool));
+        Arc::new(Self { limit, taken, free_in_first_pool, sweeper: reclaim_idle.map(Sweeper::new) })
     }
 
     pub fn taken(&self) -> u32 {
@@ -27,19 +32,22 @@ impl Slots {
 
     pub fn take(self: &Arc<Self>) -> Result<Slot> {
         let counted = self.taken.fetch_update(SeqCst, SeqCst, |count| (count < self.limit).then(|| count + 1));
-        counted.map(|_| Slot(self.clone())).map_err(|_| Error::TooManySandboxes(self.limit))
+        counted.map_err(|_| Error::TooManySandboxes(self.limit))?;
+        let is_in_first_pool = self.free_in_first_pool.fetch_update(SeqCst, SeqCst, |free| free.checked_sub(1)).is_ok();
+        Ok(Slot { slots: self.clone(), is_in_first_pool })
     }
 }
 
 impl Slot {
     /// What takes back idle slots, if the engine does that.
     pub fn sweeper(&self) -> Option<&Sweeper> {
-        self.0.sweeper.as_ref()
+        self.slots.sweeper.as_ref()
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.taken.fetch_sub(1, SeqCst);
+        self.slots.free_in_first_pool.fetch_add(self.is_in_first_pool.into(), SeqCst);
+        self.slots.taken.fetch_sub(1, SeqCst);
     }
 }

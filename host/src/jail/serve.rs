@@ -111,7 +111,7 @@ fn prepare(wasm: &[u8]) -> wasmtime::Result<(Arc<Code>, Ticker)> {
     let native = wasm.is_empty().then(|| load_native(&engine)).transpose()?;
     confine::confine().map_err(wasmtime::Error::msg)?;
     let module = native.map_or_else(|| Module::new(&engine, preinit::initialize(wasm)?), Ok)?;
-    Ok((Code::new(&module)?, Ticker::new(engine)))
+    Ok((Code::new(&module)?, Ticker::new(move || engine.increment_epoch())))
 }
 
 fn load_native(engine: &wasmtime::Engine) -> wasmtime::Result<Module> {

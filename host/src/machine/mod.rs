@@ -20,7 +20,7 @@ pub(crate) use link::Inputs;
 pub(crate) use link::{Link, SharedInputs};
 pub(crate) use resting::{Resting, Roused};
 
-use crate::engine::Slot;
+use crate::engine::{PooledCode, Slot};
 use crate::{Error, Result, jail, lock};
 use journal::Entry;
 
@@ -51,7 +51,7 @@ pub(crate) type MustEnd<'a> = &'a mut (dyn FnMut() -> bool + Send);
 
 /// What machines are made from, which decides where they run.
 pub(crate) enum Blueprint {
-    Here(Arc<Code>),
+    Here(PooledCode),
     Jailed(jail::Spawner),
 }
 
@@ -70,7 +70,7 @@ pub(crate) struct Machine {
 impl Machine {
     pub async fn new(slot: Slot, blueprint: &Blueprint, link: Arc<Mutex<Link>>) -> Result<Self> {
         let place = match blueprint {
-            Blueprint::Here(code) => Instance::new(code, link.clone()).await.map(Place::Here),
+            Blueprint::Here(code) => Instance::new(code.for_slot(&slot)?, link.clone()).await.map(Place::Here),
             Blueprint::Jailed(spawner) => spawner.start(link.clone()).await.map(Place::Jailed),
         };
         Ok(Self { place: place.map_err(|fault| Error::engine(Trap::from(fault)))?, link, slot })

@@ -16,7 +16,7 @@ pub(crate) const TICK: Duration = Duration::from_millis(2);
 const IDLE_TICKS: u32 = 128;
 
 pub(crate) struct Ticker {
-    engine: wasmtime::Engine,
+    increment_epoch: Arc<dyn Fn() + Send + Sync>,
     shared: PerProcess<Arc<Shared>>,
 }
 
@@ -65,8 +65,8 @@ impl Drop for Alarm<'_> {
 pub(crate) struct Handle<'a>(&'a Shared);
 
 impl Ticker {
-    pub fn new(engine: wasmtime::Engine) -> Self {
-        Self { engine, shared: PerProcess::new() }
+    pub fn new(increment_epoch: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { increment_epoch: Arc::new(increment_epoch), shared: PerProcess::new() }
     }
 
     /// Starts the thread, if this process has none yet.
@@ -75,9 +75,9 @@ impl Ticker {
         if !shared.ticking.load(SeqCst) {
             let mut state = lock(&shared.state);
             if !state.started {
-                let (shared, engine) = (shared.clone(), self.engine.clone());
+                let (shared, increment_epoch) = (shared.clone(), self.increment_epoch.clone());
                 let thread = std::thread::Builder::new().name("wardian-ticker".into()).stack_size(256 << 10);
-                thread.spawn(move || shared.serve(&engine))?;
+                thread.spawn(move || shared.serve(&*increment_epoch))?;
                 state.started = true;
             }
         }
@@ -117,7 +117,7 @@ impl<'a> Handle<'a> {
 }
 
 impl Shared {
-    fn serve(&self, engine: &wasmtime::Engine) {
+    fn serve(&self, increment_epoch: &dyn Fn()) {
         let (mut next_tick, mut idle_ticks) = (Instant::now() + TICK, 0);
         let mut state = lock(&self.state);
         while !state.closed {
@@ -130,7 +130,7 @@ impl Shared {
                 continue;
             }
             if now >= next_tick {
-                engine.increment_epoch();
+                increment_epoch();
                 next_tick = now + TICK;
                 idle_ticks = if self.stepped.swap(false, SeqCst) { 0 } else { IDLE_TICKS.min(idle_ticks + 1) };
                 if idle_ticks == IDLE_TICKS {

@@ -162,3 +162,22 @@ fn a_guest_that_breaks_the_protocol_is_discarded() {
         assert_eq!((output.stop, output.rolled_back), (Some(Stop::Timeout), true), "{stubborn}");
     }
 }
+
+#[test]
+fn a_guest_that_never_polls_is_stopped_in_either_pool() {
+    let done = encode(&Report { requests: Vec::new(), state: State::Done(Outcome::Exited(0)) });
+    let (data, length) = (done.iter().map(|byte| format!("\\{byte:02x}")).collect::<String>(), done.len());
+    let spins_on_a_long_script = wat::parse_str(format!(
+        r#"(module (import "wardian" "send" (func $send (param i32 i32)))
+             (memory (export "memory") 80) (data (i32.const 8) "{data}") (func (export "wizer-initialize"))
+             (func (export "step") (param $length i32) (loop (br_if 0 (i32.gt_u (local.get $length) (i32.const 5000))))
+               (call $send (i32.const 8) (i32.const {length}))))"#
+    ));
+    let engine = Engine::builder().cache_directory(None).guest_wasm(&spins_on_a_long_script.unwrap()).build().unwrap();
+    let mut live = Vec::from_iter((0..300).map(|_| SandboxBuilder::default().engine(&engine).build().unwrap()));
+    live.iter_mut().for_each(|sandbox| assert!(sandbox.run("").unwrap().success()));
+    for index in [299, 0] {
+        let spin = Script::sh("#".repeat(10_000)).timeout(Duration::from_millis(20));
+        assert_eq!(live[index].run(spin).unwrap().stop, Some(Stop::Timeout));
+    }
+}

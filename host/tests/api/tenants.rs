@@ -115,3 +115,20 @@ fn tenants_that_share_tools_have_their_own_budgets_ids_and_logs() {
     let [(first, first_log), (second, second_log)] = tenants;
     assert!(first_log.contains(&first) && !first_log.contains(&second) && !second_log.contains(&first));
 }
+
+#[test]
+fn sandboxes_past_the_first_pool_run_fork_and_are_counted() {
+    let engine = Engine::builder().max_sandboxes(300).build().unwrap();
+    let start = |number: u32| {
+        let mut sandbox = Sandbox::builder().engine(&engine).build().unwrap();
+        sandbox.run(format!("echo {number} > f")).map(|_| sandbox)
+    };
+    let mut live: Vec<_> = (0..300).map(|number| start(number).unwrap()).collect();
+    assert!(matches!(start(300), Err(Error::TooManySandboxes(300))));
+    // Each fork lands in the other pool than its parent's.
+    let mut forks = [0, 299].map(|index| live[index].fork().unwrap());
+    live.pop();
+    assert_eq!(stdout(&mut forks[0], "cat f"), "0\n");
+    live.remove(0);
+    assert_eq!(stdout(&mut forks[1], "cat f"), "299\n");
+}
