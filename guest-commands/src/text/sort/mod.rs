@@ -126,12 +126,17 @@ impl Command for Sort {
         let order = if self.merge { table.merged(cx).await } else { table.sorted(cx).await };
         let out = operands::output(cx, self.output.as_ref()).context("open failed")?;
         let mut previous = None;
-        for entry in order {
-            if !(self.unique
-                && previous.replace(entry.index).is_some_and(|previous| table.compare(previous, entry.index).is_eq()))
-            {
-                out.push(table.terminated_line(entry.index));
-                out.drain().await?;
+        for batch in order.chunks(order::BATCH) {
+            order::prefetch(batch, |index| table.terminated_line(index));
+            for entry in batch {
+                if !(self.unique
+                    && previous
+                        .replace(entry.index)
+                        .is_some_and(|previous| table.compare(previous, entry.index).is_eq()))
+                {
+                    out.push(table.terminated_line(entry.index));
+                    out.drain().await?;
+                }
             }
         }
         out.flush().await

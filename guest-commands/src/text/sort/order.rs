@@ -3,6 +3,8 @@ use guest_toolkit::prelude::*;
 
 /// Below this, comparing strings outright is faster than another round.
 const SMALL_GROUP: usize = 8;
+/// How many strings to [`prefetch`] at a time.
+pub const BATCH: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -28,6 +30,12 @@ fn digest(text: &[u8]) -> u64 {
     }
 }
 
+/// Fetches a batch's strings into the processor's cache. They lie far apart, and a loop that does nothing else waits
+/// for all of them at once.
+pub fn prefetch<'t>(batch: &[Entry], text_of: impl Fn(u32) -> &'t [u8]) {
+    std::hint::black_box(batch.iter().fold(0, |sum, entry| sum ^ text_of(entry.index).first().unwrap_or(&0)));
+}
+
 pub async fn sort<'t>(p: &Process, entries: &mut [Entry], reverse: bool, text_of: impl Fn(u32) -> &'t [u8]) {
     let flip = if reverse { u64::MAX } else { 0 };
     let mut pending = vec![(0..entries.len(), 0)];
@@ -39,7 +47,10 @@ pub async fn sort<'t>(p: &Process, entries: &mut [Entry], reverse: bool, text_of
             group.sort_by(|a, b| if reverse { rest(b).cmp(rest(a)) } else { rest(a).cmp(rest(b)) });
             continue;
         }
-        group.iter_mut().for_each(|entry| entry.digest = digest(rest(entry)) ^ flip);
+        for batch in group.chunks_mut(BATCH) {
+            prefetch(batch, &text_of);
+            batch.iter_mut().for_each(|entry| entry.digest = digest(rest(entry)) ^ flip);
+        }
         group.sort_by_key(|entry| entry.digest);
         let mut start = range.start;
         for tied in group.chunk_by(|a, b| a.digest == b.digest) {
