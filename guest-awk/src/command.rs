@@ -2,7 +2,8 @@
 use guest_toolkit::prelude::*;
 
 use crate::run::{Interpreter, Settings};
-use crate::syntax::{self, Source};
+use crate::syntax::{self, Dialect, Source};
+use crate::value::number::Notation;
 
 /// Run an awk program on each record of the FILEs.
 ///
@@ -40,6 +41,21 @@ pub struct Awk {
     /// Allow {n,m} in regular expressions, as is the default.
     #[flag(short = 'r', long = "re-interval")]
     _intervals: bool,
+    /// Turn gawk's extensions off.
+    #[flag(short = 'c', long)]
+    traditional: bool,
+    /// The same, and follow POSIX wherever gawk departs from it.
+    #[flag(short = 'P', long)]
+    posix: bool,
+    /// Read input such as 0x1f and 017 as hexadecimal and octal.
+    #[flag(short = 'n', long)]
+    non_decimal_data: bool,
+    /// Forbid commands, redirections, and files that the command line does not name.
+    #[flag(short = 'S', long)]
+    sandbox: bool,
+    /// These change no result.
+    #[flag(short = 'O', short = 's', short = 'N', long = "optimize", long = "no-optimize", long = "use-lc-numeric")]
+    _tuning: bool,
     #[operands(value = "FILE")]
     operands: Vec<BString>,
 }
@@ -83,12 +99,23 @@ impl Command for Awk {
             }
             loaded.push(library);
         }
-        let program = syntax::parse(&sources).map_err(|message| Error::Status(1, message))?;
+        let (dialect, notation) = match (self.posix, self.traditional) {
+            (true, _) => (Dialect::Posix, Notation::C),
+            (_, true) => (Dialect::Traditional, Notation::Decimal),
+            _ => (Dialect::Gawk, if self.non_decimal_data { Notation::Literal } else { Notation::Decimal }),
+        };
+        if dialect == Dialect::Traditional && self.field_separator.as_ref().is_some_and(|it| it == "t") {
+            self.field_separator = Some("\t".into());
+        }
+        let program = syntax::parse(&sources, dialect).map_err(|message| Error::Status(1, message))?;
         let environment = cx.env();
         let locale =
             ["LC_ALL", "LC_CTYPE", "LANG"].iter().filter_map(|name| environment.get(name)).find(|it| !it.is_empty());
         let settings = Settings {
             csv: self.csv,
+            dialect,
+            notation,
+            confined_to: self.sandbox.then(|| self.operands.clone()),
             bytes: self.characters_as_bytes || matches!(locale, Some(b"C" | b"POSIX")),
             in_place: loaded.iter().any(|library| library == b"inplace"),
         };

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Interpreter, Result, fatal};
+use crate::syntax::Dialect::Posix;
 use crate::syntax::tree::{Builtin, Expression, Special};
 use crate::value::{SharedArray, Value, number};
 
@@ -87,11 +88,20 @@ impl<'p> Interpreter<'p> {
             (Builtin::Systime, _) => self.now(),
             (Builtin::Strftime, _) => return self.strftime(arguments),
             (Builtin::Mktime, [parts, is_utc @ ..]) => self.mktime(parts, is_utc.first())?,
-            (Builtin::System, [command]) => self.text(command).map(|command| self.streams.system(&command))??,
+            (Builtin::System, [command]) => {
+                self.check_unconfined("`system' function")?;
+                match self.text(command).map(|command| self.streams.system(&command))?? {
+                    // The status as `wait` gives it: a signal, or else the code in the second byte.
+                    code @ 256.0.. if self.settings.dialect == Posix => code - 256.0,
+                    code if self.settings.dialect == Posix => code * 256.0,
+                    code => code,
+                }
+            }
             (Builtin::Close, [name, end @ ..]) => {
                 let name = self.text(name)?;
                 match end.first().map(|end| self.text(end)).transpose()?.as_deref() {
                     Some(b"to") => self.streams.close_writer(&name)?,
+                    _ if self.settings.dialect == Posix => self.streams.close(&name)?.min(0.0),
                     _ => self.streams.close(&name)?,
                 }
             }

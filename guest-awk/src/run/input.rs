@@ -35,7 +35,10 @@ impl<'p> Interpreter<'p> {
             return Ok(false);
         };
         if let Some(slot) = self.program.globals.iter().position(|global| global.as_bytes() == name) {
-            self.store(&super::places::Target::Global(slot), Value::Input(unescape(value).into()))?;
+            self.store(
+                &super::places::Target::Global(slot),
+                Value::Input(unescape(&self.settings.dialect.string(value)).into()),
+            )?;
         }
         Ok(true)
     }
@@ -74,6 +77,9 @@ impl<'p> Interpreter<'p> {
             self.input.operand += 1;
             let operand = self.special_element(Special::ARGV, self.input.operand.into()).unwrap_or_default();
             if !operand.is_empty() && !self.assign_from_argument(&operand)? {
+                if self.settings.confined_to.as_ref().is_some_and(|files| files.iter().all(|file| **file != *operand)) {
+                    self.check_unconfined("adding a file to ARGV")?;
+                }
                 *self.special(Special::ARGIND) = self.input.operand.into();
                 return self.start_file(operand).map(|()| true);
             }
@@ -144,6 +150,7 @@ impl<'p> Interpreter<'p> {
         source: Option<&'p (Redirection, Box<Expression>)>,
         target: Option<&'p Place>,
     ) -> Result<f64> {
+        source.map_or(Ok(()), |_| self.check_unconfined("redirection"))?;
         let name = source.map(|(kind, name)| self.text(name).map(|name| (*kind, name))).transpose()?;
         let text = loop {
             let next = match &name {

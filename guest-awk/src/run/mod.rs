@@ -19,7 +19,9 @@ use input::MainInput;
 
 use crate::io::{Next, Streams, Terminator};
 use crate::record::{Fields, Record, Splitter};
+use crate::syntax::Dialect;
 use crate::syntax::tree::{Function, Program, Special, Statement};
+use crate::value::number::{NOTATION, Notation};
 use crate::value::{Array, SharedArray, Text, Value};
 
 /// Why execution leaves the current rule.
@@ -60,6 +62,10 @@ pub struct Settings {
     /// A character is a byte.
     pub bytes: bool,
     pub in_place: bool,
+    pub dialect: Dialect,
+    pub notation: Notation,
+    /// With `--sandbox`, the only files that may be read.
+    pub confined_to: Option<Vec<BString>>,
 }
 
 /// The built-in variables that are read all the time, in the form in which they are used.
@@ -176,6 +182,14 @@ impl<'p> Interpreter<'p> {
         &mut self.globals[special as usize]
     }
 
+    fn check_unconfined(&self, what: &str) -> Result<()> {
+        if self.settings.confined_to.is_some() {
+            Err(fatal(format!("{what} not allowed in sandbox mode")))
+        } else {
+            Ok(())
+        }
+    }
+
     pub async fn run(mut self, assignments: &[Vec<u8>]) -> guest_toolkit::Result {
         if self.program.uses_getline {
             self.cx.declare_blocking().await;
@@ -220,7 +234,11 @@ impl<'p> Interpreter<'p> {
     #[inline]
     fn run_section(&mut self, rules: &'p [Statement]) -> Result<()> {
         let (stack, scratch) = (self.stack.len(), self.scratch.len());
-        rules.iter().try_for_each(|rule| self.execute(rule).map(drop)).inspect_err(|_| {
+        // Another awk may be waiting further down the stack.
+        let outer = NOTATION.replace(self.settings.notation);
+        let outcome = rules.iter().try_for_each(|rule| self.execute(rule).map(drop));
+        NOTATION.set(outer);
+        outcome.inspect_err(|_| {
             self.stack.truncate(stack);
             self.scratch.truncate(scratch);
         })

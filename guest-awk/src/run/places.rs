@@ -6,6 +6,7 @@ use guest_regex::{Flags, Regex, Syntax};
 use super::{Interpreter, Result, Stop, fatal};
 use crate::io::Terminator;
 use crate::record::Splitter;
+use crate::syntax::Dialect;
 use crate::syntax::tree::{Expression, Place, SPECIALS, Special};
 use crate::value::{Key, SharedArray, Text, Value};
 
@@ -199,6 +200,7 @@ impl<'p> Interpreter<'p> {
         self.formats.terminator = match &*self.special_text(Special::RS) {
             [] => Terminator::BlankLines,
             [byte] => Terminator::Byte(*byte),
+            [byte, ..] if self.settings.dialect == Dialect::Posix => Terminator::Byte(*byte),
             pattern => Terminator::Regex(self.compile_regex(pattern)?),
         };
         let in_paragraphs = matches!(self.formats.terminator, Terminator::BlankLines);
@@ -230,7 +232,7 @@ impl<'p> Interpreter<'p> {
             return Ok(regex.clone());
         }
         let flags = Flags { ignore_case: self.formats.ignores_case, bytes: self.settings.bytes, ..Flags::default() };
-        let regex = Regex::cached(pattern, Syntax::Awk, flags)
+        let regex = Regex::cached(&self.settings.dialect.regex(pattern), Syntax::Awk, flags)
             .map_err(|error| fatal(format!("invalid regexp: {error}: /{}/", String::from_utf8_lossy(pattern))))?;
         if self.regexes.len() == MAX_CACHED_REGEXES {
             self.regexes.clear();

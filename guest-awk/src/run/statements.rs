@@ -186,8 +186,12 @@ impl<'p> Interpreter<'p> {
             Some((_, name)) if name.is_empty() => {
                 return Err(fatal("expression for redirection has null string value"));
             }
-            Some((kind, name)) => (self.streams.writer(*kind, name))
-                .map_err(|error| fatal(format!("cannot redirect to `{}': {error}", String::from_utf8_lossy(name))))?,
+            Some((kind, name)) => {
+                self.check_unconfined("redirection")?;
+                (self.streams.writer(*kind, name)).map_err(|error| {
+                    fatal(format!("cannot redirect to `{}': {error}", String::from_utf8_lossy(name)))
+                })?
+            }
         };
         writer.push(self.scratch.drain(start..));
         // Standard output is mostly flushed between records, where waiting buries nobody.

@@ -4,6 +4,7 @@ use guest_text::utf8;
 
 use super::{Interpreter, Result};
 use crate::record::Splitter;
+use crate::syntax::Dialect;
 use crate::syntax::tree::{Expression, Special};
 use crate::value::{Text, Value};
 
@@ -104,7 +105,7 @@ impl<'p> Interpreter<'p> {
             && let Some(found) = cursor.find(&regex, &text)?
         {
             self.scratch.extend_from_slice(&text[done..found.start]);
-            expand_ampersands(&replacement, &text[found.clone()], &mut self.scratch);
+            expand_ampersands(&replacement, &text[found.clone()], self.settings.dialect, &mut self.scratch);
             (done, count) = (found.end, count + 1);
         }
         if count > 0 {
@@ -189,11 +190,12 @@ impl<'p> Interpreter<'p> {
 }
 
 /// The replacement rules of `sub` and `gsub`, in which most backslashes stand for themselves.
-fn expand_ampersands(mut replacement: &[u8], matched: &[u8], out: &mut Vec<u8>) {
+fn expand_ampersands(mut replacement: &[u8], matched: &[u8], dialect: Dialect, out: &mut Vec<u8>) {
     loop {
         let (piece, length): (&[u8], _) = match replacement {
             [] => return,
             [b'&', ..] => (matched, 1),
+            [b'\\', b'\\', ..] if dialect == Dialect::Posix => (b"\\", 2),
             [b'\\', b'\\', b'\\', b'&' | b'\\', ..] => (&replacement[2..4], 4),
             [b'\\', b'\\', b'&', ..] => (b"\\", 2),
             [b'\\', b'&', ..] => (b"&", 2),

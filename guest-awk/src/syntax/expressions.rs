@@ -1,6 +1,7 @@
 //! Parses expressions, by precedence climbing.
 use guest_regex::{Flags, Regex, Syntax};
 
+use super::Dialect;
 use super::lexer::Token;
 use super::tree::{Arithmetic, BUILTINS, Builtin, Comparison, Expression, Place, Redirection, RegexLiteral, Special};
 use super::{Parsed, Parser};
@@ -248,6 +249,9 @@ impl Parser<'_> {
     pub(super) fn subscripted(&mut self) -> Parsed<Place> {
         let mut place = self.variable()?;
         while self.symbol(0) == "[" {
+            if self.dialect != Dialect::Gawk && matches!(place, Place::Element(..)) {
+                return Err(self.error("arrays of arrays are a gawk extension"));
+            }
             self.deepen()?;
             self.note_array(&place);
             place = Place::Element(place.into(), join_subscripts(self.enclosed_list("[", "]")?).into());
@@ -269,7 +273,8 @@ impl Parser<'_> {
             Token::Number(number) => Expression::number(number),
             Token::String(text) => Expression::Constant(Value::string(text)),
             Token::Regex(source) => {
-                Regex::cached(source, Syntax::Awk, Flags::default()).map_err(|error| self.error(error.message()))?;
+                Regex::cached(&self.dialect.regex(source), Syntax::Awk, Flags::default())
+                    .map_err(|error| self.error(error.message()))?;
                 Expression::Regex(RegexLiteral { source: source.into(), compiled: None.into() }.into())
             }
             Token::Name(name) => return self.named(name),
@@ -311,12 +316,19 @@ impl Parser<'_> {
 
     /// A call or a variable.
     fn named(&mut self, name: &str) -> Parsed<Expression> {
-        if let Some(&(builtin, _, least, most)) = BUILTINS.iter().find(|builtin| builtin.1 == name) {
+        if let Some(&(builtin, _, least, most)) =
+            BUILTINS.iter().find(|builtin| builtin.1 == name && self.dialect.has(name))
+        {
             self.position += 1;
             let arguments =
                 if builtin == Builtin::Length && self.symbol(0) != "(" { Vec::new() } else { self.arguments()? };
             if !(least..=most).contains(&arguments.len()) {
                 return Err(self.error(&format!("{} is invalid as number of arguments for {name}", arguments.len())));
+            }
+            let extends =
+                matches!((builtin, arguments.len()), (Builtin::Match, 3) | (Builtin::Split, 4) | (Builtin::Close, 2));
+            if extends && self.dialect != Dialect::Gawk {
+                return Err(self.error(&format!("{name}: the last argument is a gawk extension")));
             }
             return Ok(self.builtin_call(builtin, arguments));
         }

@@ -1,6 +1,7 @@
 //! Splits program text into tokens.
 use guest_text::utf8;
 
+use super::Dialect;
 use crate::value::number;
 
 #[derive(Clone, PartialEq)]
@@ -56,11 +57,11 @@ const SYMBOLS: [&str; 43] = [
     "@",
 ];
 
-pub fn tokenize(source: &[u8], mut line: u32) -> Vec<Lexeme<'_>> {
+pub fn tokenize(source: &[u8], mut line: u32, dialect: Dialect) -> Vec<Lexeme<'_>> {
     let (mut lexemes, mut offset) = (Vec::<Lexeme>::new(), 0);
     while offset < source.len() {
         let previous = lexemes.last().map_or(&Token::End, |lexeme| &lexeme.token);
-        let (token, length) = next_token(&source[offset..], previous);
+        let (token, length) = next_token(&source[offset..], previous, dialect);
         lexemes.extend(token.map(|token| Lexeme { token, offset, line }));
         line += source[offset..offset + length].iter().filter(|byte| **byte == b'\n').count() as u32;
         offset += length;
@@ -70,7 +71,7 @@ pub fn tokenize(source: &[u8], mut line: u32) -> Vec<Lexeme<'_>> {
 }
 
 /// The token that starts `text`, unless it is to be skipped, and its length.
-fn next_token<'s>(text: &'s [u8], previous: &Token) -> (Option<Token<'s>>, usize) {
+fn next_token<'s>(text: &'s [u8], previous: &Token, dialect: Dialect) -> (Option<Token<'s>>, usize) {
     let follows_operand = matches!(
         previous,
         Token::Number(_) | Token::String(_) | Token::Name(_) | Token::Symbol(")" | "]" | "++" | "--")
@@ -83,17 +84,24 @@ fn next_token<'s>(text: &'s [u8], previous: &Token) -> (Option<Token<'s>>, usize
         [b'#', ..] => return (None, memchr::memchr(b'\n', text).unwrap_or(text.len())),
         [b'\n', ..] if continues_line => return (None, 1),
         [b'\n', ..] => (Token::Symbol("\n"), 1),
-        [b'"', ..] => string(text),
+        [b'"', ..] => string(text, dialect),
         [b'/', ..] if !follows_operand => regex(text),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-            let (number, length) = number::parse_literal(text);
+            let (number, length) =
+                if dialect == Dialect::Gawk { number::parse_literal(text) } else { number::parse_decimal(text) };
             (Token::Number(number), length)
         }
         _ if let name @ [_, ..] = name_prefix(text) => {
             let name = std::str::from_utf8(name).unwrap_or_default();
-            (KEYWORDS.into_iter().find(|keyword| *keyword == name).map_or(Token::Name(name), Token::Symbol), name.len())
+            (
+                KEYWORDS
+                    .into_iter()
+                    .find(|keyword| *keyword == name && dialect.has(name))
+                    .map_or(Token::Name(name), Token::Symbol),
+                name.len(),
+            )
         }
-        _ => match SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol.as_bytes())) {
+        _ => match SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol.as_bytes()) && dialect.has(symbol)) {
             Some(symbol) => (Token::Symbol(symbol), symbol.len()),
             None => (Token::Invalid("invalid character in expression"), 1),
         },
@@ -114,11 +122,11 @@ pub fn name_prefix(text: &[u8]) -> &[u8] {
     }
 }
 
-fn string(text: &[u8]) -> (Token<'_>, usize) {
+fn string(text: &[u8], dialect: Dialect) -> (Token<'_>, usize) {
     let mut end = 1;
     loop {
         end += match text[end..] {
-            [b'"', ..] => return (Token::String(unescape(&text[1..end])), end + 1),
+            [b'"', ..] => return (Token::String(unescape(&dialect.string(&text[1..end]))), end + 1),
             [] | [b'\n', ..] => return (Token::Invalid("unterminated string"), end),
             [b'\\', _, ..] => 2,
             _ => 1,

@@ -1,9 +1,11 @@
 //! From program text to a tree. This file has the parser's state, and the top level of a program.
+mod dialect;
 mod expressions;
 mod lexer;
 mod statements;
 pub mod tree;
 
+pub use dialect::Dialect;
 use lexer::{Lexeme, Token, tokenize};
 pub use lexer::{name_prefix, unescape};
 use tree::{Action, BUILTINS, Expression, Function, Place, Program, SPECIALS, Statement};
@@ -24,7 +26,7 @@ impl Source {
             _ => None,
         };
         if self.text.contains(&b'@') {
-            tokenize(&self.text, 0).windows(3).filter_map(library).collect()
+            tokenize(&self.text, 0, Dialect::Gawk).windows(3).filter_map(library).collect()
         } else {
             Vec::new()
         }
@@ -39,6 +41,7 @@ type Parameter = (usize, usize);
 #[derive(Default)]
 struct Parser<'s> {
     program: Program,
+    dialect: Dialect,
     source: &'s [u8],
     lexemes: Vec<Lexeme<'s>>,
     position: usize,
@@ -54,13 +57,16 @@ struct Parser<'s> {
     switch_depth: usize,
 }
 
-pub fn parse(sources: &[Source]) -> Parsed<Program> {
-    let mut parser = Parser::default();
-    parser.program.globals = SPECIALS.iter().map(|(_, name)| (*name).into()).collect();
+pub fn parse(sources: &[Source], dialect: Dialect) -> Parsed<Program> {
+    let mut parser = Parser { dialect, ..Parser::default() };
+    // A variable that is turned off keeps its slot, under a name that no program can spell.
+    parser.program.globals =
+        SPECIALS.iter().map(|(_, name)| if dialect.has(name) { name } else { "" }.into()).collect();
     for source in sources {
         let lines_before = parser.lexemes.last().map_or(0, |lexeme| lexeme.line);
         parser.program.sources.push((source.name.clone(), lines_before));
-        (parser.source, parser.lexemes, parser.position) = (&source.text, tokenize(&source.text, lines_before + 1), 0);
+        (parser.source, parser.lexemes, parser.position) =
+            (&source.text, tokenize(&source.text, lines_before + 1, dialect), 0);
         parser.skip_terminators();
         while *parser.peek() != Token::End {
             parser.item()?;
@@ -134,7 +140,7 @@ impl<'s> Parser<'s> {
 
     fn name(&mut self) -> Parsed<&'s str> {
         match *self.peek() {
-            Token::Name(name) if BUILTINS.iter().all(|builtin| builtin.1 != name) => {
+            Token::Name(name) if BUILTINS.iter().all(|builtin| builtin.1 != name) || !self.dialect.has(name) => {
                 self.position += 1;
                 Ok(name)
             }
@@ -151,7 +157,9 @@ impl<'s> Parser<'s> {
         let globals = &mut self.program.globals;
         match name {
             "NF" => Ok(Place::FieldCount),
-            "SYMTAB" | "FUNCTAB" => Err(self.error("SYMTAB and FUNCTAB are not supported; use an array of your own")),
+            "SYMTAB" | "FUNCTAB" if self.dialect.has(name) => {
+                Err(self.error("SYMTAB and FUNCTAB are not supported; use an array of your own"))
+            }
             _ => Ok(Place::Global(globals.iter().position(|global| global == name).unwrap_or_else(|| {
                 globals.push(name.into());
                 globals.len() - 1
@@ -245,7 +253,8 @@ impl<'s> Parser<'s> {
                 self.expect(",")?;
             }
             let parameter = self.name()?;
-            let is_special = parameter == "NF" || SPECIALS.iter().any(|special| special.1 == parameter);
+            let is_special = parameter == "NF"
+                || SPECIALS.iter().any(|special| special.1 == parameter && self.dialect.has(parameter));
             if parameter == name || is_special || parameters.iter().any(|known| known == parameter) {
                 return Err(self.error(&format!("function `{name}': cannot use `{parameter}' as a parameter name")));
             }

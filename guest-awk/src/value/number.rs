@@ -1,4 +1,5 @@
 //! Reading and writing numbers.
+use std::cell::Cell;
 use std::io::Write;
 
 use super::{Value, printf};
@@ -9,8 +10,47 @@ fn is_space(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
+/// How strings are read as numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Notation {
+    Decimal,
+    /// Hexadecimal and octal too, as in program text.
+    Literal,
+    /// Hexadecimal, `inf` and `nan` too, as by `strtod`.
+    C,
+}
+
+thread_local! {
+    /// That of the awk whose rules are running. Passing it to every conversion would slow them all.
+    pub static NOTATION: Cell<Notation> = const { Cell::new(Notation::Decimal) };
+}
+
 /// The number at the start of `text`, and how many bytes it took: none if there is no number.
+#[inline]
 pub fn parse_prefix(text: &[u8]) -> (f64, usize) {
+    match NOTATION.get() {
+        Notation::Decimal => parse_decimal(text),
+        notation => parse_in(notation, text),
+    }
+}
+
+#[cold]
+fn parse_in(notation: Notation, text: &[u8]) -> (f64, usize) {
+    let blanks = text.iter().take_while(|byte| is_space(byte)).count();
+    let start = blanks + usize::from(notation == Notation::C && matches!(text.get(blanks), Some(b'+' | b'-')));
+    let starts = |word: &[u8]| text[start..].get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+    let (number, length) = match notation {
+        Notation::Literal => parse_literal(&text[start..]),
+        _ if starts(b"0x") => parse_literal(&text[start..]),
+        _ if starts(b"infinity") => (f64::INFINITY, 8),
+        _ if starts(b"inf") => (f64::INFINITY, 3),
+        _ if starts(b"nan") => (f64::NAN, 3),
+        _ => return parse_decimal(text),
+    };
+    (if text[..start].ends_with(b"-") { -number } else { number }, if length == 0 { 0 } else { start + length })
+}
+
+pub fn parse_decimal(text: &[u8]) -> (f64, usize) {
     let start = text.iter().take_while(|byte| is_space(byte)).count();
     let sign = if text.get(start) == Some(&b'-') { -1.0 } else { 1.0 };
     let has_sign = matches!(text.get(start), Some(b'+' | b'-'));
@@ -49,13 +89,13 @@ pub fn parse_whole(text: &[u8]) -> Option<f64> {
     (length > 0 && text[length..].iter().all(is_space)).then_some(number)
 }
 
-/// Like `parse_prefix`, but `0x` means hexadecimal and `0` octal, as in program text.
+/// Like `parse_decimal`, but `0x` means hexadecimal and `0` octal, as in program text.
 pub fn parse_literal(text: &[u8]) -> (f64, usize) {
     let in_radix = |prefix: usize, radix: u32| {
         let digits = text[prefix..].iter().map_while(|byte| char::from(*byte).to_digit(radix));
         digits.fold((0.0, prefix), |(sum, length), digit| (sum * f64::from(radix) + f64::from(digit), length + 1))
     };
-    let decimal = parse_prefix(text);
+    let decimal = parse_decimal(text);
     match text {
         [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit() => in_radix(2, 16),
         [b'0', ..] if in_radix(0, 8).1 == decimal.1 => in_radix(0, 8),

@@ -58,6 +58,9 @@ pub struct Gzip {
     /// The same as -9.
     #[flag(long)]
     best: bool,
+    /// These do not change what the files hold.
+    #[flag(long = "rsyncable", long = "synchronous")]
+    _tuning: bool,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }

@@ -1,5 +1,6 @@
 //! Commands that pack and compress files.
 
+pub mod compress;
 mod deflate;
 mod destination;
 pub mod gzip;

@@ -2,4 +2,6 @@
 
 pub mod cmp;
 pub mod diff;
+pub mod diff3;
 pub mod patch;
+pub mod sdiff;

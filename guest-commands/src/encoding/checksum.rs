@@ -68,8 +68,11 @@ const ALGORITHMS: [(&str, Algorithm); 7] = [
     ("sha512", algorithm::<sha2::Sha512>("SHA512")),
     ("blake2b", algorithm::<blake2::Blake2b512>("BLAKE2b")),
 ];
-static POSIX_CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_CKSUM);
-static ZIP_CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+
+/// Takes 16 bytes at a step.
+type Crc = crc::Crc<u32, crc::Table<16>>;
+static POSIX_CRC: Crc = Crc::new(&crc::CRC_32_CKSUM);
+static ZIP_CRC: Crc = Crc::new(&crc::CRC_32_ISO_HDLC);
 
 impl Algorithm {
     async fn sum(self, cx: &Context, name: &[u8]) -> Result<String> {
@@ -108,8 +111,8 @@ impl Command for Checksum {
 }
 
 async fn print_crc(cx: &Context, name: &BString, is_posix: bool) -> Result {
-    let (mut input, mut digest, mut size) =
-        (operands::open(cx, name)?, if is_posix { &POSIX_CRC } else { &ZIP_CRC }.digest(), 0u64);
+    let table = if is_posix { &POSIX_CRC } else { &ZIP_CRC };
+    let (mut input, mut digest, mut size) = (operands::open(cx, name)?, table.digest(), 0u64);
     while let Some(chunk) = input.next_chunk().await? {
         digest.update(chunk);
         size += chunk.len() as u64;

@@ -18,7 +18,7 @@ pub mod mkdir;
 pub mod mkfifo;
 pub mod mktemp;
 pub mod mv;
-mod placement;
+pub mod placement;
 pub mod rm;
 pub mod rmdir;
 pub mod shred;

@@ -111,6 +111,12 @@ impl Backups {
     /// Moves `name` aside, and returns where to.
     pub fn make(&self, cx: &Context, name: &[u8]) -> Result<Vec<u8>> {
         let name = path::trim_slashes(name);
+        let backup = self.name_for(cx, name);
+        cx.rename(name, &backup).context(format_args!("cannot backup {}", quote(name)))?;
+        Ok(backup)
+    }
+
+    pub fn name_for(&self, cx: &Context, name: &[u8]) -> Vec<u8> {
         let number_of = |other: &[u8]| {
             other
                 .strip_prefix(path::basename(name))?
@@ -127,12 +133,10 @@ impl Backups {
             .iter()
             .filter_map(|entry| number_of(&entry.name))
             .max();
-        let backup = match (self.numbering, highest) {
+        match (self.numbering, highest) {
             (Numbering::Never, _) | (Numbering::IfAlready, None) => [name, &self.suffix].concat(),
             _ => [name, format!(".~{}~", highest.map_or(0, u64::from) + 1).as_bytes()].concat(),
-        };
-        cx.rename(name, &backup).context(format_args!("cannot backup {}", quote(name)))?;
-        Ok(backup)
+        }
     }
 }
 

@@ -24,7 +24,10 @@ pub struct Xargs {
     #[flag(short = 'a', long, value = "FILE")]
     arg_file: Option<BString>,
     /// Stop at the item WORD.
-    #[flag(short = 'E', long, value = "WORD")]
+    #[flag(short = 'E', value = "WORD")]
+    end: Option<BString>,
+    /// Like -E; without WORD, no item is special.
+    #[flag(short = 'e', long, value = "WORD", implicit = "")]
     eof: Option<BString>,
     /// Run once for each line, putting it in place of MARK.
     #[flag(short = 'I', value = "MARK")]
@@ -111,7 +114,8 @@ impl Xargs {
             lines +=
                 usize::from(!items.is_empty() && (delimiter.is_some() || !matches!(line, [.., b' ' | b'\t', b'\n'])));
             for item in items {
-                if delimiter.is_none() && self.eof.as_ref().is_some_and(|word| *word == item) {
+                if delimiter.is_none() && self.end.iter().chain(&self.eof).any(|word| !word.is_empty() && *word == item)
+                {
                     break 'input;
                 }
                 if let Grouping::Replace(mark) = grouping {

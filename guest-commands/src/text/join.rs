@@ -53,6 +53,7 @@ pub struct Join {
     files: Vec<BString>,
 }
 
+#[derive(Default)]
 struct Record {
     text: Vec<u8>,
     fields: Vec<Range<usize>>,
@@ -83,6 +84,10 @@ struct Joiner<'a> {
     sides: [Side; 2],
     columns: Vec<Column>,
     has_seen_unpaired: bool,
+    /// The lines of each side that share the key being paired.
+    groups: [Vec<Record>; 2],
+    /// Records that are done with, whose memory is used again.
+    spare: Vec<Record>,
 }
 
 impl Command for Join {
@@ -109,7 +114,17 @@ impl Command for Join {
         };
         let [first, second] = operands::exactly_two(&self.files)?;
         let sides = [side(first, &self.first_field)?, side(second, &self.second_field)?];
-        Joiner { cx, options: &self, sides, columns: self.columns()?, has_seen_unpaired: false }.run().await
+        Joiner {
+            cx,
+            options: &self,
+            sides,
+            columns: self.columns()?,
+            has_seen_unpaired: false,
+            groups: Default::default(),
+            spare: Vec::new(),
+        }
+        .run()
+        .await
     }
 }
 
@@ -130,23 +145,30 @@ impl Join {
         items.map(column).collect()
     }
 
-    fn split(&self, text: &[u8]) -> Record {
+    fn split(&self, text: &[u8], mut record: Record) -> Record {
         let mut start = 0;
         let mut range_of = |field: &[u8], gap: usize| {
             let range = start..start + field.len();
             start = range.end + gap;
             range
         };
-        let fields = match &self.separator {
-            _ if text.is_empty() => Vec::new(),
-            Some(separator) => text.split_str(separator).map(|field| range_of(field, separator.len())).collect(),
+        record.fields.clear();
+        match self.separator.as_ref().map(|separator| separator.as_slice()) {
+            _ if text.is_empty() => {}
+            Some([separator]) => {
+                record.fields.extend(text.split(|byte| byte == separator).map(|field| range_of(field, 1)))
+            }
+            Some(separator) => {
+                record.fields.extend(text.split_str(separator).map(|field| range_of(field, separator.len())))
+            }
             None => {
                 // Blanks at the end of a line leave one empty field.
                 let words = text.split(|&byte| lines::is_blank(byte)).map(|word| range_of(word, 1));
-                words.filter(|word| !word.is_empty() || word.end == text.len()).collect()
+                record.fields.extend(words.filter(|word| !word.is_empty() || word.end == text.len()));
             }
-        };
-        Record { text: text.to_vec(), fields }
+        }
+        text.clone_into(&mut record.text);
+        record
     }
 
     fn compare(&self, one: &[u8], other: &[u8]) -> Ordering {
@@ -180,7 +202,7 @@ impl Joiner<'_> {
             match (self.key(0), self.key(1)) {
                 (None, None) => break,
                 (Some(first), Some(second)) => match self.options.compare(first, second) {
-                    Ordering::Equal => self.pair(first.to_vec()).await?,
+                    Ordering::Equal => self.pair().await?,
                     order => {
                         self.pass(usize::from(order.is_gt())).await?;
                         self.has_seen_unpaired = true;
@@ -200,7 +222,8 @@ impl Joiner<'_> {
     async fn advance(&mut self, index: usize) -> Result<Option<Record>> {
         let (options, side) = (self.options, &mut self.sides[index]);
         let terminator = lines::terminator(options.zero_terminated);
-        let next = side.input.next_line(terminator).await?.map(|line| options.split(lines::chomp(line, terminator)));
+        let line = side.input.next_line(terminator).await?;
+        let next = line.map(|line| options.split(lines::chomp(line, terminator), self.spare.pop().unwrap_or_default()));
         side.line_number += 1;
         if let (Some(previous), Some(next)) = (&side.current, &next)
             && (options.check_order || (self.has_seen_unpaired && !options.nocheck_order))
@@ -224,21 +247,25 @@ impl Joiner<'_> {
         if self.options.also_unpaired.iter().chain(&self.options.only_unpaired).any(|&file| file == index + 1) {
             self.print([0, 1].map(|side| self.sides[side].current.as_ref().filter(|_| side == index))).await?;
         }
-        self.advance(index).await.map(drop)
+        self.advance(index).await.map(|done| self.spare.extend(done))
     }
 
-    async fn pair(&mut self, key: Vec<u8>) -> Result {
-        let mut groups = [Vec::new(), Vec::new()];
-        for (index, group) in groups.iter_mut().enumerate() {
-            while self.key(index).is_some_and(|own| self.options.compare(own, &key).is_eq()) {
-                group.extend(self.advance(index).await?);
+    async fn pair(&mut self) -> Result {
+        for index in 0..2 {
+            while self.key(index).is_some_and(|own| {
+                let first = self.groups[index].first();
+                first.is_none_or(|first| self.options.compare(own, first.field(self.sides[index].key)).is_eq())
+            }) {
+                let record = self.advance(index).await?;
+                self.groups[index].extend(record);
             }
         }
-        for first in groups[0].iter().filter(|_| self.options.only_unpaired.is_empty()) {
-            for second in &groups[1] {
+        for first in self.groups[0].iter().filter(|_| self.options.only_unpaired.is_empty()) {
+            for second in &self.groups[1] {
                 self.print([Some(first), Some(second)]).await?;
             }
         }
+        self.groups.iter_mut().for_each(|group| self.spare.append(group));
         Ok(())
     }
 

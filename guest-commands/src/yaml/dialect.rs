@@ -66,7 +66,7 @@ pub fn translate(source: &[u8], takes_all: bool) -> Result<String> {
         }
         position += captures.text(source, 0).len();
     }
-    Ok(keep_unknown_escapes(&out.to_str_lossy()))
+    super::chains::regroup(&keep_unknown_escapes(&out.to_str_lossy()))
 }
 
 /// In yq's strings `\d` is two characters, where in jq's it is an error.

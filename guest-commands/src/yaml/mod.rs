@@ -1,4 +1,5 @@
 //! `yq`, in the manner of Mike Farah's, on the jq engine.
+mod chains;
 mod dialect;
 mod read;
 mod tables;

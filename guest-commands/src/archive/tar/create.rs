@@ -6,7 +6,9 @@ use guest_toolkit::prelude::*;
 use hashbrown::HashMap;
 
 use super::extract::Archive;
-use super::header::{self, BLOCK, Member};
+use super::filter::Filter;
+use super::header::{self, BLOCK, Layout, Member};
+use super::names::NamePattern;
 use super::{Job, SECOND, cannot_open, resolve};
 use crate::archive::deflate::{Header, Packer, cost};
 use crate::common::walk::{Entry, Step, Walk};
@@ -18,6 +20,9 @@ pub const RECORD: u64 = 20 * BLOCK as u64;
 struct Output {
     writer: Writer,
     packer: Option<Packer>,
+    filter: Option<Filter>,
+    /// The inode of the archive, which is not stored in itself.
+    inode: u64,
     size: u64,
     /// The first name of each file with several.
     linked: HashMap<u64, Vec<u8>>,
@@ -36,13 +41,30 @@ impl Output {
         self.writer.drain().await
     }
 
-    async fn finish(mut self, cx: &Context) -> Result {
+    /// Returns the size before compression.
+    async fn finish(mut self, cx: &Context) -> Result<u64> {
         let end = (self.size + 2 * BLOCK as u64).next_multiple_of(RECORD);
         self.write(cx, &vec![0; (end - self.size) as usize]).await?;
         self.packer.map(|packer| packer.finish(&mut self.writer.buffer())).transpose()?;
-        self.writer.flush().await
+        self.writer.flush().await?;
+        drop(self.writer);
+        if let Some(filter) = self.filter {
+            filter.finish().await?;
+        }
+        Ok(end)
     }
 }
+
+/// What the files in a directory say to leave out of it.
+#[derive(Default)]
+struct Omissions {
+    /// If set, all else is left out.
+    only: Option<Vec<u8>>,
+    patterns: Vec<NamePattern>,
+}
+
+const CACHE_TAG: &[u8] = b"CACHEDIR.TAG";
+const CACHE_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 
 /// The start of a name that would lead out of the directory where it is unpacked.
 fn unsafe_prefix_length(name: &[u8]) -> usize {
@@ -58,12 +80,19 @@ impl Job<'_> {
             true => cx.create(name),
             false => cx.open_with(name, OpenFlags::WRITE | OpenFlags::CREATE, 0o666),
         };
-        let writer = Writer::new(file.map_err(|errno| cannot_open(name, errno))?);
+        let mut file = file.map_err(|errno| cannot_open(name, errno))?;
+        let (inode, mut filter) = (file.metadata().inode, None);
+        if let Some(command) = options.compressor() {
+            let (running, pipe) = Filter::compress(cx, &command, file)?;
+            (filter, file) = (Some(running), pipe);
+        }
+        let writer = Writer::new(file);
         let is_packed = options.gzip || (options.auto_compress && name.ends_with(b"gz"));
         let packer = is_packed.then(|| Packer::new(6, &Header::default(), &mut writer.buffer()));
-        let mut output = Output { writer, packer, size: 0, linked: HashMap::new(), stored: HashMap::new() };
+        let mut output =
+            Output { writer, packer, filter, inode, size: 0, linked: HashMap::new(), stored: HashMap::new() };
         if !options.create && cx.stat(name)?.size > 0 {
-            let mut archive = Archive::open(cx, name).await?;
+            let mut archive = Archive::open(cx, options).await?;
             if archive.is_compressed() {
                 fail!("Cannot update compressed archives");
             }
@@ -91,9 +120,42 @@ impl Job<'_> {
         }
     }
 
+    /// None if the directory itself is left out.
+    async fn omissions(&self, directory: &[u8]) -> Option<Omissions> {
+        let (cx, options) = (self.cx, self.options);
+        let read = async |name: &[u8]| cx.read_file(&path::join(directory, name)).await.unwrap_or_default();
+        let minds_caches = options.exclude_caches || options.exclude_caches_under || options.exclude_caches_all;
+        let is_cache = minds_caches && read(CACHE_TAG).await.starts_with(CACHE_SIGNATURE);
+        let tag = |names: &[BString], or_cache: bool| {
+            let found = names.iter().find(|name| cx.stat(&path::join(directory, name)).is_ok());
+            found.map(|name| name.to_vec()).or((is_cache && or_cache).then(|| CACHE_TAG.into()))
+        };
+        if tag(&options.exclude_tag_all, options.exclude_caches_all).is_some() {
+            return None;
+        }
+        let nothing = tag(&options.exclude_tag_under, options.exclude_caches_under).map(|_| Vec::new());
+        let (only, mut patterns) = (nothing.or(tag(&options.exclude_tag, options.exclude_caches)), Vec::new());
+        let lists = options.exclude_ignore.iter().map(|name| name.as_slice());
+        for list in lists.chain(options.exclude_vcs_ignores.then_some(&b".gitignore"[..])) {
+            let (text, matching) = (read(list).await, options.matching_at(Mark::default(), true));
+            let globs = text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.starts_with(b"#"));
+            patterns.extend(globs.map(|glob| NamePattern::new(glob, matching)));
+        }
+        Some(Omissions { only, patterns })
+    }
+
     pub(super) async fn write_archive(&mut self) -> Result {
         let (cx, options) = (self.cx, self.options);
         let (mut output, mut stored) = (self.open_output().await?, Vec::new());
+        if options.concatenate {
+            for Placed { value: name, .. } in &options.operands {
+                // Read first, since it may be the archive itself.
+                output.write(cx, &cx.read_file(name).await.map_err(|errno| cannot_open(name, errno))?).await?;
+            }
+            let end = output.size.next_multiple_of(RECORD);
+            output.write(cx, &vec![0; (end - output.size) as usize]).await?;
+            return output.writer.flush().await;
+        }
         let (since, time) = (self.parse_date(options.newer_mtime.as_ref())?, self.parse_date(options.mtime.as_ref())?);
         for Placed { mark, value: operand } in &options.operands {
             let directory = options.directory_at(Some(*mark));
@@ -102,13 +164,22 @@ impl Job<'_> {
             let found = if options.dereference { cx.stat(&root) } else { cx.lstat(&root) };
             let Ok(metadata) = found.map_err(|errno| self.cannot_read(operand, "stat", errno)) else { continue };
             let mut walk = Walk::new(&root, metadata, options.dereference);
+            let (recurses, mut above) = (options.matching_at(*mark, false).recurses, Vec::<Omissions>::new());
             while let Some(step) = walk.next(cx).await {
                 match step {
                     Step::Enter(entry) => {
                         let name = [operand, &entry.path[root.len()..]].concat();
-                        let is_excluded =
-                            self.exclusions.iter().any(|(start, glob)| start < mark && glob.matches(&name));
-                        if is_excluded || options.no_recursion {
+                        above.truncate(entry.depth);
+                        let (last, only) =
+                            (path::basename(&name), above.last().and_then(|parent| parent.only.as_ref()));
+                        let mut is_excluded = only.is_some_and(|only| only != last)
+                            || above.iter().flat_map(|it| &it.patterns).any(|glob| glob.matches(last))
+                            || self.exclusions.iter().any(|(start, glob)| start < mark && glob.matches(&name));
+                        if entry.metadata.is_dir() && !is_excluded {
+                            above.extend(self.omissions(&entry.path).await);
+                            is_excluded = above.len() == entry.depth;
+                        }
+                        if is_excluded || !recurses {
                             walk.prune(&entry);
                         }
                         let is_new =
@@ -132,7 +203,7 @@ impl Job<'_> {
         for glob in options.exclude.iter().filter(|glob| Some(glob.mark) > last) {
             cx.report(format!("--exclude {} has no effect: it applies only to the names after it", quote(&glob.value)));
         }
-        output.finish(cx).await?;
+        self.report_total("written", output.finish(cx).await?);
         for Entry { path, metadata, .. } in stored.iter().rev() {
             cx.or_report(if metadata.is_dir() { cx.rmdir(path) } else { cx.unlink(path) }.context(path.as_bstr()));
         }
@@ -158,8 +229,10 @@ impl Job<'_> {
         time: Option<Nanoseconds>,
     ) -> Result<bool> {
         let (cx, options, metadata) = (self.cx, self.options, &entry.metadata);
-        if metadata.is_file() && output.writer.file()?.metadata().inode == metadata.inode {
-            cx.warn(format!("{}: file is the archive; not dumped", shown.as_bstr()));
+        if metadata.is_file() && output.inode == metadata.inode {
+            if options.warns_of("ignore-archive") {
+                cx.warn(format!("{}: archive cannot contain itself; not dumped", shown.as_bstr()));
+            }
             return Ok(false);
         }
         shown.extend((metadata.is_dir() && !shown.ends_with(b"/")).then_some(b'/'));
@@ -172,7 +245,10 @@ impl Job<'_> {
             name: if name.is_empty() { b"./" } else { name }.into(),
             mode: options.mode.as_ref().map_or(Ok(metadata.mode), change)?,
             owners: [&options.owner, &options.group].map(|given| self.owner(given.as_ref(), metadata.owner)),
-            modified: (time.unwrap_or(metadata.modified) / SECOND) as i64,
+            modified: (time
+                .filter(|time| !options.clamp_mtime || *time < metadata.modified)
+                .unwrap_or(metadata.modified)
+                / SECOND) as i64,
             ..Member::default()
         };
         let mut contents = None;
@@ -188,7 +264,9 @@ impl Job<'_> {
                 let Ok(file) = cx.open(&entry.path).map_err(|errno| self.cannot_read(&shown, "open", errno)) else {
                     return Ok(false);
                 };
-                output.linked.extend((metadata.links > 1).then(|| (metadata.inode, member.name.clone())));
+                output.linked.extend(
+                    (metadata.links > 1 && !options.hard_dereference).then(|| (metadata.inode, member.name.clone())),
+                );
                 (member.kind, member.size, contents) = (header::FILE, metadata.size, Some(file));
             }
             Kind::Device(_) => {
@@ -199,9 +277,14 @@ impl Job<'_> {
         let has_slash = member.name.pop_if(|last| *last == b'/');
         self.rename(&mut member);
         member.name.extend(has_slash);
+        let layout = options.format.unwrap_or(if options.posix { Layout::Pax } else { Layout::Gnu });
+        if !member.fits(layout) {
+            cx.report(format!("{}: file name is too long (cannot be split); not dumped", shown.as_bstr()));
+            return Ok(false);
+        }
         self.announce(&member, if options.show_transformed_names { &member.name } else { &shown });
         let (mut piece, mut left) = (Vec::new(), member.size);
-        member.write(&mut piece);
+        member.write(layout, &mut piece);
         while let Some(file) = contents.as_ref().filter(|_| left > 0) {
             output.write(cx, &piece).await?;
             piece.clear();

@@ -1,17 +1,21 @@
 //! Reads an archive, to list or unpack it.
 use guest_toolkit::prelude::*;
 
-use super::header::{self, BLOCK, Member};
+use super::filter::Filter;
+use super::header::{self, BLOCK, Layout, Member};
 use super::names::NamePattern;
-use super::{Job, SECOND, cannot_open};
+use super::{Job, SECOND, Tar, cannot_open};
 use crate::archive::deflate::{Unpacker, cost};
 use crate::archive::destination::Destination;
+use crate::common::operands::curly;
 
 const MAX_EXTENDED_HEADER: u64 = 1 << 20;
 
 pub struct Archive<'a> {
     cx: &'a Context,
     source: Unpacker,
+    filter: Option<Filter>,
+    ignores_zeros: bool,
     buffer: Vec<u8>,
     start: usize,
     /// What is left of the current member's data, and the padding after it.
@@ -22,13 +26,25 @@ pub struct Archive<'a> {
 }
 
 impl<'a> Archive<'a> {
-    pub async fn open(cx: &'a Context, name: &[u8]) -> Result<Self> {
-        let source = Unpacker::new(cx.reader(name).map_err(|errno| cannot_open(name, errno))?).await?;
-        Ok(Archive { cx, source, buffer: Vec::new(), start: 0, unread: 0, padding: 0, offset: 0, end_of_members: 0 })
+    pub async fn open(cx: &'a Context, options: &Tar) -> Result<Self> {
+        let (input, filter) = options.open_input(cx).await?;
+        let (source, ignores_zeros) = (Unpacker::new(input).await?, options.ignore_zeros);
+        Ok(Archive {
+            cx,
+            source,
+            filter,
+            ignores_zeros,
+            buffer: Vec::new(),
+            start: 0,
+            unread: 0,
+            padding: 0,
+            offset: 0,
+            end_of_members: 0,
+        })
     }
 
     pub fn is_compressed(&self) -> bool {
-        self.source.header.is_some()
+        self.source.header.is_some() || self.filter.is_some()
     }
 
     /// At most `most` bytes, and fewer than `least` only at the end.
@@ -36,6 +52,9 @@ impl<'a> Archive<'a> {
         while self.buffer.len() - self.start < least {
             self.buffer.drain(..std::mem::take(&mut self.start));
             if !self.source.read(&mut self.buffer).await? {
+                if let Some(filter) = self.filter.take() {
+                    filter.finish().await?;
+                }
                 break;
             }
             self.cx.tick(cost(self.buffer.len() / 16)).await;
@@ -57,22 +76,28 @@ impl<'a> Archive<'a> {
         Ok(Some(&self.buffer[self.start - count..self.start]))
     }
 
+    async fn is_at_zeros(&mut self) -> Result<bool> {
+        self.take(BLOCK, 0).await?;
+        Ok(self.buffer[self.start..].starts_with(&[0; BLOCK]))
+    }
+
     async fn next_header(&mut self) -> Result<Option<Member>> {
         while self.next_data().await?.is_some() {}
         self.take(self.padding, self.padding).await?;
         self.end_of_members = self.offset;
-        let is_first = self.offset == 0;
+        let (is_first, ignores_zeros) = (self.offset == 0, self.ignores_zeros);
+        while self.ignores_zeros && self.is_at_zeros().await? {
+            self.take(BLOCK, BLOCK).await?;
+        }
         let block = self.take(BLOCK, BLOCK).await?;
         let member = match Member::parse(block) {
             Some(member) => member,
-            None if block.iter().all(|byte| *byte == 0) && (block.len() == BLOCK || !is_first) => {
+            None if block.iter().all(|byte| *byte == 0) && (block.len() == BLOCK || !is_first || ignores_zeros) => {
                 // Reading to the end checks the compression's checksum, and lets the writer of a pipe finish.
                 while !self.take(1, usize::MAX).await?.is_empty() {}
                 return Ok(None);
             }
-            None if [&b"BZh"[..], b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"].iter().any(|magic| block.starts_with(magic)) => {
-                fail!("bzip2, xz and zstd are not supported; only gzip is");
-            }
+            None if block.starts_with(b"\x28\xb5\x2f\xfd") => fail!("zstd is not supported; gzip, bzip2 and xz are"),
             None if is_first => fail!("This does not look like a tar archive"),
             None => fail!("The archive is damaged or cut short"),
         };
@@ -81,7 +106,7 @@ impl<'a> Archive<'a> {
     }
 
     async fn copy_member(&mut self, member: &Member, out: &mut Vec<u8>) -> Result {
-        member.write(out);
+        member.write(Layout::Gnu, out);
         while let Some(data) = self.next_data().await? {
             out.extend_from_slice(data);
         }
@@ -117,11 +142,17 @@ fn strip_components(name: &[u8], count: usize) -> Option<Vec<u8>> {
     (!rest.is_empty()).then(|| rest.into())
 }
 
+/// The name with `top` before it, unless it starts so already.
+fn under(top: &[u8], name: &[u8]) -> Vec<u8> {
+    let name = name.strip_prefix(b"./").unwrap_or(name);
+    if matches!(name.strip_prefix(top), Some([] | [b'/', ..])) { name.into() } else { path::join(top, name) }
+}
+
 impl Job<'_> {
     pub(super) async fn read_archive(&mut self) -> Result {
         let (cx, options) = (self.cx, self.options);
-        let mut archive = Archive::open(cx, &options.file).await?;
-        if options.gzip && !archive.is_compressed() {
+        let mut archive = Archive::open(cx, options).await?;
+        if options.gzip && archive.source.header.is_none() {
             fail!("{}: not in gzip format\ntar: Error is not recoverable: exiting now", options.file);
         }
         let directory = options.directory_at(None);
@@ -129,7 +160,7 @@ impl Job<'_> {
         let wanted: Vec<_> = options
             .operands
             .iter()
-            .map(|it| NamePattern::new(&it.value, options.wildcards, !options.no_anchored))
+            .map(|it| NamePattern::new(path::trim_slashes(&it.value), options.matching_at(it.mark, false)))
             .collect();
         let (mut found, mut directories) = (vec![false; wanted.len()], Vec::new());
         if options.delete && archive.is_compressed() {
@@ -157,6 +188,12 @@ impl Job<'_> {
                 stripped => member.name = stripped.unwrap_or_default(),
             }
             self.rename(&mut member);
+            if let Some(top) = options.top_level() {
+                member.name = under(top, &member.name);
+                if member.kind == header::HARD_LINK {
+                    member.link = under(top, &member.link);
+                }
+            }
             self.announce(&member, if options.show_transformed_names { &member.name } else { &stored });
             if options.compare {
                 let compared = self.compare(&mut archive, &destination, &member).await;
@@ -168,14 +205,28 @@ impl Job<'_> {
                 while let Some(data) = archive.next_data().await? {
                     cx.stdout.write_all(data).await?;
                 }
+            } else if let Some(command) = options.to_command.as_ref().filter(|_| options.extract) {
+                if member.kind == header::FILE {
+                    cx.stdout.flush().await?;
+                    let (filter, pipe) = Filter::receive(cx, command, &member)?;
+                    while let Some(data) = archive.next_data().await? {
+                        // The command need not read all of it.
+                        _ = pipe.write_all(data).await;
+                    }
+                    drop(pipe);
+                    cx.or_report(filter.finish().await);
+                }
             } else if options.extract {
+                let exists = || destination.locate(cx, &member.name).is_ok_and(|target| cx.lstat(&target).is_ok());
+                let restores = member.kind == header::DIRECTORY && !(options.no_overwrite_dir && exists());
                 let unpacked = self.unpack(&mut archive, &destination, &member).await;
-                if cx.or_report(unpacked.context(stored.as_bstr())).is_some() && member.kind == header::DIRECTORY {
+                if cx.or_report(unpacked.context(stored.as_bstr())).is_some() && restores {
                     directories.push(member);
                 }
             }
             cx.stdout.drain().await?;
         }
+        self.report_total("read", archive.offset);
         if options.delete {
             kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(super::create::RECORD as usize), 0);
             cx.write_file(&options.file, &kept).context(&options.file)?;
@@ -187,7 +238,7 @@ impl Job<'_> {
             target.map(|target| cx.or_report(self.restore(&target, member).context(member.name.as_bstr())));
         }
         for (operand, _) in options.operands.iter().zip(found).filter(|(_, is_found)| !is_found) {
-            let hint = if !options.wildcards && operand.value.contains(&b'*') {
+            let hint = if options.wildcards.is_empty() && operand.value.contains(&b'*') {
                 "; use --wildcards to match patterns"
             } else {
                 ""
@@ -229,6 +280,17 @@ impl Job<'_> {
             && cx.lstat(&destination.locate(cx, &member.name)?).is_ok()
         {
             return if options.skip_old_files { Ok(()) } else { Err(Errno::Exists).context("Cannot open") };
+        }
+        if options.keep_newer_files
+            && !is_directory
+            && cx
+                .lstat(&destination.locate(cx, &member.name)?)
+                .is_ok_and(|it| it.modified / SECOND >= member.modified.into())
+        {
+            if options.warns_of("ignore-newer") {
+                cx.warn(format!("Current {} is newer or same age", curly(&member.name)));
+            }
+            return Ok(());
         }
         let original =
             (member.kind == header::HARD_LINK).then(|| strip_components(&member.link, options.strip_components));

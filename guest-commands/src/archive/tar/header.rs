@@ -1,4 +1,4 @@
-//! Member headers. GNU's format is written; ustar and pax are read too.
+//! Member headers. They are in GNU's format, ustar or pax.
 use guest_toolkit::prelude::*;
 
 pub const BLOCK: usize = 512;
@@ -13,7 +13,22 @@ pub const PAX: u8 = b'x';
 pub const GLOBAL_PAX: u8 = b'g';
 
 const NAME_LENGTH: usize = 100;
+const PREFIX_LENGTH: usize = 155;
 const CHECKSUM: std::ops::Range<usize> = 148..156;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Gnu,
+    Ustar,
+    Pax,
+}
+
+impl FromArg for Layout {
+    fn from_arg(value: &[u8]) -> Result<Layout, String> {
+        let choices = [("gnu", Layout::Gnu), ("ustar", Layout::Ustar), ("pax", Layout::Pax), ("posix", Layout::Pax)];
+        guest_toolkit::args::choose("--format", value, &choices)
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Member {
@@ -100,17 +115,44 @@ impl Member {
         }
     }
 
-    pub fn write(&self, out: &mut Vec<u8>) {
-        for (kind, name) in
-            [(LONG_LINK, &self.link), (LONG_NAME, &self.name)].into_iter().filter(|(_, name)| name.len() > NAME_LENGTH)
-        {
-            let (size, owners) = (
-                name.len() as u64 + 1,
-                self.owners.each_ref().map(|(_, name)| (0, if name.is_empty() { "" } else { "root" }.into())),
-            );
-            Member { name: b"././@LongLink".into(), kind, mode: 0o644, owners, size, ..Member::default() }.write(out);
-            out.extend(name.iter().chain(&[0; BLOCK + 1][..=padding(size)]));
+    /// The name as ustar's two fields, if it fits them.
+    fn split_name(&self) -> Option<(&[u8], &[u8])> {
+        if self.name.len() <= NAME_LENGTH {
+            return Some((b"", &self.name));
         }
+        let slash = self.name[..(self.name.len() - 1).min(PREFIX_LENGTH + 1)].rfind_byte(b'/').filter(|at| *at > 0)?;
+        Some((&self.name[..slash], &self.name[slash + 1..])).filter(|(_, rest)| rest.len() <= NAME_LENGTH)
+    }
+
+    pub fn fits(&self, layout: Layout) -> bool {
+        layout != Layout::Ustar || (self.split_name().is_some() && self.link.len() <= NAME_LENGTH)
+    }
+
+    pub fn write(&self, layout: Layout, out: &mut Vec<u8>) {
+        let mut extension = |name: &str, kind, data: &[u8]| {
+            let owners = self.owners.each_ref().map(|(_, name)| (0, if name.is_empty() { "" } else { "root" }.into()));
+            let size = data.len() as u64;
+            Member { name: name.into(), kind, mode: 0o644, owners, size, ..Member::default() }.write(layout, out);
+            out.extend(data.iter().chain(&[0; BLOCK][..padding(size)]));
+        };
+        let names = [(LONG_LINK, " linkpath=", &self.link), (LONG_NAME, " path=", &self.name)];
+        let mut records = Vec::new();
+        for (kind, key, name) in names.into_iter().filter(|(.., name)| name.len() > NAME_LENGTH) {
+            match layout {
+                Layout::Gnu => extension("././@LongLink", kind, &[name, &b"\0"[..]].concat()),
+                Layout::Ustar => {}
+                Layout::Pax => {
+                    // A record's length counts its own digits.
+                    let (rest, digits) = (key.len() + name.len() + 1, |number: usize| number.to_string().len());
+                    let length = rest + digits(rest + digits(rest));
+                    records.extend([length.to_string().as_bytes(), key.as_bytes(), name, b"\n"].concat());
+                }
+            }
+        }
+        if !records.is_empty() {
+            extension("./PaxHeaders/member", PAX, &records);
+        }
+        let (prefix, name) = self.split_name().filter(|_| layout == Layout::Ustar).unwrap_or((b"", &self.name));
         let mut block = [0; BLOCK];
         let mut put = |start: usize, room: usize, field: &[u8]| {
             block[start..].iter_mut().zip(field).take(room).for_each(|(slot, byte)| *slot = *byte)
@@ -125,10 +167,11 @@ impl Member {
         ] {
             put(start, digits, format!("{:0digits$o}", number.min((1 << (3 * digits)) - 1)).as_bytes());
         }
-        put(0, NAME_LENGTH, &self.name);
+        put(0, NAME_LENGTH, name);
+        put(345, PREFIX_LENGTH, prefix);
         put(156, 1, &[self.kind]);
         put(157, NAME_LENGTH, &self.link);
-        put(257, 7, b"ustar  ");
+        put(257, 8, if layout == Layout::Gnu { b"ustar  \0" } else { b"ustar\x0000" });
         put(265, 31, user_name);
         put(297, 31, group_name);
         let sum = format!("{:06o}\0 ", checksum(&block));

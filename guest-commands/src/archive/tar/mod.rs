@@ -1,16 +1,22 @@
 //! `tar`: its options, and what creating and reading an archive share.
 mod create;
 mod extract;
+mod filter;
 mod header;
 mod names;
 
 use guest_toolkit::prelude::*;
-use header::Member;
-use names::{NamePattern, Transform};
+use header::{Layout, Member};
+use names::{Matching, NamePattern, Transform};
 
+use crate::common::size::Scale;
 use crate::common::{date, mode};
 
 const SECOND: i128 = 1_000_000_000;
+const WARNINGS: &str = "all none alone-zero-block bad-dumpdir cachedir contiguous-cast decompress-program \
+    existing-file failed-read file-changed file-ignored file-removed file-shrank file-unchanged filename-with-nuls \
+    ignore-archive ignore-newer missing-zero-blocks new-directory record-size rename-directory symlink-cast timestamp \
+    unknown-cast unknown-keyword verbose xattr-write xdev";
 
 /// Create, list or unpack a tar archive.
 ///
@@ -39,6 +45,9 @@ pub struct Tar {
     /// Remove the named members from an archive.
     #[flag(long)]
     delete: bool,
+    /// Add the members of the archives FILE to an archive.
+    #[flag(short = 'A', long, long = "catenate")]
+    concatenate: bool,
     /// Use ARCHIVE, not standard input or output.
     #[flag(short = 'f', long, value = "ARCHIVE", default = BString::from("-"))]
     file: BString,
@@ -46,14 +55,41 @@ pub struct Tar {
     #[flag(short = 'C', long, value = "DIR")]
     directory: Vec<Placed<BString>>,
     /// Compress with gzip. When reading, that is recognised anyway.
-    #[flag(short = 'z', long, long = "gunzip")]
+    #[flag(short = 'z', long, long = "gunzip", long = "ungzip")]
     gzip: bool,
-    /// Compress if the archive's name ends in gz.
+    /// Compress as the archive's name says.
     #[flag(short = 'a', long)]
     auto_compress: bool,
-    /// Not supported: gzip is the only compression.
-    #[flag(short = 'j', short = 'J', long = "bzip2", long = "xz", long = "zstd")]
-    other_compression: bool,
+    /// Compress with bzip2.
+    #[flag(short = 'j', long)]
+    bzip2: bool,
+    /// Compress with xz.
+    #[flag(short = 'J', long)]
+    xz: bool,
+    /// Not supported.
+    #[flag(long)]
+    zstd: bool,
+    /// Compress with COMMAND, and decompress with `COMMAND -d`.
+    #[flag(short = 'I', long, value = "COMMAND")]
+    use_compress_program: Option<BString>,
+    /// Read on past the end of an archive, into any that follow it.
+    #[flag(short = 'i', long)]
+    ignore_zeros: bool,
+    /// Report how many bytes were written or read.
+    #[flag(long)]
+    totals: bool,
+    /// `none` or `no-KIND` turns warnings off.
+    #[flag(long, value = "KIND")]
+    warning: Vec<String>,
+    /// Pipe each file to COMMAND, with TAR_FILENAME, TAR_SIZE and the like set.
+    #[flag(long, value = "COMMAND")]
+    to_command: Option<BString>,
+    /// Unpack under DIR, or a directory named after the archive.
+    #[flag(long, value = "DIR", implicit = "")]
+    one_top_level: Option<BString>,
+    /// Add FILE, even if it starts with a dash.
+    #[flag(long, value = "FILE")]
+    add_file: Vec<Placed<BString>>,
     /// Name each member; twice, or with -t, describe it.
     #[flag(short = 'v', long)]
     verbose: Vec<Mark>,
@@ -71,16 +107,61 @@ pub struct Tar {
     exclude: Vec<Placed<BString>>,
     /// Skip names that match a line of FILE.
     #[flag(short = 'X', long, value = "FILE")]
-    exclude_from: Vec<BString>,
+    exclude_from: Vec<Placed<BString>>,
     /// Skip the files of version control systems.
     #[flag(long)]
     exclude_vcs: bool,
-    /// Take the names of members as globs.
+    /// Skip what `.gitignore` files list. As in GNU tar, a line that starts or ends with a slash matches nothing.
     #[flag(long)]
-    wildcards: bool,
+    exclude_vcs_ignores: bool,
+    /// In and below a directory that holds FILE, skip what it lists.
+    #[flag(long, long = "exclude-ignore-recursive", value = "FILE")]
+    exclude_ignore: Vec<BString>,
+    /// Skip the backups and locks of editors.
+    #[flag(long)]
+    exclude_backups: bool,
+    /// Of a directory that holds FILE, store only itself and FILE.
+    #[flag(long, value = "FILE")]
+    exclude_tag: Vec<BString>,
+    /// Store only the directory.
+    #[flag(long, value = "FILE")]
+    exclude_tag_under: Vec<BString>,
+    /// Store nothing of it.
+    #[flag(long, value = "FILE")]
+    exclude_tag_all: Vec<BString>,
+    /// Like --exclude-tag, for a CACHEDIR.TAG.
+    #[flag(long)]
+    exclude_caches: bool,
+    /// Like --exclude-tag-under.
+    #[flag(long)]
+    exclude_caches_under: bool,
+    /// Like --exclude-tag-all.
+    #[flag(long)]
+    exclude_caches_all: bool,
+    /// Take the names that follow as globs, as is the default for exclusions.
+    #[flag(long)]
+    wildcards: Vec<Mark>,
+    /// Take them literally.
+    #[flag(long)]
+    no_wildcards: Vec<Mark>,
+    /// Let them match only from the start, as is the default for members.
+    #[flag(long)]
+    anchored: Vec<Mark>,
     /// Let them match after any slash.
     #[flag(long)]
-    no_anchored: bool,
+    no_anchored: Vec<Mark>,
+    /// Let them match in either case.
+    #[flag(long)]
+    ignore_case: Vec<Mark>,
+    /// Do not, as is the default.
+    #[flag(long)]
+    no_ignore_case: Vec<Mark>,
+    /// Let `*` match a slash, as is the default.
+    #[flag(long)]
+    wildcards_match_slash: Vec<Mark>,
+    /// Do not.
+    #[flag(long)]
+    no_wildcards_match_slash: Vec<Mark>,
     /// Drop NUM leading directories when unpacking.
     #[flag(long, value = "NUM")]
     strip_components: usize,
@@ -88,14 +169,20 @@ pub struct Tar {
     #[flag(long, long = "xform", value = "EXPRESSION")]
     transform: Vec<BString>,
     /// Print names as they are after that.
-    #[flag(long)]
+    #[flag(long, long = "show-stored-names")]
     show_transformed_names: bool,
     /// Store what symbolic links point to.
     #[flag(short = 'h', long)]
     dereference: bool,
-    /// Do not go into directories.
+    /// Store each hard link as a file of its own.
     #[flag(long)]
-    no_recursion: bool,
+    hard_dereference: bool,
+    /// Do not go into the directories that follow.
+    #[flag(long)]
+    no_recursion: Vec<Mark>,
+    /// Do, as is the default.
+    #[flag(long)]
+    recursion: Vec<Mark>,
     /// Store a leading slash. Members are still unpacked under the target.
     #[flag(short = 'P', long)]
     absolute_names: bool,
@@ -111,6 +198,9 @@ pub struct Tar {
     /// Store DATE as every member's time.
     #[flag(long, value = "DATE")]
     mtime: Option<BString>,
+    /// Only for members that are newer.
+    #[flag(long)]
+    clamp_mtime: bool,
     /// Store NAME, NUMBER or NAME:NUMBER as the owner.
     #[flag(long, value = "OWNER")]
     owner: Option<String>,
@@ -126,21 +216,33 @@ pub struct Tar {
     /// Show seconds in listings.
     #[flag(long)]
     full_time: bool,
+    /// Describe members, with their times in UTC.
+    #[flag(long)]
+    utc: bool,
     /// Members are always stored in order of name, which `name` and `none` allow.
     #[flag(long, value = "ORDER")]
     sort: Option<String>,
-    /// Only `gnu` is written.
+    /// Write gnu, ustar, or pax, also called posix.
     #[flag(short = 'H', long, value = "FORMAT")]
-    format: Option<String>,
+    format: Option<Layout>,
+    /// The same as --format=pax.
+    #[flag(long)]
+    posix: bool,
     /// Treat an existing file as an error.
     #[flag(short = 'k', long)]
     keep_old_files: bool,
     /// Leave existing files alone.
     #[flag(long)]
     skip_old_files: bool,
-    /// Replace them, as is the default.
+    /// Leave those alone that are not older than the member.
     #[flag(long)]
+    keep_newer_files: bool,
+    /// Replace them, as is the default.
+    #[flag(short = 'U', long = "overwrite", long = "overwrite-dir", long = "unlink-first")]
     _overwrite: bool,
+    /// Keep the modes and times of existing directories.
+    #[flag(long)]
+    no_overwrite_dir: bool,
     /// Restore modes exactly, without the umask.
     #[flag(short = 'p', long, long = "same-permissions")]
     preserve_permissions: bool,
@@ -150,6 +252,22 @@ pub struct Tar {
     /// Do not restore times.
     #[flag(short = 'm', long)]
     touch: bool,
+    /// These have no effect: files have no holes or extended attributes, and all count as on one local file system.
+    #[flag(
+        short = 'S',
+        long = "sparse",
+        long = "xattrs",
+        long = "no-xattrs",
+        long = "acls",
+        long = "no-acls",
+        long = "no-selinux",
+        long = "one-file-system",
+        long = "force-local"
+    )]
+    _inapplicable: bool,
+    /// Take the lines of -T as names, never as options, as is the default.
+    #[flag(long = "verbatim-files-from")]
+    _verbatim: bool,
     #[operands(value = "FILE")]
     operands: Vec<Placed<BString>>,
 }
@@ -159,7 +277,7 @@ fn modernize(arguments: &[Vec<u8>]) -> Vec<Vec<u8>> {
     let (mut words, mut rest) = (vec![arguments[0].clone()], arguments[2..].iter().cloned());
     for letter in &arguments[1] {
         words.push(vec![b'-', *letter]);
-        words.extend(rest.by_ref().take(b"fCTXNH".contains(letter).into()));
+        words.extend(rest.by_ref().take(b"fCTXNHI".contains(letter).into()));
     }
     words.into_iter().chain(rest).collect()
 }
@@ -170,6 +288,8 @@ impl Command for Tar {
             cx.set_status(cx.exec_file(b"/usr/bin/tar", modernize(&cx.args()))?.await);
             return Ok(());
         }
+        self.operands.append(&mut self.add_file);
+        self.operands.sort_by_key(|operand| operand.mark);
         self.check()?;
         for list in &self.files_from {
             let text = cx.reader(&list.value).map_err(|errno| cannot_open(&list.value, errno))?.read_to_end().await?;
@@ -192,32 +312,76 @@ fn cannot_open(name: &[u8], errno: Errno) -> Error {
 
 impl Tar {
     fn check(&self) -> Result {
-        let names_other_compression =
-            self.auto_compress && [".bz2", ".xz", ".zst"].iter().any(|it| self.file.ends_with_str(it));
+        let changes_archive = self.append || self.update || self.delete || self.concatenate;
         Err(Error::usage(
-            match [self.create, self.append, self.update, self.list, self.extract, self.compare, self.delete]
-                .iter()
-                .filter(|it| **it)
-                .count()
+            match [
+                self.create,
+                self.append,
+                self.update,
+                self.list,
+                self.extract,
+                self.compare,
+                self.delete,
+                self.concatenate,
+            ]
+            .iter()
+            .filter(|it| **it)
+            .count()
             {
-                0 => "You must specify one of the '-cdtrux' options",
-                2.. => "You may not specify more than one '-cdtrux' option",
-                _ if self.other_compression || names_other_compression => {
-                    "bzip2, xz and zstd are not supported; use -z for gzip"
+                0 => "You must specify one of the '-Acdtrux' options",
+                2.. => "You may not specify more than one '-Acdtrux' option",
+                _ if self.compressor().is_some_and(|it| it == b"zstd") => "zstd is not supported; use -z, -j or -J",
+                _ if self.gzip && self.compressor().is_some() => "Conflicting compression options",
+                _ if self.clamp_mtime && self.mtime.is_none() => "--clamp-mtime needs a date specified using --mtime",
+                _ if self
+                    .warning
+                    .iter()
+                    .any(|kind| !WARNINGS.split(' ').any(|it| it == kind.trim_start_matches("no-"))) =>
+                {
+                    "invalid argument for --warning"
+                }
+                _ if self.top_level().is_some_and(<[u8]>::is_empty) => {
+                    "Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR"
                 }
                 _ if self.sort.as_deref().is_some_and(|order| !matches!(order, "name" | "none")) => {
                     "only --sort=name is supported"
                 }
-                _ if self.format.as_deref().is_some_and(|format| format != "gnu") => "only --format=gnu is supported",
                 _ if self.create && self.operands.is_empty() && self.files_from.is_empty() => {
                     "Cowardly refusing to create an empty archive"
                 }
-                _ if (self.append || self.update || self.delete) && (self.gzip || self.file == "-") => {
+                _ if changes_archive && (self.gzip || self.compressor().is_some() || self.file == "-") => {
                     "Cannot update compressed archives or streams"
                 }
                 _ => return Ok(()),
             },
         ))
+    }
+
+    fn top_level(&self) -> Option<&[u8]> {
+        let (given, name) = (self.one_top_level.as_ref()?, path::basename(&self.file));
+        let stem = name.rfind(".tar").or(name.rfind(".t")).map_or(&[][..], |end| &name[..end]);
+        Some(if given.is_empty() { stem } else { path::trim_slashes(given) })
+    }
+
+    fn warns_of(&self, kind: &str) -> bool {
+        let mut relevant =
+            self.warning.iter().filter(|it| [kind, "all", "none"].contains(&it.trim_start_matches("no-")));
+        relevant.next_back().is_none_or(|last| last == kind || last == "all")
+    }
+
+    /// How a name at a place on the command line is matched.
+    fn matching_at(&self, mark: Mark, is_exclusion: bool) -> Matching {
+        let setting = |on: &[Mark], off: &[Mark]| {
+            let choices = on.iter().map(|it| (*it, true)).chain(off.iter().map(|it| (*it, false)));
+            Mark::last(choices.filter(|(given, _)| *given < mark))
+        };
+        Matching {
+            has_wildcards: setting(&self.wildcards, &self.no_wildcards).unwrap_or(is_exclusion),
+            is_anchored: setting(&self.anchored, &self.no_anchored).unwrap_or(!is_exclusion),
+            ignores_case: setting(&self.ignore_case, &self.no_ignore_case).unwrap_or(false),
+            spans_slashes: setting(&self.wildcards_match_slash, &self.no_wildcards_match_slash).unwrap_or(true),
+            recurses: setting(&self.recursion, &self.no_recursion).unwrap_or(true),
+        }
     }
 
     /// The directory that is current at a place on the command line.
@@ -244,17 +408,18 @@ struct Job<'j> {
 
 impl<'j> Job<'j> {
     async fn new(cx: &'j Context, options: &'j Tar) -> Result<Self> {
-        let exclusion = |mark, glob: &[u8]| (mark, NamePattern::new(glob, true, false));
+        let exclusion = |mark, glob: &[u8]| (mark, NamePattern::new(glob, options.matching_at(mark, true)));
         let mut exclusions: Vec<_> = options.exclude.iter().map(|glob| exclusion(glob.mark, &glob.value)).collect();
         exclusions.extend(
             names::VERSION_CONTROL
                 .iter()
                 .filter(|_| options.exclude_vcs)
+                .chain(names::BACKUPS.iter().filter(|_| options.exclude_backups))
                 .map(|it| exclusion(Mark::default(), it.as_bytes())),
         );
-        for list in &options.exclude_from {
-            exclusions
-                .extend(cx.read_file(list).await.context(list)?.lines().map(|glob| exclusion(Mark::default(), glob)));
+        for Placed { mark, value: list } in &options.exclude_from {
+            let text = cx.reader(list).context(list)?.read_to_end().await?;
+            exclusions.extend(text.lines().map(|glob| exclusion(*mark, glob.trim_ascii_end())));
         }
         let mut transforms = Vec::new();
         for expression in &options.transform {
@@ -273,6 +438,13 @@ impl<'j> Job<'j> {
         }
     }
 
+    fn report_total(&self, verb: &str, bytes: u64) {
+        if self.options.totals {
+            let rounded = Scale::from_options(true, false, None).ok().flatten().map(|scale| scale.show(bytes));
+            self.cx.write_stderr(format!("Total bytes {verb}: {bytes} ({}iB, ?/s)\n", rounded.unwrap_or_default()));
+        }
+    }
+
     fn note_removed_prefix(&mut self, prefix: &[u8]) {
         if !prefix.is_empty() && !self.removed_prefixes.iter().any(|known| known == prefix) {
             self.cx.warn(format!("Removing leading `{}' from member names", prefix.as_bstr()));
@@ -285,7 +457,7 @@ impl<'j> Job<'j> {
         let options = self.options;
         let mut line = match options.verbose.len() + usize::from(options.list) {
             0 => return,
-            1 => name.to_vec(),
+            1 if !options.utc => name.to_vec(),
             _ => self.describe(member, name),
         };
         line.push(b'\n');
@@ -304,7 +476,8 @@ impl<'j> Job<'j> {
         self.owner_width = self.owner_width.max(owners.len() + 1 + size.len());
         let letter = char::from(*b"-hlcbdp".get(usize::from(member.kind.wrapping_sub(b'0'))).unwrap_or(&b'?'));
         let layout: &[u8] = if self.options.full_time { b" %F %T " } else { b" %F %R " };
-        let time = date::format(layout, i128::from(member.modified) * SECOND, &guest_time::zone_of(self.cx));
+        let zone = if self.options.utc { jiff::tz::TimeZone::UTC } else { guest_time::zone_of(self.cx) };
+        let time = date::format(layout, i128::from(member.modified) * SECOND, &zone);
         let start =
             format!("{letter}{} {owners}{size:>1$}", mode::permissions(member.mode), self.owner_width - owners.len());
         let link: &[&[u8]] = match member.kind {

@@ -18,28 +18,44 @@ pub const VERSION_CONTROL: [&str; 12] = [
     ".cvsignore",
 ];
 
-/// Matches a name, or any directory above it.
+pub const BACKUPS: [&str; 3] = [".#*", "*~", "#*#"];
+
+#[derive(Clone, Copy)]
+pub struct Matching {
+    pub has_wildcards: bool,
+    pub is_anchored: bool,
+    pub ignores_case: bool,
+    pub spans_slashes: bool,
+    /// A directory's name stands for all that is under it.
+    pub recurses: bool,
+}
+
 pub struct NamePattern {
     pattern: Pattern,
-    is_anchored: bool,
+    matching: Matching,
 }
 
 impl NamePattern {
-    pub fn new(text: &[u8], has_wildcards: bool, is_anchored: bool) -> NamePattern {
+    pub fn new(text: &[u8], matching: Matching) -> NamePattern {
         let mut glob = Vec::new();
-        if has_wildcards {
-            glob.push_str(path::trim_slashes(text))
+        if matching.has_wildcards {
+            glob.push_str(text)
         } else {
-            guest_text::glob::escape(path::trim_slashes(text), &mut glob)
+            guest_text::glob::escape(text, &mut glob)
         }
-        NamePattern { pattern: Pattern::new(&glob, Options::default()), is_anchored }
+        let options = Options { ignore_case: matching.ignores_case, pathname: !matching.spans_slashes, extglob: false };
+        NamePattern { pattern: Pattern::new(&glob, options), matching }
     }
 
     pub fn matches(&self, name: &[u8]) -> bool {
+        let name = path::trim_slashes(name);
         let slashes = || memchr::memchr_iter(b'/', name);
-        let mut starts = [0].into_iter().chain(slashes().map(|at| at + 1).filter(|_| !self.is_anchored));
+        let mut starts = [0].into_iter().chain(slashes().map(|at| at + 1).filter(|_| !self.matching.is_anchored));
         starts.any(|start| {
-            slashes().chain([name.len()]).any(|end| end > start && self.pattern.matches(&name[start..end]))
+            slashes()
+                .filter(|_| self.matching.recurses)
+                .chain([name.len()])
+                .any(|end| end > start && self.pattern.matches(&name[start..end]))
         })
     }
 }

@@ -1,5 +1,5 @@
 //! `diff`: its options, and the comparison of two texts.
-mod edits;
+pub(super) mod edits;
 mod formats;
 mod operands;
 mod side_by_side;
@@ -104,6 +104,15 @@ pub struct Diff {
     /// Skip names that match a line of FILE.
     #[flag(short = 'X', long, value = "FILE")]
     exclude_from: Vec<BString>,
+    /// Start a directory's comparison at the name FILE.
+    #[flag(short = 'S', long, value = "FILE")]
+    starting_file: Option<BString>,
+    /// Pair files whose names differ only in case.
+    #[flag(long)]
+    ignore_file_name_case: Mark,
+    /// Do not, as is the default.
+    #[flag(long)]
+    no_ignore_file_name_case: Mark,
     /// Compare FILE to each operand.
     #[flag(long, value = "FILE")]
     from_file: Option<BString>,
@@ -140,6 +149,15 @@ pub struct Diff {
     /// Look for the fewest changes, as is the default.
     #[flag(short = 'd', long = "minimal")]
     _minimal: bool,
+    /// Has no effect.
+    #[flag(short = 'H', long = "speed-large-files")]
+    _speed: bool,
+    /// Let changes slide NUM lines into the files' common start and end.
+    #[flag(long, value = "NUM")]
+    horizon_lines: usize,
+    /// Print both files merged, with `#ifdef NAME` around the changes.
+    #[flag(short = 'D', long, value = "NAME")]
+    ifdef: Option<BString>,
     /// Print every line by FORMAT, in which %L is the line, %l the same without its end, and %dn its number.
     #[flag(long, value = "FORMAT")]
     line_format: Option<BString>,
@@ -184,6 +202,12 @@ impl Command for Diff {
     async fn run(mut self, cx: &Context) -> Result {
         if !(1..=1000).contains(&self.tabsize) || !(1..=100_000).contains(&self.width) {
             return Err(Error::usage("invalid width or tab size"));
+        }
+        if let Some(name) = &self.ifdef {
+            let format = |text: &str| Some(text.as_bytes().replace("@", name.replace("%", "%%")).into());
+            self.old_group_format = format("#ifndef @\n%<#endif /* ! @ */\n");
+            self.new_group_format = format("#ifdef @\n%>#endif /* @ */\n");
+            self.changed_group_format = format("#ifndef @\n%<#else /* @ */\n%>#endif /* @ */\n");
         }
         for list in &self.exclude_from {
             self.exclude.extend(cx.read_file(list).await.context(list)?.lines().map(BString::from));
@@ -270,7 +294,8 @@ impl Diff {
             lines.iter().map(classify).collect::<Vec<_>>()
         });
         let horizon = if let Format::Unified(lines) | Format::Context(lines) = self.format() { lines } else { 0 };
-        let changes = edits::changes(cx, &old_classes, &new_classes, classes.len(), horizon).await;
+        let changes =
+            edits::changes(cx, &old_classes, &new_classes, classes.len(), horizon.max(self.horizon_lines)).await;
         let ignored = any_of(&self.ignore_matching_lines.iter().map(|it| it.as_slice()).collect::<Vec<_>>())?;
         let is_trivial = |line: &&[u8]| {
             let line = line.strip_suffix(b"\n").unwrap_or(line);

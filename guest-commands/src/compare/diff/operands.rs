@@ -1,5 +1,5 @@
 //! Pairs up the files to compare, going through directories.
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use guest_text::glob::{Options, Pattern};
 use guest_toolkit::prelude::*;
@@ -118,23 +118,36 @@ impl Diff {
     }
 
     fn pair_up(&self, cx: &Context, sides: [Side; 2], depth: usize) -> Result<Vec<Work>> {
-        let excluded: Vec<Pattern> = self.exclude.iter().map(|glob| Pattern::new(glob, Options::default())).collect();
-        let list = |side: &Side| -> Result<BTreeSet<Vec<u8>>> {
+        let ignore_case = self.ignore_file_name_case > self.no_ignore_file_name_case;
+        let options = Options { ignore_case, ..Options::default() };
+        let excluded: Vec<Pattern> = self.exclude.iter().map(|glob| Pattern::new(glob, options)).collect();
+        let fold = |name: &[u8]| if ignore_case { name.to_ascii_lowercase() } else { name.to_vec() };
+        let start = self.starting_file.as_ref().filter(|_| depth == 1).map(|name| fold(name)).unwrap_or_default();
+        // Keyed by the folded name, and a count that tells apart those that fold alike.
+        let list = |side: &Side| -> Result<BTreeMap<(Vec<u8>, usize), Vec<u8>>> {
             let entries =
                 if side.is_dir() { cx.read_dir(&side.path).context(side.path.as_bstr())? } else { Vec::new() };
-            Ok(entries
-                .into_iter()
-                .map(|entry| entry.name)
-                .filter(|name| !excluded.iter().any(|it| it.matches(name)))
-                .collect())
+            let mut names = BTreeMap::new();
+            for name in entries.into_iter().map(|entry| entry.name) {
+                let mut key = (fold(&name), 0);
+                while names.contains_key(&key) {
+                    key.1 += 1;
+                }
+                if key.0 >= start && !excluded.iter().any(|it| it.matches(&name)) {
+                    names.insert(key, name);
+                }
+            }
+            Ok(names)
         };
         let names = [list(&sides[0])?, list(&sides[1])?];
-        let work =
-            |name: &Vec<u8>| match (0..2).find(|side| !names[*side].contains(name) && !self.may_be_missing(*side)) {
-                Some(lacking) => Work::OnlyIn(sides[1 - lacking].path.clone(), name.clone()),
-                None => Work::Compare { paths: sides.each_ref().map(|side| path::join(&side.path, name)), depth },
-            };
-        Ok(names[0].union(&names[1]).map(work).collect())
+        let work = |key| {
+            let name = |side: usize| names[side].get(key).or(names[1 - side].get(key)).cloned().unwrap_or_default();
+            match (0..2).find(|side| !names[*side].contains_key(key) && !self.may_be_missing(*side)) {
+                Some(lacking) => Work::OnlyIn(sides[1 - lacking].path.clone(), name(lacking)),
+                None => Work::Compare { paths: [0, 1].map(|side| path::join(&sides[side].path, &name(side))), depth },
+            }
+        };
+        Ok(names.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>().into_iter().map(work).collect())
     }
 
     async fn compare_files(&self, cx: &Context, sides: [Side; 2], depth: usize) -> Result {

@@ -7,6 +7,7 @@ use guest_toolkit::prelude::*;
 use parse::{FilePatch, Hunk};
 
 use crate::common::resolve::{self, Existing};
+use crate::files::placement::Backups;
 
 /// Apply a diff to the files that it names, or to FILE.
 #[derive(Args)]
@@ -60,6 +61,18 @@ pub struct Patch {
     /// Start them with PREFIX.
     #[flag(short = 'B', long, value = "PREFIX")]
     prefix: Option<BString>,
+    /// Start their last components with PREFIX.
+    #[flag(short = 'Y', long, value = "PREFIX")]
+    basename_prefix: Option<BString>,
+    /// Name them by METHOD: simple, numbered or existing.
+    #[flag(short = 'V', long, value = "METHOD")]
+    version_control: Option<BString>,
+    /// Only 0: files are never fetched from version control.
+    #[flag(short = 'g', long, value = "NUM")]
+    get: usize,
+    /// Only `unified` is written.
+    #[flag(long, value = "FORMAT")]
+    reject_format: Option<String>,
     /// Remove files that end up empty.
     #[flag(short = 'E', long)]
     remove_empty_files: bool,
@@ -98,6 +111,9 @@ fn plural(count: usize, noun: &str) -> String {
 
 impl Command for Patch {
     async fn run(self, cx: &Context) -> Result {
+        if self.get != 0 || self.reject_format.as_ref().is_some_and(|format| format != "unified") {
+            return Err(Error::usage("only --get=0 and --reject-format=unified are supported"));
+        }
         if let Some(directory) = &self.directory {
             cx.chdir(directory).context(format!("**** Can't change to directory {directory} "))?;
         }
@@ -116,15 +132,30 @@ impl Command for Patch {
         let output = self.output.as_ref().filter(|_| !self.dry_run);
         let output =
             output.map(|name| if name == "-" { cx.file(1) } else { cx.create(name) }.context(name)).transpose()?;
-        for mut patch in patches {
+        let has_trailing_text = patches.last().is_some_and(|last| last.has_trailing_text);
+        for (position, mut patch) in patches.into_iter().enumerate() {
+            if self.verbose {
+                let opening = if position == 0 { "Looks" } else { "The next patch looks" };
+                let format = if patch.hunks.is_empty() { "unified" } else { patch.format };
+                self.say(cx, &format!("Hmm...  {opening} like a {format} diff to me...\n{}", quote_preamble(&patch)));
+            }
             if self.reverse {
                 patch.reverse();
             }
             self.patch_file(cx, &mut patch, output.as_ref()).await?;
             patch.problem.map_or(Ok(()), Err)?;
         }
+        if self.verbose {
+            self.say(cx, if has_trailing_text { "Hmm...  Ignoring the trailing garbage.\ndone\n" } else { "done\n" });
+        }
         Ok(())
     }
+}
+
+fn quote_preamble(patch: &FilePatch) -> String {
+    let (rule, text) =
+        ("-".repeat(26), patch.preamble.iter().map(|line| format!("|{}", line.as_bstr())).collect::<String>());
+    if text.is_empty() { text } else { format!("The text leading up to this was:\n{rule}\n{text}{rule}\n") }
 }
 
 impl Patch {
@@ -142,13 +173,14 @@ impl Patch {
         }
     }
 
+    fn stripped<'n>(&self, name: &'n [u8]) -> Option<&'n [u8]> {
+        let Some(count) = self.strip else { return Some(path::basename(name)) };
+        (0..count).try_fold(name, |rest, _| Some(rest.split_once_str("/")?.1.trim_start_with(|it| it == '/')))
+    }
+
     /// A name from the diff, unless it leads out of the working directory.
     fn local_name(&self, cx: &Context, name: &[u8]) -> Option<Vec<u8>> {
-        let stripped = match self.strip {
-            None => path::basename(name),
-            Some(count) => (0..count)
-                .try_fold(name, |rest, _| Some(rest.split_once_str("/")?.1.trim_start_with(|it| it == '/')))?,
-        };
+        let stripped = self.stripped(name)?;
         let is_inside =
             resolve::canonical(cx, stripped, Existing::None).is_ok_and(|it| resolve::is_within(&it, &cx.cwd()));
         if !is_inside || stripped.starts_with(b"/") || stripped.split_str("/").any(|part| part == b"..") {
@@ -191,9 +223,9 @@ impl Patch {
                 patch.line_number
             ),
         );
-        let (rule, text) =
-            ("-".repeat(26), patch.preamble.iter().map(|line| format!("|{}", line.as_bstr())).collect::<String>());
-        self.complain(cx, &format!("The text leading up to this was:\n{rule}\n{text}{rule}\n"));
+        if !self.verbose {
+            self.complain(cx, &quote_preamble(patch));
+        }
         let unattended = self.force || self.batch;
         self.skip(
             cx,
@@ -328,6 +360,17 @@ impl Patch {
         Outcome { text: editor.finish(), ..outcome }
     }
 
+    fn backup_name(&self, cx: &Context, target: &[u8]) -> Result<Vec<u8>> {
+        let parts = [&self.prefix, &self.basename_prefix, &self.suffix];
+        if parts.iter().all(|part| part.is_none()) {
+            let backups = Backups::new(cx, true, &self.version_control, &Some(".orig".into()))?;
+            return Ok(backups.map_or([target, b".orig"].concat(), |backups| backups.name_for(cx, target)));
+        }
+        let [prefix, inner_prefix, suffix] = parts.map(|part| part.as_ref().map_or(&[][..], |part| part));
+        let (directory, name) = target.split_at(target.rfind_byte(b'/').map_or(0, |slash| slash + 1));
+        Ok([prefix, directory, inner_prefix, name, suffix].concat())
+    }
+
     fn save(
         &self,
         cx: &Context,
@@ -335,10 +378,9 @@ impl Patch {
         (source, target): (&[u8], &[u8]),
         (original, mode): (&[u8], u32),
         outcome: &Outcome,
-    ) -> Result<(), Errno> {
+    ) -> Result {
         if self.backup || (outcome.is_inexact && !self.no_backup_if_mismatch) {
-            let suffix = self.suffix.clone().unwrap_or(if self.prefix.is_some() { "" } else { ".orig" }.into());
-            replace_file(cx, &[&self.prefix.clone().unwrap_or_default(), target, &suffix].concat(), original, mode)?;
+            replace_file(cx, &self.backup_name(cx, target)?, original, mode)?;
         }
         let is_removed = outcome.text.is_empty() && (patch.is_absent[1] || self.remove_empty_files);
         if !is_removed {
@@ -361,7 +403,11 @@ impl Patch {
         let name = self.reject_file.clone().unwrap_or_else(|| [target, b".rej"].concat().into());
         if !self.dry_run && name != "-" {
             message += &format!(" -- saving rejects to file {}", quote_if_needed(&name));
-            let text = [b"--- ", target, b"\n+++ ", target, b"\n", &outcome.rejects].concat();
+            let [old, new] = [0, 1].map(|side| {
+                let name = patch.names[side].as_ref().and_then(|name| self.stripped(name)).unwrap_or(b"/dev/null");
+                [name, if patch.dates[side].is_empty() { b"" } else { b"\t" }, &patch.dates[side]].concat()
+            });
+            let text = [&b"--- "[..], &old, b"\n+++ ", &new, b"\n", &outcome.rejects].concat();
             match self.reject_file {
                 Some(_) => cx.write_file(&name, &text),
                 None => replace_file(cx, &name, &text, 0o666 & !cx.umask()),
@@ -387,7 +433,8 @@ fn write_reject(hunk: &Hunk, growth: isize, out: &mut Vec<u8>) {
         (start, 1) => (start + 1).to_string(),
         (start, count) => format!("{},{count}", start + 1),
     });
-    out.push_str(format!("@@ -{old} +{new} @@\n"));
+    out.push_str(format!("@@ -{old} +{new} @@"));
+    out.extend(hunk.heading.iter().chain(b"\n"));
     for (mark, line) in &hunk.lines {
         out.push(*mark);
         out.push_str(line);

@@ -10,12 +10,19 @@ pub struct Hunk<'p> {
     /// In the old and the new file, how many lines come before the hunk.
     pub starts: [usize; 2],
     pub lines: Vec<Line<'p>>,
+    /// What follows the second `@@`.
+    pub heading: &'p [u8],
 }
 
 #[derive(Default)]
 pub struct FilePatch<'p> {
     /// The old and the new name, unless missing or `/dev/null`.
     pub names: [Option<Vec<u8>>; 2],
+    /// What follows each name.
+    pub dates: [Vec<u8>; 2],
+    /// `unified`, `normal` or `new-style context`.
+    pub format: &'static str,
+    pub has_trailing_text: bool,
     /// Whether the file is said not to exist before, and after.
     pub is_absent: [bool; 2],
     pub modes: [Option<u32>; 2],
@@ -49,6 +56,7 @@ impl Hunk<'_> {
 impl FilePatch<'_> {
     pub fn reverse(&mut self) {
         self.names.reverse();
+        self.dates.reverse();
         self.is_absent.reverse();
         self.modes.reverse();
         self.hunks.iter_mut().for_each(Hunk::reverse);
@@ -57,6 +65,7 @@ impl FilePatch<'_> {
     fn set_name(&mut self, side: usize, header: &[u8]) {
         let (name, date) = take_name(header);
         self.is_absent[side] |= name == b"/dev/null" || date.trim_ascii_start().starts_with(b"1970-01-01 00:00:00");
+        self.dates[side] = date.trim_ascii().into();
         self.names[side] = Some(name).filter(|name| name != b"/dev/null");
     }
 
@@ -124,6 +133,12 @@ pub fn parse(text: &[u8]) -> Vec<FilePatch<'_>> {
         };
         if let Some(hunk) = hunk {
             current.line_number = if current.hunks.is_empty() { line_number } else { current.line_number };
+            current.format = match line {
+                [b'@', ..] => "unified",
+                [b'*', ..] => "new-style context",
+                _ => "normal",
+            };
+            current.has_trailing_text = parser.position < parser.lines.len();
             current.hunks.push(hunk);
             continue;
         }
@@ -188,9 +203,10 @@ impl<'p> Parser<'p> {
     fn unified(&mut self) -> Result<Hunk<'p>> {
         let mut ranges = self.peek(0).fields_with(char::is_whitespace).skip(1).map(|range| pair(&range[1..]));
         let (old, new) = ranges.next().flatten().zip(ranges.next().flatten()).ok_or_else(|| self.malformed())?;
+        let heading = self.peek(0)[2..].split_once_str("@@").map_or(&[][..], |(_, rest)| rest.trim_ascii_end());
         let mut left = [old, new].map(|(_, count)| count.unwrap_or(1));
         let starts = [old, new].map(|(first, count)| if count == Some(0) { first } else { first.saturating_sub(1) });
-        let mut hunk = Hunk { starts, lines: Vec::new() };
+        let mut hunk = Hunk { starts, lines: Vec::new(), heading };
         self.position += 1;
         while left != [0, 0] {
             let (mark, width) = match self.peek(0) {
@@ -209,7 +225,7 @@ impl<'p> Parser<'p> {
     }
 
     fn normal(&mut self, ranges: [(usize, usize); 2], letter: u8) -> Result<Hunk<'p>> {
-        let mut hunk = Hunk { starts: ranges.map(|(first, _)| first), lines: Vec::new() };
+        let mut hunk = Hunk { starts: ranges.map(|(first, _)| first), ..Hunk::default() };
         self.position += 1;
         for side in (0..2).filter(|side| letter != b"ad"[*side]) {
             hunk.starts[side] = hunk.starts[side].saturating_sub(1);

@@ -7,13 +7,14 @@ use evaluate::Evaluator;
 use guest_toolkit::prelude::*;
 use parse::Follow;
 
+use crate::common::lines;
 use crate::common::operands::curly;
 use crate::common::walk::{Entry, Step, Walk};
 
 /// Walk each PATH, and apply an EXPRESSION to every file. Without an action, it prints.
 ///
 /// Operators: ( ) ! -not -a -and -o -or ,
-/// Options:   -maxdepth -mindepth -depth -follow -daystart -regextype -xdev
+/// Options:   -maxdepth -mindepth -depth -follow -daystart -regextype -xdev -files0-from
 /// Names:     -name -iname -path -ipath -wholename -lname -ilname -regex -iregex
 /// Files:     -type -xtype -size -empty -perm -links -inum -samefile -user -group -uid -gid
 ///            -readable -writable -executable -true -false
@@ -31,7 +32,19 @@ impl Command for Find {
     async fn run(self, cx: &Context) -> Result {
         let plan = parse::parse(cx, &self.arguments)?;
         let mut evaluator = Evaluator::new(cx, &plan);
-        for root in &plan.roots {
+        let list = match plan.root_list {
+            Some(name) => {
+                cx.reader(name).context(format!("cannot open {} for reading", curly(name)))?.read_to_end().await?
+            }
+            None => {
+                if plan.roots.is_empty() {
+                    b".".into()
+                } else {
+                    Vec::new()
+                }
+            }
+        };
+        for root in plan.roots.iter().copied().chain(lines::split(&list, 0)) {
             let followed =
                 if plan.follow == Follow::Never { cx.lstat(root) } else { cx.stat(root).or_else(|_| cx.lstat(root)) };
             let Some(metadata) = cx.or_report(followed.context(curly(root))) else { continue };

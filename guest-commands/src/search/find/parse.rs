@@ -22,6 +22,8 @@ pub enum Follow {
 
 pub struct Plan<'a> {
     pub roots: Vec<&'a [u8]>,
+    /// A file that names the roots instead.
+    pub root_list: Option<&'a [u8]>,
     pub follow: Follow,
     pub min_depth: usize,
     pub max_depth: usize,
@@ -110,10 +112,18 @@ pub fn parse<'a>(cx: &'a Context, mut rest: &'a [BString]) -> Result<Plan<'a>> {
     }
     let is_path = |word: &&BString| !matches!(word.as_slice(), [b'-', _, ..] | b"(" | b"!");
     let (roots, rest) = rest.split_at(rest.iter().take_while(is_path).count());
-    let roots = if roots.is_empty() { vec![&b"."[..]] } else { roots.iter().map(|root| root.as_slice()).collect() };
+    let roots = roots.iter().map(|root| root.as_slice()).collect();
     let (instructions, outputs) = (Vec::new(), Vec::new());
-    let plan =
-        Plan { roots, follow, min_depth: 0, max_depth: usize::MAX, contents_first: false, instructions, outputs };
+    let plan = Plan {
+        roots,
+        root_list: None,
+        follow,
+        min_depth: 0,
+        max_depth: usize::MAX,
+        contents_first: false,
+        instructions,
+        outputs,
+    };
     Parser { cx, rest, plan, has_action: false, syntax: None, now: cx.now(), nesting: 0 }.whole()
 }
 
@@ -261,6 +271,10 @@ impl<'a> Parser<'a> {
                 *if name == "-maxdepth" { &mut self.plan.max_depth } else { &mut self.plan.min_depth } = depth;
             }
             "-depth" | "-d" => self.plan.contents_first = true,
+            "-files0-from" if !self.plan.roots.is_empty() => {
+                fail!("file operands cannot be combined with -files0-from")
+            }
+            "-files0-from" => self.plan.root_list = Some(self.argument(name)?),
             "-follow" => self.plan.follow = Follow::Always,
             "-daystart" => {
                 self.now = date::parse(b"tomorrow 00:00", self.now, &guest_time::zone_of(self.cx)).unwrap_or(self.now)

@@ -1,0 +1,170 @@
+//! `bzip2`, `xz`, and the commands that undo them.
+mod bzip2;
+mod lzma;
+mod xz;
+
+use guest_toolkit::prelude::*;
+
+/// Replace each FILE by its form in bzip2 or xz, or the reverse.
+///
+/// bunzip2 and unxz imply -d; bzcat and xzcat imply -dc.
+#[derive(Args)]
+#[command(number = "level")]
+pub struct Compress {
+    /// Write to standard output, and keep the files.
+    #[flag(short = 'c', long, long = "to-stdout")]
+    stdout: bool,
+    /// Decompress.
+    #[flag(short = 'd', long, long = "uncompress")]
+    decompress: bool,
+    /// Compress, whatever the command is called.
+    #[flag(short = 'z', long)]
+    compress: bool,
+    /// Overwrite files; with -dc, pass on data that is not compressed.
+    #[flag(short = 'f', long)]
+    force: bool,
+    /// Keep the input files.
+    #[flag(short = 'k', long)]
+    keep: bool,
+    /// Check compressed files.
+    #[flag(short = 't', long)]
+    test: bool,
+    /// Report on each file.
+    #[flag(short = 'v', long)]
+    verbose: bool,
+    /// Compress with this effort, up to 9; also written -1 to -9.
+    #[flag(long, value = "NUM", default = 9)]
+    level: u32,
+    /// Has no effect: there is one thread.
+    #[flag(short = 'T', long = "threads", value = "NUM")]
+    _threads: usize,
+    /// These do not change what the files hold.
+    #[flag(short = 'q', short = 'e', long = "quiet", long = "extreme", long = "fast", long = "best")]
+    _tuning: bool,
+    #[operands(value = "FILE", default = "-")]
+    files: Vec<BString>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Bzip2,
+    Xz,
+}
+
+impl Format {
+    /// The format of data that starts with these bytes, of which six are enough.
+    pub fn of(start: &[u8]) -> Option<Format> {
+        match start {
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Format::Bzip2),
+            _ => start.starts_with(xz::MAGIC).then_some(Format::Xz),
+        }
+    }
+
+    pub fn command(self) -> &'static str {
+        if self == Format::Xz { "xz" } else { "bzip2" }
+    }
+
+    /// Each suffix, the usual one first, and what replaces it.
+    pub fn suffixes(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Format::Bzip2 => &[(".bz2", ""), (".bz", ""), (".tbz2", ".tar"), (".tbz", ".tar")],
+            Format::Xz => &[(".xz", ""), (".txz", ".tar")],
+        }
+    }
+}
+
+/// At least `count` bytes, unless the input ends first. They stay unread.
+async fn peek(input: &mut Reader, count: usize) -> Result<&[u8]> {
+    while input.buffered().len() < count && input.fill().await? {}
+    Ok(input.buffered())
+}
+
+async fn emit(output: Option<&Writer>, data: &[u8]) -> Result {
+    for (output, piece) in
+        output.into_iter().flat_map(|it| data.chunks(guest_kernel::CHUNK).map(move |piece| (it, piece)))
+    {
+        output.write_all(piece).await?;
+    }
+    Ok(())
+}
+
+impl Command for Compress {
+    async fn run(mut self, cx: &Context) -> Result {
+        let format = if cx.name().contains("xz") { Format::Xz } else { Format::Bzip2 };
+        self.stdout |= cx.name().ends_with("cat");
+        self.decompress = self.test || (!self.compress && (self.decompress || cx.name() != format.command()));
+        if self.level > 9 {
+            return Err(Error::usage("the level must be at most 9"));
+        }
+        for name in &self.files {
+            let shown = if name == "-" { b"(stdin)".as_bstr() } else { name.as_bstr() };
+            match self.convert(cx, format, name).await {
+                Ok(()) if self.verbose => cx.write_stderr(format!("  {shown}: done\n")),
+                Ok(()) => {}
+                Err(error) => {
+                    cx.warn(format!("{shown}: {error}"));
+                    cx.set_status(cx.status().max(1));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Compress {
+    async fn convert(&self, cx: &Context, format: Format, name: &[u8]) -> Result {
+        let mut input = cx.reader(name)?;
+        if self.stdout || self.test || name == b"-" {
+            return self.pump(cx, format, &mut input, (!self.test).then_some(&cx.stdout)).await;
+        }
+        let (metadata, suffixes) = (input.file().metadata(), format.suffixes());
+        let plain = suffixes
+            .iter()
+            .find_map(|(packed, plain)| Some([name.strip_suffix(packed.as_bytes())?, plain.as_bytes()].concat()));
+        let target = match (self.decompress, plain) {
+            _ if !metadata.is_file() || (cx.lstat(name)?.is_symlink() && !self.force) => {
+                fail!("Not a regular file, skipping")
+            }
+            (true, Some(plain)) => plain,
+            (true, None) if format == Format::Bzip2 => [name, b".out"].concat(),
+            (true, None) => fail!("Filename has an unknown suffix, skipping"),
+            (false, Some(_)) => fail!("File already has a compressed file's suffix, skipping"),
+            (false, None) => [name, suffixes[0].0.as_bytes()].concat(),
+        };
+        if cx.lstat(&target).is_ok() {
+            if !self.force {
+                fail!("Output file {} already exists", target.as_bstr());
+            }
+            cx.unlink(&target)?;
+        }
+        let output = Writer::new(cx.create(&target)?);
+        let pumped = self.pump(cx, format, &mut input, Some(&output)).await;
+        pumped.and(output.flush().await).inspect_err(|_| _ = cx.unlink(&target))?;
+        cx.chmod(&target, metadata.mode)?;
+        cx.set_times(&target, true, Some(metadata.accessed), Some(metadata.modified))?;
+        if self.keep { Ok(()) } else { Ok(cx.unlink(name)?) }
+    }
+
+    async fn pump(&self, cx: &Context, format: Format, input: &mut Reader, output: Option<&Writer>) -> Result {
+        let is_recognised = Format::of(peek(input, xz::MAGIC.len()).await?) == Some(format);
+        let unpacked = match (format, self.decompress) {
+            (Format::Bzip2, false) => return bzip2::pack(cx, input, output, self.level.max(1) as u8).await,
+            (Format::Xz, false) => return xz::pack(cx, input, output, self.level as u8).await,
+            (Format::Bzip2, _) if is_recognised => bzip2::unpack(cx, input, output).await,
+            (Format::Xz, _) if is_recognised => xz::unpack(cx, input, output).await,
+            _ if self.force && self.stdout => {
+                while let Some(chunk) = input.next_chunk().await? {
+                    emit(output, chunk).await?;
+                }
+                Ok(())
+            }
+            _ => Err("File format not recognized".to_owned().into()),
+        };
+        // bzip2 has a status of its own for bad data.
+        unpacked.inspect_err(|_| cx.set_status(if format == Format::Bzip2 { 2 } else { 1 }))
+    }
+}
+
+fn corrupt() -> Error {
+    "Compressed data is corrupt or cut short".to_owned().into()
+}
