@@ -48,7 +48,7 @@ fn length(value: &Value) -> Result<Value> {
         Value::Decimal(decimal) => decimal.with_sign(false),
         Value::String(text) => text.chars().count().into(),
         Value::Array(items) => items.len().into(),
-        Value::Object(object) => object.entries().len().into(),
+        Value::Object(object) => object.len().into(),
     })
 }
 

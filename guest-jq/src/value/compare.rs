@@ -93,7 +93,7 @@ impl PartialEq for Value {
             (Value::Array(left), Value::Array(right)) if Rc::ptr_eq(left, right) => true,
             (Value::Object(left), Value::Object(right)) if Rc::ptr_eq(left, right) => true,
             (Value::Array(left), Value::Array(right)) if left.len() != right.len() => false,
-            (Value::Object(left), Value::Object(right)) if left.entries().len() != right.entries().len() => false,
+            (Value::Object(left), Value::Object(right)) if left.len() != right.len() => false,
             _ => compare_operands(self, other).is_eq(),
         }
     }

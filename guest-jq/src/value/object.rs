@@ -1,4 +1,5 @@
 //! Objects, which keep their keys in order of insertion.
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -18,9 +19,18 @@ pub struct Object {
 struct Index {
     positions: HashTable<usize>,
     hasher: DefaultHashBuilder,
+    /// The positions of removed entries. Closing each at once would make deleting in a loop quadratic.
+    holes: Vec<usize>,
+    without_holes: OnceCell<Vec<(Text, Value)>>,
 }
 
 impl Index {
+    fn remaining(&self, entries: &[(Text, Value)]) -> Vec<(Text, Value)> {
+        let mut is_kept = vec![true; entries.len()];
+        self.holes.iter().for_each(|hole| is_kept[*hole] = false);
+        entries.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept).map(|(entry, _)| entry.clone()).collect()
+    }
+
     fn add(&mut self, entries: &[(Text, Value)], position: usize) {
         let hash = |position: &usize| self.hasher.hash_one(&*entries[*position].0);
         self.positions.insert_unique(hash(&position), position, hash);
@@ -41,12 +51,22 @@ impl Object {
         object
     }
 
+    #[inline]
     pub fn entries(&self) -> &[(Text, Value)] {
-        &self.entries
+        match &self.index {
+            Some(index) if !index.holes.is_empty() => {
+                index.without_holes.get_or_init(|| index.remaining(&self.entries))
+            }
+            _ => &self.entries,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len() - self.index.as_ref().map_or(0, |index| index.holes.len())
     }
 
     pub fn sorted_entries(&self) -> Vec<&(Text, Value)> {
-        let mut sorted: Vec<_> = self.entries.iter().collect();
+        let mut sorted: Vec<_> = self.entries().iter().collect();
         sorted.sort_unstable_by(|left, right| (*left.0).cmp(&right.0));
         sorted
     }
@@ -63,16 +83,19 @@ impl Object {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.prepare_to_change();
         self.position(key).map(|position| &mut self.entries[position].1)
     }
 
     /// The value under `key`, which is added as null if it is missing.
     pub fn slot(&mut self, key: &Text) -> &mut Value {
+        self.prepare_to_change();
         let position = self.position(key).unwrap_or_else(|| self.push(key.clone(), Value::Null));
         &mut self.entries[position].1
     }
 
     pub fn insert(&mut self, key: Text, value: Value) {
+        self.prepare_to_change();
         match self.position(&key) {
             Some(position) => self.entries[position].1 = value,
             None => _ = self.push(key, value),
@@ -90,19 +113,37 @@ impl Object {
     }
 
     pub fn remove_all<'k>(&mut self, keys: impl Iterator<Item = &'k str>) {
-        let mut doomed: Vec<usize> = keys.filter_map(|key| self.position(key)).collect();
-        if doomed.is_empty() {
-            return;
+        self.prepare_to_change();
+        for key in keys {
+            let Some(index) = &mut self.index else {
+                self.entries.retain(|(name, _)| **name != *key);
+                continue;
+            };
+            let hash = index.hasher.hash_one(key);
+            if let Ok(found) = index.positions.find_entry(hash, |at| *self.entries[*at].0 == *key) {
+                let position = found.remove().0;
+                self.entries[position].1 = Value::Null;
+                index.holes.push(position);
+            }
         }
-        doomed.sort_unstable();
-        doomed.dedup();
-        let mut positions = 0..;
-        self.entries.retain(|_| positions.next().is_some_and(|position| doomed.binary_search(&position).is_err()));
-        if let Some(index) = &mut self.index {
-            index
-                .positions
-                .retain(|position| doomed.binary_search(position).map_err(|gone| *position -= gone).is_err());
+        if self.entries.len() > 2 * self.len() {
+            self.close_holes();
         }
+    }
+
+    /// The copy without holes would go stale. Making it took as long as closing them does.
+    #[inline]
+    fn prepare_to_change(&mut self) {
+        if self.index.as_ref().is_some_and(|index| index.without_holes.get().is_some()) {
+            self.close_holes();
+        }
+    }
+
+    #[cold]
+    fn close_holes(&mut self) {
+        let Some(index) = self.index.take() else { return };
+        self.entries = index.remaining(&self.entries);
+        self.rebuild_index();
     }
 
     fn rebuild_index(&mut self) {
