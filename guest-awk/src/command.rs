@@ -107,7 +107,7 @@ impl Command for Awk {
         if dialect == Dialect::Traditional && self.field_separator.as_ref().is_some_and(|it| it == "t") {
             self.field_separator = Some("\t".into());
         }
-        let program = syntax::parse(&sources, dialect).map_err(|message| Error::Status(1, message))?;
+        let mut program = syntax::parse(&sources, dialect).map_err(|message| Error::Status(1, message))?;
         let environment = cx.env();
         let locale =
             ["LC_ALL", "LC_CTYPE", "LANG"].iter().filter_map(|name| environment.get(name)).find(|it| !it.is_empty());
@@ -119,6 +119,10 @@ impl Command for Awk {
             bytes: self.characters_as_bytes || matches!(locale, Some(b"C" | b"POSIX")),
             in_place: loaded.iter().any(|library| library == b"inplace"),
         };
+        // The backup's suffix is usually set with -v, and the program never names it.
+        program
+            .globals
+            .extend(["inplace::suffix", "INPLACE_SUFFIX"].map(String::from).into_iter().filter(|_| settings.in_place));
         let mut assignments: Vec<Vec<u8>> =
             self.field_separator.iter().map(|it| [b"FS=", it.as_slice()].concat()).collect();
         assignments.extend(self.assign.into_iter().map(Vec::from));

@@ -3,9 +3,10 @@ use guest_time::{Dialect, Fields};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::places::Target;
 use super::{Interpreter, Result, fatal};
 use crate::syntax::Dialect::Posix;
-use crate::syntax::tree::{Builtin, Expression, Special};
+use crate::syntax::tree::{Builtin, Expression, Place, Special};
 use crate::value::{SharedArray, Value, number};
 
 /// SplitMix64.
@@ -84,6 +85,12 @@ impl<'p> Interpreter<'p> {
             (Builtin::Compl, [bits]) => from_bits(!self.bits(bits)?),
             (Builtin::Asort | Builtin::Asorti, _) => self.sort_array(builtin == Builtin::Asorti, arguments)? as f64,
             (Builtin::Isarray, [subject]) => return Ok(matches!(self.value_or_array(subject)?, Value::Array(_)).into()),
+            (Builtin::Typeof, [Expression::Read(place @ Place::Field(_))]) => {
+                let target = self.locate(place)?;
+                let field = self.load(&target)?;
+                let is_missing = matches!(target, Target::Field(index) if index > self.record.count()?);
+                return Ok(Value::string(if is_missing { "unassigned" } else { type_name(&field) }));
+            }
             (Builtin::Typeof, [subject]) => return Ok(Value::string(type_name(&self.value_or_array(subject)?))),
             (Builtin::Systime, _) => self.now(),
             (Builtin::Strftime, _) => return self.strftime(arguments),

@@ -4,7 +4,8 @@ use guest_toolkit::prelude::*;
 
 use crate::common::operands;
 use data_encoding::{
-    BASE32, BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL, BASE64URL_NOPAD, Encoding, HEXUPPER, HEXUPPER_PERMISSIVE,
+    BASE32, BASE32_NOPAD, BASE32HEX, BASE32HEX_NOPAD, BASE64, BASE64_NOPAD, BASE64URL, BASE64URL_NOPAD, BitOrder,
+    Encoding, HEXUPPER, HEXUPPER_PERMISSIVE, Specification,
 };
 
 /// Encode FILE as text, or decode it.
@@ -32,6 +33,15 @@ pub struct Base {
     /// Use hexadecimal.
     #[flag(long)]
     base16: Mark,
+    /// Use base 32 with the digits first.
+    #[flag(long)]
+    base32hex: Mark,
+    /// Use bits, the highest of each byte first.
+    #[flag(long)]
+    base2msbf: Mark,
+    /// Use bits, the lowest first.
+    #[flag(long)]
+    base2lsbf: Mark,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -48,13 +58,23 @@ struct Alphabet {
 impl Command for Base {
     async fn run(self, cx: &Context) -> Result {
         operands::at_most(&self.files, 1)?;
-        let given =
-            [(self.base64, "base64"), (self.base64url, "base64url"), (self.base32, "base32"), (self.base16, "base16")];
+        let given = [
+            (self.base64, "base64"),
+            (self.base64url, "base64url"),
+            (self.base32, "base32"),
+            (self.base16, "base16"),
+            (self.base32hex, "base32hex"),
+            (self.base2msbf, "base2msbf"),
+            (self.base2lsbf, "base2lsbf"),
+        ];
         let alphabet = match Mark::last(given).unwrap_or(cx.name()) {
             "base64" => Alphabet::new(BASE64, BASE64_NOPAD, 3, 4),
             "base64url" => Alphabet::new(BASE64URL, BASE64URL_NOPAD, 3, 4),
             "base32" => Alphabet::new(BASE32, BASE32_NOPAD, 5, 8),
             "base16" => Alphabet::new(HEXUPPER, HEXUPPER_PERMISSIVE, 1, 2),
+            "base32hex" => Alphabet::new(BASE32HEX, BASE32HEX_NOPAD, 5, 8),
+            "base2msbf" => Alphabet::binary(BitOrder::MostSignificantFirst)?,
+            "base2lsbf" => Alphabet::binary(BitOrder::LeastSignificantFirst)?,
             _ => return Err(Error::usage("missing encoding type")),
         };
         let mut input = operands::open(cx, &self.files[0])?;
@@ -114,6 +134,12 @@ impl Alphabet {
         let is_symbol =
             std::array::from_fn(|byte| unpadded.decode_mut(&[byte as u8; 8][..symbols], &mut [0; 8][..bytes]).is_ok());
         Alphabet { padded, unpadded, is_symbol, bytes, symbols }
+    }
+
+    fn binary(bit_order: BitOrder) -> Result<Alphabet> {
+        let bits =
+            Specification { symbols: "01".into(), bit_order, ..Specification::new() }.encoding().context("base2")?;
+        Ok(Alphabet::new(bits.clone(), bits, 1, 8))
     }
 
     /// Writes the whole bytes that `symbols` hold, even if what is left over makes them invalid.

@@ -3,6 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::{lines, operands};
+use data_encoding::{BASE64, HEXLOWER, HEXLOWER_PERMISSIVE};
 use guest_toolkit::args::choose;
 use sha2::digest::DynDigest;
 
@@ -45,6 +46,15 @@ pub struct Checksum {
     /// With -c, name each malformed line.
     #[flag(short = 'w', long)]
     warn: bool,
+    /// For BLAKE2b, make a sum of this many bits.
+    #[flag(short = 'l', long, value = "BITS")]
+    length: usize,
+    /// Print the sum in base 64.
+    #[flag(long)]
+    base64: bool,
+    /// Print only the sum, as bytes.
+    #[flag(long)]
+    raw: bool,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -53,10 +63,11 @@ pub struct Checksum {
 struct Algorithm {
     tag: &'static str,
     start: fn() -> Box<dyn DynDigest>,
+    short_size: Option<usize>,
 }
 
 const fn algorithm<D: DynDigest + Default + 'static>(tag: &'static str) -> Algorithm {
-    Algorithm { tag, start: || Box::<D>::default() }
+    Algorithm { tag, start: || Box::<D>::default(), short_size: None }
 }
 
 const ALGORITHMS: [(&str, Algorithm); 7] = [
@@ -75,12 +86,30 @@ static POSIX_CRC: Crc = Crc::new(&crc::CRC_32_CKSUM);
 static ZIP_CRC: Crc = Crc::new(&crc::CRC_32_ISO_HDLC);
 
 impl Algorithm {
-    async fn sum(self, cx: &Context, name: &[u8]) -> Result<String> {
+    /// BLAKE2b with fewer bits, which is not a prefix of the whole sum.
+    fn shortened(self, bits: usize) -> Option<Algorithm> {
+        let is_valid = self.tag == "BLAKE2b" && bits.is_multiple_of(8) && (8..=512).contains(&bits);
+        is_valid.then_some(Algorithm { short_size: Some(bits / 8).filter(|size| *size < 64), ..self })
+    }
+
+    fn size(self) -> usize {
+        self.short_size.unwrap_or_else(|| (self.start)().output_size())
+    }
+
+    async fn sum(self, cx: &Context, name: &[u8]) -> Result<Vec<u8>> {
         let (mut input, mut digest) = (operands::open(cx, name)?, (self.start)());
+        if let Some(size) = self.short_size {
+            use blake2::digest::{Update, VariableOutput};
+            let (mut digest, mut sum) = (blake2::Blake2bVar::new(size).context("length")?, vec![0; size]);
+            while let Some(chunk) = input.next_chunk().await? {
+                Update::update(&mut digest, chunk);
+            }
+            return digest.finalize_variable(&mut sum).context("length").map(|()| sum);
+        }
         while let Some(chunk) = input.next_chunk().await? {
             digest.update(chunk);
         }
-        Ok(data_encoding::HEXLOWER.encode(&digest.finalize()))
+        Ok(digest.finalize().into())
     }
 }
 
@@ -95,6 +124,15 @@ impl Command for Checksum {
         };
         let algorithm =
             (!matches!(name, b"crc" | b"crc32b")).then(|| choose("--algorithm", name, &ALGORITHMS)).transpose()?;
+        let algorithm = match algorithm {
+            None if self.base64 || self.raw => return Err(Error::usage("--base64 and --raw need -a with a digest")),
+            _ if self.length == 0 => algorithm,
+            _ => Some(
+                algorithm
+                    .and_then(|it| it.shortened(self.length))
+                    .ok_or_else(|| Error::usage("--length is for BLAKE2b, in multiples of 8 up to 512"))?,
+            ),
+        };
         for file in &self.files {
             cx.or_report(match algorithm {
                 _ if self.check => {
@@ -138,13 +176,18 @@ struct Tally {
 impl Checksum {
     async fn print_sum(&self, cx: &Context, name: &[u8], algorithm: Algorithm) -> Result {
         let sum = algorithm.sum(cx, name).await?;
+        if self.raw {
+            return cx.stdout.write_all(&sum).await;
+        }
+        let sum = if self.base64 { BASE64.encode(&sum) } else { HEXLOWER.encode(&sum) };
+        let bits = algorithm.short_size.map(|size| format!("-{}", 8 * size)).unwrap_or_default();
         let shown = if self.zero {
             name.to_vec()
         } else {
             name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
         };
         let (before, after) = match (self.tag || cx.name() == "cksum") && !self.untagged {
-            true => (format!("{} (", algorithm.tag), format!(") = {sum}")),
+            true => (format!("{}{bits} (", algorithm.tag), format!(") = {sum}")),
             false => (format!("{sum} {}", if self.binary > self.text { '*' } else { ' ' }), String::new()),
         };
         cx.stdout.push(if shown == name { "" } else { "\\" });
@@ -167,9 +210,7 @@ impl Checksum {
                 continue;
             };
             let (count, verdict) = match algorithm.sum(cx, &name).await {
-                Ok(own) if own.as_bytes().eq_ignore_ascii_case(sum) => {
-                    (&mut tally.verified, (!self.quiet).then_some("OK"))
-                }
+                Ok(own) if own == sum => (&mut tally.verified, (!self.quiet).then_some("OK")),
                 Ok(_) => (&mut tally.wrong, Some("FAILED")),
                 Err(_) if self.ignore_missing && cx.stat(&name) == Err(Errno::NotFound) => (&mut tally.missing, None),
                 Err(error) => {
@@ -206,14 +247,13 @@ impl Checksum {
 }
 
 /// Reads either form of line into its algorithm, its checksum and its file.
-fn parse_line(line: &[u8], expected: Option<Algorithm>) -> Option<(Algorithm, &[u8], Vec<u8>)> {
+fn parse_line(line: &[u8], expected: Option<Algorithm>) -> Option<(Algorithm, Vec<u8>, Vec<u8>)> {
     let line = line.trim_ascii_start();
     let (first, rest) = line.strip_prefix(b"\\").unwrap_or(line).split_once_str(" ")?;
-    let tagged = ALGORITHMS
-        .iter()
-        .find(|(_, known)| known.tag.as_bytes() == first && expected.is_none_or(|own| own.tag == known.tag));
-    let by_length =
-        || ALGORITHMS.iter().map(|&(_, known)| known).find(|known| 2 * (known.start)().output_size() == first.len());
+    let tagged = ALGORITHMS.iter().find(|(_, known)| {
+        first.split_str("-").next() == Some(known.tag.as_bytes()) && expected.is_none_or(|own| own.tag == known.tag)
+    });
+    let by_length = || ALGORITHMS.iter().map(|&(_, known)| known).find(|known| 2 * known.size() == first.len());
     let (algorithm, (name, sum)) = match tagged {
         Some(&(_, algorithm)) => (algorithm, rest.strip_prefix(b"(")?.rsplit_once_str(") = ")?),
         None => {
@@ -222,6 +262,8 @@ fn parse_line(line: &[u8], expected: Option<Algorithm>) -> Option<(Algorithm, &[
     };
     let unescaped =
         || bstr::join("\\", name.split_str("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r")));
-    let is_sum = sum.len() == 2 * (algorithm.start)().output_size() && sum.iter().all(u8::is_ascii_hexdigit);
-    is_sum.then(|| (algorithm, sum, if line.starts_with(b"\\") { unescaped() } else { name.to_vec() }))
+    let sum = HEXLOWER_PERMISSIVE.decode(sum).or_else(|_| BASE64.decode(sum)).ok()?;
+    let algorithm = algorithm.shortened(8 * sum.len()).unwrap_or(algorithm);
+    (sum.len() == algorithm.size())
+        .then(|| (algorithm, sum, if line.starts_with(b"\\") { unescaped() } else { name.to_vec() }))
 }

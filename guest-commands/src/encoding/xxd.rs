@@ -50,6 +50,9 @@ pub struct Xxd {
     /// Print a C array.
     #[flag(short = 'i')]
     include: bool,
+    /// With -i, call the array NAME.
+    #[flag(short = 'n', value = "NAME")]
+    name: Option<BString>,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -88,7 +91,12 @@ impl Xxd {
             .find(|(is_given, _)| *is_given)
             .map_or(16, |(_, count)| count);
         let columns = self.columns.filter(|&columns| columns > 0).unwrap_or(usual);
-        let array = (self.include && self.files[0] != "-").then(|| c_name(&self.files[0]));
+        let array = self
+            .name
+            .as_ref()
+            .or(self.files.first().filter(|name| *name != "-"))
+            .filter(|_| self.include)
+            .map(|name| c_name(name));
         array.iter().for_each(|name| writeln!(out, "unsigned char {name}[] = {{"));
         let (mut offset, mut gap) = (input.skip(start).await?, "");
         let (shift, mut held) = (count(&self.shift)?, 0);

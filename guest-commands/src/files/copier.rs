@@ -47,6 +47,7 @@ pub struct Copier {
     pub backups: Option<Backups>,
     /// Remove a file that cannot be opened, and try again.
     pub force: bool,
+    pub skips_data: bool,
     pub remove_first: bool,
     pub verbose: bool,
     /// The first copy of each inode that has several names.
@@ -165,6 +166,10 @@ impl Copier {
             _ if is_special => {
                 cx.mkfifo(target, metadata.mode).context(format_args!("cannot create fifo {}", quote(target)))?
             }
+            _ if self.skips_data && is_new => {
+                _ = cx.create(target).context(format_args!("cannot create regular file {}", quote(target)))?
+            }
+            _ if self.skips_data => {}
             _ => copy_contents(cx, name, target).await?,
         }
         if self.preserve.links && metadata.links > 1 {
@@ -174,7 +179,7 @@ impl Copier {
     }
 
     /// Gives a finished copy its mode and times.
-    fn finish(&self, cx: &Context, source: &Metadata, target: &[u8], is_new: bool) -> Result {
+    pub fn finish(&self, cx: &Context, source: &Metadata, target: &[u8], is_new: bool) -> Result {
         let mode = match self.preserve.mode {
             _ if source.is_symlink() => None,
             Some(true) => Some(source.mode),

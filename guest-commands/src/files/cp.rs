@@ -89,6 +89,9 @@ pub struct Cp {
     /// Accepted: everything counts as one file system.
     #[flag(short = 'x', long)]
     _one_file_system: bool,
+    /// Copy no data, only what is to be preserved.
+    #[flag(long)]
+    attributes_only: bool,
     #[operands(value = "FILE")]
     files: Vec<BString>,
 }
@@ -106,10 +109,7 @@ impl Command for Cp {
                 copier.copy(cx, source, &target).await;
                 continue;
             };
-            if self.parents {
-                cx.mkdir_all(path::dirname(&target))
-                    .context(format_args!("cannot make directory {}", quote(path::dirname(&target))))?;
-            }
+            let parents = if self.parents { self.make_parents(cx, source, &target)? } else { Vec::new() };
             match created
                 .insert(target.clone(), found.inode)
                 .filter(|_| !found.is_dir() && copier.backups.is_none() && copier.clobber == Clobber::Always)
@@ -122,12 +122,31 @@ impl Command for Cp {
                 }
                 None => _ = copier.copy(cx, source, &target).await,
             }
+            for (original, made) in parents.iter().rev() {
+                cx.or_report(copier.finish(cx, original, made, true));
+            }
         }
         Ok(())
     }
 }
 
 impl Cp {
+    /// Makes the missing directories above `target`, which ends in `source`. Returns each after what it copies.
+    fn make_parents(&self, cx: &Context, source: &[u8], target: &[u8]) -> Result<Vec<(Metadata, Vec<u8>)>> {
+        let mut made = Vec::new();
+        for slash in memchr::memchr_iter(b'/', path::trim_slashes(source)).filter(|slash| *slash > 0) {
+            let copy = &target[..target.len().saturating_sub(source.len() - slash)];
+            if cx.stat(copy).is_err() {
+                cx.mkdir(copy, 0o700).context(format_args!("cannot make directory {}", quote(copy)))?;
+                made.push((cx.stat(&source[..slash])?, copy.to_vec()));
+                if self.verbose {
+                    writeln!(cx.stdout, "{} -> {}", source[..slash].as_bstr(), copy.as_bstr());
+                }
+            }
+        }
+        Ok(made)
+    }
+
     fn copier(&self, cx: &Context) -> Result<Copier> {
         let recursive = self.recursive || self.archive.is_set();
         let never = self.no_dereference.max(self.archive).max(self.keep_links);
@@ -150,6 +169,7 @@ impl Cp {
             clobber: Clobber::new(by_flag, self.only_older, &self.update)?,
             backups: Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?,
             force: self.force,
+            skips_data: self.attributes_only,
             remove_first: self.remove_destination,
             verbose: self.verbose,
             ..Copier::default()

@@ -77,6 +77,12 @@ pub struct Du {
     /// Accepted: everything counts as one file system.
     #[flag(short = 'x', long)]
     _one_file_system: bool,
+    /// Skip what matches a line of FILE.
+    #[flag(short = 'X', long, value = "FILE")]
+    exclude_from: Vec<BString>,
+    /// Show times as full-iso, long-iso, iso or +FORMAT.
+    #[flag(long, value = "STYLE", default = "long-iso".into())]
+    time_style: BString,
     #[operands(value = "FILE", default = ".")]
     files: Vec<BString>,
 }
@@ -107,6 +113,13 @@ impl Command for Du {
     async fn run(mut self, cx: &Context) -> Result {
         if self.summarize && (self.all || self.max_depth > Some(0)) {
             return Err(Error::usage("cannot both summarize and show all entries"));
+        }
+        for list in &self.exclude_from {
+            self.exclude.extend(cx.read_file(list).await.context(list)?.lines().map(BString::from));
+        }
+        if !self.time_style.starts_with(b"+") {
+            let styles = [("full-iso", "+%F %T.%N %z"), ("long-iso", "+%F %R"), ("iso", "+%F")];
+            self.time_style = guest_toolkit::args::choose("time style", &self.time_style, &styles)?.into();
         }
         if let Some(list) = &self.files0_from {
             self.files = operands::names_from(cx, list).await?;
@@ -200,7 +213,8 @@ impl Survey<'_> {
         let out = &self.cx.stdout;
         write!(out, "{}\t", self.scale.show(usage.size));
         if let Some(time) = usage.modified.filter(|_| self.options.time) {
-            out.push(date::format(b"%F %R\t", time, &guest_time::zone_of(self.cx)));
+            out.push(date::format(&self.options.time_style[1..], time, &guest_time::zone_of(self.cx)));
+            out.push("\t");
         }
         out.push(name);
         out.push_byte(lines::terminator(self.options.null));

@@ -33,6 +33,9 @@ pub struct Touch {
     /// Change a symbolic link itself.
     #[flag(short = 'h', long)]
     no_dereference: bool,
+    /// Has no effect.
+    #[flag(short = 'f')]
+    _force: bool,
     #[operands(value = "FILE")]
     files: Vec<BString>,
 }

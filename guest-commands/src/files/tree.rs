@@ -3,7 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::ignore::IgnoreFiles;
-use crate::common::{date, mode, size::UNIT_LETTERS, version};
+use crate::common::{accounts, date, mode, size::UNIT_LETTERS, version};
 use guest_kernel::DirEntry;
 use guest_text::glob;
 use serde_json::{Value, json};
@@ -93,6 +93,30 @@ pub struct Tree {
     /// Do not end with the counts.
     #[flag(long)]
     noreport: bool,
+    /// Let -P match directories too, and show all that is in those.
+    #[flag(long)]
+    matchdirs: bool,
+    /// Do not open directories of more than N entries.
+    #[flag(long, value = "N", default = usize::MAX)]
+    filelimit: usize,
+    /// Sort by name, version, size or mtime.
+    #[flag(long, value = "KEY", default = "name".into())]
+    sort: BString,
+    /// Show times in this format of `date`; implies -D.
+    #[flag(long, value = "FORMAT")]
+    timefmt: Option<BString>,
+    /// Put names in double quotes.
+    #[flag(short = 'Q')]
+    quotes: bool,
+    /// Show owners.
+    #[flag(short = 'u')]
+    owners: bool,
+    /// Show groups.
+    #[flag(short = 'g')]
+    groups: bool,
+    /// Print names as they are and count everything as one file system, as is always so.
+    #[flag(short = 'N', short = 'x')]
+    _always_so: bool,
     #[operands(value = "DIRECTORY", default = ".")]
     roots: Vec<BString>,
 }
@@ -102,12 +126,18 @@ struct Row {
     metadata: Metadata,
     depth: usize,
     is_unreadable: bool,
+    /// How many entries it has, if that is too many to show.
+    crowd: Option<usize>,
     /// No later row has the same parent.
     is_last: bool,
 }
 
 impl Command for Tree {
-    async fn run(self, cx: &Context) -> Result {
+    async fn run(mut self, cx: &Context) -> Result {
+        let keys = ["name", "version", "size", "mtime"].map(|key| (key, key));
+        let key = guest_toolkit::args::choose("--sort", &self.sort, &keys)?;
+        (self.by_version, self.by_time) = (self.by_version || key == "version", self.by_time || key == "mtime");
+        self.sort = key.into();
         if self.levels == 0 {
             return Err(Error::Status(1, "Invalid level, must be greater than 0.".into()));
         }
@@ -121,7 +151,14 @@ impl Command for Tree {
             let rows = self.finish(
                 self.gather(
                     cx,
-                    Row { path: root.to_vec(), metadata, depth: 0, is_unreadable: !metadata.is_dir(), is_last: true },
+                    Row {
+                        path: root.to_vec(),
+                        metadata,
+                        depth: 0,
+                        is_unreadable: !metadata.is_dir(),
+                        crowd: None,
+                        is_last: true,
+                    },
                 )
                 .await,
             );
@@ -184,10 +221,15 @@ impl Tree {
         let (wanted, unwanted) = (compile(&self.pattern), compile(&self.ignore));
         let mut ignore_files = IgnoreFiles::new(if self.gitignore { &[".gitignore"] } else { &[] });
         let (mut rows, mut pending) = (Vec::new(), vec![root]);
+        // The depth of the directory above that -P matched.
+        let mut matched_at = None;
         while let Some(mut row) = pending.pop() {
             let entries =
                 if row.metadata.is_dir() && row.depth < self.levels { cx.read_dir(&row.path) } else { Ok(Vec::new()) };
             row.is_unreadable |= entries.is_err();
+            let is_matched = self.matchdirs && wanted.iter().any(|pattern| pattern.matches(path::basename(&row.path)));
+            matched_at = matched_at.filter(|depth| *depth < row.depth).or(is_matched.then_some(row.depth));
+            let before = pending.len();
             for DirEntry { name, metadata } in self.sorted(cx, &row.path, entries.unwrap_or_default()).into_iter().rev()
             {
                 let (path, matches) = (path::join(&row.path, &name), |patterns: &[glob::Pattern]| {
@@ -195,13 +237,24 @@ impl Tree {
                 });
                 let is_directory = cx.stat(&path).is_ok_and(|found| found.is_dir());
                 let is_wanted = (self.all || !name.starts_with(b"."))
-                    && (is_directory || (!self.only_directories && (wanted.is_empty() || matches(&wanted))));
+                    && (is_directory
+                        || (!self.only_directories && (wanted.is_empty() || matched_at.is_some() || matches(&wanted))));
                 if is_wanted
                     && !matches(&unwanted)
                     && ignore_files.verdict(cx, &path::normalize(&cx.cwd(), &path), is_directory).await != Some(true)
                 {
-                    pending.push(Row { path, metadata, depth: row.depth + 1, is_unreadable: false, is_last: false });
+                    pending.push(Row {
+                        path,
+                        metadata,
+                        depth: row.depth + 1,
+                        is_unreadable: false,
+                        crowd: None,
+                        is_last: false,
+                    });
                 }
+            }
+            if pending.len() - before > self.filelimit {
+                row.crowd = Some(pending.drain(before..).count());
             }
             rows.push(row);
             cx.tick(1).await;
@@ -213,7 +266,11 @@ impl Tree {
         entries.sort_by_cached_key(|entry| {
             let mut key = Vec::new();
             self.by_version.then(|| version::append_key(&entry.name, &mut key));
-            (key, self.by_time.then_some(entry.metadata.modified))
+            (
+                key,
+                self.by_time.then_some(entry.metadata.modified),
+                (self.sort == "size").then_some(!entry.metadata.size),
+            )
         });
         if self.reverse {
             entries.reverse();
@@ -259,13 +316,23 @@ impl Tree {
             .permissions
             .then(|| mode::describe(&row.metadata))
             .into_iter()
+            .chain(
+                [self.owners, self.groups]
+                    .into_iter()
+                    .filter(|is_shown| *is_shown)
+                    .map(|_| format!("{:8}", accounts::name_of(row.metadata.owner))),
+            )
             .chain(size)
-            .chain(self.dates.then(|| date_of(cx, row.metadata.modified)))
+            .chain(
+                (self.dates || self.timefmt.is_some())
+                    .then(|| date_of(cx, self.timefmt.as_ref(), row.metadata.modified)),
+            )
             .collect();
         if !details.is_empty() {
             write!(cx.stdout, "[{}]  ", details.join(" "));
         }
         let name = if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) };
+        let name: &[u8] = if self.quotes { &[b"\"", name, b"\""].concat() } else { name };
         cx.stdout.push(if self.color && row.metadata.is_dir() {
             [b"\x1B[01;34m", name, b"\x1B[0m"].concat()
         } else {
@@ -280,6 +347,9 @@ impl Tree {
             Some(Ok(found)) if found.mode & 0o111 != 0 => "*",
             _ => "",
         });
+        if let Some(count) = row.crowd {
+            write!(cx.stdout, "  [{count} entries exceeds filelimit, not opening dir]");
+        }
         cx.stdout.push(if row.is_unreadable { "  [error opening dir]\n" } else { "\n" });
     }
 }
@@ -292,9 +362,9 @@ fn human(size: u64) -> String {
     format!("{value:3.0$}{1}", usize::from(value < 9.95), char::from(letter))
 }
 
-fn date_of(cx: &Context, time: guest_kernel::Nanoseconds) -> String {
+fn date_of(cx: &Context, given: Option<&BString>, time: guest_kernel::Nanoseconds) -> String {
     let layout = if date::is_recent(time, cx.file_time()) { "%b %e %R" } else { "%b %e  %Y" };
-    date::format(layout.as_bytes(), time, &guest_time::zone_of(cx)).into_string_lossy()
+    date::format(given.map_or(layout.as_bytes(), |given| given), time, &guest_time::zone_of(cx)).into_string_lossy()
 }
 
 fn as_json(rows: &[Row]) -> Result<Value> {

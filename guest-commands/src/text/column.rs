@@ -43,6 +43,12 @@ pub struct Column {
     /// Fill rows before columns.
     #[flag(short = 'x', long)]
     fillrows: bool,
+    /// Put these columns first.
+    #[flag(short = 'O', long, value = "COLUMNS")]
+    table_order: BString,
+    /// Call the table NAME in JSON.
+    #[flag(short = 'n', long, value = "NAME", default = "table".into())]
+    table_name: String,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -98,7 +104,10 @@ impl Column {
                 .chain(std::iter::repeat(None));
             names.to_str_lossy().split(',').map(str::to_lowercase).zip(values).collect::<serde_json::Value>()
         };
-        writeln!(cx.stdout, "{:#}", serde_json::json!({"table": entries.iter().map(object).collect::<Vec<_>>()}));
+        let table = serde_json::json!({self.table_name.to_lowercase(): entries.iter().map(object).collect::<Vec<_>>()});
+        // util-linux indents by three, and puts each object after the brace that closes the one before.
+        let indent = |line: &str| " ".repeat((line.len() - line.trim_start().len()) / 2) + line + "\n";
+        cx.stdout.push(format!("{table:#}").lines().map(indent).collect::<String>().replace("},\n      {", "},{"));
         Ok(())
     }
 
@@ -112,7 +121,11 @@ impl Column {
         }
         let (right, hidden) =
             (chosen(&self.table_right, &names, widths.len())?, chosen(&self.table_hide, &names, widths.len())?);
-        let shown: Vec<_> = (0..widths.len()).filter(|&column| !hidden[column]).collect();
+        let mut shown: Vec<_> = (0..widths.len()).filter(|&column| !hidden[column]).collect();
+        for item in self.table_order.rsplit_str(",").filter(|item| !item.is_empty()) {
+            let is_named = chosen(item, &names, widths.len())?;
+            shown.sort_by_key(|&column| !is_named[column]);
+        }
         for row in &rows {
             for &column in &shown {
                 let (cell, is_last) = (row.get(column).copied().unwrap_or_default(), shown.last() == Some(&column));

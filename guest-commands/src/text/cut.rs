@@ -35,12 +35,20 @@ pub struct Cut {
     /// Lines end with NUL.
     #[flag(short = 'z', long)]
     zero_terminated: bool,
+    /// Like -f with -w, joining the fields with a space.
+    #[flag(short = 'F', value = "LIST")]
+    words: Vec<BString>,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
 
 impl Command for Cut {
-    async fn run(self, cx: &Context) -> Result {
+    async fn run(mut self, cx: &Context) -> Result {
+        if !self.words.is_empty() {
+            self.fields.append(&mut self.words);
+            self.whitespace_delimited |= self.delimiter.is_none();
+            self.output_delimiter.get_or_insert(" ".into());
+        }
         let ranges = self.ranges()?;
         let terminator = lines::terminator(self.zero_terminated);
         let delimiter: &[u8] = match &self.delimiter {

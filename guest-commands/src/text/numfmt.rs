@@ -55,6 +55,9 @@ pub struct Numfmt {
     /// What a bad number causes: abort, fail, warn or ignore.
     #[flag(long, value = "MODE", default = "abort".into())]
     invalid: BString,
+    /// Lines end with NUL.
+    #[flag(short = 'z', long)]
+    zero_terminated: bool,
     #[operands(value = "NUMBER")]
     numbers: Vec<BString>,
 }
@@ -134,14 +137,15 @@ impl Command for Numfmt {
     async fn run(self, cx: &Context) -> Result {
         let template = Template::parse(&self.format, b"f").map_err(|error| Error::Status(1, error.to_string()))?;
         let fields = Ranges::parse(if self.field == "-" { b"1-" } else { &self.field }, true).map_err(Error::Usage)?;
+        let terminator = lines::terminator(self.zero_terminated);
         for number in &self.numbers {
             self.line(cx, number, &fields, &template)?;
-            cx.stdout.push("\n");
+            cx.stdout.push_byte(terminator);
         }
         let mut headers = 0..self.header;
         let Some(mut input) = self.numbers.is_empty().then(|| cx.stdin()).transpose()? else { return Ok(()) };
-        while let Some(line) = input.next_line(b'\n').await? {
-            let text = lines::chomp(line, b'\n');
+        while let Some(line) = input.next_line(terminator).await? {
+            let text = lines::chomp(line, terminator);
             if headers.next().is_some() {
                 cx.stdout.push(text)
             } else {

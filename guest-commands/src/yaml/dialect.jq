@@ -56,3 +56,9 @@ def fileIndex: _host("file");
 def fi: _host("file");
 def now: now | todate;
 def _row($separator): [., $separator] | _host("row");
+def _merge_appending($more):
+  def merge($more):
+    if type == "object" and ($more | type) == "object" then reduce ($more | keys_unsorted[]) as $key (.; .[$key] |= merge($more[$key]))
+    elif type == "array" and ($more | type) == "array" then . + $more
+    else $more end;
+  merge($more);

@@ -7,11 +7,12 @@ use guest_toolkit::prelude::*;
 pub const DEFINITIONS: &str = include_str!("dialect.jq");
 
 /// Patterns and what they become, tried in order at each position; `$1` and `$2` are groups.
-const RULES: [(&str, &str); 12] = [
+const RULES: [(&str, &str); 13] = [
     (r#""(?:[^"\\]|\\.)*""#, "$0"),
     (r"[0-9]+(?:\.[0-9]+)?", "$0"),
     (r"(\.[\w.\[\]]*)\s+as\s+(\$\w+)\s+ireduce\b", "reduce $1 as $2"),
     (r"\b(env|strenv)\(\s*(\w+)\s*\)", "$1(\"$2\")"),
+    (r"(?<=[(;|])\s*\.\s*\*\+\s*(\$\w+)(?=\s*\))", " _merge_appending($1)"),
     // Looking into a scalar gives nothing, rather than an error.
     (r"\.([0-9]+)\b", ".[$1]?"),
     (r"\.([A-Za-z_][\w/-]*)\??", ".\"$1\"?"),

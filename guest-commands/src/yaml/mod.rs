@@ -28,7 +28,7 @@ pub struct Yq {
     /// Read yaml, json, csv or tsv; by default, as the file's name says.
     #[flag(short = 'p', long, value = "FORMAT")]
     input_format: Option<Format>,
-    /// Write yaml, json, csv, tsv or props.
+    /// Write yaml, json, csv, tsv, props or shell.
     #[flag(short = 'o', long, value = "FORMAT")]
     output_format: Option<Format>,
     /// The same as -o json.
@@ -55,6 +55,15 @@ pub struct Yq {
     /// Read the expression from FILE.
     #[flag(long, value = "FILE")]
     from_file: Option<BString>,
+    /// Take the expression from here, and every operand as a file.
+    #[flag(long, value = "EXPRESSION")]
+    expression: Option<BString>,
+    /// Read only the YAML that heads a text: `extract` drops the rest, and `process` keeps it.
+    #[flag(short = 'f', long, value = "MODE")]
+    front_matter: Option<BString>,
+    /// End each result with NUL.
+    #[flag(short = '0', long)]
+    nul_output: bool,
     #[operands(value = "FILE")]
     operands: Vec<BString>,
 }
@@ -65,6 +74,7 @@ enum Format {
     Json,
     Rows(char),
     Properties,
+    Shell,
 }
 
 /// yq also takes `-o=json` and `-I=4`.
@@ -80,7 +90,10 @@ impl FromArg for Format {
             b"csv" | b"c" => Ok(Format::Rows(',')),
             b"tsv" | b"t" => Ok(Format::Rows('\t')),
             b"props" | b"p" => Ok(Format::Properties),
-            other => Err(format!("the format {} is not supported; use yaml, json, csv, tsv or props", quote(other))),
+            b"shell" | b"s" => Ok(Format::Shell),
+            other => {
+                Err(format!("the format {} is not supported; use yaml, json, csv, tsv, props or shell", quote(other)))
+            }
         }
     }
 }
@@ -106,7 +119,7 @@ fn parse(text: &[u8], format: Format) -> Result<Vec<Document>, String> {
         Format::Yaml => read::read(&text.to_str_lossy()),
         Format::Json => Ok(json::parse_all(text)?.into_iter().map(bare).collect()),
         Format::Rows(separator) => Ok(vec![bare(tables::read_rows(&text.to_str_lossy(), separator))]),
-        Format::Properties => Err("properties can be written, but not read".into()),
+        Format::Properties | Format::Shell => Err("properties and shell variables can be written, but not read".into()),
     }
 }
 
@@ -118,6 +131,7 @@ impl Command for Yq {
         let is_file = |name: &BString| name == "-" || cx.stat(name).is_ok_and(|it| !it.is_dir());
         let expression = match &self.from_file {
             Some(name) => cx.read_file(name).await.context(name)?,
+            None if let Some(given) = self.expression.take() => given.into(),
             None if self.operands.first().is_none_or(is_file) => b".".into(),
             None => self.operands.remove(0).into(),
         };
@@ -127,9 +141,15 @@ impl Command for Yq {
             fail!("write in place flag only applicable when giving an expression and at least one file");
         }
         self.operands.extend(self.operands.is_empty().then(|| "-".into()));
-        let mut files = Vec::new();
+        let modes = [("extract", false), ("process", true)];
+        let mode = |given: &BString| guest_toolkit::args::choose("--front-matter", without_equals(given), &modes);
+        let keeps_body = self.front_matter.as_ref().map(mode).transpose()?;
+        let (mut files, mut body) = (Vec::new(), Vec::new());
         for name in self.operands.iter().filter(|_| !self.null_input) {
-            let text = cx.reader(name).context(format!("open {name}"))?.read_to_end().await?;
+            let mut text = cx.reader(name).context(format!("open {name}"))?.read_to_end().await?;
+            if let Some(end) = keeps_body.filter(|_| files.is_empty()).and_then(|_| text.find("\n---")) {
+                body = text.split_off(end + 1);
+            }
             files.push(
                 parse(&text, self.input_format.unwrap_or(format_of(name))).context(format!("bad file '{name}'"))?,
             );
@@ -138,21 +158,21 @@ impl Command for Yq {
             files = vec![vec![Document::default()]];
         }
         let (text, is_truthy) = self.evaluate(cx, &program, &files, takes_all)?;
+        let text = [text.as_bytes(), if keeps_body == Some(true) { &body } else { b"" }].concat();
         if self.inplace {
             replace(cx, &self.operands[0], &text).context(&self.operands[0])?
         } else {
-            cx.stdout.write_all(text.as_bytes()).await?
+            cx.stdout.write_all(&text).await?
         }
         if self.exit_status && !is_truthy { fail!("no matches found") } else { Ok(()) }
     }
 }
 
 /// Writes beside the file and renames, so that a failure leaves it whole.
-fn replace(cx: &Context, name: &[u8], text: &str) -> Result<(), Errno> {
+fn replace(cx: &Context, name: &[u8], text: &[u8]) -> Result<(), Errno> {
     let target = cx.canonicalize(name)?;
     let temporary = path::join(path::dirname(&target), format!(".yq{:x}", cx.random()).as_bytes());
-    let written =
-        cx.write_file(&temporary, text.as_bytes()).and_then(|()| cx.chmod(&temporary, cx.stat(&target)?.mode));
+    let written = cx.write_file(&temporary, text).and_then(|()| cx.chmod(&temporary, cx.stat(&target)?.mode));
     written.and_then(|()| cx.rename(&temporary, &target)).inspect_err(|_| _ = cx.unlink(&temporary))
 }
 
@@ -190,6 +210,9 @@ impl Yq {
             for result in results {
                 is_truthy |= result.is_truthy();
                 text += &run.render(&result, format, Some(document))?;
+                if self.nul_output && text.ends_with('\n') {
+                    text.replace_range(text.len() - 1.., "\0");
+                }
             }
         }
         Ok((text, is_truthy))
@@ -211,6 +234,7 @@ impl<'r> Run<'r> {
         let Indentation(width) = self.options.indent;
         match format {
             Format::Rows(separator) => tables::write_rows(value, separator),
+            Format::Shell => Ok(tables::write_variables(value)),
             Format::Properties => Ok(tables::write_properties(value)),
             _ if !value.is_container() && (format == Format::Yaml || self.options.unwrap) => {
                 Ok(format!("{}\n", value.to_text().strip_suffix('\n').map_or(&*value.to_text(), |line| line)))

@@ -60,18 +60,35 @@ pub fn read_rows(text: &str, separator: char) -> Value {
     rows.iter().skip(1).map(|row| object(row).into()).collect()
 }
 
-/// A line `path.to.leaf = value` for each scalar.
-pub fn write_properties(value: &Value) -> String {
-    let (mut out, mut pending) = (String::new(), vec![(String::new(), value)]);
+/// Each scalar's path, with a dot before every key, and its text.
+fn leaves(value: &Value) -> Vec<(String, String)> {
+    let (mut leaves, mut pending) = (Vec::new(), vec![(String::new(), value)]);
     while let Some((path, value)) = pending.pop() {
-        if !value.is_container() {
-            out += &if path.is_empty() { String::new() } else { format!("{} = ", &path[1..]) };
-            out += &(value.to_text().replace('\n', "\\n") + "\n");
-        }
         let children: Vec<_> = (0..)
             .map_while(|at| Some((format!("{path}.{}", &*value.child_key(at).to_text()), value.child(at)?)))
             .collect();
         pending.extend(children.into_iter().rev());
+        leaves.extend((!value.is_container()).then(|| (path, value.to_text().to_string())));
     }
-    out
+    leaves
+}
+
+/// A line `path.to.leaf = value` for each scalar.
+pub fn write_properties(value: &Value) -> String {
+    let line = |(path, text): (String, String)| {
+        path.get(1..).map(|path| format!("{path} = ")).unwrap_or_default() + &text.replace('\n', "\\n") + "\n"
+    };
+    leaves(value).into_iter().map(line).collect()
+}
+
+/// A line `path_to_leaf='value'` for each scalar.
+pub fn write_variables(value: &Value) -> String {
+    let is_special = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+    let line = |(path, text): (String, String)| {
+        let name = path.get(1..).unwrap_or("value").replace(is_special, "_");
+        let guard = if name.starts_with(|first: char| first.is_ascii_digit()) { "_" } else { "" };
+        let text = if text.contains(is_special) { format!("'{}'", text.replace('\'', "'\"'\"'")) } else { text };
+        format!("{guard}{name}={text}\n")
+    };
+    leaves(value).into_iter().map(line).collect()
 }

@@ -25,7 +25,8 @@ impl Editor<'_> {
                 }
             };
             if self.settings.in_place.is_some() {
-                let target = if self.settings.follow_symlinks { cx.canonicalize(name)? } else { name.to_vec() };
+                let is_followed = self.settings.follow_symlinks && cx.lstat(name)?.is_symlink();
+                let target = if is_followed { cx.canonicalize(name)? } else { name.to_vec() };
                 let (rewrite, file) = Rewrite::begin(cx, target, &input.file().metadata())?;
                 (self.rewrite, self.output) = (Some(rewrite), Output::new(cx, Some(file)));
             }

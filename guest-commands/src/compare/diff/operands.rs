@@ -159,6 +159,14 @@ impl Diff {
         if self.strip_trailing_cr && !is_binary {
             texts = texts.map(|text| text.replace("\r\n", "\n"));
         }
+        if self.format() == Format::Ed && !self.brief && !is_binary && texts[0] != texts[1] {
+            for (text, side) in
+                texts.iter_mut().zip(&sides).filter(|(text, _)| text.last().is_some_and(|last| *last != b'\n'))
+            {
+                cx.report(format!("{}: No newline at end of file\n", quote_if_needed(&side.path)));
+                text.push(b'\n');
+            }
+        }
         let shows_common_lines =
             matches!(self.format(), Format::SideBySide | Format::Custom) && !self.suppress_common_lines;
         let mut differs = texts[0] != texts[1];
@@ -206,7 +214,8 @@ impl Diff {
     }
 
     fn header(&self, cx: &Context, side: &Side, position: usize) -> String {
-        let time = side.metadata.as_ref().map_or(0, |metadata| metadata.modified);
+        // A pipe has no time, and the epoch would tell patch that the file does not exist.
+        let time = side.metadata.as_ref().map_or(0, |it| if it.is_file() { it.modified } else { cx.now() });
         let time = date::format(b"%F %T.%N %z", time, &guest_time::zone_of(cx));
         self.label
             .get(position)

@@ -158,7 +158,9 @@ pub fn parse(text: &[u8]) -> Vec<FilePatch<'_>> {
             Some((b"+++ ", header)) => current.set_name(1, header),
             _ => current.note_header(line),
         }
-        current.preamble.push(line);
+        if current.hunks.is_empty() {
+            current.preamble.push(line);
+        }
         parser.position += 1;
     }
     patches.extend((current.is_git || !current.hunks.is_empty()).then_some(current));

@@ -65,7 +65,12 @@ impl<'a> Search<'a> {
         } else {
             selected = self.read(&mut input).await?;
         }
-        if self.printer.has_hidden_binary && self.settings.binary == Binary::Mention {
+        let is_discarded = || {
+            self.cx
+                .stat(b"/dev/null")
+                .is_ok_and(|null| self.cx.file(1).is_ok_and(|out| out.metadata().kind == null.kind))
+        };
+        if self.printer.has_hidden_binary && self.settings.binary == Binary::Mention && !is_discarded() {
             self.cx.warn(format_args!("{}: binary file matches", name.as_bstr()));
         }
         self.has_selected |= selected > 0;

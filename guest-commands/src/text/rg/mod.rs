@@ -204,12 +204,45 @@ pub struct Rg {
     /// Say nothing about files that cannot be read.
     #[flag(long)]
     no_messages: bool,
-    /// Accepted: output is never held back, files are always in order, and no configuration is read.
-    #[flag(long = "line-buffered", long = "sort-files", long = "no-config")]
+    /// Accepted: output is never held back, files are always in order, on one file system, and no configuration is read.
+    #[flag(
+        long = "line-buffered",
+        long = "sort-files",
+        long = "no-config",
+        long = "no-ignore-global",
+        long = "no-ignore-exclude",
+        long = "one-file-system",
+        long = "mmap",
+        long = "no-mmap"
+    )]
     _always_so: bool,
     /// Accepted: there is one thread.
     #[flag(short = 'j', long, value = "NUM")]
     _threads: usize,
+    /// Make every -g ignore case.
+    #[flag(long)]
+    glob_case_insensitive: bool,
+    /// Also skip what FILE lists, unless an ignore file says otherwise.
+    #[flag(long, value = "FILE")]
+    ignore_file: Vec<BString>,
+    /// Do not read `.ignore` and `.rgignore`.
+    #[flag(long)]
+    no_ignore_dot: bool,
+    /// Search binary files too.
+    #[flag(long)]
+    binary: bool,
+    /// Search inside files that gzip, bzip2 or xz made.
+    #[flag(short = 'z', long)]
+    search_zip: bool,
+    /// With -M, show the start of long lines.
+    #[flag(long)]
+    max_columns_preview: bool,
+    /// Put SEP after the name and numbers of a selected line.
+    #[flag(long, value = "SEP", default = ":".into())]
+    field_match_separator: BString,
+    /// The same for context.
+    #[flag(long, value = "SEP", default = "-".into())]
+    field_context_separator: BString,
     #[operands(value = "PATH")]
     operands: Vec<BString>,
 }
@@ -355,11 +388,20 @@ impl Rg {
         else {
             return Ok(false);
         };
+        let unpackers =
+            [(".gz", "gzip"), (".tgz", "gzip"), (".bz2", "bzip2"), (".tbz2", "bzip2"), (".xz", "xz"), (".txz", "xz")];
+        if let Some((_, command)) = unpackers.iter().find(|it| self.search_zip && candidate.name.ends_with_str(it.0)) {
+            let (child, (from_pipe, to_pipe)) = (cx.fork()?, cx.pipe());
+            child.set_file(0, input.file().clone())?;
+            child.set_file(1, to_pipe)?;
+            child.start_program(vec![(*command).into(), b"-d".into()])?;
+            input = Reader::new(from_pipe, &candidate.name);
+        }
         input.fill().await?;
         while self.multiline && input.fill().await? {}
         input.consume(if input.buffered().starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 });
         let first_nul = memchr::memchr(0, input.buffered()).filter(|_| !self.text);
-        if first_nul.is_some() && !candidate.is_named && self.unrestricted.len() < 3 {
+        if first_nul.is_some() && !candidate.is_named && self.unrestricted.len() < 3 && !self.binary {
             return Ok(false);
         }
         let report = self.report();

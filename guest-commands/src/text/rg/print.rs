@@ -82,26 +82,26 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn push_name(&self, ending: u8) {
+    fn push_name(&self, ending: &[u8]) {
         self.out.push(if self.color {
             self.painted("\x1B[35m", &self.name).into()
         } else {
             std::borrow::Cow::from(&self.name)
         });
-        self.out.push_byte(if self.options.null { 0 } else { ending });
+        self.out.push(if self.options.null { b"\0" } else { ending });
     }
 
     /// Returns true, as the file counts as found.
     pub fn name_alone(&self) -> bool {
         if !self.options.quiet {
-            self.push_name(b'\n');
+            self.push_name(b"\n");
         }
         true
     }
 
     pub fn count(&self, count: u64) {
         if (count > 0 || self.options.include_zero) && !self.options.quiet {
-            self.shows_name.then(|| self.push_name(b':'));
+            self.shows_name.then(|| self.push_name(b":"));
             writeln!(self.out, "{count}");
         }
     }
@@ -122,7 +122,7 @@ impl<'a> Printer<'a> {
             options.before_context.unwrap_or(options.context).max(options.after_context.unwrap_or(options.context));
         if previous_end.is_none() && self.has_headings() {
             self.out.push(if has_printed { "\n" } else { "" });
-            self.push_name(b'\n');
+            self.push_name(b"\n");
         } else if has_printed && context > 0 && previous_end != Some(line.offset) && !options.no_context_separator {
             writeln!(self.out, "{}", options.context_separator);
         }
@@ -144,7 +144,10 @@ impl<'a> Printer<'a> {
 
     /// Prints `text`, which stands for what is `start` bytes into the line, with a prefix on each of its lines.
     fn print(&self, line: &Line, start: usize, column: Option<usize>, text: &[u8]) {
-        let (options, separator) = (self.options, if line.is_selected { b':' } else { b'-' });
+        let (options, separator) = (
+            self.options,
+            if line.is_selected { &self.options.field_match_separator } else { &self.options.field_context_separator },
+        );
         let shows_column = options.column || options.vimgrep;
         let shows_number =
             Mark::last([(options.line_number, true), (options.no_line_number, false)]).unwrap_or(shows_column);
@@ -161,9 +164,13 @@ impl<'a> Printer<'a> {
                 numbers.into_iter().zip(["\x1B[32m", "", ""]).filter_map(|(number, style)| Some((number?, style)))
             {
                 self.out.push(self.painted(style, itoa::Buffer::new().format(number).as_bytes()));
-                self.out.push_byte(separator);
+                self.out.push(separator);
             }
             match if options.trim { piece.trim_ascii_start() } else { piece } {
+                long if options.max_columns_preview && (1..=long.len()).contains(&options.max_columns) => {
+                    self.out.push(&long[..guest_text::utf8::offset_of(long, options.max_columns)]);
+                    self.out.push(" [... omitted end of long line]");
+                }
                 long if (1..=long.len()).contains(&options.max_columns) => {
                     write!(self.out, "[Omitted long {} line]", if line.is_selected { "matching" } else { "context" })
                 }

@@ -23,13 +23,20 @@ pub struct Candidate {
 struct Filter<'a> {
     options: &'a Rg,
     globs: Vec<Rule>,
+    /// From `--ignore-file`.
+    ignored: Vec<Rule>,
     wanted_types: Vec<Rule>,
     unwanted_types: Vec<Rule>,
     largest: u64,
 }
 
 pub async fn candidates(cx: &Context, options: &Rg) -> Result<Vec<Candidate>> {
-    let (filter, mut found) = (Filter::new(options)?, Vec::new());
+    let (mut filter, mut found) = (Filter::new(options)?, Vec::new());
+    for name in &options.ignore_file {
+        let text = cx.read_file(name).await.context(name)?;
+        let lines = text.lines().map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty() && !line.starts_with(b"#"));
+        filter.ignored.extend(lines.filter_map(|line| Rule::new(line, false)));
+    }
     let standard_input = || Candidate { name: b"-".to_vec(), is_named: true, modified: 0 };
     if options.operands.is_empty() {
         if !options.files && has_input(cx).await {
@@ -90,12 +97,16 @@ fn type_rules(options: &Rg, names: &[BString]) -> Result<Vec<Rule>> {
 
 impl<'a> Filter<'a> {
     fn new(options: &'a Rg) -> Result<Self> {
-        let globs =
-            options.glob.iter().map(|glob| rule(glob, false)).chain(options.iglob.iter().map(|glob| rule(glob, true)));
+        let globs = options
+            .glob
+            .iter()
+            .map(|glob| rule(glob, options.glob_case_insensitive))
+            .chain(options.iglob.iter().map(|glob| rule(glob, true)));
         let largest = options.max_filesize.as_ref().map_or(Some(u64::MAX), |text| size::parse(text));
         Ok(Filter {
             options,
             globs: globs.collect::<Result<_>>()?,
+            ignored: Vec::new(),
             wanted_types: type_rules(options, &options.r#type)?,
             unwanted_types: type_rules(options, &options.type_not)?,
             largest: largest.ok_or_else(|| Error::usage("invalid size for --max-filesize"))?,
@@ -110,6 +121,8 @@ impl<'a> Filter<'a> {
         IgnoreFiles::new(
             match (options.no_ignore || !options.unrestricted.is_empty(), reads_git && !options.no_ignore_vcs) {
                 (true, _) => &[],
+                (_, true) if options.no_ignore_dot => &[".gitignore"],
+                _ if options.no_ignore_dot => &[],
                 (_, true) => &[".gitignore", ".ignore", ".rgignore"],
                 _ => &[".ignore", ".rgignore"],
             },
@@ -155,6 +168,8 @@ impl<'a> Filter<'a> {
             None => {}
         }
         let is_ignored = ignore_files.verdict(cx, &absolute, is_directory).await;
+        let is_ignored =
+            is_ignored.or(self.ignored.iter().rfind(|it| it.matches(relative, is_directory)).map(|it| !it.is_negated));
         let is_among = |types: &[Rule]| !is_directory && types.iter().any(|rule| rule.matches(name, false));
         if is_ignored == Some(true) || is_among(&self.unwanted_types) {
             return false;
