@@ -38,6 +38,8 @@ const matcher = (operator, wanted, complaint) => (actual, expected, message) => 
   );
 };
 
+class Comparison {}
+
 /** Why `error` is not what was expected, if it is not. */
 function mismatch(error, expected) {
   if (expected instanceof RegExp) {
@@ -50,15 +52,21 @@ function mismatch(error, expected) {
     if (expected === Error || expected.prototype instanceof Error) {
       return `The error is expected to be an instance of "${expected.name}". Received "${error?.name}"\n\nError message:\n\n${error?.message}`;
     }
-    return expected(error) === true
-      ? undefined
-      : `The validation function is expected to return "true".\n\nCaught error:\n\n${error}`;
+    const verdict = expected(error);
+    if (verdict === true) return undefined;
+    const name = expected.name ? `"${expected.name}" ` : '';
+    return `The ${name}validation function is expected to return "true". Received ${inspect(verdict)}\n\nCaught error:\n\n${error}`;
   }
   const keys = [...Object.keys(expected ?? {}), ...(expected instanceof Error ? ['name', 'message'] : [])];
   const fits = (got, wanted) =>
     wanted instanceof RegExp && typeof got === 'string' ? wanted.test(got) : isDeepStrictEqual(got, wanted);
-  const key = keys.find((each) => !fits(error?.[each], expected[each]));
-  return key && `Expected the error's ${key} to be ${inspect(expected[key])}, but it is ${inspect(error?.[key])}`;
+  if (keys.every((key) => fits(error?.[key], expected[key]))) return undefined;
+  const [got, wanted] = [new Comparison(), new Comparison()];
+  for (const key of keys) {
+    if (key in Object(error)) got[key] = error[key];
+    wanted[key] = fits(error?.[key], expected[key]) ? error?.[key] : expected[key];
+  }
+  return require('internal/assertion').describeDifference(got, wanted, 'deepStrictEqual');
 }
 
 function expectError(operator, noun, actual, expected, message) {

@@ -23,9 +23,10 @@ function viaShell([command, ...rest]) {
   return [expectType(command, 'string', 'command'), { ...options, shell: options?.shell || true }, ...rest];
 }
 
-function readStdio({ stdio = 'pipe' }) {
-  if (stdio.length > 3 && Array.isArray(stdio))
-    throw unsupported('A fourth stream or an IPC channel', 'use stdin and stdout');
+const hasChannel = ({ stdio }) => Array.isArray(stdio) && stdio.length === 4 && stdio[3] === 'ipc';
+
+function readStdio({ stdio = 'pipe' }, ownCount = 3) {
+  if (stdio.length > ownCount && Array.isArray(stdio)) throw unsupported('A fourth stream', 'use stdin and stdout');
   return [0, 1, 2]
     .map((index) => (Array.isArray(stdio) ? stdio[index] : stdio) ?? 'pipe')
     .map((kind) => kind.fd ?? kind);
@@ -73,19 +74,27 @@ function execFileSync(file, ...rest) {
   throw Object.assign(error, facts);
 }
 
+function launchWithChannel(argv, options, stdio) {
+  const { env, pid } = require('process');
+  const marked = { ...(options.env ?? env), NODE_CHANNEL_PARENT: pid };
+  return launch(argv, { ...options, env: marked }, [...stdio, 'pipe', 'pipe']);
+}
+
 class ChildProcess extends require('events') {
   exitCode = null;
   signalCode = null;
   killed = false;
+  #lastMessage;
 
   constructor(argv, options) {
     super();
     Object.assign(this, { spawnfile: argv[0], spawnargs: argv });
-    const stdio = readStdio(options);
+    const stdio = readStdio(options, hasChannel(options) ? 4 : 3);
     try {
-      const { pid, pipes } = launch(argv, options, stdio);
+      const { pid, pipes } = (hasChannel(options) ? launchWithChannel : launch)(argv, options, stdio);
       this.pid = pid;
       this.#attach(pipes);
+      if (hasChannel(options)) this.#lastMessage = require('internal/channel').toChild(this, pipes[4], pipes[3]);
     } catch (error) {
       if (!error.errno) throw error;
       this.#fail(stdio, spawnError('spawn', argv, error.code, error.errno));
@@ -124,6 +133,7 @@ class ChildProcess extends require('events') {
     outputs.forEach((stream) => stream.read(stream.readableHighWaterMark));
     const { status = null, signal = null } = await children.gather(this.pid);
     timer?.close();
+    if (this.#lastMessage) await this.#lastMessage;
     Object.assign(this, { exitCode: status, signalCode: signal });
     this.stdin?.destroy();
     this.emit('exit', status, signal);
@@ -194,8 +204,13 @@ for (const start of [exec, execFile]) {
   };
 }
 
-function fork() {
-  throw unsupported('child_process.fork', "use spawn('node', [file]), and talk over stdin and stdout");
+function fork(file, ...rest) {
+  const { argv, options } = readCall(require('internal/fs/arguments').toPath(file), rest);
+  const { execPath = 'node', execArgv = [], silent, stdio = silent ? 'pipe' : 'inherit', serialization } = options;
+  if (serialization === 'advanced') throw unsupported('Advanced serialization', 'send what JSON can hold');
+  const streams = Array.isArray(stdio) ? stdio : [stdio, stdio, stdio, 'ipc'];
+  if (!hasChannel({ stdio: streams })) throw unsupported('This form of stdio', "make 'ipc' its fourth and last item");
+  return new ChildProcess([execPath, ...execArgv, ...argv], { ...options, stdio: streams });
 }
 
 module.exports = {

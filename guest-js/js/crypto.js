@@ -1,5 +1,5 @@
 const { asBuffer, present, toBytes, toText } = require('internal/bytes');
-const { coded, outOfRange, unsupported } = require('internal/errors');
+const { coded, expectType, outOfRange, unsupported } = require('internal/errors');
 const { withCallback } = require('internal/fs/later');
 const { digest } = native('codecs');
 const system = native('system');
@@ -108,6 +108,20 @@ function pbkdf2Sync(password, salt, iterations, length, name) {
   return asBuffer(Uint8Array.from(key.slice(0, length)));
 }
 
+function scryptSync(password, salt, length, options = {}) {
+  const { cost = 16384, blockSize = 8, parallelization = 1, maxmem = 32 << 20 } = options;
+  const { N = cost, r = blockSize, p = parallelization } = options;
+  const areValid = [Math.log2(N), r, p].every((number) => Number.isInteger(number) && number > 0);
+  if (!areValid || 128 * r * (N + p + 2) > maxmem) {
+    const message = `Invalid scrypt params${areValid ? ': memory limit exceeded' : ''}`;
+    throw coded(RangeError, 'ERR_CRYPTO_INVALID_SCRYPT_PARAMS', message);
+  }
+  const blocks = pbkdf2Sync(password, salt, 1, 128 * r * p, 'sha256');
+  for (let start = 0; start < blocks.length; start += 128 * r)
+    blocks.set(native('codecs').scryptMix(blocks.subarray(start, start + 128 * r), N), start);
+  return pbkdf2Sync(password, blocks, 1, length, 'sha256');
+}
+
 function timingSafeEqual(first, second) {
   const [a, b] = [toBytes(first), toBytes(second)];
   if (a.length !== b.length)
@@ -120,7 +134,7 @@ const eitherWay =
   (...args) =>
     (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args);
 const refuse = (name) => () => {
-  throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, PBKDF2 and random values');
+  throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, PBKDF2, scrypt and random values');
 };
 
 const subtle = {
@@ -148,11 +162,13 @@ Object.assign(exports, {
   hash: (name, data, encoding = 'hex') => createHash(name).update(data).digest(encoding),
   pbkdf2: withCallback(pbkdf2Sync),
   pbkdf2Sync,
-  randomBytes: eitherWay((size) => asBuffer(system.randomBytes(size))),
+  randomBytes: eitherWay((size) => asBuffer(system.randomBytes(expectType(size, 'number', 'size')))),
   randomFill: withCallback(randomFillSync),
   randomFillSync,
   randomInt: eitherWay(randomInt),
   randomUUID,
+  scrypt: withCallback(scryptSync),
+  scryptSync,
   subtle,
   timingSafeEqual,
   // The global `crypto` is the whole module, since scripts use both halves without asking for either.
@@ -166,8 +182,6 @@ for (const name of [
   'createVerify',
   'generateKeyPair',
   'generateKeyPairSync',
-  'scrypt',
-  'scryptSync',
   'sign',
   'verify',
 ]) {

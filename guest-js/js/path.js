@@ -86,8 +86,4 @@ function format({ root = '', dir, base, name = '', ext = '' }) {
 
 Object.assign(exports, { resolve, normalize, isAbsolute, join, relative, dirname, basename, extname, format, parse });
 Object.assign(exports, { toNamespacedPath: (path) => path, sep: '/', delimiter: ':', posix: exports });
-Object.defineProperty(exports, 'win32', {
-  get() {
-    throw require('internal/errors').unsupported('path.win32', 'replace the backslashes and use path.posix');
-  },
-});
+Object.defineProperty(exports, 'win32', { get: () => require('path/win32'), enumerable: true });

@@ -8,10 +8,21 @@ const NODE = '/usr/bin/node';
 
 system.expectExitWork();
 
-/** Like Node's, it holds only strings. */
+/** Like Node's, it holds only strings, and a change of `TZ` takes effect at once. */
 const env = new Proxy(Object.fromEntries(system.environment()), {
-  set: (target, name, value) => Reflect.set(target, name, `${value}`),
+  set(target, name, value) {
+    if (name === 'TZ') changeZone(`${value}`);
+    return Reflect.set(target, name, `${value}`);
+  },
+  deleteProperty(target, name) {
+    if (name === 'TZ') changeZone('UTC');
+    return Reflect.deleteProperty(target, name);
+  },
 });
+
+function changeZone(name) {
+  if (name !== require('internal/intl/zones').localZone()) require('internal/local_time').follow(name);
+}
 
 function hrtime([seconds, nanoseconds] = [0, 0]) {
   const elapsed = system.monotonic() - seconds * 1e3 - nanoseconds / 1e6;
@@ -30,14 +41,23 @@ function nextTick(callback, ...args) {
   addTick(args.length === 0 ? callback : () => callback(...args));
 }
 
-function emitWarning(warning, options) {
-  const name =
-    warning instanceof Error ? warning.name : (options?.type ?? (typeof options === 'string' ? options : 'Warning'));
-  const error = warning instanceof Error ? warning : Object.assign(new Error(warning), { name });
+function emitWarning(warning, options, givenCode) {
+  const {
+    type: name = 'Warning',
+    code,
+    detail,
+  } = typeof options === 'object' ? (options ?? {}) : { type: options, code: givenCode };
+  const facts = { name, ...(typeof code === 'string' && { code }), ...(detail && { detail }) };
+  const error = warning instanceof Error ? warning : Object.assign(new Error(warning), facts);
   nextTick(() => {
-    console.error(`(node:${pid}) ${name}: ${error.message}`);
+    console.error(`(node:${pid}) ${error.code ? `[${error.code}] ` : ''}${error.name}: ${error.message}`);
     process.emit('warning', error);
   });
+}
+
+function loadEnvFile(file = '.env') {
+  const found = require('util').parseEnv(require('fs').readFileSync(file, 'utf8'));
+  for (const name in found) env[name] ??= found[name];
 }
 
 const process = Object.assign(Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: 'process' } }), {
@@ -68,8 +88,12 @@ const process = Object.assign(Object.create(EventEmitter.prototype, { [Symbol.to
   uptime: () => (system.monotonic() - started) / 1e3,
   cpuUsage: (before) => ({ user: Math.round(process.uptime() * 1e6) - (before?.user ?? 0), system: 0 }),
   constrainedMemory: () => memoryLimit,
-  getBuiltinModule: (name) => (require('module').isBuiltin(name) ? require(name.replace(/^node:/, '')) : undefined),
+  getBuiltinModule(specifier) {
+    const name = specifier.replace(/^node:/, '');
+    return require('internal/modules/resolve').BUILTINS.includes(name) ? require(name) : undefined;
+  },
   hrtime,
+  loadEnvFile,
   memoryUsage,
   nextTick,
   emitWarning,
@@ -86,5 +110,9 @@ for (const name of ['stdin', 'stdout', 'stderr']) {
 const isSignal = (name) => typeof name === 'string' && name.startsWith('SIG');
 process.on('removeListener', (name) => isSignal(name) && system.catchSignal(name, process.listenerCount(name) > 0));
 process.on('newListener', (name) => isSignal(name) && system.catchSignal(name, true));
+
+// The variable names the parent, since a further child may inherit it without the pipes.
+if (env.NODE_CHANNEL_PARENT === `${ppid}`) require('internal/channel').toParent(process, 3, 4);
+delete env.NODE_CHANNEL_PARENT;
 
 module.exports = process;

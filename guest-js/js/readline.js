@@ -125,6 +125,10 @@ module.exports = {
   clearLine: control((direction) => `${direction < 0 ? 1 : direction > 0 ? 0 : 2}K`),
   clearScreenDown: control(() => '0J'),
   cursorTo: control((x, y) => (typeof y === 'number' ? `${y + 1};${x + 1}H` : `${x + 1}G`)),
+  moveCursor(stream, right, down) {
+    const step = (count, [back, on]) => (count ? `\x1b[${Math.abs(count)}${count < 0 ? back : on}` : '');
+    return stream.write(step(right, 'DC') + step(down, 'AB'));
+  },
   get promises() {
     return require('readline/promises');
   },

@@ -44,8 +44,17 @@ function parse(text, parsesQuery) {
   return Object.assign(url, { href: format(url) });
 }
 
-/** @param {URL | string | object} url */
-function format(url) {
+/** @param {URL | string | object} url @param {{ auth?: boolean, search?: boolean, fragment?: boolean }} [parts] */
+function format(url, parts) {
+  if (url instanceof URL && parts) {
+    const { auth = true, search = true, fragment = true } = parts;
+    const blanks = {
+      ...(!auth && { username: '', password: '' }),
+      ...(!search && { search: '' }),
+      ...(!fragment && { hash: '' }),
+    };
+    return Object.assign(new URL(url), blanks).href;
+  }
   if (url instanceof URL || typeof url === 'string') return `${url}`;
   const prefixed = (prefix, text) => (text ? (text.startsWith(prefix) ? '' : prefix) + text : '');
   const protocol = url.protocol?.replace(/:?$/, ':') ?? '';

@@ -7,11 +7,14 @@ const CUSTOM = Symbol.for('nodejs.util.promisify.custom');
 /** @param {Function} original takes a callback last */
 function promisify(original) {
   if (expectType(original, 'function', 'original')[CUSTOM]) return original[CUSTOM];
-  return function (...args) {
+  function promisified(...args) {
     return new Promise((resolve, reject) =>
       original.call(this, ...args, (error, value) => (error ? reject(error) : resolve(value))),
     );
-  };
+  }
+  Object.defineProperty(promisified, CUSTOM, { value: promisified, configurable: true });
+  const { name, length } = Object.getOwnPropertyDescriptors(original);
+  return Object.defineProperties(promisified, { ...(name && { name }), ...(length && { length }) });
 }
 promisify.custom = CUSTOM;
 
@@ -25,10 +28,10 @@ const callbackify = (original) =>
     );
   };
 
-function deprecate(original, message) {
+function deprecate(original, message, code) {
   let hasWarned = false;
   return function (...args) {
-    if (!hasWarned) require('process').emitWarning(message, 'DeprecationWarning');
+    if (!hasWarned) require('process').emitWarning(message, 'DeprecationWarning', code);
     hasWarned = true;
     return new.target ? new original(...args) : original.apply(this, args);
   };
@@ -53,6 +56,16 @@ function styleText(styles, text, { validateStream = true } = {}) {
   return validateStream && !require('process').env.FORCE_COLOR ? text : [styles].flat().reduceRight(apply, text);
 }
 
+/** @param {string} text the content of a `.env` file */
+function parseEnv(text) {
+  const entry = /^[ \t]*(?:export +)?([^\s#=]+)[ \t]*=[ \t]*(?:(["'`])([^]*?)\2|([^#\r\n]*))/gm;
+  const toPair = ([, name, quote, quoted, bare]) => [
+    name,
+    quote === '"' ? quoted.replaceAll('\\n', '\n') : (quoted ?? bare.trim()),
+  ];
+  return Object.fromEntries([...expectType(text, 'string', 'content').matchAll(entry)].map(toPair));
+}
+
 module.exports = {
   callbackify,
   debuglog,
@@ -64,6 +77,7 @@ module.exports = {
   isArray: Array.isArray,
   isDeepStrictEqual: (a, b) => require('internal/equality').isDeepStrictEqual(a, b),
   parseArgs: (config) => require('internal/parse_args').parseArgs(config),
+  parseEnv,
   promisify,
   stripVTControlCharacters: stripControls,
   styleText,

@@ -4,8 +4,6 @@ const { inspect } = require('internal/inspect/index');
 
 /** Two values that together are no longer than this are shown on one line. */
 const MAX_SHORT = 12;
-const MAX_COMPARED_CELLS = 1e6;
-const CONTEXT = 5;
 
 const HEADINGS = {
   strictEqual: 'Expected values to be strictly equal:',
@@ -26,54 +24,56 @@ const show = (value) =>
     getters: true,
   });
 
-/** Marks the lines of `actual` and `expected` by their longest common subsequence. */
-function diff(actual, expected) {
-  const same = (i, j) => actual[i].replace(/,$/, '') === expected[j].replace(/,$/, '');
-  const isSmall = actual.length * expected.length <= MAX_COMPARED_CELLS;
-  const common = Array.from({ length: isSmall ? actual.length + 1 : 0 }, () => new Uint32Array(expected.length + 1));
-  for (let i = common.length - 2; i >= 0; i--) {
-    for (let j = expected.length - 1; j >= 0; j--) {
-      common[i][j] = same(i, j) ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-    }
-  }
-  const lines = [];
-  for (let i = 0, j = 0; i < actual.length || j < expected.length;) {
-    const areBothLeft = i < actual.length && j < expected.length;
-    if (areBothLeft && same(i, j)) lines.push(`  ${actual[(j++, i++)]}`);
-    else if (areBothLeft ? (isSmall ? common[i + 1][j] >= common[i][j + 1] : i <= j) : i < actual.length)
-      lines.push(`+ ${actual[i++]}`);
-    else lines.push(`- ${expected[j++]}`);
-  }
-  return lines;
+/** Cuts a run of more than `most` unchanged lines down to its `first` and `last`. */
+function abridge(lines, most, first, last) {
+  const marked = lines.map((line) => `  ${line}`);
+  return lines.length > most ? [...marked.slice(0, first), '...', ...marked.slice(-last)] : marked;
 }
 
-function describeDifference(actual, expected, operator) {
+/** As in Node 20, lines are compared by their position once the common ending is set aside. */
+function diff(actual, expected) {
+  const ending = [];
+  while (actual.length > 0 && actual.at(-1) === expected.at(-1)) ending.push((expected.pop(), actual.pop()));
+  const [runs, same, added, removed] = [[], [], [], []];
+  for (let index = 0; index < Math.max(actual.length, expected.length); index++) {
+    const [ours, theirs] = [actual[index], expected[index]];
+    if (ours?.replace(/,$/, '') === theirs?.replace(/,$/, '')) {
+      runs.push(added.splice(0), removed.splice(0));
+      same.push(ours.length > theirs.length ? ours : theirs);
+      continue;
+    }
+    runs.push(abridge(same.splice(0), 5, 2, 2));
+    if (ours !== undefined) added.push(`+ ${ours}`);
+    if (theirs !== undefined) removed.push(`- ${theirs}`);
+  }
+  return [...runs, added, removed, abridge([...same, ...ending.reverse()], 4, 1, 3)].flat();
+}
+
+/** @param {string} [message] the script's own, which takes the place of the heading */
+function describeDifference(actual, expected, operator, message) {
   const [ours, theirs] = [show(actual), show(expected)];
   const areObjects = isObject(actual) && isObject(expected);
-  if (ours === theirs) return `Values have same structure but are not reference-equal:\n\n${ours}\n`;
+  if (ours === theirs) return message ?? `Values have same structure but are not reference-equal:\n\n${ours}\n`;
   const heading =
-    areObjects && operator === 'strictEqual'
+    message ??
+    (areObjects && operator === 'strictEqual'
       ? 'Expected "actual" to be reference-equal to "expected":'
-      : HEADINGS[operator];
+      : HEADINGS[operator]);
   if (!isObject(actual) && !isObject(expected) && ours.length + theirs.length <= MAX_SHORT)
     return `${heading}\n\n${ours} !== ${theirs}\n`;
   const lines = diff(ours.split('\n'), theirs.split('\n'));
-  const isNearChange = (index) =>
-    lines.slice(Math.max(0, index - CONTEXT), index + CONTEXT + 1).some((line) => line[0] !== ' ');
-  const kept = lines
-    .map((line, index) => (isNearChange(index) ? line : '...'))
-    .filter((line, index, all) => line !== '...' || all[index - 1] !== line);
   const column =
     lines.length === 2 && ours.length + theirs.length < 80
       ? [...ours].findIndex((letter, index) => letter !== theirs[index])
       : 0;
   const caret = column > 2 ? `\n  ${' '.repeat(column)}^` : '';
-  return `${heading}\n+ actual - expected${kept.includes('...') ? ' ... Lines skipped' : ''}\n\n${kept.join('\n')}${caret}`;
+  return `${heading}\n+ actual - expected${lines.includes('...') ? ' ... Lines skipped' : ''}\n\n${lines.join('\n')}${caret}`;
 }
 
-function describe({ actual, expected, operator }) {
+function describe({ actual, expected, operator, message }) {
   if (operator === 'strictEqual' || operator === 'deepStrictEqual')
-    return describeDifference(actual, expected, operator);
+    return describeDifference(actual, expected, operator, message);
+  if (message !== undefined) return message;
   if (operator === 'deepEqual') {
     return `Expected values to be loosely deep-equal:\n\n${show(actual)}\n\nshould loosely deep-equal\n\n${show(expected)}`;
   }
@@ -83,10 +83,12 @@ function describe({ actual, expected, operator }) {
   return `${shown} ${operator} ${show(expected)}`;
 }
 
+exports.describeDifference = describeDifference;
+
 exports.AssertionError = class AssertionError extends Error {
   /** @param {{ message?: string, actual?: unknown, expected?: unknown, operator?: string }} facts */
   constructor(facts) {
-    super(facts.message ?? describe(facts));
+    super(describe(facts));
     const { actual, expected, operator, isGenerated = facts.message === undefined } = facts;
     Object.assign(this, { generatedMessage: isGenerated, code: 'ERR_ASSERTION', actual, expected, operator });
     Object.defineProperty(this, 'name', { value: 'AssertionError', writable: true, configurable: true });

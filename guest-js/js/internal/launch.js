@@ -13,7 +13,7 @@ function environment(env = modules.process?.exports.env) {
 }
 
 /**
- * Each of `stdio` is `'pipe'`, `'ignore'`, `'inherit'`, a descriptor, or `{ input }`.
+ * Each of `stdio` is `'pipe'`, `'ignore'`, `'inherit'`, a descriptor, or `{ input }`. The child reads pipes 0 and 3.
  * @param {string[]} args @param {{ env?: object, cwd?: string }} options @param {unknown[]} stdio
  * @returns {{ pid: number, pipes: (number | undefined)[] }} our ends of the pipes, which the caller closes
  */
@@ -26,8 +26,9 @@ function launch(args, { env, cwd }, stdio) {
       if (kind === 'inherit') return index;
       if (kind !== 'pipe') return typeof kind === 'number' ? kind : lend(children.inputFrom(kind.input));
       const [reader, writer] = children.pipe();
-      pipes[index] = index === 0 ? writer : reader;
-      return lend(index === 0 ? reader : writer);
+      const isInput = index === 0 || index === 3;
+      pipes[index] = isInput ? writer : reader;
+      return lend(isInput ? reader : writer);
     });
     const directory = cwd ? require('internal/fs/arguments').toPath(cwd) : undefined;
     return { pid: children.spawn(args, environment(env), directory, descriptors), pipes };

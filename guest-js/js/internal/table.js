@@ -21,6 +21,12 @@ function draw(head, rows) {
 
 /** @param {object} data @param {string[]} [wanted] the columns to show */
 exports.render = (data, wanted) => {
+  if (/^(Map|Set) Iterator$/.test(data[Symbol.toStringTag]?.toString())) {
+    const items = require('internal/inspect/shapes').peek(data);
+    const isPairs = items.length > 0 && items.every((item) => Array.isArray(item) && item.length === 2);
+    const rows = items.map((item, index) => [index, ...(isPairs ? item : [item])].map(cell));
+    return draw(['(iteration index)', ...(isPairs ? ['Key'] : []), 'Values'], rows);
+  }
   if (data instanceof Map) {
     return draw(
       ['(iteration index)', 'Key', 'Values'],

@@ -21,6 +21,7 @@ pub const FUNCTIONS: Group = &[
     ("find", |call| call.give(memchr::memmem::find(&call.bytes(0)?, &call.bytes(1)?))),
     ("findLast", |call| call.give(memchr::memmem::rfind(&call.bytes(0)?, &call.bytes(1)?))),
     ("digest", digest),
+    ("scryptMix", scrypt_mix),
     ("zlib", zlib),
 ];
 
@@ -100,6 +101,59 @@ fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         }
     }
     call.give(Binary(hasher.finalize()))
+}
+
+type SalsaBlock = [u32; 16];
+
+/// `(bytes, cost)`: scrypt's ROMix.
+fn scrypt_mix<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (cost, bytes) = (call.get::<u32>(1)? as usize, call.bytes(0)?);
+    if cost == 0 || bytes.is_empty() || !bytes.len().is_multiple_of(128) {
+        return Err(Errno::Invalid.into());
+    }
+    let size = bytes.len().saturating_mul(cost);
+    let (mut table, width) = (Vec::new(), bytes.len() / 64);
+    if size > call.instance.memory_limit.get() / 2 || table.try_reserve_exact(size / 64).is_err() {
+        return Err(Errno::OutOfMemory.into());
+    }
+    let to_block = |chunk: &[u8]| std::array::from_fn(|index| u32::from_le_bytes(chunk.as_chunks().0[index]));
+    let mut blocks: Vec<SalsaBlock> = bytes.chunks_exact(64).map(to_block).collect();
+    for step in 0..2 * cost {
+        if step < cost {
+            table.extend_from_slice(&blocks);
+        } else {
+            let row = &table[blocks[width - 1][0] as usize % cost * width..];
+            blocks.as_flattened_mut().iter_mut().zip(row.as_flattened()).for_each(|(word, other)| *word ^= other);
+        }
+        blocks = mix_blocks(&blocks);
+        charge(call, bytes.len())?;
+    }
+    call.give(Binary(blocks.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()))
+}
+
+fn mix_blocks(blocks: &[SalsaBlock]) -> Vec<SalsaBlock> {
+    let (mut mixed, mut state) = (blocks.to_vec(), blocks.last().copied().unwrap_or_default());
+    for (index, block) in blocks.iter().enumerate() {
+        state = salsa(std::array::from_fn(|word| state[word] ^ block[word]));
+        mixed[index / 2 + index % 2 * (blocks.len() / 2)] = state;
+    }
+    mixed
+}
+
+/// Salsa20/8.
+fn salsa(input: SalsaBlock) -> SalsaBlock {
+    const COLUMNS: [[usize; 4]; 4] = [[0, 4, 8, 12], [5, 9, 13, 1], [10, 14, 2, 6], [15, 3, 7, 11]];
+    const ROWS: [[usize; 4]; 4] = [[0, 1, 2, 3], [5, 6, 7, 4], [10, 11, 8, 9], [15, 12, 13, 14]];
+    let mut words = input;
+    for _ in 0..4 {
+        for [a, b, c, d] in COLUMNS.into_iter().chain(ROWS) {
+            words[b] ^= words[a].wrapping_add(words[d]).rotate_left(7);
+            words[c] ^= words[b].wrapping_add(words[a]).rotate_left(9);
+            words[d] ^= words[c].wrapping_add(words[b]).rotate_left(13);
+            words[a] ^= words[d].wrapping_add(words[c]).rotate_left(18);
+        }
+    }
+    std::array::from_fn(|index| words[index].wrapping_add(input[index]))
 }
 
 /// `(operation, bytes, level)`.

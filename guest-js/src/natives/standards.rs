@@ -53,6 +53,8 @@ fn change_url<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 /// `(zone, milliseconds)`: gives the offset in seconds, the abbreviation, whether it is summer time, and the zone's name.
 fn zone_at<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let Ok(zone) = TimeZone::get(&call.text(0)?) else { return call.give(()) };
-    let info = zone.to_offset_info(Timestamp::from_millisecond(call.get(1)?).unwrap_or_default());
+    let time = call.get::<f64>(1)? as i64;
+    let nearest = if time < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    let info = zone.to_offset_info(Timestamp::from_millisecond(time).unwrap_or(nearest));
     call.give(List((info.offset().seconds(), info.abbreviation(), info.dst().is_dst(), zone.iana_name())))
 }

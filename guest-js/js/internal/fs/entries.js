@@ -3,6 +3,7 @@
 const { constants } = require('internal/fs/arguments');
 
 const TYPE = Symbol('type');
+/** In the order of the numbers, from 1, that a `Dirent` shows for them. */
 const TESTS = {
   isFile: 'S_IFREG',
   isDirectory: 'S_IFDIR',
@@ -12,6 +13,9 @@ const TESTS = {
   isCharacterDevice: 'S_IFCHR',
   isBlockDevice: 'S_IFBLK',
 };
+const FORMATS = Object.values(TESTS).map((name) => constants[name]);
+
+const typeOf = (mode) => FORMATS.indexOf(mode & constants.S_IFMT) + 1;
 
 class Stats {
   /** @param {number[]} numbers as the native `stat` gives them */
@@ -23,27 +27,31 @@ class Stats {
   }
 
   get [TYPE]() {
-    return this.mode & constants.S_IFMT;
+    return typeOf(Number(this.mode));
   }
 }
 
-class Dirent {
-  #mode;
+/** @param {number[]} numbers @param {{ bigint?: boolean }} [options] */
+function toStats(numbers, options) {
+  const stats = new Stats(numbers);
+  for (const [name, value] of options?.bigint ? Object.entries(stats) : []) {
+    if (name.endsWith('Ms')) stats[name.replace('Ms', 'Ns')] = BigInt(Math.round(value * 1e3)) * 1000n;
+    if (typeof value === 'number') stats[name] = BigInt(Math.trunc(value));
+  }
+  return stats;
+}
 
+class Dirent {
   /** @param {string} name @param {string} parentPath @param {number} mode */
   constructor(name, parentPath, mode) {
     this.name = name;
-    this.parentPath = this.path = parentPath;
-    this.#mode = mode;
-  }
-
-  get [TYPE]() {
-    return this.#mode & constants.S_IFMT;
+    this.path = this.parentPath = parentPath;
+    this[TYPE] = typeOf(mode);
   }
 }
 
 for (const name in TESTS) {
-  const type = constants[TESTS[name]];
+  const type = typeOf(constants[TESTS[name]]);
   Stats.prototype[name] = Dirent.prototype[name] = function () {
     return this[TYPE] === type;
   };
@@ -75,4 +83,4 @@ class Dir {
   }
 }
 
-module.exports = { Dir, Dirent, Stats };
+module.exports = { Dir, Dirent, Stats, toStats };

@@ -68,7 +68,7 @@ function writeSync(descriptor, data, ...args) {
 
 const statWith = (stat) => (path, options) => {
   try {
-    return new (entries().Stats)(stat(toPath(path)));
+    return entries().toStats(stat(toPath(path)), options);
   } catch (error) {
     if (options?.throwIfNoEntry === false && (error.code === 'ENOENT' || error.code === 'ENOTDIR')) return undefined;
     throw error;
@@ -214,7 +214,7 @@ module.exports = {
   existsSync,
   fchmodSync: (descriptor, mode) => chmodSync(openPaths.get(descriptor), mode),
   fdatasyncSync: (descriptor) => void files.fstat(descriptor),
-  fstatSync: (descriptor) => new (entries().Stats)(files.fstat(descriptor)),
+  fstatSync: (descriptor, options) => entries().toStats(files.fstat(descriptor), options),
   fsyncSync: (descriptor) => void files.fstat(descriptor),
   ftruncateSync: (descriptor, length) => files.ftruncate(descriptor, length ?? 0),
   futimesSync: (descriptor, ...times) => setTimes(true)(openPaths.get(descriptor), ...times),

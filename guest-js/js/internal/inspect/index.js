@@ -2,7 +2,7 @@
 
 const { arrange } = require('internal/inspect/layout');
 const { constructorName, more, shapeOf } = require('internal/inspect/shapes');
-const { COLORS, STYLES, paint, quote } = require('internal/inspect/text');
+const { COLORS, STYLES, paint, quote, width } = require('internal/inspect/text');
 
 const CUSTOM = Symbol.for('nodejs.util.inspect.custom');
 const MIN_WRAPPED_STRING = 16;
@@ -98,7 +98,7 @@ class Printer {
     this.ancestors.push(value);
     this.lastLevel = ++this.level;
     const entries = shape.entries ? shape.entries() : [];
-    for (const key of keys) entries.push(`${this.key(value, key)}: ${this.propertyValue(value, key)}`);
+    for (const key of keys) entries.push(this.property(value, key));
     const height = this.lastLevel - this.level--;
     this.ancestors.pop();
     const { sorted } = this.options;
@@ -114,6 +114,16 @@ class Printer {
     if (key === '__proto__') return "['__proto__']";
     if (!propertyIsEnumerable.call(holder, key)) return `[${key}]`;
     return /^[a-zA-Z_][a-zA-Z_0-9]*$/.test(key) ? key : this.style(quote(key), 'string');
+  }
+
+  /** With `compact: true`, a long value starts on the line after its key, one column further in. */
+  property(holder, key) {
+    if (this.options.compact !== true) return `${this.key(holder, key)}: ${this.propertyValue(holder, key)}`;
+    this.indent++;
+    const shown = this.propertyValue(holder, key);
+    this.indent--;
+    const gap = width(shown) > this.options.breakLength ? `\n${' '.repeat(this.indent + 3)}` : ' ';
+    return `${this.key(holder, key)}:${gap}${shown}`;
   }
 
   propertyValue(holder, key) {
@@ -134,6 +144,7 @@ function inspect(value, options, depth = defaultOptions.depth, colors = defaultO
 Object.assign(inspect, { custom: CUSTOM, defaultOptions, colors: COLORS, styles: STYLES });
 
 function hasOwnToString(value) {
+  if (typeof value[Symbol.toPrimitive] === 'function' && !(value instanceof Date)) return true;
   let holder = value;
   while (holder !== null && !Object.hasOwn(holder, 'toString')) holder = Object.getPrototypeOf(holder);
   const isBuiltIn = holder !== value && holder?.constructor === globalThis[holder?.constructor?.name];

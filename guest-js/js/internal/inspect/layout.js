@@ -66,6 +66,7 @@ exports.arrange = (entries, { base, open, close, list }, height, context) => {
     }
   }
   const newline = `\n${' '.repeat(context.indent)}`;
-  if (compact === true) return `${start} ${lines.join(`,${newline}  `)} ${close}`;
+  if (compact === true)
+    return `${start}${start.length > 1 ? `${newline}  ` : ' '}${lines.join(`,${newline}  `)} ${close}`;
   return `${start}${newline}  ${lines.join(`,${newline}  `)}${newline}${close}`;
 };

@@ -63,7 +63,8 @@ function listShape(list, open, entries) {
 function functionBase(value, { name, tag }) {
   const source = Function.prototype.toString.call(value);
   const own = typeof value.name === 'string' && value.name;
-  if (/^class[\s{]/.test(source)) {
+  // Node takes a class that extends a call for a function.
+  if (/^class(\s[^({]*)?\{/.test(source)) {
     const parent = Object.getPrototypeOf(value)?.name;
     return `[class ${own || '(anonymous)'}${parent ? ` extends ${parent}` : ''}]`;
   }
@@ -113,10 +114,15 @@ function arrayBufferShape(buffer, identity, printer) {
 const weakShape = (_, identity) => ({ open: `${heading(identity, 'WeakSet')}{`, entries: () => ['<items unknown>'] });
 
 /** QuickJS cannot look into an iterator, so what has been taken from it for showing is served again. */
-function iteratorShape(iterator, { tag }, printer) {
+function peek(iterator) {
   const items = Array.from({ [Symbol.iterator]: () => iterator });
   const replay = items.values();
   Object.defineProperty(iterator, 'next', { value: () => replay.next(), configurable: true, writable: true });
+  return items;
+}
+
+function iteratorShape(iterator, { tag }, printer) {
+  const items = peek(iterator);
   const isPairs = items.length > 0 && items.every((item) => Array.isArray(item) && item.length === 2);
   const entries = () => limited(items, items.length, printer, (item) => printer.nested(item));
   return { open: `[${isPairs ? tag.replace('Iterator', 'Entries') : tag}] {`, entries };
@@ -194,4 +200,4 @@ function shapeOf(value, printer) {
   return { base: '', open: '{', close: '}', collapsed, ...baseShape(value, identity, printer) };
 }
 
-module.exports = { constructorName, more, shapeOf };
+module.exports = { constructorName, more, peek, shapeOf };

@@ -3,6 +3,7 @@
 const HOMES = {
   Collator: 'collator',
   DateTimeFormat: 'date',
+  DisplayNames: 'names',
   NumberFormat: 'number',
   ListFormat: 'words',
   PluralRules: 'words',
@@ -20,10 +21,8 @@ for (const name in HOMES) {
   });
 }
 
-for (const name of ['DisplayNames', 'Locale']) {
-  exports[name] = function () {
-    throw require('internal/errors').unsupported(`Intl.${name}`, 'put the names that you need in a table');
-  };
-}
+exports.Locale = function () {
+  throw require('internal/errors').unsupported('Intl.Locale', "split the tag at its '-'");
+};
 
 Object.defineProperty(exports, Symbol.toStringTag, { value: 'Intl' });

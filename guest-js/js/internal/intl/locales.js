@@ -1,36 +1,73 @@
 // The locales that there is data for. Any other is an error, since en-US in its place would be a wrong answer.
 
-/** `digits` is the decimal mark and the group mark. `money` and `percent` place the number `#` and the sign `¤`. */
-const BASE = { digits: '.,', money: '¤#', percent: '#%', date: 'dd/MM/y', hour12: false, symbols: {} };
+/**
+ * `digits` is the decimal mark and the group mark. `money` and `percent` place the number `#` and the sign `¤`, and
+ * `money` the minus too if that is not first. `dates` is the usual pattern, then the short and medium styles if they
+ * differ, and `monthDay` is for those two alone, padded. `symbols` lists where currencies differ from en-US; a bare
+ * code stands for itself.
+ */
+const BASE = { digits: '.,', money: '¤#', percent: '#%', hour12: false, symbols: '' };
 const EUROPE = { ...BASE, digits: ',.', money: '#\u00a0¤', percent: '#\u00a0%' };
+const ABROAD = 'USD:US$ JPY:JP¥';
+const RARELY_KNOWN = 'AUD:AU$ PHP THB:฿';
+const CODES = 'GBP JPY INR CAD AUD NZD HKD MXN CNY KRW ILS TWD PHP';
+const AM_PM = { hour12: true, periods: ['am', 'pm'] };
 
 const LOCALES = {
   __proto__: null,
-  'en-US': { ...BASE, date: 'M/d/y', hour12: true },
-  'en-GB': { ...BASE, symbols: { USD: 'US$', JPY: 'JP¥' } },
-  'en-CA': {
-    ...BASE,
-    date: 'y-MM-dd',
-    hour12: true,
-    periods: ['a.m.', 'p.m.'],
-    symbols: { USD: 'US$', CAD: '$', JPY: 'JP¥' },
+  'en-US': { ...BASE, dates: 'M/d/y M/d/yy', hour12: true },
+  'en-GB': { ...BASE, dates: 'dd/MM/y', periods: AM_PM.periods, symbols: ABROAD },
+  'en-AU': { ...BASE, ...AM_PM, dates: 'dd/MM/y d/M/yy', symbols: `${CODES} USD EUR BRL VND AUD:$` },
+  'en-CA': { ...BASE, dates: 'y-MM-dd', hour12: true, periods: ['a.m.', 'p.m.'], symbols: `${ABROAD} CAD:$` },
+  'en-IN': { ...BASE, ...AM_PM, dates: 'd/M/y dd/MM/yy', isLakhs: true, symbols: 'JPY:JP¥' },
+  'de-DE': { ...EUROPE, dates: 'd.M.y dd.MM.yy dd.MM.y', monthDay: 'dd.MM.', symbols: RARELY_KNOWN },
+  'es-ES': { ...EUROPE, dates: 'd/M/y d/M/yy', monthDay: 'd/M', minGrouped: 5, symbols: `${CODES} BRL USD:US$ THB:฿` },
+  'es-MX': { ...BASE, symbols: `${CODES} USD EUR BRL VND MXN:$` },
+  'fr-FR': {
+    ...EUROPE,
+    digits: ',\u202f',
+    dates: 'dd/MM/y',
+    joiner: ' ',
+    symbols: 'USD:$US GBP:£GB CAD:$CA AUD:$AU NZD:$NZ MXN:$MX SGD:$SG JPY HKD CNY TWD PHP',
   },
-  'en-IN': { ...BASE, date: 'd/M/y', hour12: true, periods: ['am', 'pm'], isLakhs: true, symbols: { JPY: 'JP¥' } },
-  'de-DE': { ...EUROPE, date: 'd.M.y' },
-  'es-ES': { ...EUROPE, date: 'd/M/y', minGrouped: 5, symbols: { USD: 'US$', GBP: 'GBP', JPY: 'JPY' } },
-  'fr-FR': { ...EUROPE, digits: ',\u202f', joiner: ' ', symbols: { USD: '$US', GBP: '£GB', JPY: 'JPY' } },
-  'ja-JP': { ...BASE, date: 'y/M/d', joiner: ' ', symbols: { JPY: '￥' } },
-  'pt-BR': { ...BASE, digits: ',.', money: '¤\u00a0#', symbols: { USD: 'US$', JPY: 'JP¥' } },
+  'hi-IN': { ...BASE, isLakhs: true, symbols: 'JPY:JP¥ PHP THB:฿' },
+  'it-IT': {
+    ...EUROPE,
+    percent: '#%',
+    dates: 'dd/MM/y dd/MM/yy',
+    minGrouped: 5,
+    symbols: 'USD JPY INR HKD MXN BRL KRW VND TWD THB:฿',
+  },
+  'ja-JP': { ...BASE, dates: 'y/M/d y/MM/dd y/MM/dd', joiner: ' ', symbols: 'JPY:￥ CNY:元 PHP' },
+  'ko-KR': { ...BASE, symbols: `${ABROAD} AUD:AU$ PHP` },
+  'nl-NL': {
+    ...BASE,
+    digits: ',.',
+    money: '¤\u00a0-#',
+    dates: 'd-M-y dd-MM-y',
+    symbols: `${ABROAD} ${RARELY_KNOWN} CAD:C$`,
+  },
+  'pl-PL': { ...EUROPE, digits: ',\u00a0', percent: '#%', minGrouped: 5, symbols: `${CODES} USD VND PLN:zł` },
+  'pt-BR': { ...BASE, digits: ',.', money: '¤\u00a0#', dates: 'dd/MM/y', symbols: `${ABROAD} ${RARELY_KNOWN}` },
+  'pt-PT': { ...EUROPE, digits: ',\u00a0', percent: '#%', minGrouped: 5, symbols: `${ABROAD} ${RARELY_KNOWN}` },
+  'ru-RU': { ...EUROPE, digits: ',\u00a0', symbols: 'PHP RUB:₽ THB:฿ UAH:₴' },
   'sv-SE': {
     ...EUROPE,
     digits: ',\u00a0',
     minus: '−',
-    date: 'y-MM-dd',
+    monthDay: 'dd/MM',
+    dates: 'y-MM-dd',
     joiner: ' ',
-    symbols: { SEK: 'kr', USD: 'US$' },
+    symbols: 'USD:US$ BRL:BR$ SEK:kr NOK:Nkr DKK:Dkr GBP JPY INR AUD NZD HKD CNY KRW VND TWD PHP',
   },
-  'zh-CN': { ...BASE, date: 'y/M/d', joiner: ' ', symbols: { CNY: '¥', USD: 'US$', JPY: 'JP¥' } },
+  'zh-CN': { ...BASE, dates: 'y/M/d', joiner: ' ', symbols: `${ABROAD} AUD:AU$ CNY:¥ PHP` },
 };
+
+/** @param {string} currency @returns {string | undefined} its symbol, if that is not the one in en-US */
+function symbolIn({ symbols }, currency) {
+  const found = symbols.split(' ').findLast((entry) => entry.startsWith(currency));
+  return found?.split(':').at(-1);
+}
 
 /** @param {string | string[]} [locales] */
 const firstOf = (locales) =>
@@ -53,4 +90,4 @@ function requireEnglish({ name, isEnglish }, what) {
 
 const joinParts = (parts) => parts.map((part) => part.value).join('');
 
-module.exports = { firstOf, joinParts, localeOf, requireEnglish };
+module.exports = { firstOf, joinParts, localeOf, requireEnglish, symbolIn };

@@ -1,13 +1,13 @@
 // `Intl.NumberFormat`. It works on decimal digits, so it rounds what the number prints as.
 
-const { joinParts, localeOf, requireEnglish } = require('internal/intl/locales');
+const { joinParts, localeOf, requireEnglish, symbolIn } = require('internal/intl/locales');
 
 /** The symbol, the narrow symbol and the name. */
 const CURRENCIES = {
   USD: ['$', '$', 'US dollar'],
   EUR: ['€', '€', 'euro'],
   GBP: ['£', '£', 'British pound'],
-  JPY: ['¥', '¥'],
+  JPY: ['¥', '¥', 'Japanese yen'],
   INR: ['₹', '₹', 'Indian rupee'],
   CAD: ['CA$', '$', 'Canadian dollar'],
   AUD: ['A$', '$', 'Australian dollar'],
@@ -21,6 +21,18 @@ const CURRENCIES = {
   VND: ['₫', '₫'],
   TWD: ['NT$', '$'],
   PHP: ['₱', '₱'],
+  CHF: ['CHF', 'CHF', 'Swiss franc'],
+  DKK: ['DKK', 'kr'],
+  NOK: ['NOK', 'kr'],
+  SEK: ['SEK', 'kr'],
+  NGN: ['NGN', '₦'],
+  PLN: ['PLN', 'zł'],
+  RUB: ['RUB', '₽'],
+  SGD: ['SGD', '$'],
+  THB: ['THB', '฿'],
+  TRY: ['TRY', '₺'],
+  UAH: ['UAH', '₴'],
+  ZAR: ['ZAR', 'R'],
 };
 const MINOR_DIGITS = {
   JPY: 0,
@@ -41,11 +53,17 @@ const MAGNITUDES = { short: ['', 'K', 'M', 'B', 'T'], long: ['', ' thousand', ' 
 /** The short form, the narrow form, and the short plural where it differs. */
 const UNITS = {
   bit: [' bit', 'bit'],
+  kilobit: [' kb', 'kb'],
+  megabit: [' Mb', 'Mb'],
+  gigabit: [' Gb', 'Gb'],
   byte: [' byte', 'B'],
   kilobyte: [' kB', 'kB'],
   megabyte: [' MB', 'MB'],
   gigabyte: [' GB', 'GB'],
   terabyte: [' TB', 'TB'],
+  petabyte: [' PB', 'PB'],
+  nanosecond: [' ns', 'ns'],
+  microsecond: [' μs', 'μs'],
   millisecond: [' ms', 'ms'],
   second: [' sec', 's'],
   minute: [' min', 'm'],
@@ -59,16 +77,31 @@ const UNITS = {
   centimeter: [' cm', 'cm'],
   meter: [' m', 'm'],
   kilometer: [' km', 'km'],
+  inch: [' in', '″'],
+  foot: [' ft', '′'],
+  yard: [' yd', 'yd'],
   mile: [' mi', 'mi'],
   gram: [' g', 'g'],
   kilogram: [' kg', 'kg'],
   pound: [' lb', '#'],
+  ounce: [' oz', 'oz'],
+  milliliter: [' mL', 'mL'],
+  gallon: [' gal', 'gal'],
+  degree: [' deg', '°'],
   liter: [' L', 'L'],
   celsius: ['°C', '°C'],
   fahrenheit: ['°F', '°'],
   'kilometer-per-hour': [' km/h', 'km/h'],
   'mile-per-hour': [' mph', 'mph'],
 };
+const RATES = { __proto__: null, second: 's', minute: 'min', hour: 'h', day: 'd' };
+
+/** @returns {string[] | undefined} an entry of `UNITS`, or one made for a rate such as `byte-per-second` */
+function formsOf(unit) {
+  if (Object.hasOwn(UNITS, unit)) return UNITS[unit];
+  const [, amount, time] = /^(\w+)-per-(\w+)$/.exec(unit) ?? [];
+  return time in RATES ? formsOf(amount)?.map((form) => `${form}/${RATES[time]}`) : undefined;
+}
 
 /** A magnitude as `0.digits` times ten to the `point`. Zero has no digits. */
 function toDecimal(magnitude) {
@@ -101,7 +134,7 @@ function resolve(locale, options) {
   if (style === 'currency' && !currency) throw new TypeError('Currency code is required with currency style.');
   if (style === 'currency' && !/^[A-Z]{3}$/.test(currency))
     throw new RangeError(`Invalid currency code : ${options.currency}`);
-  if (style === 'unit' && !UNITS[options.unit])
+  if (style === 'unit' && !formsOf(options.unit))
     throw new RangeError(`The unit ${options.unit} is not one of: ${Object.keys(UNITS).join(', ')}`);
   if (min > max || min < 0 || max > 100) throw new RangeError('maximumFractionDigits value is out of range.');
   if (notation === 'compact' || style === 'unit') requireEnglish(locale, 'Compact numbers and units');
@@ -184,23 +217,25 @@ function magnitudeParts(locale, options, value, isNegative) {
 function withCurrency(locale, { currency, currencyDisplay }, parts) {
   const [usual = currency, narrow = usual, name] = CURRENCIES[currency] ?? [];
   if (currencyDisplay === 'name') {
-    const plural = joinParts(parts) === '1' ? '' : 's';
-    return [...parts, { type: 'literal', value: ' ' }, { type: 'currency', value: name ? name + plural : currency }];
+    requireEnglish(locale, 'Names of currencies');
+    if (!name) throw new RangeError(`The name of the currency ${currency} is not available in this sandbox`);
+    const plural = joinParts(parts) === '1' || currency === 'JPY' ? '' : 's';
+    return [...parts, { type: 'literal', value: ' ' }, { type: 'currency', value: name + plural }];
   }
-  const value = { code: currency, narrowSymbol: narrow }[currencyDisplay] ?? locale.symbols[currency] ?? usual;
-  const pattern = /[A-Z]$/.test(value) ? locale.money.replace('¤#', '¤\u00a0#') : locale.money;
-  return [...pattern].flatMap((mark) =>
+  const value = { code: currency, narrowSymbol: narrow }[currencyDisplay] ?? symbolIn(locale, currency) ?? usual;
+  const pattern = /\p{L}$/u.test(value) ? locale.money.replace('¤#', '¤\u00a0#') : locale.money;
+  return [...pattern.replace('-', '')].flatMap((mark) =>
     mark === '#' ? parts : mark === '¤' ? { type: 'currency', value } : { type: 'literal', value: mark },
   );
 }
 
 function unitText({ unit, unitDisplay }, isOne) {
-  const [short, narrow, plural = short] = UNITS[unit];
+  const [short, narrow, plural = short] = formsOf(unit);
   if (unitDisplay !== 'long') return unitDisplay === 'narrow' ? narrow : isOne ? short : plural;
   const name = unit
     .replace(/^(celsius|fahrenheit)$/, (scale) => `degree ${scale[0].toUpperCase()}${scale.slice(1)}`)
     .replaceAll('-', ' ');
-  return ` ${isOne || unit === 'percent' ? name : name.replace(/^\w+/, '$&s')}`;
+  return ` ${isOne || unit === 'percent' ? name : name.replace(/^\w+/, (word) => ({ foot: 'feet', inch: 'inches' })[word] ?? `${word}s`)}`;
 }
 
 function toParts(locale, options, given) {
@@ -217,7 +252,8 @@ function toParts(locale, options, given) {
   if (!isSigned) return parts;
   if (isNegative && options.currencySign === 'accounting')
     return [{ type: 'literal', value: '(' }, ...parts, { type: 'literal', value: ')' }];
-  return [isNegative ? { type: 'minusSign', value: locale.minus ?? '-' } : { type: 'plusSign', value: '+' }, ...parts];
+  const sign = isNegative ? { type: 'minusSign', value: locale.minus ?? '-' } : { type: 'plusSign', value: '+' };
+  return parts.toSpliced(options.style === 'currency' ? Math.max(0, locale.money.indexOf('-')) : 0, 0, sign);
 }
 
 class NumberFormat {

@@ -5,12 +5,24 @@ const engine = native('engine');
 
 /** Values for the modules that are made up here, which read them from `import.meta.value`. */
 const values = new Map();
+/** The files of modules whose specifiers had a query or a fragment, each of which makes a module of its own. */
+const files = new Map();
 let isChecking = false;
+
+const fileOf = (name) => files.get(name) ?? name;
 
 /** @param {string} specifier @param {string} importer */
 exports.resolve = (specifier, importer) => {
   if (isChecking) return 'node:path';
-  return resolve(specifier, importer.startsWith('/') ? directoryOf(importer) : native('system').cwd(), 'import');
+  const [, bare = specifier, suffix] = /^((?:file:|[./])[^?#]*)([?#].*)$/s.exec(specifier) ?? [];
+  const file = resolve(
+    bare,
+    importer.startsWith('/') ? directoryOf(fileOf(importer)) : native('system').cwd(),
+    'import',
+  );
+  if (!suffix) return file;
+  files.set(file + suffix, file);
+  return file + suffix;
 };
 
 /** Compiles a module without loading its imports, which could run code. @param {string} source @param {string} file */
@@ -26,12 +38,15 @@ exports.checkSyntax = (source, file) => {
 /** @param {string} name what `resolve` gave @returns {string} the source of an ES module */
 exports.load = (name) => {
   const commonjs = require('internal/modules/commonjs');
-  const isCode = !name.startsWith('node:') && !name.endsWith('.json');
-  const compiled = isCode ? commonjs.compile(name) : undefined;
-  if (isCode && !compiled) return readSource(name);
-  const value = commonjs.load(name, undefined, compiled);
-  values.set(name, value);
-  const keys = Object(value) === value && !name.endsWith('.json') ? Object.keys(value) : [];
+  const file = fileOf(name);
+  const isJson = file.endsWith('.json');
+  const isCode = !file.startsWith('node:') && !isJson;
+  const compiled = isCode ? commonjs.compile(file) : undefined;
+  if (isCode && !compiled) return readSource(file);
+  if (isJson && file !== name) values.set(name, JSON.parse(readSource(file)));
+  else values.set(name, commonjs.load(file, undefined, compiled));
+  const value = values.get(name);
+  const keys = Object(value) === value && !isJson ? Object.keys(value) : [];
   const exported = keys.filter((key) => key !== 'default').map((key) => JSON.stringify(key));
   const lines = exported.map((key, index) => `const v${index} = value[${key}]; export { v${index} as ${key} };`);
   return `const { value } = import.meta; export default value; ${lines.join(' ')}`;
@@ -44,9 +59,11 @@ exports.fillMeta = (meta, name) => {
     values.delete(name);
     return;
   }
-  const toUrl = (file) =>
-    file.startsWith('/') ? `file://${encodeURI(file).replace(/[?#]/g, encodeURIComponent)}` : file;
-  Object.assign(meta, { dirname: directoryOf(name), filename: name, url: toUrl(name) });
+  const toUrl = (target) => {
+    const path = encodeURI(fileOf(target)).replace(/[?#]/g, encodeURIComponent);
+    return target.startsWith('/') ? `file://${path}${target.slice(fileOf(target).length)}` : target;
+  };
+  Object.assign(meta, { dirname: directoryOf(fileOf(name)), filename: fileOf(name), url: toUrl(name) });
   meta.resolve = (specifier) => toUrl(exports.resolve(specifier, name));
 };
 

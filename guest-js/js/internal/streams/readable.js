@@ -245,21 +245,33 @@ Readable.from = (source, options) => {
   if (!items?.[Symbol.asyncIterator] && !items?.[Symbol.iterator]) {
     throw require('internal/errors').invalidType('iterable', 'an instance of Iterable', source);
   }
-  const iterator = (async function* () {
-    yield* items;
-  })();
+  const isAsync = Boolean(items[Symbol.asyncIterator]);
+  const iterator = isAsync ? items[Symbol.asyncIterator]() : items[Symbol.iterator]();
+  let isDone = false;
   return new Readable({
     objectMode: true,
     highWaterMark: 1,
     ...options,
     read() {
-      iterator
-        .next()
-        .then(({ done, value }) => this.push(done ? null : value))
-        .catch((error) => this.destroy(error));
+      const fail = (error) => this.destroy(error);
+      // What is at hand is given at once, as in Node.
+      const give = ({ done, value }) => {
+        if (!done && typeof value?.then === 'function') value.then((ready) => give({ value: ready }), fail);
+        else if (!done && value === null)
+          fail(
+            require('internal/errors').coded(
+              TypeError,
+              'ERR_STREAM_NULL_VALUES',
+              'May not write null values to stream',
+            ),
+          );
+        else this.push((isDone = done) ? null : value);
+      };
+      if (isAsync) Promise.resolve(iterator.next()).then(give).catch(fail);
+      else give(iterator.next());
     },
     destroy(error, callback) {
-      iterator.return().catch(() => {});
+      if (!isDone) Promise.try(() => iterator.return?.()).catch(() => {});
       callback(error);
     },
   });

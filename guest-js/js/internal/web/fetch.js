@@ -23,6 +23,21 @@ function toMultipart(form) {
   return new (blobs().Blob)([...parts, `--${boundary}--\r\n`], { type: `multipart/form-data; boundary=${boundary}` });
 }
 
+/** @returns {[string, string | Blob, string?][]} */
+function fromMultipart(bytes, boundary) {
+  const parts = `\r\n${toText(bytes, 'latin1')}`.split(`\r\n--${boundary}`).slice(1, -1);
+  return parts.map((part) => {
+    const end = part.indexOf('\r\n\r\n');
+    const [head, content] = [toText(toBytes(part.slice(0, end), 'latin1')), toBytes(part.slice(end + 4), 'latin1')];
+    const [name, file] = [/[; ]name="([^"]*)"/, /filename="([^"]*)"/].map((pattern) =>
+      pattern.exec(head)?.[1].replace(/%(22|0D|0A)/g, decodeURIComponent),
+    );
+    if (end < 0 || name === undefined) throw new TypeError('Failed to parse body as FormData.');
+    const type = /^content-type: *(.*)/im.exec(head)?.[1] ?? 'text/plain';
+    return file === undefined ? [name, toText(content)] : [name, new (blobs().Blob)([content], { type }), file];
+  });
+}
+
 /** @returns {[Uint8Array | AsyncIterable<Uint8Array>, string?]} the content and its type */
 function extract(body) {
   if (ArrayBuffer.isView(body) || body instanceof ArrayBuffer) return [toBytes(body)];
@@ -54,7 +69,7 @@ class Body {
 
   get body() {
     const chunks = this.#content instanceof Uint8Array ? [this.#content] : this.#content;
-    return chunks && (this.#stream ??= require('internal/web/streams').ReadableStream.from(chunks));
+    return chunks && (this.#stream ??= require('internal/web/streams').ReadableStream.from(chunks, 'bytes'));
   }
 
   async bytes() {
@@ -74,6 +89,16 @@ class Body {
 
   async text() {
     return toText(await this.bytes()).replace(/^\ufeff/, '');
+  }
+
+  async formData() {
+    const [type, form] = [this.headers.get('content-type') ?? '', new FormData()];
+    const boundary = /^multipart\/form-data;.*boundary="?([^";]+)/i.exec(type)?.[1];
+    if (!boundary && !/^application\/x-www-form-urlencoded/i.test(type))
+      throw new TypeError('Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded".');
+    const fields = boundary ? fromMultipart(await this.bytes(), boundary) : new URLSearchParams(await this.text());
+    for (const field of fields) form.append(...field);
+    return form;
   }
 
   async json() {
@@ -127,6 +152,11 @@ class Response extends Body {
       type: 'default',
       url: '',
     });
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+    const { status, statusText, headers, body, bodyUsed, ok, redirected, type, url } = this;
+    return `Response ${inspect({ status, statusText, headers, body, bodyUsed, ok, redirected, type, url }, options)}`;
   }
 
   clone() {

@@ -55,7 +55,14 @@ class Headers extends Fields {
   append(name, value) {
     const text = `${value}`.trim();
     if (/[\0\r\n]/.test(text)) throw new TypeError(`Headers.append: "${text}" is an invalid header value.`);
-    this[PAIRS].push([headerName(name), text]);
+    this[PAIRS].push([headerName(name), text, `${name}`]);
+  }
+
+  /** Names are shown as they were first written. */
+  [INSPECT](depth, options, inspect) {
+    const firsts = this[PAIRS].filter(([name], index, all) => all.findIndex((pair) => pair[0] === name) === index);
+    const shown = Object.fromEntries(firsts.map(([name, , written]) => [written, this.get(name)]));
+    return `Headers ${inspect(shown, options)}`;
   }
 
   delete(name) {

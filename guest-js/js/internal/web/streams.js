@@ -10,9 +10,10 @@ class ReadableStream {
   locked = false;
 
   /** @param {Iterable<unknown> | AsyncIterable<unknown>} items */
-  static from(items) {
+  static from(items, type = undefined) {
     const iterator = (items[Symbol.asyncIterator] ?? items[Symbol.iterator]).call(items);
     return new ReadableStream({
+      type,
       async pull(controller) {
         const { done, value } = await iterator.next();
         if (done) controller.close();
@@ -60,6 +61,30 @@ class ReadableStream {
     if (!this.#ending) await (this.#controller.close(), this.#source.cancel?.(reason));
   }
 
+  tee() {
+    const [reader, branches] = [this.getReader(), []];
+    let reading;
+    const share = ({ done, value }) => {
+      reading = undefined;
+      for (const branch of branches) done ? branch.close() : branch.enqueue(value);
+    };
+    const fail = (error) => branches.forEach((branch) => branch.error(error));
+    const source = {
+      start: (branch) => branches.push(branch),
+      pull: () => (reading ??= reader.read().then(share, fail)),
+    };
+    return [new ReadableStream(source), new ReadableStream(source)];
+  }
+
+  values() {
+    return this[Symbol.asyncIterator]();
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+    const state = !this.#ending || this.#queue.length > 0 ? 'readable' : 'error' in this.#ending ? 'errored' : 'closed';
+    return `ReadableStream ${inspect({ locked: this.locked, state, supportsBYOB: this.#source.type === 'bytes' }, options)}`;
+  }
+
   pipeThrough({ writable, readable }) {
     this.pipeTo(writable).catch(() => {});
     return readable;
@@ -78,7 +103,12 @@ class ReadableStream {
 
   [Symbol.asyncIterator]() {
     const { read, cancel } = this.getReader();
-    return { next: read, return: () => cancel().then(() => ({ done: true })) };
+    const iterator = {
+      next: read,
+      return: () => cancel().then(() => ({ done: true })),
+      [Symbol.asyncIterator]: () => iterator,
+    };
+    return iterator;
   }
 }
 
@@ -130,4 +160,46 @@ class TextEncoderStream extends TransformStream {
   }
 }
 
-module.exports = { ReadableStream, TextDecoderStream, TextEncoderStream, TransformStream, WritableStream };
+const ZLIB_NAMES = {
+  __proto__: null,
+  gzip: ['gzipSync', 'gunzipSync'],
+  deflate: ['deflateSync', 'inflateSync'],
+  'deflate-raw': ['deflateRawSync', 'inflateRawSync'],
+};
+
+/** It holds its input until that ends. */
+function zlibTransformer(format, direction) {
+  if (!(format in ZLIB_NAMES))
+    throw require('internal/errors').coded(
+      TypeError,
+      'ERR_INVALID_ARG_VALUE',
+      `The argument 'format' is invalid. Received '${format}'`,
+    );
+  const [chunks, convert] = [[], require('zlib')[ZLIB_NAMES[format][direction]]];
+  return {
+    transform: (chunk) => void chunks.push(new Uint8Array(require('internal/bytes').toBytes(chunk))),
+    flush: (output) => output.enqueue(new Uint8Array(convert(require('buffer').Buffer.concat(chunks)))),
+  };
+}
+
+class CompressionStream extends TransformStream {
+  constructor(format) {
+    super(zlibTransformer(format, 0));
+  }
+}
+
+class DecompressionStream extends TransformStream {
+  constructor(format) {
+    super(zlibTransformer(format, 1));
+  }
+}
+
+module.exports = {
+  CompressionStream,
+  DecompressionStream,
+  ReadableStream,
+  TextDecoderStream,
+  TextEncoderStream,
+  TransformStream,
+  WritableStream,
+};
