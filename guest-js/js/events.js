@@ -1,8 +1,12 @@
 const errorMonitor = Symbol('events.errorMonitor');
-const LISTENERS = Symbol('listeners');
+const captureRejectionSymbol = Symbol.for('nodejs.rejection');
+const [LISTENERS, CAPTURES] = [Symbol('listeners'), Symbol('captures rejections')];
 
 /** A plain function, because older code inherits with `EventEmitter.call(this)`. */
-function EventEmitter() {}
+function EventEmitter(options) {
+  if (options?.captureRejections ?? EventEmitter.captureRejections)
+    Object.defineProperty(this, CAPTURES, { value: true });
+}
 
 /** Made on first use, and hidden from `console.log`. Its arrays are replaced, never changed. */
 function tableOf(emitter) {
@@ -35,6 +39,16 @@ function unhandled(error) {
   if (error instanceof Error) return error;
   const shown = error === undefined ? 'undefined' : require('internal/inspect/index').inspect(error);
   return require('internal/errors').coded(Error, 'ERR_UNHANDLED_ERROR', `Unhandled error. (${shown})`);
+}
+
+/** Turns the failure of an async listener into an `error` event. */
+function capture(emitter, result, name, args) {
+  if (name === 'error' || typeof result?.then !== 'function') return;
+  const report = (error) =>
+    emitter[captureRejectionSymbol]
+      ? emitter[captureRejectionSymbol](error, name, ...args)
+      : emitter.emit('error', error);
+  result.then(undefined, (error) => native('schedule').addTick(() => report(error)));
 }
 
 Object.assign(EventEmitter.prototype, {
@@ -79,7 +93,10 @@ Object.assign(EventEmitter.prototype, {
       if (name === 'error') throw unhandled(args[0]);
       return false;
     }
-    for (let index = 0; index < listeners.length; index++) listeners[index].apply(this, args);
+    for (let index = 0; index < listeners.length; index++) {
+      const result = listeners[index].apply(this, args);
+      if (result && this[CAPTURES]) capture(this, result, name, args);
+    }
     return true;
   },
   rawListeners(name) {
@@ -149,11 +166,14 @@ function on(source, name, { signal, close = [] } = {}) {
 
 module.exports = Object.assign(EventEmitter, {
   EventEmitter,
+  captureRejections: false,
+  captureRejectionSymbol,
   defaultMaxListeners: 10,
   errorMonitor,
   on,
   once,
   getEventListeners: (emitter, name) => emitter.listeners(name),
+  getMaxListeners: (emitter) => emitter.getMaxListeners?.() ?? EventEmitter.defaultMaxListeners,
   listenerCount: (emitter, name) => emitter.listenerCount(name),
   setMaxListeners: (count, ...emitters) => emitters.forEach((emitter) => emitter.setMaxListeners?.(count)),
 });

@@ -36,6 +36,18 @@ function memoryUsage() {
 }
 memoryUsage.rss = system.heapBytes;
 
+function resourceUsage() {
+  const uncounted = `sharedMemorySize unsharedDataSize unsharedStackSize minorPageFault majorPageFault swappedOut fsRead
+    fsWrite ipcSent ipcReceived signalsCount voluntaryContextSwitches involuntaryContextSwitches`.split(/\s+/);
+  const zeros = Object.fromEntries(uncounted.map((name) => [name, 0]));
+  return {
+    userCPUTime: process.cpuUsage().user,
+    systemCPUTime: 0,
+    maxRSS: Math.ceil(system.heapBytes() / 1024),
+    ...zeros,
+  };
+}
+
 function nextTick(callback, ...args) {
   if (typeof callback !== 'function') require('internal/errors').expectType(callback, 'function', 'callback');
   addTick(args.length === 0 ? callback : () => callback(...args));
@@ -95,6 +107,7 @@ const process = Object.assign(Object.create(EventEmitter.prototype, { [Symbol.to
   hrtime,
   loadEnvFile,
   memoryUsage,
+  resourceUsage,
   nextTick,
   emitWarning,
 });

@@ -95,7 +95,10 @@ if (globalThis.Date === Utc) globalThis.Date = methods.constructor;
 /** The IANA name of the zone in force. */
 exports.zone = () => zone;
 
-/** As in the C library, a name that is not known means UTC. @param {string} [name] */
-exports.follow = (name = 'UTC') => {
-  zone = native('standards').zoneAt(name.replace(/^:/, ''), 0)?.[3] ?? 'UTC';
+/** As in Node, a name that is not known means UTC. @param {string} name */
+exports.follow = (name) => {
+  const known = native('standards').zoneAt(name.replace(/^:/, ''), 0)?.[3];
+  if (!known && /^[a-z]{3,}[+-]?0*[1-9]/i.test(name))
+    throw require('internal/errors').unsupported(`A rule in TZ, such as ${name},`, 'use a name such as Asia/Tokyo');
+  zone = known ?? 'UTC';
 };

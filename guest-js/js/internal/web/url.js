@@ -32,6 +32,19 @@ function parseQuery(query) {
 /** Ties parameters to their URL: gives a function that reloads them from a query. */
 let link;
 
+/** An iterator that shows what it has left. */
+function iterate(items) {
+  const iterator = items.values();
+  function show(depth, options, inspect) {
+    const entries = require('internal/inspect/shapes')
+      .peek(iterator)
+      .map((item) => inspect(item, options));
+    const isLong = entries.join(', ').length + 4 > options.breakLength;
+    return `URLSearchParams Iterator {${isLong ? '\n  ' : ' '}${entries.join(isLong ? ',\n  ' : ', ')} }`;
+  }
+  return Object.defineProperty(iterator, INSPECT, { value: show });
+}
+
 class URLSearchParams {
   #pairs;
   #onChange;
@@ -101,15 +114,15 @@ class URLSearchParams {
   }
 
   entries() {
-    return this.#pairs.map((pair) => [...pair]).values();
+    return iterate(this.#pairs.map((pair) => [...pair]));
   }
 
   keys() {
-    return this.#pairs.map((pair) => pair[0]).values();
+    return iterate(this.#pairs.map((pair) => pair[0]));
   }
 
   values() {
-    return this.#pairs.map((pair) => pair[1]).values();
+    return iterate(this.#pairs.map((pair) => pair[1]));
   }
 
   [Symbol.iterator]() {
