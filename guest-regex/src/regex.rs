@@ -38,7 +38,7 @@ pub struct Regex {
     program: Program,
     needs_longest: bool,
     minds_final_newline: bool,
-    /// It has an anchor that automata never match beside a byte that is not UTF-8.
+    /// It has an anchor that automata misjudge beside a byte that is not UTF-8.
     minds_invalid_bytes: bool,
     scratch: RefCell<Scratch>,
     trial_steps: Cell<usize>,
@@ -68,9 +68,7 @@ impl Regex {
             needs_longest: (syntax != Syntax::Perl || flags.longest) && !tree.greedy_is_longest(),
             minds_final_newline: tree.any(&|node| matches!(node, Node::Anchor(Anchor::TextEndOrFinalNewline))),
             minds_invalid_bytes: !flags.bytes
-                && tree.any(&|node| {
-                    matches!(node, Node::Anchor(Anchor::NotWordBoundary | Anchor::NoWordBefore | Anchor::NoWordAfter))
-                }),
+                && tree.any(&|node| matches!(node, Node::Anchor(it) if it.is_about_words())),
             scratch: RefCell::default(),
             trial_steps: Cell::new(if is_costly { TRIAL_STEPS_WITH_UNICODE_TABLES } else { TRIAL_STEPS }),
             automata: OnceCell::new(),
@@ -245,6 +243,15 @@ fn linear_steps(length: usize) -> usize {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn a_stray_byte_is_no_part_of_the_word_before_it() {
+        for (pattern, expected) in [(r"\>", [2..2, 5..5]), (r"\<", [0..0, 3..3]), (r"\b[ac]", [0..1, 3..4])] {
+            let regex = Regex::new(pattern.as_bytes(), Syntax::Extended, Flags::default()).unwrap();
+            regex.trial_steps.set(0);
+            assert_eq!(regex.find_iter(b"ab\xa0cd").collect::<Result<Vec<_>>>().unwrap(), expected, "{pattern}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]

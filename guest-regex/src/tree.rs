@@ -19,6 +19,13 @@ pub enum Anchor {
     NoWordAfter,
 }
 
+impl Anchor {
+    pub fn is_about_words(self) -> bool {
+        use Anchor::{NoWordAfter, NoWordBefore, NotWordBoundary, WordBoundary, WordEnd, WordStart};
+        matches!(self, WordBoundary | NotWordBoundary | WordStart | WordEnd | NoWordBefore | NoWordAfter)
+    }
+}
+
 /// A part of a pattern that is matched on its own, and never backtracked into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isolation {
