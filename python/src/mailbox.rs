@@ -17,6 +17,8 @@ use crate::{json, lock};
 
 /// Waking a sleeping thread takes about this long, so a shorter wait is cheaper spent spinning.
 const SPIN: Duration = Duration::from_micros(50);
+/// A few microseconds' worth. Yielding without pause would slow the thread that we wait for, if it shares our core.
+const PAUSES_PER_YIELD: u32 = 256;
 /// How long a thread that has served a call stays with the run, in case of another.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -38,12 +40,32 @@ struct Signal {
     condition: Condvar,
     /// Raised only under the state's lock, so whoever has changed the state sees every sleeper that missed it.
     sleepers: AtomicUsize,
+    /// What a spinning thread watches, so that it leaves the lock to others.
+    notices: AtomicUsize,
 }
 
 impl Signal {
     fn notify(&self, wake: fn(&Condvar)) {
+        self.notices.fetch_add(1, SeqCst);
         if self.sleepers.load(SeqCst) > 0 {
             wake(&self.condition);
+        }
+    }
+
+    /// Whether there was a notice after the one numbered `seen`, before it was time to sleep.
+    fn spin(&self, seen: usize) -> bool {
+        let mut start = None;
+        loop {
+            for _ in 0..PAUSES_PER_YIELD {
+                if self.notices.load(SeqCst) != seen {
+                    return true;
+                }
+                std::hint::spin_loop();
+            }
+            if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
+                return false;
+            }
+            std::thread::yield_now();
         }
     }
 }
@@ -92,17 +114,18 @@ impl Mailbox {
     }
 
     fn wait(&self, signal: &Signal, patience: Duration, is_ready: fn(&State) -> bool) -> MutexGuard<'_, State> {
-        let (mut state, mut start) = (lock(&self.state), None);
+        let mut state = lock(&self.state);
         while !is_ready(&state) {
-            if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
+            let seen = signal.notices.load(SeqCst);
+            drop(state);
+            let was_notified = signal.spin(seen);
+            state = lock(&self.state);
+            if !was_notified {
                 signal.sleepers.fetch_add(1, SeqCst);
                 let waited = signal.condition.wait_timeout_while(state, patience, |state| !is_ready(state));
                 signal.sleepers.fetch_sub(1, SeqCst);
                 return waited.unwrap_or_else(PoisonError::into_inner).0;
             }
-            drop(state);
-            std::thread::yield_now();
-            state = lock(&self.state);
         }
         state
     }
@@ -177,9 +200,10 @@ pub fn ask(subject: Subject, is_blocking: bool) -> impl Future<Output = Answer> 
 
 impl Call {
     fn settle(&self, answer: Answer) {
-        *lock(&self.subject) = None;
         *lock(&self.answer) = Some(answer);
         Waker::from(self.mailbox.clone()).wake();
+        // Last, so that the run need not wait for it.
+        *lock(&self.subject) = None;
     }
 }
 

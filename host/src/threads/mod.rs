@@ -20,17 +20,24 @@ pub(crate) use ticker::{Handle as TickerHandle, Ticker};
 
 /// Waking a sleeping thread takes about this long, so a shorter wait is cheaper spent spinning.
 const SPIN: Duration = Duration::from_micros(40);
+/// A few microseconds' worth. Yielding without pause would slow the thread that we wait for, if it shares our core.
+const PAUSES_PER_YIELD: u32 = 256;
 
 /// Waits briefly for `is_ready`, without sleeping.
 fn spin_until(is_ready: impl Fn() -> bool) -> bool {
     let start = Instant::now();
-    while !is_ready() {
+    loop {
+        for _ in 0..PAUSES_PER_YIELD {
+            if is_ready() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
         if start.elapsed() > SPIN {
             return false;
         }
         std::thread::yield_now();
     }
-    true
 }
 
 struct Unparker {
