@@ -33,6 +33,8 @@ pub struct Instance {
     pub has_run_out: Cell<bool>,
     /// The library's `require`.
     pub require: RefCell<Option<Callback>>,
+    /// Every native function, so that no script can free one that a rewind would bring back.
+    pub natives: RefCell<Vec<Callback>>,
 }
 
 impl Instance {
@@ -56,10 +58,19 @@ impl Instance {
         require.call::<_, Object>((module,))?.get::<_, Function>(function)?.call(args)
     }
 
-    /// Lets go of the process, and of every value in the engine.
-    pub fn release(&self) {
+    /// Lets go of the process, and of every value that its script made.
+    pub fn end(&self) {
         self.status.set(self.status.get().or(Some(0)));
         self.queues.clear();
-        drop((self.children.take(), self.require.take(), self.script.take(), self.process.take()));
+        drop((self.children.take(), self.script.take(), self.process.take()));
+    }
+
+    /// Makes it ready for another process.
+    pub fn reset(&self) {
+        self.end();
+        self.status.take();
+        self.has_exit_work.take();
+        self.last_descriptor.take();
+        self.has_run_out.take();
     }
 }

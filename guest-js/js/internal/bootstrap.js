@@ -1,13 +1,14 @@
 // The only JavaScript that every engine runs. Whatever can wait for its first use belongs elsewhere.
 
-const { load, printPlain, describeError, random } = native('bootstrap');
-
 const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));
+
+const { load, printPlain, writeJson, describeError, random } = bind('bootstrap');
 
 /** `isPlain` is true while the console may write straight to its descriptors. */
 const shared = {
   isPlain: true,
+  bind,
   parseJson: JSON.parse,
   captureStack: Error.captureStackTrace,
   modules: { __proto__: null },
@@ -73,7 +74,15 @@ install(Error, {
   },
 });
 
+const { stringify } = JSON;
+/** For a value whose `toJSON` has had its turn. */
+shared.stringifyAsIs = (value, space) => stringify({ toJSON: () => value }, undefined, space);
+
 install(JSON, {
+  stringify(value, replacer, space) {
+    const isPlain = (replacer === undefined || replacer === null) && (space === undefined || typeof space === 'number');
+    return isPlain ? writeJson(value, space) : stringify(value, replacer, space);
+  },
   parse(text, reviver) {
     try {
       return parseJson(text, reviver);

@@ -1,4 +1,4 @@
-// What the first engine has loaded already. None of these may look at the process as it loads.
+// What the standing engine has loaded already. None of these may look at the process as it loads.
 
 const COMMON = [
   'buffer',

@@ -2,7 +2,7 @@
 
 const { sitesAbove } = require('internal/stack');
 const { hasTools, catalog, callTool } = native('host');
-const { stringify } = JSON;
+const { writeJson } = native('bootstrap');
 
 /** @param {string} text one segment, or a whole name for its flat form */
 const identifier = (text) => text.replace(/[^A-Za-z0-9$]/gu, '_').replace(/^\d/, '_$&');
@@ -15,7 +15,7 @@ const names = () => (allNames ??= hasTools() ? catalog('names') : []);
 function invoke(entry, name, args = {}) {
   let json;
   try {
-    json = stringify(args);
+    json = writeJson(args);
     if (json === undefined) throw new TypeError(`${name.replaceAll('/', '.')} takes one object of arguments`);
   } catch (error) {
     return Promise.reject(error);

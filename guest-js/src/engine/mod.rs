@@ -1,16 +1,20 @@
-//! A QuickJS runtime, from its making to its lazy disposal.
+//! A QuickJS runtime with our library in it.
 
+mod heap;
 mod hooks;
+mod lease;
 pub mod raw;
 
-use std::cell::Cell;
 use std::rc::Rc;
 
-use guest_kernel::{Process, stack};
+use guest_kernel::stack;
 use rquickjs::context::intrinsic::{
     DOMException, Date, Eval, Json, MapSet, Promise, Proxy, RegExp, RegExpCompiler, TypedArrays, WeakRef,
 };
 use rquickjs::{Context, Ctx, Error, Function, Object, Persistent, Result, Runtime};
+
+use heap::Heap;
+pub use lease::{Lease, prepare, reclaim_memory};
 
 use crate::instance::Instance;
 use crate::{library, natives};
@@ -21,8 +25,6 @@ type Intrinsics =
 
 /// The kernel's units of work between two calls of the interrupt handler.
 const WORK_PER_INTERRUPT: u32 = 5000;
-/// The kernel's units of work in making an engine.
-const START_COST: u32 = 8000;
 /// A script that stays below this never pays for a search for cycles.
 const FIRST_COLLECTION: usize = 4 << 20;
 /// In WebAssembly each of these bytes stands for several on the host's stack.
@@ -30,44 +32,19 @@ const MAX_STACK: usize = if cfg!(target_family = "wasm") { 1 << 20 } else { 8 <<
 /// Room beyond the limits for describing the error that reaching them causes.
 pub const RESERVE: usize = 64 << 10;
 
-thread_local! {
-    /// An engine that no script has touched.
-    static SPARE: Cell<Option<Engine>> = const { Cell::new(None) };
-    /// The last engine used. Most sandboxes are dropped before it needs freeing.
-    static PARKED: Cell<Option<Engine>> = const { Cell::new(None) };
-}
-
-/// Compiles the library and builds the spare engine.
-pub fn prepare() {
-    // If either fails, so does the first run, which can say why.
-    if let Ok(context) = Runtime::new().and_then(|runtime| Context::full(&runtime)) {
-        let _ = context.with(|ctx| library::precompile(&ctx));
-    }
-    SPARE.set(Engine::new().ok().map(|mut engine| {
-        engine.is_in_image = true;
-        let _ = engine.enter(|ctx| engine.instance.call::<()>(ctx, "internal/preload", "loadCommonModules", ()));
-        engine
-    }));
-}
-
-/// Frees what the last script left, if that is much. Call it as a run starts.
-pub fn reclaim_memory() {
-    PARKED.set(PARKED.take().filter(Engine::is_small));
-}
-
 pub struct Engine {
     context: Context,
     /// After `context`, whose hooks point at it.
     pub instance: Rc<Instance>,
-    is_in_image: bool,
+    /// If it can be rewound.
+    heap: Option<Heap>,
 }
 
 impl Engine {
-    fn new() -> Result<Self> {
-        let runtime = Runtime::new()?;
+    fn new(heap: Option<Heap>) -> Result<Self> {
+        let runtime = heap.clone().map_or_else(Runtime::new, Runtime::new_with_alloc)?;
         runtime.set_gc_threshold(FIRST_COLLECTION);
-        let engine =
-            Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), is_in_image: false };
+        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), heap };
         let instance = engine.instance.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
             instance.has_ended()
@@ -86,6 +63,40 @@ impl Engine {
         Ok(engine)
     }
 
+    /// One with the common modules loaded, to which [`Engine::rewound`] comes back.
+    fn rewindable() -> Result<Self> {
+        let heap = Heap::default();
+        let engine = Self::new(Some(heap.clone()))?;
+        engine.enter(|ctx| {
+            // A native function owns memory outside the heap, so none may be made after the mark.
+            for group in natives::group_names() {
+                engine.instance.call::<()>(ctx, "internal/bootstrap", "bind", (group,))?;
+            }
+            engine.instance.call::<()>(ctx, "internal/preload", "loadCommonModules", ())
+        })?;
+        #[allow(unsafe_code, reason = "the heap cannot know whether it is in use")]
+        // SAFETY: the engine has been left.
+        unsafe {
+            heap.mark();
+        }
+        Ok(engine)
+    }
+
+    /// Nothing that a script did is left in the result.
+    fn rewound(self) -> Self {
+        if let Some(heap) = &self.heap
+            && self.instance.status.get().is_some()
+        {
+            self.instance.reset();
+            #[allow(unsafe_code, reason = "the heap cannot know whether it is in use")]
+            // SAFETY: we own the engine, so it is not entered, and the instance holds only what it did at the mark.
+            unsafe {
+                heap.rewind();
+            }
+        }
+        self
+    }
+
     /// Each entry may come from another depth of the stack.
     pub fn enter<T>(&self, work: impl for<'js> FnOnce(&Ctx<'js>) -> T) -> T {
         self.context.with(|ctx| {
@@ -98,6 +109,9 @@ impl Engine {
 
     /// Whether the heap has stayed below [`FIRST_COLLECTION`].
     fn is_small(&self) -> bool {
+        if let Some(heap) = &self.heap {
+            return heap.added_bytes() < FIRST_COLLECTION;
+        }
         self.context.with(|ctx| {
             let has_collected = || raw::collection_threshold(&ctx) != FIRST_COLLECTION;
             // QuickJS only looks at the size of its heap when it makes an object.
@@ -106,52 +120,9 @@ impl Engine {
     }
 }
 
-/// An engine in the hands of a process, which may be killed at any wait.
-pub struct Lease(Option<Engine>);
-
-impl Lease {
-    pub fn new(process: &Process) -> Self {
-        process.spend(START_COST);
-        drop(PARKED.take());
-        let engine = SPARE.take().or_else(|| Engine::new().ok());
-        if let Some(Engine { instance, .. }) = &engine {
-            instance.process.replace(Some(process.clone()));
-            instance.memory_limit.set(heap_limit(process));
-        }
-        Self(engine)
-    }
-
-    /// `None` if there was no memory for one.
-    pub fn engine(&self) -> Option<&Engine> {
-        self.0.as_ref()
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let Some(engine) = self.0.take() else { return };
-        // Freeing a large heap is slow, which a run that is over, or past its deadline, should not wait for.
-        let is_last = engine.instance.process().is_ok_and(|process| !process.is_alive() || process.parent_pid() <= 1);
-        engine.instance.release();
-        let is_small = engine.is_small();
-        if is_small && engine.is_in_image {
-            // Most of its pages are still shared with the image, and freeing it would copy them all.
-            std::mem::forget(engine);
-        } else if is_small || is_last {
-            PARKED.set(Some(engine));
-        }
-    }
-}
-
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.instance.release();
+        self.instance.end();
+        drop((self.instance.require.take(), self.instance.natives.take()));
     }
-}
-
-/// Leaves room for the guest's own stack and data, its files, and the allocator's waste.
-fn heap_limit(process: &Process) -> usize {
-    let memory = process.quotas().memory;
-    let left = (memory - memory / 8).saturating_sub((12 << 20) + process.disk_usage().bytes);
-    usize::try_from(left.max(memory / 8)).unwrap_or(usize::MAX / 2)
 }

@@ -103,6 +103,12 @@ pub fn throw_uncatchable(ctx: &Ctx<'_>) -> Error {
     ctx.throw(error)
 }
 
+pub fn throw_out_of_memory(ctx: &Ctx<'_>) -> Error {
+    // SAFETY: the context is live, and the result is only a marker.
+    unsafe { qjs::JS_ThrowOutOfMemory(context(ctx)) };
+    Error::Exception
+}
+
 pub fn make_catchable(error: &Value<'_>) {
     // SAFETY: the value is live, and the call checks that it is an error.
     unsafe { qjs::JS_ClearUncatchableError(context(error.ctx()), error.as_raw()) }
@@ -138,6 +144,20 @@ pub fn class_name<'js>(object: &Object<'js>) -> Result<Value<'js>> {
         qjs::JS_FreeAtom(context(ctx), atom);
         name
     }
+}
+
+/// Whether it is an object with nothing inside but its properties.
+pub fn is_ordinary(value: &Value<'_>) -> bool {
+    const OBJECT_CLASS: qjs::JSClassID = 1;
+    // SAFETY: the value is live.
+    unsafe { qjs::JS_GetClassID(value.as_raw()) == OBJECT_CLASS }
+}
+
+/// `value.toJSON`, of a primitive too.
+pub fn to_json_method<'js>(value: &Value<'js>) -> Result<Value<'js>> {
+    let ctx = value.ctx();
+    // SAFETY: the value is live, the atom is predefined, and the result is ours.
+    unsafe { adopt(ctx, qjs::JS_GetProperty(context(ctx), value.as_raw(), qjs::JS_ATOM_toJSON as _)) }
 }
 
 /// The value or the reason of a settled promise.

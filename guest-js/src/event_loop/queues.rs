@@ -61,6 +61,6 @@ impl Queues {
 
     pub fn clear(&self) {
         drop((self.main.take(), self.ticks.take(), self.immediates.take(), self.timers.take()));
-        drop((self.operations.take(), self.rejections.take()));
+        drop((self.operations.take(), self.rejections.take(), self.rejection_keys.take()));
     }
 }

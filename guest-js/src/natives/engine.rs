@@ -15,6 +15,7 @@ use crate::{library, script};
 pub const BOOTSTRAP: Group = &[
     ("load", |call| call.give(library::load(call.ctx(), &call.text(0)?)?)),
     ("printPlain", print_plain),
+    ("writeJson", super::json::stringify),
     ("describeError", describe_error),
     ("random", |call| call.give((call.process()?.random() >> 11) as f64 / (1_u64 << 53) as f64)),
 ];

@@ -7,6 +7,7 @@ mod codecs;
 mod engine;
 mod files;
 mod host;
+mod json;
 mod schedule;
 mod standards;
 mod system;
@@ -14,7 +15,7 @@ mod system;
 use std::rc::Rc;
 
 use rquickjs::function::{IntoJsFunc, ParamRequirement, Params};
-use rquickjs::{Ctx, Exception, Function, Object, Value};
+use rquickjs::{Ctx, Exception, Function, Object, Persistent, Value};
 
 use call::{Call, Fault, Outcome};
 pub use engine::compile_module;
@@ -39,15 +40,29 @@ const GROUPS: [(&str, Group); 9] = [
 
 /// The library's `native`.
 pub fn binder<'js>(ctx: &Ctx<'js>, instance: &Rc<Instance>) -> rquickjs::Result<Function<'js>> {
-    Function::new(ctx.clone(), Native { instance: instance.clone(), name: "native", body: bind_group })
+    make(ctx, instance, "native", bind_group)
+}
+
+pub fn group_names() -> impl Iterator<Item = &'static str> {
+    GROUPS.iter().map(|&(name, _)| name)
+}
+
+fn make<'js>(
+    ctx: &Ctx<'js>,
+    instance: &Rc<Instance>,
+    name: &'static str,
+    body: Body,
+) -> rquickjs::Result<Function<'js>> {
+    let function = Function::new(ctx.clone(), Native { instance: instance.clone(), name, body })?;
+    instance.natives.borrow_mut().push(Persistent::save(ctx, function.clone()));
+    Ok(function)
 }
 
 fn bind_group<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let wanted = call.text(0)?;
     let functions = Object::new(call.ctx().clone())?;
     for &(name, body) in GROUPS.iter().filter(|(name, _)| *name == wanted).flat_map(|(_, group)| *group) {
-        let native = Native { instance: call.instance.clone(), name, body };
-        functions.set(name, Function::new(call.ctx().clone(), native)?)?;
+        functions.set(name, make(call.ctx(), call.instance, name, body)?)?;
     }
     call.give(functions)
 }

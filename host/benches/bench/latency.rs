@@ -56,7 +56,9 @@ fn starting(criterion: &mut Criterion) -> Result {
     bench(criterion, "the same with 1,000 tools", || run(&mut crowded.build()?, Script::js(JS_LINE)))?;
     let mut sandbox = Sandbox::new()?;
     bench(criterion, "a later run: echo hi | cat", || run(&mut sandbox, "echo hi | cat"))?;
-    bench(criterion, "a later run: a line of JS", || run(&mut sandbox, Script::js(JS_LINE)))
+    bench(criterion, "a later run: a line of JS", || run(&mut sandbox, Script::js(JS_LINE)))?;
+    let with_modules = "require('fs').writeFileSync('a', '1'); console.log({ a: [1] })";
+    bench(criterion, "a later run: JS with modules", || run(&mut sandbox, Script::js(with_modules)))
 }
 
 fn calling(criterion: &mut Criterion) -> Result {

@@ -53,6 +53,15 @@ fn a_memory_hog_is_stopped_and_rolled_back() {
 }
 
 #[test]
+fn what_one_script_leaves_in_its_engine_is_not_charged_to_the_next() {
+    let mut sandbox = Sandbox::new().unwrap();
+    let script =
+        "require('zlib'); setInterval(() => kept, 1).unref(); globalThis.kept = Array.from({ length: 9000 }, Object)";
+    let mut memory_after = |runs| (0..runs).map(|_| sandbox.run(Script::js(script)).unwrap().usage.memory).last();
+    assert_eq!(memory_after(5), memory_after(300));
+}
+
+#[test]
 fn endless_recursion_is_an_error() {
     for script in [
         "f() { f; }; f",
