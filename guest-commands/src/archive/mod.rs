@@ -5,5 +5,6 @@ mod deflate;
 mod destination;
 pub mod gzip;
 pub mod tar;
+pub mod zdiff;
 pub mod zgrep;
 pub mod zip;

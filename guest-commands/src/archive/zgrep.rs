@@ -1,4 +1,4 @@
-//! `zgrep`.
+//! `zgrep`, `zegrep` and `zfgrep`.
 use guest_toolkit::prelude::*;
 
 /// Run grep on the contents of each FILE, decompressed if need be.
@@ -64,13 +64,13 @@ impl Command for Zgrep {
             let (unpack, search) = (cx.fork()?, cx.fork()?);
             unpack.set_file(1, writer)?;
             search.set_file(0, reader)?;
-            let mut words = vec![b"grep".to_vec()];
+            let mut words = vec![cx.name().trim_start_matches('z').as_bytes().to_vec()];
             words.extend((file != b"-").then(|| [b"--label=", file.as_slice()].concat()));
             words.extend((files.len() > 1).then(|| b"-H".into()).into_iter().chain(options.iter().cloned()));
             unpack.start(
                 unpack.exec_file(b"/usr/bin/zcat", vec![b"zcat".into(), b"-fq".into(), b"--".into(), file.clone()])?,
             );
-            search.start(search.exec_file(b"/usr/bin/grep", words)?);
+            search.start(search.exec_file(&path::join(b"/usr/bin", &words[0]), words)?);
             let status = search.wait().await.status();
             has_matched |= status == 0;
             has_failed |= unpack.wait().await.status() == 1 || status > 1;

@@ -65,7 +65,14 @@ impl Command for Xxd {
         {
             return Err(Error::usage("invalid use of -p or -c"));
         }
-        let (mut input, out) = (operands::open(cx, &self.files[0])?, operands::output(cx, self.files.get(1))?);
+        let mut input = operands::open(cx, &self.files[0])?;
+        let out = match self.files.get(1) {
+            // A dump patches the file: what it does not mention stays.
+            Some(name) if self.revert && name != "-" => {
+                Writer::new(cx.open_with(name, OpenFlags::WRITE | OpenFlags::CREATE, 0o666).context(name)?)
+            }
+            name => operands::output(cx, name)?,
+        };
         if self.revert {
             self.revert(&mut input, &out).await?
         } else {
@@ -164,20 +171,33 @@ impl Xxd {
 
     async fn revert(&self, input: &mut Reader, out: &Writer) -> Result {
         let (mut position, mut high_digit) = (0u64, None);
+        let can_seek = self.files.len() > 1 && out.file()?.metadata().is_file();
+        let shift =
+            size::parse_any_radix(&self.seek).ok_or_else(|| Error::usage("with -r, -s must not be negative"))?;
         while let Some(line) = input.next_line(b'\n').await? {
-            let (digits, most) = match line.split_once_str(":") {
-                _ if self.plain.is_some() => (line, usize::MAX),
+            let (digits, most, offset) = match line.split_once_str(":") {
+                _ if self.plain.is_some() => (line, usize::MAX, position.max(shift)),
                 None => continue,
                 Some((offset, rest)) => {
                     let Ok(offset) = u64::from_str_radix(&offset.trim_ascii().to_str_lossy(), 16) else { continue };
-                    while position < offset {
-                        out.write_all(&[0]).await?;
-                        position += 1;
-                    }
                     high_digit = None;
-                    (rest.trim_ascii_start().split_str("  ").next().unwrap_or_default(), 2 * self.columns.unwrap_or(16))
+                    (
+                        rest.trim_ascii_start().split_str("  ").next().unwrap_or_default(),
+                        2 * self.columns.unwrap_or(16),
+                        offset.saturating_add(shift),
+                    )
                 }
             };
+            if can_seek && position != offset {
+                out.flush().await?;
+                position = out.file()?.seek(std::io::SeekFrom::Start(offset))?;
+            } else if offset < position {
+                fail!("Sorry, cannot seek backwards.");
+            }
+            while position < offset {
+                out.write_all(&[0]).await?;
+                position += 1;
+            }
             for digit in digits.iter().filter_map(|&digit| char::from(digit).to_digit(16)).take(most) {
                 match high_digit.take() {
                     None => high_digit = Some(digit),

@@ -15,6 +15,9 @@ pub struct Less {
 impl Command for Less {
     async fn run(self, cx: &Context) -> Result {
         for mut input in self.files.iter().filter_map(|name| cx.open_or_report(name)) {
+            if cx.name() == "more" && input.name() != b"-" {
+                writeln!(cx.stdout, "::::::::::::::\n{}\n::::::::::::::", input.name().as_bstr());
+            }
             while let Some(chunk) = input.next_chunk().await? {
                 cx.stdout.write_all(chunk).await?;
             }

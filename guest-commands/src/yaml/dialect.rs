@@ -35,6 +35,11 @@ fn compile(pattern: &str) -> Result<std::rc::Rc<Regex>> {
     Regex::cached(pattern.as_bytes(), Syntax::Perl, Flags::default()).context("expression")
 }
 
+/// Whether the expression may assign or delete, so that a new value can be an old one changed.
+pub fn edits(source: &[u8]) -> bool {
+    compile(r"(?<![=!<>])=(?!=)|\bdel\(").is_ok_and(|regex| regex.is_match(source) == Ok(true))
+}
+
 pub fn translate(source: &[u8], takes_all: bool) -> Result<String> {
     let is_present = |pattern| compile(pattern)?.is_match(source).context("expression");
     if takes_all && !WHOLE_INPUT_RULES.iter().any(|(pattern, _)| is_present(pattern) == Ok(true)) {

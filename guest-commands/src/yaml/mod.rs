@@ -157,7 +157,7 @@ impl Command for Yq {
         if files.iter().all(Vec::is_empty) {
             files = vec![vec![Document::default()]];
         }
-        let (text, is_truthy) = self.evaluate(cx, &program, &files, takes_all)?;
+        let (text, is_truthy) = self.evaluate(cx, &program, &files, (takes_all, dialect::edits(&expression)))?;
         let text = [text.as_bytes(), if keeps_body == Some(true) { &body } else { b"" }].concat();
         if self.inplace {
             replace(cx, &self.operands[0], &text).context(&self.operands[0])?
@@ -183,10 +183,10 @@ impl Yq {
         cx: &Context,
         program: &Program,
         files: &[Vec<Document>],
-        takes_all: bool,
+        (takes_all, may_edit): (bool, bool),
     ) -> Result<(String, bool)> {
         let mut origins = Origins::default();
-        files.iter().flatten().for_each(|document| origins.add(&document.root));
+        files.iter().flatten().for_each(|document| origins.add(&document.root, may_edit));
         let implied =
             if self.input_format.is_some() || self.pretty { Format::Yaml } else { format_of(&self.operands[0]) };
         let format = self.output_format.unwrap_or(if self.tojson { Format::Json } else { implied });
@@ -258,7 +258,7 @@ impl<'r> Run<'r> {
         }) else {
             let item = origins.of(value).filter(|node| node.key.is_none());
             emitter.out.extend(item.iter().flat_map(|node| &node.head).map(|comment| format!("{comment}\n")));
-            return emitter.document(value, None).map(|()| emitter.out);
+            return emitter.document(value, origins.before_edit(value)).map(|()| emitter.out);
         };
         emitter.out.extend(document.head.iter().map(|comment| format!("{comment}\n")));
         emitter.out += if document.has_marker && self.place == (0, 0) && !self.options.no_doc { "---\n" } else { "" };

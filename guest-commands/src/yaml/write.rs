@@ -10,7 +10,19 @@ const MAX_DEPTH: usize = 1000;
 
 /// Finds the node that a collection was read from, as long as the collection is unchanged.
 #[derive(Default)]
-pub struct Origins<'d>(HashMap<usize, &'d Node>);
+pub struct Origins<'d> {
+    unchanged: HashMap<usize, &'d Node>,
+    /// For each member, a mapping that has it, and how many do. Filled only if values may be edited.
+    holders: HashMap<Member, (&'d Node, usize)>,
+}
+
+/// A key, and its value's address or text.
+type Member = (String, Result<usize, String>);
+
+fn members(value: &Value) -> impl Iterator<Item = Member> {
+    let entries = if let Value::Object(object) = value { object.entries() } else { &[] };
+    entries.iter().map(|(key, value)| (key.to_string(), address(value).ok_or_else(|| value.to_json())))
+}
 
 fn address(value: &Value) -> Option<usize> {
     match value {
@@ -21,15 +33,24 @@ fn address(value: &Value) -> Option<usize> {
 }
 
 impl<'d> Origins<'d> {
-    pub fn add(&mut self, node: &'d Node) {
+    pub fn add(&mut self, node: &'d Node, may_be_edited: bool) {
         if let Some(address) = address(&node.value) {
-            self.0.entry(address).or_insert(node);
+            self.unchanged.entry(address).or_insert(node);
         }
-        node.children.iter().for_each(|child| self.add(child));
+        if may_be_edited {
+            members(&node.value).for_each(|member| self.holders.entry(member).or_insert((node, 0)).1 += 1);
+        }
+        node.children.iter().for_each(|child| self.add(child, may_be_edited));
+    }
+
+    /// The mapping that an edited one most likely was: the one that has its rarest member.
+    pub fn before_edit(&self, value: &Value) -> Option<&'d Node> {
+        let holders = (!self.holders.is_empty()).then(|| members(value).filter_map(|member| self.holders.get(&member)));
+        holders?.min_by_key(|(_, count)| *count).map(|(node, _)| *node)
     }
 
     pub fn of(&self, value: &Value) -> Option<&'d Node> {
-        self.0.get(&address(value)?).copied()
+        self.unchanged.get(&address(value)?).copied()
     }
 }
 

@@ -187,6 +187,9 @@ impl Job<'_> {
                 None if options.extract || options.show_transformed_names => continue,
                 stripped => member.name = stripped.unwrap_or_default(),
             }
+            if member.kind == header::HARD_LINK && options.extract {
+                member.link = strip_components(&member.link, options.strip_components).unwrap_or_default();
+            }
             self.rename(&mut member);
             if let Some(top) = options.top_level() {
                 member.name = under(top, &member.name);
@@ -210,8 +213,7 @@ impl Job<'_> {
                     cx.stdout.flush().await?;
                     let (filter, pipe) = Filter::receive(cx, command, &member)?;
                     while let Some(data) = archive.next_data().await? {
-                        // The command need not read all of it.
-                        _ = pipe.write_all(data).await;
+                        pipe.write_all(data).await?;
                     }
                     drop(pipe);
                     cx.or_report(filter.finish().await);
@@ -292,9 +294,7 @@ impl Job<'_> {
             }
             return Ok(());
         }
-        let original =
-            (member.kind == header::HARD_LINK).then(|| strip_components(&member.link, options.strip_components));
-        let original = original.map(|name| destination.locate(cx, &name.unwrap_or_default())).transpose()?;
+        let original = (member.kind == header::HARD_LINK).then(|| destination.locate(cx, &member.link)).transpose()?;
         if original == Some(destination.locate(cx, &member.name)?) {
             return Ok(());
         }

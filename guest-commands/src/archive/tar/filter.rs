@@ -43,7 +43,9 @@ impl Filter {
         }
         child.set_env(environment);
         child.set_file(0, from_pipe)?;
-        Ok((Filter::start(child, command)?, to_pipe))
+        // What the command leaves unread is drained, or the closed pipe would end tar.
+        let script = [b"( ", command, b"\n); status=$?; cat > /dev/null; exit $status"].concat();
+        Ok((Filter::start(child, &script)?, to_pipe))
     }
 
     pub async fn finish(self) -> Result {

@@ -340,6 +340,9 @@ impl Tar {
                 {
                     "invalid argument for --warning"
                 }
+                _ if self.top_level().is_some_and(|top| top.starts_with(b"/")) => {
+                    "--one-top-level must be a relative name"
+                }
                 _ if self.top_level().is_some_and(<[u8]>::is_empty) => {
                     "Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR"
                 }

@@ -55,7 +55,7 @@ fn data_format(text: &[u8]) -> Option<(&'static str, &'static str)> {
     }
     let commas = |line: &[u8]| line.split_str("\"").step_by(2).flatten().filter(|&&byte| byte == b',').count();
     let counts: Vec<_> = text.lines().take(10).map(commas).collect();
-    (counts.len() > 2 && counts[0] > 1 && counts.iter().all(|&count| count == counts[0]))
+    (counts.len() > 2 && counts[0] > 0 && counts.iter().all(|&count| count == counts[0]))
         .then_some(("CSV text", "text/csv"))
 }
 
