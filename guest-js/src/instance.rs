@@ -35,6 +35,8 @@ pub struct Instance {
     pub require: RefCell<Option<Callback>>,
     /// Every native function, so that no script can free one that a rewind would bring back.
     pub natives: RefCell<Vec<Callback>>,
+    /// Whether no more of them may be made. A script can reach the binder through the call sites of a stack trace.
+    pub is_sealed: Cell<bool>,
 }
 
 impl Instance {

@@ -27,8 +27,8 @@ type Intrinsics =
 const WORK_PER_INTERRUPT: u32 = 5000;
 /// A script that stays below this never pays for a search for cycles.
 const FIRST_COLLECTION: usize = 4 << 20;
-/// In WebAssembly each of these bytes stands for several on the host's stack.
-const MAX_STACK: usize = if cfg!(target_family = "wasm") { 1 << 20 } else { 8 << 20 };
+/// In WebAssembly each of these bytes stands for several on the host's stack. Natively it gives about the same depth.
+const MAX_STACK: usize = if cfg!(target_family = "wasm") { 1 << 20 } else { 3 << 20 };
 /// Room beyond the limits for describing the error that reaching them causes.
 pub const RESERVE: usize = 64 << 10;
 
@@ -72,6 +72,7 @@ impl Engine {
             for group in natives::group_names() {
                 engine.instance.call::<()>(ctx, "internal/bootstrap", "bind", (group,))?;
             }
+            engine.instance.is_sealed.set(true);
             engine.instance.call::<()>(ctx, "internal/preload", "loadCommonModules", ())
         })?;
         #[allow(unsafe_code, reason = "the heap cannot know whether it is in use")]
@@ -124,5 +125,25 @@ impl Drop for Engine {
     fn drop(&mut self) {
         self.instance.end();
         drop((self.instance.require.take(), self.instance.natives.take()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// If this failed, scripts would still run, only each in a new engine.
+    #[test]
+    fn the_standing_engine_is_built_with_no_process_and_gains_no_native_function() {
+        let mut engine = Engine::rewindable().unwrap();
+        for _ in 0..2 {
+            engine.enter(|ctx| {
+                assert_eq!(ctx.eval::<i32, _>("Math.runs = (Math.runs ?? 0) + 1").unwrap(), 1);
+                let disguised_name: rquickjs::Value = ctx.eval("Uint8Array.of(104, 111, 115, 116)").unwrap();
+                assert!(engine.instance.call::<()>(ctx, "internal/bootstrap", "bind", (disguised_name,)).is_err());
+            });
+            engine.instance.end();
+            engine = engine.rewound();
+        }
     }
 }

@@ -4,6 +4,7 @@
 mod call;
 mod children;
 mod codecs;
+mod dates;
 mod engine;
 mod files;
 mod host;
@@ -59,6 +60,9 @@ fn make<'js>(
 }
 
 fn bind_group<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    if call.instance.is_sealed.get() {
+        return Err(Fault::Message("every native function has been made already".into()));
+    }
     let wanted = call.text(0)?;
     let functions = Object::new(call.ctx().clone())?;
     for &(name, body) in GROUPS.iter().filter(|(name, _)| *name == wanted).flat_map(|(_, group)| *group) {
