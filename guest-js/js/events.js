@@ -1,38 +1,54 @@
 const errorMonitor = Symbol('events.errorMonitor');
 const captureRejectionSymbol = Symbol.for('nodejs.rejection');
-const [LISTENERS, CAPTURES] = [Symbol('listeners'), Symbol('captures rejections')];
+const [SHAPE_MODE, CAPTURES] = [Symbol('shapeMode'), Symbol('kCapture')];
 
-/** A plain function, because older code inherits with `EventEmitter.call(this)`. */
+/** A plain function, because older code inherits with `EventEmitter.call(this)`. Its fields are Node's, which show. */
 function EventEmitter(options) {
-  if (options?.captureRejections ?? EventEmitter.captureRejections)
-    Object.defineProperty(this, CAPTURES, { value: true });
+  tableOf(this);
+  this._maxListeners ??= undefined;
+  this[SHAPE_MODE] = false;
+  this[CAPTURES] = Boolean(options?.captureRejections ?? EventEmitter.captureRejections);
 }
 
-/** Made on first use, and hidden from `console.log`. Its arrays are replaced, never changed. */
+/** For each event, a listener or an array of several. The arrays are replaced, never changed. */
 function tableOf(emitter) {
-  if (!Object.hasOwn(emitter, LISTENERS)) Object.defineProperty(emitter, LISTENERS, { value: new Map() });
-  return emitter[LISTENERS];
+  if (!Object.hasOwn(emitter, '_events')) Object.assign(emitter, { _events: { __proto__: null }, _eventsCount: 0 });
+  return emitter._events;
+}
+
+const NONE = [];
+
+function listenersOf(emitter, name) {
+  const found = Object.hasOwn(emitter, '_events') ? emitter._events[name] : undefined;
+  return typeof found === 'function' ? [found] : (found ?? NONE);
+}
+
+function store(emitter, name, listeners) {
+  const table = tableOf(emitter);
+  emitter._eventsCount += Number(listeners.length > 0) - Number(name in table);
+  if (listeners.length === 0) delete table[name];
+  else table[name] = listeners.length === 1 ? listeners[0] : listeners;
 }
 
 function add(emitter, name, listener, isFirst) {
   if (typeof listener !== 'function') require('internal/errors').expectType(listener, 'function', 'listener');
-  const table = tableOf(emitter);
-  if (table.has('newListener')) emitter.emit('newListener', name, listener.listener ?? listener);
-  const others = table.get(name) ?? [];
-  table.set(name, isFirst ? [listener, ...others] : [...others, listener]);
+  if (tableOf(emitter).newListener) emitter.emit('newListener', name, listener.listener ?? listener);
+  const others = listenersOf(emitter, name);
+  store(emitter, name, isFirst ? [listener, ...others] : [...others, listener]);
   return emitter;
 }
 
 function onlyOnce(emitter, name, listener) {
   if (typeof listener !== 'function') require('internal/errors').expectType(listener, 'function', 'listener');
   let hasRun = false;
-  function wrapper(...args) {
+  function onceWrapper(...args) {
     if (hasRun) return undefined;
     hasRun = true;
     emitter.removeListener(name, wrapper);
     return listener.apply(emitter, args);
   }
-  return Object.assign(wrapper, { listener });
+  const wrapper = Object.assign(onceWrapper.bind(), { listener });
+  return wrapper;
 }
 
 function unhandled(error) {
@@ -68,13 +84,11 @@ Object.assign(EventEmitter.prototype, {
     return this.prependListener(name, onlyOnce(this, name, listener));
   },
   removeListener(name, listener) {
-    const table = tableOf(this);
-    const listeners = table.get(name) ?? [];
+    const listeners = listenersOf(this, name);
     const index = listeners.findLastIndex((each) => each === listener || each.listener === listener);
     if (index < 0) return this;
-    if (listeners.length === 1) table.delete(name);
-    else table.set(name, listeners.toSpliced(index, 1));
-    if (table.has('removeListener')) this.emit('removeListener', name, listener.listener ?? listener);
+    store(this, name, listeners.toSpliced(index, 1));
+    if (this._events.removeListener) this.emit('removeListener', name, listener.listener ?? listener);
     return this;
   },
   off(name, listener) {
@@ -88,8 +102,8 @@ Object.assign(EventEmitter.prototype, {
   },
   emit(name, ...args) {
     if (name === 'error') this.emit(errorMonitor, ...args);
-    const listeners = tableOf(this).get(name);
-    if (listeners === undefined) {
+    const listeners = listenersOf(this, name);
+    if (listeners.length === 0) {
       if (name === 'error') throw unhandled(args[0]);
       return false;
     }
@@ -100,16 +114,16 @@ Object.assign(EventEmitter.prototype, {
     return true;
   },
   rawListeners(name) {
-    return [...(tableOf(this).get(name) ?? [])];
+    return [...listenersOf(this, name)];
   },
   listeners(name) {
     return this.rawListeners(name).map((each) => each.listener ?? each);
   },
   listenerCount(name) {
-    return tableOf(this).get(name)?.length ?? 0;
+    return listenersOf(this, name).length;
   },
   eventNames() {
-    return [...tableOf(this).keys()];
+    return Reflect.ownKeys(tableOf(this));
   },
   setMaxListeners(count) {
     this._maxListeners = count;

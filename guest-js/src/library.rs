@@ -12,8 +12,8 @@ macro_rules! sources {
 
 /// Scripts can load all but those under `internal/`.
 const SOURCES: &[(&str, &str)] = sources! {
-    "assert" "assert/strict" "buffer" "child_process" "console" "crypto" "events" "fs" "fs/promises" "module" "os"
-    "path" "path/posix" "path/win32" "perf_hooks" "process" "querystring" "readline" "readline/promises" "stream"
+    "assert" "assert/strict" "buffer" "child_process" "console" "crypto" "events" "fs" "fs/promises" "http" "module"
+    "os" "path" "path/posix" "path/win32" "perf_hooks" "process" "querystring" "readline" "readline/promises" "stream"
     "stream/consumers" "stream/promises" "stream/web" "string_decoder" "test" "timers" "timers/promises" "tty" "url"
     "util" "util/types" "vm" "zlib" "internal/assertion" "internal/bootstrap" "internal/bytes" "internal/channel"
     "internal/check/index" "internal/check/literals" "internal/check/tokens" "internal/console" "internal/equality"
@@ -23,12 +23,12 @@ const SOURCES: &[(&str, &str)] = sources! {
     "internal/intl/date" "internal/intl/index" "internal/intl/languages" "internal/intl/locales" "internal/intl/names"
     "internal/intl/number" "internal/intl/words" "internal/intl/zones" "internal/json" "internal/last_match"
     "internal/launch" "internal/local_time" "internal/main" "internal/modules/commonjs" "internal/modules/esm"
-    "internal/modules/resolve" "internal/origin" "internal/parse_args" "internal/preload" "internal/shell"
-    "internal/source" "internal/stack" "internal/state" "internal/stdio" "internal/streams/base"
+    "internal/modules/resolve" "internal/operands" "internal/origin" "internal/parse_args" "internal/preload"
+    "internal/shell" "internal/source" "internal/stack" "internal/state" "internal/stdio" "internal/streams/base"
     "internal/streams/descriptors" "internal/streams/duplex" "internal/streams/readable" "internal/streams/writable"
     "internal/table" "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/events"
     "internal/web/fetch" "internal/web/fields" "internal/web/ports" "internal/web/streams" "internal/web/text"
-    "internal/web/url"
+    "internal/web/url" "internal/wording"
 };
 
 thread_local! {

@@ -53,6 +53,7 @@ impl Script {
 
     /// Runs the script up to its first wait, and gives the promise of its end.
     pub fn start<'js>(&self, ctx: &Ctx<'js>, instance: &Instance) -> Result<Value<'js>> {
+        follow_time_zone(ctx, instance)?;
         provide_for(ctx, instance, &self.source)?;
         // The common case needs none of the library.
         if self.format == Format::Detect && self.preloads.is_empty() {
@@ -67,8 +68,21 @@ impl Script {
     }
 }
 
+fn follow_time_zone(ctx: &Ctx<'_>, instance: &Instance) -> Result<()> {
+    let Ok(env) = instance.process().map(|process| process.env()) else { return Ok(()) };
+    match env.get("TZ") {
+        None | Some(b"" | b"UTC" | b"UTC0" | b"Etc/UTC") => Ok(()),
+        Some(zone) => instance.call(ctx, "internal/local_time", "follow", (&*String::from_utf8_lossy(zone),)),
+    }
+}
+
 /// Switches on what is too costly to have unless `source` mentions it.
 pub fn provide_for(ctx: &Ctx<'_>, instance: &Instance, source: &str) -> Result<()> {
+    if source.contains("try {") || source.contains("try{") {
+        for name in ["RegExp(", "BigInt(", "repeat("].into_iter().filter(|name| source.contains(name)) {
+            instance.call::<()>(ctx, "internal/operands", "watch", (name.trim_end_matches('('),))?;
+        }
+    }
     let is_legacy =
         |rest: &str| ["$", "lastMatch", "leftContext", "rightContext"].iter().any(|name| rest.starts_with(name));
     let needs_last_match = source.split("RegExp.").skip(1).any(is_legacy);

@@ -58,11 +58,12 @@ class FileHandle {
 
   async read(target, ...args) {
     const buffer = ArrayBuffer.isView(target) ? target : (target?.buffer ?? require('buffer').Buffer.alloc(16384));
-    return { bytesRead: sync.readSync(this.fd, buffer, ...(buffer === target ? args : [target])), buffer };
+    const bytesRead = sync.readSync(this.fd, buffer, ...(buffer === target ? args : [target]));
+    return { __proto__: null, bytesRead, buffer };
   }
 
   async write(buffer, ...args) {
-    return { bytesWritten: sync.writeSync(this.fd, buffer, ...args), buffer };
+    return { __proto__: null, bytesWritten: sync.writeSync(this.fd, buffer, ...args), buffer };
   }
 
   async close() {

@@ -3,7 +3,7 @@
 const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));
 
-const { load, printPlain, writeJson, describeError, random } = bind('bootstrap');
+const { load, printPlain, writeJson, describeError, random, hypot, parseDate } = bind('bootstrap');
 
 /** `isPlain` is true while the console may write straight to its descriptors. */
 const shared = {
@@ -67,6 +67,7 @@ Object.defineProperty(console, 'Console', { get: () => library('internal/console
 install(globalThis, { console });
 
 Math.random = random;
+Math.hypot = hypot;
 Error.prepareStackTrace = describeError;
 install(Error, {
   captureStackTrace(target, above) {
@@ -74,14 +75,18 @@ install(Error, {
   },
 });
 
-const { stringify } = JSON;
+const stringify = (shared.stringify = JSON.stringify);
 /** For a value whose `toJSON` has had its turn. */
 shared.stringifyAsIs = (value, space) => stringify({ toJSON: () => value }, undefined, space);
 
 install(JSON, {
   stringify(value, replacer, space) {
     const isPlain = (replacer === undefined || replacer === null) && (space === undefined || typeof space === 'number');
-    return isPlain ? writeJson(value, space) : stringify(value, replacer, space);
+    try {
+      return isPlain ? writeJson(value, space) : stringify(value, replacer, space);
+    } catch (error) {
+      throw error instanceof TypeError ? library('internal/json').traceCycle(error, value, replacer) : error;
+    }
   },
   parse(text, reviver) {
     try {
@@ -115,6 +120,16 @@ install(String.prototype, {
     return (localeCompare ??= library('internal/intl/collator').localeCompare)(`${this}`, `${other}`, locales, options);
   },
 });
+
+// The engine finds a date in text that has none, such as `1,200`.
+const ParsingDate = new Proxy(Date, {
+  __proto__: null,
+  construct: (Base, args, Kind) =>
+    Reflect.construct(Base, args.length === 1 && typeof args[0] === 'string' ? [parseDate(args[0])] : args, Kind),
+});
+install(Date, { parse: (text) => parseDate(`${text}`) });
+install(Date.prototype, { constructor: ParsingDate });
+install(globalThis, { Date: ParsingDate });
 
 const dateMethod = (parts) =>
   function (locales, options) {

@@ -1,4 +1,4 @@
-// Finds what is wrong with text that `JSON.parse` refused, and says it as V8 does.
+// Finds what is wrong with what `JSON.parse` or `JSON.stringify` refused, and says it as V8 does.
 
 const CONTEXT = 10;
 const CLOSERS = { '{': '}', '[': ']' };
@@ -110,5 +110,36 @@ exports.reword = (error, text) => {
   } catch (message) {
     if (typeof message === 'string') return new SyntaxError(message);
   }
+  return error;
+};
+
+/** The `[key, object]` steps of the first cycle in `value`, which begin and end with the same object. */
+function findCycle(value, replacer) {
+  const path = [];
+  let cycle;
+  function follow(key, item) {
+    if (Array.isArray(replacer) && path.length > 0 && !Array.isArray(this) && !replacer.includes(key)) return undefined;
+    if (cycle || typeof item !== 'object' || item === null) return undefined;
+    while (path.length > 0 && path.at(-1)[1] !== this) path.pop();
+    const start = path.findIndex(([, object]) => object === item);
+    path.push([Array.isArray(this) ? `index ${key}` : key ? `property '${key}'` : '<anonymous>', item]);
+    if (start >= 0) cycle = path.slice(start);
+    return cycle ? undefined : item;
+  }
+  require('internal/bootstrap').stringify(value, follow);
+  return cycle;
+}
+
+/** Adds the way round the cycle, unless that would mean calling the script's replacer again. */
+exports.traceCycle = (error, value, replacer) => {
+  const isCycle = error.message === 'Converting circular structure to JSON' && typeof replacer !== 'function';
+  const cycle = isCycle && findCycle(value, replacer);
+  if (!cycle) return error;
+  const { constructorName } = require('internal/inspect/shapes');
+  const kindOf = (object) => `object with constructor '${constructorName(object) ?? 'Object'}'`;
+  const steps = cycle.slice(1, -1).map(([key, object]) => `|     ${key} -> ${kindOf(object)}`);
+  if (steps.length > 3) steps.splice(2, steps.length - 3, '|     ...');
+  const lines = [`--> starting at ${kindOf(cycle[0][1])}`, ...steps, `--- ${cycle.at(-1)[0]} closes the circle`];
+  error.message = [error.message, ...lines].join('\n    ');
   return error;
 };

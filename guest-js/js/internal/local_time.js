@@ -7,9 +7,6 @@ const { getTime, setTime, toUTCString } = prototype;
 const DAY = 864e5;
 const MAX_TIME = 1e8 * DAY;
 const FIELDS = ['FullYear', 'Month', 'Date', 'Hours', 'Minutes', 'Seconds', 'Milliseconds'];
-/** The standard reads these as UTC, though they name no zone. */
-const DATE_ONLY = /^([+-]\d{6}|\d{4})(-\d\d){0,2}$/;
-const NAMES_ZONE = /(?<![a-z])(z|utc?|gmt|[ecmp][sd]t)(?![a-z])|:\d\d(\.\d+)?\s*([ap]m\s*)?[+-]\d/i;
 
 let zone = 'UTC';
 
@@ -30,11 +27,9 @@ function fromWall(wall) {
 }
 
 function parse(value) {
-  const text = `${value}`;
-  const isLocal = !DATE_ONLY.test(text) && !NAMES_ZONE.test(text.replace(/\(.*\)/, ''));
-  return isLocal ? fromWall(parseAsUtc(text)) : parseAsUtc(text);
+  const [time = NaN, isLocal] = native('standards').readDate(`${value}`) ?? [];
+  return isLocal ? fromWall(time) : time;
 }
-const parseAsUtc = Utc.parse;
 
 function timeOf(args) {
   if (args.length === 0) return Utc.now();

@@ -18,6 +18,7 @@ const COMMON = [
   'internal/shell',
   'internal/stack',
   'internal/tools',
+  'internal/wording',
 ];
 
 exports.loadCommonModules = () => COMMON.forEach((name) => require(name));

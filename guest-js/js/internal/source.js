@@ -7,16 +7,27 @@ const NAME_AT_END = /[\w$.?#]*$/;
 const NOT_CALLEES = /^(if|for|while|switch|catch|return|await|typeof|async|function|)$/;
 /** How far from the place a minified line is looked at. */
 const REACH = 200;
+const MAX_LITERALS = 20;
 
-/** @param {string} file @param {number} number counted from 1 @returns {string} empty if it cannot be read */
-function lineAt(file, number) {
+let mainSource;
+
+/** Empty if it cannot be read. */
+function sourceOf(file) {
   try {
-    const source =
-      file === engine.mainScript()[0] ? engine.mainSource() : require('internal/fs/sync').readFileSync(file, 'utf8');
-    return source.split(/\r?\n/, number)[number - 1] ?? '';
+    if (file === engine.mainScript()[0]) return (mainSource ??= engine.mainSource());
+    return require('internal/fs/sync').readFileSync(file, 'utf8');
   } catch {
     return '';
   }
+}
+
+/** @param {string} file @param {number} number counted from 1 @returns {string} */
+const lineAt = (file, number) => sourceOf(file).split(/\r?\n/, number)[number - 1] ?? '';
+
+/** Whether an error is made with `text` in `file`. Merely comparing a message with it does not count. */
+function hasLiteral(file, text) {
+  const parts = sourceOf(file).split(text, MAX_LITERALS).slice(0, -1);
+  return parts.some((part) => /(Error|super)\(\s*['"`]$/.test(part.slice(-REACH)));
 }
 
 function around(site) {
@@ -68,4 +79,25 @@ function isVariableAt(site) {
   return !before.endsWith('.') && /^(\+\+|--)?[\w$]+\s*([-+*/|&?]*=|\+\+|--|;|$)/.test(after);
 }
 
-module.exports = { calleeAt, isVariableAt, iteratedAt, lineAt };
+/** Whether `name` is called with `new` near the site. */
+const isConstructedAt = (site, name) => around(site).join('').includes(`new ${name}(`);
+
+/** The first key and the source of the one `{ key } = name` on the rest of the site's line. */
+function destructuredAt(site) {
+  const found = [...around(site)[1].matchAll(/\{\s*([\w$]+)[^{}]*\}\s*=\s*([\w$.]+)\s*(?:[;,}]|$)/g)];
+  return found.length === 1 ? found[0].slice(1) : [];
+}
+
+/** The `key` of `name.key = value` at the site. */
+const assignedKeyAt = (site) => /^[\w$.]*\.([\w$]+)\s*=(?!=)/.exec(around(site)[1])?.[1];
+
+module.exports = {
+  assignedKeyAt,
+  calleeAt,
+  destructuredAt,
+  hasLiteral,
+  isConstructedAt,
+  isVariableAt,
+  iteratedAt,
+  lineAt,
+};

@@ -4,34 +4,6 @@ const { captureStack } = require('internal/bootstrap');
 
 const NO_FRAMES = '\n    at <anonymous>';
 
-const REWORDINGS = [
-  [/^cannot read property 'Symbol.iterator' of (null|undefined)$/, '$1 is not iterable'],
-  [/^cannot read property '(.*)' of (null|undefined)$/s, "Cannot read properties of $2 (reading '$1')"],
-  [/^cannot read property of (null|undefined)$/, 'Cannot read properties of $1'],
-  [/^cannot set property '(.*)' of (null|undefined)$/s, "Cannot set properties of $2 (setting '$1')"],
-  [/^(\S+) is not initialized$/, "Cannot access '$1' before initialization"],
-  [/^circular reference$/, 'Converting circular structure to JSON'],
-  [/^BigInt are forbidden in JSON.stringify$/, 'Do not know how to serialize a BigInt'],
-  [/^cannot convert (BigInt to number|to BigInt)$/i, 'Cannot mix BigInt and other types, use explicit conversions'],
-  [/^cannot convert to object$/i, 'Cannot convert undefined or null to object'],
-  [/^cannot convert symbol to (string|number)$/, 'Cannot convert a Symbol value to a $1'],
-  [/^invalid array length$/, 'Invalid array length'],
-  [/^Date value is NaN$/, 'Invalid time value'],
-  [/^invalid repeat count$/, 'Invalid count value'],
-  [/^toPrimitive$/, 'Cannot convert object to primitive value'],
-  [/^invalid number of digits$/, 'toFixed() digits argument must be between 0 and 100'],
-  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object"],
-  [
-    /^too many arguments in function call.*/,
-    'A call takes at most 65535 arguments here; use a loop or reduce() in place of the spread',
-  ],
-  [/^object is not extensible$/, 'Cannot add property, object is not extensible'],
-  [/^empty array$/, 'Reduce of empty array with no initial value'],
-  [/^(BigInt )?division by zero$/, 'Division by zero'],
-  [/^(malformed UTF-8|expecting hex digit|expecting %)$/, 'URI malformed'],
-  [/^string too long$|^invalid string length$/, 'Invalid string length'],
-];
-
 /** The frames of an error, whose first line is made when the stack is first read, as in V8. */
 class Trace {
   constructor(frames) {
@@ -75,22 +47,17 @@ function ownStack(error, trace) {
   if (message) Object.defineProperty(error, 'message', message);
 }
 
-/** Puts in the name of what is not a function, or not iterable. */
-function nameCulprit(error, site) {
-  const [, fault] = /^(?:\w+ is )?not (a function|iterable)$/.exec(error.message) ?? [];
-  if (!fault || !site?.getFileName()?.startsWith('/')) return;
-  const name = require('internal/source')[fault === 'iterable' ? 'iteratedAt' : 'calleeAt'](site);
-  if (name) error.message = `${name} is not ${fault}`;
-}
-
 function reword(error, site) {
-  const isFromEngine = error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError;
-  if ((!isFromEngine && !(error instanceof URIError)) || !Object.hasOwn(error, 'message')) return;
-  if (error.message.endsWith('is read-only') && require('internal/source').isVariableAt(site))
-    error.message = 'Assignment to constant variable.';
-  const rule = REWORDINGS.find(([pattern]) => pattern.test(error.message));
-  if (rule) error.message = error.message.replace(...rule);
-  if (error.message === 'not a function' || error.message.endsWith('iterable')) nameCulprit(error, site);
+  // There may be no room to load the wordings.
+  if (error instanceof RangeError && error.message === 'Maximum call stack size exceeded') return;
+  const mayBeFromEngine =
+    error instanceof TypeError ||
+    error instanceof ReferenceError ||
+    error instanceof RangeError ||
+    error instanceof URIError ||
+    (error instanceof SyntaxError && !site?.getFileName());
+  if (mayBeFromEngine && Object.hasOwn(error, 'message') && typeof error.message === 'string')
+    error.message = require('internal/wording').reword(error.message, site);
 }
 
 /** Leaves out the library's own. */

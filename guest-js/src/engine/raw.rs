@@ -166,6 +166,12 @@ pub fn promise_result<'js>(promise: &Value<'js>) -> Result<Value<'js>> {
     unsafe { adopt(promise.ctx(), qjs::JS_PromiseResult(context(promise.ctx()), promise.as_raw())) }
 }
 
+/// Throws unless it is a proxy that has not been revoked.
+pub fn proxy_target<'js>(proxy: &Value<'js>) -> Result<Value<'js>> {
+    // SAFETY: the call checks what it has, and returns a new reference.
+    unsafe { adopt(proxy.ctx(), qjs::JS_GetProxyTarget(context(proxy.ctx()), proxy.as_raw())) }
+}
+
 /// Tells live objects apart.
 pub fn address(object: &Value<'_>) -> usize {
     // SAFETY: the pointer is not followed.

@@ -18,12 +18,15 @@ pub const BOOTSTRAP: Group = &[
     ("writeJson", super::json::stringify),
     ("describeError", describe_error),
     ("random", |call| call.give((call.process()?.random() >> 11) as f64 / (1_u64 << 53) as f64)),
+    ("hypot", hypot),
+    ("parseDate", |call| call.give(super::dates::parse(&call.text(0)?).map_or(f64::NAN, |(time, _)| time))),
 ];
 
 pub const FUNCTIONS: Group = &[
     ("builtinNames", |call| call.give(library::public_names().collect::<Vec<_>>())),
     ("className", |call| call.give(call.value(0).as_object().map(raw::class_name).transpose()?)),
     ("isProxy", |call| call.give(call.value(0).is_proxy())),
+    ("proxyTarget", |call| call.give(call.value(0).is_proxy().then(|| raw::proxy_target(&call.value(0))).transpose()?)),
     ("promiseState", promise_state),
     ("compileFunction", |call| {
         let body = script::without_preamble(call.text(1)?);
@@ -102,6 +105,22 @@ fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let described = call.instance.call(call.ctx(), "internal/stack", "describe", (call.value(0), call.value(1)));
     raw::set_limits(call.ctx(), stack, memory);
     Ok(described?)
+}
+
+/// A compensated sum of scaled squares, which rounds as Node does and the C library does not.
+fn hypot<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let sides = (0..call.params.len()).map(|index| call.get(index).map(|Coerced::<f64>(side)| side.abs()));
+    let sides = sides.collect::<Result<Vec<_>, _>>()?;
+    let longest = sides.iter().copied().fold(0.0, f64::max);
+    if longest.is_infinite() {
+        return call.give(longest);
+    }
+    let (mut sum, mut excess) = (0.0, 0.0);
+    for side in sides.into_iter().filter(|&side| side != 0.0) {
+        let term = (side / longest) * (side / longest) - excess;
+        (sum, excess) = (sum + term, (sum + term - sum) - term);
+    }
+    call.give(f64::sqrt(sum) * longest)
 }
 
 fn promise_state<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {

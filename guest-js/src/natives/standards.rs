@@ -1,4 +1,4 @@
-//! URLs and time zones.
+//! URLs, dates and time zones.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -15,6 +15,7 @@ pub const FUNCTIONS: Group = &[
         call.give(base.and_then(|base| Url::options().base_url(base.as_ref()).parse(&text)).ok().as_ref().map(parts))
     }),
     ("changeUrl", change_url),
+    ("readDate", |call| call.give(super::dates::parse(&call.text(0)?).map(List))),
     ("zoneAt", zone_at),
 ];
 

@@ -4,6 +4,9 @@ const { itemsOf, objectAt, valueAt } = require('internal/check/literals');
 const { tokenize } = require('internal/check/tokens');
 const { isKnown } = require('internal/globals');
 
+/** All of `http` that works. */
+const isStatusCodes = (token) => token.text === 'STATUS_CODES';
+
 const KEYWORDS = new Set(
   `arguments async await case catch default delete do else for function if in instanceof new of
   return super switch this throw typeof void while with yield true false null`.split(/\s+/),
@@ -154,6 +157,7 @@ class Scan {
     } catch {
       exists = (this.hasChangedFiles && /^[./]/.test(name)) || this.isInsideTry();
     }
+    if (/^(node:)?http$/.test(name)) exists = this.isInsideTry() || this.tokens.some(isStatusCodes);
     this.add({ Command: { name, exists } });
   }
 

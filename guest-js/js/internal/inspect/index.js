@@ -4,6 +4,8 @@ const { arrange } = require('internal/inspect/layout');
 const { constructorName, more, shapeOf } = require('internal/inspect/shapes');
 const { COLORS, STYLES, paint, quote, width } = require('internal/inspect/text');
 
+const { proxyTarget } = native('engine');
+
 const CUSTOM = Symbol.for('nodejs.util.inspect.custom');
 const MIN_WRAPPED_STRING = 16;
 const { propertyIsEnumerable } = Object.prototype;
@@ -41,14 +43,16 @@ class Printer {
     this.style = options.colors ? paint : unstyled;
   }
 
-  value(value) {
-    if (!isObject(value)) return this.primitive(value);
+  value(given) {
+    if (!isObject(given)) return this.primitive(given);
+    // Showing a proxy sets off none of its traps.
+    const value = proxyTarget(given) ?? given;
     const custom = this.options.customInspect && value[CUSTOM];
     if (typeof custom === 'function' && custom !== inspect && value.constructor?.prototype !== value) {
       const depth = this.options.depth - this.level;
-      const shown = custom.call(value, depth, { ...this.options, depth, stylize: this.style }, inspect);
+      const shown = custom.call(given, depth, { ...this.options, depth, stylize: this.style }, inspect);
       if (typeof shown === 'string') return shown.replaceAll('\n', `\n${' '.repeat(this.indent)}`);
-      if (shown !== value) return this.value(shown);
+      if (shown !== given) return this.value(shown);
     }
     if (!this.ancestors.includes(value)) return this.object(value);
     if (!this.cycles.has(value)) this.cycles.set(value, this.cycles.size + 1);

@@ -1,4 +1,5 @@
 // `Intl.DateTimeFormat`. Options become a pattern such as `M/d/y, h:mm a`, which is then filled in.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 const { joinParts, localeOf, requireEnglish } = require('internal/intl/locales');
 const { localZone, zoneAt, zoneName } = require('internal/intl/zones');

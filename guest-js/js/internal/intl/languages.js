@@ -1,4 +1,5 @@
 // Dates with words in them, in languages other than English, as Node's `Intl` prints them.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 /** The fields that each of a language's `patterns` is for. An empty pattern needs forms that are not here. */
 exports.SHAPES = 'MMMM yMMMM MMMMd yMMMMd MMMMdEEEE yMMMMdEEEE MMM yMMM MMMd yMMMd MMMdEEE yMMMdEEE EEEE EEE'.split(

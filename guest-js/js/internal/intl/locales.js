@@ -1,4 +1,5 @@
 // The locales that there is data for. Any other is an error, since en-US in its place would be a wrong answer.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 /**
  * `digits` is the decimal mark and the group mark. `money` and `percent` place the number `#` and the sign `¤`, and

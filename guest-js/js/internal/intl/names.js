@@ -1,4 +1,5 @@
 // `Intl.DisplayNames`, in English, with the names that Node prints.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 const { localeOf, requireEnglish } = require('internal/intl/locales');
 

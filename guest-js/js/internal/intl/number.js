@@ -1,4 +1,5 @@
 // `Intl.NumberFormat`. It works on decimal digits, so it rounds what the number prints as.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 const { joinParts, localeOf, requireEnglish, symbolIn } = require('internal/intl/locales');
 

@@ -1,4 +1,5 @@
 // The formats of `Intl` that are made of English words, and the segmenter.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 const { localeOf, requireEnglish } = require('internal/intl/locales');
 

@@ -1,4 +1,5 @@
 // Time zones and their English names.
+// The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
 const AMERICAN = {
   E: 'Eastern',

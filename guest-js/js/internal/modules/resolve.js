@@ -6,7 +6,7 @@ const BUILTINS = native('engine').builtinNames();
 const EXTENSIONS = ['.js', '.json', '.cjs', '.mjs'];
 
 const ALTERNATIVES = [
-  [/^(https?|http2|axios|node-fetch|undici|got)$/, 'Use the global fetch().'],
+  [/^(https|http2|axios|node-fetch|undici|got)$/, 'Use the global fetch().'],
   [/^(net|dns|tls|dgram)$/, 'There are no sockets; use the global fetch(), or a tool.'],
   [/^(worker_threads|cluster)$/, 'There are no threads; use async functions or child_process.'],
   [/^uuid$/, 'Use crypto.randomUUID().'],
@@ -102,7 +102,7 @@ function notFound(specifier, directory, condition) {
   const advice = ALTERNATIVES.find(([pattern]) => pattern.test(name))?.[1] ?? 'Packages cannot be installed here.';
   const detail = isPath(specifier)
     ? `There is no file ${path().resolve(directory, specifier)}.`
-    : `${advice} The built-in modules are: ${BUILTINS.join(', ')}.`;
+    : `${advice} The built-in modules are: ${BUILTINS.filter((each) => each !== 'http').join(', ')}.`;
   const code = condition === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
   return coded(Error, code, `Cannot find module '${specifier}'\n${detail}`);
 }
