@@ -7,7 +7,8 @@ use guest_toolkit::prelude::*;
 pub const DEFINITIONS: &str = include_str!("dialect.jq");
 
 /// Patterns and what they become, tried in order at each position; `$1` and `$2` are groups.
-const RULES: [(&str, &str); 13] = [
+const RULES: [(&str, &str); 14] = [
+    (r#"\.\.\.\s*comments\s*\|?=\s*"""#, "_host(\"drop_comments\")"),
     (r#""(?:[^"\\]|\\.)*""#, "$0"),
     (r"[0-9]+(?:\.[0-9]+)?", "$0"),
     (r"(\.[\w.\[\]]*)\s+as\s+(\$\w+)\s+ireduce\b", "reduce $1 as $2"),

@@ -12,7 +12,7 @@ use write::{Emitter, Origins};
 
 /// Query or edit YAML, JSON or CSV with a jq-like EXPRESSION.
 ///
-/// Comments, quoting and anchors are kept. Operators on comments and styles are not supported.
+/// Comments, quoting and anchors are kept. Of the operators on comments and styles, only `... comments=""` is supported.
 #[derive(Args)]
 #[command(
     synopsis = "[eval|eval-all] [OPTION]... [EXPRESSION] [FILE]...",
@@ -190,8 +190,15 @@ impl Yq {
         let implied =
             if self.input_format.is_some() || self.pretty { Format::Yaml } else { format_of(&self.operands[0]) };
         let format = self.output_format.unwrap_or(if self.tojson { Format::Json } else { implied });
-        let mut run =
-            Run { cx, options: self, origins: &origins, place: (0, 0), results: Vec::new(), expands_aliases: false };
+        let mut run = Run {
+            cx,
+            options: self,
+            origins: &origins,
+            place: (0, 0),
+            results: Vec::new(),
+            expands_aliases: false,
+            has_comments: true,
+        };
         let (mut text, mut is_truthy) = (String::new(), false);
         let documents = files
             .iter()
@@ -227,6 +234,7 @@ struct Run<'r> {
     place: (usize, usize),
     results: Vec<Value>,
     expands_aliases: bool,
+    has_comments: bool,
 }
 
 impl<'r> Run<'r> {
@@ -237,7 +245,7 @@ impl<'r> Run<'r> {
             Format::Shell => Ok(tables::write_variables(value)),
             Format::Properties => Ok(tables::write_properties(value)),
             _ if !value.is_container() && (format == Format::Yaml || self.options.unwrap) => {
-                Ok(format!("{}\n", value.to_text().strip_suffix('\n').map_or(&*value.to_text(), |line| line)))
+                Ok(format!("{}\n", &*value.to_text()))
             }
             Format::Json => {
                 let (indent, mut out) =
@@ -251,19 +259,26 @@ impl<'r> Run<'r> {
 
     fn render_yaml(&self, value: &Value, document: Option<&'r Document>, indent: usize) -> Result<String, String> {
         let (origins, is_pretty, expands_aliases) = (self.origins, self.options.pretty, self.expands_aliases);
-        let mut emitter =
-            Emitter { origins, indent, is_pretty, expands_aliases, anchors: Vec::new(), out: String::new() };
+        let mut emitter = Emitter {
+            origins,
+            indent,
+            is_pretty,
+            expands_aliases,
+            has_comments: self.has_comments,
+            anchors: Vec::new(),
+            out: String::new(),
+        };
         let Some(document) = document.filter(|it| {
             origins.of(value).map_or(is_edit_of(value, &it.root.value), |node| std::ptr::eq(node, &it.root))
         }) else {
-            let item = origins.of(value).filter(|node| node.key.is_none());
+            let item = origins.of(value).filter(|node| node.key.is_none() && self.has_comments);
             emitter.out.extend(item.iter().flat_map(|node| &node.head).map(|comment| format!("{comment}\n")));
             return emitter.document(value, origins.before_edit(value)).map(|()| emitter.out);
         };
-        emitter.out.extend(document.head.iter().map(|comment| format!("{comment}\n")));
+        emitter.out.extend(document.head.iter().filter(|_| self.has_comments).map(|comment| format!("{comment}\n")));
         emitter.out += if document.has_marker && self.place == (0, 0) && !self.options.no_doc { "---\n" } else { "" };
         emitter.document(value, Some(&document.root))?;
-        emitter.out.extend(document.foot.iter().map(|comment| format!("{comment}\n")));
+        emitter.out.extend(document.foot.iter().filter(|_| self.has_comments).map(|comment| format!("{comment}\n")));
         Ok(emitter.out)
     }
 
@@ -287,6 +302,10 @@ impl<'r> Run<'r> {
                 tables::write_rows(rows, separator.to_text().chars().next().unwrap_or(','))?
                     .trim_end_matches('\n')
                     .into()
+            }
+            ("drop_comments", _) => {
+                self.has_comments = false;
+                input
             }
             ("explode", _) => {
                 self.expands_aliases = true;

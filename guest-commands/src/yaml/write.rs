@@ -60,6 +60,7 @@ pub struct Emitter<'d> {
     /// Disregard flow style and needless quotes.
     pub is_pretty: bool,
     pub expands_aliases: bool,
+    pub has_comments: bool,
     pub anchors: Vec<&'d str>,
     pub out: String,
 }
@@ -227,8 +228,12 @@ impl<'d> Emitter<'d> {
         may_share: bool,
         depth: usize,
     ) -> Result<(), String> {
-        let (start, remark) =
-            (self.out.len(), place.and_then(|node| node.remark.as_ref()).map_or(String::new(), |it| format!(" {it}")));
+        let (start, remark) = (
+            self.out.len(),
+            place
+                .and_then(|node| node.remark.as_ref().filter(|_| self.has_comments))
+                .map_or(String::new(), |it| format!(" {it}")),
+        );
         let Some(node) = self.properties(value, place) else {
             self.out += &(remark + "\n");
             return Ok(());
@@ -264,7 +269,7 @@ impl<'d> Emitter<'d> {
             out.extend(std::iter::repeat_n(' ', if std::mem::take(&mut is_indented) { 0 } else { column }))
         };
         for (key, child, origin) in entries {
-            for comment in origin.iter().flat_map(|node| &node.head) {
+            for comment in origin.filter(|_| self.has_comments).iter().flat_map(|node| &node.head) {
                 start_line(&mut self.out);
                 self.out += &format!("{comment}\n");
             }

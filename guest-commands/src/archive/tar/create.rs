@@ -203,7 +203,7 @@ impl Job<'_> {
         for glob in options.exclude.iter().filter(|glob| Some(glob.mark) > last) {
             cx.report(format!("--exclude {} has no effect: it applies only to the names after it", quote(&glob.value)));
         }
-        self.report_total("written", output.finish(cx).await?);
+        self.report_total(true, output.finish(cx).await?);
         for Entry { path, metadata, .. } in stored.iter().rev() {
             cx.or_report(if metadata.is_dir() { cx.rmdir(path) } else { cx.unlink(path) }.context(path.as_bstr()));
         }

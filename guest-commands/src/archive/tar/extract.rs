@@ -162,14 +162,19 @@ impl Job<'_> {
             .iter()
             .map(|it| NamePattern::new(path::trim_slashes(&it.value), options.matching_at(it.mark, false)))
             .collect();
-        let (mut found, mut directories) = (vec![false; wanted.len()], Vec::new());
+        let (mut found, mut directories) = (vec![0; wanted.len()], Vec::new());
         if options.delete && archive.is_compressed() {
             fail!("Cannot update compressed archives");
         }
         let mut kept = Vec::new();
         while let Some(mut member) = archive.next_member().await? {
-            let matching =
-                (0..wanted.len()).filter(|at| wanted[*at].matches(&member.name)).map(|at| found[at] = true).count();
+            let matching = (0..wanted.len())
+                .filter(|at| wanted[*at].matches(&member.name))
+                .filter(|at| {
+                    found[*at] += 1;
+                    options.occurrence.is_none_or(|chosen| chosen == found[*at])
+                })
+                .count();
             if options.delete {
                 if matching == 0 {
                     archive.copy_member(&member, &mut kept).await?;
@@ -228,7 +233,7 @@ impl Job<'_> {
             }
             cx.stdout.drain().await?;
         }
-        self.report_total("read", archive.offset);
+        self.report_total(false, archive.offset);
         if options.delete {
             kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(super::create::RECORD as usize), 0);
             cx.write_file(&options.file, &kept).context(&options.file)?;
@@ -239,7 +244,9 @@ impl Job<'_> {
                 destination.locate(cx, &member.name).ok().filter(|it| cx.lstat(it).is_ok_and(|it| it.is_dir()));
             target.map(|target| cx.or_report(self.restore(&target, member).context(member.name.as_bstr())));
         }
-        for (operand, _) in options.operands.iter().zip(found).filter(|(_, is_found)| !is_found) {
+        for (operand, _) in
+            options.operands.iter().zip(found).filter(|(_, count)| *count < options.occurrence.unwrap_or(1))
+        {
             let hint = if options.wildcards.is_empty() && operand.value.contains(&b'*') {
                 "; use --wildcards to match patterns"
             } else {

@@ -268,6 +268,12 @@ pub struct Tar {
     /// Take the lines of -T as names, never as options, as is the default.
     #[flag(long = "verbatim-files-from")]
     _verbatim: bool,
+    /// Take only the NUMth member of each name given.
+    #[flag(long, value = "NUM", implicit = "1")]
+    occurrence: Option<usize>,
+    /// At the end, print a line for every NUM records of 10 KiB.
+    #[flag(long, value = "NUM", implicit = "10")]
+    checkpoint: Option<u64>,
     #[operands(value = "FILE")]
     operands: Vec<Placed<BString>>,
 }
@@ -332,6 +338,9 @@ impl Tar {
                 2.. => "You may not specify more than one '-Acdtrux' option",
                 _ if self.compressor().is_some_and(|it| it == b"zstd") => "zstd is not supported; use -z, -j or -J",
                 _ if self.gzip && self.compressor().is_some() => "Conflicting compression options",
+                _ if self.occurrence.is_some() && (self.operands.is_empty() || self.create) => {
+                    "--occurrence needs members to look for"
+                }
                 _ if self.clamp_mtime && self.mtime.is_none() => "--clamp-mtime needs a date specified using --mtime",
                 _ if self
                     .warning
@@ -441,7 +450,13 @@ impl<'j> Job<'j> {
         }
     }
 
-    fn report_total(&self, verb: &str, bytes: u64) {
+    /// Checkpoints are reported here too, at the end.
+    fn report_total(&self, is_written: bool, bytes: u64) {
+        let (noun, verb) = if is_written { ("Write", "written") } else { ("Read", "read") };
+        if let Some(step @ 1..) = self.options.checkpoint {
+            (1..=bytes / create::RECORD / step)
+                .for_each(|count| self.cx.warn(format!("{noun} checkpoint {}", count * step)));
+        }
         if self.options.totals {
             let rounded = Scale::from_options(true, false, None).ok().flatten().map(|scale| scale.show(bytes));
             self.cx.write_stderr(format!("Total bytes {verb}: {bytes} ({}iB, ?/s)\n", rounded.unwrap_or_default()));

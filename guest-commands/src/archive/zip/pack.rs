@@ -58,6 +58,9 @@ pub struct Zip {
     /// Print nothing.
     #[flag(short = 'q', long)]
     quiet: bool,
+    /// Only list what the archive holds; also written -sf.
+    #[flag(short = 's', long, value = "f", implicit = "f")]
+    show_files: Option<String>,
     #[operands(value = "FILE", required)]
     operands: Vec<Placed<BString>>,
 }
@@ -83,6 +86,18 @@ impl Command for Zip {
         let (is_stream, old) = (target == "-", cx.read_file(&target).await.ok());
         let invalid = || Error::Status(3, format!("Zip file structure invalid ({target})"));
         let mut members = old.as_ref().map_or(Some(Vec::new()), |old| read_members(old)).ok_or_else(invalid)?;
+        if let Some(letter) = &self.show_files {
+            if letter != "f" || !names.is_empty() || old.is_none() {
+                return Err(Error::usage(
+                    "-sf lists an existing archive, and takes no files; archives cannot be split",
+                ));
+            }
+            cx.stdout.push("Archive contains:\n");
+            members.iter().for_each(|member| writeln!(cx.stdout, "  {}", member.name.as_bstr()));
+            let bytes: u64 = members.iter().map(|member| member.size as u64).sum();
+            writeln!(cx.stdout, "Total {} entries ({bytes} bytes)", members.len());
+            return Ok(());
+        }
         let say = |line: String| if is_stream { cx.write_stderr(line) } else { cx.stdout.push(line) };
         let say = |line| (!self.quiet).then(|| say(line));
         let mut changes = 0;

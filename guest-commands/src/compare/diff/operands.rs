@@ -11,6 +11,9 @@ use crate::common::{date, mode};
 const SNIFFED: usize = 4096;
 const MAX_DEPTH: usize = 256;
 
+/// A directory's names, keyed by their folded form and a count that tells apart those that fold alike.
+type Names = BTreeMap<(Vec<u8>, usize), Vec<u8>>;
+
 struct Side {
     path: Vec<u8>,
     /// None if the file is missing, and counts as empty.
@@ -123,8 +126,7 @@ impl Diff {
         let excluded: Vec<Pattern> = self.exclude.iter().map(|glob| Pattern::new(glob, options)).collect();
         let fold = |name: &[u8]| if ignore_case { name.to_ascii_lowercase() } else { name.to_vec() };
         let start = self.starting_file.as_ref().filter(|_| depth == 1).map(|name| fold(name)).unwrap_or_default();
-        // Keyed by the folded name, and a count that tells apart those that fold alike.
-        let list = |side: &Side| -> Result<BTreeMap<(Vec<u8>, usize), Vec<u8>>> {
+        let list = |side: &Side| -> Result<Names> {
             let entries =
                 if side.is_dir() { cx.read_dir(&side.path).context(side.path.as_bstr())? } else { Vec::new() };
             let mut names = BTreeMap::new();

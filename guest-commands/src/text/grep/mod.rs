@@ -343,6 +343,7 @@ impl Grep {
             before: before.unwrap_or(0),
             after: after.unwrap_or(0),
         };
+        let color = self.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))?;
         Ok(Settings {
             criteria,
             report: if self.quiet {
@@ -362,7 +363,8 @@ impl Grep {
                 .map_or(Some(u64::MAX), limit)
                 .ok_or_else(|| "invalid max count".to_owned())?,
             separates_groups: before.or(after).is_some() && !self.no_group_separator,
-            color: self.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))?,
+            color,
+            palette: if color { print::Palette::of(cx)? } else { print::Palette::default() },
             is_in_current_directory: false,
         })
     }

@@ -6,10 +6,40 @@ use super::Grep;
 use super::search::{Binary, Settings};
 use crate::common::scan::{Line, Sink, regex_error};
 
-const MATCH: &str = "01;31";
-const NAME: &str = "35";
-const NUMBER: &str = "32";
-const SEPARATOR: &str = "36";
+/// The SGR parameters for each part of the output. An empty one is left plain.
+#[derive(Default)]
+pub struct Palette {
+    /// In a selected line, and in context.
+    matches: [String; 2],
+    name: String,
+    line_number: String,
+    offset: String,
+    separator: String,
+    ending: &'static str,
+}
+
+impl Palette {
+    /// The usual colours, as `GREP_COLORS` changes them.
+    pub fn of(cx: &Context) -> Result<Palette> {
+        let given = cx.env().get("GREP_COLORS").unwrap_or_default().to_str_lossy().into_owned();
+        let mut palette = Palette { ending: "\x1B[K", ..Palette::default() };
+        for setting in "mt=01;31:fn=35:ln=32:bn=32:se=36".split(':').chain(given.split(':')) {
+            match setting.split_once('=').unwrap_or((setting, "")) {
+                ("mt", color) => palette.matches = [color.into(), color.into()],
+                ("ms", color) => palette.matches[0] = color.into(),
+                ("mc", color) => palette.matches[1] = color.into(),
+                ("fn", color) => palette.name = color.into(),
+                ("ln", color) => palette.line_number = color.into(),
+                ("bn", color) => palette.offset = color.into(),
+                ("se", color) => palette.separator = color.into(),
+                ("ne", _) => palette.ending = "",
+                ("sl" | "cx", color) if !color.is_empty() => fail!("sl and cx in GREP_COLORS are not supported"),
+                _ => {}
+            }
+        }
+        Ok(palette)
+    }
+}
 
 pub struct Printer<'a> {
     out: &'a Writer,
@@ -52,8 +82,9 @@ impl<'a> Printer<'a> {
 
     #[inline]
     fn paint(&self, color: &str, text: &[u8]) {
-        if self.settings.color {
-            self.out.push([b"\x1B[", color.as_bytes(), b"m\x1B[K", text, b"\x1B[m\x1B[K"].concat());
+        if !color.is_empty() {
+            let ending = self.settings.palette.ending.as_bytes();
+            self.out.push([b"\x1B[", color.as_bytes(), b"m", ending, text, b"\x1B[m", ending].concat());
         } else {
             self.out.push(text);
         }
@@ -61,13 +92,17 @@ impl<'a> Printer<'a> {
 
     fn name_prefix(&self, separator: &[u8]) {
         if self.shows_name {
-            self.paint(NAME, &self.name);
-            if self.options.null { self.out.push_byte(0) } else { self.paint(SEPARATOR, separator) }
+            self.paint(&self.settings.palette.name, &self.name);
+            if self.options.null {
+                self.out.push_byte(0)
+            } else {
+                self.paint(&self.settings.palette.separator, separator)
+            }
         }
     }
 
     pub fn name_alone(&self) {
-        self.paint(NAME, &self.name);
+        self.paint(&self.settings.palette.name, &self.name);
         self.out.push_byte(if self.options.null { 0 } else { b'\n' });
     }
 
@@ -86,15 +121,16 @@ impl<'a> Printer<'a> {
         }
         let separator = if line.is_selected { b":" } else { b"-" };
         self.name_prefix(separator);
-        for (is_wanted, number) in
-            [(self.options.line_number, line.number), (self.options.byte_offset, line.offset + skipped as u64)]
-        {
+        for (is_wanted, number, color) in [
+            (self.options.line_number, line.number, &self.settings.palette.line_number),
+            (self.options.byte_offset, line.offset + skipped as u64, &self.settings.palette.offset),
+        ] {
             if is_wanted {
                 let mut buffer = itoa::Buffer::new();
                 let digits = buffer.format(number);
                 self.out.buffer().extend((digits.len()..self.number_width).map(|_| b' '));
-                self.paint(NUMBER, digits.as_bytes());
-                self.paint(SEPARATOR, separator);
+                self.paint(color, digits.as_bytes());
+                self.paint(&self.settings.palette.separator, separator);
             }
         }
         if self.options.initial_tab
@@ -112,7 +148,7 @@ impl Sink for Printer<'_> {
         let (options, settings) = (self.options, self.settings);
         let follows = self.next_offset.replace(line.offset + line.text.len() as u64 + 1) == Some(line.offset);
         if std::mem::replace(&mut self.has_printed, true) && settings.separates_groups && !follows {
-            self.paint(SEPARATOR, &options.group_separator);
+            self.paint(&self.settings.palette.separator, &options.group_separator);
             self.out.push_byte(b'\n');
         }
         if !options.only_matching && !self.prefix(line, line.text, 0) {
@@ -125,9 +161,9 @@ impl Sink for Printer<'_> {
                 let text = &line.text[found.clone()];
                 if !options.only_matching && !text.is_empty() {
                     self.out.push(&line.text[std::mem::replace(&mut printed, found.end)..found.start]);
-                    self.paint(MATCH, text);
+                    self.paint(&settings.palette.matches[usize::from(!line.is_selected)], text);
                 } else if !text.is_empty() && self.prefix(line, text, found.start) {
-                    self.paint(MATCH, text);
+                    self.paint(&settings.palette.matches[usize::from(!line.is_selected)], text);
                     self.out.push_byte(settings.criteria.terminator);
                 }
             }

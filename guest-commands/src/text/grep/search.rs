@@ -3,7 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use super::Grep;
-use super::print::Printer;
+use super::print::{Palette, Printer};
 use crate::common::scan::{Criteria, Scan};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +30,7 @@ pub struct Settings {
     pub limit: u64,
     pub separates_groups: bool,
     pub color: bool,
+    pub palette: Palette,
     /// `-r` was given no file, so names lose their `./`.
     pub is_in_current_directory: bool,
 }
