@@ -63,6 +63,7 @@ async fn run_shell(process: Process) -> u8 {
         |variable| env.get(variable).unwrap_or_default().split(|&byte| byte == b':').filter(|name| !name.is_empty());
     shell.context.options.extend(listed("SHELLOPTS").filter_map(Options::find));
     shell.state.shopts.extend(listed("BASHOPTS").filter_map(Shopts::find));
+    shell.keep_ignored_signals();
     shell.standalone = true;
     shell.builtin = Some("bash");
     let script = match parse_command_line(&mut shell, args) {

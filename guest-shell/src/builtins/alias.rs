@@ -15,13 +15,18 @@ pub fn alias(shell: &mut Interpreter, args: Args) -> Flow {
     }
     shell.for_each(flags.operands, |shell, operand| {
         let Some(equals @ 1..) = memchr::memchr(b'=', operand) else { return print(shell, operand) };
-        let name = &operand[..equals];
-        if name.iter().any(|&byte| is_metacharacter(byte) || b"/$`'\"\\".contains(&byte)) {
-            return shell.fail(format_args!("`{}': invalid alias name", show(name)));
-        }
-        Rc::make_mut(&mut shell.state.aliases).insert(name.to_vec(), operand[equals + 1..].to_vec());
-        Ok(())
+        shell.define_alias(&operand[..equals], &operand[equals + 1..])
     })
+}
+
+impl Interpreter {
+    pub fn define_alias(&mut self, name: &[u8], text: &[u8]) -> Flow<()> {
+        if name.is_empty() || name.iter().any(|&byte| is_metacharacter(byte) || b"/$`'\"\\".contains(&byte)) {
+            return self.fail(format_args!("`{}': invalid alias name", show(name)));
+        }
+        Rc::make_mut(&mut self.state.aliases).insert(name.to_vec(), text.to_vec());
+        Ok(())
+    }
 }
 
 fn print(shell: &mut Interpreter, name: &[u8]) -> Flow<()> {

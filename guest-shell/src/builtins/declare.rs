@@ -125,6 +125,10 @@ fn parse_options<'a>(shell: &mut Interpreter, mut args: Args<'a>, place: Place) 
             }
         }
     }
+    // Attributes of case that are asked for together cancel out.
+    if (request.add & Attributes::CASE).bits().count_ones() > 1 {
+        request.remove |= request.add & Attributes::CASE;
+    }
     Ok((request, args))
 }
 
@@ -240,6 +244,9 @@ fn make_local(shell: &mut Interpreter, request: &Request, name: &[u8]) -> Flow<(
         Some(outer) => Variable::new(Value::Unset, outer.attributes & Attributes::EXPORTED),
         None => Variable::default(),
     };
+    if let (b"OPTIND", Some(frame)) = (name, &shell.context.frame) {
+        frame.saved_option_offset.set(Some(shell.context.option_offset));
+    }
     shell.note_change(name);
     shell.state.variables.bind(name, depth, variable);
     Ok(())

@@ -73,6 +73,9 @@ pub(super) fn print_all(shell: &mut Interpreter, request: &Request) {
     if !request.print && request.add.is_empty() && !locals {
         return print_assignments(shell);
     }
+    if locals && shell.context.frame.as_ref().is_some_and(|frame| frame.saved_options.get().is_some()) {
+        shell.print("local -\n");
+    }
     let (kinds, others) = (request.add & Attributes::ARRAY, request.add - Attributes::ARRAY);
     for (name, variable) in shell.state.variables.sorted() {
         let wanted = variable.attributes.contains(kinds) && (others.is_empty() || variable.has(others));

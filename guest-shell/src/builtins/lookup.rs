@@ -75,7 +75,8 @@ fn print_sentence(shell: &mut Interpreter, name: &[u8], meaning: &Meaning) {
 /// `type`
 pub fn describe(shell: &mut Interpreter, args: Args) -> Flow {
     let flags = Flags::parse(shell, args, "afptP")?;
-    let (kinds, paths) = (flags.has(b't'), flags.has(b'p') || flags.has(b'P'));
+    let last_form = args[..args.len() - flags.operands.len()].iter().flatten().rfind(|letter| b"tpP".contains(letter));
+    let (kinds, paths) = (last_form == Some(&b't'), matches!(last_form, Some(b'p' | b'P')));
     shell.for_each(flags.operands, |shell, name| {
         let mut found = meanings(shell, name, shell.search_path());
         found.retain_mut(|meaning| match meaning {
@@ -220,7 +221,10 @@ pub fn compgen(shell: &mut Interpreter, args: Args) -> Flow {
     }
     if let Some(list) = flags.value(b'W') {
         let mut words = crate::expand::Buffer::new(crate::expand::Mode::Fields);
-        words.push_split(&shell.expand_text(list, true)?, &shell.separators());
+        let list = crate::syntax::Parser::new(list, shell.context.line)
+            .whole_word()
+            .or_else(|error| shell.fail(error.message))?;
+        shell.deeper(|shell| shell.parts_now(&list.parts, true, &mut words))?;
         words.end_field();
         names.extend(words.fields);
     }

@@ -19,6 +19,8 @@ struct Extent {
     delimiter: Option<u8>,
     characters: Option<usize>,
     raw: bool,
+    /// Every byte is a character.
+    bytewise: bool,
 }
 
 #[derive(Default)]
@@ -32,7 +34,12 @@ pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let flags = Flags::parse(shell, args, "ersa:d:i:n:N:p:t:u:")?;
     let file = input_file(shell, &flags)?;
     let characters = count(shell, flags.value(b'N').or(flags.value(b'n')), "invalid number")?;
-    let extent = Extent { delimiter: (!flags.has(b'N')).then(|| delimiter(&flags)), characters, raw: flags.has(b'r') };
+    let extent = Extent {
+        delimiter: (!flags.has(b'N')).then(|| delimiter(&flags)),
+        characters,
+        raw: flags.has(b'r'),
+        bytewise: characters.is_some() && shell.state.variables.has_byte_locale(),
+    };
     let timeout = flags.value(b't').map(|text| duration(shell, text)).transpose()?;
     if timeout == Some(Duration::ZERO) {
         // A writer that has been started but has not run yet would have written by now on a real system.
@@ -46,6 +53,9 @@ pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let mut fields = Fields { line: &line, at: 0, separators };
     fields.skip_white();
     match (flags.value(b'a'), flags.operands) {
+        (Some(name), _) if shell.is_associative(name) => {
+            return shell.fail(format_args!("{}: not an indexed array", show(name)));
+        }
         (Some(name), _) => {
             check_name(shell, name)?;
             shell
@@ -167,7 +177,13 @@ impl Line {
                     self.text.push(byte);
                     let continues = continuations > 0 && byte & 0xC0 == 0x80;
                     characters += usize::from(!continues);
-                    continuations = if continues { continuations - 1 } else { byte.leading_ones().saturating_sub(1) };
+                    continuations = if extent.bytewise {
+                        0
+                    } else if continues {
+                        continuations - 1
+                    } else {
+                        byte.leading_ones().saturating_sub(1)
+                    };
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, parse_integer, show};
-use crate::state::{Attributes, Function, Options, Value};
+use crate::state::{Attributes, Function, Options, Trap, Value};
 use crate::syntax::ast::{Arithmetic, ArmEnding, CaseArm, Command, CommandKind, List, Word, WordLoop};
 use crate::syntax::tokens::is_name;
 
@@ -19,6 +19,14 @@ fn after_iteration(outcome: Flow) -> Flow<ControlFlow<u8, u8>> {
         Err(Unwind::BadBreak(levels)) => Err(Unwind::BadBreak(levels - 1)),
         outcome => outcome.map(ControlFlow::Continue),
     }
+}
+
+/// A clause of `for ((` as the `DEBUG` trap sees it. It is only for printing.
+#[cold]
+fn clause_command(clause: &Arithmetic, line: u32) -> Rc<Command> {
+    let source = if clause.word.source.is_empty() { b"1"[..].into() } else { clause.word.source.clone() };
+    let kind = CommandKind::Arithmetic(Arithmetic { word: Word { source, ..Word::default() }, compiled: None });
+    Rc::new(Command { kind, redirections: Vec::new(), line })
 }
 
 impl Interpreter {
@@ -68,11 +76,15 @@ impl Interpreter {
             CommandKind::ArithmeticFor { clauses, body } => Box::pin(self.run_arithmetic_for(command, clauses, body)),
             CommandKind::Case { subject, arms } => Box::pin(self.run_case(command, subject, arms)),
             CommandKind::Arithmetic(expression) => Box::pin(async move {
-                self.announce(command).await?;
+                if !self.announce(command).await? {
+                    return Ok(0);
+                }
                 Ok(u8::from(self.arithmetic_test(expression).await? != Some(true)))
             }),
             CommandKind::Conditional(condition) => Box::pin(async move {
-                self.announce(command).await?;
+                if !self.announce(command).await? {
+                    return Ok(0);
+                }
                 self.test_condition(condition, false).await
             }),
             CommandKind::Function { name, body } => Box::pin(std::future::ready(self.define_function(name, body))),
@@ -187,7 +199,9 @@ impl Interpreter {
 
     /// An empty clause is true.
     async fn run_clause(&mut self, command: &Rc<Command>, clause: &Arithmetic) -> Flow<Option<bool>> {
-        self.announce(command).await?;
+        let shown = (!self.context.traps.is_empty() && self.context.traps.get(Trap::Debug).is_some())
+            .then(|| clause_command(clause, command.line));
+        self.announce(shown.as_ref().unwrap_or(command)).await?;
         if clause.word.source.is_empty() { Ok(Some(true)) } else { self.arithmetic_test(clause).await }
     }
 
@@ -218,7 +232,9 @@ impl Interpreter {
 
     async fn run_case(&mut self, command: &Rc<Command>, subject: &Word, arms: &[CaseArm]) -> Flow {
         self.trace_heading(command);
-        self.announce(command).await?;
+        if !self.announce(command).await? {
+            return Ok(0);
+        }
         let subject = self.string(subject).await?;
         let (mut status, mut falling) = (0, false);
         for arm in arms {

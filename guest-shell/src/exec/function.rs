@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, parse_integer, show};
 use crate::shell::clean_script;
-use crate::state::{Attributes, Frame, Function, Options, Positional, Trap};
+use crate::state::{Attributes, Frame, Function, Options, Positional, Shopts, Trap};
 
 /// The traps that a call took out of force.
 type Suspended = Vec<(Trap, Rc<[u8]>)>;
@@ -103,6 +103,8 @@ impl Interpreter {
             source: source.clone(),
             call_line: context.line,
             saved_options: Cell::new(None),
+            saved_option_offset: Cell::new(None),
+            arguments: self.state.shopts.contains(Shopts::EXTDEBUG).then(|| context.positional.clone()),
             caller: context.frame.take(),
         };
         context.frame = Some(Rc::new(frame));
@@ -113,6 +115,7 @@ impl Interpreter {
         let context = &mut self.context;
         if let Some(frame) = context.frame.take() {
             context.options = frame.saved_options.get().unwrap_or(context.options);
+            context.option_offset = frame.saved_option_offset.get().unwrap_or(context.option_offset);
             (context.frame, context.line) = (frame.caller.clone(), frame.call_line);
         }
         context.source_name = source;

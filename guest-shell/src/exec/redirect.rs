@@ -3,7 +3,7 @@
 use guest_kernel::{Descriptor, Errno, File, OpenFlags};
 
 use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
-use crate::state::Options;
+use crate::state::{Options, Shopts};
 use crate::syntax::ast::{self, RedirectAction, RedirectOperator, Redirection, Word};
 
 /// The descriptors that were changed, and what each was open on before.
@@ -48,7 +48,7 @@ impl Interpreter {
             }
             RedirectAction::Word(_, word) => self.fields(std::slice::from_ref(word)).await,
             RedirectAction::HereDocument(document) => match document.body.get() {
-                Some(body) => match self.string(body).await {
+                Some(body) => match self.expand(body, crate::expand::Mode::Document).await {
                     // A fault here costs only the one command.
                     Err(Unwind::Abort) => Ok(Vec::new()),
                     text => Ok(vec![text?]),
@@ -155,6 +155,7 @@ impl Interpreter {
             (ast::Descriptor::Number(number), _) => *number,
             (ast::Descriptor::Variable(name), Some(file)) => {
                 let descriptor = self.process.add_file(FIRST_NAMED, file.clone()).or_else(|errno| self.fail(errno))?;
+                saved.extend(self.shopt(Shopts::VARREDIR_CLOSE).then_some((descriptor, None)));
                 return self.assign_named(name, &decimal(descriptor));
             }
             (ast::Descriptor::Variable(name), None) => {

@@ -12,9 +12,13 @@ use crate::syntax::ast::{
     Argument, AssignedValue, Assignment, Command, Operation, Part, PartKind, SimpleCommand, Word,
 };
 
+use crate::syntax::tokens::is_name_byte;
+
 impl Interpreter {
     pub(super) async fn run_simple(&mut self, command: &Rc<Command>, simple: &SimpleCommand, last: bool) -> Flow {
-        self.announce(command).await?;
+        if !self.announce(command).await? {
+            return Ok(0);
+        }
         self.substitution_status = None;
         self.ready_outputs.clear();
         let args = if simple.arguments.is_empty() { Vec::new() } else { self.arguments(&simple.arguments).await? };
@@ -43,12 +47,43 @@ impl Interpreter {
                     self.push_word_now(word, &mut out)?
                 }
                 Argument::Word(word) => Box::pin(self.push_word(word, &mut out)).await?,
+                Argument::Assignment(assignment) if !arrays.is_empty() => {
+                    Box::pin(self.push_declared_after_arrays(assignment, &mut out, &mut arrays)).await?
+                }
                 Argument::Assignment(assignment) => self.push_declared(assignment, &mut out, &mut arrays).await?,
             }
         }
         (self.array_arguments, self.spare_texts) = (arrays, std::mem::take(&mut out.spare));
         self.recycle(std::mem::take(&mut out.text));
         self.finish_fields(&mut out)
+    }
+
+    /// bash assigns an array as soon as it is expanded, so `local a=(x y) n=${#a[@]}` counts two. Here the builtin
+    /// assigns it later, and a stand-in serves until then.
+    async fn push_declared_after_arrays(
+        &mut self,
+        assignment: &Assignment,
+        out: &mut Buffer,
+        arrays: &mut builtins::ArrayArguments,
+    ) -> Flow<()> {
+        let mark = self.state.variables.enter(false);
+        let mut outcome = arrays.iter().try_for_each(|(position, array)| {
+            let mentions = |name: &&Vec<u8>| {
+                assignment.source.split(|&byte| !is_name_byte(byte)).skip(1).any(|word| word == &name[..])
+            };
+            let Some(name) = out.fields.get(*position).filter(mentions) else { return Ok(()) };
+            let old = self.lookup(name)?.filter(|_| array.append).unwrap_or_default();
+            let mut stand_in = Variable::new(old.value.clone(), old.attributes & Attributes::ARRAY);
+            stand_in.attributes.set(Attributes::ASSOCIATIVE, has_option(out, b'A') || self.is_associative(name));
+            stand_in.attributes.set(Attributes::INTEGER, has_option(out, b'i'));
+            self.state.variables.bind(name, self.state.variables.depth(), stand_in);
+            self.assign_array(name, array.elements.iter().cloned(), array.append)
+        });
+        if outcome.is_ok() {
+            outcome = self.push_declared(assignment, out, arrays).await;
+        }
+        self.state.variables.leave(mark);
+        outcome
     }
 
     /// Adds `name=value` as one field. For an array, the field is only the name and the elements go to `arrays`.
@@ -75,7 +110,7 @@ impl Interpreter {
                 out.mode = Mode::Fields;
             }
             AssignedValue::Array(elements) => {
-                let asked = out.fields.iter().any(|option| option.starts_with(b"-") && option.contains(&b'A'));
+                let asked = has_option(out, b'A');
                 let elements =
                     Box::pin(self.elements(elements, asked || self.is_associative(&assignment.name))).await?;
                 self.trace_array(&[&out.text, operator].concat(), &elements);
@@ -298,6 +333,11 @@ impl Interpreter {
         self.recycle(last_argument);
         outcome
     }
+}
+
+/// Whether the arguments so far give a declaration this option.
+fn has_option(out: &Buffer, letter: u8) -> bool {
+    out.fields.iter().any(|option| option.starts_with(b"-") && option.contains(&letter))
 }
 
 /// Whether expanding `part` is written to change a variable.

@@ -15,8 +15,19 @@ use crate::syntax::printer;
 const FATAL: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::PIPE, Signal::TERM];
 
 impl Interpreter {
+    /// Signals that are ignored when a shell starts stay so.
+    pub fn keep_ignored_signals(&mut self) {
+        for signal in Signal::all().filter(|&signal| self.process.disposition(signal) == Disposition::Ignore) {
+            self.context.traps.set(Trap::Signal(signal), Some(Rc::default()));
+            self.context.traps.fixed.push(signal);
+        }
+    }
+
     pub fn set_trap(&mut self, trap: Trap, action: Option<Rc<[u8]>>) {
         if let Trap::Signal(signal) = trap {
+            if self.context.traps.fixed.contains(&signal) {
+                return;
+            }
             let disposition = action.as_deref().map_or(Disposition::Default, |action| {
                 if action.is_empty() { Disposition::Ignore } else { Disposition::Catch }
             });
@@ -63,8 +74,9 @@ impl Interpreter {
     }
 
     /// Makes `command` the current one, for `$LINENO` and `$BASH_COMMAND`, and runs the `DEBUG` trap.
+    /// Returns false if the trap asks for the command to be skipped.
     #[inline]
-    pub(super) async fn announce(&mut self, command: &Rc<Command>) -> Flow<()> {
+    pub(super) async fn announce(&mut self, command: &Rc<Command>) -> Flow<bool> {
         self.context.line = command.line;
         if self.context.traps.running.is_empty() {
             self.context.command = Some(command.clone());
@@ -77,8 +89,9 @@ impl Interpreter {
             if status == 2 && self.shopt(Shopts::EXTDEBUG) && self.context.frame.is_some() {
                 return Err(Unwind::Return(2));
             }
+            return Ok(status == 0 || !self.shopt(Shopts::EXTDEBUG));
         }
-        Ok(())
+        Ok(true)
     }
 
     /// The `DEBUG` trap also runs on entering a function that inherits it.

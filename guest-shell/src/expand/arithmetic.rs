@@ -198,7 +198,8 @@ impl Interpreter {
     fn target_key(&mut self, target: &Target, setting: Setting) -> Flow<Option<Key>> {
         let Some(index) = &target.index else { return Ok(None) };
         if index.text.is_empty() {
-            return self.fail(format_args!("{}[]: bad array subscript", show(&target.name)));
+            // No array has this key: reading it complains and gives 0, and writing it fails.
+            return Ok(Some(Key::Name(Vec::new())));
         }
         let associative = self.is_associative(&target.name);
         if let (false, Some(expression)) = (associative, &index.expression) {

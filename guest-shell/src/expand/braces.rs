@@ -52,6 +52,7 @@ fn product(prefixes: &[Vec<u8>], middle: &[u8], suffixes: &[Vec<u8>]) -> Option<
 struct Group {
     open: usize,
     commas: Vec<usize>,
+    has_dots: bool,
     close: usize,
 }
 
@@ -60,8 +61,13 @@ fn groups(source: &[u8]) -> Vec<Group> {
     let (mut closed, mut open, mut at) = (Vec::new(), Vec::<Group>::new(), 0);
     while let Some(byte) = source.get(at) {
         match byte {
-            b'{' => open.push(Group { open: at, commas: Vec::new(), close: 0 }),
+            b'{' => open.push(Group { open: at, commas: Vec::new(), has_dots: false, close: 0 }),
             b',' => open.last_mut().into_iter().for_each(|group| group.commas.push(at)),
+            b'.' if source.get(at + 1) == Some(&b'.') => {
+                open.last_mut().into_iter().for_each(|group| group.has_dots = true)
+            }
+            // An outermost brace stays open until it has something to expand, as in `{a},b}`, unless the word starts with `{}`.
+            b'}' if at > 1 && matches!(&open[..], [only] if only.commas.is_empty() && !only.has_dots) => {}
             b'}' => closed.extend(open.pop().map(|group| Group { close: at, ..group })),
             _ => {}
         }

@@ -13,6 +13,8 @@ pub enum Mode {
     /// One string; quoting changes nothing.
     #[default]
     String,
+    /// A here-document, where even `$*` joins with a space.
+    Document,
     /// Arguments: what is unquoted is split, and may be a pattern for file names.
     Fields,
     Pattern,
@@ -39,6 +41,10 @@ pub struct Buffer {
     may_be_pattern: bool,
     /// The quoted stretches of `text` that would mean something in a pattern.
     protected: Vec<Range<usize>>,
+    /// The number of fields, and `started`, when the quotes around a list opened.
+    before_quotes: (usize, bool),
+    /// A list with no items was expanded since then.
+    pub met_empty_list: bool,
 }
 
 fn is_pattern_byte(byte: &u8) -> bool {
@@ -58,7 +64,7 @@ impl Buffer {
     #[inline]
     pub fn push_quoted(&mut self, text: &[u8]) {
         match self.mode {
-            Mode::String => self.text.extend_from_slice(text),
+            Mode::String | Mode::Document => self.text.extend_from_slice(text),
             Mode::Fields => {
                 if text.iter().any(is_pattern_byte) {
                     self.protected.push(self.text.len()..self.text.len() + text.len());
@@ -70,6 +76,16 @@ impl Buffer {
             Mode::Regex => self.push_for_regex(text),
             Mode::Replacement => self.push_escaping(text, b"\\&"),
         }
+    }
+
+    /// Quotes that hold an empty list and nothing else but empty values, as `"$empty$@"` may, make no field.
+    pub fn pass_list_quote(&mut self, opening: bool) {
+        if opening {
+            self.before_quotes = (self.fields.len(), self.started);
+        } else if self.met_empty_list && self.text.is_empty() && self.before_quotes.0 == self.fields.len() {
+            self.started = self.before_quotes.1;
+        }
+        self.met_empty_list = false;
     }
 
     /// A backslash is itself inside brackets, so nothing is escaped there.

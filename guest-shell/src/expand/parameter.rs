@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use guest_text::utf8;
 
-use super::Buffer;
+use super::{Buffer, Mode};
 use crate::interpreter::{Flow, Interpreter, decimal, show};
 use crate::state::{Attributes, Options, Selector, Text, Value};
 use crate::syntax::ast::{Operation, Parameter, ParameterName, Test, Word};
@@ -79,7 +79,26 @@ impl Interpreter {
                 self.edit(found, operation)?
             }
         };
+        let found = match found {
+            Found::Many { items, joined: false } if out.mode == Mode::String => {
+                Found::Many { items, joined: self.joins_like_star(&parameter.operation, quoted) }
+            }
+            found => found,
+        };
         self.push_found(found, quoted, out).map(|()| Next::Nothing)
+    }
+
+    /// Where one string is wanted, bash joins the results of some operators on `@` with `$IFS`.
+    fn joins_like_star(&self, operation: &Operation, quoted: bool) -> bool {
+        !self.joiner().is_empty()
+            && match operation {
+                Operation::Remove { .. } | Operation::Transform(_) => true,
+                Operation::Slice { .. }
+                | Operation::Replace { .. }
+                | Operation::ChangeCase { .. }
+                | Operation::Keys => quoted,
+                _ => false,
+            }
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use super::parameter::Next;
 use super::{Buffer, Mode, braces};
 use crate::interpreter::{Boxed, Flow, Interpreter, parse_integer, show};
 use crate::limits::MAX_WORDS;
-use crate::state::{Element, Options};
+use crate::state::{Element, Options, Selector, Text};
 use crate::syntax::Parser;
 use crate::syntax::ast::{ArrayElement, List, Operation, Parameter, Part, PartKind, Word};
 
@@ -124,6 +124,20 @@ impl Interpreter {
         let mut elements = Vec::new();
         for ArrayElement { key, append, value } in written {
             match key {
+                // Braces turn the element into plain words, key and all.
+                Some(key)
+                    if value.has_braces
+                        && !associative
+                        && self.option(Options::BRACEEXPAND)
+                        && braces::expand(&value.source).is_none_or(|texts| texts.len() > 1) =>
+                {
+                    let start =
+                        [&b"["[..], &self.string(key).await?[..], if *append { b"]+=" } else { b"]=" }].concat();
+                    for field in self.fields(std::slice::from_ref(value)).await? {
+                        self.check_size(elements.len().saturating_mul(start.len()))?;
+                        elements.push([&start[..], &field].concat().into());
+                    }
+                }
                 Some(key) => {
                     let key = Some(self.string(key).await?);
                     elements.push(Element { key, append: *append, value: self.string(value).await? });
@@ -216,6 +230,7 @@ impl Interpreter {
             PartKind::Literal(text) if operand => self.push_value(text, false, out)?,
             PartKind::Literal(text) => out.push_unquoted(text),
             PartKind::Variable(name) => match self.text_of(name)? {
+                Some(Text::Of(variable)) if variable.stands_for_list => self.push_referred_list(name, quoted, out)?,
                 Some(text) => self.push_value(&text, quoted, out)?,
                 None if self.option(Options::NOUNSET) => return self.unbound(name),
                 None => self.push_value(b"", quoted, out)?,
@@ -246,9 +261,18 @@ impl Interpreter {
                 self.push_value(&output, quoted, out)?;
             }
             PartKind::Process { body, writable } => out.push_quoted(&self.substitute_process(body, *writable)?),
+            PartKind::ListQuote { opening } => out.pass_list_quote(*opening),
             PartKind::Invalid(message) => return self.fail_gravely(message),
         }
         Ok(())
+    }
+
+    /// `$name`, where the name refers to `array[@]` or `array[*]`.
+    #[cold]
+    fn push_referred_list(&mut self, name: &[u8], quoted: bool, out: &mut Buffer) -> Flow<()> {
+        let (array, selector) = self.follow(name)?;
+        let items = self.lookup(&array)?.unwrap_or_default().value.items();
+        self.push_list(items, matches!(selector, Selector::All { joined: true }), quoted, out)
     }
 
     pub fn unbound<T>(&mut self, name: &[u8]) -> Flow<T> {
@@ -273,11 +297,13 @@ impl Interpreter {
     /// Adds the items of `$*` if `joined`, else those of `$@`.
     pub(super) fn push_list(&mut self, items: Vec<Vec<u8>>, joined: bool, quoted: bool, out: &mut Buffer) -> Flow<()> {
         self.process.spend(items.len() as u32);
-        let joiner = if joined || out.mode == Mode::Fields { self.joiner() } else { b" " };
+        let joiner =
+            if joined && out.mode != Mode::Document || out.mode == Mode::Fields { self.joiner() } else { b" " };
         let separate = out.mode == Mode::Fields && if quoted { !joined } else { joiner.is_empty() };
         if !separate {
             return self.push_value(&items.join(joiner), quoted, out);
         }
+        out.met_empty_list |= items.is_empty();
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
                 out.end_field();

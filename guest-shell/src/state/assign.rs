@@ -150,7 +150,12 @@ impl Interpreter {
         };
         let attributes = self.writable(&name)?;
         let written = if let Key::Index(index) = key { Some(index) } else { None };
-        let key = self.state.variables.entry(&name).value.absolute(key);
+        let variable = self.state.variables.entry(&name);
+        let key = match (variable.dynamic, &variable.value, key) {
+            (Some(dynamic), _, key) => return self.assign_dynamic_element(dynamic, key, text, append),
+            (_, Value::Scalar(_), Key::Index(-1)) => Some(Key::Index(0)),
+            (_, value, key) => value.absolute(key),
+        };
         let Some(key) = key.filter(|key| !matches!(key, Key::Name(name) if name.is_empty())) else {
             let index = written.map(|index| index.to_string()).unwrap_or_default();
             return self.fail_gravely(format_args!("{}[{index}]: bad array subscript", show(&name)));

@@ -27,6 +27,10 @@ pub struct Frame {
     pub call_line: u32,
     /// The options to go back to on return, after `local -`.
     pub saved_options: std::cell::Cell<Option<super::Options>>,
+    /// How far the caller's `getopts` was into a cluster, after `local OPTIND`.
+    pub saved_option_offset: std::cell::Cell<Option<usize>>,
+    /// For `BASH_ARGV`, under `extdebug`.
+    pub arguments: Option<Positional>,
     pub caller: Option<Rc<Frame>>,
 }
 

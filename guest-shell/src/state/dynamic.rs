@@ -1,6 +1,8 @@
 //! Variables whose values are worked out at each use.
 
-use super::{Associative, Attributes, Options, Shopts, Value};
+use std::rc::Rc;
+
+use super::{Associative, Attributes, Key, Options, Shopts, Value};
 use crate::interpreter::{Flow, Interpreter, decimal, parse_integer};
 use crate::syntax::printer;
 
@@ -10,6 +12,9 @@ const NANOSECONDS: i128 = 1_000_000_000;
 pub enum Dynamic {
     LastArgument,
     Aliases,
+    ArgumentCounts,
+    Arguments,
+    Remembered,
     ScriptName,
     Command,
     CallLines,
@@ -31,10 +36,13 @@ pub enum Dynamic {
 }
 
 impl Dynamic {
-    pub(super) const ALL: [(&'static str, Self, Attributes); 20] = [
+    pub(super) const ALL: [(&'static str, Self, Attributes); 23] = [
         ("_", Self::LastArgument, Attributes::empty()),
         ("BASH_ALIASES", Self::Aliases, Attributes::ASSOCIATIVE),
+        ("BASH_ARGC", Self::ArgumentCounts, Attributes::INDEXED),
+        ("BASH_ARGV", Self::Arguments, Attributes::INDEXED),
         ("BASH_ARGV0", Self::ScriptName, Attributes::empty()),
+        ("BASH_CMDS", Self::Remembered, Attributes::ASSOCIATIVE),
         ("BASH_COMMAND", Self::Command, Attributes::empty()),
         ("BASH_LINENO", Self::CallLines, Attributes::INDEXED),
         ("BASH_SOURCE", Self::Sources, Attributes::INDEXED),
@@ -96,6 +104,25 @@ impl Interpreter {
                         .map(|name| name.to_vec()),
                 );
             }
+            Dynamic::ArgumentCounts => {
+                return Value::list(
+                    self.frames()
+                        .filter_map(|frame| frame.arguments.as_ref())
+                        .map(|arguments| decimal(arguments.len())),
+                );
+            }
+            Dynamic::Arguments => {
+                return Value::list(
+                    self.frames()
+                        .filter_map(|frame| frame.arguments.as_ref())
+                        .flat_map(|arguments| arguments.iter().rev().cloned()),
+                );
+            }
+            Dynamic::Remembered => {
+                let mut paths = Associative::default();
+                context.hashed.iter().for_each(|(name, (path, _))| paths.entry(name).clone_from(path));
+                return Value::Associative(Box::new(paths));
+            }
             Dynamic::Aliases => {
                 let mut aliases = Associative::default();
                 self.state.aliases.iter().for_each(|(name, text)| aliases.entry(name).clone_from(text));
@@ -111,6 +138,26 @@ impl Interpreter {
                 self.context.seconds_origin = self.epoch_seconds().wrapping_sub(parse_integer(text).unwrap_or(0))
             }
             Dynamic::ScriptName => self.context.script_name = text.into(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub(super) fn assign_dynamic_element(&mut self, dynamic: Dynamic, key: Key, text: &[u8], append: bool) -> Flow<()> {
+        let old = self.dynamic_value(dynamic);
+        let Some(key) = old.absolute(key) else { return self.fail("bad array subscript") };
+        let text = [old.element(&key).filter(|_| append).unwrap_or_default(), text].concat();
+        self.check_size(text.len())?;
+        match (dynamic, key) {
+            (Dynamic::Aliases, key) => self.define_alias(&key.text(), &text)?,
+            (Dynamic::Remembered, key) => drop(Rc::make_mut(&mut self.context.hashed).insert(key.text(), (text, 0))),
+            (Dynamic::DirectoryStack, Key::Index(index @ 1..)) => {
+                let stack = Rc::make_mut(&mut self.state.directory_stack);
+                if let Some(saved) = usize::try_from(index - 1).ok().and_then(|index| stack.get_mut(index)) {
+                    *saved = text;
+                }
+            }
             _ => {}
         }
         Ok(())

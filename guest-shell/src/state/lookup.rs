@@ -56,6 +56,7 @@ impl Interpreter {
             followed => followed?,
         };
         let Some(variable) = self.current(&name) else { return Ok(None) };
+        let stands_for_list = matches!(selector, Selector::All { .. });
         let text = match selector {
             Selector::Whole => return Ok(Some(variable)),
             Selector::All { .. } => Some(variable.value.items().join(&b' ')),
@@ -63,7 +64,7 @@ impl Interpreter {
                 variable.value.absolute(key).and_then(|key| variable.value.element(&key)).map(<[u8]>::to_vec)
             }
         };
-        Ok(text.map(|text| Rc::new(Variable::new(Value::Scalar(text), Attributes::empty()))))
+        Ok(text.map(|text| Rc::new(Variable { value: Value::Scalar(text), stands_for_list, ..Variable::default() })))
     }
 
     /// The variable itself, even if it is a reference, with any dynamic value worked out.

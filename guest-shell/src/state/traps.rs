@@ -51,6 +51,8 @@ pub struct Traps {
     pub deferred: Vec<Signal>,
     /// The parent has already run the `DEBUG` trap for this stage of its pipeline.
     pub announced: bool,
+    /// Signals that were ignored when the shell started, which `trap` cannot change.
+    pub fixed: Vec<Signal>,
 }
 
 impl Traps {

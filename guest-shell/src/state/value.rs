@@ -76,6 +76,8 @@ pub struct Variable {
     pub scope: u32,
     /// It was assigned before a command's name, for that command alone.
     pub temporary: bool,
+    /// It is no real variable, but what a reference to `array[@]` gives as one string.
+    pub stands_for_list: bool,
     /// The variable of the same name that it hides.
     pub(super) hidden: Option<Rc<Variable>>,
 }

@@ -57,6 +57,10 @@ pub enum PartKind {
         body: Rc<List>,
         writable: bool,
     },
+    /// An end of double quotes that hold only expansions, among them a list such as `$@`.
+    ListQuote {
+        opening: bool,
+    },
     /// Malformed text, which bash reports only when it is reached. Holds the message.
     Invalid(Box<str>),
 }

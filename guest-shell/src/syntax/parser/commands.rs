@@ -257,7 +257,7 @@ impl Parser<'_> {
             source.extend((!elements.is_empty()).then_some(b' '));
             elements.push(match keyed {
                 Some((key, append)) => ArrayElement { key, append, value: self.unquoted(Until::EndOfValue)? },
-                None => ArrayElement { key: None, append: false, value: self.word()? },
+                None => ArrayElement { key: None, append: false, value: self.unquoted(Until::EndOfElement)? },
             });
             source.extend_from_slice(&self.text[start..self.at]);
         }

@@ -9,6 +9,8 @@ use crate::syntax::tokens;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Until {
     EndOfWord,
+    /// An element of an array, where `name=~` keeps its tilde.
+    EndOfElement,
     /// The value of an assignment, where a tilde may follow a colon.
     EndOfValue,
     /// An argument of `eval` or `let`, which may hold `=(...)`.
@@ -67,6 +69,16 @@ impl WordBuilder {
         self.pieces += 1;
         self.flush();
         self.parts.push(Part { kind, quoted });
+    }
+
+    /// Marks the parts from `first` on, if they may expand to no field at all.
+    fn mark_list_quotes(&mut self, first: usize) {
+        let is_list = |part: &Part| matches!(&part.kind, PartKind::Parameter(parameter) if parameter.name == ParameterName::Special(b'@') || matches!(parameter.subscript, Some(Subscript::All { joined: false })));
+        let inside = self.parts.get(first..).unwrap_or_default();
+        if inside.iter().any(is_list) && !inside.iter().any(|part| matches!(part.kind, PartKind::Literal(_))) {
+            self.parts.insert(first, Part { kind: PartKind::ListQuote { opening: true }, quoted: true });
+            self.part(PartKind::ListQuote { opening: false }, true);
+        }
     }
 
     fn flush(&mut self) {
@@ -225,7 +237,9 @@ impl Parser<'_> {
             Until::EndOfPattern => extended,
             Until::EndOfValue if before.is_none() => true,
             Until::EndOfCodeWord if before == Some(&b'=') => true,
-            Until::EndOfWord | Until::EndOfValue | Until::EndOfCodeWord => extended && self.extglob,
+            Until::EndOfWord | Until::EndOfElement | Until::EndOfValue | Until::EndOfCodeWord => {
+                extended && self.extglob
+            }
             _ => false,
         }
     }
@@ -265,12 +279,14 @@ impl Parser<'_> {
     }
 
     fn quotes(&mut self, word: &mut WordBuilder, until: QuotedUntil) -> Result<()> {
-        let pieces = word.pieces;
+        let (pieces, first) = (word.pieces, word.parts.len() + usize::from(word.literal.is_some()));
         self.at += 1;
         self.quoted_into(word, until)?;
         self.at += 1;
         if word.pieces == pieces {
             word.literal(b"", true);
+        } else if word.pieces > pieces + 1 && word.literal.is_none() {
+            word.mark_list_quotes(first);
         }
         Ok(())
     }
