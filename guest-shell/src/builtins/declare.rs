@@ -97,7 +97,11 @@ fn mark(shell: &mut Interpreter, args: Args, attribute: Attributes) -> Flow {
         || flags.operands.iter().any(|operand| operand.contains(&b'='));
     request.add.set(Attributes::INDEXED, flags.has(b'a') && assigns);
     request.add.set(Attributes::ASSOCIATIVE, flags.has(b'A') && assigns);
-    run(shell, &request, args, flags.operands)
+    match run(shell, &request, args, flags.operands) {
+        // These are special builtins, whose faults end a POSIX shell.
+        Ok(1) if shell.option(Options::POSIX) => Err(Unwind::Abort),
+        outcome => outcome,
+    }
 }
 
 fn parse_options<'a>(shell: &mut Interpreter, mut args: Args<'a>, place: Place) -> Flow<(Request, Args<'a>)> {
@@ -198,6 +202,12 @@ fn declare_in_place(shell: &mut Interpreter, request: &Request, operand: Operand
         shell.complain(format_args!("warning: {}: circular name reference", show(name)));
         return Ok(());
     }
+    if request.place == Place::Local
+        && let Some(own) = variables.get(name).filter(|own| own.scope == variables.function_depth()).cloned()
+    {
+        redeclare_local(shell, request, &operand, &own)?;
+    }
+    let variables = &mut shell.state.variables;
     let depth = match request.place {
         Place::Global => 0,
         Place::Local => variables.function_depth(),
@@ -213,6 +223,28 @@ fn declare_in_place(shell: &mut Interpreter, request: &Request, operand: Operand
     }
     shell.state.variables.put_back(name, deeper);
     outcome
+}
+
+/// Declaring a reference again makes its target local, and a scalar that becomes an array loses its value.
+fn redeclare_local(shell: &mut Interpreter, request: &Request, operand: &Operand, own: &Variable) -> Flow<()> {
+    if (request.add | request.remove).contains(Attributes::REFERENCE) {
+        return Ok(());
+    }
+    let becomes_array = request.add.intersects(Attributes::ARRAY)
+        || operand.target != operand.name
+        || matches!(operand.value, Assigned::Array(_));
+    if own.has(Attributes::REFERENCE) {
+        if let (target, Selector::Whole) = shell.follow(operand.name)?
+            && shell.state.variables.depth() == own.scope
+        {
+            make_local(shell, request, &target)?;
+        }
+    } else if becomes_array && matches!(own.value, Value::Scalar(_)) && !own.has(Attributes::READONLY) {
+        let kind =
+            if request.add.contains(Attributes::ASSOCIATIVE) { Attributes::ASSOCIATIVE } else { Attributes::INDEXED };
+        shell.state.variables.define(operand.name, Value::empty_array(kind), kind);
+    }
+    Ok(())
 }
 
 /// In `name=value export name`, the temporary value becomes the lasting one.

@@ -56,13 +56,14 @@ impl Interpreter {
         Ok(())
     }
 
-    /// Returns whether `$CDPATH` led there.
+    /// Returns whether `$CDPATH` or `cdable_vars` led there.
     fn change_directory(&mut self, target: &[u8], physical: bool) -> Flow<bool> {
         let searched =
             !target.starts_with(b"/") && !matches!(target.split(|&byte| byte == b'/').next(), Some(b"." | b".."));
         let bases = self.state.variables.text(b"CDPATH").filter(|_| searched).map(<[u8]>::to_vec);
         let mut bases = bases.iter().flat_map(|bases| bases.split(|&byte| byte == b':'));
         let base = bases.find(|base| self.try_directory(&path::join(base, target), physical).is_ok());
+        let mut redirected = base.is_some_and(|base| !base.is_empty());
         if base.is_none()
             && let Err(errno) = self.try_directory(target, physical)
         {
@@ -71,11 +72,12 @@ impl Interpreter {
             if named.is_none_or(|named| self.try_directory(&named, physical).is_err()) {
                 return self.fail(format_args!("{}: {errno}", show(target)));
             }
+            redirected = true;
         }
         let previous = self.state.variables.text(b"PWD").unwrap_or_default().to_vec();
         self.set(b"OLDPWD", &previous)?;
         self.set(b"PWD", &self.state.directory.clone())?;
-        Ok(base.is_some_and(|base| !base.is_empty()))
+        Ok(redirected)
     }
 
     fn wants_physical(&self, flags: &Flags) -> bool {

@@ -3,7 +3,7 @@
 use super::declare::{Place, Request};
 use crate::interpreter::{Flow, Interpreter, Lasting, show};
 use crate::quote;
-use crate::state::{Attributes, Function, Shopts, Value, Variable};
+use crate::state::{Attributes, Function, Options, Shopts, Value, Variable};
 use crate::syntax::printer;
 use crate::syntax::tokens::is_name;
 
@@ -82,7 +82,19 @@ pub(super) fn print_all(shell: &mut Interpreter, request: &Request) {
         if wanted && is_name(&name) && (!locals || variable.scope == shell.state.variables.function_depth()) {
             let variable =
                 if variable.has(Attributes::READONLY) { shell.current(&name).unwrap_or(variable) } else { variable };
-            shell.print_line(&[&declaration(&name, &variable)]);
+            match shell.builtin {
+                Some(command @ ("export" | "readonly")) if shell.option(Options::POSIX) => {
+                    let kind = (variable.attributes & Attributes::ARRAY).letters();
+                    shell.print_line(&[
+                        command.as_bytes(),
+                        if kind.is_empty() { b"" } else { b" -" },
+                        &kind,
+                        b" ",
+                        &assignment(&name, &variable.value, quote::double),
+                    ]);
+                }
+                _ => shell.print_line(&[&declaration(&name, &variable)]),
+            }
         }
     }
 }

@@ -18,6 +18,13 @@ pub async fn mapfile(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let mut to_skip = count(shell, flags.value(b's'), "invalid line count")?.unwrap_or(0);
     let origin = count(shell, flags.value(b'O'), "invalid array origin")?;
     let quantum = count(shell, flags.value(b'c'), "invalid callback quantum")?.unwrap_or(DEFAULT_QUANTUM);
+    if quantum == 0 {
+        return shell.fail("0: invalid callback quantum");
+    }
+    if name.is_empty() {
+        shell.complain("empty array variable name");
+        return Ok(2);
+    }
     check_name(shell, name)?;
     if shell.is_associative(name) {
         return shell.fail(format_args!("{}: not an indexed array", show(name)));

@@ -176,14 +176,14 @@ impl<'a> Printer<'a> {
         }
         let (negative, unsigned) = split_sign(number);
         if let [b'0', b'x' | b'X', digits @ ..] = unsigned
-            && let Some(value) = str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, 16).ok())
+            && let Some(value) = hexadecimal_float(digits)
         {
-            return spec.write_float(if negative { -(value as f64) } else { value as f64 }, &mut self.out);
+            return spec.write_float(if negative { -value } else { value }, &mut self.out);
         }
         let mut prefixes = (1..=number.len().min(MAX_NUMBER)).rev();
         let parsed = prefixes.find_map(|end| Some((end, str::from_utf8(&number[..end]).ok()?.parse::<f64>().ok()?)));
         let (end, value) = parsed.unwrap_or_default();
-        if end < number.len() {
+        if end < number.len() || end == 0 && !text.is_empty() {
             self.invalid(text);
         }
         match super::extended::Extended::parse(&number[..end]) {
@@ -195,6 +195,15 @@ impl<'a> Printer<'a> {
 
 /// The longest text that is read as a floating-point number.
 const MAX_NUMBER: usize = 512;
+
+/// What follows the `0x` of a number such as `0x1.8p3`.
+fn hexadecimal_float(text: &[u8]) -> Option<f64> {
+    let text = str::from_utf8(text).ok()?;
+    let (digits, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    Some(mantissa as f64 * (f64::from(exponent.parse::<i32>().ok()?) - 4.0 * fraction.len() as f64).exp2())
+}
 
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {

@@ -46,6 +46,10 @@ pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
         shell.process.yield_now().await;
         return Ok(u8::from(!file.is_readable()));
     }
+    // A bad first name leaves the input unread.
+    if let Some(name) = flags.operands.first().filter(|name| !name.ends_with(b"]")) {
+        check_name(shell, name)?;
+    }
     let mut line = Line::default();
     let status = read_in_time(shell, &file, &extent, timeout, &mut line).await?;
     shell.check_size(line.text.len())?;
@@ -243,7 +247,10 @@ impl<'a> Fields<'a> {
         if self.at == self.line.text.len() {
             return field;
         }
-        let end = (start..self.line.text.len()).rfind(|&at| !self.is_white(at)).map_or(start, |last| last + 1);
+        // Here even escaped blanks are trimmed.
+        let end = (start..self.line.text.len())
+            .rfind(|&at| !self.separators.is_white(self.line.text[at]))
+            .map_or(start, |last| last + 1);
         &self.line.text[start..end]
     }
 }

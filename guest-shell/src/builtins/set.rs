@@ -9,6 +9,7 @@ pub fn set(shell: &mut Interpreter, mut args: Args) -> Flow {
     if args.is_empty() {
         listing::print_assignments(shell);
     }
+    check_letters(shell, args)?;
     while let [first, rest @ ..] = args
         && let [sign @ (b'-' | b'+'), letters @ ..] = &first[..]
     {
@@ -29,6 +30,18 @@ pub fn set(shell: &mut Interpreter, mut args: Args) -> Flow {
         shell.context.positional = Positional::new(args.to_vec());
     }
     Ok(0)
+}
+
+/// One unknown letter keeps all the others from taking effect.
+fn check_letters(shell: &mut Interpreter, args: Args) -> Flow<()> {
+    for cluster in args.iter().take_while(|arg| matches!(&arg[..], [b'-' | b'+', _, ..]) && *arg != b"--") {
+        if let Some(&letter) =
+            cluster[1..].iter().find(|&&letter| letter != b'o' && Options::from_letter(letter).is_none())
+        {
+            return apply_letter(shell, letter, cluster[0] == b'-', &mut &[][..]);
+        }
+    }
+    Ok(())
 }
 
 /// Applies one letter of `set` or of the `bash` command. An `o` takes its name from `args`.

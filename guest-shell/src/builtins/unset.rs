@@ -53,6 +53,8 @@ fn unset_variable(shell: &mut Interpreter, name: &[u8], selector: Selector) -> F
         Selector::All { .. } => {
             if shell.writable(&name)?.contains(Attributes::INDEXED) {
                 shell.state.variables.entry(&name).value = Value::list([]);
+            } else if shell.state.variables.text(&name).is_some() {
+                return shell.fail(format_args!("{}: not an array variable", show(&name)));
             }
             Ok(())
         }

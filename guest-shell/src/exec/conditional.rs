@@ -27,7 +27,7 @@ impl Comparison {
             Self::After | Self::Greater | Self::Newer => ordering.is_gt(),
             Self::LessOrEqual => ordering.is_le(),
             Self::GreaterOrEqual => ordering.is_ge(),
-            Self::Same | Self::Equal | Self::Regex | Self::SameFile => ordering.is_eq(),
+            Self::Same { .. } | Self::Equal | Self::Regex | Self::SameFile => ordering.is_eq(),
         }
     }
 }
@@ -69,12 +69,12 @@ impl Interpreter {
     async fn test_words(&mut self, left: &[u8], comparison: Comparison, right: &Word, negated: bool) -> Flow {
         let options = glob::Options { extglob: true, ..self.match_options() };
         let mode = match comparison {
-            Comparison::Same | Comparison::Different if !self.option(Options::XTRACE) => {
+            Comparison::Same { .. } | Comparison::Different if !self.option(Options::XTRACE) => {
                 return Ok(u8::from(
-                    self.word_matches(right, options, left).await? != (comparison == Comparison::Same),
+                    self.word_matches(right, options, left).await? != (comparison != Comparison::Different),
                 ));
             }
-            Comparison::Same | Comparison::Different => Mode::Pattern,
+            Comparison::Same { .. } | Comparison::Different => Mode::Pattern,
             Comparison::Regex => Mode::Regex,
             _ => Mode::String,
         };
@@ -82,7 +82,9 @@ impl Interpreter {
         self.trace_condition(negated, &[left, comparison.spelling().as_bytes(), &right]);
         let holds = match mode {
             Mode::Regex => return self.test_regex(left, &right),
-            Mode::Pattern => self.compile_pattern(&right, options).matches(left) == (comparison == Comparison::Same),
+            Mode::Pattern => {
+                self.compile_pattern(&right, options).matches(left) == (comparison != Comparison::Different)
+            }
             _ if comparison.is_numeric() => {
                 match self.evaluate(left).and_then(|left| Ok(left.cmp(&self.evaluate(&right)?))) {
                     Err(Unwind::Abort) => false,

@@ -52,7 +52,8 @@ impl Interpreter {
             let parsed = parser.next_command();
             self.process.spend((parser.text_since(start).len() / 2) as u32);
             if self.option(Options::VERBOSE) {
-                self.write_error(parser.text_since(start));
+                let text = parser.text_since(start);
+                self.write_error([text, if text.is_empty() || text.ends_with(b"\n") { b"" } else { b"\n" }].concat());
             }
             parser.warnings.drain(..).for_each(|warning| self.complain(warning));
             let outcome = match parsed {

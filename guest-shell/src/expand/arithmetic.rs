@@ -197,7 +197,7 @@ impl Interpreter {
     #[inline]
     fn target_key(&mut self, target: &Target, setting: Setting) -> Flow<Option<Key>> {
         let Some(index) = &target.index else { return Ok(None) };
-        if index.text.is_empty() {
+        if index.text.is_empty() || matches!(*index.text, [b'@' | b'*']) && !self.is_associative(&target.name) {
             // No array has this key: reading it complains and gives 0, and writing it fails.
             return Ok(Some(Key::Name(Vec::new())));
         }

@@ -131,8 +131,8 @@ impl Interpreter {
                         && self.option(Options::BRACEEXPAND)
                         && braces::expand(&value.source).is_none_or(|texts| texts.len() > 1) =>
                 {
-                    let start =
-                        [&b"["[..], &self.string(key).await?[..], if *append { b"]+=" } else { b"]=" }].concat();
+                    let key = Some(self.string(key).await?);
+                    let start = Element { key, append: *append, value: Vec::new() }.into_word();
                     for field in self.fields(std::slice::from_ref(value)).await? {
                         self.check_size(elements.len().saturating_mul(start.len()))?;
                         elements.push([&start[..], &field].concat().into());

@@ -14,6 +14,14 @@ pub struct Element {
     pub value: Vec<u8>,
 }
 
+impl Element {
+    /// For where `[key]=` means nothing, and is only text.
+    pub fn into_word(self) -> Vec<u8> {
+        let Some(key) = self.key else { return self.value };
+        [&b"["[..], &key, if self.append { b"]+=" } else { b"]=" }, &self.value].concat()
+    }
+}
+
 impl From<Vec<u8>> for Element {
     fn from(value: Vec<u8>) -> Self {
         Self { key: None, append: false, value }
@@ -224,11 +232,11 @@ impl Interpreter {
         let alternating = elements.peek().is_some_and(|first| first.key.is_none());
         while let Some(element) = elements.next() {
             match element.key {
-                Some(key) => self.assign_element(name, Key::Name(key), &element.value, element.append)?,
-                None if alternating => {
-                    let value = elements.next().map(|next| next.value).unwrap_or_default();
-                    self.assign_element(name, Key::Name(element.value), &value, false)?;
+                _ if alternating => {
+                    let value = elements.next().map(Element::into_word).unwrap_or_default();
+                    self.assign_element(name, Key::Name(element.into_word()), &value, false)?;
                 }
+                Some(key) => self.assign_element(name, Key::Name(key), &element.value, element.append)?,
                 None => self.complain(format_args!(
                     "{}: {}: must use subscript when assigning associative array",
                     show(name),
@@ -248,6 +256,8 @@ impl Interpreter {
         self.note_change(name);
         if name == b"POSIXLY_CORRECT" {
             self.context.options -= Options::POSIX;
+        } else if name == b"GLOBIGNORE" {
+            self.state.shopts -= super::Shopts::DOTGLOB;
         }
         let variables = &mut self.state.variables;
         let Some(variable) = variables.get(name) else { return Ok(()) };

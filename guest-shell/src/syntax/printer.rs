@@ -120,7 +120,11 @@ impl Printer {
         self.text(pipeline.timed.map_or("", |format| if format == TimeFormat::Posix { "time -p " } else { "time " }));
         self.text(if pipeline.negated { "! " } else { "" });
         for (index, command) in pipeline.commands.iter().enumerate() {
-            self.text(if index > 0 { " | " } else { "" }).command(command);
+            if index > 0 {
+                let interrupted = self.text(" |").flush_documents();
+                self.text(if interrupted { "  " } else { " " });
+            }
+            self.command(command);
         }
     }
 

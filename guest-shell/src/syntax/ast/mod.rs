@@ -180,7 +180,10 @@ pub enum Condition {
 /// A binary operator of `[[` and `test`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
-    Same,
+    /// `==`, or else `=`
+    Same {
+        doubled: bool,
+    },
     Different,
     Regex,
     Before,
@@ -198,8 +201,8 @@ pub enum Comparison {
 
 impl Comparison {
     const SPELLINGS: [(&'static str, Self); 15] = [
-        ("==", Self::Same),
-        ("=", Self::Same),
+        ("==", Self::Same { doubled: true }),
+        ("=", Self::Same { doubled: false }),
         ("!=", Self::Different),
         ("=~", Self::Regex),
         ("<", Self::Before),

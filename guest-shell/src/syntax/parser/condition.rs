@@ -58,7 +58,7 @@ impl Parser<'_> {
         self.at += length;
         let until = match comparison {
             Comparison::Regex => Until::EndOfRegex,
-            Comparison::Same | Comparison::Different => Until::EndOfPattern,
+            Comparison::Same { .. } | Comparison::Different => Until::EndOfPattern,
             _ => Until::EndOfWord,
         };
         Ok(Condition::Binary(left, comparison, self.condition_word(until)?))
