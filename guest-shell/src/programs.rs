@@ -81,8 +81,11 @@ async fn run_shell(process: Process) -> u8 {
 
 /// Without a script, commands come from standard input.
 async fn run_script(shell: &mut Interpreter, script: Option<Vec<u8>>) -> Flow {
-    if let Some(path) = shell.state.variables.text(b"BASH_ENV").filter(|path| shell.process.stat(path).is_ok()) {
-        shell.run_named_builtin(&[b".".to_vec(), path.to_vec()]).await?;
+    if let Some(written) = shell.state.variables.text(b"BASH_ENV").map(<[u8]>::to_vec)
+        && let Ok(path) = shell.expand_text(&written, true)
+        && shell.process.stat(&path).is_ok()
+    {
+        shell.run_named_builtin(&[b".".to_vec(), path]).await?;
     }
     match script {
         Some(script) => shell.run_text(&clean_script(&script), 1, Origin::Script).await,

@@ -51,10 +51,15 @@ pub fn continue_loop(shell: &mut Interpreter, args: Args) -> Flow {
     leave_loops(shell, args, Unwind::Continue)
 }
 
-pub fn exit(shell: &mut Interpreter, args: Args) -> Flow {
+pub async fn exit(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let before_trap =
         shell.context.traps.running.iter().find(|(trap, _)| *trap == Trap::Exit).map(|(_, status)| *status);
-    Err(Unwind::Exit(number(shell, args, before_trap.unwrap_or(shell.context.status).into())?.unwrap_or(2) as u8))
+    let status = number(shell, args, before_trap.unwrap_or(shell.context.status).into())?.unwrap_or(2) as u8;
+    if shell.state.variables.function_depth() > 0 {
+        shell.exit_in_place(status).await
+    } else {
+        Err(Unwind::Exit(status))
+    }
 }
 
 pub fn return_from(shell: &mut Interpreter, args: Args) -> Flow {

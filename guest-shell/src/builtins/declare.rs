@@ -255,6 +255,15 @@ fn declare_visible(shell: &mut Interpreter, request: &Request, operand: Operand)
         && request.add.intersects(Attributes::EXPORTED | Attributes::READONLY)
     {
         variables.make_lasting(operand.name);
+    } else if request.add.intersects(Attributes::EXPORTED | Attributes::READONLY)
+        && variables
+            .get(operand.name)
+            .is_some_and(|found| found.temporary && found.scope + 1 == variables.function_depth())
+    {
+        // So it does when the assignment stood before the call of this function.
+        if let Some(temporary) = variables.remove(operand.name) {
+            variables.define(operand.name, temporary.value.clone(), temporary.attributes);
+        }
     }
     declare_variable(shell, request, operand)
 }
@@ -337,6 +346,9 @@ fn declare_variable(shell: &mut Interpreter, request: &Request, operand: Operand
             }
             shell.assign(operand.name, text, operand.append)?;
         }
+    }
+    if request.add.contains(Attributes::ARRAY) {
+        return shell.fail(format_args!("{}: cannot convert associative to indexed array", show(&name)));
     }
     if add.contains(Attributes::READONLY) {
         shell.state.variables.add_attributes(&name, Attributes::READONLY);

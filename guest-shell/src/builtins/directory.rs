@@ -74,8 +74,10 @@ impl Interpreter {
             }
             redirected = true;
         }
-        let previous = self.state.variables.text(b"PWD").unwrap_or_default().to_vec();
-        self.set(b"OLDPWD", &previous)?;
+        match self.state.variables.text(b"PWD").map(<[u8]>::to_vec) {
+            Some(previous) => self.set(b"OLDPWD", &previous)?,
+            None => self.unset(b"OLDPWD")?,
+        }
         self.set(b"PWD", &self.state.directory.clone())?;
         Ok(redirected)
     }
@@ -127,6 +129,9 @@ pub fn cd(shell: &mut Interpreter, args: Args) -> Flow {
 pub fn pwd(shell: &mut Interpreter, args: Args) -> Flow {
     let flags = Flags::parse(shell, args, "LP")?;
     let physical = shell.wants_physical(&flags) || shell.standalone && !flags.has(b'L');
+    if physical && let Err(errno) = shell.process.stat(&shell.process.cwd()) {
+        return shell.fail(format_args!("error retrieving current directory: {errno}"));
+    }
     shell.print_line(&[&if physical { shell.process.cwd() } else { shell.state.directory.clone() }]);
     Ok(0)
 }
@@ -143,7 +148,13 @@ pub fn pushd(shell: &mut Interpreter, args: Args) -> Flow {
     match operands[..] {
         [] if directories.len() < 2 => return shell.fail("no other directory"),
         [] => directories.swap(0, 1),
-        [b"-"] => directories.insert(0, shell.directory_in("OLDPWD")?),
+        [b"-"] => {
+            let previous = shell.directory_in("OLDPWD")?;
+            if !stay {
+                shell.print_line(&[&previous]);
+            }
+            directories.insert(0, previous);
+        }
         [position @ [b'+' | b'-', ..]] if args[0] != b"--" => {
             directories.rotate_left(shell.checked_position(position)?)
         }

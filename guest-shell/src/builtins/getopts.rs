@@ -2,7 +2,7 @@
 
 use super::Args;
 use super::read::check_name;
-use crate::interpreter::{Flow, Interpreter, decimal, parse_integer, show};
+use crate::interpreter::{Flow, Interpreter, Unwind, decimal, parse_integer, show};
 
 /// What one call found.
 enum Found {
@@ -45,7 +45,7 @@ pub fn getopts(shell: &mut Interpreter, args: Args) -> Flow {
         None => shell.unset(b"OPTARG")?,
     }
     check_name(shell, name)?;
-    shell.set(name, &[result])?;
+    shell.set(name, &[result]).map_err(|unwind| if unwind == Unwind::Abort { Unwind::Usage } else { unwind })?;
     Ok(status)
 }
 

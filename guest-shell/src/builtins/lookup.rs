@@ -147,6 +147,12 @@ pub async fn builtin(shell: &mut Interpreter, args: Args<'_>) -> Flow {
 
 pub fn hash(shell: &mut Interpreter, args: Args) -> Flow {
     let flags = Flags::parse(shell, args, "dlp:rt")?;
+    if !shell.option(Options::HASHALL) {
+        return shell.fail("hashing disabled");
+    }
+    if let Some(letter) = [b'd', b't'].into_iter().find(|&letter| flags.has(letter) && flags.operands.is_empty()) {
+        return shell.fail(format_args!("-{}: option requires an argument", char::from(letter)));
+    }
     let hashed = shell.context.hashed.clone();
     if flags.has(b'r') {
         shell.context.hashed = Rc::default();

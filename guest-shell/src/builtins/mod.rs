@@ -81,7 +81,7 @@ builtins! {
     "enable" now lookup::enable, "[-a] [-np] [name ...]", "Turn builtins on or off";
     "eval" later control::eval, "[arg ...]", "Run the arguments as shell code";
     "exec" later control::exec, "[-cl] [-a name] [command [argument ...]] [redirection ...]", "Replace the shell, or keep redirections";
-    "exit" now control::exit, "[n]", "End the shell";
+    "exit" later control::exit, "[n]", "End the shell";
     "export" now declare::export, "[-fn] [name[=value] ...] or export -p", "Pass variables to programs";
     "false" now |_, _| Ok(1), "", "Fail";
     "fg" now jobs::no_job_control, "[job_spec]", "Fail, as there is no job control";

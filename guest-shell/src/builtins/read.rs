@@ -40,7 +40,10 @@ pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
         raw: flags.has(b'r'),
         bytewise: characters.is_some() && shell.state.variables.has_byte_locale(),
     };
-    let timeout = flags.value(b't').map(|text| duration(shell, text)).transpose()?;
+    let timeout = match flags.value(b't') {
+        Some(text) => Some(duration(shell, text)?),
+        None => shell.state.variables.text(b"TMOUT").and_then(seconds).filter(|timeout| !timeout.is_zero()),
+    };
     if timeout == Some(Duration::ZERO) {
         // A writer that has been started but has not run yet would have written by now on a real system.
         shell.process.yield_now().await;
@@ -100,10 +103,12 @@ pub(super) fn input_file(shell: &mut Interpreter, flags: &Flags) -> Flow<File> {
     file.or_else(|errno| shell.fail(format_args!("{descriptor}: invalid file descriptor: {errno}")))
 }
 
+fn seconds(text: &[u8]) -> Option<Duration> {
+    Duration::try_from_secs_f64(if text.is_empty() { 0.0 } else { show(text).parse().ok()? }).ok()
+}
+
 fn duration(shell: &mut Interpreter, text: &[u8]) -> Flow<Duration> {
-    let seconds = if text.is_empty() { Some(0.0) } else { show(text).parse().ok() };
-    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.map_or_else(|| shell.fail(format_args!("{}: invalid timeout specification", show(text))), Ok)
+    seconds(text).map_or_else(|| shell.fail(format_args!("{}: invalid timeout specification", show(text))), Ok)
 }
 
 /// Fills `line`, running traps as their signals arrive, and gives the status.
@@ -140,7 +145,9 @@ async fn read_in_time(
 impl Line {
     /// Returns false if the file ended first.
     async fn fill(&mut self, file: &File, extent: &Extent) -> Result<bool, Errno> {
-        if let (Some(delimiter), None) = (extent.delimiter, extent.characters) {
+        if let (Some(delimiter), None) = (extent.delimiter, extent.characters)
+            && delimiter != b'\\'
+        {
             while file.read_until(delimiter, &mut self.text, CHUNK).await? > 0
                 && self.text.len() <= MAX_TEXT
                 && self.text.last() != Some(&delimiter)

@@ -30,13 +30,10 @@ pub fn unset(shell: &mut Interpreter, args: Args) -> Flow {
 fn reference<'a>(shell: &mut Interpreter, operand: &'a [u8]) -> Flow<Option<(std::borrow::Cow<'a, [u8]>, Selector)>> {
     Ok(match tokens::name(operand) {
         Ok(([], name)) => Some((name.into(), Selector::Whole)),
-        Ok((rest, name)) => match (shell.parse_reference(operand)?, rest) {
-            (Some((ParameterName::Variable(_), selector)), _) => Some((name.into(), selector)),
+        Ok((_, name)) => match shell.parse_reference(operand)? {
+            Some((ParameterName::Variable(_), selector)) => Some((name.into(), selector)),
             // `unset "map[$key]"`, where the key holds a quote or a bracket.
-            (_, [b'[', key @ .., b']']) if shell.is_associative(name) => {
-                Some((name.into(), Selector::One(Key::Name(key.to_vec()))))
-            }
-            _ => None,
+            _ => shell.literal_element(operand).map(|(name, key)| (name.into(), Selector::One(key))),
         },
         Err(_) => None,
     })

@@ -94,6 +94,9 @@ impl Interpreter {
         for (index, command) in commands.iter().enumerate() {
             let mut child = self.fork()?;
             child.context.traps.announced = matches!(command.kind, CommandKind::Simple(_));
+            if !matches!(command.kind, CommandKind::Simple(_)) {
+                child.context.loop_depth = 0;
+            }
             input.take().map(|input| child.connect(0, input)).transpose()?;
             if open_end || index + 1 < commands.len() {
                 let (reader, writer) = self.process.pipe();

@@ -39,6 +39,17 @@ impl Interpreter {
             Condition::Unary(letter, word) => {
                 let operand = self.string(word).await?;
                 self.trace_condition(negated, &[&[b'-', *letter], &operand]);
+                // A key that has been expanded here is not expanded again.
+                if *letter == b'v'
+                    && word.parts.len() > 1
+                    && word.source.contains(&b'[')
+                    && let Some((name, key)) = self.literal_element(&operand)
+                {
+                    let found = self.lookup(name)?.is_some_and(|array| array.value.element(&key).is_some());
+                    if found || operand.iter().any(|byte| b"$`".contains(byte)) {
+                        return Ok(u8::from(!found));
+                    }
+                }
                 Ok(u8::from(!self.test_unary(*letter, &operand)?))
             }
             Condition::Binary(left, comparison, right) => {

@@ -6,7 +6,7 @@ use guest_kernel::{Env, Errno, Process, Task};
 
 use super::advice_for;
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
-use crate::state::{Attributes, Options};
+use crate::state::{Attributes, Options, Shopts};
 
 impl Interpreter {
     pub fn search_path(&self) -> &[u8] {
@@ -15,8 +15,13 @@ impl Interpreter {
 
     /// Looks `name` up in `$PATH`, and remembers it for `hash`.
     pub fn locate(&mut self, name: &[u8], runs: u32) -> Result<Vec<u8>, Errno> {
-        let remembered =
-            self.context.hashed.get(name).map(|(path, _)| path).filter(|path| self.process.stat(path).is_ok());
+        let checks = self.shopt(Shopts::CHECKHASH) || self.option(Options::POSIX);
+        let remembered = self
+            .context
+            .hashed
+            .get(name)
+            .map(|(path, _)| path)
+            .filter(|path| !checks || self.process.stat(path).is_ok());
         let path = remembered.cloned().map_or_else(|| self.process.find_program(name, self.search_path()), Ok)?;
         if self.option(Options::HASHALL) && !name.contains(&b'/') {
             let entry = Rc::make_mut(&mut self.context.hashed).entry(name.to_vec()).or_default();

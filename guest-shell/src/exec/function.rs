@@ -31,6 +31,10 @@ impl Interpreter {
             }
             if outcome.is_ok() {
                 self.context.line = function.body.line;
+            } else if let Err(Unwind::Exit(status)) = outcome
+                && self.context.subshell_depth > 0
+            {
+                outcome = self.exit_in_place(status).await;
             }
             let outcome = self.returned(outcome).await;
 

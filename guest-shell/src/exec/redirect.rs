@@ -105,11 +105,12 @@ impl Interpreter {
             return Ok(());
         }
         let file = self.process.file(source).or_else(|errno| self.fail(format_args!("{source}: {errno}")))?;
-        if moves {
+        self.install(written, default, Some(file), saved)?;
+        if moves && !(*written == ast::Descriptor::Default && source == default) {
             // bash does not open it again after the command.
             self.process.close(source);
         }
-        self.install(written, default, Some(file), saved)
+        Ok(())
     }
 
     fn open_onto(

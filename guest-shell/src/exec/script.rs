@@ -74,6 +74,7 @@ impl Interpreter {
                 {
                     return Err(Unwind::Exit(1));
                 }
+                Err(Unwind::Discard) if self.context.input_letter == Some(b'c') => return Err(Unwind::Exit(1)),
                 Err(Unwind::Abort | Unwind::Discard) => 1,
                 outcome => outcome?,
             };

@@ -169,6 +169,17 @@ impl Interpreter {
         }
     }
 
+    /// Ends the shell from inside a function, whose locals, arguments and redirections the `EXIT` trap still sees.
+    pub fn exit_in_place(&mut self, mut status: u8) -> Boxed<'_> {
+        Box::pin(async move {
+            if self.context.traps.running.iter().all(|(trap, _)| *trap != Trap::Exit) {
+                status = self.finish(Ok(status)).await;
+                self.context.traps.set(Trap::Exit, None);
+            }
+            Err(Unwind::Exit(status))
+        })
+    }
+
     /// Runs the `EXIT` trap, and gives the shell's status.
     pub async fn finish(&mut self, outcome: Flow) -> u8 {
         let status = match outcome {

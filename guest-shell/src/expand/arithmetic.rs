@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Buffer, Mode};
 use crate::interpreter::{Flow, Interpreter, decimal, show};
 use crate::limits::MAX_EXPRESSION_DEPTH;
-use crate::state::{Key, Options};
+use crate::state::{Key, Options, Shopts};
 use crate::syntax::arithmetic::{self, Expression, Operator, SLOT, Target};
 use crate::syntax::ast::{Arithmetic, Part, PartKind};
 
@@ -206,7 +206,9 @@ impl Interpreter {
             return Ok(Some(Key::Index(self.value(expression, setting)?)));
         }
         let mut text = with_slots_filled(&index.text, setting.slots.get(index.first_slot..).unwrap_or_default());
-        if text.iter().any(|byte| b"$`\\'\"".contains(byte)) {
+        if text.iter().any(|byte| b"$`\\'\"".contains(byte))
+            && !(associative && self.builtin == Some("let") && self.shopt(Shopts::ASSOC_EXPAND_ONCE))
+        {
             text = self.expand_text(&text, false)?.into();
         }
         Ok(Some(if associative { Key::Name(text.into_owned()) } else { Key::Index(self.evaluate(&text)?) }))

@@ -117,9 +117,11 @@ impl Interpreter {
         if let Value::Scalar(text) = &value.value {
             return Ok(Some(self.substring(text, offset, length)?).into());
         }
-        let start = if offset < 0 { offset + value.value.end() } else { offset };
+        // bash counts the items of an associative array from 1.
+        let end = value.value.end().saturating_add(value.has(Attributes::ASSOCIATIVE).into());
+        let start = if offset < 0 { offset + end } else { offset };
         let items = match &value.value {
-            _ if start < 0 || start >= value.value.end() + i64::from(value.has(Attributes::ASSOCIATIVE)) => Vec::new(),
+            _ if start < 0 || start >= end => Vec::new(),
             Value::Indexed(items) => {
                 items.range(start..).map(|(_, item)| item.clone()).take(self.item_count(length)?).collect()
             }

@@ -172,7 +172,7 @@ impl Interpreter {
             (ParameterName::Variable(name), Selector::Whole) => self.text_of(name)?.map_or(Found::Unset, Found::One),
             (ParameterName::Variable(name), Selector::One(key)) => self.element_of(name, key.clone())?.into(),
             (ParameterName::Variable(name), &Selector::All { joined }) => Found::Many {
-                items: self.lookup(name)?.map(|variable| variable.value.items()).unwrap_or_default(),
+                items: self.lookup_array(name)?.map(|variable| variable.value.items()).unwrap_or_default(),
                 joined,
             },
             (ParameterName::Positional(0), _) => Some(context.script_name.to_vec()).into(),

@@ -6,9 +6,11 @@ use guest_text::escape::{Dialect, unescape_one};
 use super::Buffer;
 use crate::interpreter::{Flow, Interpreter, decimal};
 
+use crate::state::Shopts;
+
 impl Interpreter {
     pub fn expand_prompt(&mut self, mut prompt: &[u8]) -> Flow<Vec<u8>> {
-        let mut out = Buffer::default();
+        let (mut out, expands) = (Buffer::default(), self.shopt(Shopts::PROMPTVARS));
         while let [byte, rest @ ..] = prompt {
             prompt = match (byte, rest) {
                 (b'\\', [b'D', b'{', rest @ ..]) => {
@@ -20,7 +22,7 @@ impl Interpreter {
                     &rest[unescape_one(rest, Dialect::AnsiC, &mut out.text).unwrap_or(0)..]
                 }
                 (b'\\', [letter, after @ ..]) if let Some(text) = self.prompt_escape(*letter) => {
-                    out.push_escaping(&text, b"$`\\");
+                    out.push_escaping(&text, if expands { b"$`\\" } else { b"" });
                     after
                 }
                 _ => {
@@ -29,7 +31,7 @@ impl Interpreter {
                 }
             };
         }
-        self.expand_text(&out.text, true)
+        if expands { self.expand_text(&out.text, true) } else { Ok(out.text) }
     }
 
     fn prompt_escape(&self, letter: u8) -> Option<Vec<u8>> {

@@ -6,7 +6,7 @@ use super::parameter::Next;
 use super::{Buffer, Mode, braces};
 use crate::interpreter::{Boxed, Flow, Interpreter, parse_integer, show};
 use crate::limits::MAX_WORDS;
-use crate::state::{Element, Options, Selector, Text};
+use crate::state::{Element, Excerpt, Options, Selector, Text};
 use crate::syntax::Parser;
 use crate::syntax::ast::{ArrayElement, List, Operation, Parameter, Part, PartKind, Word};
 
@@ -139,7 +139,9 @@ impl Interpreter {
                     }
                 }
                 Some(key) => {
-                    let key = Some(self.string(key).await?);
+                    let has_tilde = associative && key.source.starts_with(b"~");
+                    let key =
+                        Some(if has_tilde { self.expand_text(&key.source, false)? } else { self.string(key).await? });
                     elements.push(Element { key, append: *append, value: self.string(value).await? });
                 }
                 None if associative => elements.push(self.string(value).await?.into()),
@@ -230,7 +232,9 @@ impl Interpreter {
             PartKind::Literal(text) if operand => self.push_value(text, false, out)?,
             PartKind::Literal(text) => out.push_unquoted(text),
             PartKind::Variable(name) => match self.text_of(name)? {
-                Some(Text::Of(variable)) if variable.stands_for_list => self.push_referred_list(name, quoted, out)?,
+                Some(Text::Of(variable)) if variable.excerpt == Some(Excerpt::List) => {
+                    self.push_referred_list(name, quoted, out)?
+                }
                 Some(text) => self.push_value(&text, quoted, out)?,
                 None if self.option(Options::NOUNSET) => return self.unbound(name),
                 None => self.push_value(b"", quoted, out)?,

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{Associative, Attributes, Key, Options, Shopts, Value};
 use crate::interpreter::{Flow, Interpreter, decimal, parse_integer};
+use crate::syntax::ast::CommandKind;
 use crate::syntax::printer;
 
 const NANOSECONDS: i128 = 1_000_000_000;
@@ -70,7 +71,11 @@ impl Interpreter {
         Value::Scalar(match dynamic {
             Dynamic::LastArgument => context.last_argument.clone(),
             Dynamic::ScriptName => context.script_name.to_vec(),
-            Dynamic::Command => context.command.as_deref().map(printer::heading).unwrap_or_default(),
+            Dynamic::Command => context.command.as_deref().map_or_else(Vec::new, |command| {
+                let mut text = printer::heading(command);
+                text.extend(matches!(command.kind, CommandKind::Case { .. }).then_some(b' '));
+                text
+            }),
             Dynamic::Subshell => decimal(context.subshell_depth),
             Dynamic::Pid => decimal(self.process.pid()),
             Dynamic::ParentPid => decimal(context.parent_pid),

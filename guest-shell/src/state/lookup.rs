@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use super::{Attributes, Key, Value, Variable};
+use super::{Attributes, Excerpt, Key, Shopts, Value, Variable};
 use crate::interpreter::{Flow, Interpreter, Unwind, show};
-use crate::syntax::Parser;
 use crate::syntax::ast::{Arithmetic, ParameterName, Subscript};
+use crate::syntax::{Parser, tokens};
 
 /// bash follows no longer chain of references.
 pub const MAX_REFERENCES: usize = 8;
@@ -50,13 +50,19 @@ impl Interpreter {
         }
     }
 
+    /// For use with a subscript, which finds nothing in a reference that already has one.
+    #[inline]
+    pub fn lookup_array(&mut self, name: &[u8]) -> Flow<Option<Rc<Variable>>> {
+        Ok(self.lookup(name)?.filter(|variable| variable.excerpt.is_none()))
+    }
+
     fn lookup_slowly(&mut self, name: &[u8]) -> Flow<Option<Rc<Variable>>> {
         let (name, selector) = match self.follow(name) {
             Err(Unwind::Abort) => return Ok(None),
             followed => followed?,
         };
         let Some(variable) = self.current(&name) else { return Ok(None) };
-        let stands_for_list = matches!(selector, Selector::All { .. });
+        let excerpt = Some(if matches!(selector, Selector::All { .. }) { Excerpt::List } else { Excerpt::Element });
         let text = match selector {
             Selector::Whole => return Ok(Some(variable)),
             Selector::All { .. } => Some(variable.value.items().join(&b' ')),
@@ -64,7 +70,7 @@ impl Interpreter {
                 variable.value.absolute(key).and_then(|key| variable.value.element(&key)).map(<[u8]>::to_vec)
             }
         };
-        Ok(text.map(|text| Rc::new(Variable { value: Value::Scalar(text), stands_for_list, ..Variable::default() })))
+        Ok(text.map(|text| Rc::new(Variable { value: Value::Scalar(text), excerpt, ..Variable::default() })))
     }
 
     /// The variable itself, even if it is a reference, with any dynamic value worked out.
@@ -81,7 +87,7 @@ impl Interpreter {
     }
 
     pub fn element_of(&mut self, name: &[u8], key: Key) -> Flow<Option<Vec<u8>>> {
-        let variable = self.lookup(name)?.unwrap_or_default();
+        let variable = self.lookup_array(name)?.unwrap_or_default();
         match variable.value.absolute(key).filter(|key| !matches!(key, Key::Name(name) if name.is_empty())) {
             Some(key) => Ok(variable.value.element(&key).map(<[u8]>::to_vec)),
             None => {
@@ -114,9 +120,21 @@ impl Interpreter {
 
     /// Reads `name` or `name[subscript]` from a string, and evaluates the subscript.
     pub fn parse_reference(&mut self, text: &[u8]) -> Flow<Option<(ParameterName, Selector)>> {
+        if self.shopt(Shopts::ASSOC_EXPAND_ONCE)
+            && self.builtin.is_some()
+            && let Some((name, key)) = self.literal_element(text)
+        {
+            return Ok(Some((ParameterName::Variable(name.into()), Selector::One(key))));
+        }
         let Some((name, subscript)) = Parser::new(text, self.context.line).whole_reference() else { return Ok(None) };
         let selector = self.selector(&name, subscript.as_ref())?;
         Ok(Some((name, selector)))
+    }
+
+    /// Reads `name[key]` for an associative array, taking the key as it stands.
+    pub fn literal_element<'a>(&self, text: &'a [u8]) -> Option<(&'a [u8], Key)> {
+        let Ok(([b'[', key @ .., b']'], name)) = tokens::name(text) else { return None };
+        self.is_associative(name).then(|| (name, Key::Name(key.to_vec())))
     }
 
     pub fn selector(&mut self, name: &ParameterName, subscript: Option<&Subscript>) -> Flow<Selector> {
@@ -131,7 +149,12 @@ impl Interpreter {
 
     pub fn key(&mut self, name: &[u8], subscript: &Arithmetic) -> Flow<Key> {
         if self.is_associative(name) {
-            self.string_now(&subscript.word).map(Key::Name)
+            // The parser leaves a tilde alone, since in an index it is an operator.
+            match &*subscript.word.source {
+                source @ [b'~', ..] if !subscript.word.runs_commands => self.expand_text(source, false),
+                _ => self.string_now(&subscript.word),
+            }
+            .map(Key::Name)
         } else if subscript.word.source.starts_with(b"'") {
             // Arithmetic knows no single quotes.
             self.evaluate(&subscript.word.source).map(Key::Index)

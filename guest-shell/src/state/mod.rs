@@ -20,5 +20,5 @@ pub use jobs::{Job, describe_signal};
 pub use lookup::{MAX_REFERENCES, Selector, Text};
 pub use options::{Options, Shopts};
 pub use traps::{Trap, Traps};
-pub use value::{Attributes, Key, Value, Variable};
+pub use value::{Attributes, Excerpt, Key, Value, Variable};
 pub use variables::Variables;

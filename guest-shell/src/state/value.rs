@@ -76,10 +76,17 @@ pub struct Variable {
     pub scope: u32,
     /// It was assigned before a command's name, for that command alone.
     pub temporary: bool,
-    /// It is no real variable, but what a reference to `array[@]` gives as one string.
-    pub stands_for_list: bool,
+    /// Set if it is no real variable, but what a reference to part of an array gives.
+    pub excerpt: Option<Excerpt>,
     /// The variable of the same name that it hides.
     pub(super) hidden: Option<Rc<Variable>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excerpt {
+    Element,
+    /// `array[@]` or `array[*]`, as one string.
+    List,
 }
 
 impl Variable {

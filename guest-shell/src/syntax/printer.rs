@@ -43,6 +43,8 @@ struct Printer {
     indentation: usize,
     /// Here-documents whose bodies belong after the current line.
     documents: Vec<Rc<HereDocument>>,
+    /// A body was printed inside the last pipeline, after which bash writes no semicolon.
+    interrupted: bool,
 }
 
 impl Printer {
@@ -98,8 +100,10 @@ impl Printer {
 
     fn list(&mut self, list: &List) -> &mut Self {
         for (index, item) in list.0.iter().enumerate() {
+            self.interrupted = false;
             self.and_or(item);
             match (item.background, index + 1 < list.0.len()) {
+                (false, true) if self.interrupted => self.new_line(),
                 (true, true) => self.text(" & "),
                 (true, false) => self.text(" &"),
                 (false, true) => self.semicolon().new_line(),
@@ -122,6 +126,7 @@ impl Printer {
         for (index, command) in pipeline.commands.iter().enumerate() {
             if index > 0 {
                 let interrupted = self.text(" |").flush_documents();
+                self.interrupted |= interrupted;
                 self.text(if interrupted { "  " } else { " " });
             }
             self.command(command);
@@ -266,6 +271,7 @@ impl Printer {
             _ => self,
         };
         match &redirection.action {
+            RedirectAction::Word(_, word) if copies && *word.source == *b"-" => _ = self.text(">&-"),
             RedirectAction::Word(operator, word) => {
                 self.text(operator.spelling()).text(if copies { "" } else { " " }).text(&word.source);
             }
