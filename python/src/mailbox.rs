@@ -200,10 +200,9 @@ pub fn ask(subject: Subject, is_blocking: bool) -> impl Future<Output = Answer> 
 
 impl Call {
     fn settle(&self, answer: Answer) {
+        *lock(&self.subject) = None;
         *lock(&self.answer) = Some(answer);
         Waker::from(self.mailbox.clone()).wake();
-        // Last, so that the run need not wait for it.
-        *lock(&self.subject) = None;
     }
 }
 
