@@ -40,6 +40,8 @@ pub fn archives(input: &[u8]) {
     match input {
         [b'P', b'K', ..] => run_confined("unzip -l /tmp/in; unzip -t /tmp/in; unzip -o /tmp/in", input, b"a\n"),
         [0x1f, ..] => run_confined("gzip -l < /tmp/in; zcat < /tmp/in; tar -xzf /tmp/in", input, b"a\n"),
+        [b'B', b'Z', ..] => run_confined("bzcat < /tmp/in; tar -xf /tmp/in", input, b"a\n"),
+        [0xfd, ..] => run_confined("xzcat < /tmp/in; tar -xf /tmp/in", input, b"a\n"),
         _ => run_confined("tar -tvf /tmp/in; tar -xf /tmp/in", &with_tar_checksums(input), b"a\n"),
     }
 }

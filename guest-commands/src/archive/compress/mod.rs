@@ -1,6 +1,5 @@
 //! `bzip2`, `xz`, and the commands that undo them.
 mod bzip2;
-mod lzma;
 mod xz;
 
 use guest_toolkit::prelude::*;
@@ -148,8 +147,8 @@ impl Compress {
     async fn pump(&self, cx: &Context, format: Format, input: &mut Reader, output: Option<&Writer>) -> Result {
         let is_recognised = Format::of(peek(input, xz::MAGIC.len()).await?) == Some(format);
         let unpacked = match (format, self.decompress) {
-            (Format::Bzip2, false) => return bzip2::pack(cx, input, output, self.level.max(1) as u8).await,
-            (Format::Xz, false) => return xz::pack(cx, input, output, self.level as u8).await,
+            (Format::Bzip2, false) => return bzip2::pack(cx, input, output, self.level.max(1)).await,
+            (Format::Xz, false) => return xz::pack(cx, input, output, self.level).await,
             (Format::Bzip2, _) if is_recognised => bzip2::unpack(cx, input, output).await,
             (Format::Xz, _) if is_recognised => xz::unpack(cx, input, output).await,
             _ if self.force && self.stdout => {
