@@ -22,7 +22,10 @@ pub async fn pack(cx: &Context, input: &mut Reader, output: Option<&Writer>, lev
     while let data @ [_, ..] = input.next_bytes(PIECE).await? {
         packer.write_all(data).context("xz")?;
         cx.tick(cost(data.len() * SLOWNESS)).await;
-        emit(output, &std::mem::take(packer.inner_mut())).await?;
+        // Like xz, so that a reader that leaves after the header does not break the pipe of a small file.
+        if packer.inner().len() >= CHUNK {
+            emit(output, &std::mem::take(packer.inner_mut())).await?;
+        }
     }
     emit(output, &packer.finish().context("xz")?).await
 }
@@ -31,13 +34,16 @@ pub async fn unpack(cx: &Context, input: &mut Reader, output: Option<&Writer>) -
     let kibibytes = u32::try_from(cx.quotas().memory / 2 / 1024).unwrap_or(u32::MAX);
     let (mut state, mut plain) = (XzStream::new_mem_limit(true, kibibytes), vec![0; CHUNK]);
     loop {
-        let data = peek(input, 1).await?;
+        let (data, before) = (peek(input, 1).await?, state.total_out());
         let step = match state.process(data, &mut plain, if data.is_empty() { Action::Finish } else { Action::Run }) {
             Ok(step) => step,
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                 fail!("Its dictionary needs more than half of the sandbox's memory limit")
             }
-            Err(_) => return Err(corrupt()),
+            Err(_) => {
+                emit(output, plain.get(..(state.total_out() - before) as usize).unwrap_or_default()).await?;
+                return Err(corrupt());
+            }
         };
         if data.is_empty() && step.bytes_produced == 0 && step.status != Status::StreamEnd {
             return Err(corrupt());
