@@ -83,6 +83,9 @@ impl EventLoop<'_> {
         for finished in self.wait().await {
             self.task(|ctx| finished.deliver(ctx, self.instance));
         }
+        for callback in queues.file_events.take() {
+            self.run_callback(callback);
+        }
         while let Some(signal) = self.process.take_signal() {
             self.task(|ctx| self.instance.call(ctx, "internal/exit", "signalled", (signal.name(),)));
         }
@@ -96,7 +99,7 @@ impl EventLoop<'_> {
         let queues = &self.instance.queues;
         let deadline = queues.timers.borrow().next_deadline();
         let mut alarm = pin!(deadline.map(|deadline| self.process.sleep_until(deadline)));
-        let must_go_on = self.instance.has_ended() || !queues.is_active() || !queues.immediates.borrow().is_empty();
+        let must_go_on = self.instance.has_ended() || !queues.is_active() || queues.has_callbacks_due();
         poll_fn(|context| {
             let finished = queues.operations.borrow_mut().poll(context, self.process.quotas().pending_calls as usize);
             let is_due = alarm.as_mut().as_pin_mut().is_some_and(|alarm| alarm.poll(context).is_ready());

@@ -18,6 +18,8 @@ pub struct Queues {
     pub main: RefCell<Option<Kept>>,
     pub ticks: RefCell<VecDeque<Callback>>,
     pub immediates: RefCell<Vec<Callback>>,
+    /// Callbacks for the next phase of input and output.
+    pub file_events: RefCell<Vec<Callback>>,
     pub timers: RefCell<Timers>,
     pub operations: RefCell<Operations>,
     /// Rejected promises with no handler yet, and their reasons, oldest first.
@@ -30,7 +32,11 @@ pub struct Queues {
 impl Queues {
     /// Whether anything keeps the process alive.
     pub fn is_active(&self) -> bool {
-        !self.immediates.borrow().is_empty() || self.timers.borrow().is_active() || self.operations.borrow().is_active()
+        self.has_callbacks_due() || self.timers.borrow().is_active() || self.operations.borrow().is_active()
+    }
+
+    pub fn has_callbacks_due(&self) -> bool {
+        !self.immediates.borrow().is_empty() || !self.file_events.borrow().is_empty()
     }
 
     pub fn track_rejection<'js>(&self, promise: Value<'js>, reason: Value<'js>, is_handled: bool) {
@@ -60,7 +66,13 @@ impl Queues {
     }
 
     pub fn clear(&self) {
-        drop((self.main.take(), self.ticks.take(), self.immediates.take(), self.timers.take()));
+        drop((
+            self.main.take(),
+            self.ticks.take(),
+            self.immediates.take(),
+            self.file_events.take(),
+            self.timers.take(),
+        ));
         drop((self.operations.take(), self.rejections.take(), self.rejection_keys.take()));
     }
 }

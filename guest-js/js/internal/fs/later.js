@@ -1,9 +1,9 @@
 // Makes the asynchronous functions of `fs`. Files are in memory, so each does its work in a later turn of the loop.
 
-const { addImmediate } = native('schedule');
+const { addImmediate, addFileEvent } = native('schedule');
 
 /** Lets timers and immediates that were set along with the call go first, as they would in Node. */
-const afterTurn = (callback) => addImmediate(() => addImmediate(callback));
+const afterTurn = (callback) => addImmediate(() => addFileEvent(callback));
 
 /** @param {Function} work @returns {Function} the same, taking a callback last */
 exports.withCallback =
