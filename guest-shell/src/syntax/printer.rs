@@ -16,10 +16,11 @@ pub fn command(command: &Command) -> Vec<u8> {
     print(|printer| printer.command(command))
 }
 
-/// Like [`command`], but only the first line of a `for` or a `case`.
+/// Like [`command`], but only the first line of a `for`, a `select` or a `case`.
 pub fn heading(command: &Command) -> Vec<u8> {
     print(|printer| match &command.kind {
         CommandKind::For(word_loop) => _ = printer.text("for ").loop_heading(word_loop),
+        CommandKind::Select(word_loop) => _ = printer.text("select ").loop_heading(word_loop),
         CommandKind::Case { subject, .. } => _ = printer.text("case ").text(&subject.source).text(" in"),
         _ => printer.command(command),
     })
@@ -43,8 +44,10 @@ struct Printer {
     indentation: usize,
     /// Here-documents whose bodies belong after the current line.
     documents: Vec<Rc<HereDocument>>,
-    /// A body was printed inside the last pipeline, after which bash writes no semicolon.
+    /// A body was printed, so bash leaves out the next semicolon between commands unless a redirection comes first.
     interrupted: bool,
+    /// Only inside a function does each command of a list get a line.
+    in_function: bool,
 }
 
 impl Printer {
@@ -69,6 +72,7 @@ impl Printer {
         for document in &documents {
             self.text(document.body.get().map_or(&[][..], |body| &body.source)).text(&document.delimiter).text("\n");
         }
+        self.interrupted |= !documents.is_empty();
         !documents.is_empty()
     }
 
@@ -80,6 +84,7 @@ impl Printer {
     }
 
     fn function(&mut self, name: &[u8], body: &Command) {
+        self.in_function = true;
         self.text(name).text(" () ").new_line();
         if matches!(body.kind, CommandKind::Group(_)) {
             return self.command(body);
@@ -100,10 +105,16 @@ impl Printer {
 
     fn list(&mut self, list: &List) -> &mut Self {
         for (index, item) in list.0.iter().enumerate() {
-            self.interrupted = false;
             self.and_or(item);
+            // Only the body of a list's first, lone command is printed late enough to cost the next one its semicolon.
+            let is_joined = index > 0 || !item.rest.is_empty() || item.first.commands.len() > 1;
             match (item.background, index + 1 < list.0.len()) {
-                (false, true) if self.interrupted => self.new_line(),
+                (false, true) if self.interrupted || is_joined && !self.documents.is_empty() => {
+                    self.flush_documents();
+                    self.interrupted = false;
+                    self.new_line()
+                }
+                (false, true) if !self.in_function => self.semicolon().text(" "),
                 (true, true) => self.text(" & "),
                 (true, false) => self.text(" &"),
                 (false, true) => self.semicolon().new_line(),
@@ -116,7 +127,9 @@ impl Printer {
     fn and_or(&mut self, and_or: &AndOr) {
         self.pipeline(&and_or.first);
         for (connector, pipeline) in &and_or.rest {
-            self.text(if *connector == Connector::And { " && " } else { " || " }).pipeline(pipeline);
+            self.text(if *connector == Connector::And { " && " } else { " || " });
+            let interrupted = self.flush_documents();
+            self.text(if interrupted { " " } else { "" }).pipeline(pipeline);
         }
     }
 
@@ -126,7 +139,7 @@ impl Printer {
         for (index, command) in pipeline.commands.iter().enumerate() {
             if index > 0 {
                 let interrupted = self.text(" |").flush_documents();
-                self.interrupted |= interrupted;
+
                 self.text(if interrupted { "  " } else { " " });
             }
             self.command(command);
@@ -137,6 +150,7 @@ impl Printer {
         let start = self.out.len();
         self.command_kind(&command.kind);
         for redirection in &command.redirections {
+            self.interrupted = false;
             self.text(if self.out.len() > start { " " } else { "" }).redirection(redirection);
         }
     }
@@ -147,6 +161,7 @@ impl Printer {
                 let assignments = simple.assignments.iter().map(|assignment| &*assignment.source);
                 self.joined(assignments.chain(simple.arguments.iter().map(Argument::source)), " ")
             }
+            CommandKind::Group(list) if !self.in_function => self.text("{ ").list(list).semicolon().text(" }"),
             CommandKind::Group(list) => self.text("{ ").indented(|printer| _ = printer.list(list)).new_line().text("}"),
             CommandKind::Subshell(list) => {
                 self.text("( ").list(list).flush_documents();
@@ -175,6 +190,7 @@ impl Printer {
             CommandKind::Conditional(condition) => self.text("[[ ").condition(condition).text(" ]]"),
             CommandKind::Function { name, body } => {
                 self.text("function ").function(&name.source, body);
+                self.interrupted = false;
                 self
             }
             CommandKind::Coprocess { name, body } => {
