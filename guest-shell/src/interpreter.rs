@@ -36,6 +36,13 @@ pub enum Unwind {
     BadBreak(u32),
 }
 
+impl Unwind {
+    /// For a fault that no builtin may turn into a status.
+    pub fn past_builtins(self) -> Self {
+        if self == Self::Abort { Self::Discard } else { self }
+    }
+}
+
 /// By default, an exit status.
 pub type Flow<T = u8> = Result<T, Unwind>;
 
@@ -68,6 +75,8 @@ pub struct Context {
     /// The letter that `$-` shows for where commands come from: `c` or `s`.
     pub input_letter: Option<u8>,
     pub positional: Positional,
+    /// The arguments that the shell started with, for `BASH_ARGV`.
+    pub script_arguments: Positional,
     pub frame: Option<Rc<Frame>>,
     pub status: u8,
     pub pipe_status: Vec<u8>,
@@ -84,6 +93,8 @@ pub struct Context {
     /// An enclosing pipe or redirection feeds standard input, so background jobs keep it.
     pub input_redirected: bool,
     pub subshell_depth: u32,
+    /// What an assignment to `BASH_SUBSHELL` added to it.
+    pub subshell_origin: i64,
     pub loop_depth: u32,
     /// The status is being tested, so a failure is no reason for `set -e` or the `ERR` trap.
     pub tested: bool,

@@ -63,6 +63,9 @@ async fn run_shell(process: Process) -> u8 {
         |variable| env.get(variable).unwrap_or_default().split(|&byte| byte == b':').filter(|name| !name.is_empty());
     shell.context.options.extend(listed("SHELLOPTS").filter_map(Options::find));
     shell.state.shopts.extend(listed("BASHOPTS").filter_map(Shopts::find));
+    if env.get("POSIXLY_CORRECT").is_some() {
+        shell.context.options |= Options::POSIX;
+    }
     shell.keep_ignored_signals();
     shell.standalone = true;
     shell.builtin = Some("bash");
@@ -104,7 +107,7 @@ fn parse_command_line<'a>(shell: &mut Interpreter, mut args: &'a [Vec<u8>]) -> F
                 shell.print(if first == b"--help" { USAGE } else { VERSION });
                 return Ok(Input::Nothing);
             }
-            b"--posix" => shell.context.options |= Options::POSIX,
+            b"--posix" => set::set_option(shell, Options::POSIX, true)?,
             b"--verbose" => shell.context.options |= Options::VERBOSE,
             // There are no start-up files to read or to skip.
             b"--login" | b"--noediting" | b"--noprofile" | b"--norc" => {}
@@ -129,6 +132,7 @@ fn parse_command_line<'a>(shell: &mut Interpreter, mut args: &'a [Vec<u8>]) -> F
         (shell.context.script_name, shell.context.source_name) = (name[..].into(), name[..].into());
     }
     shell.context.positional = Positional::new(args.to_vec());
+    shell.context.script_arguments = shell.context.positional.clone();
     Ok(input)
 }
 

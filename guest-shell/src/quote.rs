@@ -67,14 +67,26 @@ fn is_special(text: &[u8], index: usize) -> bool {
 }
 
 fn is_printable(character: &[u8]) -> bool {
-    utf8::decode(character).and_then(|(code, _)| char::from_u32(code)).is_some_and(|character| !character.is_control())
+    utf8::decode(character)
+        .and_then(|(code, _)| char::from_u32(code))
+        .is_some_and(|character| !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}'))
 }
 
 /// `$'text'`, if it holds anything that cannot be printed.
 pub fn ansi_c(text: &[u8]) -> Option<Vec<u8>> {
-    if utf8::characters(text).all(is_printable) {
-        return None;
+    (!utf8::characters(text).all(is_printable)).then(|| escaped(text, is_printable))
+}
+
+/// As `quote` does, except that a `bytewise` locale can print nothing beyond ASCII.
+pub fn for_locale(text: &[u8], bytewise: bool, quote: fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    if bytewise && !text.is_ascii() {
+        escaped(text, |character| character.is_ascii() && is_printable(character))
+    } else {
+        quote(text)
     }
+}
+
+fn escaped(text: &[u8], is_printable: fn(&[u8]) -> bool) -> Vec<u8> {
     let mut out = b"$'".to_vec();
     for character in utf8::characters(text) {
         match b"\x07\x08\t\n\x0b\x0c\r\x1b\\'".iter().position(|&byte| character == [byte]) {
@@ -84,5 +96,5 @@ pub fn ansi_c(text: &[u8]) -> Option<Vec<u8>> {
         }
     }
     out.push(b'\'');
-    Some(out)
+    out
 }

@@ -59,17 +59,24 @@ struct Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.interpreter.state.variables.leave_all();
+        let variables = &mut self.interpreter.state.variables;
+        variables.leave_all();
+        // It stands for a `set` option, and so ends with the run. An exported one is meant for programs too.
+        if variables.get(b"POSIXLY_CORRECT").is_some_and(|variable| variable.attributes.is_empty()) {
+            variables.remove(b"POSIXLY_CORRECT");
+        }
         self.owner.replace(std::mem::take(&mut self.interpreter.state));
     }
 }
 
 impl Interpreter {
     pub fn start(process: Process, state: Lasting, script_name: &[u8], args: Vec<Vec<u8>>) -> Self {
+        let positional = Positional::new(args);
         let context = Context {
             script_name: script_name.into(),
             source_name: script_name.into(),
-            positional: Positional::new(args),
+            script_arguments: positional.clone(),
+            positional,
             shell_pid: process.pid(),
             parent_pid: process.parent_pid(),
             seconds_origin: (process.coarse_now() / 1_000_000_000) as i64,

@@ -33,8 +33,12 @@ pub async fn wait(shell: &mut Interpreter, args: Args<'_>) -> Flow {
             Ok(jobs) if jobs.is_empty() => 127,
             Ok(jobs) => match shell.unless_signalled(first_to_end(&jobs)).await? {
                 Err(signal) => return Ok(128 + signal.number()),
-                Ok(_) if waits_for_all => 0,
+                Ok(job) if waits_for_all => {
+                    report_killed(shell, job);
+                    0
+                }
                 Ok(job) => {
+                    report_killed(shell, job);
                     shell.retire_job(job.process.pid());
                     flags.value(b'p').map(|name| shell.assign_named(name, &decimal(job.process.pid()))).transpose()?;
                     shell.pipeline_status(
@@ -48,6 +52,17 @@ pub async fn wait(shell: &mut Interpreter, args: Args<'_>) -> Flow {
         shell.context.jobs = Rc::default();
     }
     Ok(status)
+}
+
+/// Says so, once, if an unusual signal ended the job.
+fn report_killed(shell: &mut Interpreter, job: &Job) {
+    if let (Some(_), Some(Exit::Signal(signal))) = (job.number, job.process.exit())
+        && !matches!(signal, Signal::INT | Signal::PIPE | Signal::TERM)
+    {
+        let builtin = shell.builtin.take();
+        shell.complain(format_args!("{:5} {:24}{}", job.process.pid(), describe_signal(signal), show(&job.text())));
+        shell.builtin = builtin;
+    }
 }
 
 /// `$!` when it is a process substitution.

@@ -103,10 +103,11 @@ builtins! {
     "readarray" later mapfile::mapfile, "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]", "Read lines into an array";
     "readonly" now declare::readonly, "[-aAf] [name[=value] ...] or readonly -p", "Forbid changes to variables";
     "return" now control::return_from, "[n]", "Leave a function or a sourced file";
-    "set" now set::set, "[-abefhmnptuvxBCEHPT] [-o option-name] [--] [-] [arg ...]", "Set options and positional parameters";
+    "set" now set::set, "[-abefhkmnptuvxBCEHPT] [-o option-name] [--] [-] [arg ...]", "Set options and positional parameters";
     "shift" now control::shift, "[n]", "Drop the first positional parameters";
     "shopt" now set::shopt, "[-pqsu] [-o] [optname ...]", "Set or show bash's further options";
     "source" later control::source, "filename [arguments]", "Run a file in this shell";
+    "suspend" now jobs::no_job_control, "[-f]", "Fail, as there is no job control";
     "test" now test::test, "[expr]", "Evaluate a condition";
     "times" now resources::times, "", "Show processor times, which are always zero";
     "trap" now trap::trap, "[-lp] [[arg] signal_spec ...]", "Run code on a signal or an event";

@@ -5,6 +5,7 @@ use guest_text::escape::{Dialect, unescape, unescape_one};
 use guest_text::utf8;
 
 use super::Args;
+use super::extended::Extended;
 use super::flags::Flags;
 use crate::interpreter::{Flow, Interpreter, Unwind, show};
 use crate::quote;
@@ -90,11 +91,14 @@ impl<'a> Printer<'a> {
             b'u' | b'o' | b'x' | b'X' => spec.write_unsigned(self.integer(u64::MAX.into()) as u64, &mut self.out),
             b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'a' | b'A' => self.write_float(spec),
             b'c' => Spec { precision: None, ..spec }.write_bytes(self.next().get(..1).unwrap_or(b"\0"), &mut self.out),
-            b'q' => spec.write_bytes(&quote::backslashes(self.next()), &mut self.out),
+            b'q' => {
+                let text = self.next();
+                spec.write_bytes(&self.quoted(text), &mut self.out);
+            }
             b'Q' => {
                 let text = self.next();
                 let text = &text[..spec.precision.unwrap_or(text.len()).min(text.len())];
-                Spec { precision: None, ..spec }.write_bytes(&quote::backslashes(text), &mut self.out);
+                Spec { precision: None, ..spec }.write_bytes(&self.quoted(text), &mut self.out);
             }
             b'b' => {
                 let mut decoded = Vec::new();
@@ -114,6 +118,11 @@ impl<'a> Printer<'a> {
                 };
                 spec.write_bytes(&self.shell.format_time(&rest[..end], seconds), &mut self.out);
                 rest = &rest[end + 2..];
+            }
+            b'(' => {
+                self.shell.complain("warning: invalid time format specification");
+                self.out.push(b'%');
+                rest = text;
             }
             other => {
                 self.shell.complain(format_args!("`{}': invalid format character", char::from(other)));
@@ -137,6 +146,16 @@ impl<'a> Printer<'a> {
         self.status = 1;
     }
 
+    fn character_code(&self, text: &[u8]) -> Option<u32> {
+        let [b'\'' | b'"', rest @ ..] = text else { return None };
+        let bytewise = self.shell.state.variables.has_byte_locale();
+        Some(utf8::decode(rest).map_or(0, |(code, length)| if length == 1 || bytewise { rest[0].into() } else { code }))
+    }
+
+    fn quoted(&self, text: &[u8]) -> Vec<u8> {
+        quote::for_locale(text, self.shell.state.variables.has_byte_locale(), quote::backslashes)
+    }
+
     fn signed(&mut self) -> i64 {
         self.integer(i64::MAX.into()) as i64
     }
@@ -144,7 +163,7 @@ impl<'a> Printer<'a> {
     /// Reads as `strtol` does, up to `largest`; a quote gives the code of the character after it.
     fn integer(&mut self, largest: i128) -> i128 {
         let text = self.next();
-        if let Some(code) = character_code(text) {
+        if let Some(code) = self.character_code(text) {
             return code.into();
         }
         let (negative, unsigned) = split_sign(text.trim_ascii_start());
@@ -171,14 +190,19 @@ impl<'a> Printer<'a> {
     fn write_float(&mut self, spec: Spec) {
         let text = self.next();
         let number = text.trim_ascii_start();
-        if let Some(code) = character_code(text) {
-            return spec.write_float(code.into(), &mut self.out);
+        if let Some(code) = self.character_code(text) {
+            return self.write_extended(spec, Extended::from_binary(false, code.into(), 0), 0.0);
         }
         let (negative, unsigned) = split_sign(number);
         if let [b'0', b'x' | b'X', digits @ ..] = unsigned
-            && let Some(value) = hexadecimal_float(digits)
+            && let Some((mantissa, exponent)) = hexadecimal_float(digits)
         {
-            return spec.write_float(if negative { -value } else { value }, &mut self.out);
+            let outside = if exponent > 0 { f64::INFINITY } else { 0.0 };
+            return self.write_extended(
+                spec,
+                Extended::from_binary(negative, mantissa, exponent),
+                if negative { -outside } else { outside },
+            );
         }
         let mut prefixes = (1..=number.len().min(MAX_NUMBER)).rev();
         let parsed = prefixes.find_map(|end| Some((end, str::from_utf8(&number[..end]).ok()?.parse::<f64>().ok()?)));
@@ -186,9 +210,15 @@ impl<'a> Printer<'a> {
         if end < number.len() || end == 0 && !text.is_empty() {
             self.invalid(text);
         }
-        match super::extended::Extended::parse(&number[..end]) {
-            Some(exact) if matches!(spec.conversion, b'f' | b'F') && exact.write_fixed(spec, &mut self.out) => {}
-            _ => spec.write_float(value, &mut self.out),
+        self.write_extended(spec, Extended::parse(&number[..end]), value);
+    }
+
+    /// `otherwise` stands for what has no digits, such as an infinity.
+    fn write_extended(&mut self, spec: Spec, number: Option<Extended>, otherwise: f64) {
+        self.shell.process.spend(number.as_ref().map_or(0, Extended::cost));
+        match number {
+            Some(number) => number.write(spec, &mut self.out),
+            None => spec.write_float(otherwise, &mut self.out),
         }
     }
 }
@@ -196,13 +226,13 @@ impl<'a> Printer<'a> {
 /// The longest text that is read as a floating-point number.
 const MAX_NUMBER: usize = 512;
 
-/// What follows the `0x` of a number such as `0x1.8p3`.
-fn hexadecimal_float(text: &[u8]) -> Option<f64> {
+/// What follows the `0x` of a number such as `0x1.8p3`, as a mantissa and a power of two.
+fn hexadecimal_float(text: &[u8]) -> Option<(u128, i32)> {
     let text = str::from_utf8(text).ok()?;
     let (digits, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    Some(mantissa as f64 * (f64::from(exponent.parse::<i32>().ok()?) - 4.0 * fraction.len() as f64).exp2())
+    Some((mantissa, exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
 }
 
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {
@@ -210,11 +240,6 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
         _ => (false, text),
     }
-}
-
-fn character_code(text: &[u8]) -> Option<u32> {
-    let [b'\'' | b'"', rest @ ..] = text else { return None };
-    Some(utf8::decode(rest).map_or(0, |(code, length)| if length == 1 { rest[0].into() } else { code }))
 }
 
 impl Interpreter {

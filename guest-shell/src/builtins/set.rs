@@ -3,7 +3,7 @@
 use super::flags::Flags;
 use super::{Args, listing};
 use crate::interpreter::{Flow, Interpreter, show};
-use crate::state::{Options, Positional, Shopts};
+use crate::state::{Attributes, Options, Positional, Shopts, Value};
 
 pub fn set(shell: &mut Interpreter, mut args: Args) -> Flow {
     if args.is_empty() {
@@ -72,9 +72,16 @@ pub fn apply_letter(shell: &mut Interpreter, letter: u8, on: bool, args: &mut Ar
     set_option(shell, option, on)
 }
 
-fn set_option(shell: &mut Interpreter, option: Options, on: bool) -> Flow<()> {
-    if on && option == Options::KEYWORD {
-        return shell.fail("-k is not supported; put assignments before the command's name");
+pub fn set_option(shell: &mut Interpreter, option: Options, on: bool) -> Flow<()> {
+    // These two options are also variables.
+    match (option, on) {
+        (Options::POSIX, true) if shell.state.variables.text(b"POSIXLY_CORRECT").is_none() => {
+            shell.state.variables.define(b"POSIXLY_CORRECT", Value::Scalar(b"y".to_vec()), Attributes::empty())
+        }
+        (Options::POSIX, false) => shell.unset(b"POSIXLY_CORRECT")?,
+        (Options::IGNOREEOF, true) => shell.set(b"IGNOREEOF", b"10")?,
+        (Options::IGNOREEOF, false) => shell.unset(b"IGNOREEOF")?,
+        _ => {}
     }
     if on && option.intersects(Options::VI | Options::EMACS) {
         shell.context.options -= Options::VI | Options::EMACS;

@@ -30,6 +30,10 @@ pub fn unset(shell: &mut Interpreter, args: Args) -> Flow {
 fn reference<'a>(shell: &mut Interpreter, operand: &'a [u8]) -> Flow<Option<(std::borrow::Cow<'a, [u8]>, Selector)>> {
     Ok(match tokens::name(operand) {
         Ok(([], name)) => Some((name.into(), Selector::Whole)),
+        // The subscript of an array that does not exist is not evaluated.
+        Ok(([b'[', .., b']'], name)) if shell.state.variables.get(name).is_none() => {
+            Some((name.into(), Selector::One(Key::Index(0))))
+        }
         Ok((_, name)) => match shell.parse_reference(operand)? {
             Some((ParameterName::Variable(_), selector)) => Some((name.into(), selector)),
             // `unset "map[$key]"`, where the key holds a quote or a bracket.

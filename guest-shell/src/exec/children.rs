@@ -150,18 +150,22 @@ impl Interpreter {
         }
         let input = if self.context.input_redirected { None } else { self.process.open(b"/dev/null").ok() };
         let pipeline = &and_or.first;
-        let mut stages =
-            if and_or.rest.is_empty() && pipeline.commands.len() > 1 && !pipeline.negated && pipeline.timed.is_none() {
-                self.start_stages(&pipeline.commands, input, false)?.0
-            } else {
-                let mut child = self.fork()?;
-                input.map(|input| child.connect(0, input)).transpose()?;
-                if self.option(Options::MONITOR) {
-                    child.process.lead_group();
-                }
+        // bash ignores the `!` of a pipeline that is a job by itself.
+        let is_pipeline = and_or.rest.is_empty() && pipeline.timed.is_none();
+        let mut stages = if is_pipeline && pipeline.commands.len() > 1 {
+            self.start_stages(&pipeline.commands, input, false)?.0
+        } else {
+            let mut child = self.fork()?;
+            input.map(|input| child.connect(0, input)).transpose()?;
+            if self.option(Options::MONITOR) {
+                child.process.lead_group();
+            }
 
-                vec![child.start_child(Work::AndOr(and_or.clone()))]
-            };
+            vec![child.start_child(match &pipeline.commands[..] {
+                [command] if is_pipeline && pipeline.negated => Work::Command(command.clone()),
+                _ => Work::AndOr(and_or.clone()),
+            })]
+        };
         for stage in stages.iter().filter(|_| !self.option(Options::MONITOR)) {
             [Signal::INT, Signal::QUIT]
                 .into_iter()

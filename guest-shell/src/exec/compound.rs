@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use guest_text::utf8;
+
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, parse_integer, show};
 use crate::state::{Attributes, Function, Options, Trap, Value};
 use crate::syntax::ast::{Arithmetic, ArmEnding, CaseArm, Command, CommandKind, List, Word, WordLoop};
@@ -27,6 +29,29 @@ fn clause_command(clause: &Arithmetic, line: u32) -> Rc<Command> {
     let source = if clause.word.source.is_empty() { b"1"[..].into() } else { clause.word.source.clone() };
     let kind = CommandKind::Arithmetic(Arithmetic { word: Word { source, ..Word::default() }, compiled: None });
     Rc::new(Command { kind, redirections: Vec::new(), line })
+}
+
+/// The choices of `select`, down and then across. Those that would fit on one line get a line each.
+fn menu(items: &[Vec<u8>], line_width: usize) -> Vec<u8> {
+    let digits = |number: usize| number.to_string().len();
+    let cell = items.iter().map(|item| utf8::count(item)).max().unwrap_or(0) + digits(items.len()) + 4;
+    let rows = Some(items.len().div_ceil((line_width / cell).max(1))).filter(|&rows| rows > 1).unwrap_or(items.len());
+    let mut out = Vec::new();
+    for row in 0..rows {
+        let mut position = 0;
+        for (column, (index, item)) in items.iter().enumerate().skip(row).step_by(rows).enumerate() {
+            while position < column * cell {
+                let tab = column * cell / 8 > position / 8;
+                out.push(if tab { b'\t' } else { b' ' });
+                position += if tab { 8 - position % 8 } else { 1 };
+            }
+            let width = digits(if column == 0 { rows } else { items.len() });
+            out.extend(format!("{:width$}) ", index + 1).bytes().chain(item.iter().copied()));
+            position += width + 2 + utf8::count(item);
+        }
+        out.push(b'\n');
+    }
+    out
 }
 
 impl Interpreter {
@@ -72,7 +97,7 @@ impl Interpreter {
             CommandKind::If { branches, otherwise } => Box::pin(self.run_if(branches, otherwise.as_ref())),
             CommandKind::While { until, condition, body } => Box::pin(self.run_while(*until, condition, body)),
             CommandKind::For(word_loop) => Box::pin(self.run_for(command, word_loop)),
-            CommandKind::Select(word_loop) => Box::pin(self.run_select(word_loop)),
+            CommandKind::Select(word_loop) => Box::pin(self.run_select(command, word_loop)),
             CommandKind::ArithmeticFor { clauses, body } => Box::pin(self.run_arithmetic_for(command, clauses, body)),
             CommandKind::Case { subject, arms } => Box::pin(self.run_case(command, subject, arms)),
             CommandKind::Arithmetic(expression) => Box::pin(async move {
@@ -140,7 +165,9 @@ impl Interpreter {
         for item in items {
             self.process.tick(1).await;
             self.trace_heading(command);
-            self.announce(command).await?;
+            if !self.announce(command).await? {
+                continue;
+            }
             if self.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
                 self.state.variables.entry(name).value = Value::Scalar(item);
             } else if let Err(unwind) = self.set(name, &item) {
@@ -154,15 +181,21 @@ impl Interpreter {
         Ok(status)
     }
 
-    async fn run_select(&mut self, word_loop: &WordLoop) -> Flow {
+    async fn run_select(&mut self, command: &Rc<Command>, word_loop: &WordLoop) -> Flow {
+        self.trace_heading(command);
+        if !self.announce(command).await? {
+            return Ok(0);
+        }
         let Some(items) = self.loop_words(word_loop).await? else { return Ok(1) };
-        let width = items.len().to_string().len();
-        let menu: String =
-            items.iter().zip(1..).map(|(item, number)| format!("{number:width$}) {}\n", show(item))).collect();
+        let columns = self.state.variables.text(b"COLUMNS").and_then(parse_integer);
+        let menu = menu(
+            &items,
+            columns.and_then(|columns| usize::try_from(columns).ok()).filter(|&columns| columns > 0).unwrap_or(80),
+        );
         let mut show_menu = true;
         while !items.is_empty() {
             let prompt = self.state.variables.text(b"PS3").unwrap_or(b"#? ");
-            self.write_error([if show_menu { menu.as_bytes() } else { b"" }, prompt].concat());
+            self.write_error([if show_menu { &menu[..] } else { b"" }, prompt].concat());
             if self.run_named_builtin(&[b"read".to_vec()]).await? != 0 {
                 self.print("\n");
                 self.flush_output().await;
@@ -269,7 +302,13 @@ impl Interpreter {
             return Ok(1);
         }
         let exported = if self.option(Options::ALLEXPORT) { Attributes::EXPORTED } else { Attributes::empty() };
-        let (name, source) = (Rc::<[u8]>::from(&*name.source), self.context.source_name.clone());
+        // These are bash's names for code that came from no file.
+        let source = match (&self.context.frame, self.context.input_letter) {
+            (None, Some(b'c')) => b"environment"[..].into(),
+            (None, Some(_)) => b"main"[..].into(),
+            _ => self.context.source_name.clone(),
+        };
+        let name = Rc::<[u8]>::from(&*name.source);
         self.state
             .functions_mut()
             .insert(name.clone(), Function { name, body: body.clone(), source, attributes: attributes | exported });

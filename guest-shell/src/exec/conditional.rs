@@ -108,7 +108,11 @@ impl Interpreter {
     }
 
     fn test_regex(&mut self, text: &[u8], pattern: &[u8]) -> Flow {
-        let flags = Flags { ignore_case: self.shopt(Shopts::NOCASEMATCH), ..Flags::default() };
+        let flags = Flags {
+            ignore_case: self.shopt(Shopts::NOCASEMATCH),
+            bytes: self.state.variables.has_byte_locale(),
+            ..Flags::default()
+        };
         // The regex layer is as lenient as grep about a repetition with nothing before it; `regcomp` is not.
         let regex = Regex::cached(pattern, Syntax::Extended, flags)
             .ok()
@@ -118,7 +122,11 @@ impl Interpreter {
         self.process.spend(10 + (text.len() / 16) as u32 + guest_regex::take_work());
         let matched = regex.captures_at(text, 0, &mut captures).or_else(|error| self.fail(error.message()))?;
         let groups = (0..=regex.group_count()).filter(|_| matched).map(|group| captures.text(text, group).to_vec());
-        self.state.variables.define(b"BASH_REMATCH", Value::list(groups), Attributes::INDEXED);
+        // bash sets the global one, even behind a local.
+        let variables = &mut self.state.variables;
+        let locals = variables.set_aside(b"BASH_REMATCH", 0);
+        variables.define(b"BASH_REMATCH", Value::list(groups), Attributes::INDEXED);
+        variables.put_back(b"BASH_REMATCH", locals);
         Ok(u8::from(!matched))
     }
 

@@ -9,16 +9,22 @@ use crate::interpreter::{Flow, Interpreter, Unwind, show};
 use crate::quote;
 use crate::state::{Attributes, Options, Value, Variable};
 use crate::syntax::ast::{
-    Argument, AssignedValue, Assignment, Command, Operation, Part, PartKind, SimpleCommand, Word,
+    Argument, AssignedValue, Assignment, Command, CommandKind, Operation, Part, PartKind, SimpleCommand, Word,
 };
 
-use crate::syntax::tokens::is_name_byte;
+use crate::syntax::Parser;
+use crate::syntax::tokens::{is_assignable, is_name_byte};
 
 impl Interpreter {
     pub(super) async fn run_simple(&mut self, command: &Rc<Command>, simple: &SimpleCommand, last: bool) -> Flow {
         if !self.announce(command).await? {
             return Ok(0);
         }
+        let regrouped = if self.option(Options::KEYWORD) { self.with_keywords_first(simple) } else { None };
+        let simple = match regrouped.as_ref().map(|command| &command.kind) {
+            Some(CommandKind::Simple(regrouped)) => regrouped,
+            _ => simple,
+        };
         self.substitution_status = None;
         self.ready_outputs.clear();
         let args = if simple.arguments.is_empty() { Vec::new() } else { self.arguments(&simple.arguments).await? };
@@ -34,6 +40,24 @@ impl Interpreter {
         let outcome = Box::pin(self.run_in_setting(command, simple, args, last)).await;
         self.state.variables.leave(mark);
         outcome
+    }
+
+    /// Under `set -k` an assignment counts wherever it stands. Gives `None` if none stands among the arguments.
+    #[cold]
+    fn with_keywords_first(&self, simple: &SimpleCommand) -> Option<Rc<Command>> {
+        let (late, words): (Vec<_>, Vec<_>) = simple
+            .arguments
+            .iter()
+            .map(Argument::source)
+            .partition(|word| memchr::memchr(b'=', word).is_some_and(|at| is_assignable(&word[..at])));
+        if late.is_empty() {
+            return None;
+        }
+        let early = simple.assignments.iter().map(|assignment| &*assignment.source);
+        let text = early.chain(late).chain(words).collect::<Vec<_>>().join(&b' ');
+        let mut parser = Parser::new(&text, self.context.line);
+        parser.extglob = true;
+        parser.next_command().ok()??.0.first()?.first.commands.first().cloned()
     }
 
     async fn arguments(&mut self, arguments: &[Argument]) -> Flow<Vec<Vec<u8>>> {

@@ -28,7 +28,7 @@ impl Interpreter {
         }
     }
 
-    /// The first line of a `for` or a `case`.
+    /// The first line of a `for`, a `select` or a `case`.
     #[inline]
     pub(super) fn trace_heading(&mut self, command: &Command) {
         if self.option(Options::XTRACE) {

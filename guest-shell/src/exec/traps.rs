@@ -53,13 +53,7 @@ impl Interpreter {
             let Some(action) = action else { return Ok(0) };
             let context = &mut self.context;
             context.traps.running.push((trap, context.status));
-            let before = (
-                context.status,
-                context.line,
-                context.pipe_status.clone(),
-                context.last_argument.clone(),
-                context.tested,
-            );
+            let before = (context.status, context.line, context.pipe_status.clone(), context.tested);
             let line = if matches!(trap, Trap::Exit | Trap::Signal(_)) { 1 } else { context.line };
             let (builtin, nested) = (self.builtin.take(), usize::from(trap != Trap::Exit));
             self.trace_depth += nested;
@@ -67,7 +61,7 @@ impl Interpreter {
             self.trace_depth -= nested;
             self.builtin = builtin;
             let context = &mut self.context;
-            (context.status, context.line, context.pipe_status, context.last_argument, context.tested) = before;
+            (context.status, context.line, context.pipe_status, context.tested) = before;
             context.traps.running.pop();
             outcome
         })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Buffer, Mode};
-use crate::interpreter::{Flow, Interpreter, decimal, show};
+use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
 use crate::limits::MAX_EXPRESSION_DEPTH;
 use crate::state::{Key, Options, Shopts};
 use crate::syntax::arithmetic::{self, Expression, Operator, SLOT, Target};
@@ -203,7 +203,7 @@ impl Interpreter {
         }
         let associative = self.is_associative(&target.name);
         if let (false, Some(expression)) = (associative, &index.expression) {
-            return Ok(Some(Key::Index(self.value(expression, setting)?)));
+            return Ok(Some(Key::Index(self.value(expression, setting).map_err(Unwind::past_builtins)?)));
         }
         let mut text = with_slots_filled(&index.text, setting.slots.get(index.first_slot..).unwrap_or_default());
         if text.iter().any(|byte| b"$`\\'\"".contains(byte))
@@ -211,7 +211,11 @@ impl Interpreter {
         {
             text = self.expand_text(&text, false)?.into();
         }
-        Ok(Some(if associative { Key::Name(text.into_owned()) } else { Key::Index(self.evaluate(&text)?) }))
+        Ok(Some(if associative {
+            Key::Name(text.into_owned())
+        } else {
+            Key::Index(self.evaluate(&text).map_err(Unwind::past_builtins)?)
+        }))
     }
 
     #[inline]

@@ -15,6 +15,6 @@ mod separators;
 mod word;
 
 pub use buffer::{Buffer, Mode};
-pub use operators::change_case;
+
 pub use patterns::PatternCache;
 pub use separators::Separators;

@@ -50,7 +50,7 @@ impl Interpreter {
             Operation::ChangeCase { operator, all, pattern } => {
                 let pattern =
                     if pattern.parts.is_empty() { None } else { Some(self.pattern_now(pattern, exact_case)?) };
-                found.map(|text| Ok(change_case(text, *operator, *all, pattern.as_deref())))
+                found.map(|text| Ok(self.change_case(text, *operator, *all, pattern.as_deref())))
             }
             _ => Ok(found),
         }
@@ -225,22 +225,48 @@ impl Interpreter {
                 joined,
             }),
             (b'P', found, _) => found.map(|text| self.expand_prompt(text)),
-            (_, found, _) => found.map(|text| Ok(transformed(text, letter))),
+            (_, found, _) => found.map(|text| Ok(self.transformed(text, letter))),
         }
     }
-}
 
-fn transformed(text: &[u8], letter: u8) -> Vec<u8> {
-    match letter {
-        b'U' | b'u' => change_case(text, b'^', letter == b'U', None),
-        b'L' => change_case(text, b',', true, None),
-        b'E' => {
-            let mut out = Vec::new();
-            unescape(text, Dialect::AnsiC, &mut out);
-            out.truncate(memchr::memchr(0, &out).unwrap_or(out.len()));
-            out
+    fn transformed(&self, text: &[u8], letter: u8) -> Vec<u8> {
+        match letter {
+            b'U' | b'u' => self.change_case(text, b'^', letter == b'U', None),
+            b'L' => self.change_case(text, b',', true, None),
+            b'E' => {
+                let mut out = Vec::new();
+                unescape(text, Dialect::AnsiC, &mut out);
+                out.truncate(memchr::memchr(0, &out).unwrap_or(out.len()));
+                out
+            }
+            _ => quote::for_locale(text, self.state.variables.has_byte_locale(), quote::always),
         }
-        _ => quote::always(text),
+    }
+
+    /// `^` raises, `,` lowers and `~` swaps: the first character or `all`, and only those that match `pattern`.
+    pub fn change_case(&self, text: &[u8], operator: u8, all: bool, pattern: Option<&Pattern>) -> Vec<u8> {
+        let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
+        let bytewise = !text.is_ascii() && self.state.variables.has_byte_locale();
+        while let Some((code, length)) = utf8::decode(rest) {
+            let changed = match operator {
+                _ if bytewise && code > 0x7F => code,
+                _ if pattern.is_some_and(|pattern| !pattern.matches(&rest[..length])) => code,
+                b',' => utf8::to_lower(code),
+                b'~' if utf8::to_upper(code) == code => utf8::to_lower(code),
+                _ => utf8::to_upper(code),
+            };
+            if changed == code {
+                out.extend_from_slice(&rest[..length])
+            } else {
+                utf8::encode(changed, &mut out)
+            }
+            rest = &rest[length..];
+            if !all {
+                break;
+            }
+        }
+        out.extend_from_slice(rest);
+        out
     }
 }
 
@@ -265,28 +291,4 @@ fn split_at_ampersands(mut text: &[u8]) -> Vec<Vec<u8>> {
     }
     pieces.push(piece);
     pieces
-}
-
-/// `^` raises, `,` lowers and `~` swaps: the first character or `all`, and only those that match `pattern`.
-pub fn change_case(text: &[u8], operator: u8, all: bool, pattern: Option<&Pattern>) -> Vec<u8> {
-    let (mut out, mut rest) = (Vec::with_capacity(text.len()), text);
-    while let Some((code, length)) = utf8::decode(rest) {
-        let changed = match operator {
-            _ if pattern.is_some_and(|pattern| !pattern.matches(&rest[..length])) => code,
-            b',' => utf8::to_lower(code),
-            b'~' if utf8::to_upper(code) == code => utf8::to_lower(code),
-            _ => utf8::to_upper(code),
-        };
-        if changed == code {
-            out.extend_from_slice(&rest[..length])
-        } else {
-            utf8::encode(changed, &mut out)
-        }
-        rest = &rest[length..];
-        if !all {
-            break;
-        }
-    }
-    out.extend_from_slice(rest);
-    out
 }

@@ -6,8 +6,8 @@ use guest_text::utf8;
 
 use super::{Buffer, Mode};
 use crate::interpreter::{Flow, Interpreter, decimal, show};
-use crate::state::{Attributes, Options, Selector, Text, Value};
-use crate::syntax::ast::{Operation, Parameter, ParameterName, Test, Word};
+use crate::state::{Attributes, Key, Options, Selector, Text, Value};
+use crate::syntax::ast::{Operation, Parameter, ParameterName, Subscript, Test, Word};
 
 /// What a parameter holds.
 pub(super) enum Found {
@@ -111,7 +111,15 @@ impl Interpreter {
     }
 
     fn subject<'a>(&mut self, parameter: &'a Parameter) -> Flow<Subject<'a>> {
-        let selector = self.selector(&parameter.name, parameter.subscript.as_ref())?;
+        let selector = match (&parameter.operation, &parameter.subscript, &parameter.name) {
+            // For a length, the subscript of an array that does not exist is not evaluated.
+            (Operation::Length, Some(Subscript::One(_)), ParameterName::Variable(name))
+                if self.state.variables.get(name).is_none() =>
+            {
+                Selector::One(Key::Index(0))
+            }
+            _ => self.selector(&parameter.name, parameter.subscript.as_ref())?,
+        };
         let subject = Subject { name: Cow::Borrowed(&parameter.name), selector };
         if !parameter.indirect || self.reference_target(parameter).is_some() {
             return Ok(subject);

@@ -47,13 +47,25 @@ impl Interpreter {
         let hidden = self.shopt(Shopts::DOTGLOB) || !ignored.is_empty();
         let mut components: Vec<_> = pattern.split(|&byte| byte == b'/').collect();
         components.dedup_by(|second, first| self.shopt(Shopts::GLOBSTAR) && *first == b"**" && *second == b"**");
+        // From the first wildcard on, bash joins names itself, and so drops doubled slashes.
+        let first_wild = components.iter().position(|component| glob::has_wildcards(component, options.extglob));
+        let (mut at, count) = (0, components.len());
+        components.retain(|component| {
+            at += 1;
+            !component.is_empty() || at == count || first_wild.is_none_or(|first| at <= first)
+        });
         let mut paths = vec![Vec::new()];
         for (index, component) in components.iter().enumerate() {
             let step = Step { last: index + 1 == components.len(), hidden };
             let mut next = Vec::new();
             for directory in paths {
                 if *component == b"**" && self.shopt(Shopts::GLOBSTAR) {
+                    let own = next.len();
                     self.descend(directory, step, components.get(index + 1) == Some(&&b""[..]), &mut next)?;
+                    // A directory keeps its final slash only if it was named outright.
+                    if let Some(own) = next.get_mut(own).filter(|_| step.last && first_wild != Some(index)) {
+                        own.pop_if(|last| *last == b'/');
+                    }
                 } else if glob::has_wildcards(component, options.extglob) {
                     self.match_entries(&directory, &self.compile_pattern(component, options), step, &mut next)?;
                 } else {

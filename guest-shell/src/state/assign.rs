@@ -1,7 +1,7 @@
 //! Writing variables, with all that their attributes ask for.
 
 use super::{Attributes, Key, Options, Selector, Value};
-use crate::expand::change_case;
+
 use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
 use crate::syntax::ast::ParameterName;
 use crate::syntax::tokens::is_name;
@@ -118,14 +118,14 @@ impl Interpreter {
         let mut value = old.unwrap_or_default().to_vec();
         if attributes.contains(Attributes::INTEGER) {
             let sum = self.evaluate(&value).and_then(|old| Ok(old.wrapping_add(self.evaluate(text)?)));
-            return sum.map(decimal).map_err(|unwind| if unwind == Unwind::Abort { Unwind::Discard } else { unwind });
+            return sum.map(decimal).map_err(Unwind::past_builtins);
         }
         value.extend_from_slice(text);
         self.check_size(value.len())?;
         Ok(match attributes & Attributes::CASE {
-            Attributes::LOWER => change_case(&value, b',', true, None),
-            Attributes::UPPER => change_case(&value, b'^', true, None),
-            Attributes::CAPITALISED => change_case(&change_case(&value, b',', true, None), b'^', false, None),
+            Attributes::LOWER => self.change_case(&value, b',', true, None),
+            Attributes::UPPER => self.change_case(&value, b'^', true, None),
+            Attributes::CAPITALISED => self.change_case(&self.change_case(&value, b',', true, None), b'^', false, None),
             _ => value,
         })
     }
@@ -198,7 +198,7 @@ impl Interpreter {
         let starts_afresh = !append || matches!(variable.value, Value::Unset);
         let old =
             if starts_afresh { std::mem::replace(&mut variable.value, Value::empty_array(kind)) } else { Value::Unset };
-        let mut next = variable.value.end();
+        let (mut next, is_dynamic) = (variable.value.end(), variable.dynamic.is_some());
         if kind == Attributes::ASSOCIATIVE {
             // Even when the whole array is replaced, `[key]+=` starts from the old element.
             let extended = elements.into_iter().map(|element| match &element.key {
@@ -211,12 +211,13 @@ impl Interpreter {
             return self.assign_pairs(&name, extended);
         }
         for element in elements {
-            let key = Key::Index(element.key.map_or(Ok(next), |key| self.evaluate(&key))?);
+            let key =
+                Key::Index(element.key.map_or(Ok(next), |key| self.evaluate(&key)).map_err(Unwind::past_builtins)?);
             let Some(Key::Index(index)) = self.state.variables.entry(&name).value.absolute(key) else {
                 self.complain(format_args!("{}: bad array subscript", show(&name)));
                 continue;
             };
-            if element.append || attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
+            if element.append || is_dynamic || attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
                 self.assign_element(&name, Key::Index(index), &element.value, element.append)?;
             } else {
                 *self.state.variables.entry(&name).element_mut(&Key::Index(index)) = element.value;

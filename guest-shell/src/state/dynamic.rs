@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Associative, Attributes, Key, Options, Shopts, Value};
+use super::{Associative, Attributes, Key, Options, Positional, Shopts, Value};
 use crate::interpreter::{Flow, Interpreter, decimal, parse_integer};
 use crate::syntax::ast::CommandKind;
 use crate::syntax::printer;
@@ -27,6 +27,7 @@ pub enum Dynamic {
     EpochRealTime,
     EpochSeconds,
     FunctionNames,
+    HistoryNumber,
     Line,
     PipeStatus,
     ParentPid,
@@ -37,7 +38,7 @@ pub enum Dynamic {
 }
 
 impl Dynamic {
-    pub(super) const ALL: [(&'static str, Self, Attributes); 23] = [
+    pub(super) const ALL: [(&'static str, Self, Attributes); 24] = [
         ("_", Self::LastArgument, Attributes::empty()),
         ("BASH_ALIASES", Self::Aliases, Attributes::ASSOCIATIVE),
         ("BASH_ARGC", Self::ArgumentCounts, Attributes::INDEXED),
@@ -54,6 +55,7 @@ impl Dynamic {
         ("EPOCHREALTIME", Self::EpochRealTime, Attributes::empty()),
         ("EPOCHSECONDS", Self::EpochSeconds, Attributes::empty()),
         ("FUNCNAME", Self::FunctionNames, Attributes::INDEXED),
+        ("HISTCMD", Self::HistoryNumber, Attributes::INTEGER),
         ("LINENO", Self::Line, Attributes::empty()),
         ("PIPESTATUS", Self::PipeStatus, Attributes::INDEXED),
         ("PPID", Self::ParentPid, Attributes::INTEGER.union(Attributes::READONLY)),
@@ -76,9 +78,10 @@ impl Interpreter {
                 text.extend(matches!(command.kind, CommandKind::Case { .. }).then_some(b' '));
                 text
             }),
-            Dynamic::Subshell => decimal(context.subshell_depth),
+            Dynamic::Subshell => decimal(context.subshell_origin.wrapping_add(context.subshell_depth.into())),
             Dynamic::Pid => decimal(self.process.pid()),
             Dynamic::ParentPid => decimal(context.parent_pid),
+            Dynamic::HistoryNumber => decimal(0),
             Dynamic::Line => decimal(context.line),
             Dynamic::Random => decimal(self.next_random()),
             Dynamic::SecureRandom => decimal(self.process.random() as u32),
@@ -110,18 +113,10 @@ impl Interpreter {
                 );
             }
             Dynamic::ArgumentCounts => {
-                return Value::list(
-                    self.frames()
-                        .filter_map(|frame| frame.arguments.as_ref())
-                        .map(|arguments| decimal(arguments.len())),
-                );
+                return Value::list(self.argument_stack().map(|arguments| decimal(arguments.len())));
             }
             Dynamic::Arguments => {
-                return Value::list(
-                    self.frames()
-                        .filter_map(|frame| frame.arguments.as_ref())
-                        .flat_map(|arguments| arguments.iter().rev().cloned()),
-                );
+                return Value::list(self.argument_stack().flat_map(|arguments| arguments.iter().rev().cloned()));
             }
             Dynamic::Remembered => {
                 let mut paths = Associative::default();
@@ -136,6 +131,14 @@ impl Interpreter {
         })
     }
 
+    /// Without `extdebug` calls are not recorded, and only code outside functions sees the script's arguments.
+    fn argument_stack(&self) -> impl Iterator<Item = &Positional> {
+        let shows_script = self.shopt(Shopts::EXTDEBUG) || self.state.variables.function_depth() == 0;
+        self.frames()
+            .filter_map(|frame| frame.arguments.as_ref())
+            .chain(shows_script.then_some(&self.context.script_arguments))
+    }
+
     pub(super) fn assign_dynamic(&mut self, dynamic: Dynamic, text: &[u8]) -> Flow<()> {
         match dynamic {
             Dynamic::Random => self.context.random = Some((self.evaluate(text)? as u32, 0)),
@@ -143,6 +146,10 @@ impl Interpreter {
                 self.context.seconds_origin = self.epoch_seconds().wrapping_sub(parse_integer(text).unwrap_or(0))
             }
             Dynamic::ScriptName => self.context.script_name = text.into(),
+            Dynamic::Subshell => {
+                self.context.subshell_origin =
+                    parse_integer(text).unwrap_or(0).wrapping_sub(self.context.subshell_depth.into())
+            }
             _ => {}
         }
         Ok(())

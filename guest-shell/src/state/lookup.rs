@@ -157,9 +157,9 @@ impl Interpreter {
             .map(Key::Name)
         } else if subscript.word.source.starts_with(b"'") {
             // Arithmetic knows no single quotes.
-            self.evaluate(&subscript.word.source).map(Key::Index)
+            self.evaluate(&subscript.word.source).map(Key::Index).map_err(Unwind::past_builtins)
         } else {
-            self.arithmetic_now(subscript).map(Key::Index)
+            self.arithmetic_now(subscript).map(Key::Index).map_err(Unwind::past_builtins)
         }
     }
 

@@ -17,6 +17,13 @@ fn variables_and_functions_last_but_options_and_traps_do_not() {
 }
 
 #[test]
+fn the_variable_of_posix_mode_ends_with_the_run() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run("set -o posix; echo $POSIXLY_CORRECT").stdout, "y\n");
+    assert_eq!(sandbox.run("echo ${POSIXLY_CORRECT-unset}").stdout, "unset\n");
+}
+
+#[test]
 fn a_stopped_run_leaves_no_locals_behind() {
     let sandbox = Sandbox::new();
     sandbox.run("x=global; f() { local x=local; kept=yes; echo stop me; while :; do :; done; }; t=temporary f");
