@@ -108,6 +108,16 @@ function pbkdf2Sync(password, salt, iterations, length, name) {
   return asBuffer(Uint8Array.from(key.slice(0, length)));
 }
 
+function hkdfSync(name, secret, salt, info, length) {
+  const algorithm = algorithmOf(name);
+  const [hmac, key] = [hmacWith(algorithm, hmacWith(algorithm, salt)([toBytes(secret)])), []];
+  for (let block = 1, last = new Uint8Array(); key.length < length; block++) {
+    if (block > 255) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
+    key.push(...(last = hmac([last, toBytes(info), Uint8Array.of(block)])));
+  }
+  return Uint8Array.from(key.slice(0, length)).buffer;
+}
+
 function scryptSync(password, salt, length, options = {}) {
   const { cost = 16384, blockSize = 8, parallelization = 1, maxmem = 32 << 20 } = options;
   const { N = cost, r = blockSize, p = parallelization } = options;
@@ -134,32 +144,27 @@ const eitherWay =
   (...args) =>
     (typeof args.at(-1) === 'function' ? withCallback(work) : work)(...args);
 const refuse = (name) => () => {
-  throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, PBKDF2, scrypt and random values');
+  throw unsupported(`crypto.${name}`, 'there are only hashes, HMAC, AES, key derivation and random values');
 };
 
 const subtle = {
   digest: async (name, data) => digest(algorithmOf(name), [toBytes(data)]).buffer,
-  async importKey(format, data, algorithm) {
-    if (format !== 'raw' || algorithm.name?.toUpperCase() !== 'HMAC')
-      refuse('subtle.importKey of anything but a raw HMAC key')();
-    return Object.defineProperty({ type: 'secret', algorithm }, 'hmac', {
-      value: hmacWith(algorithmOf(algorithm.hash), data),
-    });
-  },
-  sign: async (algorithm, key, data) => key.hmac([toBytes(data)]).buffer,
-  verify: async (algorithm, key, signature, data) =>
-    toText(key.hmac([toBytes(data)]), 'hex') === toText(toBytes(signature), 'hex'),
 };
-for (const name of ['encrypt', 'decrypt', 'generateKey', 'deriveKey', 'deriveBits'])
-  subtle[name] = refuse(`subtle.${name}`);
+for (const name of 'decrypt deriveBits deriveKey encrypt exportKey generateKey importKey sign verify'.split(' '))
+  subtle[name] = async (...args) => require('internal/web/subtle')[name](...args);
 
 Object.assign(exports, {
   Hash,
+  createCipheriv: (...args) => require('internal/cipher').createCipheriv(...args),
+  createDecipheriv: (...args) => require('internal/cipher').createDecipheriv(...args),
   createHash,
   createHmac: (name, key) => new Hash(hmacWith(algorithmOf(name), key)),
+  getCiphers: () => [...require('internal/cipher').NAMES],
   getHashes: () => Object.keys(BLOCK_SIZES),
   getRandomValues: (array) => randomFillSync(array),
   hash: (name, data, encoding = 'hex') => createHash(name).update(data).digest(encoding),
+  hkdf: withCallback(hkdfSync),
+  hkdfSync,
   pbkdf2: withCallback(pbkdf2Sync),
   pbkdf2Sync,
   randomBytes: eitherWay((size) => asBuffer(system.randomBytes(expectType(size, 'number', 'size')))),
@@ -176,8 +181,11 @@ Object.assign(exports, {
 });
 
 for (const name of [
-  'createCipheriv',
-  'createDecipheriv',
+  'createECDH',
+  'createPrivateKey',
+  'createPublicKey',
+  'privateDecrypt',
+  'publicEncrypt',
   'createSign',
   'createVerify',
   'generateKeyPair',

@@ -28,9 +28,11 @@ exports.createReadStream = (path, options) => new exports.ReadStream(path, optio
 /** @param {string} path @param {object | string} [options] */
 exports.createWriteStream = (path, options) => new exports.WriteStream(path, options);
 
-exports.watch = exports.watchFile = () => {
-  throw require('internal/errors').unsupported('Watching files', 'poll with fs.statSync and a timer');
-};
+for (const name of ['watch', 'watchFile', 'unwatchFile'])
+  exports[name] = (...args) => require('internal/fs/watch')[name](...args);
+
+exports.cp = (...args) => require('util').callbackify(exports.promises.cp)(...args);
+exports.openAsBlob = async (path, options) => new (require('buffer').Blob)([sync.readFileSync(path)], options);
 
 Object.assign(exports, {
   constants,

@@ -4,6 +4,11 @@ module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
   constants: {
+    errno: Object.fromEntries(
+      Object.entries(require('internal/errors').ERROR_NAMES).flatMap(([number, name]) =>
+        name ? [[name, +number]] : [],
+      ),
+    ),
     signals: { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGKILL: 9, SIGUSR1: 10, SIGUSR2: 12, SIGPIPE: 13, SIGTERM: 15 },
   },
   arch: () => 'x64',

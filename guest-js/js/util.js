@@ -63,15 +63,18 @@ function parseEnv(text) {
     name,
     quote === '"' ? quoted.replaceAll('\\n', '\n') : (quoted ?? bare.trim()),
   ];
-  return Object.fromEntries([...expectType(text, 'string', 'content').matchAll(entry)].map(toPair));
+  const found = Object.fromEntries([...expectType(text, 'string', 'content').matchAll(entry)].map(toPair));
+  return Object.fromEntries(Object.entries(found).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 module.exports = {
+  aborted: async (signal) => void (signal.aborted || (await require('events').once(signal, 'abort'))),
   callbackify,
   debuglog,
   deprecate,
   format: (...values) => formatValues(undefined, values),
   formatWithOptions: (options, ...values) => formatValues(options, values),
+  getSystemErrorName: (number) => require('internal/errors').ERROR_NAMES[-number] ?? `Unknown system error ${number}`,
   inherits,
   inspect,
   isArray: Array.isArray,
@@ -82,6 +85,12 @@ module.exports = {
   stripVTControlCharacters: stripControls,
   styleText,
   toUSVString: (text) => `${text}`.toWellFormed(),
+  get MIMEParams() {
+    return require('internal/mime').MIMEParams;
+  },
+  get MIMEType() {
+    return require('internal/mime').MIMEType;
+  },
   get types() {
     return require('util/types');
   },

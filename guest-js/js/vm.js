@@ -1,6 +1,6 @@
 // Code gets variables of its own, but shares the built-in objects with its caller.
 
-const { compileFunction, runScript } = native('engine');
+const { compileFunction, runScript, runWithin } = native('engine');
 
 const contexts = new WeakSet();
 const DEFAULT_FILE = 'evalmachine.<anonymous>';
@@ -12,31 +12,53 @@ function createContext(context = {}) {
   return context;
 }
 
+/** A proxy cannot tell a read from a `typeof`, nor see what `var` and `function` declare. */
+function mayBeUnset(name, code) {
+  const word = name.replaceAll('$', '\\$');
+  return new RegExp(`\\b(typeof[\\s(]+|function[\\s*]+|var\\s+([^;]*,\\s*)?)${word}(?![\\w$])`).test(code);
+}
+
+function within(options, work) {
+  const timeout = options?.timeout;
+  if (timeout === undefined) return work();
+  const { coded, outOfRange } = require('internal/errors');
+  if (!Number.isInteger(timeout) || timeout < 1 || timeout >= 2 ** 32)
+    throw outOfRange('options.timeout', '>= 1 && <= 4294967295', timeout);
+  let result;
+  if (runWithin(() => void (result = work()), timeout)) return result;
+  throw coded(Error, 'ERR_SCRIPT_EXECUTION_TIMEOUT', `Script execution timed out after ${timeout}ms`);
+}
+
 /** Names are looked up in the context and then among the language's own globals, and assigned in the context. */
-function scopeOf(context) {
+function scopeOf(context, code) {
   return new Proxy(context, {
     has: (_, name) => name !== 'eval' && name !== 'arguments',
     get(target, name) {
       if (name === 'globalThis' || name in target) return name in target ? target[name] : target;
-      return Object.hasOwn(globalThis, name) ? globalThis[name] : undefined;
+      if (Object.hasOwn(globalThis, name)) return globalThis[name];
+      if (typeof name === 'symbol' || mayBeUnset(name, code)) return undefined;
+      throw new ReferenceError(`${name} is not defined`);
     },
   });
 }
 
 /** @param {string} code @param {object} context */
 function runInContext(code, context, options) {
-  if (options?.timeout)
-    throw require('internal/errors').unsupported("vm's timeout", 'run the code with execSync and a timeout');
   const run = compileFunction('function()', 'with (arguments[0]) return eval(arguments[1])', fileOf(options));
   // A declared function would stay inside the `eval`, and Node puts it in the context.
-  const declared = Array.from(code.matchAll(/^(?:async\s+)?function\b[\s*]*([\w$]+)/gm), ([, name]) => name);
-  const exporting = declared.map((name) => `\n;var {} = [this.${name} = ${name}];`).join('');
+  const declared = Array.from(
+    code.matchAll(/(?:^|[;}][ \t]*)(?:async\s+)?function\b[\s*]*([\w$]+)/gm),
+    ([, name]) => name,
+  );
+  const exporting = declared
+    .map((name) => `\n;var {} = [typeof ${name} === 'function' && (this.${name} = ${name})];`)
+    .join('');
   const body = declared.length > 0 ? `{${code}${exporting}\n}` : code;
-  return run.call(context, scopeOf(context), body);
+  return within(options, () => run.call(context, scopeOf(context, body), body));
 }
 
 const runInNewContext = (code, context, options) => runInContext(code, createContext(context), options);
-const runInThisContext = (code, options) => runScript(code, fileOf(options));
+const runInThisContext = (code, options) => within(options, () => runScript(code, fileOf(options)));
 
 class Script {
   #code;
@@ -61,6 +83,7 @@ class Script {
 
 module.exports = {
   Script,
+  compileFunction: (code, names = [], options) => compileFunction(`function(${names})`, code, fileOf(options)),
   createContext,
   isContext: (value) => contexts.has(value),
   runInContext,

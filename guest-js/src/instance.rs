@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use guest_kernel::{Descriptor, Errno, Pid, Process};
 use rquickjs::function::IntoArgs;
@@ -27,6 +28,8 @@ pub struct Instance {
     pub children: RefCell<BTreeMap<Pid, Process>>,
     /// The highest descriptor that the script has opened. Children inherit none of its own.
     pub last_descriptor: Cell<Descriptor>,
+    /// When the code that `vm` runs with a timeout is interrupted.
+    pub deadline: Cell<Option<Duration>>,
     pub stack_limit: Cell<usize>,
     pub memory_limit: Cell<usize>,
     /// Whether the memory limit has been reached, and raised a little so that the error can be handled.
@@ -74,5 +77,6 @@ impl Instance {
         self.has_exit_work.take();
         self.last_descriptor.take();
         self.has_run_out.take();
+        self.deadline.take();
     }
 }

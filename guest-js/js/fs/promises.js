@@ -1,5 +1,5 @@
 const sync = require('internal/fs/sync');
-const { constants } = require('internal/fs/arguments');
+const { constants, toPath } = require('internal/fs/arguments');
 const { withPromise } = require('internal/fs/later');
 
 const BY_PATH = [
@@ -8,7 +8,6 @@ const BY_PATH = [
   'chmod',
   'chown',
   'copyFile',
-  'cp',
   'link',
   'lstat',
   'lutimes',
@@ -49,6 +48,22 @@ exports.writeFile = (file, data, options) => {
     typeof data === 'object' && !ArrayBuffer.isView(data) && (data?.[Symbol.iterator] || data?.[Symbol.asyncIterator]);
   return isSequence ? require('stream/consumers').buffer(data).then(write) : write(data);
 };
+
+/** The filter may give promises, so it is asked about the whole tree before the copy starts. */
+exports.cp = async (source, destination, options = {}) => {
+  const [{ join }, allowed] = [require('path'), new Set()];
+  async function ask(from, to) {
+    if (!(await options.filter(from, to))) return;
+    allowed.add(from);
+    if (options.recursive && (options.dereference ? sync.statSync : sync.lstatSync)(from).isDirectory())
+      for (const name of sync.readdirSync(from)) await ask(join(from, name), join(to, name));
+  }
+  if (options.filter) await ask(toPath(source), toPath(destination));
+  const filter = options.filter && ((from) => allowed.has(from));
+  return withPromise(sync.cpSync)(source, destination, { ...options, filter });
+};
+
+exports.watch = (path, options) => require('internal/fs/watch').iterate(path, options);
 
 class FileHandle {
   /** @param {number} descriptor */

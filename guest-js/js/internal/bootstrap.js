@@ -3,7 +3,7 @@
 const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));
 
-const { load, printPlain, writeJson, describeError, random, hypot, parseDate } = bind('bootstrap');
+const { load, printPlain, writeJson, describeError, random, hypot, parseDate, sortList } = bind('bootstrap');
 
 /** `isPlain` is true while the console may write straight to its descriptors. */
 const shared = {
@@ -94,6 +94,20 @@ install(JSON, {
     } catch (error) {
       throw library('internal/json').reword(error, text);
     }
+  },
+});
+
+const { includes, sort, toSorted } = Array.prototype;
+const { isArray, from: toArray } = Array;
+/** The engine's own sort takes the rest, such as arrays with holes. */
+const isPlainSort = (list, compare) =>
+  typeof compare === 'function' && isArray(list) && list.length > 1 && !includes.call(list, undefined);
+install(Array.prototype, {
+  sort(compare) {
+    return isPlainSort(this, compare) ? sortList(this, this.length, compare) : sort.call(this, compare);
+  },
+  toSorted(compare) {
+    return isPlainSort(this, compare) ? sortList(toArray(this), this.length, compare) : toSorted.call(this, compare);
   },
 });
 

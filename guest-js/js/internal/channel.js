@@ -42,6 +42,11 @@ exports.toChild = (child, from, to) => {
     (line) => writer.write(line),
     () => writer.end(),
   );
+  let isHeld = true;
+  const updateRef = () => reader.destroyed || files.refDescriptor(from, isHeld);
+  const read = reader._read;
+  reader._read = () => (read.call(reader), isHeld || updateRef());
+  child.channel = { ref: () => void ((isHeld = true), updateRef()), unref: () => void ((isHeld = false), updateRef()) };
   return new Promise((resolve) => reader.once('close', resolve));
 };
 
@@ -55,9 +60,11 @@ exports.toParent = (process, from, to) => {
     () => (reader.destroy(), files.close(to)),
   );
   // The channel keeps the child alive only while something listens to it.
-  const isHeard = () => process.listenerCount('message') + process.listenerCount('disconnect') > 0;
+  let isHeld;
+  const isHeard = () => isHeld ?? process.listenerCount('message') + process.listenerCount('disconnect') > 0;
   const updateRef = () => addTick(() => reader.destroyed || files.refDescriptor(from, isHeard()));
   const read = reader._read;
   reader._read = () => (read.call(reader), updateRef());
+  process.channel = { ref: () => ((isHeld = true), updateRef()), unref: () => ((isHeld = false), updateRef()) };
   process.on('newListener', updateRef).on('removeListener', updateRef);
 };

@@ -43,6 +43,20 @@ function aborted(signal) {
   return Object.assign(error, { code: 'ABORT_ERR', name: 'AbortError' });
 }
 
+/** By their numbers on Linux. */
+const ERROR_NAMES = {
+  ...`- EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST
+    EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE EDOM ERANGE
+    EDEADLK ENAMETOOLONG ENOLCK ENOSYS ENOTEMPTY ELOOP`.split(/\s+/),
+  0: undefined,
+  95: 'ENOTSUP',
+  98: 'EADDRINUSE',
+  104: 'ECONNRESET',
+  105: 'ENOBUFS',
+  110: 'ETIMEDOUT',
+  111: 'ECONNREFUSED',
+};
+
 /** Where libuv's wording is not the C library's. */
 const WORDING = {
   EEXIST: 'file already exists',
@@ -85,4 +99,14 @@ function refusal(kind, message, tool) {
   return tool === undefined ? error : Object.assign(error, { tool: tool.replaceAll('/', '.') });
 }
 
-module.exports = { aborted, coded, expectType, invalidType, outOfRange, refusal, systemError, unsupported };
+module.exports = {
+  ERROR_NAMES,
+  aborted,
+  coded,
+  expectType,
+  invalidType,
+  outOfRange,
+  refusal,
+  systemError,
+  unsupported,
+};

@@ -32,6 +32,7 @@ const OPTIONAL = {
   state: () => require('internal/state').load(),
   crypto: () => require('crypto').webcrypto,
   performance: () => require('perf_hooks').performance,
+  PerformanceObserver: 'perf_hooks',
   Intl: () => require('internal/intl/index'),
   tools: 'internal/tools',
   listTools: 'internal/tools',

@@ -15,6 +15,26 @@ const TYPE_SYNTAX = [
 
 const lineOf = (error) => Number(/:(\d+):\d+\)?$/m.exec(error.stack)?.[1] ?? 0);
 
+const KEYWORD =
+  /^(break|case|catch|class|const|continue|default|do|else|export|finally|for|function|if|import|new|return|switch|throw|try|var|while)$/;
+
+/** V8's message, which names the token that the engine only points at. */
+function nameToken(message, line, column) {
+  const [before, after] = [line.slice(0, column - 1).slice(-200), line.slice(column - 1)];
+  if (message === 'Identifier has already been declared') {
+    const name = /\b(?:let|const)\s+([\w$]+)\s*$/.exec(before)?.[1];
+    return name ? `Identifier '${name}' has already been declared` : message;
+  }
+  if (/\bawait\s+$/.test(before) && /^(expecting|Unexpected)/.test(message))
+    return 'await is only valid in async functions and the top level bodies of modules';
+  const token = /^(?:[\w$]+|=>|[=!]=*|&&|\|\||\?\?|\S)/.exec(after)?.[0];
+  if (!token || !/^(expecting (';'|field name)|variable name expected|invalid property name)$/.test(message))
+    return message;
+  if (/^\d/.test(token)) return 'Unexpected number';
+  if (/^['"]/.test(token)) return 'Unexpected string';
+  return `Unexpected ${/^[\w$]/.test(token) && !KEYWORD.test(token) ? 'identifier' : 'token'} '${token}'`;
+}
+
 /** Points a syntax error at a line that exists, and says so if the line is TypeScript. */
 function explain(error, source, file) {
   if (!(error instanceof SyntaxError) || !error.stack.split('\n')[1]?.includes(file)) return error;
@@ -23,8 +43,11 @@ function explain(error, source, file) {
   if (lineOf(error) > lines.length) {
     error.message = 'Unexpected end of input';
     frame = `    at ${file}:${lines.length}:${lines.at(-1).length + 1}`;
-  } else if (TYPE_SYNTAX.some((pattern) => pattern.test(lines[lineOf(error) - 1]))) {
-    error.message += ' (this looks like TypeScript, which does not run here: drop the type annotations)';
+  } else {
+    const [line, column] = [lines[lineOf(error) - 1] ?? '', Number(/:(\d+)\)?$/.exec(frame)?.[1] ?? 1)];
+    error.message = nameToken(error.message, line, column);
+    if (TYPE_SYNTAX.some((pattern) => pattern.test(line)))
+      error.message += ' (this looks like TypeScript, which does not run here: drop the type annotations)';
   }
   error.stack = `SyntaxError: ${error.message}\n${frame}`;
   return error;

@@ -91,9 +91,20 @@ function destructuredAt(site) {
 /** The `key` of `name.key = value` at the site. */
 const assignedKeyAt = (site) => /^[\w$.]*\.([\w$]+)\s*=(?!=)/.exec(around(site)[1])?.[1];
 
+/** The `key` of the one `delete name.key` near the site. */
+function deletedKeyAt(site) {
+  const found = [
+    ...around(site)
+      .join('')
+      .matchAll(/\bdelete\s+(?:[\w$.]*\.([\w$]+)(?![\w$.[]))?/g),
+  ];
+  return found.length === 1 ? found[0][1] : undefined;
+}
+
 module.exports = {
   assignedKeyAt,
   calleeAt,
+  deletedKeyAt,
   destructuredAt,
   hasLiteral,
   isConstructedAt,

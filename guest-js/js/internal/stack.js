@@ -40,11 +40,15 @@ const STACK_PROPERTY = Object.getOwnPropertyDescriptor(Error.prototype, 'stack')
 /** In V8 `stack` is an error's first own property, which `JSON.stringify(e, Object.getOwnPropertyNames(e))` needs. */
 function ownStack(error, trace) {
   if (!Error.isError(error) || !Object.isExtensible(error) || Object.hasOwn(error, 'stack')) return;
-  const message = Object.getOwnPropertyDescriptor(error, 'message');
+  const { message, cause, errors } = Object.getOwnPropertyDescriptors(error);
   traces.set(error, trace);
   delete error.message;
+  delete error.cause;
+  delete error.errors;
   Object.defineProperty(error, 'stack', STACK_PROPERTY);
   if (message) Object.defineProperty(error, 'message', message);
+  if (cause) Object.defineProperty(error, 'cause', cause);
+  if (errors) Object.defineProperty(error, 'errors', errors);
 }
 
 function reword(error, site) {
@@ -55,9 +59,9 @@ function reword(error, site) {
     error instanceof ReferenceError ||
     error instanceof RangeError ||
     error instanceof URIError ||
-    (error instanceof SyntaxError && !site?.getFileName());
+    error instanceof SyntaxError;
   if (mayBeFromEngine && Object.hasOwn(error, 'message') && typeof error.message === 'string')
-    error.message = require('internal/wording').reword(error.message, site);
+    error.message = require('internal/wording').reword(error.message, site, error instanceof SyntaxError);
 }
 
 /** Leaves out the library's own. */

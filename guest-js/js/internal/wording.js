@@ -25,7 +25,9 @@ const GENERAL = [
   [/^Date value is NaN$/, 'Invalid time value'],
   [/^invalid repeat count$/, 'Invalid count value'],
   [/^toPrimitive$/, 'Cannot convert object to primitive value'],
-  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object"],
+  // The kind of object is not known, so these name the likeliest.
+  [/^'(\d+|length)' is read-only$/, "Cannot assign to read only property '$1' of object '[object Array]'"],
+  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object '#<Object>'"],
   [
     /^too many arguments in function call.*/,
     'A call takes at most 65535 arguments here; use a loop or reduce() in place of the spread',
@@ -43,6 +45,28 @@ const GENERAL = [
   [/^invalid value used as WeakMap key$/, 'Invalid value used as weak map key'],
   [/^invalid value used as WeakSet key$/, 'Invalid value used in weak set'],
   [/^bad normalization form$/, 'The normalization form should be one of NFC, NFD, NFKC, NFKD.'],
+];
+
+const SYNTAX = [
+  [/^unexpected token in expression: ''$/, 'Unexpected end of input'],
+  [
+    /^(unexpected (end of (string|comment)|character|token in expression: '[@#\\]')|invalid number literal)$/,
+    'Invalid or unexpected token',
+  ],
+  [/^unexpected token in expression: ('.*')$/, 'Unexpected token $1'],
+  [/^unsupported keyword: (\w+)$/, "Unexpected token '$1'"],
+  [/^unexpected line terminator in regexp$/, `${INVALID_PATTERN}missing /`],
+  [
+    /^invalid redefinition of (lexical identifier|parameter name|a variable|global identifier)$/,
+    'Identifier has already been declared',
+  ],
+  [/^missing initializer for (const )?variable$/, 'Missing initializer in const declaration'],
+  [/^invalid assignment left-hand side$/, 'Invalid left-hand side in assignment'],
+  [/^break must be inside loop or switch$/, 'Illegal break statement'],
+  [/^continue must be inside loop$/, 'Illegal continue statement: no surrounding iteration statement'],
+  [/^function name expected$/, 'Function statements require a function name'],
+  [/^expecting catch or finally$/, 'Missing catch or finally after try'],
+  [/^undefined private field ('.*')$/, 'Private field $1 must be declared in an enclosing class'],
 ];
 
 /** These match `FUNCTION: MESSAGE`, for the built-in function that threw. */
@@ -99,14 +123,22 @@ function withName(message, site) {
     const key = source.assignedKeyAt(site);
     return key && `Cannot add property ${key}, object is not extensible`;
   }
+  if (message === 'Cannot delete property') {
+    const key = source.deletedKeyAt(site);
+    return key && `${message} '${key}' of #<Object>`;
+  }
   if (message === "class constructors must be invoked with 'new'")
     return `Class constructor ${site.getFunctionName() ?? ''} cannot be invoked without 'new'`;
   return message.startsWith('Cannot assign to read') && source.isVariableAt(site) && 'Assignment to constant variable.';
 }
 
 /** @param {string} message @param {object} [site] the innermost call @returns {string} */
-exports.reword = (message, site) => {
+exports.reword = (message, site, isSyntax) => {
   const file = site?.getFileName();
+  if (isSyntax && file) {
+    const reworded = translate(SYNTAX, message);
+    return reworded && !source.hasLiteral(file, message) ? reworded : message;
+  }
   const general = translate(GENERAL, message) ?? message;
   if (!file) return translate(BY_FUNCTION, `${site?.getFunctionName()}: ${message}`) ?? general;
   if (file.startsWith('node:')) return general;

@@ -48,7 +48,10 @@ impl Engine {
         let instance = engine.instance.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
             instance.has_ended()
-                || instance.process().is_ok_and(|process| process.tick_blocking(WORK_PER_INTERRUPT).is_err())
+                || instance.process().is_ok_and(|process| {
+                    process.tick_blocking(WORK_PER_INTERRUPT).is_err()
+                        || instance.deadline.get().is_some_and(|deadline| process.monotonic() >= deadline)
+                })
         })));
         let instance = engine.instance.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, promise, reason, is_handled| {

@@ -3,7 +3,7 @@
 
 use std::ffi::CString;
 
-use rquickjs::{Ctx, Error, Exception, Object, Result, TypedArray, Value, qjs};
+use rquickjs::{Ctx, Error, Exception, Function, Object, Result, TypedArray, Value, qjs};
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -82,6 +82,18 @@ pub fn from_bytecode<'js>(ctx: &Ctx<'js>, bytecode: &[u8]) -> Result<Value<'js>>
     let flags = qjs::JS_READ_OBJ_BYTECODE as _;
     // SAFETY: the bytecode is this build's own, and is copied.
     unsafe { adopt(ctx, qjs::JS_ReadObject(context(ctx), bytecode.as_ptr(), bytecode.len() as _, flags)) }
+}
+
+/// `Number(compare(a, b))`, without the cost of rquickjs's argument lists.
+pub fn compare_with<'js>(compare: &Function<'js>, a: &Value<'js>, b: &Value<'js>) -> Result<f64> {
+    let (ctx, mut arguments, mut number) = (context(compare.ctx()), [a.as_raw(), b.as_raw()], 0.0);
+    // SAFETY: the values are live, the call copies its arguments, and its result is ours to free.
+    unsafe {
+        let result = qjs::JS_Call(ctx, compare.as_raw(), qjs::JS_UNDEFINED, 2, arguments.as_mut_ptr());
+        let has_failed = qjs::JS_IsException(result) || qjs::JS_ToFloat64(ctx, &raw mut number, result) < 0;
+        qjs::JS_FreeValue(ctx, result);
+        if has_failed { Err(Error::Exception) } else { Ok(number) }
+    }
 }
 
 /// Runs one promise job, and says whether there was one.

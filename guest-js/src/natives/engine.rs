@@ -1,5 +1,7 @@
 //! Compiling code, and looking inside values.
 
+use std::time::Duration;
+
 use guest_kernel::Errno;
 use rquickjs::convert::{Coerced, List};
 use rquickjs::promise::PromiseState;
@@ -19,6 +21,7 @@ pub const BOOTSTRAP: Group = &[
     ("describeError", describe_error),
     ("random", |call| call.give((call.process()?.random() >> 11) as f64 / (1_u64 << 53) as f64)),
     ("hypot", hypot),
+    ("sortList", super::sort::sort),
     ("parseDate", |call| call.give(super::dates::parse(&call.text(0)?).map_or(f64::NAN, |(time, _)| time))),
 ];
 
@@ -37,6 +40,7 @@ pub const FUNCTIONS: Group = &[
         Ok(raw::evaluate(raw::compile(call.ctx(), call.text(0)?, &call.text(1)?, 1, raw::Goal::Script)?)?)
     }),
     ("runModule", |call| Ok(raw::evaluate(compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?)?)),
+    ("runWithin", run_within),
     ("runJobs", |call| {
         while !call.instance.has_ended() && raw::run_job(call.ctx())? {}
         call.give(())
@@ -63,6 +67,22 @@ pub fn compile_module<'js>(
     let module = raw::compile(ctx, script::without_preamble(source), name, 1, raw::Goal::Module)?;
     instance.call::<()>(ctx, "internal/modules/esm", "fillMeta", (raw::import_meta(&module)?, name))?;
     Ok(module)
+}
+
+/// `(work, milliseconds)`: calls `work`, and says whether it ended in time.
+fn run_within<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (work, process): (rquickjs::Function, _) = (call.get(0)?, call.process()?);
+    let own = process.monotonic().saturating_add(Duration::from_millis(call.get::<u32>(1)?.into()));
+    let outer = call.instance.deadline.get();
+    let deadline = outer.map_or(own, |outer| outer.min(own));
+    call.instance.deadline.set(Some(deadline));
+    let result = work.call::<_, ()>(());
+    call.instance.deadline.set(outer);
+    if result.is_err() && deadline == own && process.monotonic() >= own {
+        drop(call.ctx().catch());
+        return call.give(false);
+    }
+    call.give(result.map(|()| true)?)
 }
 
 /// `(descriptor, ...values)`: prints a line if no value needs formatting, and says whether it did.

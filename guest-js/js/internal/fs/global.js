@@ -18,6 +18,6 @@ const lenient = {
 
 Object.defineProperties(exports, Object.getOwnPropertyDescriptors(fs));
 for (const name in lenient) {
-  if (typeof lenient[name] !== 'function') continue;
+  if (typeof lenient[name] !== 'function' || name === 'watch') continue;
   exports[name] = (...args) => (typeof args.at(-1) === 'function' ? fs : lenient)[name](...args);
 }

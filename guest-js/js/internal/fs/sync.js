@@ -178,13 +178,15 @@ function cpSync(source, destination, options = {}) {
   }
   if (found.isDirectory()) {
     if (!recursive) throw directoryError(from, 'cp', `${from} is a directory (not copied)`);
-    mkdirSync(to, { recursive });
+    const isNew = mkdirSync(to, { recursive }) !== undefined;
     for (const name of readdirSync(from)) cpSync(path.join(from, name), path.join(to, name), options);
+    if (isNew) files.chmod(to, found.mode & 0o7777);
   } else if (force || errorOnExist || !existsSync(to)) {
     mkdirSync(path.dirname(to), { recursive: true });
     if (found.isSymbolicLink()) {
       rmSync(to, { force });
-      return files.symlink(path.resolve(path.dirname(from), files.readlink(from)), to);
+      const target = files.readlink(from);
+      return files.symlink(options.verbatimSymlinks ? target : path.resolve(path.dirname(from), target), to);
     }
     copyFileSync(from, to, force ? 0 : constants.COPYFILE_EXCL);
     if (preserveTimestamps) files.utime(to, found.atimeMs, found.mtimeMs, true);
@@ -241,4 +243,10 @@ module.exports = {
   utimesSync: setTimes(true),
   writeFileSync,
   writeSync,
+  writevSync: (descriptor, buffers, position) =>
+    files.write(
+      descriptor,
+      require('buffer').Buffer.concat(buffers.map((part) => toBytes(part))),
+      toPosition(position),
+    ),
 };

@@ -124,7 +124,14 @@ function peek(iterator) {
 function iteratorShape(iterator, { tag }, printer) {
   const items = peek(iterator);
   const isPairs = items.length > 0 && items.every((item) => Array.isArray(item) && item.length === 2);
-  const entries = () => limited(items, items.length, printer, (item) => printer.nested(item));
+  // A pair does not count towards the depth.
+  const showPair = (pair) => {
+    printer.level--;
+    const shown = printer.nested(pair);
+    printer.lastLevel = Math.max(printer.lastLevel, ++printer.level);
+    return shown;
+  };
+  const entries = () => limited(items, items.length, printer, isPairs ? showPair : (item) => printer.nested(item));
   return { open: `[${isPairs ? tag.replace('Iterator', 'Entries') : tag}] {`, entries };
 }
 

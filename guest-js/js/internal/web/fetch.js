@@ -133,9 +133,9 @@ class Request extends Body {
 
 class Response extends Body {
   static json(value, init) {
-    const headers = new Headers(init?.headers);
-    if (!headers.has('content-type')) headers.set('content-type', 'application/json');
-    return new Response(JSON.stringify(value), { ...init, headers });
+    const response = new Response(JSON.stringify(value), init);
+    if (!new Headers(init?.headers).has('content-type')) response.headers.set('content-type', 'application/json');
+    return response;
   }
 
   static redirect(url, status = 302) {
