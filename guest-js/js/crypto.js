@@ -4,17 +4,55 @@ const { withCallback } = require('internal/fs/later');
 const { digest } = native('codecs');
 const system = native('system');
 
-const BLOCK_SIZES = { __proto__: null, md5: 64, sha1: 64, sha224: 64, sha256: 64, sha384: 128, sha512: 128 };
+const BLOCK_SIZES = {
+  __proto__: null,
+  md5: 64,
+  sha1: 64,
+  sha224: 64,
+  sha256: 64,
+  sha384: 128,
+  sha512: 128,
+  sha3224: 144,
+  sha3256: 136,
+  sha3384: 104,
+  sha3512: 72,
+};
+const HASHES = Object.keys(BLOCK_SIZES).map((name) => name.replace(/^sha3(?=...)/, 'sha3-'));
 
 function algorithmOf(name) {
   const algorithm = `${name?.name ?? name}`.toLowerCase().replace(/^rsa-|-/g, '');
   if (algorithm in BLOCK_SIZES) return algorithm;
-  throw new Error(`Digest method not supported: ${name}. These are: ${Object.keys(BLOCK_SIZES).join(', ')}`);
+  throw new Error(`Digest method not supported: ${name}. These are: ${HASHES.join(', ')}`);
 }
+
+/** A secret key. */
+class KeyObject {
+  #bytes;
+
+  constructor(bytes) {
+    this.#bytes = new Uint8Array(bytes);
+  }
+
+  get type() {
+    return 'secret';
+  }
+
+  get symmetricKeySize() {
+    return this.#bytes.length;
+  }
+
+  export(options) {
+    return options?.format === 'jwk'
+      ? { kty: 'oct', k: toText(this.#bytes, 'base64url') }
+      : asBuffer(this.#bytes.slice());
+  }
+}
+
+const secretOf = (key) => (key instanceof KeyObject ? key.export() : key);
 
 /** @returns {(pieces: Uint8Array[]) => Uint8Array} */
 function hmacWith(algorithm, secret) {
-  const [block, key] = [new Uint8Array(BLOCK_SIZES[algorithm]), toBytes(secret, undefined, 'key')];
+  const [block, key] = [new Uint8Array(BLOCK_SIZES[algorithm]), toBytes(secretOf(secret), undefined, 'key')];
   block.set(key.length > block.length ? digest(algorithm, [key]) : key);
   const [inner, outer] = [0x36, 0x5c].map((pad) => block.map((byte) => byte ^ pad));
   return (pieces) => digest(algorithm, [outer, digest(algorithm, [inner, ...pieces])]);
@@ -110,7 +148,7 @@ function pbkdf2Sync(password, salt, iterations, length, name) {
 
 function hkdfSync(name, secret, salt, info, length) {
   const algorithm = algorithmOf(name);
-  const [hmac, key] = [hmacWith(algorithm, hmacWith(algorithm, salt)([toBytes(secret)])), []];
+  const [hmac, key] = [hmacWith(algorithm, hmacWith(algorithm, salt)([toBytes(secretOf(secret))])), []];
   for (let block = 1, last = new Uint8Array(); key.length < length; block++) {
     if (block > 255) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
     key.push(...(last = hmac([last, toBytes(info), Uint8Array.of(block)])));
@@ -155,12 +193,14 @@ for (const name of 'decrypt deriveBits deriveKey encrypt exportKey generateKey i
 
 Object.assign(exports, {
   Hash,
-  createCipheriv: (...args) => require('internal/cipher').createCipheriv(...args),
-  createDecipheriv: (...args) => require('internal/cipher').createDecipheriv(...args),
+  KeyObject,
+  createCipheriv: (name, key, ...rest) => require('internal/cipher').createCipheriv(name, secretOf(key), ...rest),
+  createDecipheriv: (name, key, ...rest) => require('internal/cipher').createDecipheriv(name, secretOf(key), ...rest),
   createHash,
   createHmac: (name, key) => new Hash(hmacWith(algorithmOf(name), key)),
+  createSecretKey: (key, encoding) => new KeyObject(toBytes(key, encoding, 'key')),
   getCiphers: () => [...require('internal/cipher').NAMES],
-  getHashes: () => Object.keys(BLOCK_SIZES),
+  getHashes: () => [...HASHES],
   getRandomValues: (array) => randomFillSync(array),
   hash: (name, data, encoding = 'hex') => createHash(name).update(data).digest(encoding),
   hkdf: withCallback(hkdfSync),

@@ -35,7 +35,18 @@ function add(emitter, name, listener, isFirst) {
   if (tableOf(emitter).newListener) emitter.emit('newListener', name, listener.listener ?? listener);
   const others = listenersOf(emitter, name);
   store(emitter, name, isFirst ? [listener, ...others] : [...others, listener]);
+  const limit = emitter._maxListeners ?? EventEmitter.defaultMaxListeners;
+  if (limit > 0 && others.length === limit) warnOfLeak(emitter, name, limit);
   return emitter;
+}
+
+function warnOfLeak(emitter, type, limit) {
+  const added = `${limit + 1} ${String(type)} listeners added to [${emitter.constructor?.name}]`;
+  const advice = `MaxListeners is ${limit}. Use emitter.setMaxListeners() to increase limit`;
+  const warning = new Error(`Possible EventEmitter memory leak detected. ${added}. ${advice}`);
+  require('process').emitWarning(
+    Object.assign(warning, { name: 'MaxListenersExceededWarning', emitter, type, count: limit + 1 }),
+  );
 }
 
 function onlyOnce(emitter, name, listener) {
@@ -189,5 +200,8 @@ module.exports = Object.assign(EventEmitter, {
   getEventListeners: (emitter, name) => emitter.listeners(name),
   getMaxListeners: (emitter) => emitter.getMaxListeners?.() ?? EventEmitter.defaultMaxListeners,
   listenerCount: (emitter, name) => emitter.listenerCount(name),
-  setMaxListeners: (count, ...emitters) => emitters.forEach((emitter) => emitter.setMaxListeners?.(count)),
+  setMaxListeners(count, ...emitters) {
+    if (emitters.length === 0) EventEmitter.defaultMaxListeners = count;
+    for (const emitter of emitters) emitter.setMaxListeners?.(count);
+  },
 });

@@ -1,5 +1,9 @@
 const memory = () => native('system').identity()[3];
 
+const SIGNALS =
+  `HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU
+  URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`.split(/\s+/);
+
 module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
@@ -9,7 +13,7 @@ module.exports = {
         name ? [[name, +number]] : [],
       ),
     ),
-    signals: { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGKILL: 9, SIGUSR1: 10, SIGUSR2: 12, SIGPIPE: 13, SIGTERM: 15 },
+    signals: Object.fromEntries(SIGNALS.map((name, index) => [`SIG${name}`, index + 1])),
   },
   arch: () => 'x64',
   availableParallelism: () => 1,

@@ -87,3 +87,4 @@ function format({ root = '', dir, base, name = '', ext = '' }) {
 Object.assign(exports, { resolve, normalize, isAbsolute, join, relative, dirname, basename, extname, format, parse });
 Object.assign(exports, { toNamespacedPath: (path) => path, sep: '/', delimiter: ':', posix: exports });
 Object.defineProperty(exports, 'win32', { get: () => require('path/win32'), enumerable: true });
+exports.matchesGlob = (path, pattern) => require('internal/glob').matchesGlob(path, pattern);

@@ -67,6 +67,15 @@ function emitWarning(warning, options, givenCode) {
   });
 }
 
+function kill(target, signal = 'SIGTERM') {
+  try {
+    system.kill(target, `${signal}`);
+  } catch (error) {
+    throw error.errno ? Object.assign(error, { message: `kill ${error.code}` }) : error;
+  }
+  return true;
+}
+
 function loadEnvFile(file = '.env') {
   const found = require('util').parseEnv(require('fs').readFileSync(file, 'utf8'));
   for (const name in found) env[name] ??= found[name];
@@ -92,7 +101,7 @@ const process = Object.assign(Object.create(EventEmitter.prototype, { [Symbol.to
   umask: (mask) => system.umask(typeof mask === 'string' ? parseInt(mask, 8) : mask),
   exit: (status) => require('internal/exit').exit(status ?? undefined),
   abort: () => system.kill(pid, 'ABRT'),
-  kill: (target, signal = 'SIGTERM') => (system.kill(target, `${signal}`), true),
+  kill,
   getuid: () => 1000,
   geteuid: () => 1000,
   getgid: () => 1000,

@@ -57,10 +57,39 @@ const promises = {
   },
 };
 
+/** One stream that is written as the first stage and read as the last. */
+function compose(...stages) {
+  const isFed = typeof stages[0] === 'function' || typeof stages[0]?.write === 'function';
+  const input = isFed && new PassThrough({ objectMode: stages[0].writableObjectMode ?? true });
+  const last = stages.at(-1);
+  const isSink = isStream(last) ? !last.read : last?.[Symbol.toStringTag] === 'AsyncFunction';
+  const output = new PassThrough({ objectMode: last.readableObjectMode ?? true });
+  const { promise: ended, resolve } = Promise.withResolvers();
+  const whole = new Duplex({
+    writableObjectMode: true,
+    readableObjectMode: output.readableObjectMode,
+    write: (chunk, encoding, callback) => input.write(chunk, callback),
+    final: (callback) => (input && input.end(), isSink ? ended.then(() => callback()) : callback()),
+    read: () => output.resume(),
+    destroy: (error, callback) => (output.destroy(), input && input.destroy(), callback(error)),
+  });
+  output.on('data', (chunk) => whole.push(chunk) || output.pause()).on('end', () => whole.push(null));
+  connect([input, ...stages, !isSink && output].filter(Boolean), {}, (error) =>
+    error ? whole.destroy(error) : resolve(),
+  );
+  if (isSink) whole.resume().push(null);
+  return isFed ? whole : whole.end();
+}
+
 function addAbortSignal(signal, stream) {
   signal.addEventListener('abort', () => stream.destroy(require('internal/errors').aborted(signal)));
   return stream;
 }
+
+Duplex.from = (source) => compose(source);
+Readable.prototype.compose = function (stage) {
+  return compose(this, stage);
+};
 
 module.exports = Object.assign(Stream, {
   Stream,
@@ -70,6 +99,7 @@ module.exports = Object.assign(Stream, {
   Transform,
   PassThrough,
   addAbortSignal,
+  compose,
   finished,
   pipeline,
   promises,

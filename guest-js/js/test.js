@@ -1,37 +1,9 @@
 // `node:test`. Tests run one after another, and are reported as TAP.
 
+const { mock, restorers } = require('internal/mock');
 const { addImmediate } = native('schedule');
 
 const counts = { tests: 0, suites: 0, pass: 0, fail: 0, cancelled: 0, skipped: 0, todo: 0 };
-const restorers = [];
-
-function mockFunction(original = () => {}, implementation = original) {
-  const calls = [];
-  function mocked(...args) {
-    const call = calls[calls.push({ arguments: args, this: this }) - 1];
-    return (call.result = implementation.apply(this, args));
-  }
-  const mockImplementation = (replacement) => void (implementation = replacement);
-  return Object.assign(mocked, {
-    mock: { calls, callCount: () => calls.length, mockImplementation, resetCalls: () => void calls.splice(0) },
-  });
-}
-
-const mock = {
-  fn: mockFunction,
-  method(object, name, implementation) {
-    const original = object[name];
-    object[name] = mockFunction(original, implementation);
-    restorers.push((object[name].mock.restore = () => void (object[name] = original)));
-    return object[name];
-  },
-  restoreAll: () =>
-    restorers
-      .splice(0)
-      .reverse()
-      .forEach((restore) => restore()),
-  reset: () => mock.restoreAll(),
-};
 
 /** Calls a body that may give a promise or take a callback. */
 const settle = (body, context) =>

@@ -68,4 +68,6 @@ function format(url, parts) {
 /** @param {string} from @param {string} to */
 const resolve = (from, to) => new URL(to, new URL(from, 'relative://')).href.replace('relative://', '');
 
-module.exports = { URL, URLSearchParams, Url, fileURLToPath, format, parse, pathToFileURL, resolve };
+const domainToASCII = (domain) => (URL.canParse(`http://${domain}`) ? new URL(`http://${domain}`).hostname : '');
+
+module.exports = { URL, URLSearchParams, Url, domainToASCII, fileURLToPath, format, parse, pathToFileURL, resolve };

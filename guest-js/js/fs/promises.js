@@ -22,6 +22,7 @@ const BY_PATH = [
   'rm',
   'rmdir',
   'stat',
+  'statfs',
   'symlink',
   'truncate',
   'unlink',

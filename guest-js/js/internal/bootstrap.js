@@ -65,6 +65,7 @@ for (const name of [
 }
 Object.defineProperty(console, 'Console', { get: () => library('internal/console').Console });
 install(globalThis, { console });
+shared.console = console;
 
 Math.random = random;
 Math.hypot = hypot;
@@ -129,7 +130,14 @@ install(Number.prototype, numberMethods);
 install(BigInt.prototype, numberMethods);
 
 let localeCompare;
+const hasDotlessI = (locales) => /^(tr|az)\b/i.test([locales].flat()[0]);
 install(String.prototype, {
+  toLocaleLowerCase(locales) {
+    return (hasDotlessI(locales) ? `${this}`.replaceAll('İ', 'i').replaceAll('I', 'ı') : `${this}`).toLowerCase();
+  },
+  toLocaleUpperCase(locales) {
+    return (hasDotlessI(locales) ? `${this}`.replaceAll('i', 'İ') : `${this}`).toUpperCase();
+  },
   localeCompare(other, locales, options) {
     return (localeCompare ??= library('internal/intl/collator').localeCompare)(`${this}`, `${other}`, locales, options);
   },

@@ -10,8 +10,11 @@ function formatDuration(milliseconds) {
   return milliseconds >= 1000 ? `${(milliseconds / 1000).toFixed(3)}s` : `${Number(milliseconds.toFixed(3))}ms`;
 }
 
-/** @param {(descriptor: number, line: string) => void} writeLine @param {() => void} onGroup */
-function makeConsole(writeLine, onGroup) {
+/**
+ * As in Node, most methods print through the `log` of `owner`, which a script may replace.
+ * @param {object} owner @param {(descriptor: number, line: string) => void} writeLine @param {() => void} onGroup
+ */
+function makeConsole(owner, writeLine, onGroup) {
   const [counts, timers] = [new Map(), new Map()];
   let margin = '';
 
@@ -21,14 +24,14 @@ function makeConsole(writeLine, onGroup) {
   }
 
   function group(...label) {
-    if (label.length > 0) print(1, label);
+    if (label.length > 0) owner.log(...label);
     margin += '  ';
     onGroup();
   }
 
   function timeLog(label = 'default', ...values) {
     if (!timers.has(label)) return print(2, [`Warning: No such label '${label}' for console.timeLog()`]);
-    print(1, ['%s: %s', label, formatDuration(now() - timers.get(label)), ...values]);
+    owner.log('%s: %s', label, formatDuration(now() - timers.get(label)), ...values);
   }
 
   const methods = {
@@ -38,16 +41,16 @@ function makeConsole(writeLine, onGroup) {
     clear() {},
     assert(condition, ...values) {
       if (!condition)
-        print(2, values.length > 0 ? [`Assertion failed: ${values.shift()}`, ...values] : ['Assertion failed']);
+        owner.warn(values.length > 0 ? `Assertion failed: ${values.shift()}` : 'Assertion failed', ...values);
     },
     count(label = 'default') {
       counts.set(`${label}`, (counts.get(`${label}`) ?? 0) + 1);
-      print(1, [`${label}: ${counts.get(`${label}`)}`]);
+      owner.log(`${label}: ${counts.get(`${label}`)}`);
     },
     countReset: (label = 'default') => void counts.delete(`${label}`),
     dir: (value, options) => print(1, [inspect(value, { customInspect: false, ...options })]),
     table(data, columns) {
-      print(1, [typeof data === 'object' && data !== null ? require('internal/table').render(data, columns) : data]);
+      owner.log(typeof data === 'object' && data !== null ? require('internal/table').render(data, columns) : data);
     },
     time: (label = 'default') => void timers.set(label, now()),
     timeLog,
@@ -72,6 +75,7 @@ class Console {
   constructor(out, err) {
     const { stdout, stderr = stdout } = out.write ? { stdout: out, stderr: err } : out;
     const { print, methods } = makeConsole(
+      this,
       (to, line) => (to === 1 ? stdout : stderr).write(`${line}\n`),
       () => {},
     );
@@ -84,4 +88,4 @@ class Console {
   }
 }
 
-module.exports = { ...makeConsole(writeLine, () => (shared.isPlain = false)), Console };
+module.exports = { ...makeConsole(shared.console, writeLine, () => (shared.isPlain = false)), Console };

@@ -69,6 +69,15 @@ function describe(error, isRejection) {
   }
 }
 
+/** What listeners get for a rejection with something other than an error. */
+function rejectionError(reason) {
+  const shown = typeof reason === 'string' ? reason : require('internal/inspect/index').inspect(reason);
+  const message =
+    'This error originated either by throwing inside of an async function without a catch block, or by rejecting a ' +
+    `promise which was not handled with .catch(). The promise rejected with the reason "${shown}".`;
+  return Object.assign(new Error(message), { code: 'ERR_UNHANDLED_REJECTION', name: 'UnhandledPromiseRejection' });
+}
+
 /** @param {unknown} error @param {Promise<unknown>} [promise] the promise that it rejected */
 exports.uncaught = (error, promise) => {
   const process = loadedProcess();
@@ -76,7 +85,9 @@ exports.uncaught = (error, promise) => {
   try {
     if (promise && process?.emit('unhandledRejection', error, promise)) return;
     const origin = promise ? 'unhandledRejection' : 'uncaughtException';
-    if (!isExiting && process?.emit('uncaughtException', error, origin)) return;
+    const thrown = promise && process && typeof error?.stack !== 'string' ? rejectionError(error) : error;
+    process?.emit('uncaughtExceptionMonitor', thrown, origin);
+    if (!isExiting && process?.emit('uncaughtException', thrown, origin)) return;
   } catch (thrown) {
     [error, status] = [thrown, 7];
   }

@@ -54,6 +54,8 @@ const OPTIONAL = {
   EventTarget: 'internal/web/events',
   MessageChannel: 'internal/web/ports',
   MessagePort: 'internal/web/ports',
+  ByteLengthQueuingStrategy: 'internal/web/streams',
+  CountQueuingStrategy: 'internal/web/streams',
   CompressionStream: 'internal/web/streams',
   DecompressionStream: 'internal/web/streams',
   ReadableStream: 'internal/web/streams',

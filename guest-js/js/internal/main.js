@@ -18,6 +18,15 @@ const lineOf = (error) => Number(/:(\d+):\d+\)?$/m.exec(error.stack)?.[1] ?? 0);
 const KEYWORD =
   /^(break|case|catch|class|const|continue|default|do|else|export|finally|for|function|if|import|new|return|switch|throw|try|var|while)$/;
 
+/** Whether `text` ends with a whole argument of a call that is still open. */
+function followsArgument(text) {
+  let rest = text.replace(/(['"`])(?:\\.|(?!\1)[^\\])*\1/g, '0');
+  for (let last; last !== rest;)
+    [last, rest] = [rest, rest.replace(/\([^()[\]{}]*\)|\[[^()[\]{}]*\]|\{[^()[\]{}]*\}/g, '0')];
+  const callee = /(?<!function\s+[\w$]*)([\w$]+)\([^([{]*[\w$]\s*$/.exec(rest)?.[1];
+  return callee !== undefined && !KEYWORD.test(callee);
+}
+
 /** V8's message, which names the token that the engine only points at. */
 function nameToken(message, line, column) {
   const [before, after] = [line.slice(0, column - 1).slice(-200), line.slice(column - 1)];
@@ -27,6 +36,8 @@ function nameToken(message, line, column) {
   }
   if (/\bawait\s+$/.test(before) && /^(expecting|Unexpected)/.test(message))
     return 'await is only valid in async functions and the top level bodies of modules';
+  if (/^Unexpected (string|number|identifier|token ';')/.test(message) && followsArgument(before))
+    return 'missing ) after argument list';
   const token = /^(?:[\w$]+|=>|[=!]=*|&&|\|\||\?\?|\S)/.exec(after)?.[0];
   if (!token || !/^(expecting (';'|field name)|variable name expected|invalid property name)$/.test(message))
     return message;

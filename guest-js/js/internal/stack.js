@@ -81,7 +81,7 @@ exports.describe = (error, sites) => {
   const frames = framesOf(sites);
   if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
   reword(error, sites[0]);
-  const trace = new Trace(frames || NO_FRAMES);
+  const trace = new Trace(frames || (Error.stackTraceLimit === 0 ? '' : NO_FRAMES));
   ownStack(error, trace);
   return trace;
 };

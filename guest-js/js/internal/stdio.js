@@ -11,6 +11,10 @@ exports.replaced = [];
 /** Writes at once, as Node does to files and pipes, so it needs none of a `Writable`'s buffering. */
 class Output extends EventEmitter {
   writable = true;
+  writableEnded = false;
+  writableLength = 0;
+  writableNeedDrain = false;
+  destroyed = false;
 
   constructor(descriptor) {
     super();

@@ -44,6 +44,10 @@ const GENERAL = [
   [/^parent class must be constructor$/, 'Class extends value is not a constructor or null'],
   [/^invalid value used as WeakMap key$/, 'Invalid value used as weak map key'],
   [/^invalid value used as WeakSet key$/, 'Invalid value used in weak set'],
+  [
+    /^private class field '(.*)' does not exist$/,
+    'Cannot read private member $1 from an object whose class did not declare it',
+  ],
   [/^bad normalization form$/, 'The normalization form should be one of NFC, NFD, NFKC, NFKD.'],
 ];
 
@@ -79,6 +83,7 @@ const BY_FUNCTION = [
   [/^(sort|toSorted): not a function$/, 'The comparison function must be either a function or undefined'],
   [/^(Map|WeakMap|fromEntries): not an object$/, 'Iterator value is not an entry object'],
   [/^(\w+): must be called with new$/, "Constructor $1 requires 'new'"],
+  [/^[gs]et\w+\d: out of bound$/, 'Offset is outside the bounds of the DataView'],
   [/^BigInt: (cannot convert|invalid BigInt).*/, 'Cannot convert the value to a BigInt'],
   [/^\w+: cannot convert BigInt to number$/i, 'Cannot convert a BigInt value to a number'],
   [/^RegExp: invalid regular expression flags$/, 'Invalid flags supplied to RegExp constructor'],

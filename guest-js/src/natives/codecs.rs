@@ -10,6 +10,7 @@ use sha2::digest::DynDigest;
 
 use super::Group;
 use super::call::{Binary, Call, Fault, Outcome, Text};
+use super::sha3::Sha3;
 use crate::engine::raw;
 
 pub const FUNCTIONS: Group = &[
@@ -85,6 +86,10 @@ fn decode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 /// `(algorithm, pieces)`.
 fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    if let Some(mut hasher) = Sha3::named(&call.bytes(0)?) {
+        feed(call, |chunk| hasher.update(chunk))?;
+        return call.give(Binary(hasher.finish()));
+    }
     let mut hasher: Box<dyn DynDigest> = match &*call.bytes(0)? {
         b"md5" => Box::new(md5::Md5::default()),
         b"sha1" => Box::new(sha1::Sha1::default()),
@@ -94,13 +99,18 @@ fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         b"sha512" => Box::new(sha2::Sha512::default()),
         _ => return Err(Errno::Invalid.into()),
     };
+    feed(call, |chunk| hasher.update(chunk))?;
+    call.give(Binary(hasher.finalize()))
+}
+
+fn feed(call: &Call<'_, '_>, mut update: impl FnMut(&[u8])) -> Result<(), Fault> {
     for piece in call.get::<Vec<super::call::Bytes>>(1)? {
         for chunk in piece.chunks(CHUNK) {
-            hasher.update(chunk);
+            update(chunk);
             charge(call, chunk.len())?;
         }
     }
-    call.give(Binary(hasher.finalize()))
+    Ok(())
 }
 
 type SalsaBlock = [u32; 16];

@@ -10,6 +10,7 @@ mod files;
 mod host;
 mod json;
 mod schedule;
+mod sha3;
 mod sort;
 mod standards;
 mod system;

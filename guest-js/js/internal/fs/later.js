@@ -5,6 +5,12 @@ const { addImmediate, addFileEvent } = native('schedule');
 /** Lets timers and immediates that were set along with the call go first, as they would in Node. */
 const afterTurn = (callback) => addImmediate(() => addFileEvent(callback));
 
+function unlessAborted(work, args) {
+  const signal = args.at(-1)?.signal;
+  if (signal?.aborted) throw require('internal/errors').aborted(signal);
+  return work(...args);
+}
+
 /** @param {Function} work @returns {Function} the same, taking a callback last */
 exports.withCallback =
   (work, toResults = (result) => (result === undefined ? [] : [result])) =>
@@ -15,7 +21,7 @@ exports.withCallback =
     afterTurn(() => {
       let results;
       try {
-        results = [null, ...toResults(work(...args), args)];
+        results = [null, ...toResults(unlessAborted(work, args), args)];
       } catch (error) {
         results = [error];
       }
@@ -27,4 +33,4 @@ exports.withCallback =
 exports.withPromise =
   (work) =>
   (...args) =>
-    require('internal/stack').blameCaller(new Promise(afterTurn).then(() => work(...args)));
+    require('internal/stack').blameCaller(new Promise(afterTurn).then(() => unlessAborted(work, args)));

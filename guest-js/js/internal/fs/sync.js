@@ -235,6 +235,9 @@ module.exports = {
   renameSync: (from, to) => files.rename(toPath(from), toPath(to)),
   rmdirSync: (path, options) => (options?.recursive ? removeTree : files.rmdir)(toPath(path)),
   rmSync,
+  statfsSync() {
+    throw require('internal/errors').unsupported('statfs', 'write the file, and catch ENOSPC');
+  },
   statSync,
   symlinkSync: (target, path) => files.symlink(toPath(target), toPath(path)),
   truncateSync: (path, length) =>

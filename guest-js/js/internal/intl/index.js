@@ -4,6 +4,7 @@ const HOMES = {
   Collator: 'collator',
   DateTimeFormat: 'date',
   DisplayNames: 'names',
+  Locale: 'tags',
   NumberFormat: 'number',
   ListFormat: 'words',
   PluralRules: 'words',
@@ -21,8 +22,9 @@ for (const name in HOMES) {
   });
 }
 
-exports.Locale = function () {
-  throw require('internal/errors').unsupported('Intl.Locale', "split the tag at its '-'");
+exports.getCanonicalLocales = (tags) => require('internal/intl/tags').getCanonicalLocales(tags);
+exports.supportedValuesOf = () => {
+  throw require('internal/errors').unsupported('Intl.supportedValuesOf', 'try the value, and catch the RangeError');
 };
 
 Object.defineProperty(exports, Symbol.toStringTag, { value: 'Intl' });

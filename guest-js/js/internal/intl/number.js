@@ -196,11 +196,11 @@ function digitParts(locale, options, { digits, point }) {
     : parts;
 }
 
-function magnitudeParts(locale, options, value, isNegative) {
+function magnitudeParts(locale, options, value, isNegative, digits) {
   if (typeof value === 'number' && !Number.isFinite(value)) {
     return [Number.isNaN(value) ? { type: 'nan', value: 'NaN' } : { type: 'infinity', value: '∞' }];
   }
-  const exact = toDecimal(isNegative ? -value : value);
+  const exact = toDecimal(digits ?? (isNegative ? -value : value));
   if (options.style === 'percent' && exact.digits) exact.point += 2;
   const scaled = (scale) => roundFor(options, { ...exact, point: exact.point - scale }, isNegative);
   // Rounding may carry into the next magnitude: 999,999 is 1M.
@@ -242,7 +242,9 @@ function unitText({ unit, unitDisplay }, isOne) {
 function toParts(locale, options, given) {
   const value = typeof given === 'bigint' ? given : Number(given);
   const isNegative = value < 0 || Object.is(value, -0);
-  let parts = magnitudeParts(locale, options, value, isNegative);
+  // A string keeps the digits that a number would lose.
+  const digits = typeof given === 'string' ? /^[-+]?(\d+(?:\.\d*)?)$/.exec(given.trim())?.[1] : undefined;
+  let parts = magnitudeParts(locale, options, value, isNegative, digits);
   const isZero = !/[1-9∞]/.test(joinParts(parts));
   if (options.style === 'currency') parts = withCurrency(locale, options, parts);
   if (options.style === 'percent') parts.push({ type: 'percentSign', value: locale.percent.slice(1) });

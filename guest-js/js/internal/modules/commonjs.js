@@ -19,7 +19,25 @@ class Module {
     });
     Object.defineProperties(this, { parent: { value: parent ?? null }, require: { value: makeRequire(this) } });
   }
+
+  // Tests replace one of these three to stub a dependency.
+  require(specifier) {
+    return Module._load(specifier, this);
+  }
+
+  static _load(specifier, parent) {
+    return load(Module._resolveFilename(specifier, parent), parent);
+  }
+
+  static _resolveFilename(specifier, parent) {
+    if (typeof specifier !== 'string') require('internal/errors').expectType(specifier, 'string', 'id');
+    return resolve(specifier, (parent ?? main()).path, 'require');
+  }
+
+  static _cache = cache;
 }
+
+const [usualRequire, usualLoad] = [Module.prototype.require, Module._load];
 
 function main() {
   if (!mainModule) {
@@ -33,12 +51,15 @@ function main() {
 }
 
 function makeRequire(parent) {
-  const find = (specifier) => {
-    if (typeof specifier !== 'string') require('internal/errors').expectType(specifier, 'string', 'id');
-    return resolve(specifier, parent.path, 'require');
-  };
+  const find = (specifier) => Module._resolveFilename(specifier, parent);
   const extras = { cache, resolve: (specifier) => (find(specifier).startsWith('node:') ? specifier : find(specifier)) };
-  const scriptRequire = Object.assign((specifier) => load(find(specifier), parent), extras);
+  extras.resolve.paths = (specifier) => require('internal/modules/resolve').searchPaths(specifier, parent.path);
+  // The short way leaves more of a stack trace to the script's own frames.
+  const scriptRequire = (specifier) =>
+    Module.prototype.require === usualRequire && Module._load === usualLoad
+      ? load(Module._resolveFilename(specifier, parent), parent)
+      : Module.prototype.require.call(parent, specifier);
+  Object.assign(scriptRequire, extras);
   return Object.defineProperty(scriptRequire, 'main', { get: main, enumerable: true });
 }
 

@@ -9,11 +9,14 @@ const values = new Map();
 const files = new Map();
 let isChecking = false;
 
+const DATA_URL = /^data:(?:text|application)\/javascript([^,]*),(.*)$/s;
+
 const fileOf = (name) => files.get(name) ?? name;
 
 /** @param {string} specifier @param {string} importer */
 exports.resolve = (specifier, importer) => {
   if (isChecking) return 'node:path';
+  if (DATA_URL.test(specifier)) return specifier;
   const [, bare = specifier, suffix] = /^((?:file:|[./])[^?#]*)([?#].*)$/s.exec(specifier) ?? [];
   const file = resolve(
     bare,
@@ -37,6 +40,11 @@ exports.checkSyntax = (source, file) => {
 
 /** @param {string} name what `resolve` gave @returns {string} the source of an ES module */
 exports.load = (name) => {
+  const [, form, data] = DATA_URL.exec(name) ?? [];
+  if (data !== undefined)
+    return form.endsWith(';base64')
+      ? `${require('buffer').Buffer.from(data, 'base64')}`
+      : require('querystring').unescape(data);
   const commonjs = require('internal/modules/commonjs');
   const file = fileOf(name);
   const isJson = file.endsWith('.json');

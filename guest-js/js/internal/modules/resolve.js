@@ -8,7 +8,7 @@ const EXTENSIONS = ['.js', '.json', '.cjs', '.mjs'];
 const ALTERNATIVES = [
   [/^(https|http2|axios|node-fetch|undici|got)$/, 'Use the global fetch().'],
   [/^(net|dns|tls|dgram)$/, 'There are no sockets; use the global fetch(), or a tool.'],
-  [/^(worker_threads|cluster)$/, 'There are no threads; use async functions or child_process.'],
+  [/^cluster$/, 'Use worker_threads or child_process.'],
   [/^uuid$/, 'Use crypto.randomUUID().'],
 ];
 
@@ -119,6 +119,12 @@ function resolve(specifier, directory, condition) {
   return native('files').realpath(file);
 }
 
+/** `require.resolve.paths`. */
+function searchPaths(specifier, directory) {
+  if (specifier.startsWith('node:') || BUILTINS.includes(specifier)) return null;
+  return isPath(specifier) ? [directory] : Array.from(ancestors(directory), (each) => `${each}/node_modules`);
+}
+
 /** Whether the name or the package of `file` says that it is an ES module. @param {string} file */
 function isDeclaredModule(file) {
   if (!file.endsWith('.js')) return file.endsWith('.mjs');
@@ -129,4 +135,4 @@ function isDeclaredModule(file) {
 /** @param {string} file absolute */
 const directoryOf = (file) => file.slice(0, file.lastIndexOf('/')) || '/';
 
-module.exports = { BUILTINS, directoryOf, isDeclaredModule, readSource, resolve };
+module.exports = { BUILTINS, directoryOf, isDeclaredModule, readSource, resolve, searchPaths };

@@ -188,7 +188,7 @@ base.inherit(Readable, Stream, {
     const isStandard = (target.fd === 1 || target.fd === 2) && !(target instanceof Stream);
     const ours = {
       data: (chunk) => target.write(chunk) === false && this.pause(),
-      end: () => end && !isStandard && target.end(),
+      end: () => (end && !isStandard ? target.end() : this.unpipe(target)),
     };
     const theirs = { drain: () => this.resume(), close: () => this.unpipe(target) };
     const links = [

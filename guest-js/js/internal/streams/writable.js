@@ -27,23 +27,33 @@ function Writable(options = {}) {
   base.begin(this, options, ['write', 'writev', 'final']);
 }
 
+/** The whole queue as one entry, for `_writev`. */
+function takeAll(state) {
+  const entries = state.queue.splice(state.next);
+  return {
+    batch: entries.map(({ chunk, encoding }) => ({ chunk, encoding })),
+    size: entries.reduce((sum, { size }) => sum + size, 0),
+    callback: (error) => entries.forEach(({ callback }) => callback?.(error)),
+  };
+}
+
 /** Hands queued chunks to `_write` for as long as it takes them at once. */
 function pump(stream, state) {
   while (!state.isBusy && state.corks === 0 && !stream.destroyed && state.next < state.queue.length) {
-    const { chunk, encoding, size, callback } = state.queue[state.next++];
+    const isBatch = stream._writev && state.queue.length - state.next > 1;
+    const { chunk, encoding, size, callback, batch } = isBatch ? takeAll(state) : state.queue[state.next++];
     if (state.next === state.queue.length) [state.queue, state.next] = [[], 0];
     let isSync = true;
     state.isBusy = true;
+    const done = (error) => {
+      [state.isBusy, state.length] = [false, state.length - size];
+      if (callback) addTick(() => callback(error ?? null));
+      if (error) stream.destroy(error);
+      else if (!isSync) pump(stream, state);
+    };
     base.whenConstructed(
       stream,
-      () =>
-        stream.destroyed ||
-        stream._write(chunk, encoding, (error) => {
-          [state.isBusy, state.length] = [false, state.length - size];
-          if (callback) addTick(() => callback(error ?? null));
-          if (error) stream.destroy(error);
-          else if (!isSync) pump(stream, state);
-        }),
+      () => stream.destroyed || (batch ? stream._writev(batch, done) : stream._write(chunk, encoding, done)),
     );
     isSync = false;
   }
@@ -163,6 +173,29 @@ const members = {
 
 base.inherit(Writable, Stream, base.lifeMembers);
 base.inherit(Writable, Stream, members);
+
+Writable.toWeb = (stream) => {
+  const ended = new Promise((resolve, reject) =>
+    base.finished(stream, { readable: false }, (error) => (error ? reject(error) : resolve())),
+  );
+  ended.catch(() => {});
+  return new (require('internal/web/streams').WritableStream)({
+    write: (chunk) =>
+      new Promise((resolve, reject) => stream.write(chunk, (error) => (error ? reject(error) : resolve()))),
+    close: () => (stream.end(), ended),
+    abort: (reason) => void stream.destroy(reason),
+  });
+};
+
+Writable.fromWeb = (stream, options) => {
+  const writer = stream.getWriter();
+  const relay = (promise, callback) => void promise.then(() => callback(), callback);
+  return new Writable({
+    ...options,
+    write: (chunk, encoding, callback) => relay(writer.write(chunk), callback),
+    final: (callback) => relay(writer.close(), callback),
+  });
+};
 
 // A duplex stream is writable too, though it inherits from `Readable`.
 Object.defineProperty(Writable, Symbol.hasInstance, {

@@ -47,7 +47,8 @@ class ReadableStream {
   }
 
   getReader() {
-    if (this.locked) throw new TypeError('Invalid state: ReadableStream is locked');
+    if (this.locked)
+      throw require('internal/errors').coded(TypeError, 'ERR_INVALID_STATE', 'Invalid state: ReadableStream is locked');
     this.locked = true;
     return {
       read: () => this.#read(),
@@ -194,8 +195,27 @@ class DecompressionStream extends TransformStream {
   }
 }
 
+/** Streams here pull one chunk for each read, whatever their strategy. */
+class CountQueuingStrategy {
+  constructor({ highWaterMark }) {
+    this.highWaterMark = highWaterMark;
+  }
+
+  size() {
+    return 1;
+  }
+}
+
+class ByteLengthQueuingStrategy extends CountQueuingStrategy {
+  size(chunk) {
+    return chunk.byteLength;
+  }
+}
+
 module.exports = {
+  ByteLengthQueuingStrategy,
   CompressionStream,
+  CountQueuingStrategy,
   DecompressionStream,
   ReadableStream,
   TextDecoderStream,

@@ -7,6 +7,7 @@ const WINDOWS_1252 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’�
 const LABELS = [
   [/^utf-?8$/, 'utf-8', 'utf8'],
   [/^(utf-16(le)?|ucs-2)$/, 'utf-16le', 'utf16le'],
+  [/^utf-16be$/, 'utf-16be', 'utf16le'],
   [/^(latin1|iso-?8859-1|(us-)?ascii|(windows-|cp)1252)$/, 'windows-1252', 'latin1'],
 ];
 
@@ -28,6 +29,8 @@ exports.TextEncoder = class TextEncoder {
 exports.TextDecoder = class TextDecoder {
   #decoder;
   #isAtStart = true;
+  /** Half of a big-endian unit. */
+  #odd = [];
 
   constructor(label = 'utf-8', { fatal = false, ignoreBOM = false } = {}) {
     const [, encoding, ours] = LABELS.find(([pattern]) => pattern.test(label.trim().toLowerCase())) ?? [];
@@ -39,8 +42,14 @@ exports.TextDecoder = class TextDecoder {
     this.#decoder = new (require('string_decoder').StringDecoder)(ours);
   }
 
+  #swap(bytes, isPartial) {
+    const all = require('buffer').Buffer.concat([Uint8Array.from(this.#odd), bytes]);
+    this.#odd = isPartial ? all.subarray(all.length & ~1) : [];
+    return all.subarray(0, all.length & ~1).swap16();
+  }
+
   decode(data = new Uint8Array(), { stream = false } = {}) {
-    const bytes = toBytes(data);
+    const bytes = this.encoding === 'utf-16be' ? this.#swap(toBytes(data), stream) : toBytes(data);
     let text = stream ? this.#decoder.write(bytes) : this.#decoder.end(bytes);
     if (this.fatal && text.includes('\ufffd') && !native('codecs').isUtf8(bytes)) {
       const message = `The encoded data was not valid for encoding ${this.encoding}`;
