@@ -66,6 +66,10 @@ pub struct Flags {
     pub whole_line: bool,
     /// A character is a byte, as with `LC_ALL=C`. Otherwise an invalid byte matches only itself.
     pub bytes: bool,
+    /// Brackets nest, and `&&`, `--` and `~~` combine their parts, as in ripgrep.
+    pub class_operations: bool,
+    /// A line also ends before a carriage return that ends it, and `.` does not match one.
+    pub crlf: bool,
 }
 
 /// A pattern that is not valid, or a search that was given up. It displays in the words of GNU or PCRE.

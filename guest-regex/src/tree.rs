@@ -59,6 +59,13 @@ pub enum Node {
     Call(usize),
     /// Perl's `(*SKIP)`: if what follows fails, search on from here.
     Skip,
+    /// Perl's `\G`: where the search began.
+    SearchStart,
+    /// The test of Perl's `(?(1)yes|no)`: whether a group has matched.
+    HasMatched {
+        group: usize,
+        negated: bool,
+    },
 }
 
 impl Node {

@@ -84,7 +84,13 @@ fn translate(node: &Node, bytes: bool) -> Option<Hir> {
         &Node::Repeat { ref node, min, max, greedy } => {
             Hir::repetition(hir::Repetition { min, max, greedy, sub: Box::new(translate(node, bytes)?) })
         }
-        Node::BackReference { .. } | Node::Isolated(..) | Node::ResetStart | Node::Call(_) | Node::Skip => return None,
+        Node::BackReference { .. }
+        | Node::Isolated(..)
+        | Node::ResetStart
+        | Node::Call(_)
+        | Node::Skip
+        | Node::SearchStart
+        | Node::HasMatched { .. } => return None,
     })
 }
 

@@ -56,6 +56,7 @@ pub struct Scratch {
     /// For each call made from this starting point, where it returns to and which call made it.
     calls: Vec<(usize, usize)>,
     skip_to: usize,
+    search_start: usize,
 }
 
 pub struct Backtracker<'a> {
@@ -73,6 +74,7 @@ impl Backtracker<'_> {
         self.scratch.stack.clear();
         self.scratch.slots.clear();
         self.scratch.slots.resize(self.program.slot_count, UNSET);
+        self.scratch.search_start = from;
         let mut start = from;
         while start <= last_start {
             let candidate = self.candidate(start, last_start);
@@ -159,6 +161,10 @@ impl Backtracker<'_> {
                 }
                 Instruction::Class(class) => class.width_at(text, position),
                 Instruction::Anchor(anchor) => holds(*anchor, text, position, program.bytes).then_some(0),
+                Instruction::SearchStart => (position == self.scratch.search_start).then_some(0),
+                &Instruction::HasMatched { group, negated } => {
+                    ((self.scratch.slots[2 * group + 1] != UNSET) != negated).then_some(0)
+                }
                 Instruction::Moved(slot) => (self.scratch.slots[*slot] != position).then_some(0),
                 &Instruction::Run { ref class, min, max, greedy } => {
                     self.enter_run(class, (min, max), greedy, next, position)?

@@ -43,6 +43,11 @@ pub enum Instruction {
     Call(usize),
     Return,
     Skip,
+    SearchStart,
+    HasMatched {
+        group: usize,
+        negated: bool,
+    },
     Match,
 }
 
@@ -136,6 +141,8 @@ impl Program {
             Node::ResetStart => Instruction::Save(0),
             &Node::BackReference { group, ignore_case } => Instruction::BackReference { group, ignore_case },
             Node::Skip => Instruction::Skip,
+            Node::SearchStart => Instruction::SearchStart,
+            &Node::HasMatched { group, negated } => Instruction::HasMatched { group, negated },
             Node::Call(group) => {
                 Instruction::Call(self.subroutines.iter().position(|(known, _)| known == group).unwrap_or_else(|| {
                     self.subroutines.push((*group, 0));

@@ -5,7 +5,7 @@ mod posix;
 mod posix_bracket;
 
 use crate::class::{Class, Item, Named};
-use crate::tree::{Anchor, Node};
+use crate::tree::{Anchor, Isolation, Node};
 use crate::{Error, Flags, Result, Syntax};
 use std::rc::Rc;
 
@@ -42,7 +42,7 @@ pub fn parse(patterns: &[&[u8]], syntax: Syntax, flags: Flags) -> Result<Parsed>
     }
     let mut tree = Node::choice(trees);
     let has_call = tree.any(&|node| matches!(node, Node::Call(_)));
-    if has_call && tree.any(&|node| matches!(node, Node::BackReference { .. })) {
+    if has_call && tree.any(&|node| matches!(node, Node::BackReference { .. } | Node::HasMatched { .. })) {
         return Err(Error("recursion together with back-references is not supported"));
     }
     if has_call {
@@ -162,15 +162,26 @@ impl Parser<'_> {
     }
 
     fn any_character(&self, newline_too: bool) -> Node {
-        self.class(if newline_too { Vec::new() } else { vec![Item::Range('\n', '\n')] }, true)
+        let ends = [(!newline_too).then_some('\n'), (!newline_too && self.flags.crlf).then_some('\r')];
+        self.class(ends.into_iter().flatten().map(|end| Item::Range(end, end)).collect(), true)
     }
 
     fn anchor(&self, anchor: Anchor) -> Node {
-        Node::Anchor(match anchor {
+        let anchor = match anchor {
             Anchor::TextStart if self.flags.per_line => Anchor::LineStart,
             Anchor::TextEnd | Anchor::TextEndOrFinalNewline if self.flags.per_line => Anchor::LineEnd,
             anchor => anchor,
-        })
+        };
+        if anchor != Anchor::LineEnd || !self.flags.crlf {
+            return Node::Anchor(anchor);
+        }
+        let carriage_return = || Node::Literal(vec![b'\r']);
+        let before_it = Node::Sequence(vec![carriage_return(), Node::Anchor(anchor)]);
+        let not_after_it = Node::Isolated(Isolation::Behind { negated: true }, Box::new(carriage_return()));
+        Node::Choice(vec![
+            Node::Isolated(Isolation::Ahead { negated: false }, Box::new(before_it)),
+            Node::Sequence(vec![Node::Anchor(anchor), not_after_it]),
+        ])
     }
 
     fn caret(&self) -> Node {

@@ -5,7 +5,8 @@ use crate::{Error, Result};
 
 pub(super) const UNKNOWN_GROUP: Error = Error("reference to non-existent subpattern");
 const UNCLOSED: Error = Error("missing closing parenthesis");
-const UNSUPPORTED: Error = Error("unrecognized character after (? (conditionals and branch resets are not supported)");
+const UNSUPPORTED: Error =
+    Error("unrecognized character after (? (branch resets and flags other than imsx are not supported)");
 
 impl Parser<'_> {
     pub(super) fn perl(&mut self) -> Result<Node> {
@@ -139,6 +140,9 @@ impl Parser<'_> {
                 return self.group(Some(String::from_utf8_lossy(name).into_owned()), Self::perl_choice);
             }
         }
+        if self.eat("(") {
+            return self.nested(Self::perl_conditional);
+        }
         if self.eat("R") {
             return Ok(Node::Call(0));
         }
@@ -153,6 +157,28 @@ impl Parser<'_> {
             };
         }
         self.perl_flags()
+    }
+
+    /// Reads `1)yes|no`, as a choice in which each branch first tests the group.
+    fn perl_conditional(&mut self) -> Result<Node> {
+        if self.sees("?") || self.sees("*") {
+            return Err(Error("the only condition that is supported is that a group has matched"));
+        }
+        let name = match self.until(b")").ok_or(UNCLOSED)? {
+            [b'<', name @ .., b'>'] | [b'\'', name @ .., b'\''] => name,
+            b"DEFINE" => return repeat(self.perl_choice()?, (0, Some(0)), true),
+            name => name,
+        };
+        let Node::BackReference { group, .. } = self.reference(name)? else { return Err(UNKNOWN_GROUP) };
+        let outer_flags = self.flags;
+        let yes = self.perl_sequence()?;
+        let no = if self.eat("|") { self.perl_sequence()? } else { Node::EMPTY };
+        self.flags = outer_flags;
+        if self.sees("|") {
+            return Err(Error("conditional subpattern contains more than two branches"));
+        }
+        let branch = |negated, node| Node::Sequence(vec![Node::HasMatched { group, negated }, node]);
+        Ok(Node::Choice(vec![branch(false, yes), branch(true, no)]))
     }
 
     /// Reads `i-s` or `i-s:pattern`. Without a pattern, the flags last until the enclosing group ends.

@@ -21,6 +21,9 @@ impl Parser<'_> {
             b'Z' => self.anchor(Anchor::TextEndOrFinalNewline),
             b'b' => self.anchor(Anchor::WordBoundary),
             b'B' => self.anchor(Anchor::NotWordBoundary),
+            // Each line is a search of its own.
+            b'G' if self.flags.per_line => Node::Choice(vec![Node::SearchStart, Node::Anchor(Anchor::LineStart)]),
+            b'G' => Node::SearchStart,
             b'K' => Node::ResetStart,
             b'E' => Node::EMPTY,
             b'N' => self.any_character(false),
@@ -106,6 +109,15 @@ impl Parser<'_> {
     }
 
     pub(super) fn perl_bracket(&mut self) -> Result<Node> {
+        if self.flags.class_operations
+            && let Some(length) = compound_bracket_length(self.rest)
+        {
+            let (text, rest) = self.rest.split_at(length);
+            self.rest = rest;
+            let case = if self.flags.ignore_case { "(?i)" } else { "" };
+            let table = unicode_table(&format!("{case}[{}", String::from_utf8_lossy(text)));
+            return Ok(self.class(vec![Item::Table(table.ok_or(Error("invalid or empty character class"))?)], false));
+        }
         let negated = self.eat("^");
         let mut items = Vec::new();
         while items.is_empty() || !self.eat("]") {
@@ -148,4 +160,33 @@ impl Parser<'_> {
         }
         Ok(Item::Range(unit.code(), unit.code()))
     }
+}
+
+/// After a `[`, the length up to and with its `]`, if there is another bracket or an operation between them.
+fn compound_bracket_length(text: &[u8]) -> Option<usize> {
+    // A `]` that comes first is a member.
+    fn opened(text: &[u8]) -> &[u8] {
+        text.strip_prefix(b"^]").or(text.strip_prefix(b"]")).unwrap_or(text)
+    }
+    let (mut rest, mut depth, mut is_compound) = (opened(text), 1_usize, false);
+    while depth > 0 {
+        rest = match rest {
+            [] => return None,
+            [b'\\', _, rest @ ..] => rest,
+            [b'[', rest @ ..] => {
+                is_compound |= !rest.starts_with(b":");
+                depth += 1;
+                opened(rest)
+            }
+            [b']', rest @ ..] => {
+                depth -= 1;
+                rest
+            }
+            [first, rest @ ..] => {
+                is_compound |= b"&-~".contains(first) && rest.first() == Some(first);
+                rest
+            }
+        };
+    }
+    is_compound.then_some(text.len() - rest.len())
 }

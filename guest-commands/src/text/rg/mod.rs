@@ -212,6 +212,9 @@ pub struct Rg {
         long = "no-ignore-global",
         long = "no-ignore-exclude",
         long = "one-file-system",
+        long = "block-buffered",
+        long = "auto-hybrid-regex",
+        long = "no-ignore-messages",
         long = "mmap",
         long = "no-mmap"
     )]
@@ -243,6 +246,18 @@ pub struct Rg {
     /// The same for context.
     #[flag(long, value = "SEP", default = "-".into())]
     field_context_separator: BString,
+    /// Let `$` match before a carriage return that ends a line.
+    #[flag(long)]
+    crlf: bool,
+    /// Read files as ENCODING. `auto` takes UTF-16 by its byte order mark, and `none` does not.
+    #[flag(short = 'E', long, value = "ENCODING", default = "auto".into())]
+    encoding: BString,
+    /// Search what COMMAND prints when given each file's name.
+    #[flag(long, value = "COMMAND")]
+    pre: Option<BString>,
+    /// Use the `default`, `auto` or `pcre2` syntax.
+    #[flag(long, value = "NAME", default = "default".into())]
+    engine: BString,
     #[operands(value = "PATH")]
     operands: Vec<BString>,
 }
@@ -263,6 +278,8 @@ impl Command for Rg {
             .as_ref()
             .map_or(Ok(self.pretty.is_set()), |when| guest_toolkit::args::choose("--color", when, &choices))?;
         (self.heading, self.line_number) = (self.heading.max(self.pretty), self.line_number.max(self.pretty));
+        let engines = [("default", false), ("auto", false), ("pcre2", true)];
+        self.pcre2 |= guest_toolkit::args::choose("--engine", &self.engine, &engines)?;
         if self.type_list {
             types::ALL.iter().for_each(|(names, globs)| {
                 names.split(' ').for_each(|name| writeln!(cx.stdout, "{name}: {}", globs.replace(' ', ", ")))
@@ -325,6 +342,8 @@ impl Rg {
             dot_all: self.multiline_dotall,
             whole_word: self.word_regexp,
             whole_line: self.line_regexp,
+            class_operations: !self.pcre2,
+            crlf: self.crlf,
             ..Flags::default()
         };
         let regex = Regex::any_of(
@@ -353,7 +372,16 @@ impl Rg {
         if !self.multiline && parts.clone().any(|part| part.contains_str("\\n") && !part.contains_str("[^")) {
             fail!("the literal \"\\n\" is not allowed in a regex; --multiline (or -U) lets matches cross lines");
         }
-        Ok(bstr::join("\\\\", parts.map(|part| part.replace("\\<", "\\b(?=\\w)").replace("\\>", "\\b(?<=\\w)"))))
+        let edges = [
+            (r"\<", r"\b(?=\w)"),
+            (r"\>", r"\b(?<=\w)"),
+            (r"\b{start}", r"\b(?=\w)"),
+            (r"\b{end}", r"\b(?<=\w)"),
+            (r"\b{start-half}", r"(?<!\w)"),
+            (r"\b{end-half}", r"(?!\w)"),
+        ];
+        let translate = |part: &[u8]| edges.iter().fold(part.to_vec(), |part, (own, perl)| part.replace(own, perl));
+        Ok(bstr::join("\\\\", parts.map(translate)))
     }
 
     fn complain(&self, cx: &Context, name: &[u8], errno: Errno) {
@@ -390,14 +418,26 @@ impl Rg {
         };
         let unpackers =
             [(".gz", "gzip"), (".tgz", "gzip"), (".bz2", "bzip2"), (".tbz2", "bzip2"), (".xz", "xz"), (".txz", "xz")];
-        if let Some((_, command)) = unpackers.iter().find(|it| self.search_zip && candidate.name.ends_with_str(it.0)) {
-            let (child, (from_pipe, to_pipe)) = (cx.fork()?, cx.pipe());
-            child.set_file(0, input.file().clone())?;
-            child.set_file(1, to_pipe)?;
-            child.start_program(vec![(*command).into(), b"-d".into()])?;
-            input = Reader::new(from_pipe, &candidate.name);
+        let unpacker = unpackers.iter().find(|it| self.search_zip && candidate.name.ends_with_str(it.0));
+        let mut filters = Vec::new();
+        if let Some(command) = self.pre.as_ref().filter(|_| candidate.name != b"-") {
+            filters.push(pass_through(cx, &mut input, &[command, &candidate.name])?);
+        } else if let Some((_, command)) = unpacker {
+            pass_through(cx, &mut input, &[command.as_bytes(), b"-d"])?;
         }
         input.fill().await?;
+        let encoding: Option<&[u8]> = match (&self.encoding[..], input.buffered()) {
+            (b"none", _) => None,
+            (_, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => Some(b"UTF-16"),
+            (b"auto" | b"utf-8" | b"utf8" | b"UTF-8", _) => None,
+            (name, _) => Some(name),
+        };
+        if let Some(encoding) = encoding {
+            let converter = pass_through(cx, &mut input, &[b"iconv", b"-c", b"-f", encoding, b"-t", b"UTF-8"])?;
+            if !input.fill().await? {
+                filters.push(converter);
+            }
+        }
         while self.multiline && input.fill().await? {}
         input.consume(if input.buffered().starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 });
         let first_nul = memchr::memchr(0, input.buffered()).filter(|_| !self.text);
@@ -420,6 +460,13 @@ impl Rg {
             cx.stdout.drain().await?;
         }
         let selected = scan.selected;
+        // One that was not read to its end is killed by the closed pipe, which is no failure.
+        drop(input);
+        for filter in filters {
+            if matches!(filter.wait().await.status(), 1..128) {
+                cx.report(format_args!("{}: could not be converted", candidate.name.as_bstr()));
+            }
+        }
         printer.tally(selected);
         match (report, first_nul) {
             (Report::Name { if_selected }, _) => return Ok(if_selected == (selected > 0) && printer.name_alone()),
@@ -430,4 +477,16 @@ impl Rg {
         }
         Ok(selected > 0)
     }
+}
+
+/// Makes `input` read what a command makes of it.
+fn pass_through(cx: &Context, input: &mut Reader, words: &[&[u8]]) -> Result<Process> {
+    let (child, (from_pipe, to_pipe)) = (cx.fork()?, cx.pipe());
+    input.give_back();
+    child.set_file(0, input.file().clone())?;
+    child.set_file(1, to_pipe)?;
+    let name = words.first().copied().unwrap_or_default();
+    child.start_program(words.iter().map(|word| word.to_vec()).collect()).context(name.as_bstr())?;
+    *input = Reader::new(from_pipe, input.name());
+    Ok(child)
 }

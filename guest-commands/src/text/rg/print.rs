@@ -91,10 +91,14 @@ impl<'a> Printer<'a> {
         self.out.push(if self.options.null { b"\0" } else { ending });
     }
 
+    fn line_end(&self) -> &'static str {
+        if self.options.crlf { "\r\n" } else { "\n" }
+    }
+
     /// Returns true, as the file counts as found.
     pub fn name_alone(&self) -> bool {
         if !self.options.quiet {
-            self.push_name(b"\n");
+            self.push_name(self.line_end().as_bytes());
         }
         true
     }
@@ -102,7 +106,7 @@ impl<'a> Printer<'a> {
     pub fn count(&self, count: u64) {
         if (count > 0 || self.options.include_zero) && !self.options.quiet {
             self.shows_name.then(|| self.push_name(b":"));
-            writeln!(self.out, "{count}");
+            write!(self.out, "{count}{}", self.line_end());
         }
     }
 
@@ -121,10 +125,10 @@ impl<'a> Printer<'a> {
         let context =
             options.before_context.unwrap_or(options.context).max(options.after_context.unwrap_or(options.context));
         if previous_end.is_none() && self.has_headings() {
-            self.out.push(if has_printed { "\n" } else { "" });
-            self.push_name(b"\n");
+            self.out.push(if has_printed { self.line_end() } else { "" });
+            self.push_name(self.line_end().as_bytes());
         } else if has_printed && context > 0 && previous_end != Some(line.offset) && !options.no_context_separator {
-            writeln!(self.out, "{}", options.context_separator);
+            write!(self.out, "{}{}", options.context_separator, self.line_end());
         }
     }
 
@@ -176,7 +180,7 @@ impl<'a> Printer<'a> {
                 }
                 piece => self.out.push(piece),
             }
-            self.out.push("\n");
+            self.out.push(if options.only_matching { self.line_end() } else { "\n" });
         }
     }
 
