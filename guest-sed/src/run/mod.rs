@@ -40,11 +40,9 @@ impl Space {
     fn take_in(&mut self, other: &Space, joiner: Option<u8>) {
         match joiner {
             Some(terminator) => self.text.push(terminator),
-            None => {
-                self.text.clear();
-                self.is_terminated = other.is_terminated;
-            }
+            None => self.text.clear(),
         }
+        self.is_terminated = other.is_terminated;
         self.text.extend_from_slice(&other.text);
     }
 
