@@ -9,6 +9,11 @@ use crate::{Context, Error, Result};
 
 pub trait Command: Args + 'static {
     fn run(self, cx: &Context) -> impl Future<Output = Result>;
+
+    /// Rewrites an old form of the arguments that `getopt` cannot read, such as `head -3c`.
+    fn modernize(_args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        Ok(None)
+    }
 }
 
 /// A command under one of its names.
@@ -35,8 +40,10 @@ type Running<'a> = Pin<Box<dyn Future<Output = Result> + 'a>>;
 fn start<C: Command>(cx: &Context) -> Result<Option<Running<'_>>> {
     let mut command = C::initial();
     let args = cx.args();
+    let args = args.get(1..).unwrap_or_default();
+    let modern = C::modernize(args)?;
     let mut set = |flag, position, value: &[u8]| command.set(flag, position, value);
-    match args::parse(C::SPEC, args.get(1..).unwrap_or_default(), &mut set)? {
+    match args::parse(C::SPEC, modern.as_deref().unwrap_or(args), &mut set)? {
         Parsed::Run => return Ok(Some(Box::pin(command.run(cx)))),
         Parsed::Help => cx.stdout.push(C::SPEC.help(cx.name())),
         Parsed::Version => cx.stdout.push(C::SPEC.version_line(cx.name())),

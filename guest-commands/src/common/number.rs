@@ -28,11 +28,9 @@ pub fn float_prefix(text: &[u8]) -> Option<(f64, &[u8])> {
     let digits_at = |at: usize| at + text[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     let start = sign_at(0);
     if let [b'0', b'x' | b'X', digits @ ..] = &text[start..]
-        && let count @ 1.. = digits.iter().take_while(|byte| byte.is_ascii_hexdigit()).count()
+        && let Some((value, rest)) = hexadecimal_prefix(digits)
     {
-        let digit_values = digits[..count].iter().filter_map(|&digit| char::from(digit).to_digit(16));
-        let value = digit_values.fold(0.0, |value, digit| value * 16.0 + f64::from(digit));
-        return Some((if text[0] == b'-' { -value } else { value }, &digits[count..]));
+        return Some((if text[0] == b'-' { -value } else { value }, rest));
     }
     let is_next =
         |word: &&str| text[start..].get(..word.len()).is_some_and(|next| next.eq_ignore_ascii_case(word.as_bytes()));
@@ -48,4 +46,22 @@ pub fn float_prefix(text: &[u8]) -> Option<(f64, &[u8])> {
         }
     }
     Some((str::from_utf8(&text[..end]).ok()?.parse().ok()?, &text[end..]))
+}
+
+/// What follows the `0x` of a number such as `0x1.8p3`.
+fn hexadecimal_prefix(text: &[u8]) -> Option<(f64, &[u8])> {
+    let length = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let (whole, rest) = text.split_at(length(text));
+    let (fraction, mut rest) = rest.strip_prefix(b".").map_or((&[][..], rest), |rest| rest.split_at(length(rest)));
+    let digits = whole.iter().chain(fraction).filter_map(|&digit| char::from(digit).to_digit(16));
+    let value = digits.map(f64::from).reduce(|value, digit| value * 16.0 + digit)?;
+    let mut exponent = -4.0 * fraction.len() as f64;
+    if let [b'p' | b'P', signed @ ..] = rest {
+        let mut digits = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
+        if let Some(power) = take_digits(&mut digits) {
+            exponent += if signed.starts_with(b"-") { -(power as f64) } else { power as f64 };
+            rest = digits;
+        }
+    }
+    Some((if value == 0.0 { value } else { value * exponent.exp2() }, rest))
 }

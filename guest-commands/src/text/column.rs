@@ -3,6 +3,10 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::{lines, number};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+type Row<'l> = Vec<Cow<'l, [u8]>>;
 
 /// Arrange the lines of the FILEs in columns, or with -t line up their fields.
 #[derive(Args)]
@@ -49,6 +53,21 @@ pub struct Column {
     /// Call the table NAME in JSON.
     #[flag(short = 'n', long, value = "NAME", default = "table".into())]
     table_name: String,
+    /// Cut these columns if the table is too wide.
+    #[flag(short = 'T', long, value = "COLUMNS")]
+    table_truncate: BString,
+    /// Break them over several lines instead.
+    #[flag(short = 'W', long, value = "COLUMNS")]
+    table_wrap: BString,
+    /// Draw a tree in this column; needs -i and -p.
+    #[flag(short = 'r', long, value = "COLUMN")]
+    tree: Option<BString>,
+    /// The column that names each row.
+    #[flag(short = 'i', long, value = "COLUMN")]
+    tree_id: BString,
+    /// The column that names its parent.
+    #[flag(short = 'p', long, value = "COLUMN")]
+    tree_parent: BString,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -61,10 +80,13 @@ impl Command for Column {
         }
         let all = texts.iter().flat_map(|text| lines::split(text, b'\n'));
         let entries: Vec<_> = all.filter(|line| self.keep_empty_lines || !line.trim_ascii().is_empty()).collect();
+        if self.tree.is_some() && (self.json || self.tree_id.is_empty() || self.tree_parent.is_empty()) {
+            fail!("--tree needs --tree-id and --tree-parent, and is not supported with --json");
+        }
         if self.json {
             return self.print_json(cx, &entries);
         }
-        if self.table && !entries.is_empty() {
+        if (self.table || self.tree.is_some()) && !entries.is_empty() {
             self.print_table(cx, &entries).await
         } else {
             self.print_list(cx, &entries).await
@@ -114,8 +136,15 @@ impl Column {
     async fn print_table(&self, cx: &Context, entries: &[&[u8]]) -> Result {
         let names: Vec<_> = self.table_columns.iter().flat_map(|names| names.split_str(",")).collect();
         let heading = (!names.is_empty() && !self.table_noheadings).then(|| names.clone());
-        let rows: Vec<_> = heading.into_iter().chain(entries.iter().map(|line| self.fields(line))).collect();
-        let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+        let mut rows: Vec<Row> =
+            entries.iter().map(|line| self.fields(line).into_iter().map(Cow::from).collect()).collect();
+        let count = rows.iter().map(Vec::len).chain(heading.as_ref().map(Vec::len)).max().unwrap_or(0);
+        if let Some(tree) = &self.tree {
+            let find = |name| Ok::<_, Error>(chosen(name, &names, count)?.iter().position(|it| *it).unwrap_or(0));
+            rows = as_tree(cx, rows, [find(tree)?, find(&self.tree_id)?, find(&self.tree_parent)?]).await;
+        }
+        rows.splice(..0, heading.map(|names| names.into_iter().map(Cow::from).collect()));
+        let mut widths = vec![0; count];
         for row in &rows {
             widths.iter_mut().zip(row).for_each(|(width, cell)| *width = lines::width(cell).max(*width));
         }
@@ -126,28 +155,53 @@ impl Column {
             let is_named = chosen(item, &names, widths.len())?;
             shown.sort_by_key(|&column| !is_named[column]);
         }
+        let (cut, wrapped) = (chosen(&self.table_truncate, &names, count)?, chosen(&self.table_wrap, &names, count)?);
+        let gaps = lines::width(&self.output_separator) * shown.len().saturating_sub(1);
+        let total = shown.iter().map(|&column| widths[column]).sum::<usize>() + gaps;
+        let mut excess = total.saturating_sub(self.line_width(cx));
+        let least = |column: usize| names.get(column).map_or(0, |name| lines::width(name)).max(1);
+        let mut yielding: Vec<_> = shown.iter().copied().filter(|&column| cut[column] || wrapped[column]).collect();
+        while excess > 0 && !yielding.is_empty() {
+            yielding.retain(|&column| widths[column] > least(column));
+            for &column in yielding.iter().take(excess) {
+                widths[column] -= 1;
+                excess -= 1;
+            }
+            cx.tick(1).await;
+        }
         for row in &rows {
-            for &column in &shown {
-                let (cell, is_last) = (row.get(column).copied().unwrap_or_default(), shown.last() == Some(&column));
-                let padding = b" ".repeat(if is_last && (!right[column] || cell.is_empty()) {
-                    0
-                } else {
-                    widths[column] - lines::width(cell)
-                });
-                cx.stdout.push(if right[column] { [&padding, cell] } else { [cell, &padding] }.concat());
-                cx.stdout.write_all(if is_last { b"\n" } else { &self.output_separator }).await?;
+            let mut rest: Vec<&[u8]> = (0..count).map(|column| row.get(column).map_or(&[][..], |cell| cell)).collect();
+            loop {
+                for &column in &shown {
+                    let length = if cut[column] || wrapped[column] {
+                        fitting(rest[column], widths[column])
+                    } else {
+                        rest[column].len()
+                    };
+                    let (cell, more) = rest[column].split_at(length);
+                    rest[column] = if wrapped[column] { more } else { &[] };
+                    let is_last = shown.last() == Some(&column);
+                    let is_padded = !is_last || (right[column] && !cell.is_empty());
+                    let padding =
+                        b" ".repeat(if is_padded { widths[column].saturating_sub(lines::width(cell)) } else { 0 });
+                    cx.stdout.push(if right[column] { [&padding, cell] } else { [cell, &padding] }.concat());
+                    cx.stdout.write_all(if is_last { b"\n" } else { &self.output_separator }).await?;
+                }
+                if shown.iter().all(|&column| rest[column].is_empty()) {
+                    break;
+                }
             }
         }
         Ok(())
     }
 
+    fn line_width(&self, cx: &Context) -> usize {
+        self.output_width.or_else(|| cx.env().get("COLUMNS").and_then(number::whole).map(number::clamp)).unwrap_or(80)
+    }
+
     async fn print_list(&self, cx: &Context, entries: &[&[u8]]) -> Result {
-        let line_width = self
-            .output_width
-            .or_else(|| cx.env().get("COLUMNS").and_then(number::whole).map(number::clamp))
-            .unwrap_or(80);
         let tabs = entries.iter().map(|entry| lines::width(entry) / 8 + 1).max().unwrap_or(1);
-        let columns = (line_width / 8 / tabs).max(1);
+        let columns = (self.line_width(cx) / 8 / tabs).max(1);
         let rows = entries.len().div_ceil(columns);
         for row in 0..rows {
             let (first, stride) = if self.fillrows { (row * columns, 1) } else { (row, rows) };
@@ -172,4 +226,43 @@ fn chosen(list: &[u8], names: &[&[u8]], count: usize) -> Result<Vec<bool>> {
         *column.ok_or_else(|| format!("undefined column name '{}'", item.as_bstr()))? = true;
     }
     Ok(chosen)
+}
+
+/// How many bytes of `text` fit in `width`. At least one character does, so that wrapping ends.
+fn fitting(text: &[u8], width: usize) -> usize {
+    let mut used = 0;
+    let too_far = text.char_indices().find(|&(start, _, character)| {
+        used += lines::character_width(character);
+        used > width && start > 0
+    });
+    too_far.map_or(text.len(), |(start, ..)| start)
+}
+
+/// Puts each row under its parent. Of rows that form a loop, the first counts as a root.
+async fn as_tree<'l>(cx: &Context, mut rows: Vec<Row<'l>>, [drawn, id, parent]: [usize; 3]) -> Vec<Row<'l>> {
+    let by_id: BTreeMap<_, _> = rows.iter().enumerate().filter_map(|(at, row)| Some((row.get(id)?, at))).collect();
+    let (mut children, mut roots) = (vec![Vec::new(); rows.len()], Vec::new());
+    for (at, row) in rows.iter().enumerate() {
+        row.get(parent).and_then(|name| by_id.get(name)).map_or(&mut roots, |&above| &mut children[above]).push(at);
+    }
+    let (mut is_placed, mut ordered) = (vec![false; rows.len()], Vec::new());
+    for root in roots.into_iter().chain(0..rows.len()) {
+        let mut pending = vec![(root, String::new(), String::new())];
+        while let Some((at, own, inherited)) = pending.pop() {
+            if std::mem::replace(&mut is_placed[at], true) {
+                continue;
+            }
+            let below = children[at].iter().rev().filter(|&&child| !is_placed[child]);
+            for (from_last, &child) in below.enumerate() {
+                let (branch, through) = if from_last == 0 { ("└─", "  ") } else { ("├─", "│ ") };
+                pending.push((child, inherited.clone() + branch, inherited.clone() + through));
+            }
+            let mut row = std::mem::take(&mut rows[at]);
+            row.resize(row.len().max(drawn + 1), Cow::default());
+            row[drawn] = [own.as_bytes(), &row[drawn]].concat().into();
+            ordered.push(row);
+            cx.tick(1).await;
+        }
+    }
+    ordered
 }

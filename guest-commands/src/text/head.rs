@@ -29,6 +29,29 @@ pub struct Head {
 }
 
 impl Command for Head {
+    /// In `-3c`, the letter is a unit.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let Some(([b'-', option @ ..], rest)) = args.split_first().map(|(first, rest)| (&first[..], rest)) else {
+            return Ok(None);
+        };
+        let (digits, letters) = option.split_at(option.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        if digits.is_empty() || letters.is_empty() {
+            return Ok(None);
+        }
+        let (mut words, mut flag, mut unit) = (Vec::new(), b"-n", None);
+        for &letter in letters {
+            match letter {
+                b'c' => (flag, unit) = (b"-c", None),
+                b'b' | b'k' | b'm' => (flag, unit) = (b"-c", Some(letter)),
+                b'l' => flag = b"-n",
+                b'q' | b'v' | b'z' => words.push(vec![b'-', letter]),
+                _ => return Err(Error::Usage(format!("invalid trailing option -- {}", char::from(letter)))),
+            }
+        }
+        words.push([flag, digits, unit.as_slice()].concat());
+        Ok(Some([&words, rest].concat()))
+    }
+
     async fn run(self, cx: &Context) -> Result {
         let portion = Portion::choose(&self.lines, &self.bytes, self.zero_terminated)?;
         let mut banners = Banners::new(self.quiet, self.verbose, self.files.len());

@@ -91,6 +91,16 @@ struct Joiner<'a> {
 }
 
 impl Command for Join {
+    /// The list after `-o` may be several words, as long as two are left for the files.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let Some(start) = args.iter().position(|word| word == b"-o").map(|at| at + 2) else { return Ok(None) };
+        let is_field = |word: &&Vec<u8>| matches!(word[..], [b'0'] | [b'1' | b'2', b'.', b'1'..=b'9', ..]);
+        let more = args.get(start..args.len().saturating_sub(2)).unwrap_or_default().iter().take_while(is_field);
+        let mut words = args.to_vec();
+        words.iter_mut().skip(start).take(more.count()).for_each(|word| *word = [b"-o", &word[..]].concat());
+        Ok(Some(words))
+    }
+
     async fn run(mut self, cx: &Context) -> Result {
         self.separator = match self.separator.take() {
             Some(text) if text == "\\0" => Some("\0".into()),

@@ -62,8 +62,9 @@ impl Command for Pr {
         if count == 0 || self.width.max(self.indent).max(self.length) > WIDEST || count > self.width.div_ceil(2) {
             fail!("page width too narrow");
         }
-        if count > 1 && (self.number_lines.is_some() || self.indent > 0) {
-            return Err(Error::usage("-n and -o are supported only with one column"));
+        let is_numbered = self.number_lines.is_some();
+        if count > 1 && (self.indent > 0 || (is_numbered && (self.merge || self.separator.is_some()))) {
+            return Err(Error::usage("with several columns, -o is not supported, nor is -n with -m or -s"));
         }
         self.omit_header |= self.length <= 2 * MARGIN;
         let rows = (self.body_length() >> usize::from(self.double_space)).max(1);
@@ -118,14 +119,12 @@ impl Pr {
         write!(cx.stdout, "{indent}\n\n{indent}{}{left}{title}{right}{page}\n\n\n", date.as_bstr());
     }
 
-    fn print_number(&self, cx: &Context, number: usize) -> Result {
-        let Some(style) = &self.number_lines else { return Ok(()) };
+    fn number(&self, number: usize) -> Result<Vec<u8>> {
+        let Some(style) = &self.number_lines else { return Ok(Vec::new()) };
         let (separator, digits) = style.split_at(style.first().is_some_and(|first| !first.is_ascii_digit()).into());
         let width = if digits.is_empty() { 5 } else { usize::from_arg(digits)?.min(100) };
         let number = format!("{number:width$}");
-        cx.stdout.push(&number[number.len() - width..]);
-        cx.stdout.push(if separator.is_empty() { b"\t" } else { separator });
-        Ok(())
+        Ok([&number.as_bytes()[number.len() - width..], if separator.is_empty() { b"\t" } else { separator }].concat())
     }
 
     /// Prints one page, given its number and how many rows a full one has.
@@ -141,15 +140,20 @@ impl Pr {
         }
         let (stride, rows) = ((self.width + 1) / columns.len(), columns.iter().map(Vec::len).max().unwrap_or(0));
         for row in 0..rows {
-            let cells: Vec<_> =
-                columns.iter().filter_map(|column| column.get(row).copied().or(self.merge.then_some(b""))).collect();
+            let (mut cells, mut above) = (Vec::new(), 0);
+            for (index, column) in columns.iter().enumerate() {
+                let place = if self.across { row * columns.len() + index } else { above + row };
+                if let Some(text) = column.get(row).copied().or(self.merge.then_some(b"")) {
+                    cells.push([&self.number(page * full * columns.len() + place + 1)?, text].concat());
+                }
+                above += column.len();
+            }
             let line = match &self.separator {
                 Some(separator) => bstr::join(separator, cells),
                 None if columns.len() == 1 => cells.concat(),
                 None => lined_up(&cells, stride),
             };
             cx.stdout.push(" ".repeat(self.indent));
-            self.print_number(cx, page * full + row + 1)?;
             cx.stdout.write_all(&[&line[..], if self.double_space { b"\n\n" } else { b"\n" }].concat()).await?;
         }
         let unused = self.body_length().saturating_sub(rows << usize::from(self.double_space));
@@ -162,18 +166,32 @@ impl Pr {
     }
 }
 
-fn lined_up(cells: &[&[u8]], stride: usize) -> Vec<u8> {
+/// Cuts each cell to its column. All white space, also that inside cells, is written with as many tabs as fit.
+fn lined_up(cells: &[Vec<u8>], stride: usize) -> Vec<u8> {
     let (mut line, mut column) = (Vec::new(), 0);
-    for (index, cell) in cells.iter().enumerate() {
-        let start = index * stride;
-        while column < start {
-            let uses_tab = column + 1 < start && column / 8 < start / 8;
+    let advance = |line: &mut Vec<u8>, mut from: usize, to: usize| {
+        while from < to {
+            let uses_tab = from + 1 < to && from / 8 < to / 8;
             line.push(if uses_tab { b'\t' } else { b' ' });
-            column += if uses_tab { 8 - column % 8 } else { 1 };
+            from += if uses_tab { 8 - from % 8 } else { 1 };
         }
-        let cell = &cell[..guest_text::utf8::offset_of(cell, stride - 1)];
-        line.extend(cell);
-        column += lines::width(cell);
+    };
+    for (index, cell) in cells.iter().enumerate() {
+        let (start, mut used) = (index * stride, 0);
+        advance(&mut line, column, start);
+        column = start;
+        for (from, to, character) in cell.char_indices() {
+            let width = if character == '\t' { 8 - used % 8 } else { lines::character_width(character) };
+            if used + width >= stride {
+                break;
+            }
+            if !matches!(character, ' ' | '\t') {
+                advance(&mut line, column, start + used);
+                line.extend(&cell[from..to]);
+                column = start + used + width;
+            }
+            used += width;
+        }
     }
     line
 }

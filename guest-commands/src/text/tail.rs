@@ -2,16 +2,17 @@
 
 use guest_toolkit::prelude::*;
 
+use crate::common::duration;
 use crate::common::operands::open_for_reading;
 use crate::common::portion::{Banners, Portion};
-use crate::common::{duration, number};
 use guest_kernel::CHUNK;
 use guest_toolkit::args::choose;
 use std::io::SeekFrom;
 
 /// Print the last 10 lines of each FILE.
+///
+/// With no other option and at most one FILE, `-NUM` and `+NUM` stand for `-n NUM` and `-n +NUM`.
 #[derive(Args)]
-#[command(number = "lines")]
 pub struct Tail {
     /// Print NUM lines; with +NUM, those from line NUM on.
     #[flag(short = 'n', long, value = "NUM")]
@@ -56,11 +57,33 @@ struct Followed<'a> {
 }
 
 impl Command for Tail {
+    /// Reads `-5`, `+5`, `-5c` and `-5f`.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let Some(([sign @ (b'-' | b'+'), option @ ..], rest)) =
+            args.split_first().map(|(first, rest)| (&first[..], rest))
+        else {
+            return Ok(None);
+        };
+        let (digits, letters) = option.split_at(option.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let Some(&first_digit) = digits.first() else { return Ok(None) };
+        let is_alone = match rest {
+            [dashes] | [dashes, _] if dashes == b"--" => true,
+            [file] => !matches!(file[..], [b'-', _, ..]),
+            _ => rest.is_empty(),
+        };
+        let (unit, follows) = letters.strip_suffix(b"f").map_or((letters, false), |unit| (unit, true));
+        let (flag, unit): (&[u8], &[u8]) = match unit {
+            b"" | b"l" if is_alone => (b"-n", b""),
+            b"c" if is_alone => (b"-c", b""),
+            b"b" if is_alone => (b"-c", b"b"),
+            _ if *sign == b'+' => return Ok(None),
+            _ => fail!("option used in invalid context -- {}", char::from(first_digit)),
+        };
+        let words = [[flag, &[*sign], digits, unit].concat()].into_iter().chain(follows.then(|| b"-f".to_vec()));
+        Ok(Some(words.chain(rest.iter().cloned()).collect()))
+    }
+
     async fn run(mut self, cx: &Context) -> Result {
-        let is_old_count = |first: &BString| first.starts_with(b"+") && number::whole(first).is_some();
-        if self.lines.is_none() && self.bytes.is_none() && self.files.first().is_some_and(is_old_count) {
-            self.lines = Some(Placed::from_arg(&self.files.remove(0))?);
-        }
         if self.files.is_empty() {
             self.files.push("-".into());
         }

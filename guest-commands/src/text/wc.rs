@@ -128,7 +128,8 @@ impl Wc {
         let values =
             [counts.lines, counts.words, counts.characters, counts.bytes, counts.widest].into_iter().zip(self.wanted());
         let numbers = values.filter(|(_, wanted)| *wanted).map(|(value, _)| format!("{value:width$}").into_bytes());
-        cx.stdout.push(bstr::join(" ", numbers.chain(name.map(Vec::from))));
+        let shown = |name: &[u8]| if name.contains(&b'\n') { quote(name).to_string().into() } else { name.to_vec() };
+        cx.stdout.push(bstr::join(" ", numbers.chain(name.map(shown))));
         cx.stdout.push("\n");
     }
 }

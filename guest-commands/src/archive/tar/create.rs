@@ -14,9 +14,6 @@ use crate::archive::deflate::{Header, Packer, cost};
 use crate::common::walk::{Entry, Step, Walk};
 use crate::common::{accounts, date, mode};
 
-/// An archive's size is a multiple of this.
-pub const RECORD: u64 = 20 * BLOCK as u64;
-
 struct Output {
     writer: Writer,
     packer: Option<Packer>,
@@ -42,8 +39,8 @@ impl Output {
     }
 
     /// Returns the size before compression.
-    async fn finish(mut self, cx: &Context) -> Result<u64> {
-        let end = (self.size + 2 * BLOCK as u64).next_multiple_of(RECORD);
+    async fn finish(mut self, cx: &Context, record_size: u64) -> Result<u64> {
+        let end = (self.size + 2 * BLOCK as u64).next_multiple_of(record_size);
         self.write(cx, &vec![0; (end - self.size) as usize]).await?;
         self.packer.map(|packer| packer.finish(&mut self.writer.buffer())).transpose()?;
         self.writer.flush().await?;
@@ -152,7 +149,7 @@ impl Job<'_> {
                 // Read first, since it may be the archive itself.
                 output.write(cx, &cx.read_file(name).await.map_err(|errno| cannot_open(name, errno))?).await?;
             }
-            let end = output.size.next_multiple_of(RECORD);
+            let end = output.size.next_multiple_of(options.record_size());
             output.write(cx, &vec![0; (end - output.size) as usize]).await?;
             return output.writer.flush().await;
         }
@@ -203,7 +200,7 @@ impl Job<'_> {
         for glob in options.exclude.iter().filter(|glob| Some(glob.mark) > last) {
             cx.report(format!("--exclude {} has no effect: it applies only to the names after it", quote(&glob.value)));
         }
-        self.report_total(true, output.finish(cx).await?);
+        self.report_total(true, output.finish(cx, options.record_size()).await?);
         for Entry { path, metadata, .. } in stored.iter().rev() {
             cx.or_report(if metadata.is_dir() { cx.rmdir(path) } else { cx.unlink(path) }.context(path.as_bstr()));
         }

@@ -202,6 +202,9 @@ impl Job<'_> {
                     member.link = under(top, &member.link);
                 }
             }
+            if options.block_number {
+                write!(cx.stdout, "block {}: ", archive.end_of_members / BLOCK as u64);
+            }
             self.announce(&member, if options.show_transformed_names { &member.name } else { &stored });
             if options.compare {
                 let compared = self.compare(&mut archive, &destination, &member).await;
@@ -233,9 +236,12 @@ impl Job<'_> {
             }
             cx.stdout.drain().await?;
         }
+        if options.block_number {
+            writeln!(cx.stdout, "block {}: ** Block of NULs **", archive.end_of_members / BLOCK as u64);
+        }
         self.report_total(false, archive.offset);
         if options.delete {
-            kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(super::create::RECORD as usize), 0);
+            kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(options.record_size() as usize), 0);
             cx.write_file(&options.file, &kept).context(&options.file)?;
         }
         // Last, because filling a directory changes its time and may need a mode that it will not have.

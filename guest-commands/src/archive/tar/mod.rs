@@ -13,6 +13,8 @@ use crate::common::size::Scale;
 use crate::common::{date, mode};
 
 const SECOND: i128 = 1_000_000_000;
+/// A record is padded in memory.
+const MOST_BLOCKS: u64 = 1 << 14;
 const WARNINGS: &str = "all none alone-zero-block bad-dumpdir cachedir contiguous-cast decompress-program \
     existing-file failed-read file-changed file-ignored file-removed file-shrank file-unchanged filename-with-nuls \
     ignore-archive ignore-newer missing-zero-blocks new-directory record-size rename-directory symlink-cast timestamp \
@@ -274,26 +276,47 @@ pub struct Tar {
     /// At the end, print a line for every NUM records of 10 KiB.
     #[flag(long, value = "NUM", implicit = "10")]
     checkpoint: Option<u64>,
+    /// Pad the archive to a multiple of NUM blocks of 512 bytes, instead of 20.
+    #[flag(short = 'b', long, value = "NUM", default = 20)]
+    blocking_factor: u64,
+    /// Say at which block each member begins; needs -t.
+    #[flag(short = 'R', long)]
+    block_number: bool,
+    /// Read the new archive back, and compare it with the files.
+    #[flag(short = 'W', long)]
+    verify: bool,
+    /// Only `delete=atime`, `delete=ctime` and `exthdr.name=NAME`: no pax header holds a time or a process's number.
+    #[flag(long, value = "LIST")]
+    pax_option: Vec<String>,
+    /// These have no effect: they tune how a device is read, or ask for what is always done.
+    #[flag(
+        short = 'B',
+        short = 'n',
+        long = "read-full-records",
+        long = "seek",
+        long = "no-seek",
+        long = "delay-directory-restore"
+    )]
+    _tuning: bool,
     #[operands(value = "FILE")]
     operands: Vec<Placed<BString>>,
 }
 
-/// `czf a.tgz` as separate options, each followed by its value.
-fn modernize(arguments: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    let (mut words, mut rest) = (vec![arguments[0].clone()], arguments[2..].iter().cloned());
-    for letter in &arguments[1] {
-        words.push(vec![b'-', *letter]);
-        words.extend(rest.by_ref().take(b"fCTXNHI".contains(letter).into()));
-    }
-    words.into_iter().chain(rest).collect()
-}
-
 impl Command for Tar {
-    async fn run(mut self, cx: &Context) -> Result {
-        if cx.args().get(1).is_some_and(|first| first.first().is_some_and(|letter| *letter != b'-')) {
-            cx.set_status(cx.exec_file(b"/usr/bin/tar", modernize(&cx.args()))?.await);
-            return Ok(());
+    /// `czf a.tgz` as separate options, each followed by its value.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let Some((letters, rest)) = args.split_first().filter(|(first, _)| !first.starts_with(b"-")) else {
+            return Ok(None);
+        };
+        let (mut words, mut rest) = (Vec::new(), rest.iter().cloned());
+        for letter in letters {
+            words.push(vec![b'-', *letter]);
+            words.extend(rest.by_ref().take(b"bfCTXNHI".contains(letter).into()));
         }
+        Ok(Some(words.into_iter().chain(rest).collect()))
+    }
+
+    async fn run(mut self, cx: &Context) -> Result {
         self.operands.append(&mut self.add_file);
         self.operands.sort_by_key(|operand| operand.mark);
         self.check()?;
@@ -308,8 +331,18 @@ impl Command for Tar {
         } else {
             job.write_archive().await?
         }
+        if self.verify {
+            (self.create, self.compare) = (false, true);
+            self.operands.clear();
+            self.verbose.clear();
+            Job::new(cx, &self).await?.read_archive().await?;
+        }
         if cx.status() < 2 { Ok(()) } else { fail!("Exiting with failure status due to previous errors") }
     }
+}
+
+fn is_idle_pax_option(option: &str) -> bool {
+    matches!(option, "delete=atime" | "delete=ctime") || option.starts_with("exthdr.name=")
 }
 
 fn cannot_open(name: &[u8], errno: Errno) -> Error {
@@ -341,6 +374,17 @@ impl Tar {
                 _ if self.occurrence.is_some() && (self.operands.is_empty() || self.create) => {
                     "--occurrence needs members to look for"
                 }
+                _ if !(1..=MOST_BLOCKS).contains(&self.blocking_factor) => "Invalid blocking factor",
+                _ if self.block_number && !self.list => "-R is supported only with -t",
+                _ if self.verify && (self.gzip || self.compressor().is_some()) => "Cannot verify compressed archives",
+                _ if self.verify
+                    && (!self.create || self.file == "-" || self.remove_files || self.directory.len() > 1) =>
+                {
+                    "--verify needs -c, -f and at most one -C, and the files must stay"
+                }
+                _ if !self.pax_option.iter().flat_map(|list| list.split(',')).all(is_idle_pax_option) => {
+                    "--pax-option supports only delete=atime, delete=ctime and exthdr.name"
+                }
                 _ if self.clamp_mtime && self.mtime.is_none() => "--clamp-mtime needs a date specified using --mtime",
                 _ if self
                     .warning
@@ -367,6 +411,11 @@ impl Tar {
                 _ => return Ok(()),
             },
         ))
+    }
+
+    /// An archive's size is a multiple of this.
+    fn record_size(&self) -> u64 {
+        self.blocking_factor * header::BLOCK as u64
     }
 
     fn top_level(&self) -> Option<&[u8]> {
@@ -454,7 +503,7 @@ impl<'j> Job<'j> {
     fn report_total(&self, is_written: bool, bytes: u64) {
         let (noun, verb) = if is_written { ("Write", "written") } else { ("Read", "read") };
         if let Some(step @ 1..) = self.options.checkpoint {
-            (1..=bytes / create::RECORD / step)
+            (1..=bytes / self.options.record_size() / step)
                 .for_each(|count| self.cx.warn(format!("{noun} checkpoint {}", count * step)));
         }
         if self.options.totals {

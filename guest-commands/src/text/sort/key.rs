@@ -1,6 +1,7 @@
 //! Sort keys: reading `-k`, finding a key in a line, and turning it into bytes that compare as it should.
 use crate::common::{number, size::UNIT_LETTERS, version};
 use std::hash::{DefaultHasher, Hasher};
+use std::ops::Range;
 
 /// How a key compares: the letters of `-k`, which are also options.
 #[derive(Clone, Default, PartialEq)]
@@ -73,7 +74,7 @@ impl Key {
         Ok(Key { start, end, style: if style == Style::default() { global.clone() } else { style } })
     }
 
-    fn text<'l>(&self, line: &'l [u8], separator: Option<u8>) -> &'l [u8] {
+    fn span(&self, line: &[u8], separator: Option<u8>) -> Range<usize> {
         let advance = |field_start: usize, side: usize, characters: usize| {
             let blanks = if self.style.skip_blanks[side] { leading_blanks(&line[field_start..]) } else { 0 };
             (field_start + blanks).saturating_add(characters).min(line.len())
@@ -90,12 +91,27 @@ impl Key {
                 advance(last_field, 1, end.character)
             }
         });
-        line.get(advance(first_field, 0, self.start.character - 1)..end).unwrap_or_default()
+        let start = advance(first_field, 0, self.start.character - 1);
+        start..end.max(start)
+    }
+
+    /// The part of the key that decides its order, which for a number or a month is less than all of it.
+    pub fn deciding_span(&self, line: &[u8], separator: Option<u8>) -> Range<usize> {
+        let span = self.span(line, separator);
+        let Some(order @ (b'g' | b'h' | b'M' | b'n')) = self.style.order else { return span };
+        let start = span.start + leading_blanks(&line[span.clone()]);
+        let text = &line[start..span.end];
+        let length = match order {
+            b'M' => 3 * usize::from(month(text) > 0),
+            b'g' => number::float_prefix(text).map_or(0, |(_, rest)| text.len() - rest.len()),
+            _ => decimal_length(text, order == b'h'),
+        };
+        start..start + length
     }
 
     /// Appends this key of `line`. No encoding is the beginning of another, so keys can be strung together.
     pub fn encode(&self, line: &[u8], separator: Option<u8>, salt: u64, scratch: &mut Vec<u8>, out: &mut Vec<u8>) {
-        let mut text = self.text(line, separator);
+        let mut text = &line[self.span(line, separator)];
         if self.style.filter.is_some() || self.style.fold_case {
             let counts = |byte: &&u8| match self.style.filter {
                 Some(b'd') => byte.is_ascii_alphanumeric() || is_blank(**byte),
@@ -202,6 +218,17 @@ fn encode_float(text: &[u8], out: &mut Vec<u8>) {
         Some((value, _)) => value.to_bits() | 1 << 63,
     };
     out.extend(rank.to_be_bytes());
+}
+
+fn decimal_length(text: &[u8], with_unit: bool) -> usize {
+    let mut rest = text.strip_prefix(b"-").unwrap_or(text);
+    let mut has_digits = number::take_digits(&mut rest).is_some();
+    if let Some(fraction) = rest.strip_prefix(b".") {
+        rest = fraction;
+        has_digits |= number::take_digits(&mut rest).is_some();
+    }
+    let has_unit = with_unit && rest.first().is_some_and(|letter| *letter == b'k' || UNIT_LETTERS.contains(letter));
+    if has_digits { text.len() - rest.len() + usize::from(has_unit) } else { 0 }
 }
 
 fn encode_decimal(text: &[u8], with_unit: bool, out: &mut Vec<u8>) {

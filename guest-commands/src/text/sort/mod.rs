@@ -6,7 +6,7 @@ mod key;
 mod order;
 mod table;
 
-use crate::common::{lines, operands};
+use crate::common::{lines, number, operands};
 use guest_toolkit::args::choose;
 use key::{Key, Style};
 use table::{Rules, Table};
@@ -85,6 +85,9 @@ pub struct Sort {
     /// Lines end with NUL.
     #[flag(short = 'z', long)]
     zero_terminated: bool,
+    /// Underline the parts of each line that are compared.
+    #[flag(long)]
+    debug: bool,
     /// Accepted: they tune resources, and sorting here is always in memory.
     #[flag(
         short = 'S',
@@ -92,6 +95,8 @@ pub struct Sort {
         long = "buffer-size",
         long = "temporary-directory",
         long = "parallel",
+        long = "batch-size",
+        long = "compress-program",
         value = "X"
     )]
     _resources: Option<BString>,
@@ -99,9 +104,48 @@ pub struct Sort {
     files: Vec<BString>,
 }
 
+/// The field, the character and the letters of a position such as `+1.2n`, which counts from 0.
+fn old_position(word: &[u8], sign: u8) -> Option<(u64, u64, &str)> {
+    let mut rest = word.strip_prefix(&[sign])?;
+    let (field, mut character) = (number::take_digits(&mut rest)?, 0);
+    if let Some(after) = rest.strip_prefix(b".") {
+        rest = after;
+        character = number::take_digits(&mut rest)?;
+    }
+    let letters = rest.to_str().ok().filter(|letters| letters.chars().all(|letter| "bdfghiMnRrV".contains(letter)))?;
+    Some((field, character, letters))
+}
+
 impl Command for Sort {
+    /// `+1 -2` is `-k2,2`.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let (mut words, mut rest) = (Vec::<Vec<u8>>::new(), args.iter().peekable());
+        while let Some(word) = rest.next_if(|word| *word != b"--") {
+            let is_value = words.last().is_some_and(|last| matches!(last[..], [b'-', b'k' | b'o' | b'S' | b'T']));
+            let Some((field, character, letters)) = old_position(word, b'+').filter(|_| !is_value) else {
+                words.push(word.clone());
+                continue;
+            };
+            let start = format!("-k{}.{}{letters}", field.saturating_add(1), character.saturating_add(1));
+            let end = rest.next_if(|word| old_position(word, b'-').is_some()).and_then(|word| old_position(word, b'-'));
+            words.push(Vec::from(match end {
+                Some((field, 0, letters)) => format!("{start},{}{letters}", field.max(1)),
+                Some((field, character, letters)) => {
+                    format!("{start},{}.{character}{letters}", field.saturating_add(1))
+                }
+                None => start,
+            }));
+        }
+        Ok(Some(words.into_iter().chain(rest.cloned()).collect()))
+    }
+
     async fn run(mut self, cx: &Context) -> Result {
         let rules = self.rules(cx)?;
+        let checks = self.check_loudly || self.check.is_some();
+        let conflicts = [(checks, 'c'), (self.check_quietly, 'C'), (self.output.is_some(), 'o')];
+        if let Some((_, letter)) = conflicts.into_iter().find(|(is_given, _)| self.debug && *is_given) {
+            fail!("options '-{letter} --debug' are incompatible");
+        }
         if let Some(list) = &self.files0_from {
             self.files = operands::names_from(cx, list).await?;
         }
@@ -134,13 +178,33 @@ impl Command for Sort {
                         .replace(entry.index)
                         .is_some_and(|previous| table.compare(previous, entry.index).is_eq()))
                 {
-                    out.push(table.terminated_line(entry.index));
+                    if self.debug {
+                        out.push(underlined(table.line(entry.index), &rules));
+                    } else {
+                        out.push(table.terminated_line(entry.index));
+                    }
                     out.drain().await?;
                 }
             }
         }
         out.flush().await
     }
+}
+
+/// A line with its tabs made visible, and under it a mark for each comparison.
+fn underlined(line: &[u8], rules: &Rules) -> Vec<u8> {
+    let line_shown = line.replace("\t", ">");
+    let mut out = [&line_shown[..], b"\n"].concat();
+    let keys = rules.keys.iter().map(|key| key.deciding_span(line, rules.separator));
+    for span in keys.chain(rules.compares_lines.then_some(0..line.len())) {
+        out.extend(b" ".repeat(lines::width(&line_shown[..span.start])));
+        match lines::width(&line_shown[span]) {
+            0 => out.extend(b"^ no match for key"),
+            columns => out.extend(b"_".repeat(columns)),
+        }
+        out.push(b'\n');
+    }
+    out
 }
 
 impl Sort {
