@@ -78,6 +78,12 @@ impl Directive {
         Some(match conversion {
             b'z' if self.colons == 0 || is_gnu => text(&self.offset(time.offset().seconds())?),
             _ if self.colons > 0 => return None,
+            b'Y' if is_gnu
+                && self.padding == Some(b'+')
+                && let Some(width @ 5..) = self.width =>
+            {
+                text(&format!("{year:+0width$}"))
+            }
             b'a' => name(&weekday_name[..3]),
             b'A' => name(weekday_name),
             b'b' | b'h' => name(&month_name[..3]),

@@ -53,6 +53,9 @@ pub struct Xxd {
     /// With -i, call the array NAME.
     #[flag(short = 'n', value = "NAME")]
     name: Option<BString>,
+    /// With -i, write the names in capitals.
+    #[flag(short = 'C')]
+    capitalize: bool,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -103,7 +106,7 @@ impl Xxd {
             .as_ref()
             .or(self.files.first().filter(|name| *name != "-"))
             .filter(|_| self.include)
-            .map(|name| c_name(name));
+            .map(|name| if self.capitalize { c_name(name).to_uppercase() } else { c_name(name) });
         array.iter().for_each(|name| writeln!(out, "unsigned char {name}[] = {{"));
         let (mut offset, mut gap) = (input.skip(start).await?, "");
         let (shift, mut held) = (count(&self.shift)?, 0);
@@ -136,7 +139,10 @@ impl Xxd {
             line(offset - columns as u64, Some(&vec![0; columns]));
         }
         out.push(if offset > start { "\n" } else { "" });
-        array.iter().for_each(|name| writeln!(out, "}};\nunsigned int {name}_len = {};", offset.saturating_sub(start)));
+        let suffix = if self.capitalize { "LEN" } else { "len" };
+        array
+            .iter()
+            .for_each(|name| writeln!(out, "}};\nunsigned int {name}_{suffix} = {};", offset.saturating_sub(start)));
         Ok(())
     }
 

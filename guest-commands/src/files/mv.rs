@@ -43,6 +43,9 @@ pub struct Mv {
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
+    /// Swap SOURCE and DEST.
+    #[flag(long)]
+    exchange: bool,
     #[operands(value = "FILE")]
     files: Vec<BString>,
 }
@@ -60,7 +63,16 @@ impl Command for Mv {
         for (source, target) in
             Destination::new(self.target_directory.as_ref(), self.no_target_directory).pairs(cx, &self.files)?
         {
-            if created.contains(&target) && backups.is_none() && clobber == Clobber::Always && cx.lstat(source).is_ok()
+            if self.exchange {
+                let swapped = exchange(cx, source, &target);
+                let swapped = swapped.context(format_args!("cannot exchange {} and {}", quote(source), quote(&target)));
+                if cx.or_report(swapped).is_some() && self.verbose {
+                    writeln!(cx.stdout, "exchanged {} <-> {}", quote(source), quote(&target));
+                }
+            } else if created.contains(&target)
+                && backups.is_none()
+                && clobber == Clobber::Always
+                && cx.lstat(source).is_ok()
             {
                 cx.report(format_args!("will not overwrite just-created {} with {}", quote(&target), quote(source)));
             } else if cx.or_report(self.move_one(cx, source, &target, clobber, backups.as_ref()).await).is_some() {
@@ -118,4 +130,17 @@ async fn move_across(cx: &Context, source: &[u8], target: &[u8]) -> Result {
     let remover = Remover { recursive: true, force: true, ..Remover::default() };
     remover.remove(cx, if result.is_ok() { source } else { &temporary }).await?;
     result.context(format_args!("cannot move {} to {}", quote(source), quote(target)))
+}
+
+/// Nothing else runs between the renames, and a failure undoes those before it.
+fn exchange(cx: &Context, one: &[u8], other: &[u8]) -> Result<(), Errno> {
+    let aside = path::join(path::dirname(other), format!(".mv{:016x}", cx.random()).as_bytes());
+    let steps = [(other, &aside[..]), (one, other), (&aside[..], one)];
+    for (done, (from, to)) in steps.into_iter().enumerate() {
+        if let Err(errno) = cx.rename(from, to) {
+            steps[..done].iter().rev().try_for_each(|(from, to)| cx.rename(to, from))?;
+            return Err(errno);
+        }
+    }
+    Ok(())
 }

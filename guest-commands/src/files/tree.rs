@@ -3,13 +3,13 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::ignore::IgnoreFiles;
-use crate::common::{accounts, date, mode, size::UNIT_LETTERS, version};
+use crate::common::{accounts, date, mode, operands, size::UNIT_LETTERS, version};
 use guest_kernel::DirEntry;
 use guest_text::glob;
-use serde_json::{Value, json};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// JSON is written and dropped recursively.
-const DEEPEST_JSON: usize = 100;
+const LONGEST_PATH: usize = 4096;
 
 /// Draw what is in each DIRECTORY as a tree.
 #[derive(Args)]
@@ -117,6 +117,18 @@ pub struct Tree {
     /// Print names as they are and count everything as one file system, as is always so.
     #[flag(short = 'N', short = 'x')]
     _always_so: bool,
+    /// Go into the directories that links point to, unless they were shown already.
+    #[flag(short = 'l')]
+    follows_links: bool,
+    /// Do not sort, which here is the order of name.
+    #[flag(short = 'U')]
+    _unsorted: bool,
+    /// Write to FILE.
+    #[flag(short = 'o', value = "FILE")]
+    output: Option<BString>,
+    /// Draw the paths that each operand lists, one on a line; `.` is standard input.
+    #[flag(long)]
+    fromfile: bool,
     #[operands(value = "DIRECTORY", default = ".")]
     roots: Vec<BString>,
 }
@@ -124,12 +136,49 @@ pub struct Tree {
 struct Row {
     path: Vec<u8>,
     metadata: Metadata,
+    /// The same, after following links.
+    resolved: Metadata,
+    is_repeated: bool,
     depth: usize,
     is_unreadable: bool,
     /// How many entries it has, if that is too many to show.
     crowd: Option<usize>,
     /// No later row has the same parent.
     is_last: bool,
+}
+
+/// For `--fromfile`, the names in each directory, and whether they are directories.
+type Listing = BTreeMap<Vec<u8>, BTreeMap<Vec<u8>, bool>>;
+
+impl Row {
+    fn new(path: Vec<u8>, metadata: Metadata, resolved: Metadata, depth: usize) -> Row {
+        Row { path, metadata, resolved, depth, is_repeated: false, is_unreadable: false, crowd: None, is_last: false }
+    }
+}
+
+async fn read_listing(cx: &Context, root: &[u8]) -> Result<Listing> {
+    let (mut input, mut listing) = (operands::open(cx, if root == b"." { b"-" } else { root })?, Listing::new());
+    while let Some(line) = input.next_line(b'\n').await? {
+        let (line, mut parent) = (line.trim_end_with(|it| matches!(it, '\r' | '\n')), root.to_vec());
+        if line.len() > LONGEST_PATH {
+            fail!("{}: a line is too long to be a path", root.as_bstr());
+        }
+        let mut names = line.split_str("/").filter(|name| !name.is_empty()).peekable();
+        while let Some(name) = names.next() {
+            let is_directory = names.peek().is_some() || line.ends_with(b"/");
+            *listing.entry(parent.clone()).or_default().entry(name.into()).or_default() |= is_directory;
+            parent = path::join(&parent, name);
+        }
+    }
+    Ok(listing)
+}
+
+fn listed_entries(listing: &Listing, parent: &Row) -> Vec<DirEntry> {
+    let entry = |(name, &is_directory): (&Vec<u8>, &bool)| DirEntry {
+        name: name.clone(),
+        metadata: Metadata { kind: if is_directory { Kind::Directory } else { Kind::File }, ..parent.metadata },
+    };
+    listing.get(&parent.path).into_iter().flatten().map(entry).collect()
 }
 
 impl Command for Tree {
@@ -141,60 +190,69 @@ impl Command for Tree {
         if self.levels == 0 {
             return Err(Error::Status(1, "Invalid level, must be greater than 0.".into()));
         }
-        let (mut directories, mut files, mut used, mut objects) = (0, 0, 0, Vec::new());
-        for root in &self.roots {
+        let out = &operands::output(cx, self.output.as_ref())?;
+        let (mut directories, mut files, mut used) = (0, 0, 0);
+        if self.json {
+            write!(out, "[{}", self.json_line_end());
+        }
+        for (index, root) in self.roots.iter().enumerate() {
+            let is_last = index + 1 == self.roots.len();
             let Ok(metadata) = cx.stat(root) else {
-                writeln!(cx.stdout, "{root}  [error opening dir]");
+                if self.json {
+                    write!(out, r#"{}{{"type":"unknown","name":{}"#, self.json_indent(0), json_text(root));
+                    self.print_json_error(out, "error opening dir", 0, is_last);
+                } else {
+                    writeln!(out, "{root}  [error opening dir]");
+                }
                 cx.set_status(2);
                 continue;
             };
-            let rows = self.finish(
-                self.gather(
-                    cx,
-                    Row {
-                        path: root.to_vec(),
-                        metadata,
-                        depth: 0,
-                        is_unreadable: !metadata.is_dir(),
-                        crowd: None,
-                        is_last: true,
-                    },
-                )
-                .await,
-            );
+            let listing = if self.fromfile { Some(read_listing(cx, root).await?) } else { None };
+            let metadata =
+                if self.fromfile { Metadata { kind: Kind::Directory, mode: 0, size: 0, ..metadata } } else { metadata };
+            let root = Row { is_unreadable: !metadata.is_dir(), ..Row::new(root.to_vec(), metadata, metadata, 0) };
+            let mut rows = self.finish(self.gather(cx, root, listing.as_ref()).await);
             used += rows.first().map_or(0, |root| root.metadata.size);
-            objects.extend(self.json.then(|| as_json(&rows)).transpose()?);
+            if let Some(root) = rows.first_mut() {
+                root.is_last = is_last;
+            }
             let mut open_levels = Vec::new();
-            for row in &rows {
-                open_levels.truncate(row.depth.saturating_sub(1));
-                if !self.json {
-                    self.print(cx, row, &open_levels);
+            for (index, row) in rows.iter().enumerate() {
+                // The root has no line to continue, but has a level.
+                open_levels.truncate(row.depth);
+                if self.json {
+                    self.print_json(cx, out, row, &open_levels, rows.get(index + 1).map_or(0, |next| next.depth));
+                } else {
+                    self.print(cx, out, row, open_levels.get(1..).unwrap_or_default());
                 }
                 open_levels.push(!row.is_last);
-                match cx.stat(&row.path).is_ok_and(|found| found.is_dir()) {
-                    true => directories += usize::from(rows.len() > 1),
+                match row.resolved.is_dir() {
+                    true => directories += usize::from(rows.len() > 1 || row.crowd.is_some()),
                     false => files += 1,
                 }
-                cx.stdout.drain().await?;
+                out.drain().await?;
             }
         }
         if self.json {
-            objects.extend(
-                (!self.noreport).then(|| json!({"type": "report", "directories": directories, "files": files})),
-            );
-            writeln!(cx.stdout, "{:#}", Value::from(objects));
+            if !self.noreport {
+                let size = if self.du { format!(r#","size":{used}"#) } else { String::new() };
+                let files = if self.only_directories { String::new() } else { format!(r#","files":{files}"#) };
+                let indent = self.json_indent(0);
+                write!(out, r#",{indent}{{"type":"report"{size},"directories":{directories}{files}}}"#);
+            }
+            writeln!(out, "{}]", self.json_line_end());
         } else if !self.noreport {
-            cx.stdout.push("\n");
+            out.push("\n");
             if self.du {
                 write!(
-                    cx.stdout,
+                    out,
                     "{} used in ",
                     if self.human_sizes { format!(" {}", human(used)) } else { format!(" {used:11} bytes") }
                 );
             }
-            write!(cx.stdout, "{directories} director{}", if directories == 1 { "y" } else { "ies" });
+            write!(out, "{directories} director{}", if directories == 1 { "y" } else { "ies" });
             writeln!(
-                cx.stdout,
+                out,
                 "{}",
                 if self.only_directories {
                     String::new()
@@ -203,13 +261,13 @@ impl Command for Tree {
                 }
             );
         }
-        Ok(())
+        out.flush().await
     }
 }
 
 impl Tree {
     /// Every row, in the order in which they are printed.
-    async fn gather(&self, cx: &Context, root: Row) -> Vec<Row> {
+    async fn gather(&self, cx: &Context, root: Row, listing: Option<&Listing>) -> Vec<Row> {
         let compile = |lists: &[BString]| -> Vec<_> {
             let options = glob::Options { ignore_case: self.ignore_case, ..glob::Options::default() };
             lists
@@ -223,9 +281,16 @@ impl Tree {
         let (mut rows, mut pending) = (Vec::new(), vec![root]);
         // The depth of the directory above that -P matched.
         let mut matched_at = None;
+        let mut opened = BTreeSet::new();
         while let Some(mut row) = pending.pop() {
-            let entries =
-                if row.metadata.is_dir() && row.depth < self.levels { cx.read_dir(&row.path) } else { Ok(Vec::new()) };
+            let opens = row.metadata.is_dir() || (self.follows_links && row.resolved.is_dir());
+            row.is_repeated =
+                opens && self.follows_links && !opened.insert(row.resolved.inode) && row.metadata.is_symlink();
+            let entries = match listing {
+                _ if !opens || row.is_repeated || row.depth >= self.levels => Ok(Vec::new()),
+                Some(listing) => Ok(listed_entries(listing, &row)),
+                None => cx.read_dir(&row.path),
+            };
             row.is_unreadable |= entries.is_err();
             let is_matched = self.matchdirs && wanted.iter().any(|pattern| pattern.matches(path::basename(&row.path)));
             matched_at = matched_at.filter(|depth| *depth < row.depth).or(is_matched.then_some(row.depth));
@@ -235,22 +300,17 @@ impl Tree {
                 let (path, matches) = (path::join(&row.path, &name), |patterns: &[glob::Pattern]| {
                     patterns.iter().any(|pattern| pattern.matches(&name))
                 });
-                let is_directory = cx.stat(&path).is_ok_and(|found| found.is_dir());
+                let resolved = resolve(cx, &path, metadata);
+                let is_directory = resolved.is_dir();
+                let is_opened = metadata.is_dir() || (is_directory && self.follows_links);
                 let is_wanted = (self.all || !name.starts_with(b"."))
-                    && (is_directory
-                        || (!self.only_directories && (wanted.is_empty() || matched_at.is_some() || matches(&wanted))));
+                    && (is_directory || !self.only_directories)
+                    && (is_opened || wanted.is_empty() || matched_at.is_some() || matches(&wanted));
                 if is_wanted
                     && !matches(&unwanted)
                     && ignore_files.verdict(cx, &path::normalize(&cx.cwd(), &path), is_directory).await != Some(true)
                 {
-                    pending.push(Row {
-                        path,
-                        metadata,
-                        depth: row.depth + 1,
-                        is_unreadable: false,
-                        crowd: None,
-                        is_last: false,
-                    });
+                    pending.push(Row::new(path, metadata, resolved, row.depth + 1));
                 }
             }
             if pending.len() - before > self.filelimit {
@@ -275,8 +335,7 @@ impl Tree {
         if self.reverse {
             entries.reverse();
         }
-        let is_directory =
-            |entry: &DirEntry| cx.stat(&path::join(parent, &entry.name)).is_ok_and(|found| found.is_dir());
+        let is_directory = |entry: &DirEntry| resolve(cx, &path::join(parent, &entry.name), entry.metadata).is_dir();
         entries.sort_by_cached_key(|entry| if is_directory(entry) { self.filesfirst } else { self.dirsfirst });
         entries
     }
@@ -286,8 +345,12 @@ impl Tree {
         // For each depth, the total size of the later rows that have the same parent.
         let (mut kept, mut siblings) = (Vec::<Row>::new(), Vec::<Option<u64>>::new());
         for mut row in rows.into_iter().rev() {
-            let is_empty = row.metadata.is_dir() && kept.last().is_none_or(|next| next.depth <= row.depth);
-            if !(self.prune && is_empty && row.depth > 0) {
+            let is_pruned = self.prune
+                && !self.only_directories
+                && row.depth > 0
+                && kept.last().is_none_or(|next| next.depth <= row.depth)
+                && row.resolved.is_dir();
+            if !is_pruned {
                 row.metadata.size += siblings.get(row.depth + 1).copied().flatten().filter(|_| self.du).unwrap_or(0);
                 siblings.resize(row.depth + 1, None);
                 row.is_last = siblings[row.depth].is_none();
@@ -299,13 +362,13 @@ impl Tree {
         kept
     }
 
-    fn print(&self, cx: &Context, row: &Row, open_levels: &[bool]) {
+    fn print(&self, cx: &Context, out: &Writer, row: &Row, open_levels: &[bool]) {
         let is_unicode = self.charset.to_lowercase().starts_with("utf");
         let [through, branch, corner] =
             if is_unicode { ["│\u{A0}\u{A0} ", "├── ", "└── "] } else { ["|   ", "|-- ", "`-- "] };
         if row.depth > 0 && !self.no_lines {
-            open_levels.iter().for_each(|&is_open| cx.stdout.push(if is_open { through } else { "    " }));
-            cx.stdout.push(if row.is_last { corner } else { branch });
+            open_levels.iter().for_each(|&is_open| out.push(if is_open { through } else { "    " }));
+            out.push(if row.is_last { corner } else { branch });
         }
         let size = if self.human_sizes {
             Some(human(row.metadata.size))
@@ -329,29 +392,111 @@ impl Tree {
             )
             .collect();
         if !details.is_empty() {
-            write!(cx.stdout, "[{}]  ", details.join(" "));
+            write!(out, "[{}]  ", details.join(" "));
         }
         let name = if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) };
         let name: &[u8] = if self.quotes { &[b"\"", name, b"\""].concat() } else { name };
-        cx.stdout.push(if self.color && row.metadata.is_dir() {
+        out.push(if self.color && row.metadata.is_dir() {
             [b"\x1B[01;34m", name, b"\x1B[0m"].concat()
         } else {
             name.to_vec()
         });
-        if let Some(target) = cx.read_link(&row.path).ok().filter(|_| row.depth > 0) {
-            cx.stdout.push([b" -> ", &target[..]].concat());
+        if let Some(target) = cx.read_link(&row.path).ok().filter(|_| row.metadata.is_symlink()) {
+            out.push([b" -> ", &target[..]].concat());
         }
-        cx.stdout.push(match self.classify.then(|| cx.stat(&row.path)) {
-            Some(Ok(found)) if found.is_dir() => "/",
-            Some(Ok(found)) if found.kind == Kind::Fifo => "|",
-            Some(Ok(found)) if found.mode & 0o111 != 0 => "*",
+        out.push(match row.resolved.kind {
+            _ if !self.classify || (self.fromfile && row.depth == 0) => "",
+            Kind::Directory => "/",
+            Kind::Fifo => "|",
+            Kind::File if row.resolved.mode & 0o111 != 0 => "*",
             _ => "",
         });
+        out.push(if row.is_repeated { "  [recursive, not followed]" } else { "" });
         if let Some(count) = row.crowd {
-            write!(cx.stdout, "  [{count} entries exceeds filelimit, not opening dir]");
+            write!(out, "  [{count} entries exceeds filelimit, not opening dir]");
         }
-        cx.stdout.push(if row.is_unreadable { "  [error opening dir]\n" } else { "\n" });
+        out.push(if row.is_unreadable { "  [error opening dir]\n" } else { "\n" });
     }
+
+    /// Prints a row, and closes the directories that end before the next one.
+    fn print_json(&self, cx: &Context, out: &Writer, row: &Row, open_levels: &[bool], next_depth: usize) {
+        let kind = match row.metadata.kind {
+            Kind::Directory => "directory",
+            Kind::Symlink => "link",
+            Kind::Fifo => "fifo",
+            _ => "file",
+        };
+        let name = if self.full_paths || row.depth == 0 { &row.path } else { path::basename(&row.path) };
+        write!(out, r#"{}{{"type":"{kind}","name":{}"#, self.json_indent(row.depth), json_text(name));
+        let (metadata, owner) = (&row.metadata, accounts::name_of(row.metadata.owner).to_string());
+        let fields: [(&str, Option<Value>); 7] = [
+            (
+                "target",
+                cx.read_link(&row.path).ok().filter(|_| row.metadata.is_symlink()).map(|target| json_text(&target)),
+            ),
+            ("mode", self.permissions.then(|| format!("{:04o}", metadata.mode & 0o7777).into())),
+            ("prot", self.permissions.then(|| mode::describe(metadata).into())),
+            ("user", self.owners.then(|| owner.clone().into())),
+            ("group", self.groups.then(|| owner.into())),
+            (
+                "size",
+                match self.human_sizes {
+                    true => Some(human(metadata.size).trim_start().into()),
+                    false => (self.sizes || self.du).then(|| metadata.size.into()),
+                },
+            ),
+            (
+                "time",
+                (self.dates || self.timefmt.is_some())
+                    .then(|| date_of(cx, self.timefmt.as_ref(), metadata.modified).into()),
+            ),
+        ];
+        for (key, value) in fields {
+            if let Some(value) = value {
+                write!(out, r#","{key}":{value}"#);
+            }
+        }
+        let end = self.json_line_end();
+        if next_depth > row.depth {
+            return write!(out, r#","contents":[{end}"#);
+        } else if let Some(count) = row.crowd {
+            let message = format!("{count} entries exceeds filelimit, not opening dir");
+            self.print_json_error(out, &message, row.depth, row.is_last);
+        } else if row.is_unreadable {
+            self.print_json_error(out, "error opening dir", row.depth, row.is_last);
+        } else {
+            write!(out, "}}{}{end}", if row.is_last { "" } else { "," });
+        }
+        for (depth, &is_open) in open_levels.iter().enumerate().skip(next_depth).rev() {
+            self.close_json(out, depth, !is_open);
+        }
+    }
+
+    fn print_json_error(&self, out: &Writer, message: &str, depth: usize, is_last: bool) {
+        write!(out, r#","contents":[{{"error": "{message}"}}{}"#, self.json_line_end());
+        self.close_json(out, depth, is_last);
+    }
+
+    fn close_json(&self, out: &Writer, depth: usize, is_last: bool) {
+        write!(out, "{}]}}{}{}", self.json_indent(depth), if is_last { "" } else { "," }, self.json_line_end());
+    }
+
+    fn json_indent(&self, depth: usize) -> String {
+        "    ".repeat(if self.no_lines { 0 } else { depth + 1 })
+    }
+
+    fn json_line_end(&self) -> &'static str {
+        if self.no_lines { "" } else { "\n" }
+    }
+}
+
+/// What a link points to, if it is one and that exists.
+fn resolve(cx: &Context, path: &[u8], metadata: Metadata) -> Metadata {
+    if metadata.is_symlink() { cx.stat(path).unwrap_or(metadata) } else { metadata }
+}
+
+fn json_text(text: &[u8]) -> Value {
+    text.to_str_lossy().into()
 }
 
 /// Unlike `ls`, this rounds to the nearest.
@@ -365,22 +510,4 @@ fn human(size: u64) -> String {
 fn date_of(cx: &Context, given: Option<&BString>, time: guest_kernel::Nanoseconds) -> String {
     let layout = if date::is_recent(time, cx.file_time()) { "%b %e %R" } else { "%b %e  %Y" };
     date::format(given.map_or(layout.as_bytes(), |given| given), time, &guest_time::zone_of(cx)).into_string_lossy()
-}
-
-fn as_json(rows: &[Row]) -> Result<Value> {
-    let [row, below @ ..] = rows else { return Ok(Value::Null) };
-    if row.depth > DEEPEST_JSON {
-        fail!("-J goes at most {DEEPEST_JSON} levels down; add -L");
-    }
-    let kind = match row.metadata.kind {
-        Kind::Directory => "directory",
-        Kind::Symlink => "link",
-        _ => "file",
-    };
-    let mut object = json!({"type": kind, "name": if row.depth == 0 { &row.path } else { path::basename(&row.path) }.to_str_lossy()});
-    if !below.is_empty() {
-        object["contents"] =
-            below.chunk_by(|_, next| next.depth > row.depth + 1).map(as_json).collect::<Result<_>>()?;
-    }
-    Ok(object)
 }

@@ -31,6 +31,9 @@ pub struct Date {
     /// Use the format of email.
     #[flag(short = 'R', long, long = "rfc-2822")]
     rfc_email: bool,
+    /// Print the smallest step of the clock.
+    #[flag(long)]
+    resolution: bool,
     #[operands(value = "+FORMAT")]
     formats: Vec<BString>,
 }
@@ -44,7 +47,7 @@ impl Command for Date {
             date::parse(text, now, &zone).ok_or_else(|| format!("invalid date {}", operands::curly(text)))
         };
         match (&self.date, &self.reference, &self.file) {
-            (None, None, None) => print(now),
+            (None, None, None) => print(if self.resolution { 1 } else { now }),
             (Some(text), None, None) => print(parse(text)?),
             (None, Some(name), None) => print(cx.stat(name).context(quote_if_needed(name))?.modified),
             (None, None, Some(name)) => {
@@ -81,6 +84,7 @@ impl Date {
             .first()
             .map(|text| text.strip_prefix(b"+").ok_or_else(|| format!("invalid date {}", operands::curly(text))));
         match named.into_iter().flatten().map(str::as_bytes).chain(own.transpose()?).collect::<Vec<_>>()[..] {
+            [] if self.resolution => Ok(b"%s.%N"),
             [] => Ok(b"%a %b %e %T %Z %Y"),
             [layout] => Ok(layout),
             _ => fail!("multiple output formats specified"),

@@ -111,6 +111,7 @@ impl Diff {
                 }
             }
             _ if !old.is_dir() && !new.is_dir() => self.compare_files(cx, [old, new], depth).await?,
+            (Some(left), Some(right)) if left.inode == right.inode && old.path == new.path => {}
             _ if depth > 0 && !self.recursive => {
                 writeln!(cx.stdout, "Common subdirectories: {} and {}", names[0], names[1])
             }

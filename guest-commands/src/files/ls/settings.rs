@@ -42,6 +42,8 @@ pub struct Settings {
     /// The marks that may follow names.
     pub indicators: &'static str,
     pub color: bool,
+    /// The value of `LS_COLORS`.
+    pub palette: Vec<u8>,
     /// The first colour comes after a reset.
     pub has_colored: std::cell::Cell<bool>,
     pub width: usize,
@@ -95,6 +97,7 @@ impl Settings {
                 .as_ref()
                 .map_or(Ok(indicators[by_flag].1), |word| choose("--indicator-style", word, &indicators))?,
             color: ls.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))? && knows_colors(cx),
+            palette: cx.env().get("LS_COLORS").unwrap_or_default().to_vec(),
             has_colored: false.into(),
             width: ls
                 .width
