@@ -47,6 +47,8 @@ def to_json: _host("to_json");
 def tojson: _host("to_json");
 def to_json($indent): if $indent == 0 then tojson else _host("to_json") end;
 def explode(targets): _host("explode");
+def split_doc: _host("split");
+def splitDoc: _host("split");
 def filename: input_filename;
 def document_index: _host("document");
 def documentIndex: _host("document");

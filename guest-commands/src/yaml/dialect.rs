@@ -7,13 +7,16 @@ use guest_toolkit::prelude::*;
 pub const DEFINITIONS: &str = include_str!("dialect.jq");
 
 /// Patterns and what they become, tried in order at each position; `$1` and `$2` are groups.
-const RULES: [(&str, &str); 14] = [
+const RULES: [(&str, &str); 16] = [
     (r#"\.\.\.\s*comments\s*\|?=\s*"""#, "_host(\"drop_comments\")"),
     (r#""(?:[^"\\]|\\.)*""#, "$0"),
     (r"[0-9]+(?:\.[0-9]+)?", "$0"),
     (r"(\.[\w.\[\]]*)\s+as\s+(\$\w+)\s+ireduce\b", "reduce $1 as $2"),
     (r"\b(env|strenv)\(\s*(\w+)\s*\)", "$1(\"$2\")"),
     (r"(?<=[(;|])\s*\.\s*\*\+\s*(\$\w+)(?=\s*\))", " _merge_appending($1)"),
+    (r"(?<=[{,])\s*((?:\.[A-Za-z_]\w*)+)\s*:", "($1 | tostring):"),
+    // The keys that XML's attributes and text get.
+    (r"\.(\+@[\w:-]+|\+content\b)", ".\"$1\"?"),
     // Looking into a scalar gives nothing, rather than an error.
     (r"\.([0-9]+)\b", ".[$1]?"),
     (r"\.([A-Za-z_][\w/-]*)\??", ".\"$1\"?"),

@@ -1,6 +1,7 @@
 //! `yq`, in the manner of Mike Farah's, on the jq engine.
 mod chains;
 mod dialect;
+mod import;
 mod read;
 mod tables;
 mod write;
@@ -25,7 +26,7 @@ pub struct Yq {
     /// Read nothing, and run once on null.
     #[flag(short = 'n', long)]
     null_input: bool,
-    /// Read yaml, json, csv or tsv; by default, as the file's name says.
+    /// Read yaml, json, csv, tsv, toml, xml or props; by default, as the file's name says.
     #[flag(short = 'p', long, value = "FORMAT")]
     input_format: Option<Format>,
     /// Write yaml, json, csv, tsv, props or shell.
@@ -75,6 +76,8 @@ enum Format {
     Rows(char),
     Properties,
     Shell,
+    Toml,
+    Xml,
 }
 
 /// yq also takes `-o=json` and `-I=4`.
@@ -89,11 +92,14 @@ impl FromArg for Format {
             b"json" | b"j" => Ok(Format::Json),
             b"csv" | b"c" => Ok(Format::Rows(',')),
             b"tsv" | b"t" => Ok(Format::Rows('\t')),
-            b"props" | b"p" => Ok(Format::Properties),
+            b"props" | b"properties" | b"p" => Ok(Format::Properties),
             b"shell" | b"s" => Ok(Format::Shell),
-            other => {
-                Err(format!("the format {} is not supported; use yaml, json, csv, tsv, props or shell", quote(other)))
-            }
+            b"toml" => Ok(Format::Toml),
+            b"xml" | b"x" => Ok(Format::Xml),
+            other => Err(format!(
+                "the format {} is not supported; use yaml, json, csv, tsv, toml, xml, props or shell",
+                quote(other)
+            )),
         }
     }
 }
@@ -119,7 +125,10 @@ fn parse(text: &[u8], format: Format) -> Result<Vec<Document>, String> {
         Format::Yaml => read::read(&text.to_str_lossy()),
         Format::Json => Ok(json::parse_all(text)?.into_iter().map(bare).collect()),
         Format::Rows(separator) => Ok(vec![bare(tables::read_rows(&text.to_str_lossy(), separator))]),
-        Format::Properties | Format::Shell => Err("properties and shell variables can be written, but not read".into()),
+        Format::Toml => Ok(vec![bare(import::toml(&text.to_str_lossy())?)]),
+        Format::Xml => Ok(vec![bare(import::xml(&text.to_str_lossy())?)]),
+        Format::Properties => Ok(vec![bare(import::properties(&text.to_str_lossy())?)]),
+        Format::Shell => Err("shell variables can be written, but not read".into()),
     }
 }
 
@@ -139,6 +148,12 @@ impl Command for Yq {
         let program = Program::compile(&dialect::translate(&expression, takes_all)?, &options)?;
         if self.inplace && self.operands.first().is_none_or(|name| name == "-") {
             fail!("write in place flag only applicable when giving an expression and at least one file");
+        }
+        let is_imported = |name: &BString| {
+            matches!(self.input_format.unwrap_or(format_of(name)), Format::Toml | Format::Xml | Format::Properties)
+        };
+        if self.inplace && self.operands.first().is_some_and(is_imported) {
+            fail!("TOML, XML and properties cannot be edited in place, since their comments would be lost");
         }
         self.operands.extend(self.operands.is_empty().then(|| "-".into()));
         let modes = [("extract", false), ("process", true)];
@@ -198,6 +213,7 @@ impl Yq {
             results: Vec::new(),
             expands_aliases: false,
             has_comments: true,
+            splits_documents: false,
         };
         let (mut text, mut is_truthy) = (String::new(), false);
         let documents = files
@@ -212,9 +228,9 @@ impl Yq {
                 other => other.or(Err(Error::exit(1)))?,
             }
             let results = std::mem::take(&mut run.results);
-            let needs_marker = format == Format::Yaml && !self.no_doc && !text.is_empty() && !results.is_empty();
-            text += if needs_marker { "---\n" } else { "" };
-            for result in results {
+            for (index, result) in results.into_iter().enumerate() {
+                let starts_document = (index == 0 || run.splits_documents) && !text.is_empty();
+                text += if starts_document && format == Format::Yaml && !self.no_doc { "---\n" } else { "" };
                 is_truthy |= result.is_truthy();
                 text += &run.render(&result, format, Some(document))?;
                 if self.nul_output && text.ends_with('\n') {
@@ -235,6 +251,7 @@ struct Run<'r> {
     results: Vec<Value>,
     expands_aliases: bool,
     has_comments: bool,
+    splits_documents: bool,
 }
 
 impl<'r> Run<'r> {
@@ -244,6 +261,11 @@ impl<'r> Run<'r> {
             Format::Rows(separator) => tables::write_rows(value, separator),
             Format::Shell => Ok(tables::write_variables(value)),
             Format::Properties => Ok(tables::write_properties(value)),
+            Format::Toml | Format::Xml if value.is_container() => {
+                Err("only scalars can be written as TOML or XML; add -o yaml or -o json".into())
+            }
+            Format::Toml => Ok(format!("{}\n", &*value.to_text())),
+            Format::Xml => Ok(import::xml_text(&value.to_text())),
             _ if !value.is_container() && (format == Format::Yaml || self.options.unwrap) => {
                 Ok(format!("{}\n", &*value.to_text()))
             }
@@ -305,6 +327,10 @@ impl<'r> Run<'r> {
             }
             ("drop_comments", _) => {
                 self.has_comments = false;
+                input
+            }
+            ("split", _) => {
+                self.splits_documents = true;
                 input
             }
             ("explode", _) => {

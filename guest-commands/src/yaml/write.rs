@@ -189,6 +189,7 @@ impl<'d> Emitter<'d> {
     fn key(&mut self, key: Text, node: Option<&Node>, in_flow: bool) {
         let original = node.and_then(|node| node.key.as_deref());
         let text = match original.map(|it| &it.style) {
+            Some(Style::Plain(text)) if text == "<<" => "!!merge <<".into(),
             Some(Style::Plain(text)) => text.clone(),
             _ => self.scalar(&key.into(), original, in_flow),
         };
