@@ -10,7 +10,6 @@ use sha2::digest::DynDigest;
 
 use super::Group;
 use super::call::{Binary, Call, Fault, Outcome, Text};
-use super::sha3::Sha3;
 use crate::engine::raw;
 
 pub const FUNCTIONS: Group = &[
@@ -22,6 +21,8 @@ pub const FUNCTIONS: Group = &[
     ("find", |call| call.give(memchr::memmem::find(&call.bytes(0)?, &call.bytes(1)?))),
     ("findLast", |call| call.give(memchr::memmem::rfind(&call.bytes(0)?, &call.bytes(1)?))),
     ("digest", digest),
+    ("aes", super::ciphers::aes),
+    ("ghash", super::ciphers::ghash),
     ("scryptMix", scrypt_mix),
     ("zlib", zlib),
 ];
@@ -34,7 +35,7 @@ const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 /// Counts the work of a pass over `bytes`.
-fn charge(call: &Call<'_, '_>, bytes: usize) -> Result<(), Errno> {
+pub fn charge(call: &Call<'_, '_>, bytes: usize) -> Result<(), Errno> {
     call.process()?.tick_blocking((bytes / 16) as u32)
 }
 
@@ -86,10 +87,6 @@ fn decode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 /// `(algorithm, pieces)`.
 fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    if let Some(mut hasher) = Sha3::named(&call.bytes(0)?) {
-        feed(call, |chunk| hasher.update(chunk))?;
-        return call.give(Binary(hasher.finish()));
-    }
     let mut hasher: Box<dyn DynDigest> = match &*call.bytes(0)? {
         b"md5" => Box::new(md5::Md5::default()),
         b"sha1" => Box::new(sha1::Sha1::default()),
@@ -97,20 +94,19 @@ fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         b"sha256" => Box::new(sha2::Sha256::default()),
         b"sha384" => Box::new(sha2::Sha384::default()),
         b"sha512" => Box::new(sha2::Sha512::default()),
+        b"sha3224" => Box::new(sha3::Sha3_224::default()),
+        b"sha3256" => Box::new(sha3::Sha3_256::default()),
+        b"sha3384" => Box::new(sha3::Sha3_384::default()),
+        b"sha3512" => Box::new(sha3::Sha3_512::default()),
         _ => return Err(Errno::Invalid.into()),
     };
-    feed(call, |chunk| hasher.update(chunk))?;
-    call.give(Binary(hasher.finalize()))
-}
-
-fn feed(call: &Call<'_, '_>, mut update: impl FnMut(&[u8])) -> Result<(), Fault> {
     for piece in call.get::<Vec<super::call::Bytes>>(1)? {
         for chunk in piece.chunks(CHUNK) {
-            update(chunk);
+            hasher.update(chunk);
             charge(call, chunk.len())?;
         }
     }
-    Ok(())
+    call.give(Binary(hasher.finalize()))
 }
 
 type SalsaBlock = [u32; 16];

@@ -3,6 +3,7 @@
 
 mod call;
 mod children;
+mod ciphers;
 mod codecs;
 mod dates;
 mod engine;
@@ -10,7 +11,6 @@ mod files;
 mod host;
 mod json;
 mod schedule;
-mod sha3;
 mod sort;
 mod standards;
 mod system;
