@@ -13,6 +13,12 @@ pub enum Dialect {
     PrintfFormat,
     /// `$'...'`: like `PrintfFormat`, and `\cX` is a control character.
     AnsiC,
+    /// coreutils' `echo -e`: like `PrintfArgument`, without `\E` and `\u`.
+    EchoProgram,
+    /// The argument of coreutils' `%b`: like `PrintfArgument`, without `\E`, and `\"` loses its backslash.
+    ProgramArgument,
+    /// A format of coreutils' `printf`: like `ProgramArgument`, but octal is only `\nnn`.
+    ProgramFormat,
 }
 
 /// Appends `text` with its escapes decoded. Returns false if a `\c` asked to end all output.
@@ -30,7 +36,12 @@ pub fn unescape(mut text: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> bool {
 /// `None` for a `\c` that ends all output. An unknown escape appends the backslash and uses nothing.
 pub fn unescape_one(text: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Option<usize> {
     let like_c = matches!(dialect, Dialect::PrintfFormat | Dialect::AnsiC);
+    let is_printf_program = matches!(dialect, Dialect::ProgramArgument | Dialect::ProgramFormat);
+    let is_program = is_printf_program || dialect == Dialect::EchoProgram;
     let (byte, used) = match text {
+        [b'E', ..] if is_program => (b'\\', 0),
+        [b'u' | b'U', ..] if dialect == Dialect::EchoProgram => (b'\\', 0),
+        [b'"', ..] if is_printf_program => (b'"', 1),
         [b'a', ..] => (7, 1),
         [b'b', ..] => (8, 1),
         [b'e' | b'E', ..] => (27, 1),
@@ -45,7 +56,7 @@ pub fn unescape_one(text: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Option<
         [b'c', b'?', ..] if dialect == Dialect::AnsiC => (127, 2),
         [b'c', b'\\', b'\\', ..] if dialect == Dialect::AnsiC => (28, 3),
         [b'c', letter, ..] if dialect == Dialect::AnsiC => (letter & 0x1F, 2),
-        [b'0', rest @ ..] if !like_c => {
+        [b'0', rest @ ..] if !like_c && dialect != Dialect::ProgramFormat => {
             let (value, length) = digits(rest, 8, 3);
             (value as u8, length + 1)
         }

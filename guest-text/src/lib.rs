@@ -3,4 +3,5 @@
 pub mod cformat;
 pub mod escape;
 pub mod glob;
+pub mod quote;
 pub mod utf8;

@@ -6,14 +6,13 @@ pub mod args;
 mod command;
 mod context;
 mod error;
-mod quote;
 mod reader;
 mod writer;
 
 pub use command::{Command, Declaration};
 pub use context::Context;
 pub use error::{Error, Result, WithContext};
-pub use quote::{quote, quote_if_needed};
+pub use guest_text::quote::{quote, quote_if_needed};
 pub use reader::Reader;
 pub use writer::Writer;
 

@@ -54,6 +54,9 @@ impl Command for Touch {
         if self.files.is_empty() {
             return Err(Error::usage("missing file operand"));
         }
+        if self.files.iter().any(|name| name == b"-") {
+            return Err(Error::usage("the times of standard output cannot be set; write ./- for a file of that name"));
+        }
         for name in &self.files {
             let creates = !self.no_create && !self.no_dereference && cx.stat(name).is_err();
             if creates && cx.or_report(cx.create(name).context(format_args!("cannot touch {}", quote(name)))).is_none()

@@ -17,7 +17,7 @@ pub fn echo(shell: &mut Interpreter, mut args: Args) -> Flow {
         escapes = letters.iter().rfind(|&&letter| letter != b'n').map_or(escapes, |&letter| letter == b'e');
         args = rest;
     }
-    let dialect = if shell.standalone { Dialect::PrintfArgument } else { Dialect::Echo };
+    let dialect = if shell.standalone { Dialect::EchoProgram } else { Dialect::Echo };
     for (index, arg) in args.iter().enumerate() {
         shell.output.extend((index > 0).then_some(b' '));
         if !escapes {

@@ -1,5 +1,7 @@
 //! `printf`.
 
+mod program;
+
 use guest_text::cformat::{Spec, SpecError};
 use guest_text::escape::{Dialect, unescape, unescape_one};
 use guest_text::utf8;
@@ -12,6 +14,9 @@ use crate::quote;
 use crate::syntax::tokens;
 
 pub fn printf(shell: &mut Interpreter, args: Args) -> Flow {
+    if shell.standalone {
+        return program::printf(shell, args);
+    }
     let flags = Flags::parse(shell, args, "v:")?;
     let [format, arguments @ ..] = flags.operands else { return shell.usage() };
     let variable = flags.value(b'v');
