@@ -23,6 +23,8 @@ pub fn engines_agree(input: &[u8]) {
         whole_word: has(b'w'),
         whole_line: has(b'a'),
         bytes: has(b'b'),
+        class_operations: has(b'c'),
+        crlf: has(b'r'),
     };
     let Ok(regex) = Regex::new(pattern, Tape(options).pick(&SYNTAXES), flags) else { return };
     // On a longer text, one pattern could honestly backtrack for a second.
