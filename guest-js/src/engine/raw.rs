@@ -2,6 +2,7 @@
 #![allow(unsafe_code, reason = "these are calls into C")]
 
 use std::ffi::CString;
+use std::marker::PhantomData;
 
 use rquickjs::{Ctx, Error, Exception, Function, Object, Result, TypedArray, Value, qjs};
 
@@ -84,15 +85,34 @@ pub fn from_bytecode<'js>(ctx: &Ctx<'js>, bytecode: &[u8]) -> Result<Value<'js>>
     unsafe { adopt(ctx, qjs::JS_ReadObject(context(ctx), bytecode.as_ptr(), bytecode.len() as _, flags)) }
 }
 
-/// `Number(compare(a, b))`, without the cost of rquickjs's argument lists.
-pub fn compare_with<'js>(compare: &Function<'js>, a: &Value<'js>, b: &Value<'js>) -> Result<f64> {
-    let (ctx, mut arguments, mut number) = (context(compare.ctx()), [a.as_raw(), b.as_raw()], 0.0);
+/// A value that something else keeps alive, so that copying it counts no references.
+#[derive(Clone, Copy)]
+pub struct Lent<'a>(qjs::JSValue, PhantomData<&'a ()>);
+
+impl<'a> Lent<'a> {
+    pub fn new(value: &'a Value<'_>) -> Self {
+        Self(value.as_raw(), PhantomData)
+    }
+
+    pub fn to_value<'js>(self, ctx: &Ctx<'js>) -> Value<'js> {
+        // SAFETY: the value is live, and the new reference is ours.
+        unsafe { Value::from_raw(ctx.clone(), qjs::JS_DupValue(context(ctx), self.0)) }
+    }
+}
+
+/// `compare(a, b) < 0`, without the cost of rquickjs's argument lists.
+#[inline]
+pub fn is_less(compare: &Function<'_>, a: Lent, b: Lent) -> Result<bool> {
+    let (ctx, mut arguments, mut number) = (context(compare.ctx()), [a.0, b.0], 0.0);
     // SAFETY: the values are live, the call copies its arguments, and its result is ours to free.
     unsafe {
         let result = qjs::JS_Call(ctx, compare.as_raw(), qjs::JS_UNDEFINED, 2, arguments.as_mut_ptr());
+        if qjs::JS_VALUE_GET_TAG(result) == qjs::JS_TAG_INT {
+            return Ok(qjs::JS_VALUE_GET_INT(result) < 0);
+        }
         let has_failed = qjs::JS_IsException(result) || qjs::JS_ToFloat64(ctx, &raw mut number, result) < 0;
         qjs::JS_FreeValue(ctx, result);
-        if has_failed { Err(Error::Exception) } else { Ok(number) }
+        if has_failed { Err(Error::Exception) } else { Ok(number < 0.0) }
     }
 }
 

@@ -9,22 +9,23 @@ use guest_kernel::Errno;
 use rquickjs::{Function, Object, Result, Value};
 
 use super::call::{Call, Outcome};
-use crate::engine::raw;
+use crate::engine::raw::{self, Lent};
 
 const MIN_GALLOP: usize = 7;
 
 /// `(array, length, compare)`, for an array with no holes and no `undefined`.
 pub fn sort<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let (array, length, compare): (Object, u32, Function) = (call.get(0)?, call.get(1)?, call.get(2)?);
-    let (mut items, mut order, mut spare) = (reserve::<Value>(length)?, reserve(length)?, reserve(length / 2)?);
+    let mut items = reserve::<Value>(length)?;
     for index in 0..length {
         items.push(array.get(index)?);
     }
-    order.extend(0..length);
-    let is_less = |a: u32, b: u32| Ok(raw::compare_with(&compare, &items[a as usize], &items[b as usize])? < 0.0);
+    let (mut order, mut spare) = (reserve(length)?, reserve(length / 2)?);
+    order.extend(items.iter().map(Lent::new));
+    let is_less = |a, b| raw::is_less(&compare, a, b);
     Sorter { order: &mut order, spare: &mut spare, is_less, min_gallop: MIN_GALLOP }.sort()?;
-    for (index, from) in (0..length).zip(order) {
-        array.set(index, items[from as usize].clone())?;
+    for (index, item) in (0..length).zip(order) {
+        array.set(index, item.to_value(call.ctx()))?;
     }
     call.give(array)
 }
@@ -35,14 +36,14 @@ fn reserve<T>(length: u32) -> std::result::Result<Vec<T>, Errno> {
     Ok(list)
 }
 
-struct Sorter<'a, F> {
-    order: &'a mut [u32],
-    spare: &'a mut Vec<u32>,
+struct Sorter<'a, T, F> {
+    order: &'a mut [T],
+    spare: &'a mut Vec<T>,
     is_less: F,
     min_gallop: usize,
 }
 
-impl<F: Fn(u32, u32) -> Result<bool>> Sorter<'_, F> {
+impl<T: Copy, F: Fn(T, T) -> Result<bool>> Sorter<'_, T, F> {
     fn sort(&mut self) -> Result<()> {
         let (total, mut start, mut runs) = (self.order.len(), 0, Vec::<Range<usize>>::new());
         let mut shortest = total;
@@ -79,7 +80,8 @@ impl<F: Fn(u32, u32) -> Result<bool>> Sorter<'_, F> {
     fn insert(&mut self, start: usize, unsorted: Range<usize>) -> Result<()> {
         for at in unsorted {
             let place = bisect(start..at, |index| Ok(!(self.is_less)(self.order[at], self.order[index])?))?;
-            self.order[place..=at].rotate_right(1);
+            let mut carried = self.order[at];
+            self.order[place..=at].iter_mut().for_each(|item| std::mem::swap(item, &mut carried));
         }
         Ok(())
     }
@@ -129,15 +131,15 @@ impl<F: Fn(u32, u32) -> Result<bool>> Sorter<'_, F> {
 }
 
 /// `target` has the merged items, then room for `held`, then the rest of the other run.
-struct Merge<'a> {
-    target: &'a mut [u32],
-    held: &'a [u32],
+struct Merge<'a, T> {
+    target: &'a mut [T],
+    held: &'a [T],
     done: usize,
     is_mirrored: bool,
 }
 
-impl Merge<'_> {
-    fn rest(&self) -> &[u32] {
+impl<T: Copy> Merge<'_, T> {
+    fn rest(&self) -> &[T] {
         &self.target[self.done + self.held.len()..]
     }
 
@@ -147,18 +149,25 @@ impl Merge<'_> {
     }
 
     fn take_held(&mut self, count: usize) {
-        self.target[self.done..][..count].copy_from_slice(&self.held[..count]);
+        // In WebAssembly a block copy is a call to the host, which one item does not repay.
+        match count {
+            1 => self.target[self.done] = self.held[0],
+            _ => self.target[self.done..][..count].copy_from_slice(&self.held[..count]),
+        }
         (self.held, self.done) = (&self.held[count..], self.done + count);
     }
 
     fn take_rest(&mut self, count: usize) {
         let from = self.done + self.held.len();
-        self.target.copy_within(from..from + count, self.done);
+        match count {
+            1 => self.target[self.done] = self.target[from],
+            _ => self.target.copy_within(from..from + count, self.done),
+        }
         self.done += count;
     }
 
     /// How many of `run` go first. A search rounds its midpoints towards the start of the real array.
-    fn count_leading(&self, run: &[u32], leads: impl Fn(u32) -> Result<bool>) -> Result<usize> {
+    fn count_leading(&self, run: &[T], leads: impl Fn(T) -> Result<bool>) -> Result<usize> {
         if self.is_mirrored {
             gallop_back(run.len(), |index| Ok(!leads(run[run.len() - 1 - index])?))
         } else {
@@ -166,7 +175,7 @@ impl Merge<'_> {
         }
     }
 
-    fn run(&mut self, min_gallop: &mut usize, is_less: impl Fn(u32, u32) -> Result<bool>) -> Result<()> {
+    fn run(&mut self, min_gallop: &mut usize, is_less: impl Fn(T, T) -> Result<bool>) -> Result<()> {
         self.take_rest(1);
         while !self.is_over() {
             let (mut held_wins, mut rest_wins) = (0, 0);
