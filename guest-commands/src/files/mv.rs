@@ -59,11 +59,19 @@ impl Command for Mv {
         ]);
         let clobber = Clobber::new(by_flag, self.only_older, &self.update)?;
         let backups = Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?;
+        if self.exchange && backups.is_some() {
+            return Err(Error::usage("cannot combine --backup with --exchange, -n, or --update=none-fail"));
+        }
         let mut created = std::collections::BTreeSet::new();
         for (source, target) in
             Destination::new(self.target_directory.as_ref(), self.no_target_directory).pairs(cx, &self.files)?
         {
             if self.exchange {
+                if let (Ok(new), Ok(old)) = (cx.lstat(source), cx.lstat(&target))
+                    && cx.or_report(clobber.allows(cx, &new, &target, &old).await) != Some(true)
+                {
+                    continue;
+                }
                 let swapped = exchange(cx, source, &target);
                 let swapped = swapped.context(format_args!("cannot exchange {} and {}", quote(source), quote(&target)));
                 if cx.or_report(swapped).is_some() && self.verbose {

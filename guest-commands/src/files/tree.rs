@@ -147,8 +147,9 @@ struct Row {
     is_last: bool,
 }
 
-/// For `--fromfile`, the names in each directory, and whether they are directories.
-type Listing = BTreeMap<Vec<u8>, BTreeMap<Vec<u8>, bool>>;
+/// For `--fromfile`: by the number of a directory and a name in it, that entry's number and whether it is a directory.
+/// The root is 0, and the numbers serve as inodes.
+type Listing = BTreeMap<(u64, Vec<u8>), (u64, bool)>;
 
 impl Row {
     fn new(path: Vec<u8>, metadata: Metadata, resolved: Metadata, depth: usize) -> Row {
@@ -159,26 +160,30 @@ impl Row {
 async fn read_listing(cx: &Context, root: &[u8]) -> Result<Listing> {
     let (mut input, mut listing) = (operands::open(cx, if root == b"." { b"-" } else { root })?, Listing::new());
     while let Some(line) = input.next_line(b'\n').await? {
-        let (line, mut parent) = (line.trim_end_with(|it| matches!(it, '\r' | '\n')), root.to_vec());
+        let (line, mut parent) = (line.trim_end_with(|it| matches!(it, '\r' | '\n')), 0);
         if line.len() > LONGEST_PATH {
             fail!("{}: a line is too long to be a path", root.as_bstr());
         }
-        let mut names = line.split_str("/").filter(|name| !name.is_empty()).peekable();
+        let mut names = line.split_str("/").filter(|name| !matches!(*name, b"" | b".")).peekable();
         while let Some(name) = names.next() {
             let is_directory = names.peek().is_some() || line.ends_with(b"/");
-            *listing.entry(parent.clone()).or_default().entry(name.into()).or_default() |= is_directory;
-            parent = path::join(&parent, name);
+            let unused = listing.len() as u64 + 1;
+            let entry = listing.entry((parent, name.into())).or_insert((unused, false));
+            entry.1 |= is_directory;
+            parent = entry.0;
+            cx.tick(4).await;
         }
     }
     Ok(listing)
 }
 
 fn listed_entries(listing: &Listing, parent: &Row) -> Vec<DirEntry> {
-    let entry = |(name, &is_directory): (&Vec<u8>, &bool)| DirEntry {
+    let entry = |((_, name), &(inode, is_directory)): (&(u64, Vec<u8>), &(u64, bool))| DirEntry {
         name: name.clone(),
-        metadata: Metadata { kind: if is_directory { Kind::Directory } else { Kind::File }, ..parent.metadata },
+        metadata: Metadata { kind: if is_directory { Kind::Directory } else { Kind::File }, inode, ..parent.metadata },
     };
-    listing.get(&parent.path).into_iter().flatten().map(entry).collect()
+    let number = parent.metadata.inode;
+    listing.range((number, Vec::new())..(number + 1, Vec::new())).map(entry).collect()
 }
 
 impl Command for Tree {
@@ -208,8 +213,11 @@ impl Command for Tree {
                 continue;
             };
             let listing = if self.fromfile { Some(read_listing(cx, root).await?) } else { None };
-            let metadata =
-                if self.fromfile { Metadata { kind: Kind::Directory, mode: 0, size: 0, ..metadata } } else { metadata };
+            let metadata = if self.fromfile {
+                Metadata { kind: Kind::Directory, mode: 0, size: 0, inode: 0, ..metadata }
+            } else {
+                metadata
+            };
             let root = Row { is_unreadable: !metadata.is_dir(), ..Row::new(root.to_vec(), metadata, metadata, 0) };
             let mut rows = self.finish(self.gather(cx, root, listing.as_ref()).await);
             used += rows.first().map_or(0, |root| root.metadata.size);

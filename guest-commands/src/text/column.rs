@@ -146,6 +146,7 @@ impl Column {
         rows.splice(..0, heading.map(|names| names.into_iter().map(Cow::from).collect()));
         let mut widths = vec![0; count];
         for row in &rows {
+            cx.tick((row.iter().map(|cell| 1 + cell.len() / 16).sum::<usize>()) as u32).await;
             widths.iter_mut().zip(row).for_each(|(width, cell)| *width = lines::width(cell).max(*width));
         }
         let (right, hidden) =
@@ -170,16 +171,14 @@ impl Column {
             cx.tick(1).await;
         }
         for row in &rows {
-            let mut rest: Vec<&[u8]> = (0..count).map(|column| row.get(column).map_or(&[][..], |cell| cell)).collect();
+            let mut rest: Vec<&[u8]> =
+                shown.iter().map(|&column| row.get(column).map_or(&[][..], |cell| cell)).collect();
             loop {
-                for &column in &shown {
-                    let length = if cut[column] || wrapped[column] {
-                        fitting(rest[column], widths[column])
-                    } else {
-                        rest[column].len()
-                    };
-                    let (cell, more) = rest[column].split_at(length);
-                    rest[column] = if wrapped[column] { more } else { &[] };
+                for (&column, rest) in shown.iter().zip(&mut rest) {
+                    let length =
+                        if cut[column] || wrapped[column] { fitting(rest, widths[column]) } else { rest.len() };
+                    let (cell, more) = rest.split_at(length);
+                    *rest = if wrapped[column] { more } else { &[] };
                     let is_last = shown.last() == Some(&column);
                     let is_padded = !is_last || (right[column] && !cell.is_empty());
                     let padding =
@@ -187,7 +186,7 @@ impl Column {
                     cx.stdout.push(if right[column] { [&padding, cell] } else { [cell, &padding] }.concat());
                     cx.stdout.write_all(if is_last { b"\n" } else { &self.output_separator }).await?;
                 }
-                if shown.iter().all(|&column| rest[column].is_empty()) {
+                if rest.iter().all(|rest| rest.is_empty()) {
                     break;
                 }
             }
@@ -261,7 +260,7 @@ async fn as_tree<'l>(cx: &Context, mut rows: Vec<Row<'l>>, [drawn, id, parent]: 
             row.resize(row.len().max(drawn + 1), Cow::default());
             row[drawn] = [own.as_bytes(), &row[drawn]].concat().into();
             ordered.push(row);
-            cx.tick(1).await;
+            cx.tick(1 + (own.len() / 16) as u32).await;
         }
     }
     ordered

@@ -3,8 +3,8 @@ use guest_jq::{Object, Value, json};
 use toml::de::{DeTable, DeValue};
 
 const MAX_DEPTH: usize = 500;
-/// How many items of a list may be skipped, so that a short key cannot ask for much memory.
-const MAX_GAP: usize = 100;
+/// How many items of lists a file may skip in all, so that short keys cannot ask for much memory.
+const MAX_SKIPPED: usize = 1 << 18;
 
 pub fn toml(text: &str) -> Result<Value, String> {
     let table = DeTable::parse(text).map_err(|error| {
@@ -106,6 +106,9 @@ fn xml_name<'t>(rest: &mut &'t str) -> Result<&'t str, &'static str> {
 fn xml_document<'t>(rest: &mut &'t str) -> Result<Value, &'static str> {
     let (mut current, mut above) = (Element::default(), Vec::<Element<'t>>::new());
     while let Ok(text) = until(rest, "<") {
+        if above.is_empty() && !text.trim().is_empty() {
+            return Err("text outside any element");
+        }
         current.add_text(&decode_entities(text));
         let is_closed = if eat(rest, "!--") {
             until(rest, "-->")?;
@@ -190,28 +193,30 @@ pub fn xml_text(text: &str) -> String {
 
 /// The dots in a key make nested mappings, or lists where a part is a number.
 pub fn properties(text: &str) -> Result<Value, String> {
-    let (mut root, mut lines) = (Value::from(Object::default()), text.lines().map(str::trim_start));
+    let mut lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim_start);
+    let (mut root, mut skipped) = (Value::from(Object::default()), 0);
     while let Some(first) = lines.next() {
         if first.is_empty() || first.starts_with(['#', '!']) {
             continue;
         }
-        let mut line = first.to_owned();
-        while line.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1 {
+        let (mut line, mut piece) = (first.to_owned(), first);
+        while piece.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1 {
             line.pop();
-            line.extend(lines.next());
+            piece = lines.next().unwrap_or_default();
+            line.push_str(piece);
         }
         let mut rest = line.as_str();
-        let key = property_text(&mut rest, &['=', ':', ' ', '\t']);
+        let key = property_text(&mut rest, &['=', ':', ' ', '\t'])?;
         rest = rest.trim_start();
         rest = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start();
-        *property_slot(&mut root, &key).ok_or(format!("cannot set the property {key}"))? =
-            property_text(&mut rest, &[]).into();
+        *property_slot(&mut root, &key, &mut skipped).ok_or(format!("cannot set the property {key}"))? =
+            property_text(&mut rest, &[])?.into();
     }
     Ok(root)
 }
 
 /// Decodes escapes up to one of `ends`.
-fn property_text(rest: &mut &str, ends: &[char]) -> String {
+fn property_text(rest: &mut &str, ends: &[char]) -> Result<String, &'static str> {
     let (mut out, mut characters) = (String::new(), rest.chars());
     while !characters.as_str().starts_with(ends)
         && let Some(character) = characters.next()
@@ -221,18 +226,18 @@ fn property_text(rest: &mut &str, ends: &[char]) -> String {
             Some('r') => '\r',
             Some('t') => '\t',
             Some('f') => '\x0C',
-            Some('u') => u32::from_str_radix(&characters.by_ref().take(4).collect::<String>(), 16)
-                .ok()
-                .and_then(char::from_u32)
-                .unwrap_or(char::REPLACEMENT_CHARACTER),
+            Some('u') => {
+                let code = (0..4).try_fold(0, |code, _| Some(code * 16 + characters.next()?.to_digit(16)?));
+                char::from_u32(code.ok_or("invalid unicode literal")?).unwrap_or(char::REPLACEMENT_CHARACTER)
+            }
             other => other.unwrap_or(character),
         });
     }
     *rest = characters.as_str();
-    out
+    Ok(out)
 }
 
-fn property_slot<'v>(mut value: &'v mut Value, key: &str) -> Option<&'v mut Value> {
+fn property_slot<'v>(mut value: &'v mut Value, key: &str, skipped: &mut usize) -> Option<&'v mut Value> {
     for (depth, part) in key.split('.').enumerate() {
         let index = part.parse::<u16>().ok().map(usize::from);
         if value.is_null() {
@@ -241,7 +246,8 @@ fn property_slot<'v>(mut value: &'v mut Value, key: &str) -> Option<&'v mut Valu
         value = match (value, index) {
             _ if depth > MAX_DEPTH => return None,
             (Value::Object(object), _) => std::rc::Rc::make_mut(object).slot(&part.into()),
-            (Value::Array(items), Some(index)) if index <= items.len() + MAX_GAP => {
+            (Value::Array(items), Some(index)) => {
+                *skipped = Some(*skipped + index.saturating_sub(items.len())).filter(|&total| total <= MAX_SKIPPED)?;
                 let items = std::rc::Rc::make_mut(items);
                 let length = items.len().max(index + 1);
                 items.resize(length, Value::Null);

@@ -121,12 +121,13 @@ fn format_of(name: &[u8]) -> Format {
 
 fn parse(text: &[u8], format: Format) -> Result<Vec<Document>, String> {
     let bare = |value| Document { root: Node { value, ..Node::default() }, ..Document::default() };
+    let strict = || text.to_str().or(Err("invalid UTF-8; convert other encodings with iconv"));
     match format {
         Format::Yaml => read::read(&text.to_str_lossy()),
         Format::Json => Ok(json::parse_all(text)?.into_iter().map(bare).collect()),
         Format::Rows(separator) => Ok(vec![bare(tables::read_rows(&text.to_str_lossy(), separator))]),
-        Format::Toml => Ok(vec![bare(import::toml(&text.to_str_lossy())?)]),
-        Format::Xml => Ok(vec![bare(import::xml(&text.to_str_lossy())?)]),
+        Format::Toml => Ok(vec![bare(import::toml(strict()?)?)]),
+        Format::Xml => Ok(vec![bare(import::xml(strict()?)?)]),
         Format::Properties => Ok(vec![bare(import::properties(&text.to_str_lossy())?)]),
         Format::Shell => Err("shell variables can be written, but not read".into()),
     }

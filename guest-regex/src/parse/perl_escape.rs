@@ -172,6 +172,8 @@ fn compound_bracket_length(text: &[u8]) -> Option<usize> {
     while depth > 0 {
         rest = match rest {
             [] => return None,
+            // Otherwise each of many unclosed brackets would be followed to the end.
+            _ if depth > super::MAX_DEPTH => return None,
             [b'\\', _, rest @ ..] => rest,
             [b'[', rest @ ..] => {
                 is_compound |= !rest.starts_with(b":");

@@ -420,7 +420,7 @@ impl Rg {
             [(".gz", "gzip"), (".tgz", "gzip"), (".bz2", "bzip2"), (".tbz2", "bzip2"), (".xz", "xz"), (".txz", "xz")];
         let unpacker = unpackers.iter().find(|it| self.search_zip && candidate.name.ends_with_str(it.0));
         let mut filters = Vec::new();
-        if let Some(command) = self.pre.as_ref().filter(|_| candidate.name != b"-") {
+        if let Some(command) = self.pre.as_ref().filter(|command| !command.is_empty() && candidate.name != b"-") {
             filters.push(pass_through(cx, &mut input, &[command, &candidate.name])?);
         } else if let Some((_, command)) = unpacker {
             pass_through(cx, &mut input, &[command.as_bytes(), b"-d"])?;
@@ -430,6 +430,14 @@ impl Rg {
             (b"none", _) => None,
             (_, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => Some(b"UTF-16"),
             (b"auto" | b"utf-8" | b"utf8" | b"UTF-8", _) => None,
+            // As in browsers, these names mean the encoding that extends them.
+            (name, _)
+                if ["latin1", "iso-8859-1", "ascii", "us-ascii"]
+                    .iter()
+                    .any(|it| name.eq_ignore_ascii_case(it.as_bytes())) =>
+            {
+                Some(b"CP1252")
+            }
             (name, _) => Some(name),
         };
         if let Some(encoding) = encoding {

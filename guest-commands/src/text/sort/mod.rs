@@ -121,7 +121,8 @@ impl Command for Sort {
     fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
         let (mut words, mut rest) = (Vec::<Vec<u8>>::new(), args.iter().peekable());
         while let Some(word) = rest.next_if(|word| *word != b"--") {
-            let is_value = words.last().is_some_and(|last| matches!(last[..], [b'-', b'k' | b'o' | b'S' | b'T']));
+            let is_value =
+                words.last().is_some_and(|last| matches!(last[..], [b'-', b'k' | b'o' | b'S' | b't' | b'T']));
             let Some((field, character, letters)) = old_position(word, b'+').filter(|_| !is_value) else {
                 words.push(word.clone());
                 continue;
