@@ -40,7 +40,12 @@ function add(emitter, name, listener, isFirst) {
   return emitter;
 }
 
+/** For each emitter, the events that it has warned of. */
+const warned = new WeakMap();
+
 function warnOfLeak(emitter, type, limit) {
+  if (warned.get(emitter)?.has(type)) return;
+  warned.set(emitter, (warned.get(emitter) ?? new Set()).add(type));
   const added = `${limit + 1} ${String(type)} listeners added to [${emitter.constructor?.name}]`;
   const advice = `MaxListeners is ${limit}. Use emitter.setMaxListeners() to increase limit`;
   const warning = new Error(`Possible EventEmitter memory leak detected. ${added}. ${advice}`);

@@ -92,6 +92,9 @@ function openParentPort(send) {
   process.on('message', (message) => (queue.push(message), flush()));
   for (const name of ['newListener', 'removeListener']) port.on(name, () => process.nextTick(update));
   process.nextTick(update);
+  const relays = new WeakMap();
+  const relayTo = (listener) =>
+    relays.get(listener) ?? relays.set(listener, (data) => listener({ data })).get(listener);
   let onmessage;
   const relay = (data) => onmessage({ data });
   Object.defineProperty(port, 'onmessage', {
@@ -100,11 +103,30 @@ function openParentPort(send) {
   });
   return Object.assign(port, {
     postMessage: (value, options) => void send(['message', packMessage(value, options)]),
-    addEventListener: (type, listener) => void port.on(type, (data) => listener({ data })),
+    addEventListener: (type, listener, options) => void port[options?.once ? 'once' : 'on'](type, relayTo(listener)),
+    removeEventListener: (type, listener) => void port.off(type, relayTo(listener)),
     close: () => void port.removeAllListeners('message').emit('close'),
     ref: () => ((isHeld = true), update()),
     unref: () => ((isHeld = false), update()),
   });
+}
+
+function canSend(value) {
+  try {
+    pack(value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A thrown value, and an error's fields. What cannot be sent is left out, so that the parent hears of the rest. */
+function packThrown(error) {
+  if (!(error instanceof Error)) return [pack(canSend(error) ? error : require('util').inspect(error))];
+  const fields = [['name', error.name], ...Object.entries(error)].filter(([, value]) => canSend(value));
+  const copy = canSend(error) ? error : Object.assign(new Error(error.message), { stack: error.stack });
+  const isNew = ([key, value]) => key !== 'name' || value !== unpack(pack(copy)).name;
+  return [pack(copy), pack(Object.fromEntries(fields.filter(isNew)))];
 }
 
 function runWorker({ file = require('path').resolve('[worker eval]'), source, data, id, argv }) {
@@ -119,9 +141,7 @@ function runWorker({ file = require('path').resolve('[worker eval]'), source, da
   });
   process.on('uncaughtException', (error) => {
     if (process.listenerCount('uncaughtException') > 1) return;
-    const isPlain = ([, value]) => typeof value !== 'function' && typeof value !== 'symbol';
-    const fields = error instanceof Error && Object.fromEntries(Object.entries(error).filter(isPlain));
-    send(['error', pack(error), fields && pack(fields)]);
+    send(['error', ...packThrown(error)]);
     process.exit(1);
   });
   send(['online', pack()]);

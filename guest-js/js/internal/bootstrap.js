@@ -98,8 +98,8 @@ install(JSON, {
   },
 });
 
-const { includes, sort, toSorted } = Array.prototype;
-const { isArray, from: toArray } = Array;
+const { includes, sort, toSorted, toSpliced } = Array.prototype;
+const { isArray } = Array;
 /** The engine's own sort takes the rest, such as arrays with holes. */
 const isPlainSort = (list, compare) =>
   typeof compare === 'function' && isArray(list) && list.length > 1 && !includes.call(list, undefined);
@@ -108,7 +108,7 @@ install(Array.prototype, {
     return isPlainSort(this, compare) ? sortList(this, this.length, compare) : sort.call(this, compare);
   },
   toSorted(compare) {
-    return isPlainSort(this, compare) ? sortList(toArray(this), this.length, compare) : toSorted.call(this, compare);
+    return isPlainSort(this, compare) ? sortList(toSpliced.call(this), this.length, compare) : toSorted.call(this, compare);
   },
 });
 
@@ -130,13 +130,14 @@ install(Number.prototype, numberMethods);
 install(BigInt.prototype, numberMethods);
 
 let localeCompare;
+const { toLowerCase, toUpperCase } = String.prototype;
 const hasDotlessI = (locales) => /^(tr|az)\b/i.test([locales].flat()[0]);
 install(String.prototype, {
   toLocaleLowerCase(locales) {
-    return (hasDotlessI(locales) ? `${this}`.replaceAll('İ', 'i').replaceAll('I', 'ı') : `${this}`).toLowerCase();
+    return toLowerCase.call(hasDotlessI(locales) ? `${this}`.replaceAll('İ', 'i').replaceAll('I', 'ı') : this);
   },
   toLocaleUpperCase(locales) {
-    return (hasDotlessI(locales) ? `${this}`.replaceAll('i', 'İ') : `${this}`).toUpperCase();
+    return toUpperCase.call(hasDotlessI(locales) ? `${this}`.replaceAll('i', 'İ') : this);
   },
   localeCompare(other, locales, options) {
     return (localeCompare ??= library('internal/intl/collator').localeCompare)(`${this}`, `${other}`, locales, options);

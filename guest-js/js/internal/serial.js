@@ -19,7 +19,9 @@ function pack(value, seen) {
   if (kind === 'Map') return [kind, Array.from(value, (pair) => pair.map(inner))];
   if (kind === 'Set') return [kind, Array.from(value, inner)];
   if (kind === 'RegExp') return [kind, value.source, value.flags];
-  if (kind === 'ArrayBuffer' || ArrayBuffer.isView(value)) return ['bytes', toText(toBytes(value), 'base64'), kind];
+  if (kind === 'ArrayBuffer') return [kind, toText(toBytes(value), 'base64')];
+  if (ArrayBuffer.isView(value))
+    return ['view', inner(value.buffer), [kind, value.byteOffset, value.length ?? value.byteLength]];
   return [kind === 'Date' ? kind : 'boxed', inner(value.valueOf())];
 }
 
@@ -36,9 +38,11 @@ function unpack(packed, seen) {
   if (kind === 'RegExp') return keep(new RegExp(content, detail));
   if (kind === 'Map') return content.reduce((map, pair) => map.set(inner(pair[0]), inner(pair[1])), keep(new Map()));
   if (kind === 'Set') return content.reduce((set, item) => set.add(inner(item)), keep(new Set()));
-  if (kind === 'bytes') {
-    const { buffer } = toBytes(content, 'base64');
-    return keep(detail === 'ArrayBuffer' ? buffer : new globalThis[detail](buffer));
+  if (kind === 'ArrayBuffer') return keep(toBytes(content, 'base64').buffer);
+  if (kind === 'view') {
+    // A view is numbered before its buffer.
+    const [place, [type, offset, length]] = [seen.push(undefined) - 1, detail];
+    return (seen[place] = new globalThis[type](inner(content), offset, length));
   }
   const made = keep(kind === 'Error' ? new globalThis[detail]() : kind === 'Array' ? Array(detail) : {});
   const open = { writable: true, configurable: true, enumerable: kind !== 'Error' };

@@ -55,7 +55,9 @@ impl Engine {
         })));
         let instance = engine.instance.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, promise, reason, is_handled| {
-            instance.queues.track_rejection(promise, reason, is_handled);
+            if is_handled || !reason.is_uncatchable_error() {
+                instance.queues.track_rejection(promise, reason, is_handled);
+            }
         })));
         engine.enter(|ctx| {
             let bootstrap: Function = library::load(ctx, "internal/bootstrap")?.ok_or(Error::Unknown)?.get()?;

@@ -78,7 +78,8 @@ fn run_within<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     call.instance.deadline.set(Some(deadline));
     let result = work.call::<_, ()>(());
     call.instance.deadline.set(outer);
-    if result.is_err() && deadline == own && process.monotonic() >= own {
+    // `Promise` catches even an interrupt, so late work may seem to have ended well.
+    if deadline == own && process.monotonic() >= own {
         drop(call.ctx().catch());
         return call.give(false);
     }
@@ -112,6 +113,14 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 /// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    // The engine drops an interrupt that lands in here, so late code mostly skips this. Were it always to, the turns
+    // of a loop could keep step with the interrupts, and lose every one on the way in.
+    if let (Some(deadline), Ok(process)) = (call.instance.deadline.get(), call.process())
+        && process.monotonic() >= deadline
+        && !process.random().is_multiple_of(256)
+    {
+        return call.give(());
+    }
     let message = call.value(0).as_exception().and_then(Exception::message);
     if message.is_some_and(|message| message == "out of memory") {
         // QuickJS calls this just before it looks for a `catch`, which it would skip for this error.

@@ -86,14 +86,17 @@ function changes(before, after) {
 
 exports.watch = (path, ...rest) => {
   const listener = typeof rest.at(-1) === 'function' && rest.pop();
-  const { persistent = true, recursive, signal } = toOptions(rest[0]);
+  const { persistent = true, recursive, signal, encoding } = toOptions(rest[0]);
   const root = resolve(toPath(path));
   if (statsOf(root).mode === 0)
     throw require('internal/errors').systemError('ENOENT', 2, 'no such file or directory', 'watch', toPath(path));
   let last = survey(root, recursive);
+  let wasDirectory = statsOf(root).isDirectory();
+  const encode = (name) => (encoding === 'buffer' ? require('buffer').Buffer.from(name) : name);
   function poll() {
     const events = changes(last, (last = survey(root, recursive)));
-    for (const event of events) if (!watcher.closed) watcher.emit('change', ...event);
+    if (wasDirectory && !(wasDirectory = statsOf(root).isDirectory())) events.push(['rename', basename(root)]);
+    for (const [type, name] of events) if (!watcher.closed) watcher.emit('change', type, encode(name));
   }
   const watcher = new FSWatcher(poll, INTERVAL + last.size / ENTRIES_PER_MILLISECOND, persistent);
   if (signal?.aborted) watcher.close();
