@@ -113,12 +113,17 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 /// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    // The engine drops an interrupt that lands in here, so late code mostly skips this. Were it always to, the turns
-    // of a loop could keep step with the interrupts, and lose every one on the way in.
+    // The engine drops an interrupt that lands in here, so late code gets no description. Interrupts come after a fixed
+    // number of calls and jumps: an idle call at random keeps a loop from falling into step and losing them all.
     if let (Some(deadline), Ok(process)) = (call.instance.deadline.get(), call.process())
         && process.monotonic() >= deadline
-        && !process.random().is_multiple_of(256)
     {
+        if process.random().is_multiple_of(2) {
+            rquickjs::Function::prototype(call.ctx().clone())
+                .into_value()
+                .get::<rquickjs::Function>()?
+                .call::<_, ()>(())?;
+        }
         return call.give(());
     }
     let message = call.value(0).as_exception().and_then(Exception::message);
