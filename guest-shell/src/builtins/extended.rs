@@ -10,6 +10,9 @@ const MAX_SHIFT: i32 = 16_445;
 /// A decimal exponent that is out of range whatever digits come before it.
 const HUGE_EXPONENT: i32 = 6000;
 
+/// How many digits the largest number has. One with more is refused unread, since no work is charged for it.
+const MAX_POINT: i32 = 4933;
+
 /// Up to this many decimals, the common cases are worked out in 128-bit integers.
 const QUICK_DECIMALS: usize = 18;
 
@@ -116,6 +119,9 @@ impl Extended {
         let exact = Decimal::new(digits, fraction.len() as i32 - exponent);
         if exact.digits.is_empty() {
             return Some(Self { negative, mantissa: 0, shift: 0 });
+        }
+        if exact.point > MAX_POINT {
+            return None;
         }
         // The guess is a few bits short, and the whole part then says how many.
         let guess = 63 - (f64::from(exact.point) * std::f64::consts::LOG2_10).ceil() as i32;

@@ -69,6 +69,7 @@ fn argument_number(text: &[u8]) -> Option<(usize, &[u8])> {
 
 fn convert<'f>(printer: &mut Printer, text: &'f [u8], is_numbered: bool) -> Flow<Option<&'f [u8]>> {
     match text {
+        [b'q', rest @ ..] if printer.arguments.is_empty() => return Ok(Some(rest)),
         [b'q', rest @ ..] => {
             let quoted = quote_if_needed(printer.next()).to_string();
             printer.out.extend_from_slice(quoted.as_bytes());
