@@ -17,7 +17,7 @@ const SOURCES: &[(&str, &str)] = sources! {
     "readline/promises" "stream" "stream/consumers" "stream/promises" "stream/web" "string_decoder" "test" "timers"
     "timers/promises" "tty" "url" "util" "util/types" "vm" "worker_threads" "zlib" "internal/assertion"
     "internal/bootstrap" "internal/bytes" "internal/channel" "internal/check/index" "internal/check/literals"
-    "internal/check/tokens" "internal/cipher" "internal/console" "internal/equality" "internal/errors" "internal/exit"
+    "internal/check/tokens" "internal/cipher" "internal/console" "internal/equality" "internal/errors" "internal/exact" "internal/exit"
     "internal/fs/arguments" "internal/fs/entries" "internal/fs/global" "internal/fs/later" "internal/fs/streams"
     "internal/fs/sync" "internal/fs/watch" "internal/glob" "internal/globals" "internal/inspect/index"
     "internal/inspect/layout" "internal/inspect/shapes" "internal/inspect/text" "internal/intl/collator"

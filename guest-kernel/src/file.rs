@@ -25,6 +25,7 @@ struct Inner {
     kernel: Rc<Kernel>,
     flags: OpenFlags,
     source: Source,
+    was_read: Cell<bool>,
 }
 
 /// An advisory lock, which lasts at most as long as the open file that took it.
@@ -55,7 +56,7 @@ fn cost(bytes: usize) -> u32 {
 
 impl File {
     fn new(kernel: &Rc<Kernel>, flags: OpenFlags, source: Source) -> Self {
-        Self(Rc::new(Inner { kernel: kernel.clone(), flags, source }))
+        Self(Rc::new(Inner { kernel: kernel.clone(), flags, source, was_read: Cell::new(false) }))
     }
 
     pub(crate) fn stdin(kernel: &Rc<Kernel>) -> Self {
@@ -193,6 +194,7 @@ impl File {
     }
 
     fn take(&self, buffer: &mut Vec<u8>, max: usize, delimiter: Option<u8>) -> Result<usize> {
+        self.0.was_read.set(true);
         let start = buffer.len();
         let keep_line = |buffer: &mut Vec<u8>| {
             if let Some(index) = delimiter.and_then(|byte| memchr::memchr(byte, &buffer[start..])) {
@@ -251,6 +253,15 @@ impl File {
     /// Whether this is the standard input that the host gave the run.
     pub fn is_run_input(&self) -> bool {
         matches!(self.0.source, Source::Stdin { .. })
+    }
+
+    /// Whether any process has read from this open file.
+    pub fn was_read(&self) -> bool {
+        self.0.was_read.get()
+    }
+
+    pub(crate) fn is_unique(&self) -> bool {
+        Rc::strong_count(&self.0) == 1
     }
 
     /// False for a pipe that nobody will read again.

@@ -105,6 +105,19 @@ impl Process {
         self.0.descriptors.borrow().get(descriptor as usize).cloned().flatten().ok_or(Errno::BadDescriptor)
     }
 
+    /// Whether `descriptor` is all that has its file open, so that what this process leaves unread is lost.
+    pub fn is_only_holder(&self, descriptor: Descriptor) -> bool {
+        self.0.descriptors.borrow().get(descriptor as usize).is_some_and(|it| it.as_ref().is_some_and(File::is_unique))
+    }
+
+    /// Whether this process, or one that it descends from, can write to `reader`. That one may be waiting for us.
+    pub fn is_fed_from_above(&self, reader: &File) -> bool {
+        let processes = self.0.kernel.processes.borrow();
+        let line = std::iter::successors(Some(self), |process| processes.get(&process.parent_pid()));
+        let feeds = |process: &Self| process.0.descriptors.borrow().iter().flatten().any(|file| file.feeds(reader));
+        line.take(processes.len()).any(feeds)
+    }
+
     /// Points `descriptor` at `file`, or closes it, and returns what it was open on.
     pub fn replace_file(&self, descriptor: Descriptor, file: Option<File>) -> Result<Option<File>> {
         if descriptor >= self.quotas().descriptors {

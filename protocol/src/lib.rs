@@ -7,6 +7,7 @@
 mod call;
 pub mod check;
 pub mod http;
+pub mod json;
 pub mod mount;
 pub mod portable;
 mod report;

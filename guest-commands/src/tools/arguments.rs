@@ -2,6 +2,7 @@
 //!
 //! The JSON is put together as text, so that no number is rounded on its way to the host.
 
+use guest_kernel::protocol::json::{is_integer, is_rounded_by_host};
 use serde_json::Value;
 
 /// A schema may refer to itself.
@@ -55,7 +56,9 @@ impl<'a> Schema<'a> {
         let parsed = serde_json::from_str::<Value>(text)
             .ok()
             .filter(|_| text.trim() == text || text.trim_start().starts_with(['{', '[']));
+        let keeps_digits = || !is_rounded_by_host(text.as_bytes()) && (allows("number") || is_integer(text.as_bytes()));
         match (parsed.as_ref().map(type_of), text) {
+            (Some("number"), _) if allows("string") && !keeps_digits() => Value::from(text).to_string(),
             (Some("number"), _) if allows("integer") => text.into(),
             (Some(found), _)
                 if !is_typed || (found != "string" && allows(found) && !(found == "null" && allows("string"))) =>
@@ -69,16 +72,19 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// The JSON of each item in one value of a list: a JSON array is whole, and anything else is split at commas.
+    /// The JSON of each item in one value of a list: a JSON array is whole, `a,b` is split at its commas,
+    /// and text with a space in it, such as `Smith, John`, is one item.
     fn encode_items(&self, schema: &'a Value, text: &str, is_only_value: bool) -> Vec<String> {
         let items = self.choices(schema, 0).into_iter().find_map(|choice| choice.get("items")).unwrap_or(&Value::Null);
+        let is_numeric = ["number", "integer"].into_iter().any(|name| self.allows(items, name));
+        let is_prose = text.contains(char::is_whitespace) && (!is_numeric || self.allows(items, "string"));
         match serde_json::from_str::<Value>(text) {
             Ok(Value::Array(found)) if is_only_value => {
                 let text = text.trim();
                 Vec::from_iter((!found.is_empty()).then(|| text[1..text.len() - 1].to_owned()))
             }
-            Err(_) if is_only_value && !text.starts_with(['[', '{']) => {
-                text.split(',').filter(|_| !text.is_empty()).map(|item| self.encode(items, item)).collect()
+            Err(_) if is_only_value && !text.starts_with(['[', '{']) && !is_prose => {
+                text.split(',').filter(|_| !text.is_empty()).map(|item| self.encode(items, item.trim())).collect()
             }
             _ => vec![self.encode(items, text)],
         }

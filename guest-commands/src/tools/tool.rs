@@ -9,6 +9,9 @@ use super::arguments::{Arguments, Word};
 use super::indent::write_indented;
 use super::{catalog, query};
 
+/// How much white space is read through, in looking for input.
+const MAX_BLANK: usize = 4096;
+
 /// Call a tool that the host has granted, and print its result as JSON.
 ///
 /// Give the arguments as `--KEY VALUE` or `--KEY=VALUE`, typed by the tool's schema; as
@@ -51,6 +54,7 @@ fn read<'a>(words: &'a [Word<'a>]) -> Result<Request<'a>, String> {
 impl Command for Tool {
     async fn run(self, cx: &Context) -> Result {
         let words: Vec<_> = self.words.iter().map(|word| Some(word.as_str())).collect();
+        let was_untouched = cx.file(0).is_ok_and(|input| !input.was_read());
         let (name, arguments) = match read(&words).map_err(Error::Usage)? {
             Request::List => return catalog::list(cx, self.words.get(1).map_or("", String::as_str)),
             Request::Help(name) => return catalog::info(cx, name),
@@ -65,6 +69,7 @@ impl Command for Tool {
             }
             Request::ComputedName => return Err(Error::usage("missing tool name")),
         };
+        require_no_input(cx, name, was_untouched).await?;
         let arguments = arguments.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&arguments).to_vec().into();
         match cx.call_host(Call::Tool { name: name.into(), arguments }).await {
             Ok(result) => write_indented(&cx.stdout, &result).await,
@@ -94,6 +99,33 @@ async fn piped_object(cx: &Context, schema: &Value) -> Result<Vec<u8>> {
     }
     input.give_back();
     Ok(b"{}".into())
+}
+
+/// A tool gets nothing but its arguments, so input that is left now is dropped if no other process can read it.
+/// Input that others hold but have not begun on is most likely this command's too, but may be a whole block's.
+async fn require_no_input(cx: &Context, name: &str, was_untouched: bool) -> Result {
+    let is_only_reader = cx.is_only_holder(0);
+    let Some(mut input) = cx.stdin().ok().filter(|input| !input.file().is_run_input()) else { return Ok(()) };
+    if !(is_only_reader || was_untouched) {
+        return Ok(());
+    }
+    let may_wait = is_only_reader && !cx.is_fed_from_above(input.file());
+    let is_blank = |input: &Reader| input.buffered().trim_ascii().is_empty();
+    let may_read = |input: &Reader| input.buffered().len() < MAX_BLANK && (may_wait || input.file().is_readable());
+    while is_blank(&input) && may_read(&input) && input.fill().await? {}
+    let has_input = !is_blank(&input);
+    input.give_back();
+    if !has_input {
+        return Ok(());
+    }
+    let complaint = format!("{name} takes no standard input, unless that is one JSON object and there are no flags");
+    let next = format!("next: pass it as an argument, as in `tool {name} --KEY \"$(cat)\"`, or add `</dev/null`");
+    if is_only_reader {
+        cx.warn(format_args!("{complaint}\n  effect: nothing was sent\n  {next}"));
+        return Err(Error::exit(2));
+    }
+    cx.warn(format_args!("{complaint}\n  {next}"));
+    Ok(())
 }
 
 /// What `tool` would do with these words, for the static check. `None` is a computed word.

@@ -13,5 +13,6 @@ function save() {
 exports.load = () => {
   expectExitWork();
   require('internal/exit').finalizers.push(save);
-  return JSON.parse(loadState() || '{}');
+  const json = loadState() || '{}';
+  return /[\d.]{16}/.test(json) ? require('internal/exact').parseSaved(json) : JSON.parse(json);
 };

@@ -11,11 +11,20 @@ const flatName = (name) => name.split('/').map(identifier).join('_');
 let allNames;
 const names = () => (allNames ??= hasTools() ? catalog('names') : []);
 
+function writeArguments(args) {
+  try {
+    return writeJson(args);
+  } catch (error) {
+    if (!/BigInt/.test(error?.message)) throw error;
+    return require('internal/exact').stringify(args);
+  }
+}
+
 /** @param {Function} entry what the script called */
 function invoke(entry, name, args = {}) {
   let json;
   try {
-    json = writeJson(args);
+    json = writeArguments(args);
     if (json === undefined) throw new TypeError(`${name.replaceAll('/', '.')} takes one object of arguments`);
   } catch (error) {
     return Promise.reject(error);

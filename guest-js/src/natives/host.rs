@@ -1,5 +1,6 @@
 //! Calls to the host: tools, their catalogue, and HTTP.
 
+use guest_kernel::protocol::json::{Token, is_integer, is_rounded_as_float, tokens};
 use guest_kernel::protocol::{self, Answer, Call as HostCall, CatalogQuery, Refusal, RefusalKind, http};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Error, IntoJs, Persistent, Value};
@@ -34,7 +35,24 @@ fn parse<'js>(
     answer: Answer,
     tool: Option<String>,
 ) -> rquickjs::Result<Value<'js>> {
-    ctx.json_parse(answer.map_err(|refusal| refuse(ctx, instance, refusal, tool))?.into_vec())
+    let json = answer.map_err(|refusal| refuse(ctx, instance, refusal, tool))?.into_vec();
+    let words = tokens(&json).filter(|token| matches!(token, Token::Word(word) if is_too_long(word)));
+    let long: Vec<_> = words.map(|word| Text(word.text().to_vec())).collect();
+    if long.is_empty() {
+        ctx.json_parse(json)
+    } else {
+        instance.call(ctx, "internal/exact", "parseResult", (Text(json), long))
+    }
+}
+
+/// Whether a word is a number that JavaScript's numbers cannot be trusted with.
+fn is_too_long(word: &[u8]) -> bool {
+    const MAX_SAFE_INTEGER: &[u8] = b"9007199254740991";
+    let digits = word.strip_prefix(b"-").unwrap_or(word);
+    match is_integer(word) {
+        true => (digits.len(), digits) > (MAX_SAFE_INTEGER.len(), MAX_SAFE_INTEGER),
+        false => is_rounded_as_float(word),
+    }
 }
 
 /// `(kind, text)`.
