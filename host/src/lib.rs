@@ -55,7 +55,7 @@ pub use serde_json;
 #[cfg(feature = "store")]
 pub use store::{Session, Store};
 pub use system::{Clock, Random, System};
-pub use tools::{Attachments, Tool, ToolCall, ToolError, ToolSource, Toolset};
+pub use tools::{Attachments, Tool, ToolCall, ToolError, ToolSource, Toolset, host_command};
 pub use wardian_capabilities::{self as capabilities, Allow, Policy};
 
 /// Locks a mutex whose data stays sound when a holder panics.

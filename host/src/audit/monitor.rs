@@ -1,5 +1,6 @@
 //! Passes one sandbox's events to its audit log, to `tracing` and to its alerts.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,6 +9,7 @@ use tracing::Level;
 
 use super::alert::Window;
 use super::{Alert, Audit, Event};
+use crate::EffectOutcome;
 use crate::net::Secrets;
 
 /// Why the run must end, and the effect that was about to follow must not happen.
@@ -24,6 +26,8 @@ pub(crate) struct Monitor {
     alerts: Vec<(Alert, Window)>,
     secrets: Arc<Secrets>,
     bytes_left: u64,
+    /// When each call began that is on record as allowed, and has no result on record yet.
+    unanswered: BTreeMap<String, Instant>,
     /// The alerts that have fired in this run, each once.
     pub fired: Vec<String>,
 }
@@ -39,7 +43,8 @@ struct Record<'a> {
 impl Monitor {
     pub fn new(sandbox: &str, audit: Option<Audit>, alerts: &[Alert], secrets: Arc<Secrets>) -> Self {
         let alerts = alerts.iter().map(|alert| (alert.clone(), Window::default())).collect();
-        Self { sandbox: sandbox.into(), audit, alerts, secrets, bytes_left: 0, fired: Vec::new() }
+        let unanswered = BTreeMap::new();
+        Self { sandbox: sandbox.into(), audit, alerts, secrets, bytes_left: 0, unanswered, fired: Vec::new() }
     }
 
     pub fn begin_run(&mut self, audit_limit: u64) {
@@ -51,6 +56,11 @@ impl Monitor {
     }
 
     pub fn record(&mut self, event: &Event) -> Result<(), Objection> {
+        match event {
+            Event::Result { call, .. } => _ = self.unanswered.remove(*call),
+            Event::RunEnded { .. } => self.give_up_on_calls()?,
+            _ => {}
+        }
         self.write(event)?;
         let mut verdict = Ok(());
         for index in 0..self.alerts.len() {
@@ -69,7 +79,21 @@ impl Monitor {
                 verdict = Err(Objection::Alert(text));
             }
         }
+        if let Event::ToolCall { call, verdict: "allowed" | "approved", .. }
+        | Event::Http { call, verdict: "allowed", .. } = event
+            && verdict.is_ok()
+            && self.keeps_records()
+        {
+            self.unanswered.insert((*call).into(), Instant::now());
+        }
         verdict
+    }
+
+    fn give_up_on_calls(&mut self) -> Result<(), Objection> {
+        std::mem::take(&mut self.unanswered).iter().try_for_each(|(call, started)| {
+            let duration_ms = started.elapsed().as_micros() as f64 / 1e3;
+            self.write(&Event::Result { call, outcome: EffectOutcome::Unknown.as_str(), duration_ms, bytes: 0 })
+        })
     }
 
     fn write(&mut self, event: &Event) -> Result<(), Objection> {
@@ -78,7 +102,7 @@ impl Monitor {
         }
         let record = Record { time: format!("{:.3}", jiff::Timestamp::now()), sandbox: &self.sandbox, event };
         let fields = serde_json::to_vec(&record).map_err(|_| Objection::Unwritable)?;
-        let fields = self.secrets.mask(fields);
+        let fields = self.secrets.mask_json(fields);
         let fields = String::from_utf8_lossy(&fields);
         tracing::info!(target: "wardian", record = &*fields);
         // How a run ended is recorded even when the log's limit is what ended it.

@@ -36,11 +36,13 @@ impl Manifest {
         let (policy, (limits, system)) = (Policy::new(self.tables.allow.iter().cloned())?, self.settings());
         let mut tools = Vec::new();
         for tool in Toolset::new(self.tools.iter().cloned())?.registered() {
-            let command =
-                self.tables.tools.get(tool.tool.name()).map(|table| table.command.join(" ")).unwrap_or_default();
+            let Some(table) = self.tables.tools.get(tool.tool.name()) else { continue };
+            let command = table.command.join(" ");
+            let variables = Vec::from_iter(table.inherit.iter().chain(table.env.keys()).map(String::as_str)).join(", ");
+            let with = if variables.is_empty() { "" } else { ", with the variables " };
             let grants = policy.describe(Some(&tool.name));
             tools.push(format!(
-                "{}, which runs `{command}`{}",
+                "{}, which runs `{command}`{with}{variables}{}",
                 tool.name,
                 if grants.is_empty() { ": always denied" } else { ":" }
             ));

@@ -2,6 +2,7 @@
 
 mod explain;
 mod server;
+mod setting;
 mod source;
 mod tables;
 
@@ -9,11 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use server::{Address, Server};
+use setting::{Environment, Reader};
 use source::{Source, key};
-use tables::{Environment, Tables};
+use tables::Tables;
 use wardian_capabilities::Pattern;
 use wardian_capabilities::spelling::suggestion;
 
+use crate::net::Secrets;
 use crate::sandbox::is_variable_name;
 use crate::tools::Seen;
 use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Result, SandboxBuilder, System, Tool, Toolset};
@@ -30,6 +33,7 @@ pub struct Manifest {
     servers: Vec<Server>,
     mounts: Vec<Mount>,
     net: Vec<Net>,
+    secrets: Arc<[String]>,
     /// The files of root certificates, which a script must not be able to add its own to.
     trusted_files: Vec<PathBuf>,
     alerts: Vec<Alert>,
@@ -134,22 +138,32 @@ impl Manifest {
             let keys = [&key!["allow", fault.grant.unwrap_or_default()][..], &fault.keys].concat();
             source.error(&keys, fault.message)
         })?;
+        let mut reader = Reader::new(environment);
         let tool = |(name, table): (&String, &tables::ToolTable)| {
-            source.within(&key!["tools", name], table.build(name, directory))
+            source.within(&key!["tools", name], table.build(name, directory, &mut reader))
         };
+        let tools = tables.tools.iter().map(tool).collect::<Result<_>>()?;
+        let server = |(name, table): (&String, &server::ServerTable)| {
+            source.within(&key!["mcp", name], table.build(name, directory, &mut reader))
+        };
+        let mut servers: Vec<_> = tables.mcp.iter().map(server).collect::<Result<_>>()?;
+        let net = |(index, table): (usize, &tables::NetTable)| {
+            source.within(&key!["net", index], table.build(directory, &mut reader))
+        };
+        let net = tables.net.iter().enumerate().map(net).collect::<Result<_>>()?;
+        let secrets: Arc<[String]> = reader.secrets.into();
+        let masks = Arc::new(Secrets::new(secrets.iter().map(String::as_str)));
+        for server in &mut servers {
+            (server.secrets, server.secret_values) = (masks.clone(), secrets.clone());
+        }
         let mount =
             |(index, table): (usize, &tables::MountTable)| source.within(&key!["mount", index], table.build(directory));
-        let net = |(index, table): (usize, &tables::NetTable)| {
-            source.within(&key!["net", index], table.build(directory, environment))
-        };
-        let server = |(name, table): (&String, &server::ServerTable)| {
-            source.within(&key!["mcp", name], table.build(name, directory, environment))
-        };
         Ok(Self {
-            tools: tables.tools.iter().map(tool).collect::<Result<_>>()?,
-            servers: tables.mcp.iter().map(server).collect::<Result<_>>()?,
+            tools,
+            servers,
             mounts: tables.mount.iter().enumerate().map(mount).collect::<Result<_>>()?,
-            net: tables.net.iter().enumerate().map(net).collect::<Result<_>>()?,
+            net,
+            secrets,
             trusted_files: tables
                 .net
                 .iter()
@@ -179,6 +193,7 @@ impl SandboxBuilder {
         tables.system.apply(&mut self.system);
         self.mounts.extend(manifest.mounts.iter().cloned());
         self.net.extend(manifest.net.iter().cloned());
+        self.secrets.extend(manifest.secrets.iter().cloned());
         self.alerts.extend(manifest.alerts.iter().cloned());
         self.protected.extend(manifest.path.iter().chain(&manifest.trusted_files).cloned());
         for server in &manifest.servers {

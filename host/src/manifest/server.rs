@@ -7,14 +7,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::tables::{Environment, Setting, Time};
+use super::setting::{Reader, Setting};
+use super::tables::Time;
 use crate::net::Secrets;
-use crate::sandbox::is_variable_name;
-use crate::{Error, Result, Tool, ToolError, Toolset};
+use crate::{Error, Result, SandboxBuilder, Tool, ToolError, Toolset};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-/// A shorter part of a secret is too likely to be ordinary text as well.
-const MIN_KEY: usize = 16;
 
 /// A server that a manifest names. It holds secrets, so it is not `Debug`.
 #[derive(Clone)]
@@ -30,7 +28,8 @@ pub struct Server {
     pub start_timeout: Duration,
     /// Arguments of its tools to keep out of the audit log.
     pub redact: Vec<String>,
-    secrets: Arc<Secrets>,
+    pub(super) secrets: Arc<Secrets>,
+    pub(super) secret_values: Arc<[String]>,
 }
 
 /// How to reach a [`Server`].
@@ -58,12 +57,12 @@ pub enum Address {
 }
 
 impl Server {
-    /// Whether it is given any secret.
+    /// Whether its manifest has any secret that is masked.
     pub fn has_secrets(&self) -> bool {
         !self.secrets.is_empty()
     }
 
-    /// Overwrites with `*` each secret that the server is given, in the usual encodings too.
+    /// Overwrites with `*` each of its manifest's secrets, in the usual encodings too.
     pub fn mask(&self, data: Vec<u8>) -> Vec<u8> {
         self.secrets.mask(data)
     }
@@ -71,6 +70,11 @@ impl Server {
     /// Like [`Server::mask`].
     pub fn mask_text(&self, text: String) -> String {
         self.secrets.mask_text(text)
+    }
+
+    /// Makes `builder` mask the secrets of its manifest, as it must to be given this server's tools.
+    pub fn add_secrets_to(&self, builder: SandboxBuilder) -> SandboxBuilder {
+        self.secret_values.iter().fold(builder, SandboxBuilder::secret)
     }
 
     pub(super) fn describe(&self) -> String {
@@ -118,7 +122,7 @@ fn fault<T>(message: impl Into<String>) -> Result<T> {
 }
 
 impl ServerTable {
-    pub fn build(&self, name: &str, directory: &Path, environment: Environment) -> Result<Server> {
+    pub fn build(&self, name: &str, directory: &Path, reader: &mut Reader) -> Result<Server> {
         if name.contains(['/', '.']) {
             return fault("a server's name has no `/` or `.`");
         }
@@ -129,14 +133,22 @@ impl ServerTable {
         if timeout.is_zero() || start_timeout.is_zero() {
             return fault("a timeout must be above 0");
         }
-        let mut reader = Reader { environment, secrets: Vec::new() };
         let address = match (&self.command, &self.url) {
-            (Some(command), None) => self.program(command, directory, &mut reader)?,
-            (None, Some(url)) => self.endpoint(url, &mut reader)?,
+            (Some(command), None) => self.program(command, directory, reader)?,
+            (None, Some(url)) => self.endpoint(url, reader)?,
             _ => return fault("a server has either `command` or `url`"),
         };
-        let secrets = Arc::new(Secrets::new(reader.secrets.iter().map(String::as_str)));
-        Ok(Server { name: name.into(), address, timeout, start_timeout, redact: self.redact.clone(), secrets })
+        // The manifest fills these in, once it has read all its tables.
+        let (secrets, secret_values) = Default::default();
+        Ok(Server {
+            name: name.into(),
+            address,
+            timeout,
+            start_timeout,
+            redact: self.redact.clone(),
+            secrets,
+            secret_values,
+        })
     }
 
     fn program(&self, command: &[Setting], directory: &Path, reader: &mut Reader) -> Result<Address> {
@@ -146,12 +158,7 @@ impl ServerTable {
         if !self.headers.is_empty() {
             return fault("`headers` go with `url`; a program takes `env`");
         }
-        if let Some(name) = self.env.keys().chain(&self.inherit).find(|name| !is_variable_name(name)) {
-            return fault(format!("{name:?} cannot name a variable: use letters, digits and `_`"));
-        }
-        let inherited = self.inherit.iter().filter_map(|name| Some((name.clone(), (reader.environment)(name)?)));
-        let mut env: Vec<_> = inherited.collect();
-        env.extend(reader.pairs("variable", &self.env)?);
+        let env = reader.variables(&self.env, &self.inherit)?;
         let command = command.iter().map(|word| reader.text("`command`", word)).collect::<Result<_>>()?;
         let directory = self.directory.as_ref().map_or(directory.into(), |own| directory.join(own));
         Ok(Address::Program { command, directory, env })
@@ -168,36 +175,4 @@ impl ServerTable {
             _ => fault("`url` must be an http:// or https:// URL"),
         }
     }
-}
-
-/// Reads settings, and notes the secrets among them.
-struct Reader<'a> {
-    environment: Environment<'a>,
-    secrets: Vec<String>,
-}
-
-impl Reader<'_> {
-    fn text(&mut self, place: &str, setting: &Setting) -> Result<String> {
-        let (mut text, secret) = setting.read(place, self.environment)?;
-        if let Some(secret) = secret {
-            text += &secret;
-            // Logs are masked line by line.
-            self.secrets.extend(secret.lines().map(str::trim).filter(|line| line.len() >= MIN_KEY).map(String::from));
-            self.secrets.extend(url::Url::parse(&secret).iter().flat_map(secrets_in_url).chain([secret]));
-        }
-        Ok(text)
-    }
-
-    fn pairs(&mut self, kind: &str, settings: &BTreeMap<String, Setting>) -> Result<Vec<(String, String)>> {
-        settings.iter().map(|(name, it)| Ok((name.clone(), self.text(&format!("{kind} {name}"), it)?))).collect()
-    }
-}
-
-/// A server may repeat a secret URL in its normal form, or just the key in it.
-fn secrets_in_url(url: &url::Url) -> Vec<String> {
-    const MIN_PASSWORD: usize = 8;
-    let keys = url.path().split('/').map(String::from).chain(url.query_pairs().map(|(_, value)| value.into()));
-    let keys = keys.filter(|key| key.len() >= MIN_KEY && key.contains(|c: char| c.is_ascii_digit()));
-    let password = url.password().filter(|password| password.len() >= MIN_PASSWORD);
-    keys.chain(password.map(String::from)).chain([url.to_string()]).collect()
 }

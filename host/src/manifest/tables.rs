@@ -11,6 +11,7 @@ use serde_json::Value;
 use wardian_capabilities::spelling::{parse_duration, parse_size};
 
 use super::server::ServerTable;
+use super::setting::{Reader, Setting};
 use crate::audit::Trigger;
 use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
 
@@ -147,6 +148,10 @@ settings_table!(SystemTable for System {
 pub(super) struct ToolTable {
     pub command: Vec<String>,
     #[serde(default)]
+    pub env: BTreeMap<String, Setting>,
+    #[serde(default)]
+    pub inherit: Vec<String>,
+    #[serde(default)]
     description: String,
     input_schema: Option<Value>,
     output_schema: Option<Value>,
@@ -155,11 +160,13 @@ pub(super) struct ToolTable {
 }
 
 impl ToolTable {
-    pub fn build(&self, name: &str, directory: &Path) -> Result<Tool> {
+    pub fn build(&self, name: &str, directory: &Path, reader: &mut Reader) -> Result<Tool> {
         if self.command.is_empty() {
             return Err(Error::Config("`command` must name a program".into()));
         }
-        let mut tool = Tool::from_host_program(name, self.command.clone(), directory).description(&self.description);
+        let env = reader.variables(&self.env, &self.inherit)?;
+        let tool = Tool::from_host_program_with_env(name, self.command.clone(), directory, env);
+        let mut tool = tool.description(&self.description);
         (tool.input_schema, tool.output_schema) = (self.input_schema.clone(), self.output_schema.clone());
         tool.redacted = self.redact.clone();
         Toolset::new([tool.clone()]).map(|_| tool)
@@ -201,43 +208,15 @@ pub(super) struct NetTable {
     pub root_certificates: Option<PathBuf>,
 }
 
-/// Gives the value of a variable of the host.
-pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-/// Text that may be a secret, which is kept out of the manifest.
-#[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "expected a string, or a table with `env` and perhaps `prefix`")]
-pub(super) enum Setting {
-    Plain(Text),
-    Secret {
-        env: String,
-        #[serde(default)]
-        prefix: String,
-    },
-}
-
-impl Setting {
-    /// The text that is no secret, and then the secret.
-    pub fn read(&self, place: &str, environment: Environment) -> Result<(String, Option<String>)> {
-        match self {
-            Self::Plain(text) => Ok((text.0.clone(), None)),
-            Self::Secret { env, prefix } => match environment(env).as_deref().map(str::trim) {
-                None | Some("") => Err(Error::Config(format!("{place} needs the variable {env}, which is not set"))),
-                Some(secret) => Ok((prefix.clone(), Some(secret.into()))),
-            },
-        }
-    }
-}
-
 impl NetTable {
-    pub fn build(&self, directory: &Path, environment: Environment) -> Result<Net> {
+    pub fn build(&self, directory: &Path, reader: &mut Reader) -> Result<Net> {
         let mut rule = self.addresses.iter().copied().fold(Net::new(&self.url), Net::address);
         rule = self.methods.iter().fold(rule, Net::methods);
         if let Some(path) = &self.root_certificates {
             rule = rule.root_certificates(std::fs::read(directory.join(path)).map_err(Error::io(path))?);
         }
         for (name, header) in &self.headers {
-            rule = match header.read(&format!("header {name}"), environment)? {
+            rule = match reader.parts(&format!("header {name}"), header)? {
                 (value, None) => rule.header(name, value),
                 (prefix, Some(secret)) => rule.credential(name, prefix, secret),
             };

@@ -5,6 +5,7 @@ mod address;
 #[cfg(feature = "http")]
 mod client;
 mod exchange;
+mod plain;
 mod rule;
 mod secrets;
 
@@ -21,13 +22,11 @@ use crate::Result;
 /// One sandbox's rules.
 pub(crate) struct Network {
     rules: Vec<Arc<Rule>>,
-    pub secrets: Arc<Secrets>,
 }
 
 impl Network {
     pub fn new(rules: &[Net]) -> Result<Self> {
-        let secrets = Secrets::new(rules.iter().flat_map(Net::secrets));
-        Ok(Self { rules: rules.iter().map(Net::compile).collect::<Result<_>>()?, secrets: Arc::new(secrets) })
+        Ok(Self { rules: rules.iter().map(Net::compile).collect::<Result<_>>()? })
     }
 
     /// The first rule that fits. `None` for a method means any.

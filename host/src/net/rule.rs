@@ -79,7 +79,7 @@ impl Net {
         self.changed(|rule| rule.root_certificates = Some(pem.as_ref().into()))
     }
 
-    pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
         self.headers.iter().map(|(.., secret)| secret.as_str()).filter(|secret| !secret.is_empty())
     }
 

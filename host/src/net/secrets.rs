@@ -1,25 +1,34 @@
-//! Masks credentials in whatever comes back.
+//! Masks secrets in whatever enters a sandbox or its audit log.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use memchr::memmem::Finder;
+use serde_bytes::ByteBuf;
+use serde_json::Value;
+use wardian_protocol::json::{Token, tokens};
 
+use super::plain::is_too_plain_to_mask;
 use crate::hex;
 
-/// An encoded form shorter than this would match by chance.
-const MIN_ENCODED: usize = 8;
+/// A shorter part of a secret is too likely to be ordinary text as well.
+const MIN_KEY: usize = 16;
 
-/// Each secret as it is, and as it would stand in base64, hex, a URL or a JSON string.
+/// Each secret as it is, and as it would stand in base64, hex, a URL or a JSON string. Longest first.
+#[derive(Default)]
 pub(crate) struct Secrets(Vec<Finder<'static>>);
 
 impl Secrets {
+    /// Leaves out any that is so short or plain that masking it would overwrite ordinary data.
     pub fn new<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
-        let forms =
-            secrets.flat_map(|secret| encoded(secret).filter(|form| form.len() >= MIN_ENCODED).chain([secret.into()]));
-        let mut forms: Vec<String> = forms.collect();
+        let parts = secrets.flat_map(parts).filter(|part| !is_too_plain_to_mask(part));
+        let mut forms: Vec<String> = parts.flat_map(|part| Vec::from_iter(forms(&part))).collect();
         forms.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
         forms.dedup();
         Self(forms.iter().map(|form| Finder::new(form).into_owned()).collect())
+    }
+
+    pub fn are_in(&self, data: &[u8]) -> bool {
+        self.0.iter().any(|form| form.find(data).is_some())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,10 +51,50 @@ impl Secrets {
     pub fn mask_text(&self, text: String) -> String {
         String::from_utf8(self.mask(text.into_bytes())).unwrap_or_default()
     }
+
+    /// Masks each string and number by itself, so that no escape hides a secret and no mask breaks the syntax.
+    pub fn mask_json(&self, json: Vec<u8>) -> Vec<u8> {
+        if self.is_empty() {
+            return json;
+        }
+        let (is_in_sight, mut masked) = (self.are_in(&json), Vec::with_capacity(json.len()));
+        for token in tokens(&json) {
+            // Read as bytes, a string may hold half of a surrogate pair.
+            let value = match token {
+                Token::String(text) if is_in_sight || text.contains(&b'\\') => serde_json::from_slice(text).ok(),
+                Token::Word(text) if is_in_sight => Some(ByteBuf::from(text)),
+                _ => None,
+            };
+            match value.filter(|value| self.are_in(value)) {
+                Some(value) => {
+                    let text = Value::from(String::from_utf8_lossy(&self.mask(value.into_vec())));
+                    masked.extend(text.to_string().bytes());
+                }
+                None => masked.extend_from_slice(token.text()),
+            }
+        }
+        masked
+    }
 }
 
-fn encoded(secret: &str) -> impl Iterator<Item = String> {
-    let json = serde_json::Value::from(secret).to_string();
+/// A secret, and the pieces of it that may be repeated alone.
+fn parts(secret: &str) -> Vec<String> {
+    // Logs are masked line by line.
+    let lines = secret.lines().map(str::trim).filter(|line| line.len() >= MIN_KEY);
+    let password = secret.rsplit_once('@').and_then(|(user, _)| Some(user.rsplit_once(':')?.1));
+    let password = password.filter(|password| !password.starts_with("//"));
+    let mut parts: Vec<_> = lines.chain(password).chain([secret]).map(String::from).collect();
+    if let Ok(url) = url::Url::parse(secret) {
+        let keys = url.path().split('/').map(String::from).chain(url.query_pairs().map(|(_, value)| value.into()));
+        parts.extend(keys.filter(|key| key.len() >= MIN_KEY && key.contains(|c: char| c.is_ascii_digit())));
+        parts.extend(url.password().map(String::from));
+        parts.push(url.into());
+    }
+    parts
+}
+
+fn forms(secret: &str) -> impl Iterator<Item = String> {
+    let json = Value::from(secret).to_string();
     let json = json[1..json.len() - 1].to_owned();
     let in_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let in_hex = hex(secret.as_bytes());
@@ -56,7 +105,7 @@ fn encoded(secret: &str) -> impl Iterator<Item = String> {
             text.get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6).unwrap_or_default().to_owned()
         })
     });
-    [json.replace('/', "\\/"), json, in_url.replace('+', "%20"), in_url, in_hex.to_uppercase(), in_hex]
+    [secret.into(), json.replace('/', "\\/"), json, in_url.replace('+', "%20"), in_url, in_hex.to_uppercase(), in_hex]
         .into_iter()
         .chain(in_base64)
 }

@@ -148,18 +148,14 @@ impl Driver<'_> {
             Ok(rule) => rule,
             Err(message) => return self.refuse(guest_id, RefusalKind::Denied, message),
         };
-        if !self.begin_effect(Effect::new(
-            id.clone(),
-            &setup.network.secrets.mask_text(format!("{method} {url}")),
-            false,
-        )) {
+        if !self.begin_effect(Effect::new(id.clone(), &setup.secrets.mask_text(format!("{method} {url}")), false)) {
             return;
         }
         self.progress.usage.requests += 1;
         let (started, deadline, permit) = (Instant::now(), self.deadline, self.sandbox.permit.clone());
         let job = workers::spawn(move || {
             let _permit = permit;
-            exchange.send(&rule, &setup.network.secrets, deadline)
+            exchange.send(&rule, &setup.secrets, deadline)
         });
         self.launch(guest_id, job, move |driver, guest_id, next| {
             let next = next.unwrap_or_else(|lost| Next::failed(http::FailureKind::Other, lost));

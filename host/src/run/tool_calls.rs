@@ -16,7 +16,7 @@ use super::{Effect, EffectOutcome, WaitingCall};
 use crate::audit::Event;
 use crate::tools::catalog::dotted;
 use crate::tools::{Registered, arguments};
-use crate::{Attachments, ToolCall};
+use crate::{Attachments, ToolCall, ToolError};
 
 const MAX_ERROR: usize = 4096;
 
@@ -138,32 +138,44 @@ impl Driver<'_> {
         let started = Instant::now();
         let span = tracing::info_span!(target: "wardian", "tool_call", call = id, tool = tool.name.as_str());
         self.launch(guest_id, reply.instrument(span), move |driver, guest_id, json| {
-            let outcome = if json.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed };
+            let outcome = json.as_ref().map_or_else(ToolError::outcome, |_| EffectOutcome::Done);
             let files = attachments.take();
             let file_bytes: usize = files.iter().map(|(_, data)| data.len()).sum();
             let bytes = json.as_ref().map_or(0, |json| json.len() + file_bytes);
             driver.record_result(&id, outcome, started, bytes);
-            let failure = match json {
+            let why = match json {
                 Ok(json) if bytes as u64 <= max_result => return driver.deliver(guest_id, json, files),
-                Ok(_) => format!(
-                    "its result is larger than the tool_result limit of {}\n  effect: the call was made",
-                    show_size(max_result)
-                ),
-                Err(error) => error.message()[..error.message().floor_char_boundary(MAX_ERROR)].into(),
+                Ok(_) => format!("its result is larger than the tool_result limit of {}", show_size(max_result)),
+                // Masked before it is cut, since a part of a secret would not be found.
+                Err(error) => driver.sandbox.setup.secrets.mask_text(error.message().into()),
             };
-            driver.refuse(guest_id, RefusalKind::Failed, format!("{}: failed: {failure}", dotted(&tool.name)));
+            driver.refuse(guest_id, RefusalKind::Failed, failure(&dotted(&tool.name), outcome, &why));
         });
     }
 
     fn deliver(&mut self, call: CallId, json: Vec<u8>, files: Vec<(String, Vec<u8>)>) {
+        let secrets = self.sandbox.setup.secrets.clone();
         for (path, data) in files {
             self.events.push(wardian_protocol::Event::Attach {
                 call,
                 path: path.into_bytes().into(),
-                data: data.into(),
+                data: secrets.mask(data).into(),
             });
         }
-        self.answer(call, Ok(json.into()));
+        self.answer(call, Ok(secrets.mask_json(json).into()));
+    }
+}
+
+/// What a script is told of a call that was started and has no result.
+fn failure(tool: &str, outcome: EffectOutcome, why: &str) -> String {
+    let why = &why[..why.floor_char_boundary(MAX_ERROR)];
+    match outcome {
+        EffectOutcome::Failed => format!("{tool}: failed: {why}"),
+        EffectOutcome::Done => format!("{tool}: failed: {why}\n  effect: the call was made"),
+        EffectOutcome::Unknown => format!(
+            "{tool}: outcome unknown: {why}\n  effect: the call may or may not have been made, and was not repeated\n  \
+             next: check whether it happened before calling again"
+        ),
     }
 }
 

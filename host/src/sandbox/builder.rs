@@ -9,7 +9,7 @@ use wardian_protocol::Settings;
 use super::state::GuestState;
 use crate::manifest::Site;
 use crate::mount::{self, Attached};
-use crate::net::Network;
+use crate::net::{Network, Secrets};
 use crate::run::Approver;
 use crate::threads::workers;
 use crate::tools::{Seen, Tools};
@@ -27,6 +27,7 @@ pub(crate) struct Setup {
     pub tools: Tools,
     pub mounts: Vec<Arc<Attached>>,
     pub network: Network,
+    pub secrets: Arc<Secrets>,
     pub audit: Option<Audit>,
     pub alerts: Vec<Alert>,
     pub approver: Option<Approver>,
@@ -51,6 +52,7 @@ pub struct SandboxBuilder {
     ledger: Option<Arc<dyn Ledger>>,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) net: Vec<Net>,
+    pub(crate) secrets: Vec<String>,
     audit: Option<Audit>,
     pub(crate) alerts: Vec<Alert>,
     approver: Option<Approver>,
@@ -138,6 +140,13 @@ impl SandboxBuilder {
         self
     }
 
+    /// Masks this text in all that tools, HTTP and mounts give to scripts, and in the audit log, as is
+    /// done for a manifest's secrets and for credentials. One that is short or plain is never masked.
+    pub fn secret(mut self, secret: impl Into<String>) -> Self {
+        self.secrets.push(secret.into());
+        self
+    }
+
     /// Records every run, call, denial and limit.
     pub fn audit(mut self, audit: &Audit) -> Self {
         self.audit = Some(audit.clone());
@@ -172,6 +181,7 @@ impl SandboxBuilder {
     /// Authenticates snapshots with this secret, and restores only those made with it.
     pub fn snapshot_key(mut self, secret: &[u8]) -> Self {
         self.snapshot_key = Some(blake3::derive_key("wardian snapshot key 1", secret));
+        self.secrets.extend(str::from_utf8(secret).map(String::from));
         self
     }
 
@@ -219,6 +229,8 @@ impl SandboxBuilder {
             )));
         }
         let (tools, network) = (self.compile_tools()?, Network::new(&self.net)?);
+        let secrets = self.secrets.iter().map(String::as_str).chain(self.net.iter().flat_map(Net::secrets));
+        let secrets = Arc::new(Secrets::new(secrets));
         let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
         let mut protected = Vec::new();
         if !self.mounts.is_empty() {
@@ -245,6 +257,7 @@ impl SandboxBuilder {
             tools,
             mounts,
             network,
+            secrets,
             audit,
             alerts,
             approver,

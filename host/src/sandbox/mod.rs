@@ -63,7 +63,7 @@ impl Sandbox {
 
     fn assemble(setup: Arc<Setup>, policy: Policy, state: GuestState) -> Result<Self> {
         let id = hex(&entropy::<10>()?);
-        let monitor = Monitor::new(&id, setup.audit.clone(), &setup.alerts, setup.network.secrets.clone());
+        let monitor = Monitor::new(&id, setup.audit.clone(), &setup.alerts, setup.secrets.clone());
         let mounts = Mounts::new(&setup.mounts);
         Ok(Self {
             setup,

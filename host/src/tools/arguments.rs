@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use wardian_capabilities::spelling::show_size;
+use wardian_protocol::json::{Token, is_rounded_by_host, tokens};
 
 use super::Registered;
 
@@ -17,19 +18,21 @@ pub(crate) fn parse(json: &[u8], limit: u64) -> Result<Value, String> {
         return Err(too_large());
     }
     let (mut values, mut depth) = (0, 0);
-    for text in outside_strings(json) {
-        for byte in text {
-            values += u64::from(matches!(byte, b',' | b'[' | b'{'));
-            depth += i64::from(matches!(byte, b'[' | b'{')) - i64::from(matches!(byte, b']' | b'}'));
-            if depth > MAX_DEPTH {
-                return Err(format!("the arguments are nested more than {MAX_DEPTH} deep"));
+    for token in tokens(json) {
+        match token {
+            Token::Punctuation(b"[" | b"{") => (values, depth) = (values + 1, depth + 1),
+            Token::Punctuation(b"]" | b"}") => depth -= 1,
+            Token::Punctuation(b",") => values += 1,
+            Token::Word(word) if is_rounded_by_host(word) => {
+                let number = String::from_utf8_lossy(&word[..word.len().min(40)]);
+                return Err(format!(
+                    "the number {number} does not fit 64 bits and would be rounded; pass it as a string, or round it"
+                ));
             }
+            _ => {}
         }
-        if let Some(integer) = text.split(|byte| b",:[]{} \t\r\n".contains(byte)).find(|word| would_be_rounded(word)) {
-            let integer = String::from_utf8_lossy(&integer[..integer.len().min(40)]);
-            return Err(format!(
-                "the integer {integer} does not fit 64 bits and would be rounded; pass it as a string"
-            ));
+        if depth > MAX_DEPTH {
+            return Err(format!("the arguments are nested more than {MAX_DEPTH} deep"));
         }
     }
     if values * BYTES_PER_VALUE > limit.max(1 << 20) {
@@ -40,33 +43,6 @@ pub(crate) fn parse(json: &[u8], limit: u64) -> Result<Value, String> {
         Ok(_) => Err("the arguments must be one JSON object".into()),
         Err(error) => Err(format!("the arguments are not valid JSON: {error}")),
     }
-}
-
-/// The stretches of `json` between its strings.
-fn outside_strings(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let (outside, mut rest) = json.split_at(memchr::memchr(b'"', json).unwrap_or(json.len()));
-        if json.is_empty() {
-            return None;
-        }
-        rest = rest.get(1..).unwrap_or_default();
-        while let Some(index) = memchr::memchr2(b'"', b'\\', rest).filter(|&index| rest[index] == b'\\') {
-            rest = rest.get(index + 2..).unwrap_or_default();
-        }
-        json = memchr::memchr(b'"', rest).map_or(&[], |end| &rest[end + 1..]);
-        Some(outside)
-    })
-}
-
-fn would_be_rounded(word: &[u8]) -> bool {
-    let digits = word.strip_prefix(b"-").unwrap_or(word);
-    let Some(text) = str::from_utf8(word).ok().filter(|_| digits.len() > 18 && digits.iter().all(u8::is_ascii_digit))
-    else {
-        return false;
-    };
-    text.parse::<i64>().is_err()
-        && text.parse::<u64>().is_err()
-        && !text.parse::<f64>().is_ok_and(|float| float.to_string() == text)
 }
 
 /// How the arguments fail the tool's schema, if they do. Nothing is coerced, and no default is filled in.

@@ -1,17 +1,30 @@
 //! Tools that are host programs.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-
+use super::json::compact;
 use crate::threads::workers;
 use crate::{ToolCall, ToolError, lock};
 
-const KEPT_STDERR: usize = 4096;
+const KEPT_STDERR: usize = 64 << 10;
+/// No program can be found, or on Windows use the network, without these.
+const ALWAYS_INHERITED: &[&str] = if cfg!(windows) { &["PATH", "SystemRoot"] } else { &["PATH"] };
+
+/// A program and its arguments as a manifest means them: run in `directory`, with piped streams, and
+/// with no variable of the host's but `PATH`. `None` if there are no words.
+pub fn host_command(words: &[String], directory: &Path, env: &[(String, String)]) -> Option<Command> {
+    let (program, arguments) = words.split_first()?;
+    let is_path = program.contains(std::path::is_separator);
+    let mut command = Command::new(if is_path { directory.join(program) } else { program.into() });
+    let inherited = ALWAYS_INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.args(arguments).current_dir(directory).env_clear().envs(inherited).envs(env.iter().cloned());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Some(command)
+}
 
 /// The files that `command` may run: its program, wherever the `PATH` could find it, and arguments that name files.
 pub(crate) fn files(command: &[String], directory: &Path) -> Vec<PathBuf> {
@@ -41,12 +54,8 @@ impl Drop for Running {
     }
 }
 
-pub(super) fn run(
-    command: &[String],
-    directory: &Path,
-    call: ToolCall,
-) -> impl Future<Output = Result<Vec<u8>, ToolError>> + use<> {
-    let started = start(command, directory, &call);
+pub(super) fn run(command: Option<Command>, call: ToolCall) -> impl Future<Output = Result<Vec<u8>, ToolError>> {
+    let started = start(command, &call);
     async move {
         let mut child = started?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
@@ -57,49 +66,40 @@ pub(super) fn run(
         // A program need not read its arguments.
         let _feeding = workers::spawn(move || stdin.write_all(arguments.as_bytes()));
         let complaint = workers::spawn(move || last_line(stderr));
-        let (output, status) = workers::spawn(move || collect(stdout, limit, &child)).await??;
+        // The program has started, so whatever goes wrong from here on may come after its effect.
+        let collected = workers::spawn(move || collect(stdout, limit, &child)).await;
+        let (output, status) = collected.map_err(ToolError::outcome_unknown)?.map_err(ToolError::outcome_unknown)?;
         if !status.success() {
-            let complaint = complaint.await?;
-            return Err(
-                if complaint.is_empty() { format!("its program ended with {status}") } else { complaint }.into()
-            );
+            let complaint = complaint.await.unwrap_or_default();
+            let why = if complaint.is_empty() { format!("its program ended with {status}") } else { complaint };
+            return Err(if was_cut_short(status) { ToolError::outcome_unknown(why) } else { ToolError::new(why) });
         }
         match output.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&output).trim_ascii() {
             b"" => Ok(b"null".into()),
-            json => {
-                compact(json).map_err(|why| format!("its program ran, but printed no JSON: {}", why.message()).into())
-            }
+            json => compact(json).map_err(|why| {
+                ToolError::result_lost(format_args!("its program ran, but printed no JSON: {}", why.message()))
+            }),
         }
     }
 }
 
-/// Checks JSON and drops its white space, leaving every number as it was written.
-fn compact(json: &[u8]) -> Result<Vec<u8>, ToolError> {
-    serde_json::from_str::<IgnoredAny>(str::from_utf8(json)?)?;
-    let (mut in_string, mut is_escaped) = (false, false);
-    let is_kept = |&byte: &u8| {
-        in_string ^= byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        in_string || !byte.is_ascii_whitespace()
-    };
-    Ok(json.iter().copied().filter(is_kept).collect())
+/// Whether a signal ended it, or it says so of a child in the way that `timeout` and shells do.
+fn was_cut_short(status: ExitStatus) -> bool {
+    matches!(status.code(), None | Some(124 | 129..=159))
 }
 
-fn start(words: &[String], directory: &Path, call: &ToolCall) -> Result<Child, ToolError> {
-    let (program, arguments) = words.split_first().ok_or("its command is empty")?;
-    let is_path = program.contains(std::path::is_separator);
-    let mut command = Command::new(if is_path { directory.join(program) } else { program.into() });
-    command.args(arguments).current_dir(directory).env("WARDIAN_CALL_ID", &call.id).env("WARDIAN_TOOL", &call.tool);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+fn start(command: Option<Command>, call: &ToolCall) -> Result<Child, ToolError> {
+    let mut command = command.ok_or("its command is empty")?;
+    command.env("WARDIAN_CALL_ID", &call.id).env("WARDIAN_TOOL", &call.tool);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.spawn().map_err(|error| format!("its program could not be started: {error}").into())
 }
 
-fn collect(stdout: impl Read, limit: u64, child: &Mutex<Child>) -> Result<(Vec<u8>, ExitStatus), ToolError> {
+fn collect(stdout: impl Read, limit: u64, child: &Mutex<Child>) -> io::Result<(Vec<u8>, ExitStatus)> {
     let mut output = Vec::new();
     if stdout.take(limit.saturating_add(1)).read_to_end(&mut output)? as u64 > limit {
-        return Err("its result is larger than the tool_result limit".into());
+        return Err(io::Error::other("its result is larger than the tool_result limit, so its program was ended"));
     }
     // Polled, so that the lock is free for whoever must kill it.
     let mut pause = Duration::from_micros(50);
@@ -114,9 +114,15 @@ fn collect(stdout: impl Read, limit: u64, child: &Mutex<Child>) -> Result<(Vec<u
 
 /// Only the last line goes to the script, since what comes before is often a stack trace.
 fn last_line(mut stderr: impl Read) -> String {
-    let mut tail = Vec::new();
+    let (mut tail, mut is_cut) = (Vec::new(), false);
     while stderr.by_ref().take(KEPT_STDERR as u64).read_to_end(&mut tail).is_ok_and(|count| count > 0) {
+        is_cut |= tail.len() > KEPT_STDERR;
         tail.drain(..tail.len().saturating_sub(KEPT_STDERR));
     }
-    String::from_utf8_lossy(&tail).trim_end().lines().last().unwrap_or_default().into()
+    match String::from_utf8_lossy(&tail).trim_end().rsplit_once('\n') {
+        Some((_, line)) => line.into(),
+        // The cut could fall inside a secret, which would then not be masked.
+        None if is_cut => "(a very long line)".into(),
+        None => String::from_utf8_lossy(&tail).trim_end().into(),
+    }
 }

@@ -1,6 +1,6 @@
 //! One tool.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::pin::Pin;
@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Attachments, program};
+use super::{Attachments, ToolError, host_command, json, program};
 use crate::threads::workers;
 
 const MAX_SUMMARY: usize = 160;
@@ -38,29 +38,6 @@ pub struct ToolCall {
     pub(crate) max_result: u64,
 }
 
-/// A tool's failure. The script sees the message, so keep secrets out of it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ToolError(String);
-
-impl ToolError {
-    /// A failure with this message.
-    pub fn new(message: impl Display) -> Self {
-        Self(message.to_string())
-    }
-
-    /// What the script is told.
-    pub fn message(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Lets a handler use `?` on any error, and return text as one.
-impl<E: Display> From<E> for ToolError {
-    fn from(error: E) -> Self {
-        Self::new(error)
-    }
-}
-
 /// Something that scripts may call, once a grant allows it. Cloning shares the handler.
 #[derive(Clone)]
 #[must_use]
@@ -79,6 +56,10 @@ fn typed<A: DeserializeOwned>(arguments: Value) -> Result<A, ToolError> {
     serde_json::from_value(arguments).map_err(|error| ToolError::new(format_args!("bad arguments: {error}")))
 }
 
+fn untyped(result: impl Serialize) -> Result<Value, ToolError> {
+    serde_json::to_value(result).map_err(ToolError::not_json)
+}
+
 impl Tool {
     /// A tool from a blocking function. It runs on a worker thread, so calls overlap, and one that
     /// hangs cannot hold the run past its deadline.
@@ -86,9 +67,7 @@ impl Tool {
         name: impl Into<String>,
         handler: impl Fn(A) -> Result<R, E> + Send + Sync + 'static,
     ) -> Self {
-        Self::from_blocking_call(name, move |call| {
-            Ok(serde_json::to_value(handler(typed(call.arguments)?).map_err(Into::into)?)?)
-        })
+        Self::from_blocking_call(name, move |call| untyped(handler(typed(call.arguments)?).map_err(Into::into)?))
     }
 
     /// A tool from an async function. Its future is polled by the run, and dropped if the run ends first.
@@ -101,7 +80,7 @@ impl Tool {
     {
         Self::from_call(name, move |call| {
             let started = typed(call.arguments).map(&handler);
-            async move { Ok(serde_json::to_value(started?.await.map_err(Into::into)?)?) }
+            async move { untyped(started?.await.map_err(Into::into)?) }
         })
     }
 
@@ -117,7 +96,7 @@ impl Tool {
                 let _permit = permit;
                 handler(call)
             });
-            async move { job.await? }
+            async move { job.await.map_err(ToolError::from_lost)? }
         })
     }
 
@@ -129,6 +108,20 @@ impl Tool {
         Self::replying(name, move |call| {
             let result = handler(call);
             Box::pin(async { Ok(serde_json::to_vec(&result.await?)?) })
+        })
+    }
+
+    /// Like [`Tool::from_call`], for a handler whose result is JSON text. Its numbers reach the script
+    /// as they are written, however many digits they have.
+    pub fn from_json_call<F>(name: impl Into<String>, handler: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, ToolError>> + Send + 'static,
+    {
+        Self::replying(name, move |call| {
+            let result = handler(call);
+            Box::pin(async {
+                json::compact(result.await?.as_bytes()).map_err(|why| ToolError::not_json(why.message()))
+            })
         })
     }
 
@@ -145,11 +138,23 @@ impl Tool {
     }
 
     /// A tool that runs a host program in `directory`, never through a shell: JSON arguments on its
-    /// standard input, a JSON result on its standard output.
+    /// standard input, a JSON result on its standard output. Of the host's variables it gets only `PATH`.
     pub fn from_host_program(name: impl Into<String>, command: Vec<String>, directory: impl Into<PathBuf>) -> Self {
+        Self::from_host_program_with_env(name, command, directory, Vec::new())
+    }
+
+    /// Like [`Tool::from_host_program`], with these variables too. Give any secret among them to
+    /// [`SandboxBuilder::secret`](crate::SandboxBuilder::secret).
+    pub fn from_host_program_with_env(
+        name: impl Into<String>,
+        command: Vec<String>,
+        directory: impl Into<PathBuf>,
+        env: Vec<(String, String)>,
+    ) -> Self {
         let directory = directory.into();
         let program_files = program::files(&command, &directory);
-        Self { program_files, ..Self::replying(name, move |call| Box::pin(program::run(&command, &directory, call))) }
+        let run = move |call| -> Reply { Box::pin(program::run(host_command(&command, &directory, &env), call)) };
+        Self { program_files, ..Self::replying(name, run) }
     }
 
     /// Tells a model what the tool is for.
@@ -186,11 +191,11 @@ impl Tool {
         self.description.trim().lines().next().unwrap_or_default().chars().take(MAX_SUMMARY).collect()
     }
 
-    /// A panic in the handler is the call's failure, not the embedder's.
+    /// A panic in the handler ends the call, not the embedder.
     pub(crate) fn call(&self, call: ToolCall) -> Reply {
         let handler = self.handler.clone();
         let guarded = AssertUnwindSafe(async move { handler(call).await }).catch_unwind();
-        Box::pin(async move { guarded.await.unwrap_or_else(|_| Err(workers::Lost::Panicked.into())) })
+        Box::pin(async move { guarded.await.unwrap_or_else(|_| Err(ToolError::from_lost(workers::Lost::Panicked))) })
     }
 }
 

@@ -14,7 +14,9 @@ mod marker;
 mod mounts;
 #[cfg(feature = "http")]
 mod network;
+mod outcomes;
 mod running;
+mod secrets;
 mod security_manual;
 mod snapshots;
 mod stand_in;
@@ -22,5 +24,6 @@ mod stand_in;
 mod store;
 mod support;
 mod tenants;
+mod tool_data;
 mod tool_sources;
 mod tools;

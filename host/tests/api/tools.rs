@@ -113,10 +113,11 @@ fn a_failure_or_a_panic_in_a_handler_is_an_error_in_the_script() {
     let mut sandbox =
         Sandbox::builder().tool(fails).tool(panics).tool(panics_async).allow(Allow::new("*")).build().unwrap();
     assert_ends(&sandbox.run("tool fails").unwrap(), 1, "fails: failed: card declined");
-    assert_eq!(
-        sandbox.run("tool panics; tool later").unwrap().stderr_text(),
-        "panics: failed: it panicked\nlater: failed: it panicked\n"
-    );
+    for name in ["panics", "later"] {
+        let output = sandbox.run(format!("tool {name}")).unwrap();
+        assert_ends(&output, 1, &format!("{name}: outcome unknown: it panicked\n"));
+        assert!(!output.stderr_text().contains("secret"));
+    }
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! Secrets stay on the host, and nothing else is masked.
+#![cfg(unix)]
+
+use serde_json::{Value, json};
+use wardian::{Manifest, Sandbox, SandboxBuilder, Tool, ToolError};
+
+use crate::support::*;
+
+const KEY: &str = "sk-é\"live/0123456789abcdef";
+const PIN: &str = "4111111111111111";
+
+fn with_program(script: &str) -> SandboxBuilder {
+    let text = format!(
+        r#"
+        [tools.t]
+        command = ["sh", "-c", '''{script}''']
+        inherit = ["PASSED", "UNSET"]
+        env.KEY = {{ env = "GIVEN_KEY" }}
+        env.PIN = {{ env = "GIVEN_PIN" }}
+        env.PROJECT = {{ env = "GIVEN_PROJECT" }}
+        env.BUILD = {{ env = "GIVEN_BUILD", secret = false }}
+
+        [[allow]]
+        tool = "**"
+        "#
+    );
+    let given = [
+        ("GIVEN_KEY", KEY),
+        ("GIVEN_PIN", PIN),
+        ("GIVEN_PROJECT", "ENG"),
+        ("GIVEN_BUILD", "f3a9c1d27b"),
+        ("PASSED", "on"),
+    ];
+    let variable = |name: &str| given.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).into());
+    Sandbox::builder().manifest(&Manifest::parse_with_env(&text, ".", variable).unwrap())
+}
+
+#[test]
+fn a_program_gets_only_its_own_variables() {
+    // Cargo sets the first for every test.
+    let script = r#"echo "\"${CARGO_MANIFEST_DIR-none} $PASSED ${UNSET-none} $WARDIAN_TOOL ${#PIN} ${PATH:+found}\"""#;
+    assert_eq!(stdout(&mut with_program(script).build().unwrap(), "tool t"), "\"none on none t 16 found\"\n");
+}
+
+#[test]
+fn a_setting_is_not_masked() {
+    let mut sandbox = with_program(r#"echo "\"$PROJECT-1: ENGINEERING.md at $BUILD\"""#).build().unwrap();
+    assert_eq!(stdout(&mut sandbox, "tool t"), "\"ENG-1: ENGINEERING.md at f3a9c1d27b\"\n");
+}
+
+#[test]
+fn every_secret_is_masked_whichever_tool_repeats_it() {
+    const OTHER: &str = "tok_9f8e7d6c5b4a";
+    let stars = |secret: &str| "*".repeat(secret.len());
+    let escaped = r#"["\u0073k-\u00e9\"live\/0123456789abcdef", 4111111111111111, 1.10]"#;
+    let attaching = |call: wardian::ToolCall| Ok(json!(call.attachments.add("txt", OTHER.into())));
+    let mut sandbox = with_program(r#"echo "no luck with $KEY" >&2; exit 1"#)
+        .secret(OTHER)
+        .tool(Tool::from_json_call("escaped", move |_| async move { Ok(escaped.into()) }))
+        .tool(Tool::from_blocking_call("attaching", attaching))
+        .tool(Tool::from_fn("long", |_: Value| Err::<(), _>(ToolError::new(" ".repeat(4090) + OTHER))))
+        .build()
+        .unwrap();
+    assert_ends(&sandbox.run("tool t").unwrap(), 1, &format!("no luck with {}\n", stars(KEY)));
+    assert_eq!(
+        stdout(&mut sandbox, "tool escaped | jq -c ."),
+        format!("[\"{}\",\"{}\",1.10]\n", stars(KEY), stars(PIN))
+    );
+    assert_eq!(stdout(&mut sandbox, "cat \"$(tool attaching | jq -r .)\""), stars(OTHER));
+    assert_ends(&sandbox.run("tool long").unwrap(), 1, " ******\n");
+}
