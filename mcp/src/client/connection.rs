@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, ProtocolVersion, SubscriptionFilter, Tool};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientConfig, ErrorCode, ProtocolVersion, SubscriptionFilter, Tool,
+};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, NotificationContext, RunningService, Subscription,
     serve_client_with_lifecycle,
@@ -13,11 +15,12 @@ use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use wardian::ToolError;
 use wardian::capabilities::spelling::show_duration;
 use wardian::manifest::{Address, Server};
 
-use super::endpoint;
 use super::program::Program;
+use super::{endpoint, messages};
 use crate::{Log, visible};
 
 /// How long to wait for what any working server answers at once.
@@ -25,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A server that announces changes without end is not listed more often than this.
 const LISTING_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_PAGES: usize = 10_000;
+/// What the official SDKs give when a request that they passed on had no answer.
+const TIMED_OUT: ErrorCode = ErrorCode(-32001);
 
 /// What all the connections to one server share.
 pub(super) struct Context {
@@ -150,8 +155,7 @@ impl Connection {
     }
 
     /// Sends the call once. Dropping the future cancels it.
-    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, String> {
-        const UNKNOWN: &str = "effect: the call may or may not have been made, and was not repeated";
+    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
         let (limit, unanswered) = (self.context.server.timeout, SetOnDrop(&self.is_suspect));
         let answer = async {
             tokio::select! {
@@ -162,8 +166,8 @@ impl Connection {
             }
         };
         let answer = timeout(limit, answer).await.map_err(|_| {
-            let next = "next: check before calling again; a server that still hangs then is restarted";
-            format!("its MCP server gave no answer within {}\n  {UNKNOWN}\n  {next}", show_duration(limit))
+            let limit = show_duration(limit);
+            ToolError::outcome_unknown(format_args!("its MCP server gave no answer within {limit}"))
         })?;
         std::mem::forget(unanswered);
         match answer {
@@ -173,18 +177,33 @@ impl Connection {
                 let _ = timeout(PATIENCE, self.listed.clone().wait_for(|&listed| listed >= announced)).await;
                 Ok(result)
             }
-            Err(ServiceError::McpError(error)) => Err(format!("{} (MCP error {})", error.message, error.code.0)),
-            Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
+            Err(error) => Err(self.explain(error).await),
+        }
+    }
+
+    /// A call has failed only if the server says so, or cannot have had it.
+    async fn explain(&self, error: ServiceError) -> ToolError {
+        match &error {
+            ServiceError::McpError(error) => {
+                let why = format!("{} (MCP error {})", error.message, error.code.0);
+                let is_open = [messages::UNREADABLE, TIMED_OUT].contains(&error.code);
+                if is_open { ToolError::outcome_unknown(why) } else { ToolError::new(why) }
+            }
+            ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 self.is_broken.store(true, Relaxed);
                 let why = explain_loss(self.program.as_ref(), &error).await;
-                Err(format!(
-                    "its MCP server was lost: {why}\n  {UNKNOWN}\n  next: the next call starts or reconnects it"
-                ))
+                let why = format!("its MCP server was lost: {why}\n  the next call starts or reconnects it");
+                match &error {
+                    ServiceError::TransportSend(sending) if endpoint::was_turned_away(&*sending.error) => {
+                        ToolError::new(why + "\n  effect: the call was not made")
+                    }
+                    _ => ToolError::outcome_unknown(why),
+                }
             }
-            Err(ServiceError::ResponseTooLarge { .. }) => {
-                Err("its result is larger than the tool_result limit\n  effect: the call was made".into())
+            ServiceError::ResponseTooLarge { .. } => {
+                ToolError::result_lost("its result is larger than the tool_result limit")
             }
-            Err(error) => Err(format!("its MCP server gave no usable result: {}\n  {UNKNOWN}", causes(&error))),
+            _ => ToolError::outcome_unknown(format_args!("its MCP server gave no usable result: {}", causes(&error))),
         }
     }
 

@@ -9,6 +9,7 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 
 use super::connection::causes;
+use super::http::Http;
 
 const MAX_REDIRECTS: usize = 5;
 /// The `pending_calls` limit of each sandbox is what should hold calls back.
@@ -18,7 +19,7 @@ pub(super) fn transport(
     url: &str,
     headers: &[(String, String)],
     max_message: usize,
-) -> Result<StreamableHttpClientTransport<Client>, String> {
+) -> Result<StreamableHttpClientTransport<Http>, String> {
     let header = |(name, value): &(String, String)| {
         let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
         let (name, mut value) = parsed.ok_or_else(|| format!("the header {name:?} has a character that none may"))?;
@@ -32,7 +33,8 @@ pub(super) fn transport(
         .max_json_response_size(max_message)
         // That would send a call a second time.
         .reinit_on_expired_session(false);
-    Ok(StreamableHttpClientTransport::with_client(client(url).map_err(|error| causes(&error))?, config))
+    let client = client(url).map_err(|error| causes(&error))?;
+    Ok(StreamableHttpClientTransport::with_client(Http { client, max_message }, config))
 }
 
 fn client(url: &str) -> reqwest::Result<Client> {
@@ -48,6 +50,18 @@ fn client(url: &str) -> reqwest::Result<Client> {
     let builder = Client::builder().redirect(redirects).pool_max_idle_per_host(0);
     // Plain HTTP needs no certificates, and a proxy would read its headers.
     if url.starts_with("http:") { builder.tls_certs_only([]).no_proxy() } else { builder }.build()
+}
+
+/// Whether a request that met this error was certainly not acted on.
+pub(super) fn was_turned_away(error: &(dyn Error + 'static)) -> bool {
+    match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => {
+            let is_refusal = |status: StatusCode| status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT;
+            error.is_connect() || error.status().is_some_and(is_refusal)
+        }
+        Some(StreamableHttpError::SessionExpired) => true,
+        _ => false,
+    }
 }
 
 /// rmcp does not give reqwest's error as a source, and only that says what went wrong.

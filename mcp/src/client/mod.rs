@@ -2,6 +2,8 @@
 
 mod connection;
 mod endpoint;
+mod http;
+mod messages;
 mod program;
 mod results;
 mod upstream;
@@ -93,7 +95,9 @@ impl Servers {
 
     /// Gives the builder their tools, which are denied until a grant allows them.
     pub fn add_to(&self, builder: SandboxBuilder) -> SandboxBuilder {
-        self.0.iter().fold(builder, |builder, source| builder.tool_source(source.clone()))
+        self.0.iter().fold(builder, |builder, source| {
+            source.upstream.context.server.add_secrets_to(builder).tool_source(source.clone())
+        })
     }
 
     /// Each server's name and present tools.

@@ -8,19 +8,18 @@ use std::time::Duration;
 
 use rmcp::RoleClient;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::BufReader;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::io::{AsyncRead, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::connection::Context;
+use super::messages;
 use crate::lines::{Line, read_line};
 use crate::visible;
 
 /// How long a program has to end once its input has, and again once it has been told to.
 const GRACE: Duration = Duration::from_secs(1);
-/// No program can be found, or on Windows use the network, without these.
-const ALWAYS_INHERITED: &[&str] = if cfg!(windows) { &["PATH", "SystemRoot"] } else { &["PATH"] };
 const MAX_LOG_LINE: usize = 64 << 10;
 const KEPT_LINES: usize = 5;
 const KEPT_OF_A_LINE: usize = 300;
@@ -31,24 +30,18 @@ pub(super) struct Program {
     ending: watch::Receiver<Option<String>>,
 }
 
-type Transport = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
-
 impl Program {
     pub fn start(
         context: &Arc<Context>,
         words: &[String],
         directory: &Path,
         env: &[(String, String)],
-    ) -> Result<(Self, Transport), String> {
-        let (name, arguments) = words.split_first().ok_or("it has no command")?;
-        let has_directory = name.contains(std::path::is_separator);
-        let mut command = Command::new(if has_directory { directory.join(name) } else { name.into() });
-        let inherited = ALWAYS_INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        command.args(arguments).current_dir(directory).env_clear().envs(inherited).envs(env.iter().cloned());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    ) -> Result<(Self, AsyncRwTransport<RoleClient, impl AsyncRead + Send + Unpin + use<>, ChildStdin>), String> {
+        let mut command = Command::from(wardian::host_command(words, directory, env).ok_or("it has no command")?);
+        command.kill_on_drop(true);
         let group = Group::for_command(&mut command);
         let mut child = command.spawn().map_err(|error| match directory.is_dir() {
-            true => format!("`{name}`: {error}"),
+            true => format!("`{}`: {error}", words.first().map_or("", String::as_str)),
             false => "its `directory` does not exist".into(),
         })?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
@@ -63,7 +56,8 @@ impl Program {
             #[cfg(unix)]
             drop(kept_open);
         });
-        Ok((Self { ending }, Transport::new(stdout, stdin).with_max_line_length(context.max_message)))
+        let lines = messages::lines(stdout, context.max_message);
+        Ok((Self { ending }, AsyncRwTransport::new(lines, stdin).with_max_line_length(context.max_message)))
     }
 
     pub fn has_ended(&self) -> bool {

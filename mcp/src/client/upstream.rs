@@ -7,6 +7,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
+use wardian::manifest::Server;
 use wardian::{Tool, ToolCall, ToolError, Toolset};
 
 use super::connection::{Connection, Context};
@@ -73,8 +74,8 @@ impl Upstream {
         let (server, this, name) = (&self.context.server, Arc::downgrade(self), listed.name.clone());
         let shown_name = server.mask_text(format!("{}/{name}", server.name));
         let description = listed.description.as_deref().or(listed.title.as_deref()).unwrap_or_default();
-        let schema = |schema: &rmcp::model::JsonObject| results::masked(server, Value::Object(schema.clone()));
-        let tool = Tool::from_call(shown_name, move |call| {
+        let schema = |schema: &rmcp::model::JsonObject| masked(server, Value::Object(schema.clone()));
+        let tool = Tool::from_json_call(shown_name, move |call| {
             forward(this.clone(), CallToolRequestParams::new(name.clone()), call)
         })
         .description(server.mask_text(description.into()))
@@ -83,7 +84,7 @@ impl Upstream {
         server.redact.iter().fold(tool, Tool::redact)
     }
 
-    async fn call(self: Arc<Self>, request: CallToolRequestParams) -> Result<CallToolResult, String> {
+    async fn call(self: Arc<Self>, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
         let ready = self.current.try_lock().ok().and_then(|current| current.clone().filter(|it| it.is_sound()));
         let connection = match ready {
             Some(connection) => connection,
@@ -102,7 +103,7 @@ async fn forward(
     upstream: Weak<Upstream>,
     mut request: CallToolRequestParams,
     call: ToolCall,
-) -> Result<Value, ToolError> {
+) -> Result<String, ToolError> {
     let upstream = upstream.upgrade().ok_or(ENDED)?;
     if upstream.process != std::process::id() {
         return Err("its MCP server belongs to the process that this one was forked from; start another here".into());
@@ -111,7 +112,19 @@ async fn forward(
         request.arguments = Some(arguments);
     }
     let mut task = AbortOnDrop(upstream.runtime.spawn(upstream.clone().call(request)));
-    let (result, server) = ((&mut task.0).await.map_err(|_| ENDED)?, &upstream.context.server);
-    let value = result.and_then(|result| results::for_script(server, result, &call.attachments));
-    value.map_err(|message| server.mask_text(message).into())
+    let result = (&mut task.0).await.map_err(|_| ToolError::outcome_unknown(ENDED))??;
+    results::for_script(result, &call.attachments)
+}
+
+/// A schema, with no secret in any of its strings.
+fn masked(server: &Server, value: Value) -> Value {
+    match value {
+        _ if !server.has_secrets() => value,
+        Value::String(text) => server.mask_text(text).into(),
+        Value::Array(items) => items.into_iter().map(|item| masked(server, item)).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, it)| (server.mask_text(key), masked(server, it))).collect()
+        }
+        other => other,
+    }
 }

@@ -87,6 +87,9 @@ def answer(id: Any, method: str, params: Json) -> None:
             result = {"tools": tools[start : start + PAGE]}
             if start + PAGE < len(tools):
                 result["nextCursor"] = str(start + PAGE)
+        case "tools/call", _ if "raw" in params["arguments"]:
+            with writing:
+                print(f'{{"jsonrpc": "2.0", "id": {json.dumps(id)}, {params["arguments"]["raw"]}}}', flush=True)
         case "tools/call", _:
             note(f"{params['name']} {json.dumps(params['arguments'])}")
             result = call(params["name"], params["arguments"])
