@@ -1,23 +1,56 @@
 //! One server of a client's configuration, as an `[mcp.NAME]` table.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use serde_json::Value;
 
-use super::quoted;
 use super::secrets::{Variables, is_ordinary, is_secret_name, looks_like_key};
+use super::{env_file, quoted};
+use crate::visible;
 
 /// What clients pass on to every server without being asked, and servers such as `npx` rely on.
 const USUALLY_INHERITED: &[&str] =
     if cfg!(windows) { &["APPDATA", "LOCALAPPDATA", "TEMP", "USERPROFILE"] } else { &["HOME"] };
+/// Variables that any shell or client has set already.
+const HOSTS_OWN: &[&str] = &["HOME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "USER", "USERNAME"];
+/// Short flags that often take a password or a key.
+const SECRET_FLAGS: &[&str] = &["-k", "-p", "-P"];
 
-/// The error says why it cannot be one.
-pub(super) fn table(name: &str, entry: &Value, variables: &mut Variables) -> Result<String, String> {
+/// What becomes of a value.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// It is written in the manifest.
+    Literal,
+    /// It comes from a variable, and is never masked.
+    Setting,
+    /// It comes from a variable, and is masked unless it is too short or plain for that.
+    Secret,
+}
+
+impl Kind {
+    /// For a variable or a header. A wrong guess here puts nothing in the manifest.
+    fn of(name: &str, value: &str) -> Self {
+        let is_reference = value.starts_with("${");
+        if is_secret_name(name) || !(is_reference || is_ordinary(value)) { Self::Secret } else { Self::Setting }
+    }
+}
+
+/// The error says why it cannot be one. `directory` stands for the client's workspace.
+pub(super) fn table(
+    name: &str,
+    entry: &Value,
+    directory: &Path,
+    variables: &mut Variables,
+    notes: &mut Vec<String>,
+) -> Result<String, String> {
     if entry["disabled"] == true || entry["enabled"] == false {
         return Err("it is disabled".into());
     }
     if entry["type"] == "sse" || entry["transport"] == "sse" {
         return Err("it uses the old HTTP+SSE transport; give its streamable HTTP URL instead".into());
     }
-    let mut writer = Writer { server: name, variables };
+    let mut writer = Writer { server: name, directory, variables, notes };
     let url = ["url", "serverUrl", "httpUrl"].iter().find_map(|key| entry[key].as_str());
     let keys = match (entry["command"].as_str(), url) {
         (Some(program), _) => writer.program(program, entry)?,
@@ -37,7 +70,9 @@ fn text(value: &Value) -> Result<String, String> {
 
 struct Writer<'a> {
     server: &'a str,
+    directory: &'a Path,
     variables: &'a mut Variables,
+    notes: &'a mut Vec<String>,
 }
 
 impl Writer<'_> {
@@ -49,7 +84,7 @@ impl Writer<'_> {
         };
         // Some clients take a whole command line here, which may have a secret in it.
         let mut line = program.split_whitespace();
-        let is_line = arguments.is_empty() && !std::path::Path::new(program).exists();
+        let is_line = arguments.is_empty() && !Path::new(program).exists();
         let program = if is_line { line.next().ok_or("its `command` is empty")? } else { program };
         arguments.extend(line.filter(|_| is_line).map(|word| word.trim_matches(['"', '\'']).to_owned()));
         if program.trim_end_matches(".exe").rsplit(['/', '\\']).next() == Some("wardian") {
@@ -57,66 +92,117 @@ impl Writer<'_> {
         }
         let mut words = vec![quoted(program)];
         for (index, word) in arguments.iter().enumerate() {
-            words.push(self.argument(arguments[..index].last().map_or("", String::as_str), word)?);
+            words.push(self.argument(arguments[..index].last().map_or("", String::as_str), word));
         }
         let mut keys = format!("command = [{}]\n", words.join(", "));
         keys.extend(entry["cwd"].as_str().map(|directory| format!("directory = {}\n", quoted(directory))));
         keys += &format!("inherit = [{}]\n", Vec::from_iter(USUALLY_INHERITED.iter().map(|it| quoted(it))).join(", "));
-        for (name, value) in entry["env"].as_object().into_iter().flatten() {
-            let value = text(value)?;
-            let setting = self.setting(name, "", &value, is_secret_name(name) || !is_ordinary(&value))?;
-            keys += &format!("env.{} = {setting}\n", key(name));
+        for (name, (value, place)) in self.environment(entry)? {
+            // Under its own name it would get the host's value, and nobody would be told to set it.
+            let is_taken = HOSTS_OWN.contains(&name.as_str());
+            let variable = if is_taken { format!("{}_{name}", self.server.to_uppercase()) } else { name.clone() };
+            let setting = self.setting(&variable, &place, "", &value, Kind::of(&name, &value));
+            keys += &format!("env.{} = {setting}\n", key(&name));
         }
         Ok(keys)
     }
 
+    /// Each variable's value, and where it was found. `env` overrides `envFile`.
+    fn environment(&mut self, entry: &Value) -> Result<BTreeMap<String, (String, String)>, String> {
+        let mut all = BTreeMap::new();
+        if let Some(path) = entry["envFile"].as_str() {
+            let place = |name: &str| format!("{name} in the envFile of `{}`", self.server);
+            match env_file::read(self.directory, path) {
+                Ok(pairs) => all.extend(pairs.into_iter().map(|(name, value)| (name.clone(), (value, place(&name))))),
+                Err(why) => self.notes.push(format!(
+                    "the envFile of `{}` cannot be read ({why}); add its variables to `env` yourself",
+                    self.server
+                )),
+            }
+        }
+        for (name, value) in entry["env"].as_object().into_iter().flatten() {
+            all.insert(name.clone(), (text(value)?, format!("{} in the `env` of `{}`", visible(name), self.server)));
+        }
+        Ok(all)
+    }
+
     /// A secret may follow a flag, an `=`, or a header's name.
-    fn argument(&mut self, previous: &str, word: &str) -> Result<String, String> {
+    fn argument(&mut self, previous: &str, word: &str) -> String {
         let is_label =
             |label: &&str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let labelled = word.split_once(['=', ':']).filter(|(label, rest)| is_label(label) && !rest.starts_with("//"));
         let flag =
             if previous.starts_with('-') && !word.starts_with('-') && !previous.contains('=') { previous } else { "" };
-        let (label, value) = labelled
-            .filter(|_| !is_secret_name(flag))
-            .map_or((flag, word), |(label, rest)| (label, without_scheme(rest)));
-        let name = format!("{}_{}", self.server, if is_secret_name(label) { label } else { "SECRET" });
-        let is_secret = (is_secret_name(label) && !value.starts_with('/')) || looks_like_key(value);
-        self.setting(&name.to_uppercase(), &word[..word.len() - value.len()], value, is_secret)
+        let is_bare_login = !word.contains('=') && word.contains('@');
+        let labelled = word.split_once(['=', ':']).filter(|(label, rest)| is_label(label) && !rest.starts_with("//"));
+        let labelled = labelled.filter(|_| !is_secret_name(flag) && !SECRET_FLAGS.contains(&flag) && !is_bare_login);
+        let attached = word.strip_prefix("-p").filter(|rest| !rest.is_empty()).map(|rest| ("-p", rest));
+        let (label, value) = labelled.or(attached).map_or((flag, word), |(label, rest)| (label, without_scheme(rest)));
+        let is_variable = labelled.is_some() && ["-e", "--env"].contains(&flag);
+        let kind = match is_secret_argument(label, value) {
+            true => Kind::Secret,
+            false if is_variable => Kind::of(label, value),
+            false => Kind::Literal,
+        };
+        let name = format!("{}_{}", self.server, if is_secret_name(label) || is_variable { label } else { "SECRET" });
+        let place = match label {
+            label if is_label(&label) => format!("{label} in the `args` of `{}`", self.server),
+            _ => format!("the secret in the `args` of `{}`", self.server),
+        };
+        self.setting(&name.to_uppercase(), &place, &word[..word.len() - value.len()], value, kind)
     }
 
     fn endpoint(&mut self, url: &str, entry: &Value) -> Result<String, String> {
-        let server = self.server.to_uppercase();
-        let mut keys = format!("url = {}\n", self.setting(&format!("{server}_URL"), "", url, looks_like_key(url))?);
+        let (server, kind) =
+            (self.server.to_uppercase(), if looks_like_key(url) { Kind::Secret } else { Kind::Literal });
+        let place = format!("the `url` of `{}`", self.server);
+        let mut keys = format!("url = {}\n", self.setting(&format!("{server}_URL"), &place, "", url, kind));
         for (name, value) in entry["headers"].as_object().into_iter().flatten() {
             let whole = text(value)?;
             let value = without_scheme(&whole);
             let variable =
                 format!("{server}_{}", if name.eq_ignore_ascii_case("authorization") { "TOKEN" } else { name });
-            let is_secret = is_secret_name(name) || !is_ordinary(value);
-            let setting =
-                self.setting(&variable.to_uppercase(), &whole[..whole.len() - value.len()], value, is_secret)?;
+            let place = format!("{} in the `headers` of `{}`", visible(name), self.server);
+            let prefix = &whole[..whole.len() - value.len()];
+            let setting = self.setting(&variable.to_uppercase(), &place, prefix, value, Kind::of(name, value));
             keys += &format!("headers.{} = {setting}\n", key(name));
         }
         Ok(keys)
     }
 
-    /// `prefix` and `value` in TOML. A secret is put in a variable, called `name` if that is free.
-    fn setting(&mut self, name: &str, prefix: &str, value: &str, is_secret: bool) -> Result<String, String> {
-        let (prefix, variable) = match value.split_once("${") {
-            None if !is_secret || value.trim().is_empty() => return Ok(quoted(&format!("{prefix}{value}"))),
-            None => (prefix.to_owned(), self.variables.hold(name, value, self.server)),
+    /// `prefix` and `value` in TOML. A value that is not literal is put in a variable, called `name` if that is free.
+    fn setting(&mut self, name: &str, place: &str, prefix: &str, value: &str, kind: Kind) -> String {
+        let (prefix, variable, is_secret) = match value.split_once("${") {
+            None if kind == Kind::Literal || value.trim().is_empty() => return quoted(&format!("{prefix}{value}")),
+            None => (prefix.to_owned(), self.variables.hold(name, value, place), kind == Kind::Secret),
             Some((before, reference)) => match reference.strip_suffix('}').filter(|it| !it.contains(['$', '}'])) {
-                Some(reference) if !looks_like_key(before) => {
-                    (format!("{prefix}{before}"), self.variables.refer(reference))
+                Some(reference) if is_ordinary(before) => {
+                    let variable = self.variables.refer(reference);
+                    let is_setting =
+                        self.variables.value(&variable).is_some_and(|it| Kind::of(&variable, &it) != Kind::Secret);
+                    (format!("{prefix}{before}"), variable, kind == Kind::Secret || !is_setting)
                 }
                 // A manifest has no way to put a variable in the middle of a value.
-                _ => (prefix.to_owned(), self.variables.stand_in(name, self.server)),
+                _ => (prefix.to_owned(), self.variables.stand_in(name, self.server), true),
             },
         };
         let prefix = if prefix.is_empty() { prefix } else { format!(", prefix = {}", quoted(&prefix)) };
-        Ok(format!("{{ env = {}{prefix} }}", quoted(&variable)))
+        let secret = if is_secret { "" } else { ", secret = false" };
+        format!("{{ env = {}{prefix}{secret} }}", quoted(&variable))
     }
+}
+
+/// An argument cannot be left out of the manifest as freely as a variable: most name the program itself.
+fn is_secret_argument(label: &str, value: &str) -> bool {
+    /// Launchers such as `npx`, `uvx`, `python` and `docker` take a package, an image or code after these.
+    const LAUNCHER_FLAGS: &str = "-c -e -i -m -y --env --from --package --rm --with --yes";
+    let is_port = value.split([':', '.']).all(|part| part.len() <= 5 && part.bytes().all(|it| it.is_ascii_digit()));
+    let is_path = value.starts_with('/') || value.starts_with("./");
+    let is_option = label.starts_with('-') && !LAUNCHER_FLAGS.split(' ').any(|flag| flag == label);
+    let is_odd = !is_ordinary(value) && !value.contains(['/', '$']);
+    looks_like_key(value)
+        || (is_secret_name(label) && !is_path)
+        || (SECRET_FLAGS.contains(&label) && !is_path && !is_port && !value.starts_with('@'))
+        || (is_option && is_odd)
 }
 
 fn without_scheme(value: &str) -> &str {

@@ -1,6 +1,7 @@
 //! Makes a starter manifest from the JSON in which MCP clients list their servers.
 
 mod entry;
+mod env_file;
 mod secrets;
 
 use std::collections::BTreeSet;
@@ -24,7 +25,7 @@ version = 1
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Imported {
-    /// The manifest's text, which grants nothing and holds no secret that could be recognised.
+    /// The manifest's text, which grants nothing and holds the value of no variable or header.
     pub manifest: String,
     /// What the user has to know: variables to set, and servers that were left out or could not be listed.
     pub notes: Vec<String>,
@@ -38,7 +39,7 @@ pub fn import(config: &[u8], directory: &Path) -> Result<Imported> {
     let mut tables = Vec::new();
     for (original, entry) in servers_in(&config)? {
         let name = free_name(original, &mut names);
-        match entry::table(&name, entry, &mut variables) {
+        match entry::table(&name, entry, directory, &mut variables, &mut notes) {
             Ok(table) => tables.push((name, table)),
             Err(why) => notes.push(format!("`{}` is left out: {why}", visible(original))),
         }

@@ -2,21 +2,8 @@
 
 use std::collections::BTreeMap;
 
-const SECRET_ENDINGS: [&str; 13] = [
-    "auth",
-    "authorization",
-    "cookie",
-    "credential",
-    "credentials",
-    "dsn",
-    "key",
-    "pass",
-    "passphrase",
-    "passwd",
-    "password",
-    "secret",
-    "token",
-];
+const SECRET_ENDINGS: &str = "auth authorization bearer cookie cred credential dsn jwt key pass passcode passphrase \
+    passwd password pw pwd salt secret signature token";
 
 /// Whether a variable, flag or header with this name usually holds a secret.
 pub(super) fn is_secret_name(name: &str) -> bool {
@@ -27,8 +14,9 @@ pub(super) fn is_secret_name(name: &str) -> bool {
         .clone()
         .next_back()
         .is_some_and(|last| ["dir", "enabled", "file", "mode", "path", "type"].contains(&last));
-    !is_about_one
-        && words.any(|word| ["pat", "pin", "pwd"].contains(&word) || SECRET_ENDINGS.iter().any(|it| word.ends_with(it)))
+    let has_ending = |word: &str| SECRET_ENDINGS.split_whitespace().any(|ending| word.ends_with(ending));
+    let is_secret = |word: &str| ["otp", "pat", "pin"].contains(&word) || has_ending(word);
+    !is_about_one && words.any(|word| is_secret(word) || word.strip_suffix('s').is_some_and(is_secret))
 }
 
 /// Whether it has a password as URLs do, something labelled as a secret, or a long run of letters and digits.
@@ -41,30 +29,38 @@ pub(super) fn looks_like_key(value: &str) -> bool {
     };
     let has_user =
         value.split_once("://").is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+    // As in `root:pw@tcp(db)/app`, but not `npm:name@1.0` or `image:tag@sha256:...`.
+    let has_login = value.split_once('@').is_some_and(|(login, host)| {
+        let is_pair = login.split_once(':').is_some_and(|(user, it)| !it.is_empty() && !["npm", "jsr"].contains(&user));
+        is_pair && !host.starts_with("sha256:") && !value.contains("://")
+    });
     let is_labelled =
         |part: &str| part.split_once('=').is_some_and(|(name, rest)| is_secret_name(name) && !rest.is_empty());
     let has_json_secret = value.starts_with('{')
         && value.split("\":").any(|before| before.rsplit('"').next().is_some_and(is_secret_name));
     has_user
+        || has_login
         || has_json_secret
         || value.split(['?', '&', ';', ' ']).any(is_labelled)
         || (!std::path::Path::new(value).exists()
             && value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).any(is_key))
 }
 
-/// Whether a value is plainly no secret. In doubt it is taken for one; but a secret is masked in
-/// results, and that must not happen to `true`.
+/// Whether a value is plainly no secret. In doubt it is taken for one.
 pub(super) fn is_ordinary(value: &str) -> bool {
     let is_place = value.starts_with(['/', '~', '.']) || value.contains("://") || value.contains(":\\");
-    let is_word =
-        |word: &str| word.len() <= 5 || (word.len() < 20 && word.chars().skip(1).all(|c| c.is_ascii_lowercase()));
+    let is_all = |word: &str, skipped, test: fn(char) -> bool| word.chars().skip(skipped).all(test);
+    let is_word = |word: &str| {
+        word.len() <= 5
+            || (word.len() < 20 && (is_all(word, 1, char::is_lowercase) || is_all(word, 0, char::is_uppercase)))
+    };
     let is_words = value.split([' ', ',', '.', '-', '_', '/', ':', '@']).all(is_word);
     !looks_like_key(value) && (is_place || value.len() < 8 || is_words)
 }
 
 enum Origin {
-    /// Its value was in the configuration of this server.
-    Config { value: String, server: String },
+    /// Its value was at this place in the configuration.
+    Config { value: String, place: String },
     /// The configuration refers to it already, perhaps with a default.
     Environment(Option<String>),
     /// It stands for a value of this server that has `${...}` inside.
@@ -82,11 +78,11 @@ fn variable_name(text: &str) -> String {
 }
 
 impl Variables {
-    /// Gives the name of the variable for a secret. Two servers may have different secrets under one name.
-    pub fn hold(&mut self, name: &str, value: &str, server: &str) -> String {
+    /// Gives the name of the variable for a value. Two servers may have different values under one name.
+    pub fn hold(&mut self, name: &str, value: &str, place: &str) -> String {
         let is_same = |origin: &Origin| matches!(origin, Origin::Config { value: other, .. } if other == value);
         let name = self.free_name(name, is_same);
-        self.0.entry(name.clone()).or_insert_with(|| Origin::Config { value: value.into(), server: server.into() });
+        self.0.entry(name.clone()).or_insert_with(|| Origin::Config { value: value.into(), place: place.into() });
         name
     }
 
@@ -128,7 +124,7 @@ impl Variables {
     /// Each one's name, and where its value is to be found.
     pub fn to_set(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(name, origin)| match origin {
-            Origin::Config { server, .. } => format!("{name}: the secret that the configuration has for `{server}`"),
+            Origin::Config { place, .. } => format!("{name}: the value of {place}"),
             Origin::Environment(_) => format!("{name}: the configuration refers to it"),
             Origin::Template(server) => format!("{name}: the value for `{server}` that has ${{...}} in it, filled in"),
         })
