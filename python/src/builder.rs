@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
-use wardian::{Allow, Error, Manifest, Net, SandboxBuilder, Tool, ToolError};
+use wardian::{Allow, Error, Manifest, Net, SandboxBuilder, Tool};
 
 use crate::audit::Audit;
 use crate::engine::Engine;
@@ -34,10 +34,8 @@ struct ToolFields {
 impl ToolFields {
     fn build(self, index: usize) -> Tool {
         let is_blocking = self.is_blocking;
-        let mut tool = Tool::from_call(self.name, move |call| {
-            let answer = mailbox::ask(Subject::Tool { index, call }, is_blocking);
-            async { answer.await.map_err(ToolError::new) }
-        });
+        let mut tool =
+            Tool::from_json_call(self.name, move |call| mailbox::ask(Subject::Tool { index, call }, is_blocking));
         tool = self.input_schema.into_iter().fold(tool.description(self.description), Tool::input_schema);
         tool = self.output_schema.into_iter().fold(tool, Tool::output_schema);
         self.redact.into_iter().fold(tool, Tool::redact)
@@ -140,7 +138,7 @@ impl Builder {
     fn ask_for_approvals(&mut self) {
         self.change(|it| {
             it.on_approval_async(|call| async {
-                mailbox::ask(Subject::Approval(call), false).await == Ok(Value::Bool(true))
+                mailbox::ask(Subject::Approval(call), false).await.as_deref() == Ok("true")
             })
         });
     }

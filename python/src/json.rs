@@ -1,12 +1,13 @@
-//! JSON values to and from Python objects, without going through text.
+//! JSON values to Python objects, and Python objects to JSON text.
 
-use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 use serde_json::{Number, Value};
 
-/// Past this, which may be a cycle, Python's own encoder takes over.
-const MAX_DEPTH: u32 = 64;
+/// Anything deeper is taken for a cycle.
+const MAX_DEPTH: u32 = 256;
 
 /// Becomes what `json.loads` would give.
 pub struct Json(pub Value);
@@ -42,32 +43,72 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
     }
 }
 
-/// Anything that `wardian._json.to_json` takes, or else why not.
-pub fn from_python(object: &Bound<'_, PyAny>) -> Result<Value, String> {
-    plain(object, MAX_DEPTH).map(Ok).unwrap_or_else(|| {
-        let py = object.py();
-        let text = py.import("wardian._json").and_then(|module| module.call_method1("to_json", (object,))?.extract());
-        let text: String = text.map_err(|error| error.value(py).to_string())?;
-        serde_json::from_str(&text).map_err(|error| error.to_string())
-    })
+/// Python values as JSON text, with every digit of an `int` or a `Decimal`.
+#[pyfunction]
+pub fn to_json(object: &Bound<'_, PyAny>) -> PyResult<String> {
+    let mut json = String::new();
+    write(&mut json, object, MAX_DEPTH)?;
+    Ok(json)
 }
 
-/// `None` unless it is made of exactly the built-in types: a subclass may encode itself otherwise.
-fn plain(object: &Bound<'_, PyAny>, depth: u32) -> Option<Value> {
-    let text = |object: &Bound<'_, PyAny>| object.cast_exact::<PyString>().ok()?.extract::<String>().ok();
-    if object.is_exact_instance_of::<PyString>() {
-        text(object).map(Value::String)
-    } else if object.is_exact_instance_of::<PyInt>() {
-        object.extract::<i64>().ok().map(Value::from)
-    } else if let Ok(number) = object.cast_exact::<PyFloat>() {
-        Number::from_f64(number.value()).map(Value::Number)
-    } else if let Ok(truth) = object.cast_exact::<PyBool>() {
-        Some(truth.is_true().into())
-    } else if let Ok(items) = object.cast_exact::<PyList>() {
-        items.iter().map(|item| plain(&item, depth.checked_sub(1)?)).collect()
-    } else if let Ok(fields) = object.cast_exact::<PyDict>() {
-        fields.iter().map(|(key, field)| Some((text(&key)?, plain(&field, depth.checked_sub(1)?)?))).collect()
+fn write(json: &mut String, object: &Bound<'_, PyAny>, depth: u32) -> PyResult<()> {
+    let py = object.py();
+    let depth = depth.checked_sub(1).ok_or_else(|| PyValueError::new_err("it is nested too deeply, or in itself"))?;
+    if let Ok(text) = object.cast::<PyString>() {
+        match text.to_cow() {
+            Ok(text) => *json += &Value::from(text).to_string(),
+            // It has half of a surrogate pair, which only an escape can carry.
+            Err(_) => *json += &py.import("json")?.call_method1("dumps", (text,))?.extract::<String>()?,
+        }
+    } else if let Ok(truth) = object.cast::<PyBool>() {
+        *json += if truth.is_true() { "true" } else { "false" };
+    } else if object.is_instance_of::<PyInt>() {
+        *json += &match object.extract::<i64>() {
+            Ok(integer) => integer.to_string(),
+            Err(_) => py.get_type::<PyInt>().call_method1("__repr__", (object,))?.extract()?,
+        };
+    } else if let Ok(float) = object.cast::<PyFloat>() {
+        let number = Number::from_f64(float.value());
+        *json += &number.ok_or_else(|| PyValueError::new_err(format!("JSON has no {float}")))?.to_string();
+    } else if object.is_none() {
+        *json += "null";
+    } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
+        json.push('[');
+        for (index, item) in object.try_iter()?.enumerate() {
+            *json += if index > 0 { "," } else { "" };
+            write(json, &item?, depth)?;
+        }
+        json.push(']');
+    } else if object.is_instance_of::<PyDict>() {
+        json.push('{');
+        for (index, pair) in object.call_method0(intern!(py, "items"))?.try_iter()?.enumerate() {
+            let (key, field): (Bound<'_, PyAny>, Bound<'_, PyAny>) = pair?.extract()?;
+            *json += if index > 0 { "," } else { "" };
+            write_key(json, &key, depth)?;
+            write(json, &field, depth)?;
+        }
+        json.push('}');
     } else {
-        object.is_none().then_some(Value::Null)
+        let simpler = py.import(intern!(py, "wardian._json"))?.call_method1(intern!(py, "simplify"), (object,))?;
+        match simpler.cast_exact::<PyBytes>() {
+            Ok(digits) => *json += &String::from_utf8_lossy(digits.as_bytes()),
+            Err(_) => write(json, &simpler, depth)?,
+        }
     }
+    Ok(())
+}
+
+fn write_key(json: &mut String, key: &Bound<'_, PyAny>, depth: u32) -> PyResult<()> {
+    let start = json.len();
+    write(json, key, depth)?;
+    match json.as_bytes().get(start) {
+        Some(b'"') => {}
+        Some(b'[' | b'{') => return Err(PyTypeError::new_err(format!("{} cannot be a key", key.get_type().name()?))),
+        _ => {
+            json.insert(start, '"');
+            json.push('"');
+        }
+    }
+    json.push(':');
+    Ok(())
 }

@@ -44,6 +44,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(amla::pattern_covers, module)?)?;
     module.add_function(wrap_pyfunction!(audit::verify_audit, module)?)?;
     module.add_function(wrap_pyfunction!(engine::main, module)?)?;
+    module.add_function(wrap_pyfunction!(json::to_json, module)?)?;
     module.add_function(wrap_pyfunction!(token::issue_token, module)?)?;
     module.add_function(wrap_pyfunction!(token::narrow_token, module)?)?;
     module.add_function(wrap_pyfunction!(token::public_key, module)?)?;

@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use serde_json::Value;
-use wardian::{ToolCall, WaitingCall};
+use wardian::{ToolCall, ToolError, WaitingCall};
 
 use crate::{json, lock};
 
@@ -157,7 +156,8 @@ pub enum Subject {
     Approval(WaitingCall),
 }
 
-type Answer = Result<Value, String>;
+/// JSON text, or why there is none.
+type Answer = Result<String, ToolError>;
 
 /// A question for Python.
 #[pyclass(frozen, module = "wardian._native")]
@@ -206,12 +206,13 @@ impl Call {
     }
 }
 
-/// `value` is the message, if it is an error.
-fn read_answer(value: &Bound<'_, PyAny>, is_error: bool) -> Answer {
-    match is_error {
-        true => Err(value.to_string()),
-        false => json::from_python(value)
-            .map_err(|why| format!("its result is not JSON: {why}\n  effect: the call was made")),
+/// With an `outcome`, the call has no result and `value` is the message.
+fn read_answer(value: &Bound<'_, PyAny>, outcome: Option<&str>) -> Answer {
+    match outcome {
+        None => json::to_json(value)
+            .map_err(|why| ToolError::result_lost(format_args!("its result is not JSON: {}", why.value(value.py())))),
+        Some("failed") => Err(ToolError::new(value)),
+        Some(_) => Err(ToolError::outcome_unknown(value)),
     }
 }
 
@@ -229,13 +230,13 @@ impl Call {
         (id, tool, json::to_python(py, arguments)?, rule).into_pyobject(py)
     }
 
-    fn answer(&self, value: &Bound<'_, PyAny>, is_error: bool) {
-        self.settle(read_answer(value, is_error));
+    fn answer(&self, value: &Bound<'_, PyAny>, outcome: Option<&str>) {
+        self.settle(read_answer(value, outcome));
     }
 
     /// Answers, and waits a little for the run's next call to a blocking tool.
-    fn answer_and_take_next(&self, value: &Bound<'_, PyAny>, is_error: bool) -> Option<Self> {
-        let (mailbox, answer) = (&self.mailbox, read_answer(value, is_error));
+    fn answer_and_take_next(&self, value: &Bound<'_, PyAny>, outcome: Option<&str>) -> Option<Self> {
+        let (mailbox, answer) = (&self.mailbox, read_answer(value, outcome));
         value.py().detach(|| {
             lock(&mailbox.state).idle_workers += 1;
             self.settle(answer);

@@ -56,13 +56,16 @@ pub struct Sandbox {
     slot: Slot,
     #[pyo3(get)]
     id: String,
+    #[pyo3(get)]
+    is_stored: bool,
     policy: wardian::Policy,
 }
 
 impl From<Held> for Sandbox {
     fn from(mut held: Held) -> Self {
         let (id, policy) = (held.sandbox().id().into(), held.sandbox().policy().clone());
-        Self { slot: Arc::new(Mutex::new(Some(held))), id, policy }
+        let is_stored = matches!(held, Held::Stored(_));
+        Self { slot: Arc::new(Mutex::new(Some(held))), id, is_stored, policy }
     }
 }
 

@@ -15,6 +15,7 @@ from ._errors import (
     ConfigError,
     EngineError,
     Error,
+    OutcomeUnknownError,
     StorageError,
     TokenError,
     ToolError,
@@ -47,7 +48,7 @@ __version__ = _native.VERSION
 __all__ = [
     "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "Decision",
     "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits", "Manifest",
-    "MemoryLedger", "Mount", "Net", "Overlay", "Policy", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo",
-    "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError",
-    "create_sandbox_tool", "current_call",
+    "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay", "Policy", "Report", "Result", "Sandbox",
+    "SecretKey", "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage",
+    "WaitingError", "create_sandbox_tool", "current_call",
 ]  # fmt: skip

@@ -11,7 +11,7 @@ from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import ToolError
+from ._errors import OutcomeUnknownError, ToolError
 from ._results import Call, Result, read_call, read_result
 from ._threads import Turn, callers, workers
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from ._settings import Setup
 
 OnOutput = Callable[[str], object]
-# A value, or else a message, and whether it is the message.
-Answer = tuple[object, bool]
+# A value and `None`; or a message and the outcome of the call.
+Answer = tuple[object, str | None]
 
 _current_call: ContextVar[_Call] = ContextVar("wardian_call")
 
@@ -35,7 +35,17 @@ def current_call() -> Call:
 
 def _failure(error: BaseException) -> Answer:
     message = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}".removesuffix(": ")
-    return message.encode(errors="replace").decode(), True
+    return message.encode(errors="replace").decode(), "outcome unknown" if _was_cut_short(error) else "failed"
+
+
+def _was_cut_short(error: BaseException) -> bool:
+    """Whether the handler was cancelled, or lost touch with what it called. Its effect may then have happened."""
+    if isinstance(error, OutcomeUnknownError) or not isinstance(error, Exception):
+        return True
+    # HTTP clients and database drivers have classes of their own for these.
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    is_lost = any(word in names for word in ("Timeout", "Cancelled", "ConnectionError"))
+    return is_lost and not isinstance(error, (ToolError, ConnectionRefusedError))
 
 
 class _Stream:
@@ -135,7 +145,7 @@ class Driver:
         try:
             value = context.run(self._call_handler, call)
             if not hasattr(value, "__await__"):
-                return value, False
+                return value, None
         except caught as error:
             return _failure(error)
 
@@ -149,7 +159,7 @@ class Driver:
     def _answer_later(self, call: _native.Call, start: Callable[[], Any]) -> None:
         def answer(task: Future[Any]) -> None:
             try:
-                call.answer(task.result(), False)
+                call.answer(task.result(), None)
             except BaseException as error:
                 call.answer(*_failure(error))
 
@@ -165,14 +175,14 @@ class Driver:
                 self._callback_error = None if task.cancelled() else task.exception()
                 self.run.cancel()
             else:
-                call.answer(task.result() is True, False)
+                call.answer(task.result() is True, None)
 
         if self._loop:
             self._schedule(functools.partial(approve, asked)).add_done_callback(answer)
         elif inspect.isawaitable(decision := self._context.copy().run(approve, asked)):
             self._schedule(lambda: decision).add_done_callback(answer)
         else:
-            call.answer(decision is True, False)
+            call.answer(decision is True, None)
 
     def _schedule(self, start: Callable[[], Any | Awaitable[Any]]) -> Future[Any]:
         """Calls `start` on the loop, and awaits what it gives."""

@@ -35,3 +35,7 @@ class ClosedError(Error, RuntimeError):
 
 class ToolError(Exception):
     """Raise it in a tool to give the script exactly this message."""
+
+
+class OutcomeUnknownError(ToolError):
+    """Raise it in a tool that cannot tell whether its effect happened."""

@@ -40,7 +40,7 @@ class CheckpointedRuns:
     def __init__(self, sandbox: Sandbox, render: Callable[[str, str, int], str], accept_new_ledger: bool) -> None:
         self._sandbox, self._render, self._accept_new_ledger = sandbox, render, accept_new_ledger
 
-    def call(self, code: str, lang: str = "sh") -> str:
+    def __call__(self, code: str, lang: str = "sh") -> str:
         script = [code, lang]
 
         def advance(progress: _Progress, answer: object) -> _Progress:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
+from ._conversations import Conversations
 from ._driver import Driver, OnOutput
 from ._grants import Policy
 from ._results import Call, Change, Effect, Report, Result, read_call, read_report, read_result
@@ -73,6 +74,7 @@ class Sandbox:
 
     def _adopt(self, native: _native.Sandbox, setup: Setup) -> Sandbox:
         self._native, self._setup, self._turns = native, setup, Turns()
+        self._conversations = Conversations()
         return self
 
     @classmethod
@@ -277,6 +279,7 @@ class Sandbox:
         """Forgets all files and variables, and any waiting run. Budgets stay spent."""
         with self._turns:
             self._native.reset()
+        self._conversations.clear()
 
     def hibernate(self) -> None:
         """Frees most of its memory, until it is next used."""
@@ -287,6 +290,7 @@ class Sandbox:
         """Frees its memory for good, as dropping it does."""
         with self._turns:
             self._native.close()
+        self._conversations.clear()
 
     @property
     def id(self) -> str:

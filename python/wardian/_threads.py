@@ -105,6 +105,10 @@ class Turns:
         self._lock = threading.Lock()
         self._queue: deque[Turn] = deque()
 
+    @property
+    def is_taken(self) -> bool:
+        return bool(self._queue)
+
     def join(self, turn: Turn, begin: Callable[[], object]) -> bool:
         """Whether it is this one's turn now. If not, `begin` is called when it is."""
         with self._lock:

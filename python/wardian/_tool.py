@@ -11,7 +11,10 @@ from typing import Any
 
 from ._errors import ConfigError
 from ._json import to_json
-from ._schema import Describer, Schema, convert, hints_of, is_plain, parameter_note, summary_of
+from ._langchain import LangChainCall, offered_schema
+from ._offered import closed
+from ._schema import Describer, Member, Schema, convert_members, hints_of, is_plain, parameter_note, summary_of
+from ._sendable import unsendable
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,10 @@ class Tool:
             raise ConfigError(f"{function!r} has no name; use Tool.from_function(function, name)")
         docstring, hints = inspect.getdoc(described) or "", _hints(function)
         options.setdefault("description", summary_of(docstring))
-        if "input_schema" not in options:
+        _require_sendable(name, hints)
+        if "input_schema" in options:
+            options["input_schema"] = closed(options["input_schema"])
+        else:
             try:
                 options["input_schema"] = input_schema(function, hints, docstring)
             except ConfigError as error:
@@ -58,16 +64,19 @@ class Tool:
     def from_definition(cls, definition: Mapping[str, Any], function: Callable[..., Any], **options: Any) -> Tool:
         """From an OpenAI, Anthropic or MCP tool definition. `function` gets the arguments as keywords."""
         name, description, schema = read_definition(definition)
-        return cls(name, KeywordCall(function, {}), **{"description": description, "input_schema": schema, **options})
+        _require_sendable(name, _hints(function))
+        options = {"description": description, **options, "input_schema": closed(options.get("input_schema", schema))}
+        return cls(name, KeywordCall(function, {}), **options)
 
     @classmethod
     def from_langchain(cls, tool: Any, **options: Any) -> Tool:
         """From a LangChain tool. Arguments that LangChain injects are not offered to scripts."""
-        schema = tool.tool_call_schema
-        schema = schema if isinstance(schema, Mapping) else schema.model_json_schema()
-        is_async_only = getattr(tool, "coroutine", None) and not getattr(tool, "func", None)
-        options = {"description": tool.description, "input_schema": schema, **options}
-        return cls(tool.name, tool.ainvoke if is_async_only else tool.invoke, **options)
+        function, coroutine = getattr(tool, "func", None), getattr(tool, "coroutine", None)
+        if tool.response_format == "content":
+            _require_sendable(tool.name, _hints(function or coroutine or tool._run))
+        schema, caller = offered_schema(tool, options.get("input_schema")), LangChainCall(tool)
+        options = {"description": tool.description, **options, "input_schema": schema}
+        return cls(tool.name, caller.call_async if coroutine and not function else caller.call, **options)
 
     @classmethod
     def _adopt(cls, tool: Any) -> Tool:
@@ -94,13 +103,14 @@ class KeywordCall:
     def __init__(self, function: Callable[..., Any], hints: Mapping[str, Any] | None = None) -> None:
         self.function = function
         hints = _hints(function) if hints is None else hints
-        self._hints = {name: hint for name, hint in hints.items() if name != "return" and not is_plain(hint)}
+        try:
+            members = _parameters(function, hints)
+        except ValueError:  # Some built-in functions have no signature.
+            members = {}
+        self._members = {name: it for name, it in members.items() if it.field is not None or not is_plain(it.hint)}
 
     def __call__(self, arguments: dict[str, Any]) -> Any:
-        for name, hint in self._hints.items():
-            if name in arguments and type(arguments[name]) is not hint:
-                arguments = {**arguments, name: convert(hint, arguments[name])}
-        return self.function(**arguments)
+        return self.function(**convert_members(self._members, arguments))
 
 
 def read_definition(definition: Mapping[str, Any]) -> tuple[str, str, Schema]:
@@ -120,32 +130,47 @@ def _hints(function: Callable[..., Any]) -> dict[str, Any]:
     return hints_of(function if inspect.isroutine(function) or inspect.isclass(function) else type(function).__call__)
 
 
+def _require_sendable(name: str, hints: Mapping[str, Any]) -> None:
+    if kind := unsendable(hints.get("return", Any)):
+        raise ConfigError(f"tool {name}: its result has no JSON form, since it is or holds {kind!r}; return plain data")
+
+
+def _bound(function: Callable[..., Any]) -> Mapping[str, Any]:
+    """What a partial has bound is the embedder's choice, which a script must not override."""
+    return function.keywords if isinstance(function, functools.partial) else {}
+
+
+def _parameters(function: Callable[..., Any], hints: Mapping[str, Any]) -> dict[str, Member]:
+    return {
+        it.name: Member.of(hints.get(it.name, Any), it.default, it.default is not it.empty)
+        for it in inspect.signature(function).parameters.values()
+        if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY) and it.name not in _bound(function)
+    }
+
+
 def input_schema(function: Callable[..., Any], hints: Mapping[str, Any], docstring: str) -> Schema:
-    # What a partial has bound is the embedder's choice, which a script must not override.
-    bound = function.keywords if isinstance(function, functools.partial) else {}
-    parameters = [it for it in inspect.signature(function).parameters.values() if it.name not in bound]
-    if any(it.kind is it.POSITIONAL_ONLY for it in parameters):
+    signature = inspect.signature(function).parameters
+    if any(it.kind is it.POSITIONAL_ONLY for it in signature.values()):
         raise ConfigError("a positional-only parameter cannot be given by name")
-    named = [it for it in parameters if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)]
-    describer = Describer()
-    schema = describer.record(
-        {it.name: hints.get(it.name, Any) for it in named}, [it.name for it in named if it.default is it.empty]
-    )
-    for parameter in named:
-        described = schema["properties"][parameter.name]
-        if note := parameter_note(docstring, parameter.name):
+    members, describer = _parameters(function, hints), Describer("arguments")
+    offered = {name: member for name, member in members.items() if not member.is_injected()}
+    schema = describer.members(offered)
+    for name, member in offered.items():
+        described = schema["properties"][name]
+        if note := parameter_note(docstring, name):
             described.setdefault("description", note)
-        if isinstance(parameter.default, (str, int)):
-            described["default"] = json.loads(to_json(parameter.default))
-    if not any(it.kind is it.VAR_KEYWORD for it in parameters):
+        default = signature[name].default if member.field is None else member.field.default
+        if isinstance(default, (str, int)):
+            described["default"] = json.loads(to_json(default))
+    if not any(it.kind is it.VAR_KEYWORD for it in signature.values()):
         schema["additionalProperties"] = False
-    elif bound:
-        schema["propertyNames"] = {"not": {"enum": list(bound)}}
+    elif hidden := [*_bound(function), *sorted(members.keys() - offered.keys())]:
+        schema["propertyNames"] = {"not": {"enum": hidden}}
     return describer.finish(schema)
 
 
 def _output_schema(hint: Any) -> Schema | None:
-    describer = Describer()
+    describer = Describer("result")
     try:
         return describer.finish(describer.describe(hint)) or None
     except ConfigError:

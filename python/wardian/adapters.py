@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
+import weakref
+from collections.abc import Callable
 from typing import Any, Literal
 
 from . import ConfigError, Error, Result, Sandbox, WaitingError
+from ._langchain import current_thread
 
 __all__ = ["RunTool"]
 
@@ -19,13 +23,27 @@ class RunTool:
     Args:
         max_output: Characters of output to show. Of longer output the head and tail are kept, and
             the whole is saved in the sandbox, to a file that the text names.
+        shared: Let every conversation use `sandbox` itself, and so see the others' files. Otherwise each
+            gets a fork of it, made at its first call, and all spend from the same budgets.
     """
 
-    def __init__(self, sandbox: Sandbox, *, name: str = "run", max_output: int = 16_000) -> None:
+    def __init__(self, sandbox: Sandbox, *, name: str = "run", max_output: int = 16_000, shared: bool = False) -> None:
         if max_output < 2:
             raise ConfigError("max_output must be at least 2")
-        self.sandbox, self.name, self.max_output = sandbox, name, max_output
+        self.sandbox, self.name, self.max_output, self.shared = sandbox, name, max_output, shared
         self.description = sandbox.system_prompt()
+
+    def for_conversation(self, conversation: str | None) -> RunTool:
+        """This tool on the `sandbox` of one conversation. The frameworks' adapters call it with their own ids."""
+        if self.shared or conversation is None:
+            return self
+        tool = copy.copy(self)
+        tool.sandbox, tool.shared = self.sandbox._conversations.sandbox(self.sandbox, str(conversation)), True
+        return tool
+
+    def forget(self, conversation: str) -> None:
+        """Drops a conversation's sandbox."""
+        self.sandbox._conversations.forget(str(conversation))
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -83,28 +101,49 @@ class RunTool:
         """A `FunctionTool` for the OpenAI Agents SDK."""
         from agents import FunctionTool
 
-        async def invoke(_context: object, arguments: str) -> str:
+        async def invoke(context: Any, arguments: str) -> str:
             try:
-                return await self._call_unchecked(**json.loads(arguments))
+                return await self._call_unchecked(self._agents_conversation(context), {**json.loads(arguments)})
             except (json.JSONDecodeError, TypeError):
                 return "[not run: the arguments must be one JSON object]"
 
         return FunctionTool(self.name, self.description, self.input_schema, invoke)
 
+    def _agents_conversation(self, context: Any) -> str:
+        """The SDK tells a tool of no session, only of a group. Without one, only a run is known to be one user's."""
+        from agents import get_current_trace
+
+        groups = (getattr(it, "group_id", None) for it in (getattr(context, "run_config", None), get_current_trace()))
+        if group := next(filter(None, groups), None):
+            return str(group)
+        # Each call has a context of its own, but those of one run share this object.
+        conversation = f"run {id(context.usage)}"
+        weakref.finalize(context.usage, self.sandbox._conversations.forget, conversation)
+        return conversation
+
     def for_pydantic_ai(self) -> Any:
         """A `Tool` for Pydantic AI."""
         from pydantic_ai import Tool
 
-        return Tool.from_schema(self._call_unchecked, self.name, self.description, self.input_schema)
+        async def call(context: Any, /, **arguments: object) -> str:
+            return await self._call_unchecked(context.conversation_id, arguments)
 
-    async def _call_unchecked(self, code: object = None, lang: object = "sh", **others: object) -> str:
-        if others or not (isinstance(code, str) and isinstance(lang, str)):
+        return Tool.from_schema(call, self.name, self.description, self.input_schema, takes_ctx=True)
+
+    async def _call_unchecked(self, conversation: str | None, arguments: dict[str, object]) -> str:
+        code, lang = arguments.get("code"), arguments.get("lang", "sh")
+        if arguments.keys() - {"code", "lang"} or not (isinstance(code, str) and isinstance(lang, str)):
             return "[not run: give the strings `code` and `lang`, and nothing else]"
-        return await self.call_async(code, lang)
+        return await (await self._for_conversation_async(conversation)).call_async(code, lang)
+
+    async def _for_conversation_async(self, conversation: str | None) -> RunTool:
+        import asyncio
+
+        return await asyncio.to_thread(self.for_conversation, conversation)
 
     def for_langchain(self) -> Any:
         """A `StructuredTool` for LangChain."""
-        return self._structured_tool(self.__call__, self.call_async)
+        return self._structured_tool(lambda tool: tool)
 
     def for_langgraph(self, *, accept_new_ledger: bool = False) -> Any:
         """Like `for_langchain`, but a call that needs approval is an `interrupt`. Resume with `True` to approve.
@@ -117,10 +156,15 @@ class RunTool:
         """
         from ._langgraph import CheckpointedRuns
 
-        runs = CheckpointedRuns(self.sandbox, self._render, accept_new_ledger)
-        return self._structured_tool(runs.call, runs.call_async)
+        return self._structured_tool(lambda tool: CheckpointedRuns(tool.sandbox, tool._render, accept_new_ledger))
 
-    def _structured_tool(self, call: Any, call_async: Any) -> Any:
+    def _structured_tool(self, runner: Callable[[RunTool], Any]) -> Any:
         from langchain_core.tools import StructuredTool
+
+        def call(code: str, lang: str = "sh") -> Any:
+            return runner(self.for_conversation(current_thread()))(code, lang)
+
+        async def call_async(code: str, lang: str = "sh") -> Any:
+            return await runner(await self._for_conversation_async(current_thread())).call_async(code, lang)
 
         return StructuredTool.from_function(call, call_async, name=self.name, description=self.description)

@@ -34,14 +34,14 @@ def create_amla_sandbox(
     tools: Sequence[Callable[..., Any]], *, capabilities: list[ToolCallCap] | None = None
 ) -> SandboxFn:
     tool = SandboxTool.from_functions(tools, capabilities=capabilities)
-    return lambda code, _locals: (tool.run(code, "javascript"), {})
+    return lambda code, _locals: (tool._run_in_thread(code, "javascript"), {})
 
 
 def _create_async_sandbox(tools: Sequence[Callable[..., Any]], *, capabilities: list[ToolCallCap] | None) -> Any:
     tool = SandboxTool.from_functions(tools, capabilities=capabilities)
 
     async def run(code: str, _locals: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        return await tool.run_async(code, "javascript"), {}
+        return await tool._run_in_thread_async(code, "javascript"), {}
 
     return run
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import Result
+from .._langchain import current_thread
 from .capabilities import Constraint, ToolCallCap
 from .sandbox import Sandbox, program
 from .tools import capability_from_function, create_tool_handler, format_tool_descriptions_js, tool_from_function
@@ -72,9 +73,11 @@ class SandboxTool:
         )
         return cls(sandbox, list(tools))
 
-    def _execute(self, code: str, language: str, stdin: str | bytes | None) -> ExecutionResult:
+    def _execute(
+        self, code: str, language: str, stdin: str | bytes | None, thread: str | None = None
+    ) -> ExecutionResult:
         try:
-            return _result(self.sandbox._open_runtime()._run(*_arguments(code, language, stdin)))
+            return _result(self.sandbox._open_runtime()._run(*_arguments(code, language, stdin), thread))
         except Exception as error:
             return ExecutionResult(error=str(error), success=False)
 
@@ -89,8 +92,20 @@ class SandboxTool:
 
     async def run_async(self, code: str, language: str, *, stdin: str | bytes | None = None) -> str:
         """Like `run`, and able to call async functions."""
+        return await self._execute_async(code, language, stdin)
+
+    def _run_in_thread(self, code: str, language: str) -> str:
+        """With the files of the conversation that LangChain is running."""
+        return self._execute(code, language, None, current_thread()).to_tool_message()
+
+    async def _run_in_thread_async(self, code: str, language: str) -> str:
+        return await self._execute_async(code, language, None, current_thread())
+
+    async def _execute_async(
+        self, code: str, language: str, stdin: str | bytes | None, thread: str | None = None
+    ) -> str:
         try:
-            result = _result(await self.sandbox._open_runtime()._run_async(*_arguments(code, language, stdin)))
+            result = _result(await self.sandbox._open_runtime()._run_async(*_arguments(code, language, stdin), thread))
         except Exception as error:
             result = ExecutionResult(error=str(error), success=False)
         return result.to_tool_message()
@@ -118,25 +133,25 @@ class SandboxTool:
 
     def as_langchain_tool(self) -> Any:
         def run(code: str, language: str) -> str:
-            return self.run(code, language)
+            return self._run_in_thread(code, language)
 
         async def run_async(code: str, language: str) -> str:
-            return await self.run_async(code, language)
+            return await self._run_in_thread_async(code, language)
 
         return _langchain_tool(self.name, self.description, run, run_async)
 
     def as_langchain_tools(self) -> list[Any]:
         def js(code: str) -> str:
-            return self.run(code, "javascript")
+            return self._run_in_thread(code, "javascript")
 
         async def js_async(code: str) -> str:
-            return await self.run_async(code, "javascript")
+            return await self._run_in_thread_async(code, "javascript")
 
         def shell(command: str) -> str:
-            return self.run(command, "shell")
+            return self._run_in_thread(command, "shell")
 
         async def shell_async(command: str) -> str:
-            return await self.run_async(command, "shell")
+            return await self._run_in_thread_async(command, "shell")
 
         return [
             _langchain_tool("sandbox_js", "Execute JavaScript in a sandbox.", js, js_async),

@@ -167,13 +167,22 @@ class Runtime:
         self._record("command_exit", exit_code=result.status, duration_nanos=self.last_elapsed_ns)
         return result
 
-    def _run(self, code: str, lang: str, on_output: OnOutput | None, stdin: str | bytes | None) -> Result:
+    def _run(
+        self, code: str, lang: str, on_output: OnOutput | None, stdin: str | bytes | None, thread: str | None = None
+    ) -> Result:
+        box = self._box._conversations.sandbox(self._box, thread)
         with self._running(code, lang, on_output, False) as arguments:
-            return self._finish(self._box.run(stdin=stdin, **arguments))
+            return self._finish(box.run(stdin=stdin, **arguments))
 
-    async def _run_async(self, code: str, lang: str, on_output: OnOutput | None, stdin: str | bytes | None) -> Result:
+    async def _run_async(
+        self, code: str, lang: str, on_output: OnOutput | None, stdin: str | bytes | None, thread: str | None = None
+    ) -> Result:
+        import asyncio
+
+        find = self._box._conversations.sandbox
+        box = self._box if thread is None else await asyncio.to_thread(find, self._box, thread)
         with self._running(code, lang, on_output, True) as arguments:
-            return self._finish(await self._box.run_async(stdin=stdin, **arguments))
+            return self._finish(await box.run_async(stdin=stdin, **arguments))
 
     def execute(self, command: str, on_output: OnOutput | None = None, stdin: str | bytes | None = None) -> str:
         return self._run(command, "sh", on_output, stdin).stdout

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._schema import Describer, hints_of, parameter_note
+from ..._schema import Describer, Member, hints_of, parameter_note
 from ..capabilities import ConstraintSet, ToolCallCap
 from ..schema import amla_spelling, describable
 from .definition import ToolDefinition
@@ -22,8 +22,12 @@ def tool_from_function(func: Callable[..., Any]) -> ToolDefinition:
         for it in inspect.signature(func).parameters.values()
         if it.name not in ("self", "cls") and it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
     ]
-    required = [it.name for it in parameters if it.default is it.empty]
-    schema = describer.record({it.name: describable(hints.get(it.name, Any)) for it in parameters}, required)
+    schema = describer.members(
+        {
+            it.name: Member.of(describable(hints.get(it.name, Any)), it.default, it.default is not it.empty)
+            for it in parameters
+        }
+    )
     for name, member in schema["properties"].items():
         if note := parameter_note(docstring, name):
             member["description"] = note

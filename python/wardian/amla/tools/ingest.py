@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ..._langchain import offered_schema
 from ..._tool import read_definition
 from .conversion import tool_from_function
 from .definition import ToolDefinition
@@ -45,7 +46,10 @@ def from_langchain(tools: Sequence[Any]) -> Ingested:
             raise TypeError(f"Cannot convert tool {tool!r}: it has no func or _run, and is not callable")
         name = getattr(tool, "name", None) or function.__name__
         description = (getattr(tool, "description", None) or function.__doc__ or f"Call {name}").strip()
-        schema = getattr(tool, "args_schema", None) or tool_from_function(function).parameters
+        schema = getattr(tool, "args_schema", None)
+        if schema and hasattr(tool, "tool_call_schema"):
+            schema = offered_schema(tool)
+        schema = schema or tool_from_function(function).parameters
         schema = schema if isinstance(schema, dict) else schema.model_json_schema()
         definitions.append(ToolDefinition(name, description.partition("\n")[0], schema))
         functions.append(_named(definitions[-1], function))
