@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 #[must_use]
 pub struct Allow {
     pub(crate) tool: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) except: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) name: Option<String>,
     #[serde(default, rename = "where", skip_serializing_if = "Map::is_empty")]
@@ -46,6 +48,22 @@ impl Allow {
     /// The pattern that it was made with.
     pub fn pattern(&self) -> &str {
         &self.tool
+    }
+
+    /// Leaves out the tools that fit `pattern`, so that other grants alone decide on them.
+    pub fn except(mut self, pattern: impl Into<String>) -> Self {
+        self.except.push(pattern.into());
+        self
+    }
+
+    /// The patterns that it leaves out.
+    pub fn exceptions(&self) -> &[String] {
+        &self.except
+    }
+
+    /// Whether it has a `rate`.
+    pub fn has_rate(&self) -> bool {
+        self.rate.is_some()
     }
 
     /// Names the grant in messages, and in the ledger: its spending then outlives edits to its tests.

@@ -7,18 +7,20 @@ use sha2::{Digest, Sha256};
 
 use crate::constraint::{Path, Test};
 use crate::denial::Objection;
+use crate::ledger::RATE;
 use crate::number::{show_billionths, to_billionths};
 use crate::spelling::{parse_duration, show_duration};
-use crate::{Allow, Charge, InvalidRule, Pattern, Reason};
+use crate::{Allow, Charge, InvalidRule, Pattern, Reason, ToolName};
 
 pub(crate) struct Grant {
     pub pattern: Pattern,
+    pub exceptions: Vec<Pattern>,
     /// Such as `rule "small-refunds"` or `rule 2 (stripe/**)`.
     pub label: String,
     /// The same whenever the same grant is made again, whatever its budgets.
     pub id: String,
     pub ask: bool,
-    test: Test,
+    pub test: Test,
     pub budgets: Vec<Budget>,
 }
 
@@ -40,7 +42,13 @@ impl Grant {
             None => (format!("rule {} ({pattern})", index + 1), derived_id(&pattern, allow)),
         };
         let test = Test::fields(&allow.tests).map_err(|error| error.under("where"))?;
-        Ok(Self { pattern, label, id, ask: allow.ask, test, budgets: budgets(allow)? })
+        let exceptions = allow.except.iter().map(|text| Pattern::new(text).map_err(|error| error.under("except")));
+        let exceptions = exceptions.collect::<Result<_, _>>()?;
+        Ok(Self { pattern, exceptions, label, id, ask: allow.ask, test, budgets: budgets(allow)? })
+    }
+
+    pub fn fits(&self, tool: &ToolName) -> bool {
+        self.pattern.matches(tool) && !self.exceptions.iter().any(|exception| exception.matches(tool))
     }
 
     pub fn admits(&self, arguments: &Value) -> bool {
@@ -92,7 +100,7 @@ impl Grant {
                     Charge::new(account(&format!("total/{}", path.text)), amount, *limit)
                 }
                 Budget::Rate(limit, per) => {
-                    Charge { lapses: now.checked_add(*per), ..Charge::new(account("rate"), 1, (*limit).into()) }
+                    Charge { lapses: now.checked_add(*per), ..Charge::new(account(RATE), 1, (*limit).into()) }
                 }
             }
         })
@@ -124,7 +132,8 @@ impl Grant {
         let budgets = self.budgets.iter().map(Budget::describe);
         let unlimited = self.budgets.is_empty().then(|| "any number of calls".into());
         let ask = self.ask.then(|| "each call waits for a person's approval".into());
-        [tests].into_iter().chain(budgets).chain(unlimited).chain(ask).collect::<Vec<_>>().join("; ")
+        let exceptions = self.exceptions.iter().map(|exception| format!("not {exception}"));
+        exceptions.chain([tests]).chain(budgets).chain(unlimited).chain(ask).collect::<Vec<_>>().join("; ")
     }
 }
 

@@ -38,12 +38,18 @@ impl Layer {
 
     /// The grants whose pattern fits, in the order they were written.
     pub fn matching(&self, tool: &ToolName) -> impl Iterator<Item = &Grant> {
-        let name = tool.as_str();
+        let candidates = self.starting_like(tool.as_str()).into_iter().map(|index| &self.grants[index]);
+        candidates.filter(|grant| grant.fits(tool))
+    }
+
+    /// In order, the indexes of the grants whose pattern has the first segments of `name` before its first wildcard.
+    pub fn starting_like(&self, name: &str) -> Vec<usize> {
         let ends = [0].into_iter().chain(name.match_indices('/').map(|(end, _)| end)).chain([name.len()]);
         let mut indexes: Vec<usize> =
             ends.filter_map(|end| self.by_prefix.get(&name[..end])).flatten().copied().collect();
         indexes.sort_unstable();
-        indexes.into_iter().map(|index| &self.grants[index]).filter(|grant| grant.pattern.matches(tool))
+        indexes.dedup();
+        indexes
     }
 
     /// Costs nothing, and fails once anything has been charged to the same account.

@@ -4,6 +4,22 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+/// Starts the name of each account that a token's grants spend from.
+pub(crate) const TOKEN: &str = "token:";
+/// Ends the name of the account of a grant's `rate`.
+pub(crate) const RATE: &str = "rate";
+
+/// Whether `account` belongs to a token, whichever sandbox it is shown to.
+pub fn is_token_account(account: &str) -> bool {
+    account.starts_with(TOKEN)
+}
+
+/// Whether `account` counts the recent calls of a grant with a `rate`.
+pub fn is_rate_account(account: &str) -> bool {
+    // The total of an argument that is called `rate` ends the same way.
+    account.rsplit_once('/').is_some_and(|(grant, name)| name == RATE && !grant.ends_with("/total"))
+}
+
 /// An amount to add to an account, provided that the account then holds at most `limit`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,6 +67,22 @@ pub trait Ledger: Send + Sync {
 
     /// What `account` holds, less what has lapsed by `now`.
     fn spent(&self, account: &str, now: SystemTime) -> Result<u128, LedgerError>;
+
+    /// The first of `charges` that would not fit now. Nothing is applied.
+    fn preview(&self, charges: &[Charge], now: SystemTime) -> Result<Option<Shortfall>, LedgerError> {
+        for (index, charge) in charges.iter().enumerate() {
+            let spent = self.spent(&charge.account, now)?;
+            if !charge.fits(spent) {
+                return Ok(Some(Shortfall { index, spent }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether it keeps tokens' accounts in a store. A session then does not charge them to its store again.
+    fn stores_tokens(&self) -> bool {
+        false
+    }
 }
 
 /// A ledger that lasts as long as the process.

@@ -28,10 +28,11 @@ mod policy;
 pub mod spelling;
 mod token;
 mod url_scope;
+mod void;
 
 pub use allow::{Allow, InvalidRule};
 pub use denial::{Denial, Reason};
-pub use ledger::{Charge, Ledger, LedgerError, MemoryLedger, Shortfall};
+pub use ledger::{Charge, Ledger, LedgerError, MemoryLedger, Shortfall, is_rate_account, is_token_account};
 pub use name::ToolName;
 pub use pattern::Pattern;
 pub use policy::{Policy, Request, Verdict};

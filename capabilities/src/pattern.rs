@@ -20,14 +20,20 @@ impl Pattern {
     }
 
     pub fn matches(&self, tool: &ToolName) -> bool {
-        wildcard_match(
-            self.segments.iter(),
-            tool.segments(),
-            |part| *part == "**",
-            |part, segment| {
-                wildcard_match(part.bytes(), segment.bytes(), |&byte| byte == b'*', |want, got| want == got)
-            },
-        )
+        self.matches_segments(tool.segments())
+    }
+
+    /// Whether it fits all that `other` does. A wildcard of `other` is taken only by a wildcard that is as wide.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.matches_segments(other.segments.iter().map(String::as_str))
+    }
+
+    fn matches_segments<'a>(&self, segments: impl Iterator<Item = &'a str> + Clone) -> bool {
+        let fits = |part: &String, segment: &str| {
+            segment != "**"
+                && wildcard_match(part.bytes(), segment.bytes(), |&byte| byte == b'*', |want, got| want == got)
+        };
+        wildcard_match(self.segments.iter(), segments, |part| *part == "**", fits)
     }
 
     /// The segments before the first wildcard.

@@ -75,8 +75,11 @@ impl Default for Policy {
 #[expect(clippy::result_large_err, reason = "a denial is as usual as its opposite, and goes straight into a verdict")]
 impl Policy {
     /// The first grant that fits a call, and has budget left, is used. Nothing has been spent yet.
+    ///
+    /// A grant whose tests, budgets or `ask` a wider grant makes void is refused.
     pub fn new(grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
         let layer = Layer::new(ROOT_SCOPE.into(), &Vec::from_iter(grants), None)?;
+        layer.refuse_void_grants()?;
         Ok(Self::default().with_layer(layer))
     }
 
@@ -102,6 +105,7 @@ impl Policy {
         // Otherwise a token's holder could refill these budgets by adding a link.
         let Some(parent) = self.layers.iter().rfind(|layer| !layer.is_holders) else { return Ok(self.clone()) };
         let layer = Layer::new(format!("{}>{name:?}", parent.scope), &Vec::from_iter(grants), None)?;
+        layer.refuse_void_grants()?;
         Ok(self.clone().with_layer(layer))
     }
 
@@ -135,7 +139,7 @@ impl Policy {
     pub fn describe(&self, tool: Option<&ToolName>) -> Vec<String> {
         let mut lines = Vec::new();
         for (depth, layer) in self.layers.iter().enumerate() {
-            let grants = layer.grants.iter().filter(|grant| tool.is_none_or(|tool| grant.pattern.matches(tool)));
+            let grants = layer.grants.iter().filter(|grant| tool.is_none_or(|tool| grant.fits(tool)));
             let prefix = if depth == 0 { String::new() } else { format!("and narrowing {depth}, ") };
             lines.extend(grants.map(|grant| {
                 let pattern = if grant.label.ends_with('"') { format!(" ({})", grant.pattern) } else { String::new() };
@@ -194,7 +198,7 @@ impl Policy {
             let shortfall = if spend && asking.is_none() {
                 self.ledger.charge(&charges, request.now)
             } else {
-                self.first_shortfall(&charges, request.now)
+                self.ledger.preview(&charges, request.now)
             };
             let failed = || deny(Reason::Ledger, "the ledger of budgets could not be reached");
             let Some(Shortfall { index, spent }) = shortfall.map_err(|_| failed())? else {
@@ -230,16 +234,6 @@ impl Policy {
             charges.map(move |(budget, charge)| (charge, Purpose::Budget { layer: depth, grant, budget }))
         });
         approval.into_iter().chain(revocations).chain(budgets).unzip()
-    }
-
-    fn first_shortfall(&self, charges: &[Charge], now: SystemTime) -> Result<Option<Shortfall>, LedgerError> {
-        for (index, charge) in charges.iter().enumerate() {
-            let spent = self.ledger.spent(&charge.account, now)?;
-            if !charge.fits(spent) {
-                return Ok(Some(Shortfall { index, spent }));
-            }
-        }
-        Ok(None)
     }
 }
 

@@ -17,6 +17,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::layer::Layer;
+use crate::ledger::TOKEN;
 use crate::{Allow, InvalidRule, Ledger, Policy};
 
 const PREFIX: &str = "wardian1.";
@@ -104,6 +105,11 @@ impl Link {
         Self { allow: grants.into_iter().collect(), expires }
     }
 
+    /// What it grants, in plain words: a line for each grant.
+    pub fn describe(&self) -> Result<Vec<String>, InvalidRule> {
+        Ok(Policy::default().with_layer(self.layer(String::new())?).describe(None))
+    }
+
     fn layer(&self, scope: String) -> Result<Layer, InvalidRule> {
         Layer::new(scope, &self.allow, SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(self.expires)))
     }
@@ -158,7 +164,7 @@ impl Token {
         // What a verifier would refuse is refused now.
         let token: Self = Self { issuer: self.issuer, links, holder: next }.to_string().parse()?;
         token.links()?;
-        link.layer(String::new())?;
+        link.layer(String::new())?.refuse_void_grants()?;
         Ok(token)
     }
 
@@ -205,7 +211,7 @@ impl Token {
         }
         let mut policy = Policy::default().with_ledger(ledger);
         for (link, signed) in links.iter().zip(&self.links) {
-            let mut layer = link.layer(format!("token:{}", hex(&Sha256::digest(signed.signature)[..16])))?;
+            let mut layer = link.layer(format!("{TOKEN}{}", hex(&Sha256::digest(signed.signature)[..16])))?;
             layer.is_holders = !policy.layers.is_empty();
             if layer.expires.is_some_and(|expires| expires <= now) {
                 return Err(TokenError::Expired);

@@ -1,4 +1,5 @@
 //! Compares the evaluator with a model small enough to read, and checks that narrowing never widens.
+#![cfg(test)]
 
 use std::time::UNIX_EPOCH;
 
@@ -56,7 +57,14 @@ struct Grant {
 fn grants() -> impl Strategy<Value = Vec<Grant>> {
     let pattern = prop::collection::vec(prop::sample::select(vec!["a", "b", "*", "**", "**"]), 1..4);
     let grant = (pattern, prop::option::of(test()), prop::option::of(0_u64..3));
-    prop::collection::vec(grant.prop_map(|(pattern, test, max_calls)| Grant { pattern, test, max_calls }), 0..4)
+    let grant = grant.prop_map(|(pattern, test, max_calls)| Grant { pattern, test, max_calls });
+    prop::collection::vec(grant, 0..5).prop_map(|mut grants| {
+        while let Err(void) = Policy::new(allows(&grants)) {
+            assert!(void.message.contains("has no effect"), "{void}");
+            grants.remove(void.grant.unwrap());
+        }
+        grants
+    })
 }
 
 fn calls() -> impl Strategy<Value = Vec<(Vec<&'static str>, Value)>> {

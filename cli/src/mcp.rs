@@ -68,7 +68,7 @@ impl Mcp {
         options.output_budget = self.output_budget.unwrap_or(options.output_budget);
         options.approval_wait = self.approval_wait.unwrap_or(options.approval_wait);
         options.store = self.store.store.clone();
-        let builder = self.options.builder_for(options.max_sandboxes, log)?;
+        let builder = self.options.builder_for(options.max_sandboxes, Some(&self.store), log)?;
         let server = Server::new(builder).options(|all| *all = options).log(log);
         match self.http {
             Some(address) => self.serve_http(server, address)?,

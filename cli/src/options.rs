@@ -9,13 +9,14 @@ use std::time::{Duration, SystemTime};
 use clap::Args;
 use wardian::capabilities::spelling::{parse_duration, parse_size};
 use wardian::capabilities::{MemoryLedger, PublicKey};
-use wardian::{Audit, Engine, EngineBuilder, Language, Manifest, Mount, SandboxBuilder, Store};
+use wardian::store::SessionInfo;
+use wardian::{Allow, Audit, Engine, EngineBuilder, Language, Manifest, Mount, SandboxBuilder, Store};
 use wardian_mcp::Servers;
 
 use crate::terminal::{in_file, note};
 use crate::{Result, token};
 
-#[derive(Args, Default)]
+#[derive(Args, Default, Clone)]
 pub struct SandboxOptions {
     /// Grants and limits; without one, nothing is granted
     #[arg(long, value_name = "FILE")]
@@ -57,7 +58,7 @@ pub struct EngineOptions {
 
 #[derive(Args)]
 pub struct StoreOption {
-    /// The store of sessions [default: in the user's data directory]
+    /// The store of sessions, rates and tokens' budgets [default: in the user's data directory]
     #[arg(long, value_name = "FILE", global = true)]
     pub store: Option<PathBuf>,
 }
@@ -120,19 +121,37 @@ impl EngineOptions {
 
 impl SandboxOptions {
     pub fn builder(&self) -> Result<SandboxBuilder> {
-        self.builder_for(1, |_| ())
+        self.builder_for(1, None, |_| ())
+    }
+
+    /// For a sandbox that may spend. Rates and a token's budgets are kept in `store`.
+    pub fn spending_builder(&self, store: &StoreOption) -> Result<SandboxBuilder> {
+        self.builder_for(1, Some(store), |_| ())
+    }
+
+    /// These options, with the jail if the session's waiting run began in it.
+    pub fn for_session(&self, session: &SessionInfo) -> Self {
+        Self { engine: EngineOptions { jail: self.engine.jail || session.needs_jail }, ..self.clone() }
     }
 
     /// For this many sandboxes at one time. `log` gets what the manifest's MCP servers log.
-    pub fn builder_for(&self, sandboxes: u32, log: fn(&str)) -> Result<SandboxBuilder> {
+    pub fn builder_for(&self, sandboxes: u32, store: Option<&StoreOption>, log: fn(&str)) -> Result<SandboxBuilder> {
         let mut builder = SandboxBuilder::default();
+        let mut outlasts_the_run = self.token.is_some();
         if let Some(path) = &self.manifest {
             let manifest = Manifest::load(path)?;
+            outlasts_the_run |= manifest.grants().iter().any(Allow::has_rate);
             builder = Servers::start_logging(&manifest, log)?.add_to(builder.manifest(&manifest));
         }
         if let Some(path) = &self.token {
             let policy = token::read(path)?.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
             builder = builder.policy(&in_file(path, policy)?).protect(path);
+        }
+        if let Some(store) = store.filter(|_| outlasts_the_run).map(StoreOption::open).transpose()? {
+            // Every name for one file shares its rates. Manifests that come through pipes share theirs.
+            let manifest = self.manifest.as_ref().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+            builder = builder.ledger(store.ledger(manifest.as_os_str().as_encoded_bytes()));
+            builder = store.files().iter().fold(builder, SandboxBuilder::protect);
         }
         if let Some(path) = &self.audit {
             let audit = Audit::to_file(path)?;
@@ -152,7 +171,7 @@ impl SandboxOptions {
 impl StoreOption {
     pub fn open(&self) -> Result<Store> {
         let path = self.store.clone().or_else(Store::default_path);
-        Ok(Store::open(path.ok_or("there is no home directory to keep sessions in; give --store FILE")?)?)
+        Ok(Store::open(path.ok_or("there is no home directory to keep sessions and spending in; give --store FILE")?)?)
     }
 }
 

@@ -107,7 +107,7 @@ fn apply(opened: &mut Opened) -> Result<()> {
 /// The options of this command that the one which resumes its run must have too.
 fn lasting_options() -> String {
     const WITH_VALUE: [&str; 7] = ["--store", "--manifest", "--mount", "--memory", "--audit", "--token", "--trust"];
-    const SWITCHES: [&str; 3] = ["--audit-guest", "--diff", "--apply"];
+    const SWITCHES: [&str; 4] = ["--jail", "--audit-guest", "--diff", "--apply"];
     let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).take_while(|word| word != "--");
     let mut kept = Vec::new();
     while let Some(word) = words.next() {

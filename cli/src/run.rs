@@ -69,7 +69,7 @@ pub fn with_approvals(builder: SandboxBuilder) -> SandboxBuilder {
 
 impl Place {
     pub fn open(&self) -> Result<Opened> {
-        let builder = with_approvals(self.options.builder()?);
+        let builder = with_approvals(self.options.spending_builder(&self.store)?);
         let name = match &self.session {
             Some(name) => name.clone(),
             None => match builder.build()? {

@@ -72,8 +72,7 @@ impl Session {
     pub fn execute(self) -> Result {
         let store = self.store.open()?;
         let existing = |name: &str, options: &SandboxOptions| -> Result<_> {
-            store.info(name)?;
-            Ok(store.session(name, &options.builder()?)?)
+            Ok(store.session(name, &options.for_session(&store.info(name)?).builder()?)?)
         };
         match &self.action {
             Action::List => return print(store.list()?.iter().map(summary).collect::<String>()),
@@ -127,8 +126,8 @@ fn details(info: &SessionInfo) -> String {
 
 impl Answer {
     fn give(&self, store: &Store, location: &StoreOption, approved: bool) -> Result {
-        let builder = with_approvals(self.options.builder()?);
         let info = store.info(&self.name)?;
+        let builder = with_approvals(self.options.for_session(&info).spending_builder(location)?);
         let call = match (&self.call, info.waiting.as_slice()) {
             (_, []) => return Err(format!("no call is waiting in this session\n{}", details(&info).trim_end()).into()),
             (Some(call), _) => call,

@@ -12,7 +12,8 @@ const MIN_MEMORY: u64 = 16 * MIB;
 const MAX_MEMORY: u64 = 4096 * MIB;
 
 /// The limits of a sandbox. `docs/limits.md` says what each leaves uncounted.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Limits {
     /// Wall time for one run, less any wait for approval. The run ends with status 124. Default 30 s.
@@ -82,6 +83,15 @@ impl Limits {
     pub(crate) fn quotas(&self) -> Quotas {
         let Self { memory, file_bytes, files, processes, descriptors, pending_calls, .. } = *self;
         Quotas { memory, file_bytes, files, processes, descriptors, pending_calls }
+    }
+
+    /// The lower of each.
+    pub(crate) fn lowered_to(&self, other: &Self) -> Self {
+        macro_rules! lower {
+            ($($name:ident)*) => { Self { $($name: self.$name.min(other.$name)),* } };
+        }
+        lower!(timeout memory stack nesting output file_bytes files processes descriptors pending_calls script
+            tool_arguments tool_result requests http_body journal audit)
     }
 
     pub(crate) fn depths(&self) -> Depths {

@@ -21,6 +21,7 @@ class Allow:
 
     Args:
         tool: A name, in which `*` is one segment or a part of one, and `**` any number.
+        except_: Patterns for tools that it leaves out; `except` in a manifest.
         where: Tests on arguments, such as `{"amount": "<=100", "currency": ["USD", "EUR"]}`.
         only: Refuses calls that have any other argument.
         max_total: Caps the sum of an argument over all calls.
@@ -31,6 +32,7 @@ class Allow:
 
     tool: str
     _: KW_ONLY
+    except_: Sequence[str] | None = None
     where: Mapping[str, Any] | None = None
     only: Sequence[str] | None = None
     max_calls: int | None = None
@@ -40,7 +42,7 @@ class Allow:
     name: str | None = None
 
     def _table(self) -> dict[str, Any]:
-        table = {key: value for key, value in vars(self).items() if value is not None}
+        table = {key.removesuffix("_"): value for key, value in vars(self).items() if value is not None}
         if self.rate is not None:
             table["rate"] = {"calls": self.rate[0], "per": f"{self.rate[1]:f}s"}
         return table

@@ -2,6 +2,7 @@
 
 mod describe;
 mod evaluate;
+mod implies;
 mod parse;
 
 use std::cmp::Ordering;

@@ -85,7 +85,7 @@ fn limits_rollback_forks_and_snapshots_work_as_outside() {
 }
 
 #[test]
-fn a_run_suspended_in_the_jail_resumes_outside_it() {
+fn a_suspended_run_can_enter_the_jail_and_never_leave_it() {
     let Some(builder) = in_jail() else { return };
     let asking = |builder: SandboxBuilder| {
         let pay = Tool::from_fn("pay", |_: serde_json::Value| Ok::<_, ToolError>(7));
@@ -94,12 +94,26 @@ fn a_run_suspended_in_the_jail_resumes_outside_it() {
     for script in
         [Script::sh("tool pay"), Script::js("console.log(`${require('child_process').execSync('tool pay')}`.trim())")]
     {
-        let mut sandbox = asking(builder.clone()).build().unwrap();
+        let mut sandbox = asking(Sandbox::builder()).build().unwrap();
         let call = sandbox.run(script).unwrap().waiting.remove(0);
-        let mut outside = asking(Sandbox::builder()).accept_new_ledger().restore(&sandbox.snapshot().unwrap()).unwrap();
-        outside.approve(&call.id).unwrap();
-        assert_eq!(stdout(&mut outside, Script::resume()), "7\n");
+        let mut inside = asking(builder.clone()).accept_new_ledger().restore(&sandbox.snapshot().unwrap()).unwrap();
+        inside.approve(&call.id).unwrap();
+        assert_eq!(stdout(&mut inside, Script::resume()), "7\n");
+
+        inside.run("tool pay").unwrap();
+        let refusal = asking(Sandbox::builder()).accept_new_ledger().restore(&inside.snapshot().unwrap()).unwrap_err();
+        assert!(refusal.to_string().contains("needs the jail"), "{refusal}");
     }
+}
+
+#[test]
+fn the_command_resumes_a_jailed_run_in_the_jail_unasked() {
+    let Some(_) = in_jail() else { return };
+    let place = with_tool("echo $worker > found");
+    place.sh("echo 'ask = true' >> wardian.toml").prints("");
+    place.sh("wardian run --jail --manifest wardian.toml --session s -c 'tool look'").ends(75, " --jail");
+    place.sh("wardian session approve s --manifest wardian.toml").prints("true\n");
+    assert!(place.read("found").starts_with("/proc/"));
 }
 
 #[test]

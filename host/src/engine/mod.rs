@@ -219,6 +219,10 @@ impl Engine {
         cache.iter().chain(shipped).cloned().chain(worker)
     }
 
+    pub(crate) fn is_jailed(&self) -> bool {
+        self.0.options.jail.is_some()
+    }
+
     pub(crate) fn take_slot(&self) -> Result<Slot> {
         self.0.slots.take()
     }

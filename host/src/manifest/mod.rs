@@ -47,11 +47,16 @@ pub(crate) struct Site(Arc<Source>, Need);
 enum Need {
     Server(String),
     Grant { index: usize, pattern: String },
+    Exception { index: usize, pattern: String },
 }
 
 impl Site {
     pub fn require_match(&self, tools: &Toolset, sources: &[Seen]) -> Result<()> {
         let is_source = |name: &str| sources.iter().any(|(source, _)| source.name() == name);
+        let none_fits = |text: &str, pattern: &Pattern| {
+            let nearest = suggestion(&pattern.to_string(), tools.registered().map(|tool| tool.name.as_str()));
+            format!("no tool fits {text:?}{nearest}")
+        };
         match &self.1 {
             Need::Server(name) if is_source(name) => Ok(()),
             Need::Server(name) => Err(self.0.error(
@@ -65,8 +70,15 @@ impl Site {
                 if text == "**" || is_open || tools.registered().any(|tool| pattern.matches(&tool.name)) {
                     return Ok(());
                 }
-                let nearest = suggestion(&pattern.to_string(), tools.registered().map(|tool| tool.name.as_str()));
-                Err(self.0.error(&key!["allow", index, "tool"], format!("no tool fits {text:?}{nearest}")))
+                Err(self.0.error(&key!["allow", index, "tool"], none_fits(text, &pattern)))
+            }
+            // A misspelt exception would leave granted what it was meant to take away.
+            Need::Exception { index, pattern: text } => {
+                let pattern = Pattern::new(text)?;
+                if tools.registered().any(|tool| pattern.matches(&tool.name)) {
+                    return Ok(());
+                }
+                Err(self.0.error(&key!["allow", index, "except"], none_fits(text, &pattern)))
             }
         }
     }
@@ -202,6 +214,8 @@ impl SandboxBuilder {
         }
         for (index, grant) in tables.allow.iter().enumerate() {
             self.sites.push(Site(manifest.source.clone(), Need::Grant { index, pattern: grant.pattern().into() }));
+            let exceptions = grant.exceptions().iter().map(|it| Need::Exception { index, pattern: it.clone() });
+            self.sites.extend(exceptions.map(|need| Site(manifest.source.clone(), need)));
             self = self.allow(grant.clone());
         }
         self = tables.env.iter().fold(self, |builder, (name, value)| builder.env(name, &value.0));

@@ -11,8 +11,8 @@ use wardian_capabilities::ToolName;
 use wardian_protocol::CallId;
 
 use super::effects::Effects;
-use super::{Input, Usage};
-use crate::{Error, Result, Sandbox};
+use super::{Condition, Input, Usage};
+use crate::{Error, Limits, Result, Sandbox};
 
 pub(crate) type Approver = Arc<dyn Fn(WaitingCall) -> Pin<Box<dyn Future<Output = bool> + Send>> + Send + Sync>;
 
@@ -47,8 +47,11 @@ pub(crate) struct Progress {
     pub asked: Vec<Asked>,
     pub stdin_calls: VecDeque<CallId>,
     /// The [`Sandbox::conditions`] that it was suspended under.
+    #[serde(default, deserialize_with = "super::conditions::read_stored")]
+    pub conditions: Vec<Condition>,
+    /// The limits that it was suspended under. Format 1 has none.
     #[serde(default)]
-    pub conditions: Vec<String>,
+    pub limits: Option<Limits>,
 }
 
 pub(crate) struct Paused {
@@ -64,15 +67,12 @@ impl Progress {
     pub fn require_same_setting(&self, sandbox: &Sandbox) -> Result<()> {
         let is_missing =
             |tool: &&String| !ToolName::new(tool).is_ok_and(|name| sandbox.setup.tools.current().get(&name).is_some());
-        let tools =
-            self.asked.iter().map(|asked| &asked.call.tool).filter(is_missing).map(|tool| format!("the tool {tool}"));
-        let present = sandbox.conditions();
-        match tools.chain(self.conditions.iter().filter(|it| !present.contains(it)).cloned()).next() {
-            Some(missing) => {
-                Err(Error::Config(format!("the waiting run needs {missing}; give the options that it ran with")))
-            }
-            None => Ok(()),
+        if let Some(tool) = self.asked.iter().map(|asked| &asked.call.tool).find(is_missing) {
+            let advice = "give the options that it ran with";
+            return Err(Error::Config(format!("the waiting run needs the tool {tool}; {advice}")));
         }
+        let present = sandbox.conditions();
+        self.conditions.iter().find(|it| !present.contains(it)).map_or(Ok(()), |missing| Err(missing.unmet()))
     }
 
     pub fn forget_approvals(&mut self) {

@@ -63,6 +63,7 @@ impl Driver<'_> {
             Output { stdout, stderr, status, stop, elapsed, rolled_back, alerts, usage, ..Output::default() };
         if output.stop == Some(Stop::Waiting) {
             progress.conditions = sandbox.conditions();
+            progress.limits = Some(sandbox.setup.limits.clone());
             output.waiting = progress.unanswered().cloned().collect();
             output.effects = progress.effects.kept.clone();
             sandbox.paused = Some(Paused { progress, stdin, is_forked: false });

@@ -3,6 +3,7 @@
 mod approval;
 mod backlog;
 mod cancel;
+mod conditions;
 mod driver;
 mod effects;
 mod ending;
@@ -16,6 +17,7 @@ pub use approval::WaitingCall;
 pub(crate) use approval::{Approver, Paused, Progress};
 pub(crate) use backlog::Backlog;
 pub use cancel::Cancel;
+pub(crate) use conditions::Condition;
 pub(crate) use driver::drive;
 pub use effects::{Effect, EffectOutcome};
 pub(crate) use effects::{Intents, standing_effects};

@@ -205,6 +205,12 @@ impl SandboxBuilder {
         Sandbox::assemble(Arc::new(setup), policy, state)
     }
 
+    /// The ledger that the embedder shares between sandboxes, if it has given one.
+    #[cfg(feature = "store")]
+    pub(crate) fn given_ledger(&self) -> Option<&Arc<dyn Ledger>> {
+        self.ledger.as_ref().or(self.policy.as_ref().map(Policy::ledger))
+    }
+
     pub(crate) fn compile_policy(&self) -> Result<Policy> {
         let policy = match &self.policy {
             Some(policy) if self.grants.is_empty() => policy.clone(),
@@ -221,7 +227,7 @@ impl SandboxBuilder {
         Ok(tools)
     }
 
-    fn setup(&self) -> Result<Setup> {
+    pub(super) fn setup(&self) -> Result<Setup> {
         self.limits.validate()?;
         if let Some((name, _)) = self.env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
             return Err(Error::Config(format!(

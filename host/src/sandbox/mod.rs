@@ -26,18 +26,20 @@ use state::GuestState;
 
 use crate::audit::Monitor;
 use crate::mount::Mounts;
-use crate::run::{self, Intents, Paused};
+use crate::run::{self, Condition, Intents, Paused};
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::tools::Permit;
 use crate::tools::catalog::Catalog;
-use crate::{Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
+use crate::{Clock, Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
 
 /// A place for scripts to run, with files and shell variables that last from run to run.
 ///
 /// It takes a slot of its engine's memory when first used, and frees it when dropped.
 pub struct Sandbox {
     pub(crate) setup: Arc<Setup>,
+    /// What `setup` stands in for, while a restored run keeps the lower limits that it began under.
+    own_setup: Option<Arc<Setup>>,
     pub(crate) policy: Policy,
     pub(crate) state: GuestState,
     pub(crate) monitor: Monitor,
@@ -67,6 +69,7 @@ impl Sandbox {
         let mounts = Mounts::new(&setup.mounts);
         Ok(Self {
             setup,
+            own_setup: None,
             policy,
             state,
             monitor,
@@ -91,6 +94,9 @@ impl Sandbox {
         let (script, span) = (script.into(), tracing::info_span!(target: "wardian", "run", sandbox = self.id));
         async move {
             let output = run::drive(self, script).instrument(span).await?;
+            if self.paused.is_none() {
+                self.end_lowered_limits();
+            }
             if self.paused.is_none() && self.state.is_on_another_guest(&self.setup) {
                 self.move_to_current_guest().await?;
             }
@@ -101,6 +107,7 @@ impl Sandbox {
     /// Forgets all files and variables, and any waiting run. Budgets stay spent.
     pub fn reset(&mut self) {
         self.paused = None;
+        self.end_lowered_limits();
         self.state.clear(&self.setup);
     }
 
@@ -163,13 +170,29 @@ impl Sandbox {
         Ok(())
     }
 
-    /// What a suspended run must find again. Snapshots hold these words, so they never change.
-    pub(crate) fn conditions(&self) -> Vec<String> {
-        let restrictions = self.policy.restrictions().map(|name| format!("the grants of {name}"));
-        let mounts = self.setup.settings.mounts.iter();
+    /// What a suspended run must find again.
+    pub(crate) fn conditions(&self) -> Vec<Condition> {
+        let Setup { settings, audit, engine, system, .. } = &*self.setup;
+        let grants = self.policy.restrictions().map(|name| Condition::Grants(name.into()));
+        let mounts = settings.mounts.iter();
         let mounts =
-            mounts.map(|point| format!("the {:?} mount at {}", point.mode, String::from_utf8_lossy(&point.path)));
-        restrictions.chain(mounts).chain(self.setup.audit.iter().map(|_| "an audit log".into())).collect()
+            mounts.map(|it| Condition::Mount { mode: it.mode, path: String::from_utf8_lossy(&it.path).into() });
+        let switches = [
+            (audit.is_some(), Condition::Audit),
+            (engine.is_jailed(), Condition::Jail),
+            (system.clock == Clock::Off, Condition::ClockOff),
+            (!system.stdout, Condition::StdoutOff),
+            (!system.stderr, Condition::StderrOff),
+        ];
+        grants.chain(mounts).chain(switches.into_iter().filter_map(|(holds, it)| holds.then_some(it))).collect()
+    }
+
+    /// Goes back to its own limits, once the run that had lower ones is over.
+    fn end_lowered_limits(&mut self) {
+        if let Some(own) = self.own_setup.take() {
+            self.state.set_memory_limit(own.limits.memory);
+            self.setup = own;
+        }
     }
 
     pub(crate) fn catalog(&self) -> Catalog<'_> {

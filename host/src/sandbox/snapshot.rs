@@ -12,7 +12,7 @@ use super::state::{Checkpoint, GuestState};
 use super::{Sandbox, SandboxBuilder};
 use crate::engine::Guest;
 use crate::machine::{Image, Link};
-use crate::run::{Input, Paused, Progress};
+use crate::run::{Condition, Input, Paused, Progress};
 use crate::system::{Clocks, Seeds};
 use crate::threads::block_on;
 use crate::{Engine, Error, Limits, Policy, Result, container, lock};
@@ -97,6 +97,7 @@ impl Sandbox {
     pub fn fork(&mut self) -> Result<Self> {
         let state = self.state.fork(&self.setup, self.paused.is_some())?;
         let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
+        fork.own_setup = self.own_setup.clone();
         if let Some(paused) = &mut self.paused {
             let (unread, is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
             fork.paused = Some(Paused {
@@ -202,6 +203,19 @@ impl SandboxBuilder {
         Ok(sandbox)
     }
 
+    /// Holds a restored run to the walls and limits that it began under. Merely rebuilding it runs its guest.
+    fn confine(&self, sandbox: &mut Sandbox, progress: &Progress) -> Result<()> {
+        if progress.conditions.contains(&Condition::Jail) && !sandbox.setup.engine.is_jailed() {
+            return Err(Condition::Jail.unmet());
+        }
+        let lowered = progress.limits.as_ref().map(|began| self.limits.lowered_to(began));
+        if let Some(lowered) = lowered.filter(|lowered| *lowered != self.limits) {
+            let setup = self.clone().limits(|limits| *limits = lowered).setup()?;
+            sandbox.own_setup = Some(std::mem::replace(&mut sandbox.setup, Arc::new(setup)));
+        }
+        Ok(())
+    }
+
     pub(crate) fn load(&self, mut sandbox: Sandbox, mut saved: Saved) -> Result<Sandbox> {
         let Header { ledger_mark, monotonic, seeds_drawn, suspended } = saved.header()?;
         if let Some(account) = ledger_mark.filter(|_| !self.accepts_new_ledger)
@@ -212,6 +226,9 @@ impl SandboxBuilder {
                  give the original policy or ledger, or accept a new ledger, which refills the budgets"
                     .into(),
             ));
+        }
+        if let Some(Suspended { progress, .. }) = &suspended {
+            self.confine(&mut sandbox, progress)?;
         }
         let setup = sandbox.setup.clone();
         let seeds = Seeds { drawn: seeds_drawn, ..Seeds::new(setup.system.random) };

@@ -272,6 +272,10 @@ impl GuestState {
         lock(&self.link).seeds.next()
     }
 
+    pub fn set_memory_limit(&self, limit: u64) {
+        lock(&self.link).memory_limit = limit;
+    }
+
     pub fn memory_size(&self) -> u64 {
         lock(&self.link).memory_size
     }

@@ -1,17 +1,45 @@
-//! Spending and used approvals, kept in a store for a session and its forks.
+//! Spending and used approvals that are kept in a store.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use wardian_capabilities::{Charge, Ledger, LedgerError, Shortfall};
+use wardian_capabilities::{Charge, Ledger, LedgerError, MemoryLedger, Shortfall, is_rate_account, is_token_account};
 
+use super::paired_ledger::{Keeper, PairedLedger};
 use super::record::{get_json, put_json};
 use super::{Store, Transaction};
 use crate::Result;
 
-pub(super) struct StoredLedger {
-    pub store: Store,
-    pub family: String,
+struct StoredLedger {
+    store: Store,
+    /// Whose accounts these are: a session's and its forks', or a manifest's.
+    family: String,
+}
+
+impl Store {
+    /// A ledger that keeps rates here under `name`, and tokens' budgets under each token, so that a new process
+    /// refills neither. It keeps other budgets in memory.
+    pub fn ledger(&self, name: impl AsRef<[u8]>) -> Arc<dyn Ledger> {
+        let family = format!("rates-{}", &blake3::hash(name.as_ref()).to_hex()[..32]);
+        let keeper = |account: &str| match is_token_account(account) || is_rate_account(account) {
+            true => Keeper::Store,
+            false => Keeper::Other,
+        };
+        let stored = Arc::new(StoredLedger { store: self.clone(), family });
+        Arc::new(PairedLedger::new(stored, Arc::new(MemoryLedger::default()), keeper))
+    }
+
+    /// The ledger of a session. What `shared` counts for many sandboxes may be gone after a restart, so both count.
+    pub(super) fn session_ledger(&self, family: &str, shared: Option<&Arc<dyn Ledger>>) -> Arc<dyn Ledger> {
+        let stored = Arc::new(StoredLedger { store: self.clone(), family: family.into() });
+        let Some(shared) = shared else { return stored };
+        let keeper: fn(&str) -> Keeper = match shared.stores_tokens() {
+            true => |account| if is_token_account(account) { Keeper::Other } else { Keeper::Both },
+            false => |_| Keeper::Both,
+        };
+        Arc::new(PairedLedger::new(stored, shared.clone(), keeper))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -29,7 +57,7 @@ impl Account {
 impl StoredLedger {
     /// A token's budgets are its own, whichever session it is shown to.
     fn key(&self, account: &str) -> String {
-        format!("ledger/{}/{account}", if account.starts_with("token:") { "tokens" } else { &self.family })
+        format!("ledger/{}/{account}", if is_token_account(account) { "tokens" } else { &self.family })
     }
 
     fn read(&self, store: &mut dyn Transaction, account: &str, now: SystemTime) -> Result<Account> {
@@ -60,5 +88,9 @@ impl Ledger for StoredLedger {
 
     fn spent(&self, account: &str, now: SystemTime) -> Result<u128, LedgerError> {
         Ok(self.store.transact(|store| self.read(store, account, now))?.total())
+    }
+
+    fn stores_tokens(&self) -> bool {
+        true
     }
 }

@@ -2,7 +2,9 @@
 
 mod backend;
 mod chunks;
+mod connection;
 mod ledger;
+mod paired_ledger;
 mod question;
 mod record;
 mod session;
@@ -42,6 +44,8 @@ pub struct SessionInfo {
     pub waiting: Vec<(WaitingCall, Option<bool>)>,
     /// The effects of a run that has not been saved: it is still going, or its process died.
     pub unsaved_effects: Vec<Effect>,
+    /// Its suspended run began in the jail, so it opens only on an engine that has one.
+    pub needs_jail: bool,
 }
 
 fn failed(error: io::Error) -> Error {
@@ -72,8 +76,7 @@ impl Store {
     }
 
     /// Continues the session `name`, or starts it, with the builder's tools, grants and limits.
-    /// Its spending is kept here, whatever ledger the builder has, so narrow and revoke through the
-    /// session's own [`Sandbox::policy`](crate::Sandbox::policy).
+    /// Its spending is kept here. If the builder has a policy or a ledger, it spends from that too.
     ///
     /// Fails with [`Error::Busy`] while another [`Session`] for it is open, in any process.
     pub fn session(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
@@ -170,7 +173,8 @@ fn describe(store: &mut dyn Transaction, name: &str) -> Result<SessionInfo> {
         .map(answered)
         .collect::<Result<_>>()?;
     unsaved_effects.extend(unsaved);
-    Ok(SessionInfo { name: name.into(), saved: record.saved, bytes: record.bytes, waiting, unsaved_effects })
+    let Record { saved, bytes, needs_jail, .. } = record;
+    Ok(SessionInfo { name: name.into(), saved, bytes, waiting, unsaved_effects, needs_jail })
 }
 
 impl std::fmt::Debug for Store {

@@ -10,6 +10,8 @@ pub struct Question {
     store: Store,
     name: String,
     _claim: Box<dyn Send>,
+    /// The process that asked. A child made by `fork` must not withdraw the question.
+    owner: u32,
 }
 
 impl Store {
@@ -25,7 +27,7 @@ impl Store {
             Some(_) => Err(Error::Stored(format!("there is already a session {name:?}"))),
             None => record.write(store, name),
         })?;
-        Ok(Question { store: self.clone(), name: name.into(), _claim: claim })
+        Ok(Question { store: self.clone(), name: name.into(), _claim: claim, owner: std::process::id() })
     }
 
     /// Its own files, which no mount may let a script change. [`Store::session`] sees to that by itself.
@@ -50,7 +52,9 @@ impl Question {
 impl Drop for Question {
     fn drop(&mut self) {
         // If this fails, the next question clears it away.
-        let _ = self.store.transact(|store| record::remove(store, &self.name));
+        if self.owner == std::process::id() {
+            let _ = self.store.transact(|store| record::remove(store, &self.name));
+        }
     }
 }
 

@@ -26,6 +26,8 @@ pub(super) struct Record {
     /// Its suspended run has gone on from here before, so it must not again.
     pub must_stop: bool,
     pub is_new_fork: bool,
+    #[serde(default)]
+    pub needs_jail: bool,
 }
 
 pub(super) fn get_json<T: DeserializeOwned>(store: &mut dyn Transaction, key: &str) -> Result<Option<T>> {
@@ -95,6 +97,7 @@ impl Record {
             interrupted,
             must_stop,
             is_new_fork,
+            needs_jail: false,
         }
     }
 

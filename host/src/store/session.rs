@@ -1,17 +1,15 @@
 //! A sandbox that is saved after each run, and whose effects are recorded before they happen.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::ledger::StoredLedger;
 use super::record::{self, Record};
 use super::{Store, chunks};
 use crate::run::{Intents, standing_effects};
 use crate::sandbox::{Saved, max_saved_size};
 use crate::system::entropy;
 use crate::threads::block_on;
-use crate::{Effect, EffectOutcome, Output, Result, Sandbox, SandboxBuilder, Script, hex};
+use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilder, Script, hex};
 
 /// A stored sandbox. No other process can open it until this is dropped.
 pub struct Session {
@@ -20,6 +18,8 @@ pub struct Session {
     name: String,
     record: Record,
     _claim: Box<dyn Send>,
+    /// The process that has the claim. A child made by `fork` does not.
+    owner: u32,
 }
 
 impl Session {
@@ -36,13 +36,14 @@ impl Session {
                 record.parts.iter().map(|(part, pieces)| Ok((part.clone(), chunks::join(store, pieces, &mut room)?)));
             Ok((record.clone(), Saved(parts.collect::<Result<_>>()?)))
         })?;
-        let ledger = Arc::new(StoredLedger { store: store.clone(), family: record.family.clone() });
+        let ledger = store.session_ledger(&record.family, builder.given_ledger());
         let builder = store.files.iter().fold(builder.clone().ledger(ledger), SandboxBuilder::protect);
         let mut sandbox = builder.build()?;
         if !saved.0.is_empty() {
             sandbox = builder.load(sandbox, saved)?;
         }
-        let mut session = Self { sandbox, store: store.clone(), name: name.into(), record, _claim: claim };
+        let owner = std::process::id();
+        let mut session = Self { sandbox, store: store.clone(), name: name.into(), record, _claim: claim, owner };
         session.recover()?;
         Ok(session)
     }
@@ -94,6 +95,7 @@ impl Session {
 
     /// Like [`Session::run`]. Writing to the store blocks the thread briefly.
     pub async fn run_async(&mut self, script: Script) -> Result<Output> {
+        require_owner(self.owner, &self.name)?;
         if self.sandbox.is_suspended() {
             let answers = self.store.info(&self.name)?.waiting.into_iter();
             for (call, approved) in answers.filter_map(|(call, answer)| Some((call.id, answer?))) {
@@ -108,12 +110,14 @@ impl Session {
 
     /// Makes its state durable.
     pub fn save(&mut self) -> Result<()> {
+        require_owner(self.owner, &self.name)?;
         let saved = self.sandbox.save()?;
         let split: Vec<_> = saved.0.iter().map(|(part, data)| (part, chunks::split(data))).collect();
         let names = |pieces: &[(String, &[u8])]| pieces.iter().map(|(name, _)| name.clone()).collect();
         self.record.parts = split.iter().map(|(part, pieces)| ((*part).clone(), names(pieces))).collect();
         self.record.bytes = saved.0.values().map(|data| data.len() as u64).sum();
         self.record.waiting = self.sandbox.waiting();
+        self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
         self.record.saved = SystemTime::now();
         self.write_record(&Vec::from_iter(split.into_iter().flat_map(|(_, pieces)| pieces)))
     }
@@ -129,20 +133,27 @@ impl Session {
             record::clear(store, &format!("intent/{name}/"))
         })?;
         let (store, session) = (self.store.clone(), name.clone());
-        self.sandbox.intents = Some(Box::new(StoredIntents { store, session, begun: 0, unfinished: HashMap::new() }));
+        let intents = StoredIntents { store, session, owner: self.owner, begun: 0, unfinished: HashMap::new() };
+        self.sandbox.intents = Some(Box::new(intents));
         Ok(())
     }
+}
+
+fn require_owner(owner: u32, name: &str) -> Result<()> {
+    if owner == std::process::id() { Ok(()) } else { Err(Error::Busy(name.into())) }
 }
 
 struct StoredIntents {
     store: Store,
     session: String,
+    owner: u32,
     begun: u64,
     unfinished: HashMap<String, (String, Effect)>,
 }
 
 impl Intents for StoredIntents {
     fn begin(&mut self, effect: &Effect) -> Result<()> {
+        require_owner(self.owner, &self.session)?;
         self.begun += 1;
         let key = record::intent_key(&self.session, self.begun);
         self.store.transact(|store| record::put_json(store, &key, effect))?;

@@ -3,21 +3,19 @@
 use std::fs::TryLockError;
 use std::io::{self, Error};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{OptionalExtension, TransactionBehavior};
 
+use super::connection::Connection;
 use super::{Backend, Transaction};
-use crate::{hex, lock, private_file};
+use crate::{hex, private_file};
 
 /// "WARD", in the file's header.
 const APPLICATION_ID: u32 = 0x5741_5244;
 const FORMAT: u32 = 1;
-const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Sqlite {
-    connection: Mutex<Connection>,
+    connection: Connection,
     path: PathBuf,
 }
 
@@ -31,12 +29,15 @@ impl Sqlite {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
-        let sqlite =
-            Self { connection: Connection::open(&path).map_err(Error::other)?.into(), path: path.canonicalize()? };
+        let path = path.canonicalize()?;
+        let sqlite = Self { connection: Connection::new(path.clone()), path };
         // Changing the journal mode does not wait for other processes, so they take turns.
         let turn = sqlite.lock_file("open")?;
         turn.lock()?;
-        prepare(&lock(&sqlite.connection)).map_err(Error::other)?.map_err(Error::other)?;
+        let prepared = sqlite.connection.with(|connection| prepare(connection));
+        // Closing would not let go if a child had been forked meanwhile.
+        turn.unlock()?;
+        prepared.map_err(Error::other)?.map_err(Error::other)?;
         Ok(sqlite)
     }
 
@@ -56,10 +57,7 @@ impl Sqlite {
     }
 }
 
-fn prepare(connection: &Connection) -> rusqlite::Result<Result<(), String>> {
-    connection.busy_timeout(PATIENCE)?;
-    // FULL syncs the log at every commit, so an intent survives a loss of power. macOS needs fullfsync for that.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF")?;
+fn prepare(connection: &rusqlite::Connection) -> rusqlite::Result<Result<(), String>> {
     let number = |query| connection.query_row(query, [], |row| row.get::<_, u32>(0));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
         (APPLICATION_ID, FORMAT) => return Ok(Ok(())),
@@ -80,13 +78,16 @@ fn prepare(connection: &Connection) -> rusqlite::Result<Result<(), String>> {
 /// A held lock, whose file is removed when it is let go.
 struct Claim {
     path: PathBuf,
-    _file: std::fs::File,
+    file: std::fs::File,
+    /// A child made by `fork` has a copy of this, and must leave the lock alone.
+    owner: u32,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        if cfg!(unix) {
+        if cfg!(unix) && self.owner == std::process::id() {
             let _ = std::fs::remove_file(&self.path);
+            let _ = self.file.unlock();
         }
     }
 }
@@ -103,10 +104,11 @@ fn was_removed(_: &std::fs::File) -> io::Result<bool> {
 
 impl Backend for Sqlite {
     fn transact(&self, body: &mut dyn FnMut(&mut dyn Transaction) -> bool) -> io::Result<()> {
-        let mut connection = lock(&self.connection);
-        let mut transaction =
-            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(Error::other)?;
-        if body(&mut transaction) { transaction.commit().map_err(Error::other) } else { Ok(()) }
+        let committed = self.connection.with(|connection| {
+            let mut transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if body(&mut transaction) { transaction.commit() } else { Ok(()) }
+        });
+        committed.map_err(Error::other)
     }
 
     fn claim(&self, name: &str) -> io::Result<Option<Box<dyn Send>>> {
@@ -116,7 +118,10 @@ impl Backend for Sqlite {
             match file.try_lock() {
                 // Its last holder let go between our opening and locking it.
                 Ok(()) if was_removed(&file)? => {}
-                Ok(()) => return Ok(Some(Box::new(Claim { path: self.beside("-locks").join(name), _file: file }))),
+                Ok(()) => {
+                    let path = self.beside("-locks").join(name);
+                    return Ok(Some(Box::new(Claim { path, file, owner: std::process::id() })));
+                }
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(error)) => return Err(error),
             }
@@ -157,9 +162,16 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         for _created_then_reopened in 0..2 {
             let sqlite = Sqlite::open(&directory.path().join("store.db")).unwrap();
-            let connection = lock(&sqlite.connection);
-            assert_eq!(connection.query_row("PRAGMA journal_mode", [], |row| row.get::<_, String>(0)).unwrap(), "wal");
-            assert_eq!(connection.query_row("PRAGMA synchronous", [], |row| row.get::<_, u32>(0)).unwrap(), 2);
+            let settings = sqlite.connection.with(|connection| {
+                let mode: String = connection.query_row("PRAGMA journal_mode", [], |row| row.get(0))?;
+                Ok((mode, connection.query_row("PRAGMA synchronous", [], |row| row.get::<_, u32>(0))?))
+            });
+            assert_eq!(settings.unwrap(), ("wal".into(), 2));
         }
+    }
+
+    #[test]
+    fn sqlite_has_the_wal_reset_fix() {
+        assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wardian::{Allow, EffectOutcome, Error, Sandbox, Script, Store};
+use wardian::{Allow, EffectOutcome, Error, Policy, Sandbox, Script, Store};
 
 use crate::approvals::asking;
 use crate::support::*;
@@ -82,4 +82,34 @@ fn a_file_that_is_not_a_store_is_refused_and_left_alone() {
     let directory = tree(&[("notes.txt", "these are not a database, and are long enough to show it")]);
     assert!(Store::open(directory.path().join("notes.txt")).is_err());
     assert!(read(&directory, "notes.txt").starts_with("these are"));
+}
+
+#[test]
+fn sessions_share_a_policys_budgets_and_end_with_it() {
+    let (directory, (builder, paid)) = (tree(&[]), with_pay());
+    let new_policy = || Policy::new([Allow::new("pay").max_calls(2)]).unwrap();
+    let pay = |name, builder| open(&directory).session(name, &builder).unwrap().run("tool pay").unwrap();
+    let policy = new_policy();
+    assert_eq!(["a", "a", "b"].map(|name| pay(name, builder.clone().policy(&policy)).status), [0, 0, 126]);
+    let by_ledger = builder.clone().allow(Allow::new("pay").max_calls(2)).ledger(policy.ledger().clone());
+    assert_ends(&pay("c", by_ledger), 126, "max_calls");
+
+    // As after a restart: the session's own spending stands, and its refusal costs the others nothing.
+    let policy = new_policy();
+    assert_eq!(["a", "a", "b"].map(|name| pay(name, builder.clone().policy(&policy)).status), [126, 126, 0]);
+    let mut session = open(&directory).session("d", &builder.policy(&policy)).unwrap();
+    policy.revoke().unwrap();
+    assert_ends(&session.run("tool pay").unwrap(), 126, "revoked");
+    assert_eq!(paid.items().len(), 3);
+}
+
+#[test]
+fn a_resumed_run_keeps_the_lower_limits_that_it_began_under() {
+    let (directory, (builder, _)) = (tree(&[]), asking());
+    let tight = builder.clone().limits(|limits| limits.output = 100);
+    let waiting = open(&directory).session("s", &tight).unwrap().run("tool pay --amount 20; seq 1000").unwrap().waiting;
+    let mut session = open(&directory).session("s", &builder).unwrap();
+    session.sandbox().approve(&waiting[0].id).unwrap();
+    assert_ends(&session.run(Script::resume()).unwrap(), 137, "output limit");
+    assert_eq!(session.run("seq 1000").unwrap().status, 0);
 }
