@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::task::{Context, Poll, Waker};
 
-use wardian_protocol::{Outcome, State, Stream};
+use wardian_protocol::{Outcome, Request, State, Stream};
 
 use crate::{Exit, Kernel, Process};
 
@@ -157,6 +157,7 @@ impl Kernel {
             b"wardian: background jobs were still running when the script ended, and were stopped; \
               use `wait` to let them finish\n",
         );
+        self.request(Request::KilledJobs);
         self.kill_all();
         true
     }

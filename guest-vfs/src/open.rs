@@ -47,6 +47,7 @@ impl Vfs {
             return Ok(Handle(node));
         }
         let node = place.existing()?;
+        node.require_shown()?;
         if flags.contains(OpenFlags::WRITE) {
             if node.is_dir() {
                 return Err(Errno::IsADirectory);

@@ -26,6 +26,15 @@ pub fn perform(kernel: &Rc<Kernel>, mounts: &[Point], command: FileCommand) -> O
             vfs.set_mounts(mounts);
             Ok(Vec::new())
         }
+        FileCommand::DropPaths { point, paths } => {
+            let dropped = vfs.drop_paths(&point, &paths);
+            vfs.set_mounts(mounts);
+            dropped.map(|()| Vec::new())
+        }
+        FileCommand::ReadChanged { point, path, offset, length } => {
+            vfs.read_changed(&point, &path, offset, length as usize)
+        }
+        FileCommand::ListOverlays => Ok(encode(&vfs.list_overlays())),
         FileCommand::Rename { from, to } => process.rename(&from, &to).map(|()| Vec::new()),
     };
     match result {

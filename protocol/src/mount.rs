@@ -35,7 +35,7 @@ pub enum Operation {
         offset: u64,
         length: u32,
     },
-    /// Asks whether an overlay may change this path. Gives `Version`.
+    /// Asks whether an overlay may change this path, and bases the change on what was last read there. Gives `Version`.
     Shadow,
     /// This and those below give `Done`. Fails if the name is taken.
     Create {
@@ -71,6 +71,13 @@ pub type Reply = Result<Value, u8>;
 pub const REFUSED: u8 = 200;
 /// The mount's quota is spent.
 pub const OVER_QUOTA: u8 = 201;
+/// The file is likely to hold a secret, and the mount does not show it.
+pub const SECRET: u8 = 202;
+/// The overlay holds changes to another host directory than the one that is mounted.
+pub const OTHER_DIRECTORY: u8 = 203;
+
+/// Set in an [`Entry`]'s mode if reading it would give [`SECRET`], so that opening it can fail already.
+pub const SECRET_BIT: u32 = 1 << 16;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Value {

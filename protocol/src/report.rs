@@ -19,6 +19,8 @@ pub enum Request {
     Abandon(CallId),
     /// For the audit log, when the settings ask for it.
     Trace(Traced, ByteBuf),
+    /// The script has ended, and the jobs that it left running were killed.
+    KilledJobs,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -151,4 +151,18 @@ pub enum FileCommand {
     DropChanges {
         point: ByteBuf,
     },
+    /// Like `DropChanges`, for exactly these paths.
+    DropPaths {
+        point: ByteBuf,
+        paths: Vec<ByteBuf>,
+    },
+    /// Like `Read`, for an overlay's own file, whatever its mode and whether or not the overlay is mounted.
+    ReadChanged {
+        point: ByteBuf,
+        path: ByteBuf,
+        offset: u64,
+        length: u32,
+    },
+    /// Answers with an encoded `Vec<ByteBuf>`: the point of each overlay that has taken a path over, mounted or not.
+    ListOverlays,
 }

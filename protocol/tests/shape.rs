@@ -173,6 +173,15 @@ fn released_messages_keep_their_bytes() {
         lines("stack", [STACK_BYTES]),
         lines("batch", [(Operation::ReadEach(bytes("p")), Value::Files(vec![None, Some(bytes("d"))]))]),
         lines("depths", [Event::LimitDepths(Depths { stack: 1, nesting: 2 })]),
+        lines(
+            "review",
+            [
+                FileCommand::DropPaths { point: bytes("m"), paths: vec![bytes("p")] },
+                FileCommand::ReadChanged { point: bytes("m"), path: bytes("p"), offset: 1, length: 2 },
+                FileCommand::ListOverlays,
+            ],
+        ),
+        lines("jobs", [Request::KilledJobs]),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

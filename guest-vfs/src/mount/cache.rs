@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use wardian_protocol::mount::{Entry, Kind, Operation, Value};
+use wardian_protocol::mount::{Entry, Kind, Operation, SECRET_BIT, Value};
 
 use super::Mounted;
 use super::prefetch::{self, Prefetched};
@@ -115,6 +115,7 @@ impl Node {
         }
         if let Some(mounted) = self.mounted() {
             mounted.remote_size.set(matches!(self.body, Body::File(_)).then_some(entry.size));
+            mounted.is_secret.set(entry.mode & SECRET_BIT != 0);
             mounted.seen.set(self.shared.generation.get());
         }
     }

@@ -141,11 +141,18 @@ impl Node {
     fn take_over(&self, mounted: &Mounted, keeps_content: bool) -> Result<()> {
         let path = mounted.path.borrow().clone();
         self.claim_path(&mounted.mount, path, || {
-            // The copy must be of the version that the host has just named, not of one fetched ahead.
+            if !keeps_content || mounted.remote_size.get().is_none() {
+                self.settle_copy(mounted, Some(Content::default()), true);
+                return Ok(());
+            }
+            // The copy must be of the version that the host has now, not of one fetched ahead.
             self.shared.read_ahead.take();
-            let copy = if keeps_content { self.fetch_content(mounted)? } else { Default::default() };
-            self.settle_copy(mounted, Some(copy), true);
-            Ok(())
+            mounted.seen.set(0);
+            let copy = self.fetch_content(mounted)?;
+            // That was a read, so the host is asked again: the change is based on the copy.
+            let based = self.ask_about_self(mounted, Operation::Shadow);
+            self.settle_copy(mounted, Some(copy), based.is_ok());
+            based.map(drop)
         })
     }
 

@@ -7,6 +7,7 @@
 mod cache;
 mod change;
 mod prefetch;
+mod review;
 mod table;
 
 use std::cell::{Cell, RefCell};
@@ -15,7 +16,7 @@ use std::rc::{Rc, Weak};
 
 pub(crate) use cache::ReadAhead;
 pub(crate) use table::Table;
-use wardian_protocol::mount::{Mode, OVER_QUOTA, Operation, REFUSED, Reply, Value, Version};
+use wardian_protocol::mount::{Mode, OTHER_DIRECTORY, OVER_QUOTA, Operation, REFUSED, Reply, SECRET, Value, Version};
 
 use crate::node::Node;
 use crate::{Errno, Result};
@@ -39,6 +40,8 @@ pub(crate) struct Mounted {
     pub path: RefCell<Vec<u8>>,
     /// The size of a file whose content is the host's.
     pub remote_size: Cell<Option<u64>>,
+    /// The host has said that it will not serve this file's content.
+    is_secret: Cell<bool>,
     /// The generations in which the node was last confirmed, and a directory last listed.
     seen: Cell<u64>,
     listed: Cell<u64>,
@@ -48,8 +51,15 @@ pub(crate) struct Mounted {
 
 impl Mounted {
     pub fn new(mount: &Rc<Mount>, path: Vec<u8>) -> Rc<Self> {
-        let (remote_size, seen, listed, next_file) = Default::default();
-        Rc::new(Self { mount: mount.clone(), path: RefCell::new(path), remote_size, seen, listed, next_file })
+        Rc::new(Self {
+            mount: mount.clone(),
+            path: RefCell::new(path),
+            remote_size: Cell::default(),
+            is_secret: Cell::default(),
+            seen: Cell::default(),
+            listed: Cell::default(),
+            next_file: RefCell::default(),
+        })
     }
 
     fn child_path(&self, name: &[u8]) -> Vec<u8> {
@@ -79,12 +89,22 @@ impl Node {
         mount(self) == mount(other)
     }
 
+    /// Makes opening a secret fail, rather than reading it. The host is asked, so that the attempt is on its record.
+    pub(crate) fn require_shown(&self) -> Result<()> {
+        match self.mounted().filter(|mounted| mounted.is_secret.get() && mounted.remote_size.get().is_some()) {
+            Some(mounted) => self.ask_about_self(&mounted, Operation::Read { offset: 0, length: 0 }).map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// No borrow may be held across this: the host's answer can end processes, and so drop handles.
     fn ask(&self, mount: &Mount, path: &[u8], operation: Operation) -> Result<Value> {
         let remote = self.shared.remote.get().ok_or(Errno::Io)?;
         remote.request(&mount.point, path, operation).map_err(|errno| match errno {
             REFUSED => Errno::MountRefuses,
             OVER_QUOTA => Errno::MountQuota,
+            SECRET => Errno::MountSecret,
+            OTHER_DIRECTORY => Errno::MountMoved,
             errno => Errno::from_number(errno),
         })
     }

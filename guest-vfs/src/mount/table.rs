@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use wardian_protocol::mount::{Change, Mode, Point};
+use wardian_protocol::mount::{Mode, Point};
 
 use super::{Mount, Mounted, Remote};
 use crate::node::{Body, Node};
-use crate::{Errno, HOME, ROOT_ID, Result, USER_ID, Vfs};
+use crate::{HOME, ROOT_ID, USER_ID, Vfs};
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -88,27 +88,6 @@ impl Vfs {
         root.links.set(root.links.get() + 1);
         root.place_in_mount.replace(Some(mounted));
         root
-    }
-
-    /// The paths that the overlay at `point` has taken over.
-    pub fn list_changes(&self, point: &[u8]) -> Result<Vec<Change>> {
-        let root = self.mounts.roots.borrow().get(point).cloned().ok_or(Errno::NotFound)?;
-        let changes = root.mounted().ok_or(Errno::NotFound)?.mount.changes.borrow().clone();
-        let describe = |(path, base): (Vec<u8>, _)| Change {
-            now: root.known_descendant(&path).map(|node| node.entry()),
-            path: path.into(),
-            base,
-        };
-        Ok(changes.into_iter().map(describe).collect())
-    }
-
-    /// Forgets what the overlay at `point` has taken over. Call [`Vfs::set_mounts`] afterwards.
-    pub fn drop_changes(&self, point: &[u8]) {
-        let root = self.mounts.roots.borrow_mut().remove(point);
-        self.shared
-            .quota
-            .names
-            .refund(root.and_then(|root| root.mounted()).map_or(0, |it| it.mount.changes.borrow().len() as u64));
     }
 }
 

@@ -39,6 +39,7 @@ pub(super) struct Driver<'a> {
     pub events: Vec<Event>,
     /// The first reason to stop. Once there is one, nothing more is served.
     pub stop: Option<Stop>,
+    pub killed_jobs: bool,
     pub deadline: Instant,
     /// When `progress.elapsed` was last true.
     pub since: Instant,
@@ -84,6 +85,7 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
         streams: Streams::new(stdout, stderr),
         in_flight: Vec::new(),
         stop: None,
+        killed_jobs: false,
         deadline: since,
         overdue_ticks: 0,
         sandbox,

@@ -57,10 +57,12 @@ impl Driver<'_> {
         let elapsed_ms = elapsed.as_micros() as f64 / 1e3;
         let _ = self.sandbox.monitor.record(&Event::RunEnded { status, stopped, elapsed_ms, rolled_back });
 
-        let Self { sandbox, mut progress, streams: Streams { kept: [stdout, stderr], .. }, stdin, .. } = self;
+        let Self { sandbox, mut progress, streams: Streams { kept: [stdout, stderr], .. }, stdin, killed_jobs, .. } =
+            self;
         let (alerts, usage) = (std::mem::take(&mut sandbox.monitor.fired), progress.usage);
         let mut output =
             Output { stdout, stderr, status, stop, elapsed, rolled_back, alerts, usage, ..Output::default() };
+        output.killed_jobs = killed_jobs;
         if output.stop == Some(Stop::Waiting) {
             progress.conditions = sandbox.conditions();
             progress.limits = Some(sandbox.setup.limits.clone());

@@ -21,6 +21,8 @@ pub struct Output {
     pub elapsed: Duration,
     /// The sandbox's files and variables are as they were before the run. Its effects stand.
     pub rolled_back: bool,
+    /// Background jobs were still running when the script ended, so files that they wrote may be incomplete.
+    pub killed_jobs: bool,
     /// What the run did outside the sandbox, in order. At most a thousand are kept, calls before file changes.
     pub effects: Vec<Effect>,
     /// The calls that wait for approval, when `stop` is [`Stop::Waiting`].

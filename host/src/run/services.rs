@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use wardian_protocol::mount::{Operation, REFUSED, TOOLS_POINT};
+use wardian_protocol::mount::{Operation, REFUSED, SECRET, TOOLS_POINT};
 use wardian_protocol::{ByteBuf, Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode, http};
 
 use super::driver::{Completion, Driver, InFlight};
@@ -20,6 +20,7 @@ impl Driver<'_> {
     pub(super) fn serve(&mut self, request: Request) {
         match request {
             Request::Write(stream, data) => self.write(stream, &data),
+            Request::KilledJobs => self.killed_jobs = true,
             _ if self.stop.is_some() => {}
             Request::Call(guest_id, call) => {
                 // Checked here too, since one report may hold any number of calls.
@@ -183,7 +184,7 @@ impl Driver<'_> {
         };
         if access.is_quick_look() && !self.sandbox.monitor.keeps_records() {
             let reply = access.attempt();
-            if reply != Err(HIDDEN) {
+            if !matches!(reply, Err(HIDDEN | SECRET | REFUSED)) {
                 return self.answer(guest_id, Ok(encode(&reply).into()));
             }
         }
@@ -205,7 +206,7 @@ impl Driver<'_> {
             if let Some((id, _)) = effect {
                 driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
             }
-            if verdict == "allowed" && matches!(reply, Err(REFUSED | HIDDEN)) {
+            if verdict == "allowed" && matches!(reply, Err(REFUSED | HIDDEN | SECRET)) {
                 driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: "denied" });
             }
             driver.answer(guest_id, Ok(encode(&reply.map_err(as_told)).into()));

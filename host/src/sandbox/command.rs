@@ -67,7 +67,7 @@ impl Sandbox {
                         events.push(Event::Answer(id, Ok(input.next().unwrap_or_default().to_vec().into())))
                     }
                     Request::Call(id, call) => events.push(Event::Answer(id, self.answer_for_embedder(call))),
-                    Request::Abandon(_) | Request::Trace(..) => {}
+                    Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs => {}
                 }
                 backlog.admit(&events).map_err(Failure::Trapped)?;
             }
