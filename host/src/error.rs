@@ -1,6 +1,7 @@
 //! What can go wrong for the embedder.
 
 use std::io;
+use std::path::PathBuf;
 
 use wardian_capabilities::InvalidRule;
 
@@ -45,9 +46,26 @@ pub enum Error {
     /// A snapshot, journal or stored session is refused, for this reason.
     #[error("{0}")]
     Stored(String),
+    /// An overlay's changes to these paths cannot be merged with the host's, each for this reason.
+    #[error("nothing was applied:{}", list_conflicts(.0))]
+    Conflict(Vec<(PathBuf, String)>),
+    /// A session's run is over, but the session could not be saved.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Unsaved {
+        /// How the run went.
+        output: Box<crate::Output>,
+        /// Why the session was not saved.
+        cause: Box<Error>,
+    },
     /// Another process has the session open.
     #[error("session {0:?} is in use by another process")]
     Busy(String),
+}
+
+/// A script chose the names, so they are escaped.
+fn list_conflicts(conflicts: &[(PathBuf, String)]) -> String {
+    conflicts.iter().map(|(path, why)| format!("\n  {} {why}", path.to_string_lossy().escape_debug())).collect()
 }
 
 impl Error {

@@ -223,6 +223,11 @@ impl Engine {
         self.0.options.jail.is_some()
     }
 
+    /// Its own cache, and the one that other processes use by default.
+    pub(crate) fn cache_directories(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.options.cache.clone().into_iter().chain(cache::default_directory())
+    }
+
     pub(crate) fn take_slot(&self) -> Result<Slot> {
         self.0.slots.take()
     }

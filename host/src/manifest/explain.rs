@@ -15,7 +15,7 @@ fn section(title: &str, lines: &[String], otherwise: &str) -> String {
 fn describe_mount(mount: &Mount) -> String {
     let access = match mount.mode {
         Mode::ReadOnly => "read".into(),
-        Mode::ReadWrite => format!("read, CHANGE and DELETE (writing up to {})", show_size(mount.quota)),
+        Mode::ReadWrite => format!("read, CHANGE and DELETE (growing it by up to {})", show_size(mount.quota)),
         Mode::Overlay => "read, and change a private copy of,".into(),
     };
     let list = |words, globs: &[String]| {
@@ -23,10 +23,11 @@ fn describe_mount(mount: &Mount) -> String {
     };
     let host = mount.host_path().unwrap_or("".as_ref()).display();
     format!(
-        "{access} {host}, as {}{}{}",
+        "{access} {host}, as {}{}{}{}",
         mount.path,
         list("hidden:", &mount.deny),
-        list("changeable although git runs them:", &mount.writable)
+        list("changeable although git runs them:", &mount.writable),
+        list("readable although they likely hold secrets:", &mount.show)
     )
 }
 

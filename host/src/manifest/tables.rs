@@ -183,6 +183,8 @@ pub(super) struct MountTable {
     deny: Vec<String>,
     #[serde(default)]
     writable: Vec<String>,
+    #[serde(default)]
+    show: Vec<String>,
     quota: Option<Size>,
 }
 
@@ -190,9 +192,9 @@ impl MountTable {
     pub fn build(&self, directory: &Path) -> Result<Mount> {
         let mut mount =
             Mount::host(directory.join(&self.host), &self.path).mode(self.mode.map(|mode| mode.0).unwrap_or_default());
-        (mount.deny, mount.writable) = (self.deny.clone(), self.writable.clone());
+        (mount.deny, mount.writable, mount.show) = (self.deny.clone(), self.writable.clone(), self.show.clone());
         mount.quota = self.quota.map_or(mount.quota, |quota| quota.0);
-        mount.attach(&[]).map(|_| mount)
+        mount.attach(&[], &[]).map(|_| mount)
     }
 }
 

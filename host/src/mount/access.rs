@@ -1,36 +1,40 @@
 //! Checks and performs a guest's operations on mounts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, Mutex};
 
 use wardian_protocol::mount::{
-    Kind, MAX_BATCH, MAX_BATCHED_FILE, Mode, OVER_QUOTA, Operation, REFUSED, Value, Version,
+    self as wire, Kind, MAX_BATCH, MAX_BATCHED_FILE, Mode, Operation, REFUSED, SECRET, SECRET_BIT, Value,
 };
+use wardian_protocol::{ByteBuf, decode, encode};
 
-use super::rules::{checked_path, host_spelling, link_destination};
-use super::{Attached, Edit, Entry, EntryKind, Reply, errno};
+use super::overlay::{History, Watcher, recover};
+use super::rules::{checked_path, host_spelling};
+use super::secrets::Suspicion;
+use super::{Attached, Entry, EntryKind, Guard, Reply, errno, write};
+use crate::lock;
 
 const MAX_READ: u32 = 4 << 20;
-const COST_OF_A_NAME: u64 = 4096;
 /// How many operations are remembered, so that each is audited once a run.
 const MAX_REMEMBERED: usize = 1 << 16;
 
-type Inodes = Arc<OnceLock<HashSet<(u64, u64)>>>;
-
 /// One sandbox's mounts.
 pub(crate) struct Mounts {
-    /// Each with the hidden files that have other names, found when first needed in a run.
-    attached: Vec<(Arc<Attached>, Inodes)>,
+    guards: Vec<Arc<Guard>>,
+    /// Of each overlay, by its point. Like its changes, it is kept while the overlay is not mounted.
+    histories: BTreeMap<ByteBuf, Arc<Mutex<History>>>,
+    /// The embedder is replacing a file, so the copy that the guest makes first has been seen by nobody.
+    pub is_replacing: bool,
     seen: HashSet<(&'static str, String)>,
 }
 
 /// An operation whose path is well formed.
 pub(crate) struct Access {
-    mount: Arc<Attached>,
-    hidden_inodes: Inodes,
+    guard: Arc<Guard>,
+    /// For an overlay.
+    history: Option<Arc<Mutex<History>>>,
+    is_replacing: bool,
     path: PathBuf,
     operation: Operation,
     /// Why the rules refuse it, as far as its names can tell.
@@ -39,15 +43,53 @@ pub(crate) struct Access {
 
 impl Mounts {
     pub fn new(attached: &[Arc<Attached>]) -> Self {
+        let overlays = attached.iter().filter(|mount| mount.point.mode == Mode::Overlay);
         Self {
-            attached: attached.iter().map(|mount| (mount.clone(), Inodes::default())).collect(),
+            guards: attached.iter().map(|mount| Guard::new(mount.clone()).into()).collect(),
+            histories: overlays.map(|mount| (mount.point.path.clone(), Arc::default())).collect(),
+            is_replacing: false,
             seen: HashSet::new(),
         }
     }
 
     pub fn begin_run(&mut self) {
-        self.attached.iter_mut().for_each(|(_, inodes)| *inodes = Inodes::default());
+        self.guards.iter_mut().for_each(|guard| *guard = Guard::new(guard.mount.clone()).into());
+        self.histories.values().for_each(|history| lock(history).begin_run());
         self.seen = HashSet::new();
+    }
+
+    /// Finishes or clears what a process left that died while it applied an overlay.
+    pub fn recover(&self) {
+        self.guards.iter().filter(|guard| guard.mount.point.mode != Mode::ReadOnly).for_each(|guard| recover(guard));
+    }
+
+    pub fn history(&self, point: &[u8]) -> Option<Arc<Mutex<History>>> {
+        self.histories.get(serde_bytes::Bytes::new(point)).cloned()
+    }
+
+    /// Gives a fork its own copy of what `parent` has read.
+    pub fn inherit(&mut self, parent: &Self) {
+        let copy = |history: &Mutex<History>| Arc::new(Mutex::new(lock(history).clone()));
+        self.histories = parent.histories.iter().map(|(point, history)| (point.clone(), copy(history))).collect();
+    }
+
+    /// Forgets what overlays' changes were based on.
+    pub fn reset(&mut self) {
+        self.histories.values().for_each(|history| lock(history).forget_changes());
+    }
+
+    /// The overlays' histories, if there are any.
+    pub fn save(&self) -> Option<Vec<u8>> {
+        let locked: Vec<_> = self.histories.iter().map(|(point, history)| (point, lock(history))).collect();
+        let histories: Vec<_> = locked.iter().map(|(point, history)| (point, &**history)).collect();
+        (!histories.is_empty()).then(|| encode(&histories))
+    }
+
+    pub fn load(&mut self, saved: &[u8]) -> Option<()> {
+        for (point, history) in decode::<Vec<(ByteBuf, History)>>(saved).ok()? {
+            self.histories.insert(point, Arc::new(history.recounted().into()));
+        }
+        Some(())
     }
 
     /// Whether this is the first time in the run that `operation` is done to `subject`.
@@ -59,25 +101,55 @@ impl Mounts {
     }
 
     pub fn access(&self, point: &[u8], path: &[u8], operation: Operation) -> Result<Access, u8> {
-        let (mount, hidden_inodes) =
-            self.attached.iter().find(|(mount, _)| mount.point.path == point).ok_or(errno::IO)?.clone();
-        let mut access =
-            Access { mount, hidden_inodes, path: checked_path(path).ok_or(errno::INVALID)?, operation, refusal: None };
-        access.refusal = access.check(access.mount.point.mode).err();
-        Ok(access)
+        let guard = self.guards.iter().find(|guard| guard.mount.point.path == point).ok_or(errno::IO)?.clone();
+        let (path, mode) = (checked_path(path).ok_or(errno::INVALID)?, guard.mount.point.mode);
+        let history = self.history(point).filter(|_| mode == Mode::Overlay);
+        let refusal = check(&guard, &path, &operation, mode).err();
+        Ok(Access { guard, history, is_replacing: self.is_replacing, path, operation, refusal })
     }
 
     /// Those of the files that are small, and that a quick look gives. Each is checked as if it were read alone.
     pub fn read_each(&self, point: &[u8], paths: &[u8]) -> Value {
         let read = |path| {
             let access = self.access(point, path, Operation::Read { offset: 0, length: MAX_BATCHED_FILE });
-            match access.ok().filter(Access::is_quick_look)?.perform() {
-                Ok(Value::Data(data)) if data.len() < MAX_BATCHED_FILE as usize => Some(data),
-                _ => None,
-            }
+            access.ok().filter(Access::is_quick_look)?.read_ahead().map(ByteBuf::from)
         };
         Value::Files(paths.split(|&byte| byte == 0).take(MAX_BATCH).map(read).collect())
     }
+}
+
+fn only_looks(operation: &Operation) -> bool {
+    matches!(operation, Operation::Stat | Operation::List | Operation::Read { .. })
+}
+
+/// Whether a mount of this mode allows `operation`, as far as its names can tell.
+fn check(guard: &Guard, path: &Path, operation: &Operation, mode: Mode) -> Result<(), u8> {
+    if only_looks(operation) {
+        let is_read = matches!(operation, Operation::Read { .. });
+        return match guard.hides(path) {
+            true => Err(errno::NOT_FOUND),
+            false if is_read && mode != Mode::ReadWrite && guard.suspicion(path) == Suspicion::Secret => Err(SECRET),
+            false => Ok(()),
+        };
+    }
+    if mode != if *operation == Operation::Shadow { Mode::Overlay } else { Mode::ReadWrite } {
+        return Err(errno::READ_ONLY);
+    }
+    let is_root = path.as_os_str().is_empty();
+    let is_allowed = !guard.forbids_change(path)
+        && match operation {
+            Operation::Create { .. } | Operation::Remove | Operation::Rename { .. } if is_root => {
+                return Err(errno::BUSY);
+            }
+            Operation::Create { kind: Kind::Symlink(target), .. } => {
+                host_spelling(target).is_some_and(|to| guard.may_link(path, &to))
+            }
+            Operation::Rename { to } => {
+                checked_path(to).is_some_and(|to| to.parent().is_some() && !guard.forbids_change(&to))
+            }
+            _ => true,
+        };
+    if is_allowed { Ok(()) } else { Err(REFUSED) }
 }
 
 impl Access {
@@ -98,7 +170,7 @@ impl Access {
 
     /// As the script knows it.
     pub fn shown_path(&self) -> String {
-        let point = String::from_utf8_lossy(&self.mount.point.path);
+        let point = String::from_utf8_lossy(&self.guard.mount.point.path);
         let path = if self.path.as_os_str().is_empty() {
             point.to_string()
         } else {
@@ -116,59 +188,19 @@ impl Access {
         if self.refusal.is_some() { "denied" } else { "allowed" }
     }
 
-    fn only_looks(&self) -> bool {
-        matches!(self.operation, Operation::Stat | Operation::List | Operation::Read { .. })
-    }
-
     /// An allowed look at a host directory: no effect, no wait, and nothing that an alert counts.
     pub fn is_quick_look(&self) -> bool {
-        self.refusal.is_none() && self.only_looks() && !self.may_block()
+        self.refusal.is_none() && only_looks(&self.operation) && !self.may_block()
     }
 
     pub fn is_effect(&self) -> bool {
-        self.refusal.is_none() && !self.only_looks() && self.operation != Operation::Shadow
+        self.refusal.is_none() && !only_looks(&self.operation) && self.operation != Operation::Shadow
     }
 
     /// A host directory answers too quickly to be worth a thread, unless a whole tree must be walked.
     pub fn may_block(&self) -> bool {
-        self.refusal.is_none() && (self.mount.host_path.is_none() || matches!(self.operation, Operation::Rename { .. }))
-    }
-
-    /// The path, for applying an overlay: checked as a write to a read-write mount would be, less the quota.
-    pub fn into_change(self) -> Result<PathBuf, u8> {
-        self.check(Mode::ReadWrite)?;
-        self.entry(&self.path).map(drop).or_else(|errno| if errno == REFUSED { Err(errno) } else { Ok(()) })?;
-        Ok(self.path)
-    }
-
-    fn check(&self, mode: Mode) -> Result<(), u8> {
-        let (rules, path) = (&self.mount.rules, &self.path);
-        if self.only_looks() {
-            return if rules.hides(path) { Err(errno::NOT_FOUND) } else { Ok(()) };
-        }
-        if mode != if self.operation == Operation::Shadow { Mode::Overlay } else { Mode::ReadWrite } {
-            return Err(errno::READ_ONLY);
-        }
-        let is_root = path.as_os_str().is_empty();
-        let is_allowed = !rules.forbids_change(path)
-            && match &self.operation {
-                Operation::Create { .. } | Operation::Remove | Operation::Rename { .. } if is_root => {
-                    return Err(errno::BUSY);
-                }
-                Operation::Create { kind: Kind::Symlink(target), .. } => {
-                    host_spelling(target).is_some_and(|to| self.may_link(path, &to))
-                }
-                Operation::Rename { to } => {
-                    checked_path(to).is_some_and(|to| to.parent().is_some() && !rules.forbids_change(&to))
-                }
-                _ => true,
-            };
-        if is_allowed { Ok(()) } else { Err(REFUSED) }
-    }
-
-    /// Some host program will follow the link, so it may lead only where the script could write anyway.
-    fn may_link(&self, link: &Path, target: &Path) -> bool {
-        link_destination(link, target).is_some_and(|destination| !self.mount.rules.forbids_change(&destination))
+        self.refusal.is_none()
+            && (self.guard.mount.host_path.is_none() || matches!(self.operation, Operation::Rename { .. }))
     }
 
     pub fn perform(&self) -> Reply {
@@ -178,130 +210,58 @@ impl Access {
     /// Like [`Access::perform`], but tells a hidden file from a missing one, for the record.
     pub fn attempt(&self) -> Reply {
         self.refusal.map_or(Ok(()), Err)?;
-        let (files, path) = (&self.mount.files, &self.path);
-        let unless_hidden = |errno| if errno == REFUSED { errno::HIDDEN } else { errno };
-        match &self.operation {
-            Operation::Stat => Ok(Value::Entry(self.entry(path).map_err(unless_hidden)?.on_the_wire())),
+        match self.operation {
+            Operation::Stat => {
+                let entry = self.look();
+                if let (Some(watcher), Ok(_) | Err(errno::NOT_FOUND)) = (self.watcher(), &entry) {
+                    watcher.note_lookup(&self.path, entry.is_ok());
+                }
+                Ok(Value::Entry(self.on_the_wire(&self.path, &entry?)))
+            }
             Operation::List => {
-                let listing = files.list(path).map_err(errno::of)?.into_iter();
-                let shown = listing.filter(|(name, entry)| {
-                    !self.mount.rules.hides(&path.join(name)) && !self.is_alias_of_hidden(entry)
-                });
-                Ok(Value::Listing(
-                    shown.map(|(name, entry)| (name.into_encoded_bytes().into(), entry.on_the_wire())).collect(),
-                ))
+                let listing = self.guard.list(&self.path)?;
+                self.watcher().inspect(|watcher| watcher.note_listing(&self.path, &listing));
+                let describe = |(name, entry): (std::ffi::OsString, Entry)| {
+                    let entry = self.on_the_wire(name.as_ref(), &entry);
+                    (name.into_encoded_bytes().into(), entry)
+                };
+                Ok(Value::Listing(listing.into_iter().map(describe).collect()))
             }
-            &Operation::Read { offset, length } => {
-                if self.mount.rules.hides_anything() {
-                    self.entry(path).map_err(unless_hidden)?;
+            Operation::Read { offset, length } => {
+                let (entry, length) = (self.look()?, length.min(MAX_READ) as usize);
+                let (data, is_masked) = self.guard.read(&self.path, &entry, offset, length)?;
+                if let Some(watcher) = self.watcher().filter(|_| !is_masked && !self.is_replacing && length > 0) {
+                    watcher.note_read(&self.path, &entry, offset, &data, data.len() < length);
                 }
-                Ok(Value::Data(files.read(path, offset, length.min(MAX_READ) as usize).map_err(errno::of)?.into()))
+                Ok(Value::Data(data.into()))
             }
-            Operation::Shadow => self.version().map(Value::Version),
-            _ => self.edit().map(|()| Value::Done),
+            Operation::Shadow => self.watcher().ok_or(errno::READ_ONLY)?.take_over(&self.path).map(Value::Version),
+            _ => write::perform(&self.guard, &self.path, &self.operation).map(|()| Value::Done),
         }
     }
 
-    fn version(&self) -> Result<Version, u8> {
-        match self.entry(&self.path) {
-            Ok(entry) => Ok(Some(entry.fingerprint())),
-            Err(REFUSED) => Err(REFUSED),
-            Err(_) => Ok(None),
-        }
+    /// The whole of a small file that the script has not asked for yet, and may never.
+    fn read_ahead(&self) -> Option<Vec<u8>> {
+        let entry = self.look().ok()?;
+        let (data, is_masked) = self.guard.read(&self.path, &entry, 0, MAX_BATCHED_FILE as usize).ok()?;
+        let is_served = !is_masked
+            && data.len() < MAX_BATCHED_FILE as usize
+            && self.watcher().is_none_or(|watcher| watcher.note_read_ahead(&self.path, &entry, &data));
+        is_served.then_some(data)
     }
 
-    fn edit(&self) -> Result<(), u8> {
-        let path = &self.path;
-        let apply = |edit| self.mount.files.edit(path, edit).map_err(errno::of);
-        if let Operation::Create { kind, mode } = &self.operation {
-            let kind = match kind {
-                Kind::File => EntryKind::File,
-                Kind::Directory => EntryKind::Directory,
-                Kind::Symlink(target) => EntryKind::Symlink(host_spelling(target).ok_or(errno::INVALID)?),
-            };
-            self.charge(COST_OF_A_NAME)?;
-            return self.mount.files.edit(path, Edit::Create(&kind, *mode)).map_err(errno::of);
-        }
-        let entry = self.entry(path)?;
-        // A file with other names is copied before it is changed.
-        let copied = entry.shared_inode.map_or(0, |_| entry.size);
-        match &self.operation {
-            Operation::Remove => apply(Edit::Remove),
-            Operation::Rename { to } => {
-                let to = checked_path(to).ok_or(errno::INVALID)?;
-                self.check_move(entry, &to)?;
-                self.mount.files.edit(path, Edit::Rename(&to)).map_err(errno::of)
-            }
-            Operation::Write { offset, data } => {
-                self.charge(offset.saturating_sub(entry.size).saturating_add(data.len() as u64 + copied))?;
-                apply(Edit::Write(*offset, data))
-            }
-            Operation::Append(data) => self.charge(data.len() as u64 + copied).and_then(|()| apply(Edit::Append(data))),
-            &Operation::SetLength(length) => self
-                .charge(length.saturating_sub(entry.size).saturating_add(copied))
-                .and_then(|()| apply(Edit::SetLength(length))),
-            &Operation::SetMode(mode) => self.charge(copied).and_then(|()| apply(Edit::SetMode(mode))),
-            &Operation::SetModified(nanoseconds) => {
-                let (epoch, distance) = (SystemTime::UNIX_EPOCH, Duration::from_nanos(nanoseconds.unsigned_abs()));
-                let time = if nanoseconds < 0 { epoch.checked_sub(distance) } else { epoch.checked_add(distance) };
-                self.charge(copied).and_then(|()| apply(Edit::SetModified(time.ok_or(errno::INVALID)?)))
-            }
-            _ => Err(errno::INVALID),
-        }
+    fn look(&self) -> Result<Entry, u8> {
+        self.guard.entry(&self.path).map_err(|errno| if errno == REFUSED { errno::HIDDEN } else { errno })
     }
 
-    /// A move renames all below it, so each of those must be changeable under both its names.
-    fn check_move(&self, entry: Entry, to: &Path) -> Result<(), u8> {
-        if self.entry(to) == Err(REFUSED) {
-            return Err(REFUSED);
-        }
-        let (rules, mut moved) = (&self.mount.rules, vec![(self.path.clone(), to.to_owned(), entry)]);
-        while let Some((old, new, entry)) = moved.pop() {
-            match &entry.kind {
-                _ if rules.forbids_change(&old) || rules.forbids_change(&new) => return Err(REFUSED),
-                EntryKind::Symlink(target)
-                    if !self.may_link(&new, target) && old.iter().count() != new.iter().count() =>
-                {
-                    return Err(REFUSED);
-                }
-                EntryKind::Directory => {
-                    let listing = self.mount.files.list(&old).map_err(errno::of)?;
-                    moved.extend(listing.into_iter().map(|(name, entry)| (old.join(&name), new.join(&name), entry)));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+    fn watcher(&self) -> Option<Watcher<'_>> {
+        Some(Watcher { guard: &self.guard, history: self.history.as_deref()? })
     }
 
-    fn charge(&self, bytes: u64) -> Result<(), u8> {
-        self.mount
-            .quota_left
-            .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(bytes))
-            .map(drop)
-            .map_err(|_| OVER_QUOTA)
-    }
-
-    /// What is at `path`, or `REFUSED` if it is another name of a hidden file.
-    fn entry(&self, path: &Path) -> Result<Entry, u8> {
-        let entry = self.mount.files.stat(path).map_err(errno::of)?;
-        if self.is_alias_of_hidden(&entry) { Err(REFUSED) } else { Ok(entry) }
-    }
-
-    fn is_alias_of_hidden(&self, entry: &Entry) -> bool {
-        let inode = entry.shared_inode.filter(|_| self.mount.rules.hides_anything());
-        inode.is_some_and(|inode| self.hidden_inodes.get_or_init(|| self.find_hidden_inodes()).contains(&inode))
-    }
-
-    fn find_hidden_inodes(&self) -> HashSet<(u64, u64)> {
-        let (mut inodes, mut directories) = (HashSet::new(), vec![PathBuf::new()]);
-        while let Some(directory) = directories.pop() {
-            for (name, entry) in self.mount.files.list(&directory).unwrap_or_default() {
-                let path = directory.join(name);
-                inodes.extend(entry.shared_inode.filter(|_| self.mount.rules.hides(&path)));
-                directories.extend((entry.kind == EntryKind::Directory).then_some(path));
-            }
-        }
-        inodes
+    /// The mark is only a hint, which makes the guest ask when the file is opened.
+    fn on_the_wire(&self, name: &Path, entry: &Entry) -> wire::Entry {
+        let may_be_secret = entry.kind == EntryKind::File && super::secrets::suspicion(name) != Suspicion::None;
+        let entry = entry.on_the_wire();
+        wire::Entry { mode: entry.mode | if may_be_secret { SECRET_BIT } else { 0 }, ..entry }
     }
 }

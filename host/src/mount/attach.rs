@@ -1,15 +1,17 @@
 //! Opens mounts, and refuses those that would let a script change what the host runs.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicI64;
+use std::sync::{Arc, Mutex};
 
 use wardian_protocol::mount as wire;
 
 use super::host_directory::HostDirectory;
+use super::overlay::Origin;
 use super::rules::Rules;
-use super::{EntryKind, FileSystem, Mode, Mount, Source};
-use crate::{Error, Result};
+use super::{Entry, EntryKind, FileSystem, Guard, Mode, Mount, Source};
+use crate::{Error, Result, lock};
 
 /// The guest's own, which a mount would break.
 const RESERVED: [&str; 5] = ["bin", "dev", "etc", "tools", "usr"];
@@ -21,12 +23,36 @@ pub(crate) struct Attached {
     /// Canonical; `None` for the embedder's own file system.
     pub host_path: Option<PathBuf>,
     pub(super) rules: Rules,
-    pub(super) quota_left: AtomicU64,
+    pub(super) origin: Origin,
+    /// Wardian's own files, besides stores.
+    pub(super) private: Vec<PathBuf>,
+    pub(super) quota: u64,
+    /// By how many bytes scripts have grown it, or shrunk it.
+    pub growth: AtomicI64,
+    /// The fingerprint that scripts left each file with. Such a file holds no secret of the host's, whatever its name.
+    written: Mutex<HashMap<PathBuf, u64>>,
+}
+
+impl Attached {
+    pub(super) fn note_written(&self, path: &Path) {
+        const MAX_NOTED: usize = 1 << 14;
+        let file = self.files.stat(path).ok().filter(|entry| entry.kind == EntryKind::File);
+        let mut written = lock(&self.written);
+        written.remove(path);
+        if written.len() >= MAX_NOTED {
+            written.clear();
+        }
+        written.extend(file.map(|file| (path.into(), file.fingerprint())));
+    }
+
+    pub(super) fn has_written(&self, path: &Path, entry: &Entry) -> bool {
+        lock(&self.written).get(path).is_some_and(|fingerprint| *fingerprint == entry.fingerprint())
+    }
 }
 
 /// Outer mounts come before those inside them.
-pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf]) -> Result<Vec<Arc<Attached>>> {
-    let mut attached = mounts.iter().map(|mount| mount.attach(protected).map(Arc::new)).collect::<Result<Vec<_>>>()?;
+pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf], private: &[PathBuf]) -> Result<Vec<Arc<Attached>>> {
+    let mut attached = mounts.iter().map(|mount| mount.attach(protected, private)).collect::<Result<Vec<_>>>()?;
     attached.sort_by(|left, right| left.point.path.cmp(&right.point.path));
     match attached.windows(2).find(|pair| pair[0].point.path == pair[1].point.path) {
         Some(pair) => {
@@ -37,7 +63,7 @@ pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf]) -> Result<Vec<Arc<
 }
 
 impl Mount {
-    pub(crate) fn attach(&self, protected: &[PathBuf]) -> Result<Attached> {
+    pub(crate) fn attach(&self, protected: &[PathBuf], private: &[PathBuf]) -> Result<Arc<Attached>> {
         let refuse = |why: &dyn std::fmt::Display| Error::Config(format!("cannot mount {}: {why}", self.path));
         let names: Vec<_> = self.path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         if !self.path.starts_with('/') || names.contains(&"..") || self.path.contains('\0') {
@@ -70,8 +96,22 @@ impl Mount {
         };
         let is_file = files.stat(Path::new("")).map_err(|error| refuse(&error))?.kind == EntryKind::File;
         let point = wire::Point { path: format!("/{}", names.join("/")).into_bytes().into(), mode, is_file };
-        let rules = Rules::new(&self.deny, &self.writable, host_path.as_deref()).map_err(|error| refuse(&error))?;
-        Ok(Attached { point, files, host_path, rules, quota_left: self.quota.into() })
+        let rules = Rules::new(self, host_path.as_deref()).map_err(|error| refuse(&error))?;
+        let attached = Arc::new(Attached {
+            origin: Origin::of(host_path.as_deref()),
+            private: private.into(),
+            quota: self.quota,
+            growth: AtomicI64::default(),
+            written: Mutex::default(),
+            point,
+            files,
+            host_path,
+            rules,
+        });
+        match Guard::new(attached.clone()).is_private() {
+            true => Err(refuse(&"it is Wardian's own store, audit log, token or cache, which no script may read")),
+            false => Ok(attached),
+        }
     }
 }
 

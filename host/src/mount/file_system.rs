@@ -61,6 +61,9 @@ pub enum EntryKind {
     Symlink(PathBuf),
 }
 
+/// A device, and a number on it.
+pub(super) type Inode = (u64, u64);
+
 /// What `stat` tells.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -73,10 +76,11 @@ pub struct Entry {
     pub mode: u32,
     /// When it was last changed.
     pub modified: SystemTime,
-    /// Anything else that differs once it has changed, such as a hash. Applying an overlay compares it.
+    /// Anything else that differs once it has changed, such as a hash. Overlays compare it for files too large to read.
     pub version: u64,
-    /// Tells a file that has other names.
-    pub(super) shared_inode: Option<(u64, u64)>,
+    /// Tells a host's file under any of its names.
+    pub(super) inode: Option<Inode>,
+    pub(super) has_other_names: bool,
     /// Where a link really leads, if `kind` does not say.
     pub(crate) hidden_target: Option<PathBuf>,
 }
@@ -85,7 +89,20 @@ impl Entry {
     /// An entry with the usual permissions, dated 1970.
     pub fn new(kind: EntryKind, size: u64) -> Self {
         let mode = if kind == EntryKind::File { 0o644 } else { 0o755 };
-        Self { kind, size, mode, modified: SystemTime::UNIX_EPOCH, version: 0, shared_inode: None, hidden_target: None }
+        Self {
+            kind,
+            size,
+            mode,
+            modified: SystemTime::UNIX_EPOCH,
+            version: 0,
+            inode: None,
+            has_other_names: false,
+            hidden_target: None,
+        }
+    }
+
+    pub(super) fn shared_inode(&self) -> Option<Inode> {
+        self.inode.filter(|_| self.has_other_names)
     }
 
     pub(crate) fn on_the_wire(&self) -> wire::Entry {

@@ -10,14 +10,19 @@ use std::path::Path;
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
+use super::attributes::{self, Attributes};
 use super::{Edit, Entry, EntryKind, FileSystem};
 use crate::hex;
 use crate::system::entropy;
+
+/// Where an absolute link seems to lead.
+pub(super) const OUTSIDE: &str = "/outside-the-sandbox";
 
 pub(super) struct HostDirectory {
     root: Dir,
     /// For a mount of one file: its name in `root`, of which nothing else can be reached.
     only_file: Option<OsString>,
+    attributes: Attributes,
 }
 
 impl HostDirectory {
@@ -26,7 +31,7 @@ impl HostDirectory {
         let file_in_parent = path.parent().zip(path.file_name()).filter(|_| !path.is_dir());
         let root =
             Dir::open_ambient_dir(file_in_parent.map_or(path, |(parent, _)| parent), cap_std::ambient_authority())?;
-        Ok(Self { root, only_file: file_in_parent.map(|(_, name)| name.into()) })
+        Ok(Self { root, only_file: file_in_parent.map(|(_, name)| name.into()), attributes: Attributes::default() })
     }
 
     /// Calls `act` with the directory that holds `path`, and the name in it.
@@ -36,26 +41,29 @@ impl HostDirectory {
             (Some(_), Some(_)) => return Err(ErrorKind::NotADirectory.into()),
             (file, name) => file.as_deref().or(name).unwrap_or(".".as_ref()),
         };
-        let mut parent = None;
-        for step in names {
-            parent = Some(parent.as_ref().unwrap_or(&self.root).open_dir_nofollow(step)?);
+        let mut parent = self.open_directly(names.as_path(), true).map(|it| Dir::from_std_file(it.into_std()));
+        if parent.is_none() {
+            for step in names {
+                parent = Some(parent.as_ref().unwrap_or(&self.root).open_dir_nofollow(step)?);
+            }
         }
         act(parent.as_ref().unwrap_or(&self.root), name)
     }
 
-    /// Opens a file to read in one system call, which itself refuses every link on the way. On any failure, an old
+    /// Opens a file to read, or a directory to look into, in one system call, which itself refuses every link on the way. On any failure, an old
     /// kernel's included, the walk by names gives the answer.
     #[cfg(target_os = "linux")]
-    fn open_directly(&self, path: &Path) -> Option<File> {
+    fn open_directly(&self, path: &Path, is_directory: bool) -> Option<File> {
         use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let root = self.only_file.is_none().then_some(&self.root)?;
+        let to_read = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let flags = OFlags::CLOEXEC | if is_directory { OFlags::PATH | OFlags::DIRECTORY } else { to_read };
+        let root = (self.only_file.is_none() && !path.as_os_str().is_empty()).then_some(&self.root)?;
         let opened = openat2(root, path, flags, Mode::empty(), ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS);
         opened.ok().map(File::from)
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn open_directly(&self, _: &Path) -> Option<File> {
+    fn open_directly(&self, _: &Path, _: bool) -> Option<File> {
         None
     }
 
@@ -68,6 +76,7 @@ impl HostDirectory {
         let (mut original, _) = open_regular(directory, name, OpenOptions::new().read(true))?;
         let temporary = format!(".wardian-{}", hex(&entropy::<8>().map_err(io::Error::other)?));
         let mut copy = directory.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
+        attributes::take_owner(directory, temporary.as_ref(), &metadata);
         let copied = copy.set_permissions(metadata.permissions()).and_then(|()| io::copy(&mut original, &mut copy));
         let replaced = copied.and_then(|_| directory.rename(&temporary, directory, name));
         replaced.inspect_err(|_| _ = directory.remove_file(&temporary)).map(|()| copy)
@@ -75,13 +84,7 @@ impl HostDirectory {
 
     fn change(&self, directory: &Dir, name: &OsStr, edit: Edit<'_>) -> io::Result<()> {
         match edit {
-            Edit::Create(EntryKind::File, mode) => {
-                set_mode(&directory.open_with(name, OpenOptions::new().write(true).create_new(true))?, mode)
-            }
-            Edit::Create(EntryKind::Directory, mode) => {
-                directory.create_dir(name).and_then(|()| self.change(directory, name, Edit::SetMode(mode)))
-            }
-            Edit::Create(EntryKind::Symlink(target), _) => DirExt::symlink(directory, target, name),
+            Edit::Create(kind, mode) => self.attributes.create(directory, name, kind, mode),
             Edit::Write(offset, data) => {
                 let mut file = self.open_own(directory, name, OpenOptions::new().write(true))?;
                 file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(data))
@@ -89,9 +92,11 @@ impl HostDirectory {
             Edit::Append(data) => self.open_own(directory, name, OpenOptions::new().append(true))?.write_all(data),
             Edit::SetLength(length) => self.open_own(directory, name, OpenOptions::new().write(true))?.set_len(length),
             Edit::SetMode(mode) if directory.symlink_metadata(name)?.is_dir() => {
-                set_mode(&directory.open_dir_nofollow(name)?.open(".")?, mode)
+                self.attributes.set_mode(&directory.open_dir_nofollow(name)?.open(".")?, mode)
             }
-            Edit::SetMode(mode) => set_mode(&self.open_own(directory, name, OpenOptions::new().read(true))?, mode),
+            Edit::SetMode(mode) => {
+                self.attributes.set_mode(&self.open_own(directory, name, OpenOptions::new().read(true))?, mode)
+            }
             Edit::SetModified(time) if directory.symlink_metadata(name)?.is_file() => {
                 self.open_own(directory, name, OpenOptions::new().read(true))?.into_std().set_modified(time)
             }
@@ -100,9 +105,18 @@ impl HostDirectory {
                 None,
                 Some(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time))),
             ),
-            Edit::Remove if directory.symlink_metadata(name)?.is_dir() => directory.remove_dir(name),
-            Edit::Remove => directory.remove_file_or_symlink(name),
-            Edit::Rename(to) => self.at(to, |new_directory, new_name| directory.rename(name, new_directory, new_name)),
+            Edit::Remove => {
+                let removed = directory.symlink_metadata(name)?;
+                if removed.is_dir() { directory.remove_dir(name) } else { directory.remove_file_or_symlink(name) }?;
+                self.attributes.note_removed(&removed);
+                Ok(())
+            }
+            Edit::Rename(to) => self.at(to, |new_directory, new_name| {
+                let (moved, replaced) = (directory.symlink_metadata(name)?, new_directory.symlink_metadata(new_name));
+                directory.rename(name, new_directory, new_name)?;
+                replaced.iter().for_each(|it| self.attributes.note_replaced(new_directory, new_name, &moved, it));
+                Ok(())
+            }),
         }
     }
 }
@@ -127,7 +141,7 @@ impl FileSystem for HostDirectory {
     }
 
     fn read(&self, path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let (mut file, metadata) = match self.open_directly(path) {
+        let (mut file, metadata) = match self.open_directly(path, false) {
             Some(file) => require_regular(file),
             None => self.at(path, |directory, name| open_regular(directory, name, OpenOptions::new().read(true))),
         }?;
@@ -146,7 +160,7 @@ impl FileSystem for HostDirectory {
 }
 
 /// Without blocking, so that a FIFO put in a file's place cannot hold the host.
-fn open_regular(directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
+pub(super) fn open_regular(directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
     require_regular(directory.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?)
 }
 
@@ -171,7 +185,7 @@ fn entry(directory: &Dir, name: &OsStr, metadata: &Metadata) -> io::Result<Entry
     if let EntryKind::Symlink(target) = &mut entry.kind
         && target.has_root()
     {
-        entry.hidden_target = Some(std::mem::replace(target, "/outside-the-sandbox".into()));
+        entry.hidden_target = Some(std::mem::replace(target, OUTSIDE.into()));
     }
     entry.modified = metadata.modified()?.into_std();
     #[cfg(unix)]
@@ -180,19 +194,8 @@ fn entry(directory: &Dir, name: &OsStr, metadata: &Metadata) -> io::Result<Entry
         entry.mode = Unix::mode(metadata) & 0o7777;
         entry.version = (Unix::ctime(metadata).wrapping_mul(1_000_000_000).wrapping_add(Unix::ctime_nsec(metadata)))
             .cast_unsigned();
-        let has_other_names = metadata.is_file() && Unix::nlink(metadata) > 1;
-        entry.shared_inode = has_other_names.then(|| (Unix::dev(metadata), Unix::ino(metadata)));
+        entry.has_other_names = metadata.is_file() && Unix::nlink(metadata) > 1;
+        entry.inode = Some((Unix::dev(metadata), Unix::ino(metadata)));
     }
     Ok(entry)
-}
-
-/// Set-id bits are never set, and nothing is made writable by all.
-#[cfg(unix)]
-fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-    file.set_permissions(cap_std::fs::PermissionsExt::from_mode(mode & 0o775))
-}
-
-#[cfg(not(unix))]
-fn set_mode(_: &File, _: u32) -> io::Result<()> {
-    Ok(())
 }

@@ -2,11 +2,19 @@
 
 mod access;
 mod attach;
-pub(crate) mod diff;
+#[cfg_attr(not(unix), path = "no_attributes.rs")]
+mod attributes;
 pub(crate) mod errno;
 mod file_system;
+mod git;
+mod guard;
 mod host_directory;
+pub(crate) mod overlay;
+mod private;
+mod route;
 mod rules;
+mod secrets;
+mod write;
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -15,10 +23,14 @@ use std::sync::Arc;
 pub(crate) use access::Mounts;
 pub(crate) use attach::{Attached, attach, overlaps};
 pub use file_system::{Edit, Entry, EntryKind, FileSystem};
+pub(crate) use guard::Guard;
+pub use overlay::{Change, ChangeKind};
+#[cfg(feature = "store")]
+pub(crate) use private::hide_store;
 pub(crate) use wardian_protocol::mount::Reply;
 
 use crate::Error;
-pub use crate::sandbox::{Change, ChangeKind, Overlay};
+pub use crate::sandbox::Overlay;
 
 /// What scripts may do to a mount.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -69,12 +81,21 @@ pub struct Mount {
     pub(crate) mode: Mode,
     pub(crate) deny: Vec<String>,
     pub(crate) writable: Vec<String>,
+    pub(crate) show: Vec<String>,
     pub(crate) quota: u64,
 }
 
 impl Mount {
     fn of(source: Source, path: String) -> Self {
-        Self { source, path, mode: Mode::ReadOnly, deny: Vec::new(), writable: Vec::new(), quota: 1 << 30 }
+        Self {
+            source,
+            path,
+            mode: Mode::ReadOnly,
+            deny: Vec::new(),
+            writable: Vec::new(),
+            show: Vec::new(),
+            quota: 1 << 30,
+        }
     }
 
     /// Shows the host's directory or file `host` at the absolute `path`.
@@ -105,8 +126,14 @@ impl Mount {
         self
     }
 
-    /// Caps the bytes that a sandbox and its forks may write to a read-write mount, counting 4 KiB
-    /// for each new name. Default 1 GiB.
+    /// Lets scripts read and change what fits this glob although it likely holds secrets, such as `.env.test`.
+    pub fn show(mut self, glob: impl Into<String>) -> Self {
+        self.show.push(glob.into());
+        self
+    }
+
+    /// Caps the bytes by which a sandbox and its forks may grow a read-write mount, counting 4 KiB
+    /// for each name. A stored session keeps its count. Default 1 GiB.
     pub fn quota(mut self, bytes: u64) -> Self {
         self.quota = bytes;
         self

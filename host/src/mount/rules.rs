@@ -5,24 +5,28 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use unicode_normalization::UnicodeNormalization;
 
+use super::Mount;
+
 const MAX_PATH: usize = 4096;
 
 pub(super) struct Rules {
     hidden: GlobSet,
     writable: GlobSet,
+    shown: GlobSet,
     /// The mount's own path from `.git/` on, if it lies in a git directory.
     git_prefix: String,
 }
 
 impl Rules {
-    pub fn new(deny: &[String], writable: &[String], host_path: Option<&Path>) -> Result<Self, globset::Error> {
+    pub fn new(mount: &Mount, host_path: Option<&Path>) -> Result<Self, globset::Error> {
         let root = fold(&host_path.unwrap_or("".as_ref()).to_string_lossy()).replace('\\', "/") + "/";
         // To mount the hooks or the configuration themselves is to name them.
         let is_named = |prefix: &&str| *prefix != ".git/" && git_would_obey(prefix.trim_end_matches('/'));
         let git_prefix = root.rfind("/.git/").map(|start| &root[start + 1..]).filter(|prefix| !is_named(prefix));
         Ok(Self {
-            hidden: compile(deny)?,
-            writable: compile(writable)?,
+            hidden: compile(&mount.deny)?,
+            writable: compile(&mount.writable)?,
+            shown: compile(&mount.show)?,
             git_prefix: git_prefix.unwrap_or_default().into(),
         })
     }
@@ -33,6 +37,14 @@ impl Rules {
 
     pub fn hides(&self, path: &Path) -> bool {
         self.hides_anything() && self.hidden.is_match(fold(&path.to_string_lossy()))
+    }
+
+    pub fn shows(&self, path: &Path) -> bool {
+        !self.shown.is_empty() && self.shown.is_match(folded(path))
+    }
+
+    pub fn is_writable(&self, path: &Path) -> bool {
+        !self.writable.is_empty() && self.writable.is_match(folded(path))
     }
 
     pub fn forbids_change(&self, path: &Path) -> bool {
@@ -60,6 +72,10 @@ fn compile(globs: &[String]) -> Result<GlobSet, globset::Error> {
     set.build()
 }
 
+pub(super) fn folded(path: &Path) -> PathBuf {
+    fold(&path.to_string_lossy()).into()
+}
+
 /// One spelling for all that some host file system takes for the same name.
 fn fold(name: &str) -> String {
     if name.is_ascii() {
@@ -70,7 +86,7 @@ fn fold(name: &str) -> String {
 }
 
 /// Hooks, configuration, and the entries that tell git where to find those.
-fn git_would_obey(path: &str) -> bool {
+pub(super) fn git_would_obey(path: &str) -> bool {
     let mut names = path.split('/');
     if !names.any(|name| name == ".git") {
         return false;
@@ -85,7 +101,7 @@ fn git_would_obey(path: &str) -> bool {
 }
 
 /// The guest's path as the host's, if it is only plain names.
-pub(super) fn checked_path(path: &[u8]) -> Option<PathBuf> {
+pub(crate) fn checked_path(path: &[u8]) -> Option<PathBuf> {
     let is_plain = |name: &[u8]| {
         !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || (cfg!(windows) && is_special_on_windows(name)))
     };
@@ -107,12 +123,12 @@ fn is_special_on_windows(name: &[u8]) -> bool {
 }
 
 #[cfg(unix)]
-pub(super) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
+pub(crate) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
     Some(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
 }
 
 #[cfg(not(unix))]
-pub(super) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
+pub(crate) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
     str::from_utf8(path).ok().map(PathBuf::from)
 }
 
@@ -150,7 +166,7 @@ mod tests {
 
     #[test]
     fn case_and_unicode_spellings_do_not_get_past_a_rule() {
-        let rules = Rules::new(&["caf\u{e9}.key".into(), "secrets".into()], &[], None).unwrap();
+        let rules = Rules::new(&Mount::host("", "/m").deny("caf\u{e9}.key").deny("secrets"), None).unwrap();
         for path in ["CAF\u{c9}.KEY", "a/cafe\u{301}.key", "caf\u{e9}.\u{212a}ey", "\u{17f}ecrets/x", "sec\u{200c}rets"]
         {
             assert!(rules.hides(path.as_ref()), "{path}");

@@ -59,6 +59,7 @@ pub struct SandboxBuilder {
     snapshot_key: Option<[u8; 32]>,
     pub(crate) accepts_new_ledger: bool,
     pub(crate) protected: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
     /// Where a manifest's servers and grants were written, to say which one has no tools behind it.
     pub(crate) sites: Vec<Site>,
 }
@@ -198,11 +199,18 @@ impl SandboxBuilder {
         self
     }
 
+    /// Like [`SandboxBuilder::protect`], and no mount shows it either, under any name. It is for the embedder's keys.
+    pub fn hide(mut self, path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        self.hidden.push(path.clone());
+        self.protect(path)
+    }
+
     /// Makes a sandbox, or says which setting cannot be applied.
     pub fn build(&self) -> Result<Sandbox> {
         let (setup, policy) = (self.setup()?, self.compile_policy()?);
         let state = GuestState::new(&setup);
-        Sandbox::assemble(Arc::new(setup), policy, state)
+        Sandbox::assemble(Arc::new(setup), policy, state).inspect(|sandbox| sandbox.mounts.recover())
     }
 
     /// The ledger that the embedder shares between sandboxes, if it has given one.
@@ -238,14 +246,16 @@ impl SandboxBuilder {
         let secrets = self.secrets.iter().map(String::as_str).chain(self.net.iter().flat_map(Net::secrets));
         let secrets = Arc::new(Secrets::new(secrets));
         let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
-        let mut protected = Vec::new();
+        let (mut protected, mut private) = (Vec::new(), Vec::new());
         if !self.mounts.is_empty() {
+            let audit_log = self.audit.iter().filter_map(|audit| audit.path.clone());
+            private.extend(self.hidden.iter().cloned().chain(audit_log).chain(engine.cache_directories()));
             protected
                 .extend(self.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())));
             protected.extend(engine.native_code_paths());
             protected.extend(tools.last_seen().iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
-        let mounts = mount::attach(&self.mounts, &protected)?;
+        let mounts = mount::attach(&self.mounts, &protected, &private)?;
         let settings = Settings {
             env: self.env.clone(),
             quotas: self.limits.quotas(),

@@ -17,20 +17,23 @@ impl Sandbox {
     /// The whole of a file.
     pub fn read_file(&mut self, path: impl AsRef<[u8]>) -> Result<Vec<u8>> {
         let path = path.as_ref();
-        self.looking(|sandbox| {
-            let mut data = Vec::new();
-            loop {
-                let (offset, length) = (data.len() as u64, PIECE as u32);
-                let piece = sandbox.file_command(path, FileCommand::Read { path: bytes(path), offset, length })?;
-                data.extend_from_slice(&piece);
-                if piece.len() < PIECE {
-                    return Ok(data);
-                }
-                if data.len() as u64 > sandbox.setup.limits.memory {
-                    return Err(file_error(path, ErrorKind::FileTooLarge, "it is larger than the memory limit"));
-                }
+        let piece = |offset, length| FileCommand::Read { path: bytes(path), offset, length };
+        self.looking(|sandbox| sandbox.read_pieces(path, piece))
+    }
+
+    /// `piece` gives the command for an offset and a length.
+    pub(super) fn read_pieces(&mut self, path: &[u8], piece: impl Fn(u64, u32) -> FileCommand) -> Result<Vec<u8>> {
+        let mut data = Vec::new();
+        loop {
+            let piece = self.file_command(path, piece(data.len() as u64, PIECE as u32))?;
+            data.extend_from_slice(&piece);
+            if piece.len() < PIECE {
+                return Ok(data);
             }
-        })
+            if data.len() as u64 > self.setup.limits.memory {
+                return Err(file_error(path, ErrorKind::FileTooLarge, "it is larger than the memory limit"));
+            }
+        }
     }
 
     /// Makes or replaces a file, and the directories above it. On failure the old file is left whole.
@@ -65,14 +68,17 @@ impl Sandbox {
     }
 
     pub(super) fn file_command(&mut self, path: &[u8], command: FileCommand) -> Result<Vec<u8>> {
-        block_on(self.command(Event::File(command), &[]))?.map_err(|failure| match failure {
+        self.mounts.is_replacing = matches!(command, FileCommand::Write { append: false, .. });
+        let result = block_on(self.command(Event::File(command), &[]));
+        self.mounts.is_replacing = false;
+        result?.map_err(|failure| match failure {
             Failure::Refused { errno, .. } => file_error(path, mount::errno::kind(errno), failure),
             Failure::Trapped(_) => file_error(path, ErrorKind::Other, failure),
         })
     }
 
     /// Lets `look` use the sandbox. If a run is suspended, it gets a copy in which that run has been stopped.
-    pub(super) fn looking<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn looking<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.paused.is_none() {
             return look(self);
         }

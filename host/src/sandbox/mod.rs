@@ -8,6 +8,7 @@ mod files;
 mod overlays;
 mod prompt;
 mod recording;
+mod review;
 mod snapshot;
 mod state;
 
@@ -18,7 +19,7 @@ use tracing::Instrument;
 pub use builder::SandboxBuilder;
 pub(crate) use builder::{Setup, is_variable_name};
 pub use check::{Certainty, Finding, Report};
-pub use overlays::{Change, ChangeKind, Overlay};
+pub use overlays::Overlay;
 pub(crate) use recording::Recording;
 pub use recording::Replayed;
 pub(crate) use snapshot::{Saved, max_saved_size};
@@ -109,6 +110,7 @@ impl Sandbox {
         self.paused = None;
         self.end_lowered_limits();
         self.state.clear(&self.setup);
+        self.mounts.reset();
     }
 
     /// Frees its slot and most of its memory, until it is next used.

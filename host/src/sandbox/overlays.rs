@@ -1,294 +1,249 @@
-//! What scripts have changed in an overlay mount.
+//! What scripts have changed in an overlay mount: to review, to apply or to drop.
 
-use std::io::{self, ErrorKind};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use wardian_protocol::mount::{self as wire, Operation};
-use wardian_protocol::{FileCommand, decode};
+use wardian_protocol::FileCommand;
+use wardian_protocol::mount::{self as wire, Mode};
 
 use super::Sandbox;
 use super::files::bytes;
-use crate::mount::diff::{self, Blob};
-use crate::mount::{Attached, Edit, Entry, EntryKind, overlaps};
-use crate::system::entropy;
-use crate::{Error, Result, hex};
-
-/// A path where an overlay differs from the host.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Change {
-    /// Relative to the mount.
-    pub path: PathBuf,
-    /// How it differs.
-    pub kind: ChangeKind,
-    /// The host's own file has changed since the script first changed it.
-    pub conflicts: bool,
-}
-
-/// How a [`Change`] differs from the host.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ChangeKind {
-    /// Only the overlay has it.
-    Added,
-    /// Its content, kind or permissions differ.
-    Modified,
-    /// Only the host has it.
-    Removed,
-}
+use super::review::Review;
+use crate::mount::overlay::{self, Comparison, Difference, Encoding, History, Outcome};
+use crate::mount::{Attached, Change, Guard};
+use crate::{Error, Result, lock};
 
 /// One overlay mount of a sandbox.
+///
+/// Each change is against what the sandbox last read at its path, so the user may go on working meanwhile.
+/// Git's own directory, and new files that the repository ignores, are [left out](Overlay::left_out).
 pub struct Overlay<'a> {
-    sandbox: &'a mut Sandbox,
-    mount: Arc<Attached>,
-}
-
-/// A path's kind, permissions and content.
-#[derive(PartialEq, Eq)]
-struct Side {
-    kind: EntryKind,
-    mode: u32,
-    data: Vec<u8>,
-}
-
-struct Difference {
-    change: Change,
-    old: Option<Side>,
-    new: Option<Side>,
+    pub(super) sandbox: &'a mut Sandbox,
+    pub(super) mount: Arc<Attached>,
+    pub(super) history: Arc<Mutex<History>>,
+    /// `None` for all paths.
+    pub(super) only: Option<Vec<PathBuf>>,
 }
 
 impl Sandbox {
     /// The paths of its overlay mounts.
     pub fn overlays(&self) -> Vec<String> {
-        let overlays = self.setup.mounts.iter().filter(|mount| mount.point.mode == wire::Mode::Overlay);
+        let overlays = self.setup.mounts.iter().filter(|mount| mount.point.mode == Mode::Overlay);
         overlays.map(|mount| String::from_utf8_lossy(&mount.point.path).into()).collect()
+    }
+
+    /// The paths where it holds changes to an overlay that is not mounted now.
+    pub fn unmounted_overlays(&mut self) -> Result<Vec<String>> {
+        let mounted = self.overlays();
+        let points = self.looking(Self::changed_overlays)?;
+        let points = points.iter().map(|point| String::from_utf8_lossy(point).into_owned());
+        Ok(points.filter(|point| !mounted.contains(point)).collect())
     }
 
     /// The overlay that is mounted at `path`.
     pub fn overlay(&mut self, path: &str) -> Result<Overlay<'_>> {
-        let is_wanted =
-            |point: &wire::Point| point.mode == wire::Mode::Overlay && point.path == path.trim_end_matches('/');
+        let is_wanted = |point: &wire::Point| point.mode == Mode::Overlay && point.path == path.trim_end_matches('/');
         let mount = self.setup.mounts.iter().find(|mount| is_wanted(&mount.point)).cloned();
-        Ok(Overlay {
-            mount: mount.ok_or_else(|| Error::Config(format!("no overlay is mounted at {path}")))?,
-            sandbox: self,
-        })
+        let found = mount.and_then(|mount| Some((self.mounts.history(&mount.point.path)?, mount)));
+        let (history, mount) = found.ok_or_else(|| Error::Config(format!("no overlay is mounted at {path}")))?;
+        Ok(Overlay { sandbox: self, mount, history, only: None })
+    }
+
+    /// After loading. A change that was undone no longer ties an overlay to its host directory, and an
+    /// overlay that was stored without bases gets them while the host still has them.
+    pub(super) fn settle_overlays(&mut self, has_bases: bool) {
+        for path in self.overlays() {
+            let Ok(mut overlay) = self.overlay(&path) else { continue };
+            let is_elsewhere = lock(&overlay.history).is_of_another_directory(&overlay.mount);
+            // A failure shows when the changes are asked for.
+            let review = (is_elsewhere || !has_bases).then(|| overlay.review().ok()).flatten();
+            if is_elsewhere && review.is_some_and(|review| review.changed().next().is_none()) {
+                let _ = overlay.discard();
+            }
+        }
     }
 }
 
 impl Overlay<'_> {
-    /// What differs from the host, in order of path.
+    /// Narrows all that follows to these paths, relative to the mount, and what is below them.
+    /// To name a path that would be left out is to take it in.
+    #[must_use]
+    pub fn only(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let plain = |path: &Path| path.components().filter(|name| *name != std::path::Component::CurDir).collect();
+        self.only = Some(paths.into_iter().map(|path| plain(path.as_ref())).collect());
+        self
+    }
+
+    /// The mounted directory or file, or `None` for the embedder's own file system.
+    pub fn host_path(&self) -> Option<&Path> {
+        self.mount.host_path.as_deref()
+    }
+
+    /// The top of the git work tree that the mount is in.
+    pub fn work_tree(&self) -> Option<PathBuf> {
+        Guard::new(self.mount.clone()).work_tree()
+    }
+
+    /// What scripts have changed, in order of path.
     pub fn changes(&mut self) -> Result<Vec<Change>> {
-        Ok(self.differences()?.into_iter().map(|difference| difference.change).collect())
+        Ok(self.review()?.included().map(Difference::change).collect())
     }
 
-    /// The changes as a unified diff for `git apply`, in the mounted directory. As in git, empty
-    /// directories are left out. It shows the real target of an absolute link that is removed or changed.
-    pub fn diff(&mut self) -> Result<Vec<u8>> {
-        self.diff_under("")
+    /// The changed paths that are neither listed, shown nor applied: those in git's own directory, and new
+    /// ones that the repository ignores. They stay in the sandbox. A directory stands for all that is in it.
+    pub fn left_out(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(self.review()?.left_out())
     }
 
-    /// Like [`Overlay::diff`], with each path put under the relative `directory`.
-    pub fn diff_under(&mut self, directory: impl AsRef<Path>) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
-        let own_name = self.mount.host_path.as_deref().and_then(Path::file_name).map(PathBuf::from).unwrap_or_default();
-        for Difference { change, mut old, new } in self.differences()? {
-            if let Some(Side { kind: EntryKind::Symlink(target), .. }) = &mut old
-                && let Some(real) = self.mount.files.stat(&change.path).map_err(Error::io(&change.path))?.hidden_target
-            {
-                *target = real;
-            }
-            let path = &directory.as_ref().join(if self.mount.point.is_file { &own_name } else { &change.path });
-            let [old, new] = [old, new].map(|side| side.and_then(Side::into_blob));
-            diff::write(&mut text, path.as_os_str().as_encoded_bytes(), old.as_ref(), new.as_ref())
-                .map_err(Error::io(path))?;
-        }
-        Ok(text)
-    }
-
-    /// Makes the changes on the host, and then drops them from the sandbox.
+    /// The changes as a patch for `git apply`, in the mounted directory. If that is in a repository,
+    /// paths start at the top of the work tree, as git needs them to.
     ///
-    /// Nothing is applied if one conflicts, or would change something that the host runs or relies on.
-    pub fn apply(&mut self) -> Result<Vec<Change>> {
+    /// As in git, empty directories are left out. It shows the real target of an absolute link that is
+    /// removed or changed.
+    pub fn diff(&mut self) -> Result<Vec<u8>> {
+        self.diff_under(self.place_in_work_tree())
+    }
+
+    /// Like [`Overlay::diff`], with each path relative to the mount and put under the relative `directory`.
+    pub fn diff_under(&mut self, directory: impl AsRef<Path>) -> Result<Vec<u8>> {
+        self.patch(directory.as_ref(), Encoding::Bytes)
+    }
+
+    /// Like [`Overlay::diff_under`], as text that is just as exact: a file that is not UTF-8 gets a binary patch.
+    pub fn diff_as_text(&mut self, directory: impl AsRef<Path>) -> Result<String> {
+        String::from_utf8(self.patch(directory.as_ref(), Encoding::Utf8)?).map_err(Error::engine)
+    }
+
+    /// The directory that [`Overlay::diff`] puts paths under.
+    pub fn place_in_work_tree(&self) -> PathBuf {
+        let directory =
+            self.host_path().and_then(|path| if self.mount.point.is_file { path.parent() } else { Some(path) });
+        let place = directory.zip(self.work_tree()).and_then(|(directory, top)| directory.strip_prefix(top).ok());
+        place.map(PathBuf::from).unwrap_or_default()
+    }
+
+    fn patch(&mut self, directory: &Path, encoding: Encoding) -> Result<Vec<u8>> {
+        let (review, mut patch) = (self.review()?, Vec::new());
+        let own_name = self.host_path().and_then(Path::file_name).filter(|_| self.mount.point.is_file);
+        for difference in review.included() {
+            let shown = directory.join(own_name.map_or(difference.path.as_path(), Path::new));
+            overlay::write_patch(&mut patch, &*self.mount.files, difference, &shown, encoding)
+                .map_err(Error::io(&shown))?;
+        }
+        Ok(patch)
+    }
+
+    /// Fails as [`Overlay::apply`] would, but changes nothing.
+    pub fn check(&mut self) -> Result<()> {
+        self.checked().map(drop)
+    }
+
+    fn checked(&mut self) -> Result<Review> {
         if self.sandbox.is_suspended() {
             return Err(Error::Waiting);
         }
-        let differences = self.differences()?;
-        differences.iter().try_for_each(|difference| self.check(difference, &differences))?;
-        // All new content reaches the disk before anything is removed, so a failure loses nothing.
-        let mut staged = Vec::new();
-        let applied = differences.iter().try_for_each(|difference| self.stage(difference, &mut staged));
-        if let Err(error) = applied {
-            staged.iter().flatten().for_each(|path| _ = self.mount.files.edit(path, Edit::Remove));
-            return Err(error);
-        }
-        for Difference { change, new, .. } in differences.iter().rev().filter(|difference| difference.removes_first()) {
-            match self.mount.files.edit(&change.path, Edit::Remove) {
-                // It holds files that the script never saw.
-                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && new.is_none() => {}
-                removed => removed.map_err(Error::io(&change.path))?,
-            }
-        }
-        for (Difference { change, new, .. }, staged) in differences.iter().zip(&staged) {
-            let put = new.as_ref().map_or(Ok(()), |new| self.put(&change.path, new, staged.as_deref()));
-            put.map_err(Error::io(&change.path))?;
-        }
-        self.discard()?;
-        Ok(differences.into_iter().map(|difference| difference.change).collect())
-    }
-
-    /// Drops the changes, so that scripts see the host's files again.
-    pub fn discard(&mut self) -> Result<()> {
-        let point = &self.mount.point.path;
-        self.sandbox.file_command(point, FileCommand::DropChanges { point: bytes(point) }).map(drop)
-    }
-
-    fn check(&self, difference: &Difference, all: &[Difference]) -> Result<()> {
-        let Difference { change, new, .. } = difference;
-        let refuse = |why: &str| Err(Error::Config(format!("nothing was applied: {} {why}", change.path.display())));
-        if change.conflicts {
-            return refuse("has changed on the host meanwhile");
-        }
-        if difference.removes_first() && new.is_some() && self.keeps_files_under(&change.path, all) {
-            return refuse("is a directory with files that the script never saw");
-        }
-        if let Some(Side { kind: kind @ EntryKind::Symlink(_), .. }) = new {
-            let creation = Operation::Create { kind: Entry::new(kind.clone(), 0).on_the_wire().kind, mode: 0 };
-            let access = self.sandbox.mounts.access(
-                &self.mount.point.path,
-                change.path.as_os_str().as_encoded_bytes(),
-                creation,
-            );
-            if access.and_then(|access| access.into_change()).is_err() {
-                return refuse("would be a link to outside the mount, or to something that it protects");
-            }
-        }
-        let host_path = self.mount.host_path.as_ref().map(|root| root.join(&change.path));
-        match host_path
-            .is_some_and(|changed| self.sandbox.setup.protected.iter().any(|protected| overlaps(&changed, protected)))
-        {
-            true => refuse("is something that the host runs or relies on"),
-            false => Ok(()),
-        }
-    }
-
-    fn keeps_files_under(&self, directory: &Path, all: &[Difference]) -> bool {
-        let is_removed = |path: &Path| all.iter().any(|it| it.change.path == path && it.new.is_none());
-        let mut paths = self.mount.files.list(directory).into_iter().flatten().map(|(name, _)| directory.join(name));
-        paths.any(|path| !is_removed(&path) || self.keeps_files_under(&path, all))
-    }
-
-    /// Makes a new file or link under a passing name, in the nearest directory above it that exists.
-    fn stage(&self, Difference { change, new, .. }: &Difference, staged: &mut Vec<Option<PathBuf>>) -> Result<()> {
-        let Some(new) = new.as_ref().filter(|new| new.kind != EntryKind::Directory && !self.mount.point.is_file) else {
-            staged.push(None);
-            return Ok(());
+        self.sandbox.mounts.recover();
+        let review = self.review()?;
+        let conflict = |difference: &Difference| match &difference.outcome {
+            Outcome::Conflict(why) => Some((difference.path.clone(), why.clone())),
+            _ => None,
         };
-        let files = &self.mount.files;
-        let is_directory = |path: &&Path| files.stat(path).is_ok_and(|entry| entry.kind == EntryKind::Directory);
-        let directory = change.path.ancestors().skip(1).find(is_directory).unwrap_or(Path::new(""));
-        let path = directory.join(format!(".wardian-{}", hex(&entropy::<8>()?)));
-        staged.push(Some(path.clone()));
-        let made = files.edit(&path, Edit::Create(&new.kind, 0o600));
-        made.and_then(|()| if new.kind == EntryKind::File { self.fill(&path, new) } else { Ok(()) })
-            .map_err(Error::io(&change.path))
-    }
-
-    fn fill(&self, path: &Path, new: &Side) -> io::Result<()> {
-        let edits = [Edit::Write(0, &new.data), Edit::SetLength(new.data.len() as u64), Edit::SetMode(new.mode)];
-        edits.into_iter().try_for_each(|edit| self.mount.files.edit(path, edit))
-    }
-
-    fn put(&self, path: &Path, new: &Side, staged: Option<&Path>) -> io::Result<()> {
-        let files = &self.mount.files;
-        match staged {
-            Some(staged) => files.edit(staged, Edit::Rename(path)),
-            None if self.mount.point.is_file => self.fill(path, new),
-            None if files.stat(path).is_ok() => files.edit(path, Edit::SetMode(new.mode)),
-            None => files.edit(path, Edit::Create(&new.kind, new.mode)),
+        let conflicts: Vec<_> = review.included().filter_map(conflict).collect();
+        if !conflicts.is_empty() {
+            return Err(Error::Conflict(conflicts));
         }
-    }
-
-    fn differences(&mut self) -> Result<Vec<Difference>> {
-        let (mount, point) = (&self.mount, &self.mount.point.path);
-        self.sandbox.looking(|sandbox| {
-            let listed = sandbox.file_command(point, FileCommand::ListChanges { point: bytes(point) })?;
-            let mut listed: Vec<wire::Change> = decode(&listed).map_err(Error::engine)?;
-            listed.sort_by(|left, right| left.path.cmp(&right.path));
-            let mut room = sandbox.setup.limits.memory;
-            listed.into_iter().filter_map(|change| compare(sandbox, mount, change, &mut room).transpose()).collect()
-        })
-    }
-}
-
-/// The guest's list is only a hint: each path is checked as a write to it would be.
-fn compare(
-    sandbox: &mut Sandbox,
-    mount: &Attached,
-    listed: wire::Change,
-    room: &mut u64,
-) -> Result<Option<Difference>> {
-    let point = &mount.point.path;
-    let refused = || {
-        Error::Config(format!(
-            "the overlay changes {}, which the mount protects",
-            String::from_utf8_lossy(&listed.path)
-        ))
-    };
-    let access = sandbox.mounts.access(point, &listed.path, Operation::SetMode(0));
-    let path = access.and_then(|access| access.into_change()).map_err(|_| refused())?;
-    let on_host = mount.files.stat(&path).ok();
-    let conflicts = on_host.as_ref().map(Entry::fingerprint) != listed.base;
-    let old = on_host.map(|Entry { kind, mode, size, .. }| {
-        let data = if kind == EntryKind::File { mount.files.read(&path, 0, size as usize) } else { Ok(Vec::new()) };
-        data.map(|data| Side::new(kind, mode, data)).map_err(Error::io(&path))
-    });
-    let new = listed.now.map(|wire::Entry { kind, mode, .. }| {
-        let inside =
-            if listed.path.is_empty() { point.to_vec() } else { [point.as_slice(), b"/", &listed.path].concat() };
-        Ok::<_, Error>(match kind {
-            wire::Kind::File => Side::new(EntryKind::File, mode, sandbox.read_file(inside)?),
-            wire::Kind::Directory => Side::new(EntryKind::Directory, mode, Vec::new()),
-            wire::Kind::Symlink(target) => {
-                Side::new(EntryKind::Symlink(String::from_utf8_lossy(&target).as_ref().into()), 0, Vec::new())
+        for difference in review.included() {
+            if let Some(why) = overlay::refusal(&review.guard, &self.sandbox.setup.protected, difference) {
+                return Err(Error::Config(format!("nothing was applied: {} {why}", difference.path.display())));
             }
-        })
-    });
-    let (old, new) = (old.transpose()?, new.transpose()?);
-    let size = new.as_ref().map_or(0, |side| side.data.len() as u64);
-    *room = room
-        .checked_sub(size)
-        .ok_or_else(|| Error::Config("the overlay claims more data than its memory holds".into()))?;
-    let kind = match (&old, &new) {
-        _ if old == new => return Ok(None),
-        (None, _) => ChangeKind::Added,
-        (_, None) => ChangeKind::Removed,
-        _ => ChangeKind::Modified,
-    };
-    Ok(Some(Difference { change: Change { path, kind, conflicts }, old, new }))
-}
-
-impl Difference {
-    /// Whether what the host has must go, since nothing can be renamed over it.
-    fn removes_first(&self) -> bool {
-        let is_directory = |side: &Side| side.kind == EntryKind::Directory;
-        self.old.as_ref().is_some_and(|old| self.new.as_ref().is_none_or(|new| is_directory(old) != is_directory(new)))
-    }
-}
-
-impl Side {
-    fn new(kind: EntryKind, mode: u32, data: Vec<u8>) -> Self {
-        Self { mode: if matches!(kind, EntryKind::Symlink(_)) { 0 } else { mode }, kind, data }
-    }
-
-    fn into_blob(self) -> Option<Blob> {
-        match self.kind {
-            EntryKind::File => Some(Blob { mode: diff::file_mode(self.mode), data: self.data }),
-            EntryKind::Symlink(target) => {
-                Some(Blob { mode: diff::SYMLINK_MODE, data: target.into_os_string().into_encoded_bytes() })
-            }
-            EntryKind::Directory => None,
         }
+        Ok(review)
+    }
+
+    /// Makes the changes on the host, merged with the host's own, and then drops them from the sandbox.
+    ///
+    /// Nothing is applied if one [conflicts](Error::Conflict), or would change something that the host runs or
+    /// relies on.
+    pub fn apply(&mut self) -> Result<Vec<Change>> {
+        let review = self.checked()?;
+        overlay::apply(&review.guard, &Vec::from_iter(review.included()))?;
+        let history = self.history.clone();
+        let comparison = Comparison { guard: &review.guard, history: &history };
+        self.drop_paths(review.settled().map(|it| it.path.as_path()).collect(), review.count())?;
+        review.settled().for_each(|difference| comparison.note_applied(difference));
+        Ok(review.included().map(Difference::change).collect())
+    }
+
+    /// Drops the changes, also those that are left out, so that scripts see the host's files again.
+    pub fn discard(&mut self) -> Result<()> {
+        let point = self.mount.point.path.clone();
+        let Some(only) = self.only.clone() else { return self.drop_all() };
+        let listed = self.sandbox.list_changes(&point)?;
+        let mut dropped = Vec::new();
+        for (path, wire::Change { now, .. }) in &listed {
+            let below = only.iter().find(|named| named.starts_with(path));
+            match (below, now) {
+                _ if only.iter().any(|named| path.starts_with(named)) => dropped.push(path.as_path()),
+                // A file can come back only with the directories above it.
+                (Some(_), None) => dropped.push(path),
+                (Some(named), Some(now)) if now.kind != wire::Kind::Directory => {
+                    let (named, path) = (named.display(), path.display());
+                    return Err(Error::Config(format!(
+                        "cannot discard {named} alone: {path} is no longer a directory"
+                    )));
+                }
+                _ => {}
+            }
+        }
+        self.drop_paths(dropped, listed.len())
+    }
+
+    fn drop_paths(&mut self, paths: Vec<&Path>, count_of_all: usize) -> Result<()> {
+        if paths.iter().collect::<HashSet<_>>().len() == count_of_all {
+            return self.drop_all();
+        }
+        let point = &self.mount.point.path;
+        let names = paths.iter().map(|path| bytes(path.as_os_str().as_encoded_bytes())).collect();
+        self.sandbox.file_command(point, FileCommand::DropPaths { point: bytes(point), paths: names })?;
+        let mut history = lock(&self.history);
+        paths.into_iter().for_each(|path| history.forget_change(path));
+        Ok(())
+    }
+
+    fn drop_all(&mut self) -> Result<()> {
+        let point = &self.mount.point.path;
+        self.sandbox.file_command(point, FileCommand::DropChanges { point: bytes(point) })?;
+        lock(&self.history).forget_changes();
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Mount;
+
+    /// Releases before bases were kept stored all the same parts but that one.
+    #[test]
+    fn an_overlay_that_was_stored_without_bases_gets_them_where_the_host_is_unchanged() {
+        let root = tempfile::tempdir().unwrap();
+        let write = |name, text| std::fs::write(root.path().join(name), text).unwrap();
+        ["before", "after"].into_iter().for_each(|name| write(name, "1\n2\n"));
+        let builder =
+            Sandbox::builder().mount(Mount::host(root.path(), "/workspace").mode(crate::mount::Mode::Overlay));
+        let mut sandbox = builder.build().unwrap();
+        sandbox.run("echo 3 | tee -a before after").unwrap();
+        let mut saved = sandbox.save().unwrap();
+        saved.0.remove("bases").unwrap();
+
+        write("before", "user\n1\n2\n");
+        let mut sandbox = builder.load(builder.build().unwrap(), saved).unwrap();
+        write("after", "user\n1\n2\n");
+        let mut overlay = sandbox.overlay("/workspace").unwrap();
+        assert!(!String::from_utf8(overlay.diff().unwrap()).unwrap().contains("user"));
+        assert!(matches!(overlay.apply(), Err(Error::Conflict(found)) if found.len() == 1 && found[0].0 == *"before"));
+        overlay.only(["after"]).apply().unwrap();
+        assert_eq!(std::fs::read(root.path().join("after")).unwrap(), b"user\n1\n2\n3\n");
     }
 }

@@ -68,6 +68,14 @@ impl Saved {
         header.filter(Header::has_room_to_count).ok_or_else(|| damaged("header"))
     }
 
+    /// Lets it be opened under any ledger.
+    #[cfg(feature = "store")]
+    pub fn forget_ledger(&mut self) -> Result<()> {
+        let header = Header { ledger_mark: None, ..self.header()? };
+        self.put("header", serde_json::to_vec(&header).map_err(Error::engine)?);
+        Ok(())
+    }
+
     pub(super) fn put_checkpoint(&mut self, name: &str, checkpoint: Checkpoint) {
         self.put(&format!("{name}.image"), checkpoint.image.map(|image| image.to_bytes()).unwrap_or_default());
         self.put(&format!("{name}.journal"), checkpoint.journal);
@@ -98,6 +106,7 @@ impl Sandbox {
         let state = self.state.fork(&self.setup, self.paused.is_some())?;
         let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
         fork.own_setup = self.own_setup.clone();
+        fork.mounts.inherit(&self.mounts);
         if let Some(paused) = &mut self.paused {
             let (unread, is_whole) = paused.stdin.unread(self.setup.engine.ticker()?);
             fork.paused = Some(Paused {
@@ -146,6 +155,7 @@ impl Sandbox {
         } else {
             saved.put("portable", block_on(self.export())?);
         }
+        saved.0.extend(self.mounts.save().map(|histories| ("bases".into(), histories)));
         let ledger_mark =
             (suspended.is_some() || self.policy.keeps_accounts()).then(|| format!("snapshot/{}", self.id));
         let marks = ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1));
@@ -210,7 +220,9 @@ impl SandboxBuilder {
         }
         let lowered = progress.limits.as_ref().map(|began| self.limits.lowered_to(began));
         if let Some(lowered) = lowered.filter(|lowered| *lowered != self.limits) {
-            let setup = self.clone().limits(|limits| *limits = lowered).setup()?;
+            let mut setup = self.clone().limits(|limits| *limits = lowered).setup()?;
+            // They hold what has been used of their quotas.
+            setup.mounts.clone_from(&sandbox.setup.mounts);
             sandbox.own_setup = Some(std::mem::replace(&mut sandbox.setup, Arc::new(setup)));
         }
         Ok(())
@@ -230,12 +242,16 @@ impl SandboxBuilder {
         if let Some(Suspended { progress, .. }) = &suspended {
             self.confine(&mut sandbox, progress)?;
         }
+        let bases = saved.0.remove("bases");
+        bases.iter().try_for_each(|bases| sandbox.mounts.load(bases).ok_or_else(|| damaged("bases")))?;
         let setup = sandbox.setup.clone();
         let seeds = Seeds { drawn: seeds_drawn, ..Seeds::new(setup.system.random) };
         let link = Link::new(Clocks::new(setup.system.clock, monotonic), seeds, &setup.limits);
         let Some(Suspended { progress, stdin_is_whole }) = suspended else {
             sandbox.state = GuestState::on(setup.engine.guest().clone(), link);
-            return block_on(sandbox.import(&saved.take("portable")?)).map(|()| sandbox);
+            block_on(sandbox.import(&saved.take("portable")?))?;
+            sandbox.settle_overlays(bases.is_some());
+            return Ok(sandbox);
         };
         sandbox.state = GuestState::on(saved.take_guest(&setup.engine)?, link);
         sandbox.state.pause_clocks();

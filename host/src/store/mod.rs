@@ -3,6 +3,7 @@
 mod backend;
 mod chunks;
 mod connection;
+mod growth;
 mod ledger;
 mod paired_ledger;
 mod question;
@@ -20,7 +21,7 @@ pub use question::Question;
 use record::Record;
 pub use session::Session;
 
-use crate::{Effect, Error, Result, SandboxBuilder, WaitingCall};
+use crate::{Effect, Error, Result, Sandbox, SandboxBuilder, WaitingCall};
 
 /// Named sessions, with their spending and their unfinished calls. Cloning shares it.
 #[derive(Clone)]
@@ -28,6 +29,8 @@ pub struct Store {
     backend: Arc<dyn Backend>,
     /// Its own files, which no mount may let a script change.
     files: Vec<PathBuf>,
+    /// Keeps them from every mount of this process.
+    _hidden: Option<Arc<PathBuf>>,
 }
 
 /// What a store has for one session.
@@ -55,13 +58,14 @@ fn failed(error: io::Error) -> Error {
 impl Store {
     /// Opens a SQLite file, or makes it, readable by its owner alone.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let hidden = crate::mount::hide_store(path.as_ref());
         let sqlite = sqlite::Sqlite::open(path.as_ref()).map_err(Error::io(path.as_ref()))?;
-        Ok(Self { files: sqlite.files(), backend: Arc::new(sqlite) })
+        Ok(Self { files: sqlite.files(), backend: Arc::new(sqlite), _hidden: Some(hidden) })
     }
 
     /// A store on the embedder's own database.
     pub fn on(backend: impl Backend) -> Self {
-        Self { backend: Arc::new(backend), files: Vec::new() }
+        Self { backend: Arc::new(backend), files: Vec::new(), _hidden: None }
     }
 
     /// `wardian/store.db` in the user's data directory.
@@ -81,6 +85,12 @@ impl Store {
     /// Fails with [`Error::Busy`] while another [`Session`] for it is open, in any process.
     pub fn session(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
         Session::open(self, name, builder)
+    }
+
+    /// Stores the files, variables and overlay changes of a sandbox as the new session `name`, with budgets of its own.
+    /// A run that waits is stopped in the copy.
+    pub fn keep(&self, name: &str, sandbox: &mut Sandbox) -> Result<()> {
+        session::keep(self, name, sandbox)
     }
 
     /// Every session, in order of name.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
+use super::growth::Growth;
 use super::record::{self, Record};
 use super::{Store, chunks};
 use crate::run::{Intents, standing_effects};
@@ -11,20 +12,26 @@ use crate::system::entropy;
 use crate::threads::block_on;
 use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilder, Script, hex};
 
-/// A stored sandbox. No other process can open it until this is dropped.
+/// A stored sandbox. No other process can open it until this is dropped or [released](Session::release).
 pub struct Session {
     sandbox: Sandbox,
     store: Store,
     name: String,
     record: Record,
-    _claim: Box<dyn Send>,
+    growth: Growth,
+    /// When the record that the store has was saved.
+    stored_at: SystemTime,
+    claim: Option<Box<dyn Send>>,
     /// The process that has the claim. A child made by `fork` does not.
     owner: u32,
 }
 
 impl Session {
     pub(super) fn open(store: &Store, name: &str, builder: &SandboxBuilder) -> Result<Self> {
-        let claim = store.claim(name)?;
+        Self::open_claimed(store, name, builder, store.claim(name)?)
+    }
+
+    fn open_claimed(store: &Store, name: &str, builder: &SandboxBuilder, claim: Box<dyn Send>) -> Result<Self> {
         let family = hex(&entropy::<16>()?);
         let (record, saved) = store.transact(|store| {
             let mut record = Record::read(store, name)?.unwrap_or_else(|| Record::new(family.clone()));
@@ -43,7 +50,17 @@ impl Session {
             sandbox = builder.load(sandbox, saved)?;
         }
         let owner = std::process::id();
-        let mut session = Self { sandbox, store: store.clone(), name: name.into(), record, _claim: claim, owner };
+        let (growth, stored_at) = (Growth::of(&sandbox), record.saved);
+        let mut session = Self {
+            sandbox,
+            store: store.clone(),
+            name: name.into(),
+            record,
+            growth,
+            stored_at,
+            claim: Some(claim),
+            owner,
+        };
         session.recover()?;
         Ok(session)
     }
@@ -59,6 +76,36 @@ impl Session {
             return self.save();
         }
         self.write_record(&[])
+    }
+
+    /// Lets other processes open it, and keeps the sandbox in memory. Call [`Session::reclaim`] before using it again.
+    pub fn release(&mut self) {
+        self.claim = None;
+    }
+
+    /// Takes it back. If another process has changed it meanwhile, it is opened anew with `builder`.
+    pub fn reclaim(&mut self, builder: &SandboxBuilder) -> Result<()> {
+        if self.claim.is_some() {
+            return Ok(());
+        }
+        let (name, claim) = (&self.name, self.store.claim(&self.name)?);
+        let (stored, unsaved) =
+            self.store.transact(|store| Ok((Record::read(store, name)?, record::unsaved_effects(store, name)?)))?;
+        let has_failed_to_save = self.record.saved != self.stored_at;
+        let is_untouched =
+            |stored: Record| stored.saved == self.stored_at && (unsaved.is_empty() || has_failed_to_save);
+        if stored.is_some_and(is_untouched) {
+            self.claim = Some(claim);
+        } else {
+            *self = Self::open_claimed(&self.store, name, builder, claim)?;
+        }
+        Ok(())
+    }
+
+    fn require_claim(&self) -> Result<()> {
+        require_owner(self.owner, &self.name)?;
+        let released = || Error::Config(format!("session {:?} has been released; reclaim it first", self.name));
+        self.claim.as_ref().map(drop).ok_or_else(released)
     }
 
     /// Its name in the store.
@@ -89,13 +136,14 @@ impl Session {
     }
 
     /// Runs a script, or with [`Script::resume`] goes on under the answers recorded so far, and saves.
+    /// If only that fails, [`Error::Unsaved`] has the output.
     pub fn run(&mut self, script: impl Into<Script>) -> Result<Output> {
         block_on(self.run_async(script.into()))
     }
 
     /// Like [`Session::run`]. Writing to the store blocks the thread briefly.
     pub async fn run_async(&mut self, script: Script) -> Result<Output> {
-        require_owner(self.owner, &self.name)?;
+        self.require_claim()?;
         if self.sandbox.is_suspended() {
             let answers = self.store.info(&self.name)?.waiting.into_iter();
             for (call, approved) in answers.filter_map(|(call, answer)| Some((call.id, answer?))) {
@@ -105,33 +153,36 @@ impl Session {
         }
         let output = self.sandbox.run_async(script).await?;
         self.record.interrupted.clear();
-        self.save().map(|()| output)
+        match self.save() {
+            Ok(()) => Ok(output),
+            Err(cause) => Err(Error::Unsaved { output: output.into(), cause: cause.into() }),
+        }
     }
 
     /// Makes its state durable.
     pub fn save(&mut self) -> Result<()> {
-        require_owner(self.owner, &self.name)?;
+        self.require_claim()?;
+        self.record.saved = SystemTime::now();
         let saved = self.sandbox.save()?;
-        let split: Vec<_> = saved.0.iter().map(|(part, data)| (part, chunks::split(data))).collect();
-        let names = |pieces: &[(String, &[u8])]| pieces.iter().map(|(name, _)| name.clone()).collect();
-        self.record.parts = split.iter().map(|(part, pieces)| ((*part).clone(), names(pieces))).collect();
-        self.record.bytes = saved.0.values().map(|data| data.len() as u64).sum();
+        let pieces = split_into(&mut self.record, &saved);
         self.record.waiting = self.sandbox.waiting();
         self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
-        self.record.saved = SystemTime::now();
-        self.write_record(&Vec::from_iter(split.into_iter().flat_map(|(_, pieces)| pieces)))
+        self.write_record(&pieces)
     }
 
     fn write_record(&mut self, pieces: &[(String, &[u8])]) -> Result<()> {
         let (name, record) = (&self.name, &self.record);
-        self.store.transact(|store| {
+        let totals = self.store.transact(|store| {
             pieces.iter().try_for_each(|(name, piece)| chunks::put(store, name, piece))?;
             record.write(store, name)?;
             if record.waiting.is_empty() {
                 record::clear(store, &format!("answer/{name}/"))?;
             }
-            record::clear(store, &format!("intent/{name}/"))
+            record::clear(store, &format!("intent/{name}/"))?;
+            self.growth.add_to(store, &record.family)
         })?;
+        self.growth.adopt(totals);
+        self.stored_at = record.saved;
         let (store, session) = (self.store.clone(), name.clone());
         let intents = StoredIntents { store, session, owner: self.owner, begun: 0, unfinished: HashMap::new() };
         self.sandbox.intents = Some(Box::new(intents));
@@ -141,6 +192,30 @@ impl Session {
 
 fn require_owner(owner: u32, name: &str) -> Result<()> {
     if owner == std::process::id() { Ok(()) } else { Err(Error::Busy(name.into())) }
+}
+
+/// Makes `record` name the pieces of `saved`, and gives them.
+fn split_into<'a>(record: &mut Record, saved: &'a Saved) -> Vec<(String, &'a [u8])> {
+    let split: Vec<_> = saved.0.iter().map(|(part, data)| (part, chunks::split(data))).collect();
+    let names = |pieces: &[(String, &[u8])]| pieces.iter().map(|(name, _)| name.clone()).collect();
+    record.parts = split.iter().map(|(part, pieces)| ((*part).clone(), names(pieces))).collect();
+    record.bytes = saved.0.values().map(|data| data.len() as u64).sum();
+    split.into_iter().flat_map(|(_, pieces)| pieces).collect()
+}
+
+pub(super) fn keep(store: &Store, name: &str, sandbox: &mut Sandbox) -> Result<()> {
+    let _claim = store.claim(name)?;
+    let mut saved = sandbox.looking(Sandbox::save)?;
+    saved.forget_ledger()?;
+    let mut record = Record::new(hex(&entropy::<16>()?));
+    let pieces = split_into(&mut record, &saved);
+    store.transact(|store| {
+        if Record::read(store, name)?.is_some() {
+            return Err(Error::Stored(format!("there is already a session {name:?}")));
+        }
+        pieces.iter().try_for_each(|(name, piece)| chunks::put(store, name, piece))?;
+        record.write(store, name)
+    })
 }
 
 struct StoredIntents {

@@ -11,10 +11,13 @@ mod https;
 mod limits;
 mod manifests;
 mod marker;
+mod mount_defaults;
 mod mounts;
 #[cfg(feature = "http")]
 mod network;
 mod outcomes;
+mod overlay_interleavings;
+mod overlays;
 mod running;
 mod secrets;
 mod security_manual;

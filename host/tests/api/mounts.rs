@@ -3,7 +3,6 @@
 
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use wardian::audit::Trigger;
@@ -25,12 +24,6 @@ fn all_fail(sandbox: &mut Sandbox, scripts: &[&str]) {
             "{script}: {output:?}"
         );
     }
-}
-
-fn host(directory: impl AsRef<Path>, script: &str) -> String {
-    let output = Command::new("sh").args(["-ec", script]).current_dir(directory).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }
 
 const LIST_TREE: &str = "find . -path ./.git -prune -o -type f -exec cksum {} + -o -type l -exec readlink {} + | sort; find . -type f -perm -100";

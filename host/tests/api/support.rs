@@ -89,6 +89,14 @@ pub fn read(directory: impl AsRef<Path>, name: &str) -> String {
     std::fs::read_to_string(directory.as_ref().join(name)).unwrap()
 }
 
+/// What a script of the host's own shell prints, when it must succeed.
+#[track_caller]
+pub fn host(directory: impl AsRef<Path>, script: &str) -> String {
+    let output = std::process::Command::new("sh").args(["-ec", script]).current_dir(directory).output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }

@@ -1,35 +1,86 @@
 //! Writes a change as `git diff` would.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::path::Path;
 
 use sha1::{Digest, Sha1};
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
+
+use super::merge::{edits, lines};
+use super::version::{Version, is_text};
+use super::watcher::key;
+use super::{Difference, Side};
+use crate::mount::{EntryKind, FileSystem};
 
 const CONTEXT_LINES: usize = 3;
-/// After this the diff is still right, but may not be the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const SYMLINK_MODE: u32 = 0o120_000;
 
-pub(crate) const SYMLINK_MODE: u32 = 0o120_000;
+/// What a patch may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    /// Text stays text, in whatever encoding it has.
+    Bytes,
+    /// Text that is not UTF-8 goes as binary data.
+    Utf8,
+}
 
 /// A file or link, as git sees it.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Blob {
-    pub mode: u32,
-    pub data: Vec<u8>,
+#[derive(PartialEq, Eq)]
+struct Blob<'a> {
+    mode: u32,
+    data: &'a [u8],
 }
 
-pub(crate) fn file_mode(permissions: u32) -> u32 {
-    if permissions & 0o100 == 0 { 0o100_644 } else { 0o100_755 }
+impl<'a> Blob<'a> {
+    fn file(permissions: u32, data: &'a [u8]) -> Self {
+        Self { mode: if permissions & 0o100 == 0 { 0o100_644 } else { 0o100_755 }, data }
+    }
+
+    fn of(side: &'a Side) -> Option<Self> {
+        match &side.kind {
+            EntryKind::File => Some(Self::file(side.mode, &side.data)),
+            EntryKind::Symlink(target) => Some(Self { mode: SYMLINK_MODE, data: key(target) }),
+            EntryKind::Directory => None,
+        }
+    }
 }
 
-pub(crate) fn write(out: &mut Vec<u8>, path: &[u8], old: Option<&Blob>, new: Option<&Blob>) -> std::io::Result<()> {
+/// The change from the base to the sandbox's version, with the name `shown`.
+pub(crate) fn write_patch(
+    out: &mut Vec<u8>,
+    files: &dyn FileSystem,
+    difference: &Difference,
+    shown: &Path,
+    encoding: Encoding,
+) -> io::Result<()> {
+    let new = difference.new.as_ref().and_then(Blob::of);
+    let Some(base) = &difference.base else { return write(out, key(shown), None, new.as_ref(), encoding) };
+    let keeps_content =
+        difference.new_version.as_ref().and_then(Version::hash).is_some_and(|it| base.version.hash() == Some(it));
+    let from_host;
+    let old = match (&base.version, &base.text, &difference.on_host) {
+        (Version::Directory { .. }, ..) => None,
+        (Version::Symlink(target), ..) => Some(Blob { mode: SYMLINK_MODE, data: target }),
+        (Version::File { mode, .. }, Some(text), _) => Some(Blob::file(*mode, text)),
+        (Version::File { mode, .. }, ..) if keeps_content => new.as_ref().map(|new| Blob::file(*mode, new.data)),
+        (version, _, Some(entry)) if difference.is_base_on_host => {
+            from_host = files.read(&difference.path, 0, entry.size.try_into().unwrap_or(usize::MAX))?;
+            Some(Blob::file(version.mode().unwrap_or(entry.mode), &from_host))
+        }
+        // The base is lost, and a patch against the host's file would undo the user's edit. So the whole file is
+        // shown as new, or an empty one as removed, which git refuses to apply.
+        _ => new.is_none().then(|| Blob::file(0, b"")),
+    };
+    write(out, key(shown), old.as_ref(), new.as_ref(), encoding)
+}
+
+fn write(out: &mut Vec<u8>, path: &[u8], old: Option<&Blob>, new: Option<&Blob>, encoding: Encoding) -> io::Result<()> {
     if old == new {
         return Ok(());
     }
     if old.zip(new).is_some_and(|(old, new)| (old.mode == SYMLINK_MODE) != (new.mode == SYMLINK_MODE)) {
-        return write(out, path, old, None).and_then(|()| write(out, path, None, new));
+        return write(out, path, old, None, encoding).and_then(|()| write(out, path, None, new, encoding));
     }
     writeln!(out, "diff --git {} {}", quoted("a/", path), quoted("b/", path))?;
     match (old, new) {
@@ -40,12 +91,13 @@ pub(crate) fn write(out: &mut Vec<u8>, path: &[u8], old: Option<&Blob>, new: Opt
         }
         _ => {}
     }
-    let [before, after] = [old, new].map(|blob| blob.map_or(&[][..], |blob| &blob.data));
+    let [before, after] = [old, new].map(|blob| blob.map_or(&[][..], |blob| blob.data));
+    let fits = |data| is_text(data) && (encoding == Encoding::Bytes || str::from_utf8(data).is_ok());
     let label = |prefix, blob: Option<&Blob>| blob.map_or("/dev/null".into(), |_| quoted(prefix, path));
     let (from, to) = (label("a/", old), label("b/", new));
     if before == after {
         Ok(())
-    } else if before.contains(&0) || after.contains(&0) {
+    } else if !fits(before) || !fits(after) {
         writeln!(out, "index {}..{}\nGIT binary patch", object_id(old), object_id(new))
             .and_then(|()| write_literal(out, after))
     } else {
@@ -55,12 +107,12 @@ pub(crate) fn write(out: &mut Vec<u8>, path: &[u8], old: Option<&Blob>, new: Opt
 
 fn object_id(blob: Option<&Blob>) -> String {
     let hash =
-        |blob: &Blob| Sha1::new_with_prefix(format!("blob {}\0", blob.data.len())).chain_update(&blob.data).finalize();
+        |blob: &Blob| Sha1::new_with_prefix(format!("blob {}\0", blob.data.len())).chain_update(blob.data).finalize();
     crate::hex(&blob.map(hash).unwrap_or_default())
 }
 
 /// The whole content, compressed, in lines of git's base 85 that each start with their length.
-fn write_literal(out: &mut Vec<u8>, data: &[u8]) -> std::io::Result<()> {
+fn write_literal(out: &mut Vec<u8>, data: &[u8]) -> io::Result<()> {
     const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
     let mut compressor = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
     compressor.write_all(data)?;
@@ -76,23 +128,10 @@ fn write_literal(out: &mut Vec<u8>, data: &[u8]) -> std::io::Result<()> {
     writeln!(out)
 }
 
-fn write_hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) -> std::io::Result<()> {
-    let [before, after] = [before, after].map(|data| data.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
-    let edits =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(Instant::now() + PATIENCE));
+fn write_hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) -> io::Result<()> {
+    let [before, after] = [before, after].map(lines);
     let span = |lines: Range<usize>| format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len());
-    // An insertion's own position on the old side is not reliable, so positions are counted here.
-    let (mut old_lines, mut new_lines) = (0, 0);
-    let placed = edits.iter().map(|edit| {
-        let (old_len, new_len) = (edit.old_range().len(), edit.new_range().len());
-        let (old_index, new_index) = (old_lines, new_lines);
-        (old_lines, new_lines) = (old_lines + old_len, new_lines + new_len);
-        match edit.tag() {
-            DiffTag::Equal => similar::DiffOp::Equal { old_index, new_index, len: old_len },
-            _ => similar::DiffOp::Replace { old_index, old_len, new_index, new_len },
-        }
-    });
-    for hunk in similar::group_diff_ops(placed.collect(), CONTEXT_LINES) {
+    for hunk in similar::group_diff_ops(edits(&before, &after), CONTEXT_LINES) {
         let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
         let (old, new) = (first.old_range().start..last.old_range().end, first.new_range().start..last.new_range().end);
         writeln!(out, "@@ -{} +{} @@", span(old), span(new))?;

@@ -1,0 +1,12 @@
+//! What mounts must know of git. Git itself is never run.
+
+mod config;
+mod ignores;
+mod mask;
+mod obeyed;
+mod repository;
+
+pub(crate) use ignores::Ignores;
+pub(super) use mask::{mask_credentials, may_hold_credentials};
+pub(super) use obeyed::Obeyed;
+pub(super) use repository::Repository;
