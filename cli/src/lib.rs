@@ -1,11 +1,13 @@
 //! The `wardian` command. It only translates between a terminal and the library.
 
 mod audit;
+mod changes;
 mod inspect;
 mod mcp;
 mod options;
 mod repl;
 mod report;
+mod review;
 mod run;
 mod session;
 mod terminal;
@@ -43,7 +45,7 @@ enum Command {
     /// Run a script
     ///
     /// The exit status is the script's, or: 124 time limit, 137 another limit, 130 interrupted,
-    /// 75 waiting for approval, 125 wardian could not start.
+    /// 75 waiting for approval, 1 --apply could not apply, 125 wardian could not start.
     Run(run::Run),
     /// Work in a sandbox at a prompt
     Shell(repl::Shell),

@@ -20,6 +20,9 @@ const MAX_CONFIG: u64 = 64 << 20;
 pub struct Mcp {
     #[command(flatten)]
     options: SandboxOptions,
+    /// Serve this stored sandbox to every client, and start it if there is none
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
     #[command(flatten)]
     store: StoreOption,
     /// Serve HTTP instead of stdio; a bare port is on loopback. The bearer token is $WARDIAN_MCP_TOKEN, or is made and printed
@@ -67,6 +70,8 @@ impl Mcp {
         options.max_message = self.max_message.unwrap_or(options.max_message);
         options.output_budget = self.output_budget.unwrap_or(options.output_budget);
         options.approval_wait = self.approval_wait.unwrap_or(options.approval_wait);
+        options.session = self.session.clone();
+        options.review_options = self.options.for_review();
         options.store = self.store.store.clone();
         let builder = self.options.builder_for(options.max_sandboxes, Some(&self.store), log)?;
         let server = Server::new(builder).options(|all| *all = options).log(log);

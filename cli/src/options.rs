@@ -9,9 +9,10 @@ use std::time::{Duration, SystemTime};
 use clap::Args;
 use wardian::capabilities::spelling::{parse_duration, parse_size};
 use wardian::capabilities::{MemoryLedger, PublicKey};
+use wardian::mount::Mode;
 use wardian::store::SessionInfo;
 use wardian::{Allow, Audit, Engine, EngineBuilder, Language, Manifest, Mount, SandboxBuilder, Store};
-use wardian_mcp::Servers;
+use wardian_mcp::{Servers, quoted};
 
 use crate::terminal::{in_file, note};
 use crate::{Result, token};
@@ -29,7 +30,7 @@ pub struct SandboxOptions {
     memory: Option<u64>,
     /// Show a host directory or file; the mode is ro (the default), rw or overlay
     #[arg(long, value_name = "HOST:GUEST[:MODE]", value_parser = parse_mount)]
-    mount: Vec<Mount>,
+    mount: Vec<GivenMount>,
     /// Set a variable; the host's own environment never enters
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
     env: Vec<(String, String)>,
@@ -76,18 +77,31 @@ pub struct Source {
     lang: Option<Language>,
 }
 
+#[derive(Clone)]
+struct GivenMount {
+    host: PathBuf,
+    path: String,
+    mode: Mode,
+}
+
 fn parse_variable(text: &str) -> std::result::Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
 }
 
-fn parse_mount(text: &str) -> std::result::Result<Mount, String> {
+fn parse_mount(text: &str) -> std::result::Result<GivenMount, String> {
     let (paths, mode) = text
         .rsplit_once(':')
         .filter(|(paths, last)| paths.contains(":/") && !last.starts_with('/'))
         .unwrap_or((text, "ro"));
     let (host, guest) =
         paths.rsplit_once(":/").ok_or("expected HOST:GUEST, with an absolute GUEST such as /workspace/data")?;
-    Ok(Mount::host(host, format!("/{guest}")).mode(mode.parse().map_err(|error: wardian::Error| error.to_string())?))
+    let mode = mode.parse().map_err(|error: wardian::Error| error.to_string())?;
+    Ok(GivenMount { host: host.into(), path: format!("/{guest}"), mode })
+}
+
+/// So that a command with it works from any directory.
+fn absolute(path: &Path) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| path.into()).to_string_lossy().into()
 }
 
 impl EngineOptions {
@@ -134,6 +148,16 @@ impl SandboxOptions {
         Self { engine: EngineOptions { jail: self.engine.jail || session.needs_jail }, ..self.clone() }
     }
 
+    /// Those of these options that `wardian session diff`, `apply` and `discard` need, each after a space.
+    pub fn for_review(&self) -> String {
+        let mount = |it: &GivenMount| ("--mount", format!("{}:{}:{}", absolute(&it.host), it.path, it.mode.as_str()));
+        let manifest = self.manifest.iter().map(|path| ("--manifest", absolute(path)));
+        let memory = self.memory.map(|bytes| ("--memory", format!("{bytes}B")));
+        let options = manifest.chain(self.mount.iter().map(mount)).chain(memory);
+        let options: String = options.map(|(name, value)| format!(" {name} {}", quoted(&value))).collect();
+        options + if self.engine.jail { " --jail" } else { "" }
+    }
+
     /// For this many sandboxes at one time. `log` gets what the manifest's MCP servers log.
     pub fn builder_for(&self, sandboxes: u32, store: Option<&StoreOption>, log: fn(&str)) -> Result<SandboxBuilder> {
         let mut builder = SandboxBuilder::default();
@@ -145,7 +169,7 @@ impl SandboxOptions {
         }
         if let Some(path) = &self.token {
             let policy = token::read(path)?.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
-            builder = builder.policy(&in_file(path, policy)?).protect(path);
+            builder = builder.policy(&in_file(path, policy)?).hide(path);
         }
         if let Some(store) = store.filter(|_| outlasts_the_run).map(StoreOption::open).transpose()? {
             // Every name for one file shares its rates. Manifests that come through pipes share theirs.
@@ -158,7 +182,8 @@ impl SandboxOptions {
             builder = builder.audit(&if self.audit_guest { audit.with_guest_events() } else { audit });
         }
         builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
-        builder = self.mount.iter().cloned().fold(builder, SandboxBuilder::mount);
+        let mounts = self.mount.iter().map(|given| Mount::host(&given.host, &given.path).mode(given.mode));
+        builder = mounts.fold(builder, SandboxBuilder::mount);
         builder =
             std::env::current_exe().into_iter().chain(Store::default_path()).fold(builder, SandboxBuilder::protect);
         Ok(builder.engine(&self.engine.build_for(sandboxes)?).limits(|limits| {
@@ -169,6 +194,11 @@ impl SandboxOptions {
 }
 
 impl StoreOption {
+    /// The option again, after a space, if it was given.
+    pub fn for_review(&self) -> String {
+        self.store.iter().map(|path| format!(" --store {}", quoted(&absolute(path)))).collect()
+    }
+
     pub fn open(&self) -> Result<Store> {
         let path = self.store.clone().or_else(Store::default_path);
         Ok(Store::open(path.ok_or("there is no home directory to keep sessions and spending in; give --store FILE")?)?)

@@ -10,11 +10,10 @@ use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor};
 use wardian::{Sandbox, Script};
 
-use crate::Result;
 use crate::options::EngineOptions;
-use crate::report::Reporting;
 use crate::run::{Opened, Place};
 use crate::terminal::harmless;
+use crate::{Result, report};
 
 const COMPLETE_COMMAND: &str = r#"cd /usr/bin; shopt -s nullglob; for name in "$1"* $(declare -F | cut -d' ' -f3); do
     [[ $name == "$1"* ]] && echo "$name "; done"#;
@@ -76,6 +75,12 @@ fn is_unfinished(parser: &mut Sandbox, text: &str) -> Result<bool> {
 impl Shell {
     pub fn execute(self) -> Result {
         let workplace = Workplace(Rc::new(RefCell::new(self.place.open()?)));
+        let status = Self::converse(&workplace);
+        let kept = self.place.keeper().keep(&mut workplace.0.borrow_mut(), "shell");
+        kept.and(status)
+    }
+
+    fn converse(workplace: &Workplace) -> Result {
         let mut parser = Sandbox::builder().engine(&EngineOptions::default().build()?).build()?;
         let mut editor: Editor<_, DefaultHistory> =
             Editor::with_config(Config::builder().completion_type(CompletionType::List).build())?;
@@ -104,7 +109,7 @@ impl Shell {
                 ["exit", code] if code.parse::<u8>().is_ok() => return Ok(code.parse()?),
                 _ => editor.add_history_entry(command.trim_end())?,
             };
-            status = Reporting::default().run(&mut workplace.0.borrow_mut(), Script::sh(command))?.status;
+            status = report::run_plainly(&mut workplace.0.borrow_mut(), Script::sh(command))?;
         }
     }
 }

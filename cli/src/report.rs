@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
-use wardian::{Effect, Output, Script, Stop};
+use wardian::{Effect, Error, Output, Script, Stop};
+use wardian_mcp::quoted;
 
 use crate::Result;
+use crate::changes::{Changes, NOT_APPLIED, note_conflicts, note_left_out};
+use crate::review::Keeper;
 use crate::run::Opened;
 use crate::terminal::{self, describe_call, note};
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Reporting {
     /// Print one object: stdout, stderr, status, elapsed_ms, rolled_back, stopped, and more
     #[arg(long)]
@@ -18,10 +21,10 @@ pub struct Reporting {
     /// Write a journal for `wardian replay`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
-    /// After the run, print what has changed in overlay mounts, for `git apply`
+    /// After the run, print what has changed in overlay mounts, for `git apply`; the script's output goes to standard error
     #[arg(long)]
     diff: bool,
-    /// If the script exits 0, make the changes in overlay mounts on the host
+    /// If the script exits 0, merge the changes in overlay mounts into the host's files
     #[arg(long)]
     apply: bool,
 }
@@ -31,77 +34,122 @@ fn effects(effects: &[Effect]) -> Value {
     effects.iter().map(describe).collect()
 }
 
+/// What became of the changes in overlays.
+#[derive(Default)]
+struct Fate {
+    /// For `--json`.
+    patch: Option<String>,
+    conflicts: Vec<PathBuf>,
+    left_out: Vec<PathBuf>,
+    is_applied: bool,
+    /// The session that holds those that are not applied, if it was made for them.
+    kept_in: Option<String>,
+}
+
+fn interruption_notice(opened: &Opened) -> String {
+    if let Opened::Stored(session) = opened { session.interruption_notice() } else { String::new() }
+}
+
+fn note_alerts(output: &Output) {
+    output.alerts.iter().for_each(|alert| note(format_args!("wardian: alert: {alert}\n")));
+}
+
+/// Runs one of many scripts, with its output streamed. Gives its status.
+pub fn run_plainly(opened: &mut Opened, script: Script) -> Result {
+    note(interruption_notice(opened));
+    let output = opened.run(script.stdout_to(std::io::stdout()).stderr_to(std::io::stderr()))?;
+    note_alerts(&output);
+    Ok(output.status)
+}
+
 impl Reporting {
-    pub fn run(&self, opened: &mut Opened, mut script: Script) -> Result<Output> {
+    /// Runs the process's one script, deals with its changes, and gives the exit status.
+    pub fn run(&self, opened: &mut Opened, mut script: Script, keeper: &Keeper) -> Result {
         if (self.diff || self.apply) && opened.sandbox().overlays().is_empty() {
             return Err("--diff and --apply need a mount with the mode overlay".into());
         }
-        let (session, notice) = match opened {
-            Opened::Stored(session) => (Some(session.name().to_owned()), session.interruption_notice()),
-            Opened::Fresh(_) => (None, String::new()),
-        };
+        let notice = interruption_notice(opened);
         if let Some(path) = &self.record {
             script = script.record_to(wardian::create_private_file(path, true)?);
         }
         if !self.json {
             note(&notice);
-            script = script.stdout_to(std::io::stdout()).stderr_to(std::io::stderr());
+            // Whatever else stood beside the patch would be applied with it.
+            script = if self.diff { script.stdout_to(std::io::stderr()) } else { script.stdout_to(std::io::stdout()) };
+            script = script.stderr_to(std::io::stderr());
         }
-        let output = opened.run(script)?;
-        let mut diff = Vec::new();
-        let overlays = opened.sandbox().overlays();
-        for path in overlays.iter().filter(|_| self.diff) {
-            let directory = if overlays.len() > 1 { path.strip_prefix("/workspace").unwrap_or(path) } else { "" };
-            diff.extend(opened.sandbox().overlay(path)?.diff_under(directory.trim_start_matches('/'))?);
+        let (output, saved) = match opened.run(script) {
+            Err(Error::Unsaved { output, cause, .. }) => (*output, Err(cause.into())),
+            output => (output?, Ok(())),
+        };
+        if !self.json {
+            note_alerts(&output);
         }
+        let mut fate = Fate::default();
+        let settled = self.settle_changes(opened, &output, keeper, &mut fate);
+        let result: Result<()> = saved.and(settled);
+        let session = if let Opened::Stored(session) = opened { Some(session.name()) } else { None };
         if self.json {
+            let names = |paths: &[PathBuf]| Value::from_iter(paths.iter().map(|path| path.to_string_lossy()));
             let report = json!({
                 "stdout": output.stdout_text(), "stderr": notice + &output.stderr_text(), "status": output.status,
                 "elapsed_ms": output.elapsed.as_micros() as f64 / 1e3, "rolled_back": output.rolled_back,
                 "stopped": output.stop.as_ref().map(Stop::as_str), "effects": effects(&output.effects),
-                "waiting": output.waiting, "alerts": output.alerts, "session": session,
-                "diff": self.diff.then(|| String::from_utf8_lossy(&diff)),
+                "waiting": output.waiting, "alerts": output.alerts, "session": fate.kept_in.as_deref().or(session),
+                "diff": fate.patch, "applied": fate.is_applied, "conflicts": names(&fate.conflicts),
+                "left_out": names(&fate.left_out), "killed_jobs": output.killed_jobs,
+                "error": result.as_ref().err().map(ToString::to_string),
             });
             terminal::print(format!("{report}\n"))?;
-        } else {
-            output.alerts.iter().for_each(|alert| note(format_args!("wardian: alert: {alert}\n")));
-            terminal::print(diff)?;
+        } else if let (Some(Stop::Waiting), Some(session), Ok(())) = (&output.stop, session, &result) {
+            explain_wait(session, &output);
         }
-        if self.apply && output.success() {
-            apply(opened)?;
-        }
-        Ok(output)
+        result.map(|()| if self.apply && output.success() && !fate.is_applied { NOT_APPLIED } else { output.status })
     }
 
-    /// Tells the user how to answer a suspended run.
-    pub fn explain_wait(&self, session: &str, output: &Output) {
-        if self.json {
-            return;
+    fn settle_changes(&self, opened: &mut Opened, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
+        if !self.diff && !self.apply {
+            Keeper::note_if_dropped(opened);
+            return Ok(());
         }
-        let options = lasting_options();
-        note("wardian: the run is waiting for approval; nothing has been sent for:\n");
-        for call in &output.waiting {
-            let command = format!("wardian session approve {} {}{options}", quoted(session), call.id);
-            note(format_args!("  {}\n    to approve (or `deny`): {command}\n", describe_call(call)));
+        let shown = self.show_and_apply(opened, output, fate);
+        if fate.is_applied {
+            opened.save()?;
+        } else if self.apply && output.stop != Some(Stop::Waiting) {
+            let kept = keeper.keep(opened, "run").map(|name| fate.kept_in = name);
+            return shown.and(kept);
         }
+        shown
+    }
+
+    fn show_and_apply(&self, opened: &mut Opened, output: &Output, fate: &mut Fate) -> Result<()> {
+        let mut changes = Changes::all(opened.sandbox())?;
+        (fate.conflicts, fate.left_out) = changes.conflicts_and_left_out()?;
+        note_left_out(&fate.left_out);
+        match (self.diff, self.json) {
+            (true, true) => fate.patch = Some(changes.patch_as_text()?),
+            (true, false) => _ = terminal::print(changes.patch()?)?,
+            (false, _) => {}
+        }
+        match (self.apply, output.success()) {
+            (true, true) if output.killed_jobs => {
+                note("wardian: nothing was applied: the jobs that were stopped may have left files half written\n");
+            }
+            (true, true) => fate.is_applied = changes.apply()? == 0,
+            _ => note_conflicts(&fate.conflicts),
+        }
+        Ok(())
     }
 }
 
-fn apply(opened: &mut Opened) -> Result<()> {
-    for path in opened.sandbox().overlays() {
-        if let Some(change) = opened.sandbox().overlay(&path)?.changes()?.iter().find(|change| change.conflicts) {
-            return Err(
-                format!("nothing was applied: {} has changed on the host meanwhile", change.path.display()).into()
-            );
-        }
+/// Tells the user how to answer a suspended run.
+fn explain_wait(session: &str, output: &Output) {
+    let options = lasting_options();
+    note("wardian: the run is waiting for approval; nothing has been sent for:\n");
+    for call in &output.waiting {
+        let command = format!("wardian session approve {} {}{options}", quoted(session), call.id);
+        note(format_args!("  {}\n    to approve (or `deny`): {command}\n", describe_call(call)));
     }
-    for path in opened.sandbox().overlays() {
-        opened.sandbox().overlay(&path)?.apply()?;
-    }
-    if let Opened::Stored(session) = opened {
-        session.save()?;
-    }
-    Ok(())
 }
 
 /// The options of this command that the one which resumes its run must have too.
@@ -123,10 +171,4 @@ fn lasting_options() -> String {
         }
     }
     kept.iter().map(|word| format!(" {}", quoted(word))).collect()
-}
-
-/// As one word for a shell.
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }

@@ -5,10 +5,11 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use clap::Args;
-use wardian::{Output, Sandbox, SandboxBuilder, Script, Session, Stop};
+use wardian::{Output, Sandbox, SandboxBuilder, Script, Session};
 
 use crate::options::{EngineOptions, SandboxOptions, Source, StoreOption};
 use crate::report::Reporting;
+use crate::review::Keeper;
 use crate::terminal::{self, in_file, note};
 use crate::{Result, inspect};
 
@@ -53,6 +54,16 @@ impl Opened {
         }
     }
 
+    /// The name under which it will be found again, once this process has ended.
+    pub fn lasting_name(&mut self) -> Option<String> {
+        let Self::Stored(session) = self else { return None };
+        (session.sandbox().is_suspended() || !session.name().starts_with(UNNAMED)).then(|| session.name().into())
+    }
+
+    pub fn save(&mut self) -> wardian::Result<()> {
+        if let Self::Stored(session) = self { session.save() } else { Ok(()) }
+    }
+
     pub fn run(&mut self, script: Script) -> wardian::Result<Output> {
         let script = script.cancel_with(&terminal::cancel_on_interrupt());
         match self {
@@ -68,8 +79,14 @@ pub fn with_approvals(builder: SandboxBuilder) -> SandboxBuilder {
 }
 
 impl Place {
+    pub fn keeper(&self) -> Keeper<'_> {
+        Keeper { options: &self.options, store: &self.store }
+    }
+
     pub fn open(&self) -> Result<Opened> {
         let builder = with_approvals(self.options.spending_builder(&self.store)?);
+        // Changes may come to be kept there.
+        let builder = self.store.store.iter().fold(builder, SandboxBuilder::protect);
         let name = match &self.session {
             Some(name) => name.clone(),
             None => match builder.build()? {
@@ -122,11 +139,7 @@ impl Run {
         }
         let mut script = Script::new(language, code).args(self.args.iter().cloned().map(OsString::into_encoded_bytes));
         script = self.source.name().into_iter().fold(script, Script::name).stdin_from(std::io::stdin());
-        let output = self.reporting.run(opened, script)?;
-        if let (Some(Stop::Waiting), Opened::Stored(session)) = (&output.stop, opened) {
-            self.reporting.explain_wait(session.name(), &output);
-        }
-        Ok(output.status)
+        self.reporting.run(opened, script, &self.place.keeper())
     }
 }
 

@@ -6,11 +6,12 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use wardian::capabilities::spelling::parse_duration;
 use wardian::store::SessionInfo;
-use wardian::{Error, Script, Stop, Store};
+use wardian::{Error, Script, Store};
 
 use crate::Result;
 use crate::options::{SandboxOptions, StoreOption};
 use crate::report::Reporting;
+use crate::review::{Keeper, Review};
 use crate::run::{Opened, close, with_approvals};
 use crate::terminal::{describe_call, harmless, note, print};
 
@@ -30,7 +31,7 @@ enum Action {
     Show { name: String },
     /// Copy one under a new name; the two share their budgets
     Fork { name: String, new: String },
-    /// Copy its /workspace into a new or empty host directory
+    /// Copy its /workspace into a new or empty host directory; of an overlay that is not mounted, the changed files
     Export {
         name: String,
         #[arg(value_name = "DIR")]
@@ -38,6 +39,12 @@ enum Action {
         #[command(flatten)]
         options: SandboxOptions,
     },
+    /// Print the changes in its overlays, as a patch for `git apply`
+    Diff(Review),
+    /// Make them on the host, merged with what has changed there; status 1 if any conflicts, and then none is made
+    Apply(Review),
+    /// Drop them
+    Discard(Review),
     /// Delete one
     Rm { name: String },
     /// Delete those that have not been used for a time, such as 30d
@@ -79,6 +86,9 @@ impl Session {
             Action::Show { name } => return print(details(&store.info(name)?)),
             Action::Fork { name, new } => store.fork(name, new)?,
             Action::Export { name, directory, options } => export(existing(name, options)?, directory)?,
+            Action::Diff(review) => return review.diff(existing(&review.name, &review.options)?),
+            Action::Apply(review) => return review.apply(existing(&review.name, &review.options)?),
+            Action::Discard(review) => review.discard(existing(&review.name, &review.options)?)?,
             Action::Rm { name } => store.remove(name)?,
             Action::Expire { idle } => {
                 return print(store.expire(*idle)?.iter().map(|name| format!("{name}\n")).collect::<String>());
@@ -148,10 +158,8 @@ impl Answer {
         if approved { session.sandbox().approve(call) } else { session.sandbox().deny(call) }?;
         store.answer(&self.name, call, approved)?;
         let mut opened = Opened::Stored(session.into());
-        let output = self.reporting.run(&mut opened, Script::resume())?;
-        if output.stop == Some(Stop::Waiting) {
-            self.reporting.explain_wait(&self.name, &output);
-        }
-        close(opened, location).map(|()| output.status)
+        let status =
+            self.reporting.run(&mut opened, Script::resume(), &Keeper { options: &self.options, store: location })?;
+        close(opened, location).map(|()| status)
     }
 }

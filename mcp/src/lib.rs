@@ -45,6 +45,12 @@ fn runtime() -> wardian::Result<tokio::runtime::Runtime> {
     built.map_err(|error| wardian::Error::Io("cannot start MCP".into(), error))
 }
 
+/// As one word for a shell, in a command that the user is told to run.
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
+}
+
 /// Spells out, as JSON does, whatever could hide or reorder the text around it on a screen.
 fn visible(text: &str) -> String {
     let is_blank_letter = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');

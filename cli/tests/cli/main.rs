@@ -5,6 +5,7 @@
 mod crashes;
 #[cfg(target_os = "linux")]
 mod jail;
+mod overlays;
 mod run;
 mod sessions;
 mod support;

@@ -65,14 +65,14 @@ impl Workspace {
 
     /// The first answer stands, and one to no waiting call is ignored.
     fn answer(&mut self, call: &str, is_approved: bool) {
-        let _ = if is_approved { self.sandbox.approve(call) } else { self.sandbox.deny(call) };
+        let _ = if is_approved { self.sandbox().approve(call) } else { self.sandbox().deny(call) };
     }
 
     /// Says whether there was any new one.
     fn take_stored_answers(&mut self) -> Result<bool, Refusal> {
-        let (before, answers) = (self.sandbox.waiting().len(), self.waiting.question.as_ref().map(Question::answers));
+        let (before, answers) = (self.sandbox().waiting().len(), self.waiting.question.as_ref().map(Question::answers));
         answers.transpose()?.iter().flatten().for_each(|(call, is_approved)| self.answer(call, *is_approved));
-        Ok(self.sandbox.waiting().len() < before)
+        Ok(self.sandbox().waiting().len() < before)
     }
 }
 
@@ -96,7 +96,7 @@ fn approves(response: &ElicitResult) -> bool {
 impl Request<'_> {
     pub async fn ask(&self, workspace: &mut Workspace) -> Result<Asked, Refusal> {
         workspace.take_stored_answers()?;
-        let calls = workspace.sandbox.waiting();
+        let calls = workspace.sandbox().waiting();
         if calls.is_empty() {
             return Ok(Asked::Answered);
         }
@@ -133,16 +133,16 @@ impl Request<'_> {
     }
 
     async fn ask_in_store(&self, workspace: &mut Workspace) -> Result<Asked, Refusal> {
-        let name = format!("mcp-{}", workspace.sandbox.id());
+        let name = format!("mcp-{}", workspace.sandbox().id());
         if workspace.waiting.question.is_none() {
-            let (store, calls) = (self.shared.lobby.store.as_ref(), workspace.sandbox.waiting());
+            let (store, calls) = (self.shared.lobby.store.as_ref(), workspace.sandbox().waiting());
             workspace.waiting.question = Some(store.ok_or("there is nowhere to ask for approval")?.ask(&name, &calls)?);
             self.commands(&name, &calls).iter().for_each(|line| (self.shared.log)(line));
         }
         let (started, mut reminded) = (Instant::now(), None::<Instant>);
         loop {
             workspace.take_stored_answers()?;
-            let commands = self.commands(&name, &workspace.sandbox.waiting()).join("\n");
+            let commands = self.commands(&name, &workspace.sandbox().waiting()).join("\n");
             if commands.is_empty() {
                 return Ok(Asked::Answered);
             }
@@ -163,10 +163,7 @@ impl Request<'_> {
 
     fn commands(&self, name: &str, calls: &[WaitingCall]) -> Vec<String> {
         const MAX_SHOWN: usize = 300;
-        let path =
-            self.shared.options.store.as_ref().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone()));
-        let store = path.map(|path| format!(" --store '{}'", path.display().to_string().replace('\'', "'\\''")));
-        let store = store.unwrap_or_default();
+        let store = super::store_option(&self.shared.options);
         let command = |call: &WaitingCall| {
             let mut shown = describe(call);
             if shown.len() > MAX_SHOWN {

@@ -32,9 +32,20 @@ pub(super) fn text(text: impl Into<String>) -> CallToolResult {
     CallToolResult::success(vec![ContentBlock::text(text.into())])
 }
 
+/// A read is saved too, since a later change in an overlay is based on it.
+async fn use_files(
+    turn: Turn,
+    work: impl FnOnce(&mut wardian::Sandbox) -> Result<CallToolResult, Refusal> + Send + 'static,
+) -> Result<CallToolResult, Refusal> {
+    let (_, (result, notice)) = turn.blocking(|it| (work(it.sandbox()), it.keeper.settle(true))).await?;
+    let mut result = result.unwrap_or_else(|Refusal(message)| CallToolResult::error(vec![ContentBlock::text(message)]));
+    result.content.extend(notice.map(ContentBlock::text));
+    Ok(result)
+}
+
 impl Handler {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, own: Arc::default() }
+        Self { own: Arc::new(shared.lobby.named.clone().into()), shared }
     }
 
     /// Gives the connection its sandbox, if it has none.
@@ -61,7 +72,7 @@ impl Handler {
                 room
             }
         };
-        Ok(context.ct.run_until_cancelled(room.enter()).await.ok_or("the request was cancelled")?)
+        context.ct.run_until_cancelled(room.enter()).await.ok_or("the request was cancelled")?
     }
 
     fn search(&self, arguments: JsonObject) -> Result<CallToolResult, Refusal> {
@@ -138,13 +149,13 @@ impl Handler {
                 let read = offer::parse(arguments)?;
                 *handle = given;
                 let turn = self.enter(handle, context).await?;
-                turn.blocking(move |it| files::read(&mut it.sandbox, read, budget)).await?.1?.into()
+                use_files(turn, move |sandbox| files::read(sandbox, read, budget)).await?.into()
             }
             ("write_file", _) => {
                 let write = offer::parse(arguments)?;
                 *handle = given;
                 let turn = self.enter(handle, context).await?;
-                turn.blocking(|it| files::write(&mut it.sandbox, write)).await?.1?.into()
+                use_files(turn, |sandbox| files::write(sandbox, write)).await?.into()
             }
             ("search_tools", _) => self.search(arguments)?.into(),
             ("describe_tool", _) => self.describe(arguments)?.into(),

@@ -6,22 +6,29 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use wardian::capabilities::spelling::show_duration;
-use wardian::{Sandbox, SandboxBuilder, Store};
+use wardian::{Sandbox, Store};
 
 use super::approval::Waiting;
+use super::keeper::{Keeper, Source};
 use super::output::Transcript;
-use super::{Options, Refusal, unguessable};
+use super::{Refusal, unguessable};
 use crate::lock;
 
 /// A sandbox, and what the server keeps about it between requests.
 pub(super) struct Workspace {
-    pub sandbox: Sandbox,
+    pub keeper: Keeper,
     /// The output of its latest run that the model has not had in full.
     pub transcript: Transcript,
     pub waiting: Waiting,
     /// How many runs have had their output saved in files.
     pub saved_outputs: u64,
     _seat: OwnedSemaphorePermit,
+}
+
+impl Workspace {
+    pub fn sandbox(&mut self) -> &mut Sandbox {
+        self.keeper.sandbox()
+    }
 }
 
 /// Requests for one workspace take turns.
@@ -37,8 +44,21 @@ pub(super) struct Turn {
 }
 
 impl Room {
-    pub async fn enter(self: Arc<Self>) -> Turn {
-        Turn { workspace: self.workspace.clone().lock_owned().await, room: self }
+    fn new(keeper: Keeper, seat: OwnedSemaphorePermit) -> Arc<Self> {
+        let (transcript, waiting, saved_outputs) = Default::default();
+        let workspace = Workspace { keeper, transcript, waiting, saved_outputs, _seat: seat };
+        Arc::new(Self { workspace: Arc::new(workspace.into()), last_used: Mutex::new(Instant::now()) })
+    }
+
+    pub async fn enter(self: Arc<Self>) -> Result<Turn, Refusal> {
+        let turn = Turn { workspace: self.workspace.clone().lock_owned().await, room: self };
+        if !turn.workspace.keeper.is_stored() {
+            return Ok(turn);
+        }
+        let (turn, reclaimed) = turn.blocking(|workspace| workspace.keeper.reclaim()).await?;
+        reclaimed
+            .map_err(|error| format!("{error}\n  effect: nothing was done\n  next: try again, or tell the user"))?;
+        Ok(turn)
     }
 }
 
@@ -58,12 +78,15 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
+        self.workspace.keeper.release();
         *lock(&self.room.last_used) = Instant::now();
     }
 }
 
 pub(super) struct Lobby {
-    builder: SandboxBuilder,
+    source: Arc<Source>,
+    /// The one sandbox of a server that serves a named session.
+    pub named: Option<Arc<Room>>,
     /// There is one if any grant asks.
     pub store: Option<Store>,
     seats: Arc<Semaphore>,
@@ -73,16 +96,12 @@ pub(super) struct Lobby {
 }
 
 impl Lobby {
-    pub fn new(builder: SandboxBuilder, store: Option<Store>, options: &Options) -> Self {
-        let (capacity, idle) = (options.max_sandboxes, options.idle);
-        Self {
-            builder,
-            store,
-            seats: Arc::new(Semaphore::new(capacity as usize)),
-            capacity,
-            idle,
-            handles: Mutex::default(),
-        }
+    pub fn new(source: Source, store: Option<Store>) -> wardian::Result<Self> {
+        let (capacity, idle, source) = (source.options.max_sandboxes, source.options.idle, Arc::new(source));
+        let seats = Arc::new(Semaphore::new(capacity as usize));
+        let seat = source.options.session.as_ref().and_then(|_| seats.clone().try_acquire_owned().ok());
+        let named = seat.map(|seat| Keeper::new(&source).map(|keeper| Room::new(keeper, seat))).transpose()?;
+        Ok(Self { source, named, store, seats, capacity, idle, handles: Mutex::default() })
     }
 
     pub fn new_room(&self) -> Result<Arc<Room>, Refusal> {
@@ -90,9 +109,7 @@ impl Lobby {
             let (capacity, idle) = (self.capacity, show_duration(self.idle));
             format!("the server has its limit of {capacity} sandboxes; go on with one that you have, or wait: each is dropped after {idle} unused")
         })?;
-        let (sandbox, (transcript, waiting, saved_outputs)) = (self.builder.build()?, Default::default());
-        let workspace = Workspace { sandbox, transcript, waiting, saved_outputs, _seat: seat };
-        Ok(Arc::new(Room { workspace: Arc::new(workspace.into()), last_used: Mutex::new(Instant::now()) }))
+        Ok(Room::new(Keeper::new(&self.source)?, seat))
     }
 
     pub fn new_handle(&self) -> Result<(String, Arc<Room>), Refusal> {

@@ -4,6 +4,7 @@ mod approval;
 mod files;
 mod handler;
 mod http;
+mod keeper;
 mod lobby;
 mod offer;
 mod output;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use http::Http;
+use keeper::Source;
 use lobby::Lobby;
 use wardian::{Error, Result, Sandbox, SandboxBuilder, Store};
 
@@ -34,7 +36,12 @@ pub struct Options {
     pub max_sandboxes: u32,
     /// Over HTTP, a session or handle that is unused for this long is dropped. Default 30 minutes.
     pub idle: Duration,
-    /// Where calls wait for `wardian session approve`. Default [`Store::default_path`].
+    /// Serve this stored sandbox to every client, and start it if there is none. Otherwise each gets a new one,
+    /// which is stored once it has changes in an overlay.
+    pub session: Option<String>,
+    /// What `wardian session diff` needs to find the mounts, such as ` --manifest /home/me/wardian.toml`.
+    pub review_options: String,
+    /// Where sessions are kept, and where calls wait for `wardian session approve`. Default [`Store::default_path`].
     pub store: Option<PathBuf>,
     /// How long one request waits for that, before it tells the model to ask the user. Default 20 s.
     pub approval_wait: Duration,
@@ -47,6 +54,8 @@ impl Default for Options {
             max_message: 16 << 20,
             max_sandboxes: 64,
             idle: Duration::from_secs(30 * 60),
+            session: None,
+            review_options: String::new(),
             store: None,
             approval_wait: Duration::from_secs(20),
         }
@@ -84,7 +93,7 @@ impl Server {
         self
     }
 
-    /// Gives `log` a line for each call that waits for `wardian session approve`.
+    /// Gives `log` a line for each call that waits for `wardian session approve`, and for changes that wait for review.
     pub fn log(mut self, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.log = Arc::new(log);
         self
@@ -119,9 +128,10 @@ impl Server {
             let least = "an output budget of 256 bytes, messages of 1KiB, one sandbox, and an idle time above 0";
             return Err(Error::Config(format!("an MCP server needs at least {least}")));
         }
+        let builder = options.store.iter().fold(builder, SandboxBuilder::protect);
         let mut specimen = builder.build()?;
         let mut builder = builder.ledger(specimen.policy().ledger().clone());
-        let store = match specimen.policy().may_ask().then(|| options.store.clone().or_else(Store::default_path)) {
+        let store = match specimen.policy().may_ask().then(|| Source::store_path(&options)) {
             Some(None) => return Err(Error::Config("there is no home directory for approvals; name a store".into())),
             path => path.flatten().map(Store::open).transpose()?,
         };
@@ -130,7 +140,8 @@ impl Server {
             builder = store.files().iter().fold(builder, SandboxBuilder::protect);
             specimen = builder.build()?;
         }
-        Ok(Shared { lobby: Lobby::new(builder, store, &options), options, log, specimen: Mutex::new(specimen) })
+        let source = Source { builder, options: options.clone(), log: log.clone() };
+        Ok(Shared { lobby: Lobby::new(source, store)?, options, log, specimen: Mutex::new(specimen) })
     }
 }
 
@@ -147,6 +158,12 @@ impl<E: std::fmt::Display> From<E> for Refusal {
     fn from(error: E) -> Self {
         Self(error.to_string())
     }
+}
+
+/// What a `wardian session` command needs to find the server's store, from any directory.
+fn store_option(options: &Options) -> String {
+    let path = options.store.as_ref().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone()));
+    path.map(|path| format!(" --store {}", crate::quoted(&path.to_string_lossy()))).unwrap_or_default()
 }
 
 /// 128 random bits, as text that a model can copy.

@@ -52,7 +52,7 @@ impl Workspace {
     pub fn conclude(&mut self, output: &Output, budget: usize) -> String {
         let [stdout, mut stderr] = std::mem::take(&mut self.transcript).0.map(|it| std::mem::take(&mut *lock(&it.0)));
         stderr.extend(&output.stderr);
-        let (sandbox, number, mut is_saved) = (&mut self.sandbox, self.saved_outputs + 1, false);
+        let (sandbox, number, mut is_saved) = (self.keeper.sandbox(), self.saved_outputs + 1, false);
         let text = show([&stdout, &stderr], budget, |name, data| {
             let path = format!("{DIRECTORY}/{number}.{name}");
             let saved = sandbox.write_file(&path, data).or_else(|_| {

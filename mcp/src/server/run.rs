@@ -39,7 +39,7 @@ impl Drop for CancelOnDrop {
 
 impl Request<'_> {
     pub async fn start(&self, mut turn: Turn, script: Script) -> Result<CallToolResponse, Refusal> {
-        if turn.workspace.sandbox.is_suspended() {
+        if turn.workspace.sandbox().is_suspended() {
             return Err(STILL_WAITING.into());
         }
         turn.workspace.transcript = Transcript::default();
@@ -49,8 +49,8 @@ impl Request<'_> {
         }
     }
 
-    pub async fn resume(&self, turn: Turn, abort: bool) -> Result<CallToolResponse, Refusal> {
-        match (turn.workspace.sandbox.is_suspended(), abort) {
+    pub async fn resume(&self, mut turn: Turn, abort: bool) -> Result<CallToolResponse, Refusal> {
+        match (turn.workspace.sandbox().is_suspended(), abort) {
             (false, _) => Err("no run is waiting for approval".into()),
             (true, false) => self.carry_on(turn).await,
             (true, true) => self.abort(turn).await,
@@ -82,7 +82,7 @@ impl Request<'_> {
     async fn execute(&self, turn: Turn, script: Script) -> Result<(Turn, Output), Refusal> {
         let (cancel, transcript) = (CancelOnDrop(Cancel::new()), turn.workspace.transcript.clone());
         let script = transcript.capture(script).cancel_with(&cancel.0);
-        let (started, running) = (Instant::now(), turn.blocking(|workspace| workspace.sandbox.run(script)));
+        let (started, running) = (Instant::now(), turn.blocking(|workspace| workspace.keeper.run(script)));
         let mut ticks = interval_at((started + PROGRESS_INTERVAL).into(), PROGRESS_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let reporting = async {
@@ -104,7 +104,7 @@ impl Request<'_> {
         let (turn, output) = turn
             .blocking(|workspace| {
                 workspace.waiting = Waiting::default();
-                workspace.sandbox.abort()
+                workspace.keeper.abort()
             })
             .await?;
         self.finish(turn, output?).await
@@ -113,8 +113,12 @@ impl Request<'_> {
     async fn finish(&self, turn: Turn, output: Output) -> Result<CallToolResponse, Refusal> {
         output.alerts.iter().for_each(|alert| (self.shared.log)(&format!("alert: {alert}")));
         let (budget, is_success) = (self.shared.options.output_budget, output.success());
-        let (_, shown) = turn.blocking(move |workspace: &mut Workspace| workspace.conclude(&output, budget)).await?;
-        let content = vec![ContentBlock::text(shown)];
+        let conclude = move |workspace: &mut Workspace| {
+            let saved_before = workspace.saved_outputs;
+            let shown = workspace.conclude(&output, budget);
+            [Some(shown), workspace.keeper.settle(workspace.saved_outputs > saved_before)]
+        };
+        let content = turn.blocking(conclude).await?.1.into_iter().flatten().map(ContentBlock::text).collect();
         Ok(if is_success { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
     }
 
