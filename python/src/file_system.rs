@@ -21,6 +21,7 @@ pub struct MountFields {
     mode: String,
     deny: Vec<String>,
     writable: Vec<String>,
+    show: Vec<String>,
     quota: Option<String>,
 }
 
@@ -28,6 +29,7 @@ pub fn mount(bridge: Py<PyAny>, fields: MountFields) -> PyResult<Mount> {
     let mut mount = Mount::custom(PythonFiles(bridge), fields.path).mode(fields.mode.parse().or_raise()?);
     mount = fields.deny.into_iter().fold(mount, Mount::deny);
     mount = fields.writable.into_iter().fold(mount, Mount::writable);
+    mount = fields.show.into_iter().fold(mount, Mount::show);
     Ok(fields.quota.as_deref().map(parse_size).transpose().map_err(config)?.into_iter().fold(mount, Mount::quota))
 }
 

@@ -63,6 +63,7 @@ pub struct Outcome(
     Vec<WaitingFields>,
     Vec<String>,
     (f64, u64, u64, u64, u64),
+    bool,
 );
 
 impl From<Output> for Outcome {
@@ -79,6 +80,7 @@ impl From<Output> for Outcome {
             output.waiting.iter().map(waiting_fields).collect(),
             output.alerts,
             (usage.compute.as_secs_f64(), usage.memory, usage.output, usage.tool_calls, usage.requests),
+            output.killed_jobs,
         )
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
+use wardian::mount::Overlay;
 use wardian::{Output, Script, Session};
 
 use crate::builder::Builder;
@@ -110,7 +111,14 @@ impl Sandbox {
     }
 }
 
-fn change_fields(changes: Vec<wardian::mount::Change>) -> Vec<(PathBuf, String, bool)> {
+/// With no paths in `only`, all of it.
+fn overlay<'a>(sandbox: &'a mut wardian::Sandbox, path: &str, only: Vec<PathBuf>) -> wardian::Result<Overlay<'a>> {
+    sandbox.overlay(path).map(|overlay| if only.is_empty() { overlay } else { overlay.only(only) })
+}
+
+type ChangeFields = (PathBuf, String, bool);
+
+fn change_fields(changes: Vec<wardian::mount::Change>) -> Vec<ChangeFields> {
     changes.into_iter().map(|it| (it.path, format!("{:?}", it.kind).to_lowercase(), it.conflicts)).collect()
 }
 
@@ -247,19 +255,23 @@ impl Sandbox {
         self.look(py, |sandbox| Ok(sandbox.system_prompt()))
     }
 
-    fn overlay_changes(&self, py: Python<'_>, path: &str) -> PyResult<Vec<(PathBuf, String, bool)>> {
-        self.look(py, |sandbox| sandbox.overlay(path)?.changes()).map(change_fields)
+    fn overlay_changes(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<Vec<ChangeFields>> {
+        self.look(py, |sandbox| overlay(sandbox, path, only)?.changes()).map(change_fields)
     }
 
-    fn overlay_diff(&self, py: Python<'_>, path: &str) -> PyResult<Vec<u8>> {
-        self.look(py, |sandbox| sandbox.overlay(path)?.diff())
+    fn overlay_left_out(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
+        self.look(py, |sandbox| overlay(sandbox, path, only)?.left_out())
     }
 
-    fn overlay_apply(&self, py: Python<'_>, path: &str) -> PyResult<Vec<(PathBuf, String, bool)>> {
-        self.change(py, |sandbox| sandbox.overlay(path)?.apply()).map(change_fields)
+    fn overlay_diff(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<Vec<u8>> {
+        self.look(py, |sandbox| overlay(sandbox, path, only)?.diff())
     }
 
-    fn overlay_discard(&self, py: Python<'_>, path: &str) -> PyResult<()> {
-        self.change(py, |sandbox| sandbox.overlay(path)?.discard())
+    fn overlay_apply(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<Vec<ChangeFields>> {
+        self.change(py, |sandbox| overlay(sandbox, path, only)?.apply()).map(change_fields)
+    }
+
+    fn overlay_discard(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<()> {
+        self.change(py, |sandbox| overlay(sandbox, path, only)?.discard())
     }
 }

@@ -13,6 +13,7 @@ from ._errors import (
     BusyError,
     ClosedError,
     ConfigError,
+    ConflictError,
     EngineError,
     Error,
     OutcomeUnknownError,
@@ -24,8 +25,9 @@ from ._errors import (
 from ._file_system import Entry, FileSystem
 from ._grants import Allow, Decision, Ledger, Policy, SecretKey, Token
 from ._native import Cancel, Manifest, MemoryLedger
+from ._overlay import Overlay
 from ._results import Call, Change, Effect, Finding, Report, Result, Usage
-from ._sandbox import Overlay, Sandbox
+from ._sandbox import Sandbox
 from ._settings import Alert, Audit, Limits, Mount, Net, System
 from ._store import SessionInfo, Store
 from ._tool import Tool
@@ -46,9 +48,9 @@ else:
 __version__ = _native.VERSION
 
 __all__ = [
-    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "Decision",
-    "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits", "Manifest",
-    "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay", "Policy", "Report", "Result", "Sandbox",
-    "SecretKey", "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage",
-    "WaitingError", "create_sandbox_tool", "current_call",
+    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "ConflictError",
+    "Decision", "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits",
+    "Manifest", "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay", "Policy", "Report", "Result",
+    "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool",
+    "ToolError", "Usage", "WaitingError", "create_sandbox_tool", "current_call",
 ]  # fmt: skip

@@ -1,5 +1,12 @@
 """What can go wrong for the embedder. Whatever a script does wrong is in its `Result`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
 
 class Error(Exception):
     """The base of Wardian's exceptions. A failure on a file is an `OSError` instead."""
@@ -7,6 +14,17 @@ class Error(Exception):
 
 class ConfigError(Error, ValueError):
     """A tool, grant, limit, manifest or other setting cannot be applied."""
+
+
+class ConflictError(ConfigError):
+    """An overlay's changes to `paths` cannot be merged with the host's. Nothing was applied."""
+
+    def __init__(self, message: str, paths: list[Path]) -> None:
+        super().__init__(message, paths)
+        self.paths = paths
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class TokenError(Error, ValueError):

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     modified: float = 0.0
     """Seconds since 1970."""
     version: int = 0
-    """Any 64 bits that differ once it has changed, such as a hash. Applying an overlay compares it."""
+    """Any 64 bits that differ once it has changed, such as a hash. Overlays compare it for very large files."""
     target: str = ""
     """Where a link leads. It is resolved inside the sandbox."""
 

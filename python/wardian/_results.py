@@ -42,13 +42,13 @@ class Usage(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A path, relative to its mount, where an overlay differs from the host."""
+    """A path, relative to its mount, that scripts have changed in an overlay."""
 
     path: Path
     kind: str
     """`added`, `modified` or `removed`."""
     conflicts: bool
-    """The host's own file has changed since the script first changed it."""
+    """It cannot be merged with what the host has now."""
 
 
 _NOTHING_USED = Usage()
@@ -85,6 +85,8 @@ class Result:
     waiting: tuple[Call, ...] = ()
     alerts: tuple[str, ...] = ()
     usage: Usage = _NOTHING_USED
+    killed_jobs: bool = False
+    """Background jobs were still running when the script ended, so files that they wrote may be incomplete."""
 
     stdout = _Decoded("stdout", "Standard output, with invalid UTF-8 replaced.")
     stderr = _Decoded("stderr", "Standard error, decoded alike. It ends with the reason if the run was stopped.")
@@ -127,11 +129,11 @@ def read_call(fields: _Call) -> Call:
 
 
 def read_result(outcome: _Outcome) -> Result:
-    stdout, stderr, status, stopped, elapsed, rolled_back, effects, waiting, alerts, usage = outcome
+    stdout, stderr, status, stopped, elapsed, rolled_back, effects, waiting, alerts, usage, killed_jobs = outcome
     result = Result(stdout, stderr, status, stopped, elapsed, rolled_back, (), (), (), tuple.__new__(Usage, usage))
-    if effects or waiting or alerts:
+    if effects or waiting or alerts or killed_jobs:
         result.effects, result.waiting = tuple(map(Effect._make, effects)), tuple(map(read_call, waiting))
-        result.alerts = tuple(alerts)
+        result.alerts, result.killed_jobs = tuple(alerts), killed_jobs
     return result
 
 

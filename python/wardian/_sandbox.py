@@ -11,7 +11,8 @@ from . import _native
 from ._conversations import Conversations
 from ._driver import Driver, OnOutput
 from ._grants import Policy
-from ._results import Call, Change, Effect, Report, Result, read_call, read_report, read_result
+from ._overlay import Overlay
+from ._results import Call, Effect, Report, Result, read_call, read_report, read_result
 from ._settings import Options, Setup
 from ._threads import Turn, Turns, workers
 
@@ -332,30 +333,3 @@ class Sandbox:
 
 def _unpickle(snapshot: bytes, options: Options) -> Sandbox:
     return Sandbox.restore(snapshot, **options)
-
-
-class Overlay:
-    """What scripts have changed in one overlay mount."""
-
-    def __init__(self, sandbox: Sandbox, path: str) -> None:
-        self._turns, self._sandbox, self._path = sandbox._turns, sandbox, path
-
-    def changes(self) -> list[Change]:
-        """What differs from the host, in order of path."""
-        with self._turns:
-            return [Change(*change) for change in self._sandbox._native.overlay_changes(self._path)]
-
-    def diff(self) -> bytes:
-        """The changes as a unified diff, for `git apply`."""
-        with self._turns:
-            return self._sandbox._native.overlay_diff(self._path)
-
-    def apply(self) -> list[Change]:
-        """Makes the changes on the host. Nothing is applied if one conflicts."""
-        with self._turns:
-            return [Change(*change) for change in self._sandbox._native.overlay_apply(self._path)]
-
-    def discard(self) -> None:
-        """Drops the changes, so that scripts see the host's files again."""
-        with self._turns:
-            self._sandbox._native.overlay_discard(self._path)

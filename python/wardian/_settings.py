@@ -55,7 +55,10 @@ class System(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Mount:
-    """Shows `host`, a directory, file or `FileSystem`, at the absolute `path`, less what fits a glob in `deny`."""
+    """Shows `host`, a directory, file or `FileSystem`, at the absolute `path`, less what fits a glob in `deny`.
+
+    Files that likely hold secrets, such as `.env`, cannot be read unless they fit a glob in `show`.
+    """
 
     host: str | os.PathLike[str] | FileSystem
     path: str
@@ -63,6 +66,7 @@ class Mount:
     _: KW_ONLY
     deny: Sequence[str] = ()
     writable: Sequence[str] = ()
+    show: Sequence[str] = ()
     quota: int | str | None = None
 
 
