@@ -130,13 +130,13 @@ impl Writer<'_> {
     fn argument(&mut self, previous: &str, word: &str) -> String {
         let is_label =
             |label: &&str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let flag =
-            if previous.starts_with('-') && !word.starts_with('-') && !previous.contains('=') { previous } else { "" };
+        let is_flag = previous.starts_with('-') && !previous.contains('=') && attached_password(previous).is_none();
+        let flag = if is_flag && !word.starts_with('-') { previous } else { "" };
         let is_bare_login = !word.contains('=') && word.contains('@');
         let labelled = word.split_once(['=', ':']).filter(|(label, rest)| is_label(label) && !rest.starts_with("//"));
         let labelled = labelled.filter(|_| !is_secret_name(flag) && !SECRET_FLAGS.contains(&flag) && !is_bare_login);
-        let attached = word.strip_prefix("-p").filter(|rest| !rest.is_empty()).map(|rest| ("-p", rest));
-        let (label, value) = labelled.or(attached).map_or((flag, word), |(label, rest)| (label, without_scheme(rest)));
+        let labelled = attached_password(word).map(|password| ("-p", password)).or(labelled);
+        let (label, value) = labelled.map_or((flag, word), |(label, rest)| (label, without_scheme(rest)));
         let is_variable = labelled.is_some() && ["-e", "--env"].contains(&flag);
         let kind = match is_secret_argument(label, value) {
             true => Kind::Secret,
@@ -189,6 +189,13 @@ impl Writer<'_> {
         let secret = if is_secret { "" } else { ", secret = false" };
         format!("{{ env = {}{prefix}{secret} }}", quoted(&variable))
     }
+}
+
+/// The rest of `-pVALUE`, unless the word is a long flag with one dash, as Go's programs have.
+fn attached_password(word: &str) -> Option<&str> {
+    const LONG_FLAGS: &str = "-p -pass -password -path -port -prefix -pretty -profile -project -protocol -proxy";
+    let is_flag = LONG_FLAGS.split(' ').any(|flag| word.split('=').next() == Some(flag));
+    word.strip_prefix("-p").filter(|_| !is_flag)
 }
 
 /// An argument cannot be left out of the manifest as freely as a variable: most name the program itself.
