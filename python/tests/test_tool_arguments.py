@@ -192,7 +192,9 @@ def test_money_goes_round_exactly_and_can_be_tested():
     assert box.run("tool refund --amount 50.01").status == 126
     box = Sandbox(tools=[refund], allow=["*"])
     assert box.run("tool refund --amount 12345678901234567.89").stdout == "12345678901234567.89\n"
-    assert paid == [Decimal("19.99"), Decimal("12345678901234567.89")]
+    script = "await refund({ amount: await refund({ amount: '12345678901234567.89' }) })"
+    assert box.run(script, "js").success
+    assert paid == [Decimal("19.99"), *[Decimal("12345678901234567.89")] * 3]
 
 
 @dataclass

@@ -33,7 +33,7 @@ impl Driver<'_> {
     pub(super) fn call_tool(&mut self, guest_id: CallId, name: &str, json: &[u8]) {
         let id = self.sandbox.next_call_id();
         let Some(tool) = self.find_tool(guest_id, &id, name) else { return };
-        match arguments::parse(json, self.sandbox.setup.limits.tool_arguments) {
+        match arguments::parse(&tool, json, self.sandbox.setup.limits.tool_arguments) {
             Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, bytes: json.len() as u64 }, false),
             Err(why) => {
                 self.record_unread(&id, name, "invalid");

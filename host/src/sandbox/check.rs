@@ -130,7 +130,7 @@ impl Sandbox {
             return first_line(self.catalog().unknown(name));
         };
         let name = dotted(&tool.name);
-        let arguments: Value = match arguments::parse(json.as_bytes(), self.setup.limits.tool_arguments) {
+        let arguments: Value = match arguments::parse(&tool, json.as_bytes(), self.setup.limits.tool_arguments) {
             Ok(arguments) => arguments,
             Err(why) => return first_line(format!("{name}: {why}")),
         };

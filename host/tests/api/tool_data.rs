@@ -41,7 +41,8 @@ fn an_argument_that_would_lose_a_digit_is_refused() {
     for script in ["tool get | tool put", "tool put --rate 0.12345678901234567891", "tool put --tiny 1e-999"] {
         assert_ends(&sandbox.run(script).unwrap(), 1, "would be rounded");
     }
-    assert!(got.items().is_empty());
+    stdout(&mut sandbox, "tool get | jq '{amount: .rate}' | tool put");
+    assert_eq!(got.items(), [json!({ "amount": "0.12345678901234567890" })]);
 }
 
 #[test]
