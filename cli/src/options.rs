@@ -168,7 +168,10 @@ impl SandboxOptions {
             builder = Servers::start_logging(&manifest, log)?.add_to(builder.manifest(&manifest));
         }
         if let Some(path) = &self.token {
-            let policy = token::read(path)?.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
+            let token = token::read(path)?;
+            // Its last part is the key that lets its holder use and narrow it.
+            builder = token.to_string().rsplit('.').take(1).fold(builder, SandboxBuilder::secret);
+            let policy = token.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
             builder = builder.policy(&in_file(path, policy)?).hide(path);
         }
         if let Some(store) = store.filter(|_| outlasts_the_run).map(StoreOption::open).transpose()? {

@@ -194,7 +194,7 @@ impl MountTable {
             Mount::host(directory.join(&self.host), &self.path).mode(self.mode.map(|mode| mode.0).unwrap_or_default());
         (mount.deny, mount.writable, mount.show) = (self.deny.clone(), self.writable.clone(), self.show.clone());
         mount.quota = self.quota.map_or(mount.quota, |quota| quota.0);
-        mount.attach(&[], &[]).map(|_| mount)
+        mount.attach(&[], &[], &Default::default()).map(|_| mount)
     }
 }
 

@@ -11,6 +11,7 @@ use super::host_directory::HostDirectory;
 use super::overlay::Origin;
 use super::rules::Rules;
 use super::{Entry, EntryKind, FileSystem, Guard, Mode, Mount, Source};
+use crate::net::Secrets;
 use crate::{Error, Result, lock};
 
 /// The guest's own, which a mount would break.
@@ -26,6 +27,8 @@ pub(crate) struct Attached {
     pub(super) origin: Origin,
     /// Wardian's own files, besides stores.
     pub(super) private: Vec<PathBuf>,
+    /// The sandbox's own, which are masked in any file.
+    pub(super) secrets: Arc<Secrets>,
     pub(super) quota: u64,
     /// By how many bytes scripts have grown it, or shrunk it.
     pub growth: AtomicI64,
@@ -51,8 +54,14 @@ impl Attached {
 }
 
 /// Outer mounts come before those inside them.
-pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf], private: &[PathBuf]) -> Result<Vec<Arc<Attached>>> {
-    let mut attached = mounts.iter().map(|mount| mount.attach(protected, private)).collect::<Result<Vec<_>>>()?;
+pub(crate) fn attach(
+    mounts: &[Mount],
+    protected: &[PathBuf],
+    private: &[PathBuf],
+    secrets: &Arc<Secrets>,
+) -> Result<Vec<Arc<Attached>>> {
+    let mut attached =
+        mounts.iter().map(|mount| mount.attach(protected, private, secrets)).collect::<Result<Vec<_>>>()?;
     attached.sort_by(|left, right| left.point.path.cmp(&right.point.path));
     match attached.windows(2).find(|pair| pair[0].point.path == pair[1].point.path) {
         Some(pair) => {
@@ -63,7 +72,12 @@ pub(crate) fn attach(mounts: &[Mount], protected: &[PathBuf], private: &[PathBuf
 }
 
 impl Mount {
-    pub(crate) fn attach(&self, protected: &[PathBuf], private: &[PathBuf]) -> Result<Arc<Attached>> {
+    pub(crate) fn attach(
+        &self,
+        protected: &[PathBuf],
+        private: &[PathBuf],
+        secrets: &Arc<Secrets>,
+    ) -> Result<Arc<Attached>> {
         let refuse = |why: &dyn std::fmt::Display| Error::Config(format!("cannot mount {}: {why}", self.path));
         let names: Vec<_> = self.path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         if !self.path.starts_with('/') || names.contains(&"..") || self.path.contains('\0') {
@@ -100,6 +114,7 @@ impl Mount {
         let attached = Arc::new(Attached {
             origin: Origin::of(host_path.as_deref()),
             private: private.into(),
+            secrets: secrets.clone(),
             quota: self.quota,
             growth: AtomicI64::default(),
             written: Mutex::default(),

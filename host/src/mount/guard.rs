@@ -148,12 +148,37 @@ impl Guard {
         if self.may_hold_credentials(path) {
             let mut whole = Some(read(0, MAX_MASKED)?).filter(|whole| whole.len() < MAX_MASKED).ok_or(SECRET)?;
             if mask_credentials(&mut whole) {
+                let whole = self.mount.secrets.mask(whole);
                 let rest = whole.get(offset.try_into().unwrap_or(usize::MAX)..).unwrap_or_default();
                 return Ok((rest[..rest.len().min(length)].to_vec(), true));
             }
         }
+        if !self.mount.secrets.is_empty() {
+            return self.read_masked(path, offset, length);
+        }
         start.truncate(length);
         Ok((if offset == 0 { start } else { read(offset, length)? }, false))
+    }
+
+    /// Reads beyond both ends, so that a secret is found although only a part of it was asked for.
+    fn read_masked(&self, path: &Path, offset: u64, length: usize) -> Result<(Vec<u8>, bool), u8> {
+        let (secrets, reach) = (&self.mount.secrets, self.mount.secrets.reach());
+        let before = offset.min(reach as u64) as usize;
+        let data = self.mount.files.read(path, offset - before as u64, before + length + reach).map_err(errno::of)?;
+        let is_masked = secrets.are_in(&data);
+        let mut data = if is_masked { secrets.mask(data) } else { data };
+        data.truncate(before + length);
+        data.drain(..before.min(data.len()));
+        Ok((data, is_masked))
+    }
+
+    /// Whether any part of the file would be masked, so that a script's copy of it has stars for a secret.
+    fn holds_known_secret(&self, path: &Path, entry: &Entry) -> bool {
+        const PIECE: usize = 1 << 20;
+        let is_masked = |offset| self.read_masked(path, offset, PIECE).is_ok_and(|(_, is_masked)| is_masked);
+        !self.mount.secrets.is_empty()
+            && !self.mount.has_written(path, entry)
+            && (0..entry.size).step_by(PIECE).any(is_masked)
     }
 
     fn may_hold_credentials(&self, path: &Path) -> bool {
@@ -168,7 +193,10 @@ impl Guard {
         }
         match self.read(path, entry, 0, 0) {
             Err(REFUSED) => Err(REFUSED),
-            Err(SECRET) | Ok((_, true)) => Err(SECRET),
+            Err(SECRET) => Err(SECRET),
+            // No `show` lifts this.
+            _ if self.holds_known_secret(path, entry) => Err(REFUSED),
+            Ok((_, true)) => Err(SECRET),
             _ => Ok(()),
         }
     }

@@ -27,6 +27,11 @@ impl Secrets {
         Self(forms.iter().map(|form| Finder::new(form).into_owned()).collect())
     }
 
+    /// How far a secret can reach beyond a piece of data that holds a part of it.
+    pub fn reach(&self) -> usize {
+        self.0.first().map_or(0, |longest| longest.needle().len())
+    }
+
     pub fn are_in(&self, data: &[u8]) -> bool {
         self.0.iter().any(|form| form.find(data).is_some())
     }

@@ -255,7 +255,7 @@ impl SandboxBuilder {
             protected.extend(engine.native_code_paths());
             protected.extend(tools.last_seen().iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
-        let mounts = mount::attach(&self.mounts, &protected, &private)?;
+        let mounts = mount::attach(&self.mounts, &protected, &private, &secrets)?;
         let settings = Settings {
             env: self.env.clone(),
             quotas: self.limits.quotas(),

@@ -35,7 +35,7 @@ impl Sandbox {
             return Err(Error::io(to)(ErrorKind::DirectoryNotEmpty.into()));
         }
         let quota = self.setup.limits.memory.saturating_add(u64::from(self.setup.limits.files) * 4096);
-        let mount = Mount::host(to, POINT).mode(Mode::ReadWrite).quota(quota).attach(&[], &[])?;
+        let mount = Mount::host(to, POINT).mode(Mode::ReadWrite).quota(quota).attach(&[], &[], &Default::default())?;
         let absolute = if path.starts_with('/') { path.into() } else { format!("/workspace/{path}") };
         let names = absolute.split('/').filter(|name| !matches!(*name, "" | "."));
         let source = names.fold("/".to_owned(), |all, name| all + name + "/").into_bytes();

@@ -2,7 +2,8 @@
 #![cfg(unix)]
 
 use serde_json::{Value, json};
-use wardian::{Manifest, Sandbox, SandboxBuilder, Tool, ToolError};
+use wardian::mount::Mode;
+use wardian::{Manifest, Mount, Sandbox, SandboxBuilder, Tool, ToolError};
 
 use crate::support::*;
 
@@ -68,4 +69,22 @@ fn every_secret_is_masked_whichever_tool_repeats_it() {
     );
     assert_eq!(stdout(&mut sandbox, "cat \"$(tool attaching | jq -r .)\""), stars(OTHER));
     assert_ends(&sandbox.run("tool long").unwrap(), 1, " ******\n");
+}
+
+#[test]
+fn a_secret_in_a_mounted_file_is_masked_and_never_overwritten() {
+    // It lies across the end of any piece that the file is read in.
+    let content = format!("{}{PIN}\n", " ".repeat((4 << 20) - 8));
+    for mode in [Mode::ReadOnly, Mode::ReadWrite, Mode::Overlay] {
+        let root = tree(&[("large", &content), ("small", &format!("pin={PIN}\n")), ("other", "a\n")]);
+        let mut sandbox = with_program(":").mount(Mount::host(root.path(), "/workspace").mode(mode)).build().unwrap();
+        let stars = "*".repeat(PIN.len());
+        let script = "tail -c 17 large; tr -d ' ' < large; grep -rh pin .; dd if=small bs=1 skip=18 status=none";
+        assert_eq!(stdout(&mut sandbox, script), format!("{stars}\n{stars}\npin={stars}\n**\n"));
+        for change in ["sed -i s/pin/PIN/ small", "echo >> large", "cp small copy && mv copy small"] {
+            assert_ne!(sandbox.run(change).unwrap().status, 0, "{change}");
+        }
+        assert_eq!(read(&root, "small"), format!("pin={PIN}\n"));
+        assert_eq!(sandbox.run("sed -i s/a/b/ other").unwrap().status == 0, mode != Mode::ReadOnly);
+    }
 }

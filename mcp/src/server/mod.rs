@@ -106,7 +106,8 @@ impl Server {
 
     /// Serves streamable HTTP at the path `/mcp`, and blocks for good. `on_ready` is called once nothing
     /// in the settings can still fail.
-    pub fn serve_http(self, listener: TcpListener, http: Http, on_ready: impl FnOnce()) -> Result<()> {
+    pub fn serve_http(mut self, listener: TcpListener, http: Http, on_ready: impl FnOnce()) -> Result<()> {
+        self.builder = self.builder.secret(http.token());
         self.serve(|shared| http::serve(shared, listener, http, on_ready))
     }
 

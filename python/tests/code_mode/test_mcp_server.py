@@ -233,3 +233,11 @@ def test_the_worked_example_gives_the_manuals_figures(place: Place) -> None:
     most = sorted(owed, key=lambda n: -owed[n])[:3]
     assert [(it["name"], it["owed"]) for it in json.loads(answer)] == [(f"Company {n}", owed[n]) for n in most]
     assert table in manual and (example / "overdue.js").read_text() in manual
+
+
+async def test_the_servers_own_token_is_masked(place: Place) -> None:
+    place.env["WARDIAN_MCP_TOKEN"] = "tok_0123456789abcdef"
+    program = """["sh", "-c", 'echo "got $WARDIAN_MCP_TOKEN" >&2; exit 1']"""
+    place.write(f'[tools.t]\ncommand = {program}\ninherit = ["WARDIAN_MCP_TOKEN"]\n[[allow]]\ntool = "t"')
+    async with place.connect("http", "legacy") as model:
+        assert f"got {'*' * 20}" in await model.run("tool t")
