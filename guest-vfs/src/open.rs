@@ -57,6 +57,7 @@ impl Vfs {
         }
         if flags.contains(OpenFlags::READ) {
             node.require(Access::READ)?;
+            node.prepare_read();
         }
         let handle = Handle(node.clone());
         if flags.contains(OpenFlags::WRITE | OpenFlags::TRUNCATE) && matches!(node.body, Body::File(_)) {

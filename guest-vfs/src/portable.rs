@@ -185,7 +185,10 @@ impl Import<'_> {
         if let (NodeKind::File { size }, Body::File(content)) = (kind, &node.body) {
             shared.quota.bytes.charge(size)?;
             content.borrow_mut().resize(size);
-            node.mounted().inspect(|mounted| mounted.remote_size.set(None));
+            if let Some(mounted) = node.mounted() {
+                mounted.remote_size.set(None);
+                mounted.may_be_unseen.set(true);
+            }
         }
         if known.is_none() {
             let mut parent = self.base.clone();

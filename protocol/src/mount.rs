@@ -58,6 +58,12 @@ pub enum Operation {
     Append(ByteBuf),
     /// Whole files that may soon be wanted, whose paths are separated by NUL. Gives `Files`. The host may decline.
     ReadEach(ByteBuf),
+    /// Follows `Shadow`: the reads since were for the overlay's copy, which no script has seen yet. Gives `Done`.
+    Copied,
+    /// Gives the `Data` that was copied, if it is newer than what scripts have seen there, and otherwise `Done`.
+    UnseenCopy,
+    /// A script is reading the overlay's own file, which still starts with that data. Gives `Done`.
+    SawCopy,
 }
 
 /// How many files [`Operation::ReadEach`] gives at most, and the size that each is below.

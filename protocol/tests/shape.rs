@@ -182,6 +182,7 @@ fn released_messages_keep_their_bytes() {
             ],
         ),
         lines("jobs", [Request::KilledJobs]),
+        lines("copy", [Operation::Copied, Operation::UnseenCopy, Operation::SawCopy]),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

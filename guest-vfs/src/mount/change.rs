@@ -149,8 +149,8 @@ impl Node {
             self.shared.read_ahead.take();
             mounted.seen.set(0);
             let copy = self.fetch_content(mounted)?;
-            // That was a read, so the host is asked again: the change is based on the copy.
-            let based = self.ask_about_self(mounted, Operation::Shadow);
+            let based = self.ask_about_self(mounted, Operation::Copied);
+            mounted.may_be_unseen.set(true);
             self.settle_copy(mounted, Some(copy), based.is_ok());
             based.map(drop)
         })

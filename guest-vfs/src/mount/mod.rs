@@ -42,6 +42,8 @@ pub(crate) struct Mounted {
     pub remote_size: Cell<Option<u64>>,
     /// The host has said that it will not serve this file's content.
     is_secret: Cell<bool>,
+    /// It may be an overlay's copy that no script has read.
+    pub may_be_unseen: Cell<bool>,
     /// The generations in which the node was last confirmed, and a directory last listed.
     seen: Cell<u64>,
     listed: Cell<u64>,
@@ -56,6 +58,7 @@ impl Mounted {
             path: RefCell::new(path),
             remote_size: Cell::default(),
             is_secret: Cell::default(),
+            may_be_unseen: Cell::default(),
             seen: Cell::default(),
             listed: Cell::default(),
             next_file: RefCell::default(),
@@ -94,6 +97,17 @@ impl Node {
         match self.mounted().filter(|mounted| mounted.is_secret.get() && mounted.remote_size.get().is_some()) {
             Some(mounted) => self.ask_about_self(&mounted, Operation::Read { offset: 0, length: 0 }).map(drop),
             None => Ok(()),
+        }
+    }
+
+    /// Before this file is read. Until then, what replaces a copy was made from an earlier read, not from the copy.
+    pub(crate) fn prepare_read(&self) {
+        // A failure here only makes the host take more for a conflict.
+        if let Some(mounted) = self.mounted().filter(|mounted| mounted.may_be_unseen.take())
+            && let Ok(Value::Data(copied)) = self.ask_about_self(&mounted, Operation::UnseenCopy)
+            && self.own_content(0, copied.len()).is_ok_and(|start| start == *copied)
+        {
+            let _ = self.ask_about_self(&mounted, Operation::SawCopy);
         }
     }
 

@@ -23,13 +23,7 @@ impl Vfs {
 
     /// At most `length` bytes of a file that the overlay at `point` has taken over.
     pub fn read_changed(&self, point: &[u8], path: &[u8], offset: u64, length: usize) -> Result<Vec<u8>> {
-        let node = self.overlay_root(point)?.known_descendant(path).ok_or(Errno::NotFound)?;
-        let Body::File(content) = &node.body else { return Err(Errno::Invalid) };
-        let mut data = Vec::new();
-        while let missing @ 1.. = length - data.len()
-            && content.borrow().read(offset.saturating_add(data.len() as u64), missing, &mut data) > 0
-        {}
-        Ok(data)
+        self.overlay_root(point)?.known_descendant(path).ok_or(Errno::NotFound)?.own_content(offset, length)
     }
 
     /// The paths that the overlay at `point` has taken over.
@@ -73,5 +67,17 @@ impl Vfs {
             }
         }
         Ok(())
+    }
+}
+
+impl Node {
+    /// At most `length` bytes of a file whose content is not the host's.
+    pub(super) fn own_content(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let Body::File(content) = &self.body else { return Err(Errno::Invalid) };
+        let mut data = Vec::new();
+        while let missing @ 1.. = length - data.len()
+            && content.borrow().read(offset.saturating_add(data.len() as u64), missing, &mut data) > 0
+        {}
+        Ok(data)
     }
 }

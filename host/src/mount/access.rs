@@ -24,8 +24,6 @@ pub(crate) struct Mounts {
     guards: Vec<Arc<Guard>>,
     /// Of each overlay, by its point. Like its changes, it is kept while the overlay is not mounted.
     histories: BTreeMap<ByteBuf, Arc<Mutex<History>>>,
-    /// The embedder is replacing a file, so the copy that the guest makes first has been seen by nobody.
-    pub is_replacing: bool,
     seen: HashSet<(&'static str, String)>,
 }
 
@@ -34,7 +32,6 @@ pub(crate) struct Access {
     guard: Arc<Guard>,
     /// For an overlay.
     history: Option<Arc<Mutex<History>>>,
-    is_replacing: bool,
     path: PathBuf,
     operation: Operation,
     /// Why the rules refuse it, as far as its names can tell.
@@ -47,7 +44,6 @@ impl Mounts {
         Self {
             guards: attached.iter().map(|mount| Guard::new(mount.clone()).into()).collect(),
             histories: overlays.map(|mount| (mount.point.path.clone(), Arc::default())).collect(),
-            is_replacing: false,
             seen: HashSet::new(),
         }
     }
@@ -105,7 +101,7 @@ impl Mounts {
         let (path, mode) = (checked_path(path).ok_or(errno::INVALID)?, guard.mount.point.mode);
         let history = self.history(point).filter(|_| mode == Mode::Overlay);
         let refusal = check(&guard, &path, &operation, mode).err();
-        Ok(Access { guard, history, is_replacing: self.is_replacing, path, operation, refusal })
+        Ok(Access { guard, history, path, operation, refusal })
     }
 
     /// Those of the files that are small, and that a quick look gives. Each is checked as if it were read alone.
@@ -119,7 +115,14 @@ impl Mounts {
 }
 
 fn only_looks(operation: &Operation) -> bool {
-    matches!(operation, Operation::Stat | Operation::List | Operation::Read { .. })
+    matches!(
+        operation,
+        Operation::Stat | Operation::List | Operation::Read { .. } | Operation::UnseenCopy | Operation::SawCopy
+    )
+}
+
+fn is_for_overlay(operation: &Operation) -> bool {
+    matches!(operation, Operation::Shadow | Operation::Copied)
 }
 
 /// Whether a mount of this mode allows `operation`, as far as its names can tell.
@@ -132,7 +135,7 @@ fn check(guard: &Guard, path: &Path, operation: &Operation, mode: Mode) -> Resul
             false => Ok(()),
         };
     }
-    if mode != if *operation == Operation::Shadow { Mode::Overlay } else { Mode::ReadWrite } {
+    if mode != if is_for_overlay(operation) { Mode::Overlay } else { Mode::ReadWrite } {
         return Err(errno::READ_ONLY);
     }
     let is_root = path.as_os_str().is_empty();
@@ -157,8 +160,8 @@ impl Access {
         match self.operation {
             Operation::Stat => "stat",
             Operation::List => "list",
-            Operation::Read { .. } | Operation::ReadEach(_) => "read",
-            Operation::Shadow => "shadow",
+            Operation::Read { .. } | Operation::ReadEach(_) | Operation::UnseenCopy | Operation::SawCopy => "read",
+            Operation::Shadow | Operation::Copied => "shadow",
             Operation::Create { .. } => "create",
             Operation::Write { .. } | Operation::Append(_) | Operation::SetLength(_) => "write",
             Operation::SetMode(_) => "chmod",
@@ -194,7 +197,7 @@ impl Access {
     }
 
     pub fn is_effect(&self) -> bool {
-        self.refusal.is_none() && !only_looks(&self.operation) && self.operation != Operation::Shadow
+        self.refusal.is_none() && !only_looks(&self.operation) && !is_for_overlay(&self.operation)
     }
 
     /// A host directory answers too quickly to be worth a thread, unless a whole tree must be walked.
@@ -230,12 +233,20 @@ impl Access {
             Operation::Read { offset, length } => {
                 let (entry, length) = (self.look()?, length.min(MAX_READ) as usize);
                 let (data, is_masked) = self.guard.read(&self.path, &entry, offset, length)?;
-                if let Some(watcher) = self.watcher().filter(|_| !is_masked && !self.is_replacing && length > 0) {
+                if let Some(watcher) = self.watcher().filter(|_| !is_masked && length > 0) {
                     watcher.note_read(&self.path, &entry, offset, &data, data.len() < length);
                 }
                 Ok(Value::Data(data.into()))
             }
             Operation::Shadow => self.watcher().ok_or(errno::READ_ONLY)?.take_over(&self.path).map(Value::Version),
+            Operation::Copied => self.watcher().ok_or(errno::READ_ONLY)?.note_copy(&self.path).map(|()| Value::Done),
+            Operation::UnseenCopy => {
+                Ok(self.watcher().and_then(|watcher| watcher.unseen_copy(&self.path)).map_or(Value::Done, Value::Data))
+            }
+            Operation::SawCopy => {
+                self.watcher().inspect(|watcher| watcher.note_copy_seen(&self.path));
+                Ok(Value::Done)
+            }
             _ => write::perform(&self.guard, &self.path, &self.operation).map(|()| Value::Done),
         }
     }

@@ -68,10 +68,7 @@ impl Sandbox {
     }
 
     pub(super) fn file_command(&mut self, path: &[u8], command: FileCommand) -> Result<Vec<u8>> {
-        self.mounts.is_replacing = matches!(command, FileCommand::Write { append: false, .. });
-        let result = block_on(self.command(Event::File(command), &[]));
-        self.mounts.is_replacing = false;
-        result?.map_err(|failure| match failure {
+        block_on(self.command(Event::File(command), &[]))?.map_err(|failure| match failure {
             Failure::Refused { errno, .. } => file_error(path, mount::errno::kind(errno), failure),
             Failure::Trapped(_) => file_error(path, ErrorKind::Other, failure),
         })

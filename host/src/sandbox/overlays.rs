@@ -168,10 +168,9 @@ impl Overlay<'_> {
     pub fn apply(&mut self) -> Result<Vec<Change>> {
         let review = self.checked()?;
         overlay::apply(&review.guard, &Vec::from_iter(review.included()))?;
-        let history = self.history.clone();
-        let comparison = Comparison { guard: &review.guard, history: &history };
-        self.drop_paths(review.settled().map(|it| it.path.as_path()).collect(), review.count())?;
+        let comparison = Comparison { guard: &review.guard, history: &self.history };
         review.settled().for_each(|difference| comparison.note_applied(difference));
+        self.drop_paths(review.settled().map(|it| it.path.as_path()).collect(), review.count())?;
         Ok(review.included().map(Difference::change).collect())
     }
 

@@ -15,6 +15,9 @@ use crate::{Error, Result};
 
 const MAX_IGNORE_FILE: usize = 4 << 20;
 
+/// A path, the fingerprint that the guest was given for it, and what the guest has there.
+type Held = (PathBuf, wire::Version, Option<Side>);
+
 /// Every path that an overlay has taken over, in order.
 pub(super) struct Review {
     pub guard: Guard,
@@ -82,7 +85,7 @@ impl Sandbox {
         self.read_pieces(path, piece)
     }
 
-    fn changed_sides(&mut self, point: &[u8]) -> Result<Vec<(PathBuf, Option<u64>, Option<Side>)>> {
+    fn changed_sides(&mut self, point: &[u8]) -> Result<Vec<Held>> {
         let (mut sides, mut room) = (Vec::new(), self.setup.limits.memory);
         for (path, wire::Change { path: name, base, now }) in self.list_changes(point)? {
             let side = now.map(|wire::Entry { kind, mode, .. }| {
@@ -106,7 +109,7 @@ impl Overlay<'_> {
         let sides = self.sandbox.looking(|sandbox| sandbox.changed_sides(&self.mount.point.path))?;
         let guard = Guard::new(self.mount.clone());
         let comparison = Comparison { guard: &guard, history: &self.history };
-        let compare = |(path, fingerprint, new): (PathBuf, _, _)| {
+        let compare = |(path, fingerprint, new): Held| {
             comparison.compare(path.clone(), fingerprint, new).map_err(Error::io(&path))
         };
         let differences = sides.into_iter().map(compare).collect::<Result<Vec<_>>>()?;

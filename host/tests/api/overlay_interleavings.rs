@@ -22,6 +22,7 @@ enum Move {
     /// From that variable, however old it is.
     WriteBack(usize, usize),
     Append(usize),
+    Touch(usize),
     Diff,
     Apply(Option<usize>),
     Discard(Option<usize>),
@@ -36,6 +37,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
         2 => file().prop_map(Move::Read),
         5 => (file(), place()).prop_map(|(file, place)| Move::WriteBack(file, place)),
         1 => file().prop_map(Move::Append),
+        1 => file().prop_map(Move::Touch),
         1 => Just(Move::Diff),
         3 => proptest::option::of(file()).prop_map(Move::Apply),
         1 => proptest::option::of(file()).prop_map(Move::Discard),
@@ -52,7 +54,15 @@ struct Model {
     pending: [BTreeSet<String>; 3],
     /// Whether the user has added a line since the sandbox last had the host's version.
     is_stale: [bool; 3],
+    /// Whether the sandbox may have a copy that it has not changed, and so not get the host's version.
+    is_copied: [bool; 3],
     has_variable: [bool; 3],
+}
+
+impl Model {
+    fn has_copy(&self, file: usize) -> bool {
+        self.is_copied[file] || !self.pending[file].is_empty()
+    }
 }
 
 #[derive(Default)]
@@ -87,7 +97,7 @@ fn play(moves: Vec<Move>, tally: &mut Tally) {
             Move::Read(file) => {
                 stdout(session.sandbox(), read(file));
                 model.has_variable[file] = true;
-                model.is_stale[file] &= !model.pending[file].is_empty();
+                model.is_stale[file] &= model.has_copy(file);
             }
             Move::WriteBack(file, place) => {
                 let first = if model.has_variable[file] { ":".into() } else { read(file) };
@@ -96,15 +106,19 @@ fn play(moves: Vec<Move>, tally: &mut Tally) {
                     r#"n=$(({place} % (${{#{all}}} + 1))); v{file}=("${{{all}:0:n}}" agent{number} "${{{all}:n}}")"#
                 );
                 stdout(session.sandbox(), format!(r#"{first}; {insert}; printf '%s\n' "${{{all}}}" > {name}"#));
-                model.is_stale[file] &= model.has_variable[file] || !model.pending[file].is_empty();
+                model.is_stale[file] &= model.has_variable[file] || model.has_copy(file);
                 model.has_variable[file] = true;
                 model.pending[file].insert(format!("agent{number}"));
             }
             Move::Append(file) => {
                 stdout(session.sandbox(), format!("echo agent{number} >> {}", FILES[file]));
                 model.has_variable[file] = false;
-                model.is_stale[file] &= !model.pending[file].is_empty();
+                model.is_stale[file] &= model.has_copy(file);
                 model.pending[file].insert(format!("agent{number}"));
+            }
+            Move::Touch(file) => {
+                stdout(session.sandbox(), format!("touch -c {}", FILES[file]));
+                model.is_copied[file] = true;
             }
             Move::Diff => {
                 let patch = String::from_utf8(overlay(session.sandbox()).diff().unwrap()).unwrap();

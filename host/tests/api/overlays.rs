@@ -50,7 +50,10 @@ fn a_write_is_merged_with_what_the_host_added_after_the_read() {
         r#"echo "${x/1/one}" > /tmp/new; cp /tmp/new f"#,
         r#"rm f; echo "${x/1/one}" | tee f"#,
         r#"X=$x node -e 'fs.writeFileSync("f", process.env.X.replace("1", "one") + "\n")'"#,
+        r#"touch f; echo "${x/1/one}" > f"#,
+        r#"truncate -s 0 f; echo "${x/1/one}" >> f"#,
         "sed -i s/1/one/ f",
+        "chmod +x f; sed -i s/1/one/ f",
     ];
     for write in writes {
         let root = tree(&[("f", "1\n2\n3\n")]);
@@ -75,6 +78,31 @@ fn the_embedders_write_is_based_on_its_read_and_then_on_what_was_applied() {
         sandbox.write_file("f", format!("{first}\n2\n3\n")).unwrap();
         overlay(&mut sandbox).apply().unwrap();
         assert_eq!(read(&root, "f"), format!("{first}\n2\n3\nuser\n"));
+    }
+}
+
+#[test]
+fn a_copy_that_was_made_to_append_or_change_a_mode_counts_as_seen_once_it_is_read() {
+    let cases = [
+        (["echo 4 >> f", ":"], "1\n2\n3\nuser\n4\n"),
+        (["chmod +x f", r#"echo "${x/1/one}" > f"#], "one\n2\n3\nuser\n"),
+        ([r#"touch f; echo "${x/1/one}" > f"#, "cat f"], "one\n2\n3\nuser\n"),
+        (["touch f", r#"echo "${x/1/one}" > f"#], "one\n2\n3\nuser\n"),
+        (["chmod +x f", "sed -i s/user/seen/ f"], "1\n2\n3\nseen\n"),
+    ];
+    for ((scripts, expected), applies_between) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+        let root = tree(&[("f", "1\n2\n3\n")]);
+        let mut sandbox = on(&root).build().unwrap();
+        stdout(&mut sandbox, "x=$(cat f)");
+        host(&root, "echo user >> f");
+        stdout(&mut sandbox, scripts[0]);
+        if applies_between {
+            overlay(&mut sandbox).apply().unwrap();
+        }
+        let mut sandbox = restarted(&on(&root), sandbox);
+        stdout(&mut sandbox, scripts[1]);
+        overlay(&mut sandbox).apply().unwrap();
+        assert_eq!(read(&root, "f"), expected, "{scripts:?}");
     }
 }
 

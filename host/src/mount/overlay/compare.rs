@@ -100,6 +100,10 @@ impl Difference {
         Change { path: self.path.clone(), kind, conflicts: matches!(self.outcome, Outcome::Conflict(_)) }
     }
 
+    fn extends(&self, copy: Option<&Capture>) -> bool {
+        version_of(&self.base) == copy.map(|copy| &copy.version)
+    }
+
     pub fn is_directory(&self) -> bool {
         self.new.as_ref().is_some_and(|new| new.kind == EntryKind::Directory)
     }
@@ -134,8 +138,9 @@ impl Comparison<'_> {
             return Ok(Difference { path, new, outcome, new_version, base, on_host: None, is_base_on_host: false });
         }
         let host = on_host.as_ref().map(|entry| Capture::take(files, &path, entry)).transpose()?;
+        let data = new.as_ref().filter(|new| new.kind == EntryKind::File).map(|new| new.data.as_slice());
         let mut base =
-            lock(self.history).base(key(&path)).cloned().or(fingerprint.map(|it| Version::Unread(it).into()));
+            lock(self.history).base_of(key(&path), data).or(fingerprint.map(|it| Version::Unread(it).into()));
         let unread = on_host.as_ref().map(|entry| Version::Unread(entry.fingerprint()));
         let has_same_fingerprint = base.is_some() && version_of(&base) == unread.as_ref();
         let mut must_note = has_same_fingerprint;
@@ -157,7 +162,8 @@ impl Comparison<'_> {
             None => resolve(base.as_ref(), host.as_ref(), new_version.as_ref(), new.as_ref()),
         };
         // The user has made the same change, perhaps from the patch. Further ones are against that.
-        if outcome == Outcome::Nothing && new_version.is_some() && version_of(&host) == new_version.as_ref() {
+        let is_changed = new_version.is_some() && version_of(&base) != new_version.as_ref();
+        if outcome == Outcome::Nothing && is_changed && version_of(&host) == new_version.as_ref() {
             base.clone_from(&host);
             must_note = true;
         }
@@ -175,11 +181,14 @@ impl Comparison<'_> {
         Ok(Difference { path, new, outcome, new_version, base, on_host, is_base_on_host })
     }
 
-    /// After the host has got this change. What the sandbox last saw there is its own version, not the merged one.
+    /// Once the host has this change, and before the overlay forgets it. What the sandbox last saw there is its own
+    /// version, not the merged one.
     pub fn note_applied(&self, difference: &Difference) {
         let (mut history, path) = (lock(self.history), key(&difference.path));
         match &difference.new {
             _ if !history.belongs_to(&self.guard.mount.origin) => {}
+            // It has added to a copy, or changed its mode, without looking.
+            Some(_) if history.is_unseen_copy(path) && difference.extends(history.base(path)) => {}
             Some(Side { kind: EntryKind::File, mode, data }) => history.see(path, Some(Capture::of_data(*mode, data))),
             Some(_) => history.unsee(path),
             None => history.see(path, None),

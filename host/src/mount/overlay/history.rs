@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
 use super::Origin;
-use super::version::Capture;
+use super::version::{Capture, Version};
 use super::watcher::key;
 use crate::mount::Attached;
 
@@ -34,6 +34,8 @@ pub(crate) struct History {
     seen: BTreeMap<ByteBuf, Seen>,
     /// Only for paths where the host had something.
     bases: BTreeMap<ByteBuf, Capture>,
+    /// The paths whose base was only copied, and is newer than what the sandbox has seen there.
+    unseen_copies: BTreeSet<ByteBuf>,
     /// From when on reads have gone unnoted.
     full_since: Option<SystemTime>,
     /// Paths that were found to have appeared or gone. Every write looks its path up first, so this
@@ -66,12 +68,12 @@ impl History {
     pub fn recounted(mut self) -> Self {
         let mut seen = Vec::from_iter(std::mem::take(&mut self.seen));
         seen.sort_by_key(|(_, seen)| seen.number);
-        let outdated = std::mem::take(&mut self.outdated);
+        let (outdated, unseen_copies) = (std::mem::take(&mut self.outdated), std::mem::take(&mut self.unseen_copies));
         seen.into_iter().for_each(|(path, seen)| self.see(&path, seen.capture));
         for (path, base) in std::mem::take(&mut self.bases) {
             self.set_base(&path, Some(base), true);
         }
-        Self { outdated, ..self }
+        Self { outdated, unseen_copies, ..self }
     }
 
     pub fn begin_run(&mut self) {
@@ -163,6 +165,28 @@ impl History {
         self.bases.get(Bytes::new(path))
     }
 
+    /// Holds until the path gets another base.
+    pub(super) fn note_unseen_copy(&mut self, path: &[u8]) {
+        self.unseen_copies.insert(path.to_vec().into());
+    }
+
+    pub(super) fn is_unseen_copy(&self, path: &[u8]) -> bool {
+        self.unseen_copies.contains(Bytes::new(path))
+    }
+
+    /// The base of a file that holds `data` now. An unseen copy can only have been added to, or else replaced.
+    pub(super) fn base_of(&self, path: &[u8], data: Option<&[u8]>) -> Option<Capture> {
+        let base = self.base(path)?;
+        let is_replaced = |data: &[u8]| match &base.text {
+            Some(text) => !data.starts_with(text),
+            None => base.version.hash() != Some(blake3::hash(data).as_bytes()),
+        };
+        if !self.is_unseen_copy(path) || !data.is_some_and(is_replaced) {
+            return Some(base.clone());
+        }
+        Some(self.last_seen(path).flatten().cloned().unwrap_or(Version::Unread(0).into()))
+    }
+
     pub(super) fn has_room_for_base(&self) -> bool {
         self.sizes.base_index < MAX_BASE_INDEX
     }
@@ -183,6 +207,7 @@ impl History {
     }
 
     fn take_base(&mut self, path: &[u8]) -> Option<Capture> {
+        self.unseen_copies.remove(Bytes::new(path));
         let base = self.bases.remove(Bytes::new(path))?;
         self.sizes.base_index -= path.len() + ENTRY_SIZE;
         self.sizes.base_text -= base.text_length();
@@ -196,7 +221,7 @@ impl History {
 
     /// The guest holds no change any more.
     pub fn forget_changes(&mut self) {
-        (self.has_changes, self.bases) = (false, BTreeMap::new());
+        (self.has_changes, self.bases, self.unseen_copies) = Default::default();
         (self.sizes.base_index, self.sizes.base_text) = (0, 0);
     }
 }

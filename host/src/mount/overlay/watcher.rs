@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 
+use wardian_protocol::ByteBuf;
 use wardian_protocol::mount::{OTHER_DIRECTORY, OVER_QUOTA, REFUSED};
 
 use super::History;
@@ -101,6 +102,33 @@ impl Watcher<'_> {
         history.note_change();
         history.set_base(key(path), base, was_read);
         Ok(entry.as_ref().map(Entry::fingerprint))
+    }
+
+    /// Bases the change on what has just been read to make the copy. That is not the same as having seen it: after
+    /// `x=$(cat f)` and the user's edit, `chmod +x f; echo "$x" > f` must not erase that edit.
+    pub fn note_copy(&self, path: &Path) -> Result<(), u8> {
+        let before = self.history().and_then(|history| history.base(key(path)).cloned());
+        self.take_over(path)?;
+        let mut history = self.history().ok_or(OTHER_DIRECTORY)?;
+        let copied = history.base(key(path)).map(|copied| &copied.version);
+        if let Some(before) = before.filter(|before| Some(&before.version) != copied) {
+            history.see(key(path), Some(before));
+            history.note_unseen_copy(key(path));
+        }
+        Ok(())
+    }
+
+    pub fn unseen_copy(&self, path: &Path) -> Option<ByteBuf> {
+        let history = self.history().filter(|history| history.is_unseen_copy(key(path)))?;
+        history.base(key(path))?.text.as_deref().cloned()
+    }
+
+    pub fn note_copy_seen(&self, path: &Path) {
+        if let Some(mut history) = self.history().filter(|history| history.is_unseen_copy(key(path))) {
+            let copied = history.base(key(path)).cloned();
+            history.set_base(key(path), copied.clone(), true);
+            history.see(key(path), copied);
+        }
     }
 }
 
