@@ -1,5 +1,6 @@
 //! The changes in a sandbox's overlays: shown as a patch, applied, dropped, or kept for later.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use wardian::mount::{Change, Overlay};
@@ -85,7 +86,9 @@ impl<'a> Changes<'a> {
     /// The paths that `list` gives for each overlay, as they are in the patch.
     fn paths(&mut self, list: impl Fn(&mut Overlay) -> wardian::Result<Vec<PathBuf>>) -> Result<Vec<PathBuf>> {
         let under = |overlay: &mut Overlay, directory: &Path| {
-            Ok(list(overlay)?.into_iter().map(|path| directory.join(path)).collect::<Vec<_>>())
+            let own_name = own_name(overlay.host_path()).map(PathBuf::from);
+            let shown = |path| directory.join(own_name.clone().unwrap_or(path));
+            Ok(list(overlay)?.into_iter().map(shown).collect::<Vec<_>>())
         };
         Ok(self.each(under)?.concat())
     }
@@ -148,7 +151,7 @@ impl Part {
         let on_host = std::path::absolute(path).ok().and_then(|whole| {
             whole.ancestors().skip(1).find_map(|top| Some(top.canonicalize().ok()?.join(whole.strip_prefix(top).ok()?)))
         });
-        let own_name = host.as_deref().filter(|host| host.is_file()).and_then(Path::file_name);
+        let own_name = own_name(host.as_deref());
         [
             inside(path, &self.directory.join(own_name.unwrap_or_default())).filter(|_| path.is_relative()),
             path.is_relative().then(|| path.into()).filter(|_| own_name.is_none()),
@@ -156,6 +159,11 @@ impl Part {
             on_host.zip(host.as_ref()).and_then(|(whole, top)| inside(&whole, top)),
         ]
     }
+}
+
+/// What stands for the empty path of a file that is mounted by itself.
+fn own_name(host: Option<&Path>) -> Option<&OsStr> {
+    host.filter(|host| host.is_file())?.file_name()
 }
 
 fn report_conflict(error: Error) -> Result {

@@ -159,3 +159,15 @@ fn a_mount_of_the_home_directory_shows_no_store_log_or_cache() {
             .ends(2, "No such file");
     }
 }
+
+#[test]
+fn a_file_that_is_mounted_by_itself_is_merged_and_named() {
+    let place = with_directory();
+    let wardian = |words: &str| place.sh(&format!("wardian {words} --mount d/f:/workspace/x:overlay"));
+    wardian("run --session s -c 'echo 6 >> x'").prints("");
+    place.sh("echo user >> d/f").prints("");
+    wardian("session apply s").ends(1, "  f has changed on the host");
+    place.sh("seq 0 5 > d/f").prints("");
+    wardian("session apply s f").prints("");
+    assert_eq!(place.read("d/f"), "0\n1\n2\n3\n4\n5\n6\n");
+}

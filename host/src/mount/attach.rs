@@ -9,8 +9,9 @@ use wardian_protocol::mount as wire;
 
 use super::host_directory::HostDirectory;
 use super::overlay::Origin;
+use super::private::is_private;
 use super::rules::Rules;
-use super::{Entry, EntryKind, FileSystem, Guard, Mode, Mount, Source};
+use super::{Entry, EntryKind, FileSystem, Mode, Mount, Source};
 use crate::net::Secrets;
 use crate::{Error, Result, lock};
 
@@ -111,7 +112,10 @@ impl Mount {
         let is_file = files.stat(Path::new("")).map_err(|error| refuse(&error))?.kind == EntryKind::File;
         let point = wire::Point { path: format!("/{}", names.join("/")).into_bytes().into(), mode, is_file };
         let rules = Rules::new(self, host_path.as_deref()).map_err(|error| refuse(&error))?;
-        let attached = Arc::new(Attached {
+        if host_path.as_ref().is_some_and(|root| is_private(root, is_file, private)) {
+            return Err(refuse(&"it is Wardian's own store, audit log, token or cache, which no script may read"));
+        }
+        Ok(Arc::new(Attached {
             origin: Origin::of(host_path.as_deref()),
             private: private.into(),
             secrets: secrets.clone(),
@@ -122,11 +126,7 @@ impl Mount {
             files,
             host_path,
             rules,
-        });
-        match Guard::new(attached.clone()).is_private() {
-            true => Err(refuse(&"it is Wardian's own store, audit log, token or cache, which no script may read")),
-            false => Ok(attached),
-        }
+        }))
     }
 }
 

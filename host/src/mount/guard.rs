@@ -89,7 +89,7 @@ impl Guard {
 
     fn is_alias_of_hidden(&self, entry: &Entry) -> bool {
         let shared = entry.shared_inode().filter(|_| self.mount.rules.hides_anything());
-        self.on_host().is_some_and(|(_, private)| private.has_inode(entry.inode))
+        self.on_host().is_some_and(|(_, private)| private.has_inode(entry.inode, entry.has_other_names))
             || shared.is_some_and(|inode| self.aliases().hidden.contains(&inode))
     }
 
@@ -238,10 +238,5 @@ impl Guard {
     /// `read` gives the content of a `.gitignore` in the mount.
     pub fn ignores<'a>(&self, read: &'a dyn Fn(&Path) -> Vec<u8>) -> Ignores<'a> {
         Ignores::new(self.on_host().as_ref().map(|(root, private)| (*root, &**private)), read)
-    }
-
-    /// Whether the mount itself is one of Wardian's own files.
-    pub(super) fn is_private(&self) -> bool {
-        self.on_host().is_some_and(|(root, private)| private.has_path("".as_ref()) || private.has_file_at(root))
     }
 }

@@ -9,7 +9,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::file_system::Inode;
 use super::route::Route;
@@ -40,6 +40,8 @@ pub(super) struct PrivateFiles {
     /// Folded, and relative to the mount.
     inside: Vec<PathBuf>,
     inodes: HashMap<Inode, PathBuf>,
+    /// Of the files in those that are directories. Only a hard link could reach one, so they are seldom needed.
+    inner_inodes: OnceLock<HashMap<Inode, PathBuf>>,
 }
 
 impl PrivateFiles {
@@ -57,10 +59,7 @@ impl PrivateFiles {
 
         let root = folded(root);
         let inside = paths.iter().filter_map(|path| Some(folded(path).strip_prefix(&root).ok()?.to_owned())).collect();
-        let children = paths.iter().flat_map(|path| path.read_dir()).flatten().flatten();
-        let files: Vec<_> = children.map(|child| child.path()).filter(|child| child.is_file()).collect();
-        let inodes = paths.into_iter().chain(files).filter_map(|path| Some((inode_at(&path)?, path))).collect();
-        Self { stores_opened, inside, inodes }
+        Self { stores_opened, inside, inodes: by_inode(paths), inner_inodes: OnceLock::new() }
     }
 
     pub fn is_current(&self) -> bool {
@@ -75,14 +74,37 @@ impl PrivateFiles {
         }
     }
 
-    pub fn has_inode(&self, inode: Option<Inode>) -> bool {
+    pub fn has_inode(&self, inode: Option<Inode>, has_other_names: bool) -> bool {
+        let find_inner = || {
+            let children = self.inodes.values().flat_map(|path| path.read_dir()).flatten().flatten();
+            by_inode(children.map(|child| child.path()))
+        };
+        let inner = has_other_names.then(|| self.inner_inodes.get_or_init(find_inner));
+        let path = inode.and_then(|inode| self.inodes.get(&inode).or_else(|| inner?.get(&inode)));
         // Looked at again, since a log that was deleted gives its number to the next new file.
-        inode.and_then(|inode| self.inodes.get(&inode)).is_some_and(|path| inode_at(path) == inode)
+        path.is_some_and(|path| inode_at(path) == inode)
     }
 
     pub fn has_file_at(&self, host_path: &Path) -> bool {
-        self.has_inode(inode_at(host_path))
+        self.has_inode(inode_at(host_path), false)
     }
+}
+
+/// Whether the canonical `root` is one of Wardian's own files or directories. Every mount asks, so for a directory
+/// it only compares inodes.
+pub(super) fn is_private(root: &Path, is_file: bool, named: &[PathBuf]) -> bool {
+    let inode = inode_at(root);
+    match is_file {
+        true => {
+            let private = PrivateFiles::find(named, root);
+            private.has_path("".as_ref()) || private.has_inode(inode, true)
+        }
+        false => inode.is_some() && named.iter().any(|path| inode_at(path) == inode),
+    }
+}
+
+fn by_inode(paths: impl IntoIterator<Item = PathBuf>) -> HashMap<Inode, PathBuf> {
+    paths.into_iter().filter_map(|path| Some((inode_at(&path)?, path))).collect()
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

@@ -125,13 +125,18 @@ impl Overlay<'_> {
 
     fn patch(&mut self, directory: &Path, encoding: Encoding) -> Result<Vec<u8>> {
         let (review, mut patch) = (self.review()?, Vec::new());
-        let own_name = self.host_path().and_then(Path::file_name).filter(|_| self.mount.point.is_file);
         for difference in review.included() {
-            let shown = directory.join(own_name.map_or(difference.path.as_path(), Path::new));
+            let shown = directory.join(self.name_of(difference));
             overlay::write_patch(&mut patch, &*self.mount.files, difference, &shown, encoding)
                 .map_err(Error::io(&shown))?;
         }
         Ok(patch)
+    }
+
+    /// A file that is mounted by itself has an empty path, which would say nothing.
+    fn name_of<'a>(&'a self, difference: &'a Difference) -> &'a Path {
+        let own_name = self.host_path().and_then(Path::file_name).filter(|_| self.mount.point.is_file);
+        own_name.map_or(&difference.path, Path::new)
     }
 
     /// Fails as [`Overlay::apply`] would, but changes nothing.
@@ -146,7 +151,7 @@ impl Overlay<'_> {
         self.sandbox.mounts.recover();
         let review = self.review()?;
         let conflict = |difference: &Difference| match &difference.outcome {
-            Outcome::Conflict(why) => Some((difference.path.clone(), why.clone())),
+            Outcome::Conflict(why) => Some((self.name_of(difference).into(), why.clone())),
             _ => None,
         };
         let conflicts: Vec<_> = review.included().filter_map(conflict).collect();
@@ -155,7 +160,8 @@ impl Overlay<'_> {
         }
         for difference in review.included() {
             if let Some(why) = overlay::refusal(&review.guard, &self.sandbox.setup.protected, difference) {
-                return Err(Error::Config(format!("nothing was applied: {} {why}", difference.path.display())));
+                let name = self.name_of(difference).to_string_lossy();
+                return Err(Error::Config(format!("nothing was applied: {} {why}", name.escape_debug())));
             }
         }
         Ok(review)
