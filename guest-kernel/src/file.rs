@@ -97,6 +97,7 @@ impl File {
             kind: Kind::Fifo,
             mode: 0o600,
             size: 0,
+            device: 0,
             inode,
             links: 1,
             owner: USER_ID,

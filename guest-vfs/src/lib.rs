@@ -21,7 +21,7 @@ use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 pub use errno::Errno;
-pub use metadata::{Access, Device, DirEntry, Kind, Metadata, Nanoseconds, ROOT_ID, USER_ID};
+pub use metadata::{Access, Device, DirEntry, Kind, Metadata, Nanoseconds, OWN_DEVICE, ROOT_ID, USER_ID};
 pub use mount::Remote;
 pub use open::{Handle, OpenFlags};
 pub use portable::{Export, Import};

@@ -7,6 +7,14 @@ pub type Nanoseconds = i128;
 pub const USER_ID: u32 = 1000;
 /// The owner of everything that scripts cannot change.
 pub const ROOT_ID: u32 = 0;
+/// The device of every file that is in no mount.
+pub const OWN_DEVICE: u32 = 1;
+
+/// A hash of the mount's point, so that it is the same after a save and whatever else is mounted.
+pub(crate) fn device_of_mount(point: &[u8]) -> u32 {
+    let hash = point.iter().fold(0x811c_9dc5_u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    hash.max(OWN_DEVICE + 1)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -36,6 +44,9 @@ pub struct Metadata {
     /// The permission bits, set-id and sticky included.
     pub mode: u32,
     pub size: u64,
+    /// The file system that it is on: [`OWN_DEVICE`], or a number for each mount.
+    pub device: u32,
+    /// Unique across all devices.
     pub inode: u64,
     pub links: u32,
     /// The id of both the owner and the group.
@@ -82,6 +93,11 @@ impl Metadata {
                 Kind::Fifo => 0o010_000,
                 Kind::Device(_) => 0o020_000,
             }
+    }
+
+    /// The major and minor number of [`Metadata::device`], as Linux packs them.
+    pub fn device_numbers(&self) -> (u32, u32) {
+        ((self.device >> 8) & 0xfff, (self.device & 0xff) | ((self.device >> 20) << 8))
     }
 
     /// The 512-byte blocks that a disk with 4 KiB pages would use.

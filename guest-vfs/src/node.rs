@@ -7,7 +7,7 @@ use std::rc::Rc;
 use wardian_protocol::mount as wire;
 
 use crate::content::Content;
-use crate::metadata::permits;
+use crate::metadata::{OWN_DEVICE, device_of_mount, permits};
 use crate::mount::Mounted;
 use crate::{Access, Device, Errno, Kind, Metadata, Nanoseconds, Result, Shared, USER_ID};
 
@@ -77,6 +77,7 @@ impl Node {
             kind,
             size,
             mode: self.mode.get(),
+            device: self.mounted().map_or(OWN_DEVICE, |mounted| device_of_mount(&mounted.mount.point)),
             inode: self.inode,
             links: self.links.get(),
             owner: self.owner,

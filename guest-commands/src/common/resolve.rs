@@ -61,3 +61,15 @@ pub fn relative(target: &[u8], base: &[u8]) -> Vec<u8> {
     let steps: Vec<_> = upwards.chain(components(target).skip(shared)).collect();
     if steps.is_empty() { b".".to_vec() } else { steps.join(&b'/') }
 }
+
+/// Where the file system that holds `name` is mounted.
+pub fn mount_point(cx: &Process, name: &[u8], device: u32) -> Vec<u8> {
+    let is_on_device = |path: &[u8]| cx.lstat(path).is_ok_and(|found| found.device == device);
+    // A link that was not followed is on the file system of its directory.
+    let real = cx.canonicalize(name).ok().filter(|real| is_on_device(real));
+    let mut point = real.or_else(|| cx.canonicalize(path::dirname(name)).ok()).unwrap_or(b"/".into());
+    while point != b"/" && is_on_device(path::dirname(&point)) {
+        point = path::dirname(&point).to_vec();
+    }
+    point
+}

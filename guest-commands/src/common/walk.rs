@@ -29,12 +29,26 @@ pub struct Walk {
     root: Option<Entry>,
     levels: Vec<Level>,
     follow_links: bool,
+    /// The root's device, if the walk stays on it.
+    only_device: Option<u32>,
 }
 
 impl Walk {
     /// The caller decides whether the root is followed, by passing its `stat` or its `lstat`.
     pub fn new(root: &[u8], metadata: Metadata, follow_links: bool) -> Walk {
-        Walk { root: Some(Entry { path: root.to_vec(), metadata, depth: 0 }), levels: Vec::new(), follow_links }
+        let root = Some(Entry { path: root.to_vec(), metadata, depth: 0 });
+        Walk { root, levels: Vec::new(), follow_links, only_device: None }
+    }
+
+    /// If `stays`, a directory on another file system than the root's is entered and left as if it were empty.
+    pub fn on_one_file_system(self, stays: bool) -> Walk {
+        let only_device = self.root.as_ref().filter(|_| stays).map(|root| root.metadata.device);
+        Walk { only_device, ..self }
+    }
+
+    /// Whether `entry` is off the one file system that the walk stays on.
+    pub fn is_elsewhere(&self, entry: &Entry) -> bool {
+        self.only_device.is_some_and(|device| device != entry.metadata.device)
     }
 
     /// Skips the contents of `entry`, which has just been entered.
@@ -77,7 +91,8 @@ impl Walk {
 
     fn enter(&mut self, entry: Entry) -> Step {
         if entry.metadata.is_dir() {
-            self.levels.push(Level { directory: Entry { path: entry.path.clone(), ..entry }, children: None });
+            let children = self.is_elsewhere(&entry).then(Default::default);
+            self.levels.push(Level { directory: Entry { path: entry.path.clone(), ..entry }, children });
         }
         Step::Enter(entry)
     }

@@ -40,6 +40,7 @@ impl Preserve {
 #[derive(Default)]
 pub struct Copier {
     pub recursive: bool,
+    pub one_file_system: bool,
     pub follow: Follow,
     pub method: Method,
     pub preserve: Preserve,
@@ -58,7 +59,8 @@ impl Copier {
     /// Reports what fails, and goes on. Returns whether nothing did.
     pub async fn copy(&mut self, cx: &Context, source: &[u8], destination: &[u8]) -> bool {
         let Some(metadata) = cx.or_report(self.examine(cx, source, destination)) else { return false };
-        let (mut walk, mut is_complete) = (Walk::new(source, metadata, self.follow == Follow::All), true);
+        let mut walk = Walk::new(source, metadata, self.follow == Follow::All).on_one_file_system(self.one_file_system);
+        let mut is_complete = true;
         let target_of = |entry: &Entry| match entry.depth {
             0 => destination.to_vec(),
             _ => path::join(destination, entry.path[source.len()..].trim_start_with(|character| character == '/')),

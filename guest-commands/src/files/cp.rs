@@ -86,9 +86,9 @@ pub struct Cp {
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
-    /// Accepted: everything counts as one file system.
+    /// Do not go into a directory on another file system, such as a mount.
     #[flag(short = 'x', long)]
-    _one_file_system: bool,
+    one_file_system: bool,
     /// Copy no data, only what is to be preserved.
     #[flag(long)]
     attributes_only: bool,
@@ -169,6 +169,7 @@ impl Cp {
             clobber: Clobber::new(by_flag, self.only_older, &self.update)?,
             backups: Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?,
             force: self.force,
+            one_file_system: self.one_file_system,
             skips_data: self.attributes_only,
             remove_first: self.remove_destination,
             verbose: self.verbose,

@@ -74,9 +74,9 @@ pub struct Du {
     /// End lines with NUL.
     #[flag(short = '0', long)]
     null: bool,
-    /// Accepted: everything counts as one file system.
+    /// Skip what is on another file system, such as a mount.
     #[flag(short = 'x', long)]
-    _one_file_system: bool,
+    one_file_system: bool,
     /// Skip what matches a line of FILE.
     #[flag(short = 'X', long, value = "FILE")]
     exclude_from: Vec<BString>,
@@ -143,7 +143,8 @@ impl Command for Du {
         for name in &self.files {
             let found = if self.dereference || self.dereference_args { cx.stat(name) } else { cx.lstat(name) };
             if let Some(metadata) = cx.or_report(found.context(format_args!("cannot access {}", quote(name)))) {
-                survey.measure(Walk::new(name, metadata, self.dereference)).await?;
+                let walk = Walk::new(name, metadata, self.dereference);
+                survey.measure(walk.on_one_file_system(self.one_file_system)).await?;
             }
         }
         if self.total {
@@ -160,7 +161,7 @@ impl Survey<'_> {
         let mut sums = Vec::new();
         while let Some(step) = walk.next(self.cx).await {
             let (entry, usage) = match step {
-                Step::Enter(entry) if !self.counts(&entry) => {
+                Step::Enter(entry) if walk.is_elsewhere(&entry) || !self.counts(&entry) => {
                     walk.prune(&entry);
                     continue;
                 }

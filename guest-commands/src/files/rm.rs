@@ -30,9 +30,12 @@ pub struct Rm {
     /// Allow `/` as an operand of -r.
     #[flag(long)]
     no_preserve_root: bool,
-    /// Refuse `/`, which is the default.
+    /// Refuse `/`, which is the default. With `all`, also refuse an operand on another file system than its parent.
+    #[flag(long, value = "all", implicit = "")]
+    preserve_root: BString,
+    /// With -r, skip a directory on another file system than its operand, such as a mount.
     #[flag(long)]
-    _preserve_root: bool,
+    one_file_system: bool,
     /// Print what is removed.
     #[flag(short = 'v', long)]
     verbose: bool,
@@ -60,6 +63,9 @@ impl Command for Rm {
         if count == 0 && !self.force.is_set() {
             return Err(Error::usage("missing operand"));
         }
+        if !matches!(&self.preserve_root[..], b"" | b"all") {
+            fail!("unrecognized --preserve-root argument: {}", quote(&self.preserve_root));
+        }
         let question = format!(
             "remove {count} argument{}{}",
             if count == 1 { "" } else { "s" },
@@ -74,6 +80,7 @@ impl Command for Rm {
             force: self.force.is_set(),
             asks: ask == Some(Ask::Always),
             verbose: self.verbose,
+            one_file_system: self.one_file_system,
         };
         for name in &self.files {
             if self.recursive && matches!(path::basename(name), b"." | b"..") {
@@ -81,12 +88,24 @@ impl Command for Rm {
             } else if self.recursive && !self.no_preserve_root && path::trim_slashes(name) == b"/" {
                 cx.report("it is dangerous to operate recursively on '/'");
                 cx.report("use --no-preserve-root to override this failsafe");
+            } else if self.recursive && self.preserve_root == "all" && is_mount_point(cx, name) {
+                report_other_device(cx, name);
+                cx.report("and --preserve-root=all is in effect");
             } else {
                 remover.remove(cx, name).await?;
             }
         }
         Ok(())
     }
+}
+
+fn is_mount_point(cx: &Context, name: &[u8]) -> bool {
+    let pair = cx.lstat(name).ok().zip(cx.lstat(&path::join(name, b"..")).ok());
+    pair.is_some_and(|(directory, parent)| directory.is_dir() && directory.device != parent.device)
+}
+
+fn report_other_device(cx: &Context, name: &[u8]) {
+    cx.report(format_args!("skipping {}, since it's on a different device", quote(name)));
 }
 
 #[derive(Default)]
@@ -96,6 +115,7 @@ pub struct Remover {
     pub force: bool,
     pub asks: bool,
     pub verbose: bool,
+    pub one_file_system: bool,
 }
 
 impl Remover {
@@ -105,13 +125,19 @@ impl Remover {
         let mut walk = match cx.lstat(root) {
             Ok(found) if found.is_dir() && !self.recursive && !self.empty_directories => Err(Errno::IsADirectory),
             Err(Errno::NotFound | Errno::NotADirectory) if self.force => return Ok(()),
-            found => found.map(|found| Walk::new(root, found, false)),
+            found => found.map(|found| Walk::new(root, found, false).on_one_file_system(self.one_file_system)),
         };
         let Ok(walk) = walk.as_mut().inspect_err(|errno| complain(root, **errno)) else { return Ok(()) };
         // The directories above something that stays cannot go either, which needs no further message.
         let mut kept_depth = 0;
         while let Some(step) = walk.next(cx).await {
             let entry = match step {
+                Step::Enter(entry) if entry.metadata.is_dir() && walk.is_elsewhere(&entry) => {
+                    report_other_device(cx, &entry.path);
+                    walk.prune(&entry);
+                    kept_depth = entry.depth;
+                    continue;
+                }
                 Step::Enter(entry) if entry.metadata.is_dir() && self.recursive => {
                     kept_depth = kept_depth.min(entry.depth);
                     let must_ask = self.asks && cx.read_dir(&entry.path).is_ok_and(|entries| !entries.is_empty());

@@ -2,12 +2,12 @@
 
 use guest_toolkit::prelude::*;
 
-use crate::common::{accounts, date, mode};
+use crate::common::{accounts, date, mode, resolve};
 use guest_kernel::Nanoseconds;
 use guest_text::cformat::Spec;
 use guest_text::escape::{Dialect, unescape_one};
 
-const REPORT: &str = "  Size: %-10s\tBlocks: %-10b IO Block: %-6o %F\nDevice: 0,1\tInode: %-11i Links: %h\n\
+const REPORT: &str = "  Size: %-10s\tBlocks: %-10b IO Block: %-6o %F\nDevice: %Hd,%Ld\tInode: %-11i Links: %h\n\
     Access: (%04a/%10.10A)  Uid: (%5u/%8U)   Gid: (%5g/%8G)\nAccess: %x\nModify: %y\nChange: %z\n Birth: %w";
 const TERSE: &str = "%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o";
 const SECOND: Nanoseconds = 1_000_000_000;
@@ -15,7 +15,8 @@ const SECOND: Nanoseconds = 1_000_000_000;
 /// Describe each FILE.
 ///
 /// A FORMAT may hold %n name, %N quoted name and target, %s size, %F kind, %a and %A mode, %h links, %i inode,
-/// %U %u owner, %G %g group, %b blocks, and the times %y modified, %x accessed and %z changed (%Y %X %Z in seconds).
+/// %d device, %m mount point, %U %u owner, %G %g group, %b blocks, and the times %y modified, %x accessed and
+/// %z changed (%Y %X %Z in seconds).
 #[derive(Args)]
 #[command(version = "stat (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Stat {
@@ -80,8 +81,14 @@ impl Stat {
                     let parsed = Spec::parse(&[&rest[..length], b"s"].concat()).ok().zip(rest.get(length));
                     let ((spec, _), &letter) =
                         parsed.ok_or_else(|| format!("'%{}': invalid directive", rest.as_bstr()))?;
-                    write(value(cx, letter, name, metadata), spec, out);
-                    rest = &rest[length + 1..];
+                    let (major, minor) = metadata.device_numbers();
+                    let (found, letters) = match &rest[length..] {
+                        [b'H', b'd', ..] => (Value::Number(major.into(), b'u'), 2),
+                        [b'L', b'd', ..] => (Value::Number(minor.into(), b'u'), 2),
+                        _ => (value(cx, letter, name, metadata), 1),
+                    };
+                    write(found, spec, out);
+                    rest = &rest[length + letters..];
                 }
                 _ => out.push(byte),
             }
@@ -124,9 +131,10 @@ fn value(cx: &Context, letter: u8, name: &[u8], metadata: &Metadata) -> Value {
         b'o' => number(4096),
         b'h' => number(metadata.links.into()),
         b'i' => number(metadata.inode),
-        b'd' | b'D' => number(1),
+        b'd' => number(metadata.device.into()),
+        b'D' => Value::Number(metadata.device.into(), b'x'),
         b'r' | b'R' | b't' | b'T' | b'W' => number(0),
-        b'm' => text("/"),
+        b'm' => Value::Text(resolve::mount_point(cx, name, metadata.device)),
         b'u' | b'g' => number(metadata.owner.into()),
         b'U' | b'G' => text(accounts::name_of(metadata.owner)),
         b'w' => text("-"),

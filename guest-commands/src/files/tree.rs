@@ -114,8 +114,11 @@ pub struct Tree {
     /// Show groups.
     #[flag(short = 'g')]
     groups: bool,
-    /// Print names as they are and count everything as one file system, as is always so.
-    #[flag(short = 'N', short = 'x')]
+    /// Do not go into a directory on another file system, such as a mount.
+    #[flag(short = 'x')]
+    one_file_system: bool,
+    /// Print names as they are, as is always so.
+    #[flag(short = 'N')]
     _always_so: bool,
     /// Go into the directories that links point to, unless they were shown already.
     #[flag(short = 'l')]
@@ -286,6 +289,7 @@ impl Tree {
         };
         let (wanted, unwanted) = (compile(&self.pattern), compile(&self.ignore));
         let mut ignore_files = IgnoreFiles::new(if self.gitignore { &[".gitignore"] } else { &[] });
+        let device = root.resolved.device;
         let (mut rows, mut pending) = (Vec::new(), vec![root]);
         // The depth of the directory above that -P matched.
         let mut matched_at = None;
@@ -296,6 +300,7 @@ impl Tree {
                 opens && self.follows_links && !opened.insert(row.resolved.inode) && row.metadata.is_symlink();
             let entries = match listing {
                 _ if !opens || row.is_repeated || row.depth >= self.levels => Ok(Vec::new()),
+                _ if self.one_file_system && row.resolved.device != device => Ok(Vec::new()),
                 Some(listing) => Ok(listed_entries(listing, &row)),
                 None => cx.read_dir(&row.path),
             };

@@ -70,7 +70,7 @@ pub const FUNCTIONS: Group = &[
 fn numbers(found: &Metadata) -> Vec<f64> {
     let counts = [found.full_mode().into(), found.links.into(), found.owner.into(), found.inode, found.size];
     let times = [found.accessed, found.modified, found.changed].map(|time| (time / 1000) as f64 / 1e3);
-    counts.into_iter().chain([found.blocks()]).map(|count| count as f64).chain(times).collect()
+    counts.into_iter().chain([found.device.into(), found.blocks()]).map(|count| count as f64).chain(times).collect()
 }
 
 /// `(descriptor, length, position, asText)`. With no length it reads to the end.

@@ -4,6 +4,7 @@
 mod approvals;
 mod audit;
 mod cases;
+mod file_systems;
 mod formats;
 mod hostile;
 #[cfg(feature = "http")]

@@ -160,7 +160,7 @@ impl Job<'_> {
             let (root, operand) = (resolve(&directory, path::trim_slashes(operand)), path::trim_slashes(operand));
             let found = if options.dereference { cx.stat(&root) } else { cx.lstat(&root) };
             let Ok(metadata) = found.map_err(|errno| self.cannot_read(operand, "stat", errno)) else { continue };
-            let mut walk = Walk::new(&root, metadata, options.dereference);
+            let mut walk = Walk::new(&root, metadata, options.dereference).on_one_file_system(options.one_file_system);
             let (recurses, mut above) = (options.matching_at(*mark, false).recurses, Vec::<Omissions>::new());
             while let Some(step) = walk.next(cx).await {
                 match step {
@@ -178,6 +178,10 @@ impl Job<'_> {
                         }
                         if is_excluded || !recurses {
                             walk.prune(&entry);
+                        }
+                        let is_cut_off = entry.metadata.is_dir() && walk.is_elsewhere(&entry) && !is_excluded;
+                        if is_cut_off && !options.verbose.is_empty() && options.warns_of("xdev") {
+                            cx.warn(format!("{}/: file is on a different filesystem; not dumped", name.as_bstr()));
                         }
                         let is_new =
                             entry.metadata.is_dir() || since.is_none_or(|since| entry.metadata.modified > since);

@@ -263,10 +263,12 @@ pub struct Tar {
         long = "acls",
         long = "no-acls",
         long = "no-selinux",
-        long = "one-file-system",
         long = "force-local"
     )]
     _inapplicable: bool,
+    /// Do not go into a directory on another file system, such as a mount.
+    #[flag(long)]
+    one_file_system: bool,
     /// Take the lines of -T as names, never as options, as is the default.
     #[flag(long = "verbatim-files-from")]
     _verbatim: bool,

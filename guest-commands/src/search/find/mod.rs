@@ -48,7 +48,8 @@ impl Command for Find {
             let followed =
                 if plan.follow == Follow::Never { cx.lstat(root) } else { cx.stat(root).or_else(|_| cx.lstat(root)) };
             let Some(metadata) = cx.or_report(followed.context(curly(root))) else { continue };
-            let mut walk = Walk::new(root, metadata, plan.follow == Follow::Always);
+            let mut walk =
+                Walk::new(root, metadata, plan.follow == Follow::Always).on_one_file_system(plan.one_file_system);
             while !evaluator.has_quit
                 && let Some(step) = walk.next(cx).await
             {

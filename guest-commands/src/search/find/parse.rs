@@ -28,6 +28,7 @@ pub struct Plan<'a> {
     pub min_depth: usize,
     pub max_depth: usize,
     pub contents_first: bool,
+    pub one_file_system: bool,
     pub instructions: Vec<Instruction<'a>>,
     /// The files of `-fprint` and its kin.
     pub outputs: Vec<(&'a [u8], Writer)>,
@@ -121,6 +122,7 @@ pub fn parse<'a>(cx: &'a Context, mut rest: &'a [BString]) -> Result<Plan<'a>> {
         min_depth: 0,
         max_depth: usize::MAX,
         contents_first: false,
+        one_file_system: false,
         instructions,
         outputs,
     };
@@ -289,14 +291,9 @@ impl<'a> Parser<'a> {
                     other => fail!("Unknown regular expression type {}; try posix-extended", curly(other)),
                 }
             }
-            // All files are on one device, and nothing else changes them while they are listed.
-            "-xdev"
-            | "-mount"
-            | "-noleaf"
-            | "-warn"
-            | "-nowarn"
-            | "-ignore_readdir_race"
-            | "-noignore_readdir_race" => {}
+            "-xdev" | "-mount" => self.plan.one_file_system = true,
+            // Nothing else changes files while they are listed.
+            "-noleaf" | "-warn" | "-nowarn" | "-ignore_readdir_race" | "-noignore_readdir_race" => {}
             _ => return Ok(false),
         }
         Ok(true)

@@ -71,6 +71,7 @@ fn directive(cx: &Context, name: &[u8], root: &[u8], Entry { path, metadata, dep
         b"b" => number(metadata.blocks()),
         b"k" => number(metadata.blocks().div_ceil(2)),
         b"d" => number(*depth as u64),
+        b"D" => number(metadata.device.into()),
         b"i" => number(metadata.inode),
         b"n" => number(metadata.links.into()),
         b"m" => format!("{:o}", metadata.mode).into(),

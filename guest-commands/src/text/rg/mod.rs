@@ -204,14 +204,16 @@ pub struct Rg {
     /// Say nothing about files that cannot be read.
     #[flag(long)]
     no_messages: bool,
-    /// Accepted: output is never held back, files are always in order, on one file system, and no configuration is read.
+    /// Do not go into a directory on another file system, such as a mount.
+    #[flag(long)]
+    one_file_system: bool,
+    /// Accepted: output is never held back, files are always in order, and no configuration is read.
     #[flag(
         long = "line-buffered",
         long = "sort-files",
         long = "no-config",
         long = "no-ignore-global",
         long = "no-ignore-exclude",
-        long = "one-file-system",
         long = "block-buffered",
         long = "auto-hybrid-regex",
         long = "no-ignore-messages",

@@ -132,7 +132,7 @@ impl<'a> Filter<'a> {
     async fn collect(&self, cx: &Context, root: &[u8], found: &mut Vec<Candidate>) {
         let Ok(metadata) = cx.stat(root).map_err(|errno| self.options.complain(cx, root, errno)) else { return };
         let mut ignore_files = self.ignore_files(cx, &path::normalize(&cx.cwd(), root));
-        let mut walk = Walk::new(root, metadata, self.options.follow);
+        let mut walk = Walk::new(root, metadata, self.options.follow).on_one_file_system(self.options.one_file_system);
         while let Some(step) = walk.next(cx).await {
             match step {
                 Step::Enter(entry) if entry.depth > 0 && !self.admits(cx, &entry, &mut ignore_files).await => {

@@ -19,10 +19,10 @@ const typeOf = (mode) => FORMATS.indexOf(mode & constants.S_IFMT) + 1;
 
 class Stats {
   /** @param {number[]} numbers as the native `stat` gives them */
-  constructor([mode, nlink, uid, ino, size, blocks, atimeMs, mtimeMs, ctimeMs]) {
+  constructor([mode, nlink, uid, ino, size, dev, blocks, atimeMs, mtimeMs, ctimeMs]) {
     const birthtimeMs = Math.min(mtimeMs, ctimeMs);
     const [atime, mtime, ctime, birthtime] = [atimeMs, mtimeMs, ctimeMs, birthtimeMs].map((time) => new Date(time));
-    Object.assign(this, { dev: 1, mode, nlink, uid, gid: uid, rdev: 0, blksize: 4096, ino, size, blocks });
+    Object.assign(this, { dev, mode, nlink, uid, gid: uid, rdev: 0, blksize: 4096, ino, size, blocks });
     Object.assign(this, { atimeMs, mtimeMs, ctimeMs, birthtimeMs, atime, mtime, ctime, birthtime });
   }
 
