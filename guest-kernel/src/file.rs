@@ -344,6 +344,15 @@ impl File {
         Ok(offset.get())
     }
 
+    /// Exchanges the content of two regular files that are open for writing, and in no read-write mount.
+    pub fn swap_content(&self, other: &Self) -> Result<()> {
+        self.require(OpenFlags::WRITE).and(other.require(OpenFlags::WRITE))?;
+        match (&self.0.source, &other.0.source) {
+            (Source::Stored { handle, .. }, Source::Stored { handle: theirs, .. }) => handle.swap_content(theirs),
+            _ => Err(Errno::Invalid),
+        }
+    }
+
     pub fn set_len(&self, size: u64) -> Result<()> {
         match &self.0.source {
             Source::Stored { handle, .. } if self.0.flags.contains(OpenFlags::WRITE) => handle.set_len(size),

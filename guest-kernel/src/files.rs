@@ -16,6 +16,9 @@ const CALL_COST: u32 = 6;
 impl Process {
     pub(crate) fn at<T>(&self, path: &[u8], call: impl FnOnce(&Vfs, Location) -> Result<T>) -> Result<T> {
         self.spend(CALL_COST);
+        if self.is_alive() && !self.0.kernel.abandoned.borrow().is_empty() {
+            self.0.kernel.remove_abandoned();
+        }
         if !self.is_alive() {
             return Err(Errno::Killed);
         }

@@ -41,6 +41,8 @@ pub struct Kernel {
     /// The pipes behind open FIFOs, by inode.
     pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>>>,
     pub(crate) locks: RefCell<Vec<crate::file::Lock>>,
+    /// The paths of partial files that are yet to be removed.
+    pub(crate) abandoned: RefCell<Vec<Vec<u8>>>,
     pub(crate) has_tools: Cell<bool>,
     is_tracing: Cell<bool>,
     outbox: RefCell<Vec<Request>>,
@@ -68,6 +70,7 @@ impl Kernel {
             random: RefCell::new(ChaCha12Rng::from_seed([0; 32])),
             fifos: RefCell::default(),
             locks: RefCell::default(),
+            abandoned: RefCell::default(),
             has_tools: Cell::new(false),
             is_tracing: Cell::new(false),
             outbox: RefCell::default(),

@@ -16,6 +16,7 @@ mod file;
 mod files;
 mod kernel;
 mod lifecycle;
+mod partial;
 mod pipe;
 mod process;
 mod scheduler;
@@ -33,6 +34,7 @@ pub use guest_vfs::{
 };
 pub use kernel::{Host, Kernel};
 pub use lifecycle::Exit;
+pub use partial::Partial;
 pub use process::{Descriptor, Pid, Process};
 pub use signal::{Disposition, Signal};
 pub use wardian_protocol as protocol;

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use bstr::ByteSlice;
 use guest_kernel::{Errno, Process, path};
 
-use crate::{Reader, Result, WithContext, Writer, quote_if_needed};
+use crate::{Reader, Replacement, Result, WithContext, Writer, quote_if_needed};
 
 /// A command's [`Process`], which it dereferences to, with buffered output and an exit status.
 pub struct Context {
@@ -85,6 +85,15 @@ impl Context {
     /// Opens a file to read; `-` is standard input.
     pub fn reader(&self, path: &[u8]) -> Result<Reader, Errno> {
         Ok(Reader::new(if path == b"-" { self.file(0) } else { self.open(path) }?, path))
+    }
+
+    /// Gives a file all of `data` as its content, or leaves it as it was, which may be absent.
+    pub async fn replace_file(&self, path: &[u8], data: &[u8]) -> Result<(), Errno> {
+        let replacement = match self.lstat(path) {
+            Err(Errno::NotFound) => Replacement::of_name(self, path, 0o666 & !self.umask()),
+            _ => Replacement::of_content(self, path),
+        };
+        replacement?.commit_with(data).await
     }
 
     /// [`Context::reader`], or `None` after reporting `PATH: reason`. A directory is reported too.

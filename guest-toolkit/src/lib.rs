@@ -7,6 +7,7 @@ mod command;
 mod context;
 mod error;
 mod reader;
+mod replacement;
 mod writer;
 
 pub use command::{Command, Declaration};
@@ -14,6 +15,7 @@ pub use context::Context;
 pub use error::{Error, Result, WithContext};
 pub use guest_text::quote::{quote, quote_if_needed};
 pub use reader::Reader;
+pub use replacement::Replacement;
 pub use writer::Writer;
 
 /// What nearly every command uses.
@@ -23,5 +25,7 @@ pub mod prelude {
     pub use guest_kernel::{Errno, File, Kind, Metadata, OpenFlags, Process, path};
 
     pub use crate::args::{FromArg, Mark, Placed};
-    pub use crate::{Command, Context, Error, Reader, Result, WithContext, Writer, fail, quote, quote_if_needed};
+    pub use crate::{
+        Command, Context, Error, Reader, Replacement, Result, WithContext, Writer, fail, quote, quote_if_needed,
+    };
 }

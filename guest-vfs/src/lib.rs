@@ -16,6 +16,7 @@ mod portable;
 mod query;
 mod quota;
 mod resolve;
+mod staging;
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;

@@ -51,3 +51,7 @@ pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malfo
         _ => Err(Malformed),
     }
 }
+
+/// Starts the name of a file that is being written to take another's place. The host removes any
+/// that a run leaves in a mount, since a guest that has been stopped cannot.
+pub const PARTIAL_PREFIX: &[u8] = b".partial-wardian-";

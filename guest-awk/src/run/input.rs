@@ -1,6 +1,5 @@
 //! The main input, which goes through the operands, and `getline`.
-use guest_kernel::path;
-use guest_toolkit::Writer;
+use guest_toolkit::{Replacement, Writer};
 
 use super::{Interpreter, Result, Stop, fatal};
 use crate::io::{Next, RecordReader};
@@ -14,8 +13,8 @@ pub struct MainInput {
     /// The index in `ARGV` of the last operand looked at.
     operand: usize,
     has_opened_any: bool,
-    /// The file being edited in place, and the temporary one that will replace it.
-    edit: Option<(Text, Vec<u8>)>,
+    /// The file being edited in place, which a fatal error leaves as it was.
+    edit: Option<(Text, Replacement)>,
 }
 
 impl MainInput {
@@ -114,34 +113,24 @@ impl<'p> Interpreter<'p> {
             return Ok(());
         }
         if self.settings.in_place && *name != *b"-" {
-            let temporary = path::join(path::dirname(&name), format!(".awk{:x}", self.cx.random()).as_bytes());
-            self.streams.diversion = Some(Writer::new(self.cx.create(&temporary)?));
-            self.cx.chmod(&temporary, metadata.mode)?;
-            self.input.edit = Some((name, temporary));
+            let replacement = Replacement::of_name(self.cx, &name, metadata.mode)?;
+            self.streams.diversion = Some(Writer::new(replacement.file().clone()));
+            self.input.edit = Some((name, replacement));
         }
         self.input.reader = Some(RecordReader::new(file));
         Ok(())
     }
 
     pub(super) fn commit_edit(&mut self) -> Result<()> {
-        let (Some((name, temporary)), Some(writer)) = (&self.input.edit, self.streams.diversion.take()) else {
+        let (Some((name, replacement)), Some(writer)) = (self.input.edit.take(), self.streams.diversion.take()) else {
             return Ok(());
         };
         writer.flush_blocking(self.cx)?;
         let mut variables = self.program.globals.iter().zip(&self.globals);
         let suffix = variables.find(|(name, _)| matches!(name.as_str(), "inplace::suffix" | "INPLACE_SUFFIX"));
-        if let Some(suffix) = suffix.and_then(|(_, value)| value.as_text()).filter(|suffix| !suffix.is_empty()) {
-            self.cx.rename(name, &[&**name, suffix].concat())?;
-        }
-        self.cx.rename(temporary, name)?;
-        self.input.edit = None;
-        Ok(())
-    }
-
-    /// After a fatal error, leaves the file being edited as it was.
-    pub(super) fn abandon_edit(&mut self) {
-        if let Some((_, temporary)) = self.input.edit.take() {
-            _ = self.cx.unlink(&temporary);
+        match suffix.and_then(|(_, value)| value.as_text()).filter(|suffix| !suffix.is_empty()) {
+            Some(suffix) => Ok(replacement.commit_with_backup(&[&*name, suffix].concat())?),
+            None => Ok(replacement.commit()?),
         }
     }
 

@@ -196,7 +196,6 @@ impl<'p> Interpreter<'p> {
         }
         let outcome = self.run_phases(assignments).await;
         let closed = self.streams.close_all().await;
-        self.abandon_edit();
         let Err(Stop::Fatal(problem)) = outcome else { return closed };
         let mut place = if self.line == 0 { String::new() } else { self.program.describe_line(self.line) + ": " };
         let (name, count) = (self.special_text(Special::FILENAME), self.special(Special::FNR).to_number());

@@ -39,10 +39,9 @@ impl Destination {
             fill(&cx.create(&self.prepare(cx, name, false)?).context("Cannot open")?).await?;
             return Ok(target);
         }
-        let beside = path::join(path::dirname(&target), format!(".unpack{:016x}", cx.random()).as_bytes());
-        let filled = fill(&cx.create(&beside).context("Cannot open")?).await;
-        let moved = filled.and_then(|()| cx.rename(&beside, &target).context("Cannot open"));
-        moved.inspect_err(|_| _ = cx.unlink(&beside)).map(|()| target)
+        let replacement = Replacement::of_name(cx, &target, 0o666 & !cx.umask()).context("Cannot open")?;
+        fill(replacement.file()).await?;
+        replacement.commit().context("Cannot open").map(|()| target)
     }
 
     /// Like `locate`, but also makes the directories above, and removes a file or link that is in the way.

@@ -206,16 +206,15 @@ impl Gzip {
             (target, modified) =
                 (path::join(path::dirname(name), path::basename(stored)), i128::from(*seconds) * SECOND);
         }
-        if cx.lstat(&target).is_ok() {
-            if !self.force || cx.canonicalize(&target) == cx.canonicalize(name) {
-                self.caution(cx, &target, " already exists;\tnot overwritten");
-                return Ok(None);
-            }
-            cx.unlink(&target)?;
+        if cx.lstat(&target).is_ok() && (!self.force || cx.canonicalize(&target) == cx.canonicalize(name)) {
+            self.caution(cx, &target, " already exists;\tnot overwritten");
+            return Ok(None);
         }
-        let output = Writer::new(cx.create(&target)?);
-        let sizes = self.pump(cx, name, &mut source, Some(&output)).await.inspect_err(|_| _ = cx.unlink(&target))?;
-        cx.chmod(&target, metadata.mode)?;
+        let replacement = Replacement::of_name(cx, &target, metadata.mode)?;
+        let output = Writer::new(replacement.file().clone());
+        let sizes = self.pump(cx, name, &mut source, Some(&output)).await?;
+        output.flush().await?;
+        replacement.commit()?;
         cx.set_times(&target, true, Some(metadata.accessed), Some(modified))?;
         if self.verbose {
             let verb = if self.keep { "created" } else { "replaced with" };

@@ -53,12 +53,38 @@ pub fn open_for_reading(cx: &Context, name: &[u8]) -> Result<Reader> {
     }
 }
 
+/// Where a command's output goes. A file keeps its old content until [`Output::finish`], so it may be an input too.
+pub struct Output {
+    writer: Writer,
+    replacement: Option<Replacement>,
+}
+
+impl std::ops::Deref for Output {
+    type Target = Writer;
+
+    fn deref(&self) -> &Writer {
+        &self.writer
+    }
+}
+
+impl From<File> for Output {
+    fn from(file: File) -> Self {
+        Output { writer: Writer::new(file), replacement: None }
+    }
+}
+
+impl Output {
+    pub async fn finish(self) -> Result {
+        self.writer.flush().await?;
+        self.replacement.map_or(Ok(()), Replacement::commit).context("write error")
+    }
+}
+
 /// Sends the command's output to a file, unless there is none or it is `-`.
-pub fn output(cx: &Context, name: Option<&BString>) -> Result<Writer> {
-    Ok(Writer::new(match name {
-        Some(name) if name != "-" => cx.create(name).context(quote_if_needed(name))?,
-        _ => cx.stdout.file()?.clone(),
-    }))
+pub fn output(cx: &Context, name: Option<&BString>) -> Result<Output> {
+    let Some(name) = name.filter(|name| *name != "-") else { return Ok(cx.stdout.file()?.clone().into()) };
+    let replacement = Replacement::of_content(cx, name).context(quote_if_needed(name))?;
+    Ok(Output { writer: Writer::new(replacement.file().clone()), replacement: Some(replacement) })
 }
 
 /// The names in a file, each ended by a NUL, as `--files0-from` gives them.

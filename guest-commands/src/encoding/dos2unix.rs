@@ -57,7 +57,7 @@ impl Command for Dos2unix {
                 self.note(cx, format!("Skipping binary file {source}"));
             } else if source == "-" || self.to_stdout {
                 cx.stdout.write_all(&self.convert(cx, &text)).await?;
-            } else if cx.or_report(cx.write_file(target, &self.convert(cx, &text)).context(target)).is_some() {
+            } else if cx.or_report(cx.replace_file(target, &self.convert(cx, &text)).await.context(target)).is_some() {
                 let (into, format) = (
                     if self.newfile { format!(" to file {target} in") } else { " to".into() },
                     if cx.name() == "unix2dos" { "DOS" } else { "Unix" },

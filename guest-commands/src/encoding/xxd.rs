@@ -72,7 +72,7 @@ impl Command for Xxd {
         let out = match self.files.get(1) {
             // A dump patches the file: what it does not mention stays.
             Some(name) if self.revert && name != "-" => {
-                Writer::new(cx.open_with(name, OpenFlags::WRITE | OpenFlags::CREATE, 0o666).context(name)?)
+                cx.open_with(name, OpenFlags::WRITE | OpenFlags::CREATE, 0o666).context(name)?.into()
             }
             name => operands::output(cx, name)?,
         };
@@ -81,7 +81,7 @@ impl Command for Xxd {
         } else {
             self.dump(cx, input.file().metadata().size, &out).await?
         }
-        out.flush().await
+        out.finish().await
     }
 }
 

@@ -119,7 +119,7 @@ impl Copier {
         let earlier_copy = self.copies.get(&metadata.inode);
         let is_special = metadata.is_symlink() || (self.recursive && metadata.kind == Kind::Fifo);
         let makes_name = is_special || self.method != Method::Copy || earlier_copy.is_some();
-        let (mut backup, mut is_new) = (None, true);
+        let (mut backup, mut is_new, mut takes_name) = (None, true, false);
         if let Ok(existing) = cx.lstat(target) {
             let reached = if makes_name || self.remove_first { existing } else { cx.stat(target).unwrap_or(existing) };
             if !self.clobber.allows(cx, metadata, target, &reached).await? {
@@ -141,7 +141,10 @@ impl Copier {
                 || (self.force && !reached.allows(Access::WRITE))
                 || (makes_name && (self.method == Method::Copy || self.force))
             {
-                cx.unlink(target).context(format_args!("cannot remove {}", quote(target)))?;
+                takes_name = !makes_name && !self.skips_data;
+                if !takes_name {
+                    cx.unlink(target).context(format_args!("cannot remove {}", quote(target)))?;
+                }
             } else if reached.is_symlink() && !makes_name {
                 fail!("not writing through dangling symlink {}", quote(target));
             } else {
@@ -172,7 +175,7 @@ impl Copier {
                 _ = cx.create(target).context(format_args!("cannot create regular file {}", quote(target)))?
             }
             _ if self.skips_data => {}
-            _ => copy_contents(cx, name, target).await?,
+            _ => copy_contents(cx, name, target, takes_name).await?,
         }
         if self.preserve.links && metadata.links > 1 {
             self.copies.insert(metadata.inode, target.to_vec());
@@ -198,17 +201,23 @@ impl Copier {
     }
 }
 
-async fn copy_contents(cx: &Context, source: &[u8], target: &[u8]) -> Result {
+/// If it `takes_name`, the copy is a new file in place of whatever is at `target`.
+async fn copy_contents(cx: &Context, source: &[u8], target: &[u8], takes_name: bool) -> Result {
     let input = cx.open(source).context(format_args!("cannot open {} for reading", quote(source)))?;
-    let output = match cx.create(target) {
+    let opened = match takes_name {
+        true => Replacement::of_name(cx, target, 0o666 & !cx.umask()),
+        false => Replacement::of_content(cx, target),
+    };
+    let output = match opened {
         Err(Errno::IsADirectory) if target.ends_with(b"/") => Err(Errno::NotADirectory),
         opened => opened,
     };
-    let output = output.context(format_args!("cannot create regular file {}", quote(target)))?;
+    let verb = if takes_name { "remove" } else { "create regular file" };
+    let output = output.context(format_args!("cannot {verb} {}", quote(target)))?;
     let mut chunk = Vec::new();
     while input.read(&mut chunk, CHUNK).await.context(format_args!("error reading {}", quote(source)))? > 0 {
-        output.write_all(&chunk).await.context(format_args!("error writing {}", quote(target)))?;
+        output.file().write_all(&chunk).await.context(format_args!("error writing {}", quote(target)))?;
         chunk.clear();
     }
-    Ok(())
+    output.commit().context(format_args!("error writing {}", quote(target)))
 }

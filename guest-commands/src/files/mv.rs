@@ -129,15 +129,14 @@ impl Mv {
     }
 }
 
-/// Copies under a passing name first, so that a failure leaves both ends as they were.
+/// Copies under a temporary name first, so that a failure leaves both ends as they were.
 async fn move_across(cx: &Context, source: &[u8], target: &[u8]) -> Result {
-    let temporary = path::join(path::dirname(target), format!(".mv{:016x}", cx.random()).as_bytes());
-    let is_copied =
-        Copier { recursive: true, preserve: Preserve::ALL, ..Copier::default() }.copy(cx, source, &temporary).await;
-    let result = if is_copied { cx.rename(&temporary, target) } else { Err(Errno::CrossDevice) };
-    let remover = Remover { recursive: true, force: true, ..Remover::default() };
-    remover.remove(cx, if result.is_ok() { source } else { &temporary }).await?;
-    result.context(format_args!("cannot move {} to {}", quote(source), quote(target)))
+    let mut partial = cx.partial_beside(target);
+    let mut copier = Copier { recursive: true, preserve: Preserve::ALL, ..Copier::default() };
+    let is_copied = copier.copy(cx, source, partial.path()).await;
+    let moved = if is_copied { partial.rename_to(target) } else { Err(Errno::CrossDevice) };
+    moved.context(format_args!("cannot move {} to {}", quote(source), quote(target)))?;
+    Remover { recursive: true, force: true, ..Remover::default() }.remove(cx, source).await
 }
 
 /// Nothing else runs between the renames, and a failure undoes those before it.

@@ -198,7 +198,8 @@ impl Command for Tree {
         if self.levels == 0 {
             return Err(Error::Status(1, "Invalid level, must be greater than 0.".into()));
         }
-        let out = &operands::output(cx, self.output.as_ref())?;
+        let output = operands::output(cx, self.output.as_ref())?;
+        let out: &Writer = &output;
         let (mut directories, mut files, mut used) = (0, 0, 0);
         if self.json {
             write!(out, "[{}", self.json_line_end());
@@ -272,7 +273,7 @@ impl Command for Tree {
                 }
             );
         }
-        out.flush().await
+        output.finish().await
     }
 }
 

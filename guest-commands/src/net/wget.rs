@@ -58,16 +58,20 @@ impl Command for Wget {
             return Err(Error::Usage(format!("illegal option -- `-n{other}'")));
         }
         let shared = self.output_document.as_ref().map(|name| operands::output(cx, Some(name))).transpose()?;
+        let mut has_any = false;
         for url in &self.urls {
-            match self.download(cx, client::complete_url(url), shared.as_ref()).await {
+            match self.download(cx, client::complete_url(url), shared.as_deref()).await {
                 Err(Error::Status(status, message)) => {
                     self.note(cx, message);
                     cx.set_status(status);
                 }
-                result => result?,
+                result => result.map(|()| has_any = true)?,
             }
         }
-        Ok(())
+        match shared.filter(|_| has_any && !self.spider && cx.status() != FILE_ERROR) {
+            Some(shared) => shared.finish().await.map_err(|error| Error::Status(FILE_ERROR, error.to_string())),
+            None => Ok(()),
+        }
     }
 }
 
@@ -95,7 +99,7 @@ impl Wget {
         let saved = match shared {
             _ if self.spider => return Ok(()),
             Some(out) => out.write_all(&response.body).await.and(out.flush().await),
-            None => save(cx, &plain, &response.body),
+            None => save(cx, &plain, &response.body).await,
         };
         saved.map_err(|error| Error::Status(FILE_ERROR, error.to_string()))?;
         self.note(cx, format!("{url}: saved [{}]", response.body.len()));
@@ -137,8 +141,9 @@ impl Wget {
 }
 
 /// Never replaces a file: a second copy gets `.1`, and so on.
-fn save(cx: &Context, plain: &[u8], data: &[u8]) -> Result {
+async fn save(cx: &Context, plain: &[u8], data: &[u8]) -> Result {
     let numbered = (1..).map(|number: u32| [plain, format!(".{number}").as_bytes()].concat());
     let name = [plain.to_vec()].into_iter().chain(numbered).find(|name| cx.lstat(name).is_err()).unwrap_or_default();
-    cx.mkdir_all(path::dirname(&name)).and_then(|()| cx.write_file(&name, data)).context(quote_if_needed(&name))
+    cx.mkdir_all(path::dirname(&name)).context(quote_if_needed(&name))?;
+    cx.replace_file(&name, data).await.context(quote_if_needed(&name))
 }

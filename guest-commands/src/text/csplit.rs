@@ -134,7 +134,7 @@ impl Command for Csplit {
             let (mut name, data) = (self.prefix.to_vec(), cutter.lines[piece].concat());
             suffix.write(&mut name, |spec, name| spec.write_signed(number, name));
             if result.is_ok() || self.keep_files {
-                cx.write_file(&name, &data).context(quote_if_needed(&name))?;
+                cx.replace_file(&name, &data).await.context(quote_if_needed(&name))?;
             }
             if !self.quiet {
                 writeln!(cx.stdout, "{}", data.len());

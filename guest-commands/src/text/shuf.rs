@@ -84,7 +84,7 @@ impl Command for Shuf {
             }
             out.write_all(&[terminator]).await?;
         }
-        out.flush().await
+        out.finish().await
     }
 }
 

@@ -59,7 +59,7 @@ const GAPS: [(&str, Gaps); 5] = [
 
 struct Runs<'a> {
     options: &'a Uniq,
-    out: Writer,
+    out: operands::Output,
     /// Set when every line of a run is printed.
     gaps: Option<Gaps>,
     first_line: Vec<u8>,
@@ -83,7 +83,7 @@ impl Command for Uniq {
         if runs.has_printed && gaps.is_some_and(|[.., after]| after) {
             runs.print(b"");
         }
-        runs.out.flush().await
+        runs.out.finish().await
     }
 }
 

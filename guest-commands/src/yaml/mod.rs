@@ -176,7 +176,7 @@ impl Command for Yq {
         let (text, is_truthy) = self.evaluate(cx, &program, &files, (takes_all, dialect::edits(&expression)))?;
         let text = [text.as_bytes(), if keeps_body == Some(true) { &body } else { b"" }].concat();
         if self.inplace {
-            replace(cx, &self.operands[0], &text).context(&self.operands[0])?
+            replace(cx, &self.operands[0], &text).await.context(&self.operands[0])?
         } else {
             cx.stdout.write_all(&text).await?
         }
@@ -184,12 +184,10 @@ impl Command for Yq {
     }
 }
 
-/// Writes beside the file and renames, so that a failure leaves it whole.
-fn replace(cx: &Context, name: &[u8], text: &[u8]) -> Result<(), Errno> {
+/// A link is followed, and the file need not be writable.
+async fn replace(cx: &Context, name: &[u8], text: &[u8]) -> Result<(), Errno> {
     let target = cx.canonicalize(name)?;
-    let temporary = path::join(path::dirname(&target), format!(".yq{:x}", cx.random()).as_bytes());
-    let written = cx.write_file(&temporary, text).and_then(|()| cx.chmod(&temporary, cx.stat(&target)?.mode));
-    written.and_then(|()| cx.rename(&temporary, &target)).inspect_err(|_| _ = cx.unlink(&temporary))
+    Replacement::of_name(cx, &target, cx.stat(&target)?.mode)?.commit_with(text).await
 }
 
 impl Yq {

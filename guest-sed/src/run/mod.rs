@@ -86,7 +86,7 @@ pub struct Editor<'a> {
     /// The files that are not yet opened.
     names: &'a [BString],
     input: Option<Reader>,
-    rewrite: Option<Rewrite<'a>>,
+    rewrite: Option<Rewrite>,
     output: Output<'a>,
     written_files: Vec<Output<'a>>,
     read_files: Vec<Option<Reader>>,

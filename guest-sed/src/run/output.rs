@@ -54,42 +54,28 @@ impl<'a> Output<'a> {
     }
 }
 
-/// A new file that takes the place of an old one only when it is complete.
-pub struct Rewrite<'a> {
-    cx: &'a Context,
+/// The editing of one file in place.
+pub struct Rewrite {
     name: Vec<u8>,
-    temporary: Vec<u8>,
+    replacement: Replacement,
 }
 
-impl<'a> Rewrite<'a> {
-    pub fn begin(cx: &'a Context, name: Vec<u8>, original: &Metadata) -> Result<(Self, File)> {
+impl Rewrite {
+    pub fn begin(cx: &Context, name: Vec<u8>, original: &Metadata) -> Result<(Self, File)> {
         if !original.is_file() {
             fail!("couldn't edit {}: not a regular file", name.as_bstr());
         }
-        let temporary = path::join(path::dirname(&name), format!("sed{:06x}", cx.random() >> 40).as_bytes());
-        let opened = cx.open_with(&temporary, OpenFlags::REPLACE | OpenFlags::EXCLUSIVE, 0o600);
-        let file = opened.context(format_args!("couldn't open temporary file {}", temporary.as_bstr()))?;
-        let rewrite = Rewrite { cx, name, temporary };
-        cx.chmod(&rewrite.temporary, original.mode)?;
-        Ok((rewrite, file))
+        let begun = Replacement::of_name(cx, &name, original.mode);
+        let replacement = begun.context(format_args!("couldn't open temporary file for {}", name.as_bstr()))?;
+        let file = replacement.file().clone();
+        Ok((Rewrite { name, replacement }, file))
     }
 
     /// A `*` in `suffix` stands for the file's name.
     pub fn commit(self, suffix: &[u8]) -> Result {
-        let rename =
-            |from: &[u8], to| self.cx.rename(from, to).context(format_args!("cannot rename {}", from.as_bstr()));
-        let backup =
-            if suffix.contains(&b'*') { suffix.replace("*", &self.name) } else { [&self.name, suffix].concat() };
-        if backup != self.name {
-            rename(&self.name, &backup)?;
-        }
-        rename(&self.temporary, &self.name)
-    }
-}
-
-impl Drop for Rewrite<'_> {
-    fn drop(&mut self) {
-        // After a commit there is nothing left to remove.
-        let _ = self.cx.unlink(&self.temporary);
+        let Rewrite { name, replacement } = self;
+        let backup = if suffix.contains(&b'*') { suffix.replace("*", &name) } else { [&name, suffix].concat() };
+        let committed = if backup == name { replacement.commit() } else { replacement.commit_with_backup(&backup) };
+        committed.context(format_args!("cannot rename {}", name.as_bstr()))
     }
 }

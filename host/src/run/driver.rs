@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use wardian_protocol::{Answer, CallId, Event, Outcome, Refusal, RefusalKind, Run, State};
 
 use super::ending::Streams;
+use super::partial_files::PartialFiles;
 use super::{Backlog, Cancel, Input, Output, Paused, Progress, Script, Stop, Work};
 use crate::audit::{self, Objection};
 use crate::machine::Trap;
@@ -35,6 +36,7 @@ pub(super) struct Driver<'a> {
     pub streams: Streams,
     pub stdin: Input,
     pub in_flight: Vec<InFlight>,
+    pub partial_files: PartialFiles,
     /// For the next step.
     pub events: Vec<Event>,
     /// The first reason to stop. Once there is one, nothing more is served.
@@ -84,6 +86,7 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
         events: sandbox.state.configuration(&setup),
         streams: Streams::new(stdout, stderr),
         in_flight: Vec::new(),
+        partial_files: PartialFiles::default(),
         stop: None,
         killed_jobs: false,
         deadline: since,
@@ -109,6 +112,9 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
     }
     let earlier_output = driver.progress.usage.output;
     let ending = driver.run().await;
+    if !matches!(ending, Ending::Waiting) {
+        driver.remove_partial_files();
+    }
     let (output, message) = driver.end(ending);
     recording.map_or(Ok(()), |recording| recording.finish(sandbox, &output, message, earlier_output))?;
     Ok(output)

@@ -9,6 +9,7 @@ mod effects;
 mod ending;
 mod input;
 mod output;
+mod partial_files;
 mod script;
 mod services;
 mod tool_calls;

@@ -178,9 +178,13 @@ impl Driver<'_> {
             let reply = is_offered.then(|| self.sandbox.mounts.read_each(point, paths)).ok_or(REFUSED);
             return self.answer(guest_id, Ok(encode(&reply).into()));
         }
+        let watched = self.partial_files.begin(point, &path, &operation);
         let access = match self.sandbox.mounts.access(point, &path, operation) {
             Ok(access) => access,
-            Err(errno) => return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into())),
+            Err(errno) => {
+                self.partial_files.finish(watched, false);
+                return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into()));
+            }
         };
         if access.is_quick_look() && !self.sandbox.monitor.keeps_records() {
             let reply = access.attempt();
@@ -203,6 +207,7 @@ impl Driver<'_> {
             return;
         }
         let complete = move |driver: &mut Driver, guest_id, reply: mount::Reply| {
+            driver.partial_files.finish(watched, reply.is_ok());
             if let Some((id, _)) = effect {
                 driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
             }

@@ -66,6 +66,11 @@ pub(crate) fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     Pending(slot)
 }
 
+/// Like [`spawn`], for work that is done although nobody waits for it.
+pub(crate) fn detach(work: impl FnOnce() + Send + 'static) {
+    POOL.get(Pool::default).submit(Box::new(move || drop(catch_unwind(AssertUnwindSafe(work)))));
+}
+
 impl<T> Future for Pending<T> {
     type Output = Result<T, Lost>;
 

@@ -19,6 +19,7 @@ mod network;
 mod outcomes;
 mod overlay_interleavings;
 mod overlays;
+mod rewrites;
 mod running;
 mod secrets;
 mod security_manual;

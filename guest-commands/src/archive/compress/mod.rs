@@ -130,16 +130,14 @@ impl Compress {
             (false, Some(_)) => fail!("File already has a compressed file's suffix, skipping"),
             (false, None) => [name, suffixes[0].0.as_bytes()].concat(),
         };
-        if cx.lstat(&target).is_ok() {
-            if !self.force {
-                fail!("Output file {} already exists", target.as_bstr());
-            }
-            cx.unlink(&target)?;
+        if cx.lstat(&target).is_ok() && !self.force {
+            fail!("Output file {} already exists", target.as_bstr());
         }
-        let output = Writer::new(cx.create(&target)?);
-        let pumped = self.pump(cx, format, &mut input, Some(&output)).await;
-        pumped.and(output.flush().await).inspect_err(|_| _ = cx.unlink(&target))?;
-        cx.chmod(&target, metadata.mode)?;
+        let replacement = Replacement::of_name(cx, &target, metadata.mode)?;
+        let output = Writer::new(replacement.file().clone());
+        self.pump(cx, format, &mut input, Some(&output)).await?;
+        output.flush().await?;
+        replacement.commit()?;
         cx.set_times(&target, true, Some(metadata.accessed), Some(metadata.modified))?;
         if self.keep { Ok(()) } else { Ok(cx.unlink(name)?) }
     }

@@ -1,6 +1,4 @@
 //! Writes an archive, or adds to one.
-use std::io::SeekFrom;
-
 use guest_kernel::{CHUNK, Nanoseconds};
 use guest_toolkit::prelude::*;
 use hashbrown::HashMap;
@@ -18,8 +16,11 @@ struct Output {
     writer: Writer,
     packer: Option<Packer>,
     filter: Option<Filter>,
-    /// The inode of the archive, which is not stored in itself.
+    /// Unless it goes to standard output.
+    replacement: Option<Replacement>,
+    /// The inodes of the archive, which is not stored in itself, and of the file that will replace it.
     inode: u64,
+    new_inode: u64,
     size: u64,
     /// The first name of each file with several.
     linked: HashMap<u64, Vec<u8>>,
@@ -39,8 +40,13 @@ impl Output {
     }
 
     /// Returns the size before compression.
-    async fn finish(mut self, cx: &Context, record_size: u64) -> Result<u64> {
+    async fn finish(self, cx: &Context, record_size: u64) -> Result<u64> {
         let end = (self.size + 2 * BLOCK as u64).next_multiple_of(record_size);
+        self.close(cx, end).await.map(|()| end)
+    }
+
+    /// Pads the archive to `end`, and puts it in place.
+    async fn close(mut self, cx: &Context, end: u64) -> Result {
         self.write(cx, &vec![0; (end - self.size) as usize]).await?;
         self.packer.map(|packer| packer.finish(&mut self.writer.buffer())).transpose()?;
         self.writer.flush().await?;
@@ -48,7 +54,7 @@ impl Output {
         if let Some(filter) = self.filter {
             filter.finish().await?;
         }
-        Ok(end)
+        self.replacement.map_or(Ok(()), Replacement::commit).context("write error")
     }
 }
 
@@ -72,13 +78,28 @@ fn unsafe_prefix_length(name: &[u8]) -> usize {
 impl Job<'_> {
     async fn open_output(&self) -> Result<Output> {
         let (cx, options, name) = (self.cx, self.options, &self.options.file);
-        let file = match options.create {
-            true if name == "-" => cx.file(1),
-            true => cx.create(name),
-            false => cx.open_with(name, OpenFlags::WRITE | OpenFlags::CREATE, 0o666),
+        let (mut size, mut stored) = (0, HashMap::new());
+        let extends = !options.create && cx.stat(name).is_ok_and(|old| old.size > 0);
+        if extends {
+            cx.open_with(name, OpenFlags::WRITE, 0).map_err(|errno| cannot_open(name, errno))?;
+            let mut archive = Archive::open(cx, options).await?;
+            if archive.is_compressed() {
+                fail!("Cannot update compressed archives");
+            }
+            while let Some(member) = archive.next_member().await? {
+                stored.extend(options.update.then_some((member.name, member.modified)));
+            }
+            size = archive.end_of_members;
+        }
+        let replacement = match extends {
+            true => Some(Replacement::of_tail(cx, name, size)),
+            false => (name != "-").then(|| Replacement::of_content(cx, name)),
         };
+        let replacement = replacement.transpose().map_err(|errno| cannot_open(name, errno))?;
+        let file = replacement.as_ref().map_or_else(|| cx.file(1), |it| Ok(it.file().clone()));
         let mut file = file.map_err(|errno| cannot_open(name, errno))?;
-        let (inode, mut filter) = (file.metadata().inode, None);
+        let (new_inode, mut filter) = (file.metadata().inode, None);
+        let inode = if replacement.is_some() { cx.stat(name)?.inode } else { new_inode };
         if let Some(command) = options.compressor() {
             let (running, pipe) = Filter::compress(cx, &command, file)?;
             (filter, file) = (Some(running), pipe);
@@ -86,19 +107,7 @@ impl Job<'_> {
         let writer = Writer::new(file);
         let is_packed = options.gzip || (options.auto_compress && name.ends_with(b"gz"));
         let packer = is_packed.then(|| Packer::new(6, &Header::default(), &mut writer.buffer()));
-        let mut output =
-            Output { writer, packer, filter, inode, size: 0, linked: HashMap::new(), stored: HashMap::new() };
-        if !options.create && cx.stat(name)?.size > 0 {
-            let mut archive = Archive::open(cx, options).await?;
-            if archive.is_compressed() {
-                fail!("Cannot update compressed archives");
-            }
-            while let Some(member) = archive.next_member().await? {
-                output.stored.extend(options.update.then_some((member.name, member.modified)));
-            }
-            output.size = output.writer.file()?.seek(SeekFrom::Start(archive.end_of_members))?;
-        }
-        Ok(output)
+        Ok(Output { writer, packer, filter, replacement, inode, new_inode, size, linked: HashMap::new(), stored })
     }
 
     fn parse_date(&self, text: Option<&BString>) -> Result<Option<Nanoseconds>> {
@@ -150,8 +159,7 @@ impl Job<'_> {
                 output.write(cx, &cx.read_file(name).await.map_err(|errno| cannot_open(name, errno))?).await?;
             }
             let end = output.size.next_multiple_of(options.record_size());
-            output.write(cx, &vec![0; (end - output.size) as usize]).await?;
-            return output.writer.flush().await;
+            return output.close(cx, end).await;
         }
         let (since, time) = (self.parse_date(options.newer_mtime.as_ref())?, self.parse_date(options.mtime.as_ref())?);
         for Placed { mark, value: operand } in &options.operands {
@@ -230,8 +238,8 @@ impl Job<'_> {
         time: Option<Nanoseconds>,
     ) -> Result<bool> {
         let (cx, options, metadata) = (self.cx, self.options, &entry.metadata);
-        if metadata.is_file() && output.inode == metadata.inode {
-            if options.warns_of("ignore-archive") {
+        if metadata.is_file() && [output.inode, output.new_inode].contains(&metadata.inode) {
+            if metadata.inode == output.inode && options.warns_of("ignore-archive") {
                 cx.warn(format!("{}: archive cannot contain itself; not dumped", shown.as_bstr()));
             }
             return Ok(false);

@@ -242,7 +242,7 @@ impl Job<'_> {
         self.report_total(false, archive.offset);
         if options.delete {
             kept.resize((kept.len() + 2 * BLOCK).next_multiple_of(options.record_size() as usize), 0);
-            cx.write_file(&options.file, &kept).context(&options.file)?;
+            cx.replace_file(&options.file, &kept).await.context(&options.file)?;
         }
         // Last, because filling a directory changes its time and may need a mode that it will not have.
         for member in directories.iter().rev() {

@@ -151,7 +151,7 @@ impl Command for Zip {
         if is_stream {
             cx.stdout.write_all(&archive).await?
         } else {
-            cx.write_file(&target, &archive).context(&target)?
+            cx.replace_file(&target, &archive).await.context(&target)?
         }
         for Entry { path, metadata, .. } in stored.iter().rev().filter(|_| self.remove) {
             cx.or_report(if metadata.is_dir() { cx.rmdir(path) } else { cx.unlink(path) }.context(path.as_bstr()));

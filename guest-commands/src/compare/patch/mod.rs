@@ -4,6 +4,8 @@ mod parse;
 
 use apply::Editor;
 use guest_toolkit::prelude::*;
+
+use crate::common::operands;
 use parse::{FilePatch, Hunk};
 
 use crate::common::resolve::{self, Existing};
@@ -130,8 +132,7 @@ impl Command for Patch {
             fail!("**** Only garbage was found in the patch input.");
         }
         let output = self.output.as_ref().filter(|_| !self.dry_run);
-        let output =
-            output.map(|name| if name == "-" { cx.file(1) } else { cx.create(name) }.context(name)).transpose()?;
+        let output = output.map(|name| operands::output(cx, Some(name))).transpose()?;
         let has_trailing_text = patches.last().is_some_and(|last| last.has_trailing_text);
         for (position, mut patch) in patches.into_iter().enumerate() {
             if self.verbose {
@@ -142,8 +143,11 @@ impl Command for Patch {
             if self.reverse {
                 patch.reverse();
             }
-            self.patch_file(cx, &mut patch, output.as_ref()).await?;
+            self.patch_file(cx, &mut patch, output.as_deref()).await?;
             patch.problem.map_or(Ok(()), Err)?;
+        }
+        if let Some(output) = output {
+            output.finish().await?;
         }
         if self.verbose {
             self.say(cx, if has_trailing_text { "Hmm...  Ignoring the trailing garbage.\ndone\n" } else { "done\n" });
@@ -249,7 +253,7 @@ impl Patch {
         }
     }
 
-    async fn patch_file(&self, cx: &Context, patch: &mut FilePatch<'_>, output: Option<&File>) -> Result {
+    async fn patch_file(&self, cx: &Context, patch: &mut FilePatch<'_>, output: Option<&Writer>) -> Result {
         let Some((source, target)) = self.choose_files(cx, patch) else {
             self.report_missing_file(cx, patch);
             return Ok(());
@@ -299,13 +303,14 @@ impl Patch {
         patch.problem.take().map_or(Ok(()), Err)?;
         let outcome = self.apply_hunks(cx, patch, &original).await;
         if let Some(output) = output.filter(|_| !outcome.is_skipped) {
-            output.write_all(&outcome.text).await?;
+            output.write_all(&outcome.text).await.and(output.flush().await)?;
         } else if !self.dry_run && !outcome.is_skipped {
             let mode = patch.modes[1].or(existing.map(|it| it.mode)).unwrap_or(0o666 & !cx.umask());
             self.save(cx, patch, (&source, &target), (&original, mode), &outcome)
+                .await
                 .context(format!("**** Can't write {shown} "))?;
         }
-        if outcome.failures > 0 { self.report_rejects(cx, patch, destination, &outcome) } else { Ok(()) }
+        if outcome.failures > 0 { self.report_rejects(cx, patch, destination, &outcome).await } else { Ok(()) }
     }
 
     async fn apply_hunks(&self, cx: &Context, patch: &mut FilePatch<'_>, original: &[u8]) -> Outcome {
@@ -371,20 +376,20 @@ impl Patch {
         Ok([prefix, directory, inner_prefix, name, suffix].concat())
     }
 
-    fn save(
+    async fn save(
         &self,
         cx: &Context,
-        patch: &FilePatch,
+        patch: &FilePatch<'_>,
         (source, target): (&[u8], &[u8]),
         (original, mode): (&[u8], u32),
         outcome: &Outcome,
     ) -> Result {
         if self.backup || (outcome.is_inexact && !self.no_backup_if_mismatch) {
-            replace_file(cx, &self.backup_name(cx, target)?, original, mode)?;
+            replace_file(cx, &self.backup_name(cx, target)?, original, mode).await?;
         }
         let is_removed = outcome.text.is_empty() && (patch.is_absent[1] || self.remove_empty_files);
         if !is_removed {
-            replace_file(cx, target, &outcome.text, mode)?;
+            replace_file(cx, target, &outcome.text, mode).await?;
         }
         if is_removed || (patch.is_rename && source != target) {
             cx.unlink(source)?;
@@ -396,7 +401,7 @@ impl Patch {
         Ok(())
     }
 
-    fn report_rejects(&self, cx: &Context, patch: &FilePatch, target: &[u8], outcome: &Outcome) -> Result {
+    async fn report_rejects(&self, cx: &Context, patch: &FilePatch<'_>, target: &[u8], outcome: &Outcome) -> Result {
         cx.set_status(1);
         let verdict = if outcome.is_skipped { "ignored" } else { "FAILED" };
         let mut message = format!("{} out of {} {verdict}", outcome.failures, plural(patch.hunks.len(), "hunk"));
@@ -409,8 +414,8 @@ impl Patch {
             });
             let text = [&b"--- "[..], &old, b"\n+++ ", &new, b"\n", &outcome.rejects].concat();
             match self.reject_file {
-                Some(_) => cx.write_file(&name, &text),
-                None => replace_file(cx, &name, &text, 0o666 & !cx.umask()),
+                Some(_) => cx.replace_file(&name, &text).await,
+                None => replace_file(cx, &name, &text, 0o666 & !cx.umask()).await,
             }
             .context(&name)?;
         }
@@ -419,12 +424,10 @@ impl Patch {
     }
 }
 
-/// Writes beside the file and renames, so that a failure leaves it whole and a link there is not followed.
-fn replace_file(cx: &Context, name: &[u8], text: &[u8], mode: u32) -> Result<(), Errno> {
+/// A link at `name` is not followed.
+async fn replace_file(cx: &Context, name: &[u8], text: &[u8], mode: u32) -> Result<(), Errno> {
     cx.mkdir_all(path::dirname(name))?;
-    let temporary = path::join(path::dirname(name), format!(".patch{:x}", cx.random()).as_bytes());
-    let written = cx.write_file(&temporary, text).and_then(|()| cx.chmod(&temporary, mode & 0o7777));
-    written.and_then(|()| cx.rename(&temporary, name)).inspect_err(|_| _ = cx.unlink(&temporary))
+    Replacement::of_name(cx, name, mode & 0o7777)?.commit_with(text).await
 }
 
 fn write_reject(hunk: &Hunk, growth: isize, out: &mut Vec<u8>) {

@@ -36,9 +36,9 @@ struct Converter {
     to: Charset,
     transliterates: bool,
     ignores: bool,
-    /// With `-c`, what was dropped is no failure.
-    forgives: bool,
-    out: Writer,
+    /// Where the first input that had something dropped ended.
+    dropped_before: Option<u64>,
+    out: operands::Output,
 }
 
 impl Command for Iconv {
@@ -58,7 +58,7 @@ impl Command for Iconv {
             to,
             transliterates: options.contains("TRANSLIT"),
             ignores: self.omit_invalid || options.contains("IGNORE"),
-            forgives: self.omit_invalid,
+            dropped_before: None,
             out,
         };
         for name in &self.files {
@@ -70,7 +70,14 @@ impl Command for Iconv {
             let result = converter.convert(&mut input, from).await;
             converter.out.flush().await.and(result)?;
         }
-        Ok(())
+        // The output may be an input, so one that lacks a file must not take its place.
+        if cx.status() == 0 {
+            converter.out.finish().await?;
+        }
+        match converter.dropped_before {
+            Some(position) if !self.omit_invalid => fail!("illegal input sequence at position {position}"),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -93,9 +100,7 @@ impl Converter {
             }
             self.out.flush().await?;
         }
-        if has_dropped && !self.forgives {
-            fail!("illegal input sequence at position {position}");
-        }
+        self.dropped_before = self.dropped_before.or(has_dropped.then_some(position));
         if input.buffered().is_empty() {
             Ok(())
         } else {

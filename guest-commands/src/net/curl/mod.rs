@@ -283,7 +283,7 @@ impl Curl {
             if self.create_dirs {
                 cx.mkdir_all(path::dirname(name))?;
             }
-            Ok(cx.create(name)?.write_all(data).await?)
+            Ok(cx.replace_file(name, data).await?)
         };
         written
             .await

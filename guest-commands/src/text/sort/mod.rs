@@ -188,7 +188,7 @@ impl Command for Sort {
                 }
             }
         }
-        out.flush().await
+        out.finish().await
     }
 }
 

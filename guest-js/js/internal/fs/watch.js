@@ -48,7 +48,7 @@ function statsOf(path, stat = files.stat) {
   try {
     return new Stats(stat(path));
   } catch {
-    return new Stats(Array(9).fill(0));
+    return new Stats(Array(10).fill(0));
   }
 }
 
