@@ -28,6 +28,8 @@ pub struct Node {
     /// The comment lines above, and the comment at the end of the first line.
     pub head: Vec<String>,
     pub remark: Option<String>,
+    /// In brackets or braces, the comment lines after the last entry.
+    pub foot: Vec<String>,
     /// In a mapping, the key that leads here.
     pub key: Option<Box<Node>>,
     pub children: Vec<Node>,
@@ -69,13 +71,21 @@ struct Reader<'s> {
     lines_done: usize,
     /// The line and column at which the last scalar ended.
     last_end: (usize, usize),
+    /// Inside brackets or braces, the line and column up to which comments have been taken.
+    flow_done: (usize, usize),
     anchors: HashMap<usize, Value>,
 }
 
 pub fn read(source: &str) -> Result<Vec<Document>, String> {
     let parser = Parser::new_from_str(source);
-    let mut reader =
-        Reader { parser, lines: source.lines().collect(), lines_done: 0, last_end: (1, 0), anchors: HashMap::new() };
+    let mut reader = Reader {
+        parser,
+        lines: source.lines().collect(),
+        lines_done: 0,
+        last_end: (1, 0),
+        flow_done: (1, 0),
+        anchors: HashMap::new(),
+    };
     let mut documents: Vec<Document> = Vec::new();
     loop {
         match reader.next()? {
@@ -127,16 +137,31 @@ impl<'s> Reader<'s> {
         between.split_whitespace().all(is_filler).then(|| format!("#{}", comment.trim_end()))
     }
 
-    /// Where a quoted scalar on one line ends. Its span runs on over any comment.
+    /// The comments in a flow collection up to `span`: one on the line of what came last, and the others.
+    fn flow_comments_before(&mut self, span: Span) -> (Option<String>, Vec<String>) {
+        let (start, end) = (self.flow_done, self.flow_done.max((span.start.line(), span.start.col())));
+        self.flow_done = end;
+        // No scalar is in between, and a comment runs to the end of a line, so the last line has none.
+        let mut comments = (start.0..end.0).map(|line| {
+            let text = self.text_at(line, if line == start.0 { start.1 } else { 0 });
+            text.find('#').map(|at| text[at..].trim_end().to_owned())
+        });
+        (comments.next().flatten(), comments.flatten().collect())
+    }
+
+    /// Where a quoted scalar ends. Its span runs on over any comment.
     fn closing_quote(&self, span: Span) -> Option<(usize, usize)> {
-        let mut characters =
-            self.text_at(span.start.line(), span.start.col()).chars().zip(span.start.col()..).peekable();
+        let places = |line| {
+            let column = if line == span.start.line() { span.start.col() } else { 0 };
+            self.text_at(line, column).chars().chain(['\n']).zip((column..).map(move |column| (line, column)))
+        };
+        let mut characters = (span.start.line()..=span.end.line()).flat_map(places).peekable();
         let (quote, _) = characters.next()?;
         loop {
             match characters.next()? {
                 ('\\', _) if quote == '"' => _ = characters.next(),
                 ('\'', _) if quote == '\'' && characters.next_if(|(next, _)| *next == quote).is_some() => {}
-                (character, column) if character == quote => return Some((span.start.line(), column + 1)),
+                (character, (line, column)) if character == quote => return Some((line, column + 1)),
                 _ => {}
             }
         }
@@ -191,6 +216,7 @@ impl<'s> Reader<'s> {
             _ => {
                 let is_flow = in_flow || self.text_at(span.start.line(), span.start.col()).starts_with(['[', '{']);
                 node.style = if is_flow { Style::Flow } else { Style::Block };
+                self.flow_done = self.flow_done.max((span.start.line(), span.start.col()));
                 let closer = self.children(&mut node, matches!(event, Event::MappingStart(..)), depth)?.start;
                 end = (closer.line(), closer.col());
             }
@@ -204,7 +230,7 @@ impl<'s> Reader<'s> {
                 self.comments_before(end.0 + usize::from(!is_past));
             }
             Style::Block => {}
-            _ if in_flow => {}
+            _ if in_flow => (self.flow_done, self.last_end) = (self.flow_done.max(end), end),
             _ => {
                 node.remark = self.remark_after(end.0, end.1);
                 self.comments_before(end.0 + 1);
@@ -220,13 +246,25 @@ impl<'s> Reader<'s> {
         let in_flow = parent.style == Style::Flow;
         let end = loop {
             let (event, span) = self.next()?;
+            let (remark, mut head) = if in_flow { self.flow_comments_before(span) } else { Default::default() };
+            match parent.children.last_mut() {
+                Some(previous) if in_flow => previous.remark = remark,
+                _ => drop(head.splice(..0, remark)),
+            }
             if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
+                parent.foot = head;
                 break span;
             }
-            let head = if in_flow { Vec::new() } else { self.comments_before(span.start.line()) };
+            if !in_flow {
+                head = self.comments_before(span.start.line());
+            }
             let mut child = self.node(event, span, depth + 1, in_flow)?;
             if is_mapping {
                 let (event, span) = self.next()?;
+                if in_flow {
+                    let (remark, others) = self.flow_comments_before(span);
+                    head.extend(remark.into_iter().chain(others));
+                }
                 let mut key = std::mem::replace(&mut child, self.node(event, span, depth + 1, in_flow)?);
                 (child.remark, child.key) = (child.remark.or(key.remark.take()), Some(key.into()));
             }

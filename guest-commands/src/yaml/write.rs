@@ -196,28 +196,60 @@ impl<'d> Emitter<'d> {
         self.out += &(text + ":");
     }
 
-    /// Like `block`, this starts with a space.
-    fn flow(&mut self, value: &Value, node: Option<&'d Node>, depth: usize) -> Result<(), String> {
+    /// Like `block`, this starts with a space. Only a comment breaks the line, and the next starts at `column`.
+    fn flow(&mut self, value: &Value, node: Option<&'d Node>, column: usize, depth: usize) -> Result<(), String> {
         if !value.is_container() {
             self.out += &format!(" {}", self.scalar(value, node, true));
             return Ok(());
         }
         let (opener, closer) = if value.as_array().is_some() { (" [", ']') } else { (" {", '}') };
         self.out += opener;
-        let start = self.out.len();
-        for (position, (key, child, origin)) in self.entries(value, node).into_iter().enumerate() {
-            self.out += if position > 0 { "," } else { "" };
+        let (entries, foot) = (self.entries(value, node), self.comments(node, |node| &node.foot));
+        let (count, mut is_in_comment) = (entries.len(), false);
+        for (position, (key, child, origin)) in entries.into_iter().enumerate() {
+            is_in_comment |= self.comment_lines(self.comments(origin, |node| &node.head), column);
+            if is_in_comment {
+                self.break_line(column - 1);
+            }
+            let start = self.out.len();
             if let Some(key) = key {
                 self.out.push(' ');
                 self.key(key, origin, true);
             }
-            self.properties(child, origin).map_or(Ok(()), |origin| self.flow(child, origin, deeper(depth)?))?;
+            if let Some(style) = self.properties(child, origin) {
+                self.flow(child, style, column + self.indent, deeper(depth)?)?;
+            }
+            if position == 0 && !is_in_comment {
+                self.out.remove(start);
+            }
+            let remark = self.comments(origin, |node| node.remark.as_slice());
+            is_in_comment = !remark.is_empty();
+            self.out.extend((position + 1 < count || is_in_comment || !foot.is_empty()).then_some(','));
+            self.out.extend(remark.iter().map(|remark| format!(" {remark}")));
         }
-        if self.out.len() > start {
-            self.out.remove(start);
+        if self.comment_lines(foot, column) || is_in_comment {
+            self.break_line(column.saturating_sub(self.indent));
         }
         self.out.push(closer);
         Ok(())
+    }
+
+    fn comments(&self, node: Option<&'d Node>, which: fn(&Node) -> &[String]) -> &'d [String] {
+        node.filter(|_| self.has_comments).map_or(&[], which)
+    }
+
+    /// Starts a line for each comment, and says whether there was any.
+    fn comment_lines(&mut self, comments: &[String], column: usize) -> bool {
+        for comment in comments {
+            self.break_line(column);
+            self.out += comment;
+        }
+        !comments.is_empty()
+    }
+
+    fn break_line(&mut self, column: usize) {
+        self.out.push('\n');
+        self.out.extend(std::iter::repeat_n(' ', column));
     }
 
     /// Writes a value after its `key:` or `-`. Its lines start at `column`; if it `may_share`, the first is this one.
@@ -248,11 +280,16 @@ impl<'d> Emitter<'d> {
                 return Ok(());
             }
             _ if !value.is_container() => self.out += format!(" {}", self.scalar(value, node, false)).trim_end(),
-            _ if is_flow || value.child(0).is_none() => self.flow(value, node, depth)?,
+            _ if is_flow || value.child(0).is_none() => {
+                self.flow(value, node, column.max(self.indent).max(1), depth)?
+            }
             _ => {
                 let shares = may_share && self.out.len() == start && remark.is_empty();
                 self.out += &if shares { " ".into() } else { remark + "\n" };
-                return self.block_entries(self.entries(value, node), column, shares, depth);
+                self.block_entries(self.entries(value, node), column, shares, depth)?;
+                let foot = self.comments(node, |node| &node.foot);
+                self.out.extend(foot.iter().map(|comment| format!("{:column$}{comment}\n", "")));
+                return Ok(());
             }
         }
         self.out += &(remark + "\n");
