@@ -32,10 +32,10 @@ fn answer(call: Call) -> Answer {
         Call::Catalog(CatalogQuery::List) => r#"[{"name":"pay/list-all","description":"List"}]"#.into(),
         Call::Tool { name, .. } if name == "secret" => return refuse(RefusalKind::Denied),
         Call::Tool { name, arguments } => [format!("[{name:?},").as_bytes(), &arguments, b"]"].concat(),
-        Call::Http(request) if request.url.contains("denied") => return refuse(RefusalKind::Denied),
-        Call::Http(http::Request { url, headers, body, .. }) => {
+        Call::Transfer(request, _) if request.url.contains("denied") => return refuse(RefusalKind::Denied),
+        Call::Transfer(http::Request { url, headers, body, .. }, _) => {
             let response = http::Response { status: 201, url, headers, body, ..Default::default() };
-            wardian_protocol::encode(&http::Reply::Ok(response))
+            wardian_protocol::encode(&http::TransferReply::Ok(http::Received { response, ..Default::default() }))
         }
         _ => return refuse(RefusalKind::Unknown),
     };

@@ -22,6 +22,8 @@ pub enum Call {
     Http(http::Request),
     /// Answered with an encoded [`mount::Reply`]. `path` is relative to the mount at `point`.
     Mount { point: ByteBuf, path: ByteBuf, operation: mount::Operation },
+    /// Answered with an encoded [`http::TransferReply`].
+    Transfer(http::Request, http::Manner),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

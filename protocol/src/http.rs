@@ -25,7 +25,7 @@ pub struct Response {
     pub redirects: u32,
     /// Names are in lower case.
     pub headers: Vec<(String, ByteBuf)>,
-    /// Already decompressed.
+    /// In a [`Reply`], already decompressed.
     pub body: ByteBuf,
 }
 
@@ -45,4 +45,52 @@ pub enum FailureKind {
     TooManyRedirects,
     TooLarge,
     Other,
+}
+
+/// Where clients differ in what they do with a redirect or a compressed body.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manner {
+    /// Undo `Content-Encoding`. Either way, `Accept-Encoding` is the request's own to set.
+    pub decodes: bool,
+    /// The statuses of the redirects after which the request has no body, and is a `GET`.
+    pub drops_body_at: Vec<u16>,
+    /// The headers that go with the body.
+    pub body_headers: Vec<String>,
+    /// The method stays even where the body goes, as with `curl -X`.
+    pub keeps_method: bool,
+}
+
+impl Manner {
+    /// That of the Fetch standard.
+    pub fn of_fetch(method: &str) -> Self {
+        let drops_body_at = match method {
+            "GET" | "HEAD" => vec![],
+            "POST" => vec![301, 302, 303],
+            _ => vec![303],
+        };
+        let body_headers = ["content-encoding", "content-language", "content-location", "content-type"];
+        Self { decodes: true, drops_body_at, body_headers: body_headers.map(String::from).into(), keeps_method: false }
+    }
+}
+
+pub type TransferReply = Result<Received, Failure>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Received {
+    /// The redirects that were followed, without their bodies.
+    pub redirects: Vec<Response>,
+    /// With its headers as they were sent, whatever was done to its body.
+    pub response: Response,
+    pub body: BodyState,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BodyState {
+    /// It had no content encoding, or that has been undone.
+    #[default]
+    Plain,
+    /// As it was sent: decoding was not asked for, or the encoding is unknown.
+    Encoded,
+    /// The request was answered, but the body is left out for this reason.
+    Unreadable(String),
 }

@@ -3,7 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use futures_lite::FutureExt;
-use guest_kernel::protocol::http::{FailureKind, Reply, Request, Response};
+use guest_kernel::protocol::http::{FailureKind, Manner, Received, Request, Response, TransferReply};
 use guest_kernel::protocol::{self, Call, RefusalKind};
 use std::time::Duration;
 
@@ -14,13 +14,18 @@ pub enum Trouble {
     Failed(FailureKind, String),
 }
 
-pub async fn send(cx: &Context, request: &Request, patience: Option<Duration>) -> Result<Response, Trouble> {
+pub async fn send(
+    cx: &Context,
+    request: &Request,
+    manner: &Manner,
+    patience: Option<Duration>,
+) -> Result<Received, Trouble> {
     let exchange = async {
         let answer = cx
-            .call_host(Call::Http(request.clone()))
+            .call_host(Call::Transfer(request.clone(), manner.clone()))
             .await
             .map_err(|refusal| Trouble::Refused(refusal.kind, refusal.message))?;
-        let reply: Reply = protocol::decode(&answer)
+        let reply: TransferReply = protocol::decode(&answer)
             .map_err(|_| Trouble::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
         reply.map_err(|failure| Trouble::Failed(failure.kind, failure.message))
     };
@@ -71,8 +76,12 @@ pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r [u8]> {
     response.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| &value[..])
 }
 
-/// The status line and the headers, as they would be on the wire.
-pub fn head_of(response: &Response) -> Vec<u8> {
+/// The status line and the headers of each redirect and of the last response, as they would be on the wire.
+pub fn heads_of(received: &Received) -> Vec<u8> {
+    received.redirects.iter().chain([&received.response]).flat_map(head_of).collect()
+}
+
+fn head_of(response: &Response) -> Vec<u8> {
     let mut head = format!("HTTP/1.1 {} {}\r\n", response.status, response.reason).into_bytes();
     head.extend(response.headers.iter().flat_map(|(name, value)| [name.as_bytes(), b": ", value, b"\r\n"].concat()));
     head.extend(b"\r\n");

@@ -4,7 +4,8 @@ use guest_toolkit::prelude::*;
 
 use super::client::{self, Trouble};
 use crate::common::{duration, operands};
-use guest_kernel::protocol::http::{FailureKind, Request, Response};
+use guest_kernel::protocol::http::{BodyState, FailureKind, Manner, Received, Request};
+use guest_toolkit::args::choose;
 
 const FILE_ERROR: u8 = 3;
 const NETWORK_ERROR: u8 = 4;
@@ -42,6 +43,9 @@ pub struct Wget {
     /// Post DATA.
     #[flag(long, value = "DATA")]
     post_data: Option<BString>,
+    /// With `auto` or `gzip`, ask for a compressed response and decompress it. The default is `none`.
+    #[flag(long, value = "TYPE", default = "none".into())]
+    compression: BString,
     /// Give up on a request after SECONDS.
     #[flag(short = 'T', long, value = "SECONDS", default = "0".into())]
     timeout: BString,
@@ -87,14 +91,16 @@ impl Wget {
         if shared.is_none() && self.negated.contains(&"c".into()) && cx.lstat(&plain).is_ok() {
             return Ok(());
         }
-        let response = self.fetch(cx, url.clone()).await?;
-        client::head_of(&response)
-            .trim_end_with(char::is_whitespace)
-            .lines()
-            .filter(|_| self.server_response)
-            .for_each(|line| cx.write_stderr([b"  ", line, b"\n"].concat()));
+        let received = self.fetch(cx, url.clone()).await?;
+        for line in client::heads_of(&received).lines().filter(|line| self.server_response && !line.is_empty()) {
+            cx.write_stderr([b"  ", line, b"\n"].concat());
+        }
+        let Received { response, body, .. } = received;
         if response.status >= 400 {
             return Err(Error::Status(SERVER_ERROR, format!("{url}: ERROR {}: {}.", response.status, response.reason)));
+        }
+        if let BodyState::Unreadable(why) = body {
+            return Err(Error::Status(NETWORK_ERROR, format!("{url}: {why}")));
         }
         let saved = match shared {
             _ if self.spider => return Ok(()),
@@ -106,7 +112,7 @@ impl Wget {
         Ok(())
     }
 
-    async fn fetch(&self, cx: &Context, url: String) -> Result<Response> {
+    async fn fetch(&self, cx: &Context, url: String) -> Result<Received> {
         let method = if self.post_data.is_some() {
             "POST"
         } else if self.spider {
@@ -117,12 +123,19 @@ impl Wget {
         let body = self.post_data.clone().unwrap_or_default().to_vec().into();
         let mut request = Request { method: method.into(), url, body, max_redirects: 20, ..Request::default() };
         let mut defaults = vec![("User-Agent", self.user_agent.to_vec()), ("Accept", "*/*".into())];
+        let compresses =
+            choose("--compression", &self.compression, &[("none", false), ("auto", true), ("gzip", true)])?;
+        defaults.push(("Accept-Encoding", if compresses { "gzip" } else { "identity" }.into()));
+        // Servers often say of a `.gz` file that it is gzip-encoded, and it is meant to stay so.
+        let is_packed_file =
+            client::file_name(&request.url).is_some_and(|name| name.ends_with(".gz") || name.ends_with(".tgz"));
+        let manner = Manner { decodes: compresses && !is_packed_file, ..Manner::of_fetch(method) };
         defaults.extend(self.post_data.is_some().then(|| ("Content-Type", "application/x-www-form-urlencoded".into())));
         client::set_headers(&mut request, defaults, &self.header.iter().map(|line| &line[..]).collect::<Vec<_>>())?;
         let (patience, mut retries) = (duration::parse(&self.timeout)?, 1..self.tries);
         loop {
-            match client::send(cx, &request, Some(patience)).await {
-                Ok(response) => return Ok(response),
+            match client::send(cx, &request, &manner, Some(patience)).await {
+                Ok(received) => return Ok(received),
                 Err(Trouble::Failed(FailureKind::Timeout, _)) if retries.next().is_some() => {}
                 Err(Trouble::Failed(kind, message)) => {
                     return Err(Error::Status(

@@ -84,7 +84,7 @@ fn deliver_result(answer: Answer, tool: String, sites: Persistent<Value<'static>
 }
 
 /// `(method, url, headers, body, maxRedirects, number)`: promises `[status, reason, url, redirects, headers, body]`,
-/// or the kind and message of a failure.
+/// or the kind and message of a failure. In place of a body that cannot be read there is the reason.
 fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let headers: Vec<List<(String, Bytes)>> = call.get(2)?;
     let request = http::Request {
@@ -96,16 +96,22 @@ fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     };
     let process = call.process()?;
     let subject = Subject::Host(call.get(5)?);
-    call.promise(subject, async move { deliver_reply(process.call_host(HostCall::Http(request)).await) })
+    let manner = http::Manner::of_fetch(&request.method);
+    call.promise(subject, async move { deliver_reply(process.call_host(HostCall::Transfer(request, manner)).await) })
 }
 
 fn deliver_reply(answer: Answer) -> Completion {
     Box::new(|ctx, instance| {
         let reply = answer.map_err(|refusal| refuse(ctx, instance, refusal, None))?;
-        match protocol::decode::<http::Reply>(&reply).map_err(|_| Error::Unknown)? {
-            Ok(http::Response { status, reason, url, redirects, headers, body }) => {
+        match protocol::decode::<http::TransferReply>(&reply).map_err(|_| Error::Unknown)? {
+            Ok(received) => {
+                let http::Response { status, reason, url, redirects, headers, body } = received.response;
+                let body = match received.body {
+                    http::BodyState::Unreadable(why) => why.into_js(ctx),
+                    http::BodyState::Plain | http::BodyState::Encoded => Binary(body).into_js(ctx),
+                };
                 let headers: Vec<_> = headers.into_iter().map(|(name, value)| List((name, Text(value)))).collect();
-                List((status, reason, url, redirects, headers, Binary(body))).into_js(ctx)
+                List((status, reason, url, redirects, headers, body?)).into_js(ctx)
             }
             Err(failure) => List((format!("{:?}", failure.kind), failure.message)).into_js(ctx),
         }

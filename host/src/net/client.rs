@@ -12,9 +12,9 @@ use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver
 use ureq::unversioned::transport::{Connector, DefaultConnector, NextTimeout};
 use ureq::{Agent, Error};
 use wardian_capabilities::spelling::show_size;
-use wardian_protocol::http::{FailureKind, Response};
+use wardian_protocol::http::{BodyState, FailureKind, Response};
 
-use super::{Exchange, Next, Secrets, address};
+use super::{Exchange, Next, Secrets, address, encoding};
 
 pub(crate) struct Client(Agent);
 
@@ -75,27 +75,34 @@ impl Client {
         added: &[(String, String)],
         secrets: &Secrets,
         deadline: Instant,
-    ) -> Result<Response, Next> {
+    ) -> Result<(Response, BodyState), Next> {
         let response = self.request(exchange, added, deadline).map_err(|error| classify(error, exchange))?;
-        let (head, body) = response.into_parts();
-        if !secrets.is_empty() && head.headers.get_all("content-encoding").iter().any(|encoding| encoding != "identity")
-        {
-            return Err(Next::failed(
-                FailureKind::Other,
-                "the response is in an encoding that cannot be checked for credentials",
-            ));
-        }
-        let mut data = Vec::new();
-        let read = body.into_reader().take(exchange.max_body.saturating_add(1)).read_to_end(&mut data);
-        if read.map_err(|error| classify(error.into(), exchange))? as u64 > exchange.max_body {
+        let (mut head, body) = response.into_parts();
+        let too_large = || {
             let limit = show_size(exchange.max_body);
-            return Err(Next::failed(
+            Next::failed(
                 FailureKind::TooLarge,
                 format_args!("the response is larger than the http_body limit of {limit}"),
-            ));
+            )
+        };
+        let mut sent = Vec::new();
+        let read = body.into_reader().take(exchange.max_body.saturating_add(1)).read_to_end(&mut sent);
+        if read.map_err(|error| classify(error.into(), exchange))? as u64 > exchange.max_body {
+            return Err(too_large());
+        }
+        if exchange.follows(head.status.as_u16()) && head.headers.contains_key("location") {
+            sent.clear();
+        }
+        let names =
+            head.headers.get_all("content-encoding").iter().map(|name| String::from_utf8_lossy(name.as_bytes()));
+        let (names, length) = (names.collect::<Vec<_>>().join(","), sent.len());
+        let prepared = encoding::prepare(sent, &names, exchange.manner.decodes, secrets, exchange.max_body);
+        let (body, state) = prepared.map_err(|encoding::TooLarge| too_large())?;
+        if state == BodyState::Encoded && body.len() != length {
+            head.headers.insert("content-length", body.len().into());
         }
         let headers = head.headers.iter();
-        Ok(Response {
+        let response = Response {
             status: head.status.as_u16(),
             reason: head.status.canonical_reason().unwrap_or_default().into(),
             headers: headers
@@ -103,9 +110,10 @@ impl Client {
                     (secrets.mask_text(name.to_string()), secrets.mask(value.as_bytes().into()).into())
                 })
                 .collect(),
-            body: secrets.mask(data).into(),
+            body: body.into(),
             ..Response::default()
-        })
+        };
+        Ok((response, state))
     }
 
     fn request(
@@ -209,7 +217,8 @@ mod tests {
             Client::with_parts(private, RootCerts::WebPki, Answers(answers.into()), Noting(Arc::clone(&connected)));
         let request = Request { method: "GET".into(), url: "https://api.example.com/".into(), ..Request::default() };
         let deadline = Instant::now() + Duration::from_secs(60);
-        let sent = client.send(&Exchange::new(request, 100).unwrap(), &[], &Secrets::new([].into_iter()), deadline);
+        let sent =
+            client.send(&Exchange::new(request, None, 100).unwrap(), &[], &Secrets::new([].into_iter()), deadline);
         (sent.err().unwrap(), connected.lock().unwrap().clone())
     }
 

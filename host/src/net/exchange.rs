@@ -5,13 +5,15 @@ use std::time::Instant;
 
 use url::Url;
 use wardian_capabilities::spelling::show_size;
-use wardian_protocol::http::{Failure, FailureKind, Reply, Request, Response};
+use wardian_protocol::encode;
+use wardian_protocol::http::{BodyState, Failure, FailureKind, Manner, Received, Request, Response, TransferReply};
 
 use super::{Rule, Secrets};
 use crate::EffectOutcome;
 
 const MAX_URL: usize = 16 << 10;
 const MAX_HEADER_BYTES: usize = 64 << 10;
+const MAX_BODY_HEADERS: usize = 16;
 const MAX_REDIRECTS: u32 = 50;
 /// These would let a request mean something other than what was checked.
 const REFUSED_HEADERS: [&str; 10] = [
@@ -27,21 +29,24 @@ const REFUSED_HEADERS: [&str; 10] = [
     "x-rewrite-url",
 ];
 /// The client sets these for itself, with the same result for the script.
-const MANAGED_HEADERS: [&str; 5] = ["content-length", "accept-encoding", "connection", "expect", "te"];
+const MANAGED_HEADERS: [&str; 4] = ["content-length", "connection", "expect", "te"];
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client reads these"))]
 pub(crate) struct Exchange {
     pub(super) url: Url,
     pub(super) request: Request,
     pub(super) max_body: u64,
-    redirects: u32,
+    pub(super) manner: Manner,
+    /// The guest named no manner, and expects a plain `Reply`.
+    is_plain: bool,
+    redirects: Vec<Response>,
 }
 
 /// What follows one hop.
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client makes these"))]
 pub(crate) enum Next {
-    Reply(Reply),
-    Redirect(Exchange),
+    Reply(TransferReply),
+    Redirect(Box<Exchange>),
     /// Nothing was sent.
     Denied(String),
 }
@@ -57,7 +62,7 @@ pub(super) fn is_header_value(value: &[u8]) -> bool {
 }
 
 impl Exchange {
-    pub fn new(mut request: Request, max_body: u64) -> Result<Self, String> {
+    pub fn new(mut request: Request, manner: Option<Manner>, max_body: u64) -> Result<Self, String> {
         if request.url.len() > MAX_URL
             || request.headers.iter().map(|(name, value)| name.len() + value.len() + 4).sum::<usize>()
                 > MAX_HEADER_BYTES
@@ -67,6 +72,9 @@ impl Exchange {
                 show_size(MAX_URL as u64),
                 show_size(MAX_HEADER_BYTES as u64)
             ));
+        }
+        if manner.as_ref().is_some_and(|manner| manner.body_headers.len() > MAX_BODY_HEADERS) {
+            return Err("too many headers are said to go with the body".into());
         }
         if request.body.len() as u64 > max_body {
             return Err(format!("the request's body is larger than the http_body limit of {}", show_size(max_body)));
@@ -87,7 +95,26 @@ impl Exchange {
             }
         }
         request.headers.retain(|(name, _)| !MANAGED_HEADERS.contains(&name.as_str()));
-        Ok(Self { url, request, max_body, redirects: 0 })
+        let is_plain = manner.is_none();
+        let manner = manner.unwrap_or_else(|| Manner::of_fetch(&request.method));
+        Ok(Self { url, request, max_body, manner, is_plain, redirects: Vec::new() })
+    }
+
+    /// What turns the last reply into the answer that the guest expects.
+    pub fn encoder(&self) -> fn(TransferReply) -> Vec<u8> {
+        let plain = |reply: TransferReply| {
+            encode(&reply.and_then(|received| match received.body {
+                BodyState::Unreadable(message) => Err(Failure { kind: FailureKind::Other, message }),
+                BodyState::Plain | BodyState::Encoded => Ok(received.response),
+            }))
+        };
+        if self.is_plain { plain } else { |reply| encode(&reply) }
+    }
+
+    /// Whether a response with this status is followed, if it has a `Location`.
+    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client calls it"))]
+    pub(super) fn follows(&self, status: u16) -> bool {
+        matches!(status, 301..=303 | 307 | 308) && self.request.max_redirects > 0
     }
 
     pub fn method(&self) -> &str {
@@ -103,7 +130,7 @@ impl Exchange {
     }
 
     pub fn denial(&self, why: &str) -> String {
-        let (how, sent) = if self.redirects == 0 {
+        let (how, sent) = if self.redirects.is_empty() {
             ("", "nothing was sent")
         } else {
             (" (a redirect)", "the request before it was made")
@@ -121,7 +148,7 @@ impl Exchange {
     #[cfg(feature = "http")]
     pub fn send(self, rule: &Rule, secrets: &Secrets, deadline: Instant) -> Next {
         match rule.client.send(&self, &rule.headers, secrets, deadline) {
-            Ok(response) => self.follow(response),
+            Ok((response, body)) => self.follow(response, body),
             Err(Next::Reply(Err(failure))) => Next::failed(failure.kind, secrets.mask_text(failure.message)),
             Err(other) => other,
         }
@@ -129,17 +156,15 @@ impl Exchange {
 
     /// The response has been masked already, so a redirect cannot carry a credential on.
     #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client calls it"))]
-    fn follow(mut self, response: Response) -> Next {
+    fn follow(mut self, response: Response, body: BodyState) -> Next {
+        let count = self.redirects.len() as u32;
+        let response = Response { url: self.url(), redirects: count, ..response };
         let location = response.headers.iter().find(|(name, _)| name == "location");
-        let is_redirect = matches!(response.status, 301..=303 | 307 | 308) && self.request.max_redirects > 0;
-        let Some((_, location)) = location.filter(|_| is_redirect) else {
-            return Next::Reply(Ok(Response { url: self.url(), redirects: self.redirects, ..response }));
+        let Some((_, location)) = location.filter(|_| self.follows(response.status)) else {
+            return Next::Reply(Ok(Received { redirects: self.redirects, response, body }));
         };
-        if self.redirects >= self.request.max_redirects.min(MAX_REDIRECTS) {
-            return Next::failed(
-                FailureKind::TooManyRedirects,
-                format_args!("gave up after {} redirects", self.redirects),
-            );
+        if count >= self.request.max_redirects.min(MAX_REDIRECTS) {
+            return Next::failed(FailureKind::TooManyRedirects, format_args!("gave up after {count} redirects"));
         }
         let Ok(mut url) = self.url.join(&String::from_utf8_lossy(location)) else {
             return Next::failed(FailureKind::Other, "a redirect leads to something that is not a URL");
@@ -149,11 +174,16 @@ impl Exchange {
         if url.origin() != self.url.origin() {
             request.headers.retain(|(name, _)| !matches!(name.as_str(), "authorization" | "cookie"));
         }
-        if (response.status == 303 && request.method != "HEAD") || (response.status < 303 && request.method == "POST") {
-            (request.method, request.body) = ("GET".into(), Default::default());
-            request.headers.retain(|(name, _)| !name.starts_with("content-"));
+        let Manner { drops_body_at, body_headers, keeps_method, .. } = &self.manner;
+        if drops_body_at.contains(&response.status) {
+            request.body.clear();
+            request.headers.retain(|(name, _)| !body_headers.contains(name));
+            if !keeps_method {
+                request.method = "GET".into();
+            }
         }
-        Next::Redirect(Self { url, redirects: self.redirects + 1, ..self })
+        self.redirects.push(response);
+        Next::Redirect(Box::new(Self { url, ..self }))
     }
 }
 
@@ -165,7 +195,7 @@ impl Next {
     /// How the hop went, and the size of what came back.
     pub fn outcome(&self) -> (EffectOutcome, usize) {
         match self {
-            Self::Reply(Ok(response)) => (EffectOutcome::Done, response.body.len()),
+            Self::Reply(Ok(received)) => (EffectOutcome::Done, received.response.body.len()),
             Self::Redirect(_) => (EffectOutcome::Done, 0),
             Self::Reply(Err(Failure { kind: FailureKind::Timeout | FailureKind::Other, .. })) => {
                 (EffectOutcome::Unknown, 0)

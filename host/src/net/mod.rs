@@ -4,6 +4,8 @@
 mod address;
 #[cfg(feature = "http")]
 mod client;
+#[cfg(feature = "http")]
+mod encoding;
 mod exchange;
 mod plain;
 mod rule;
@@ -61,7 +63,7 @@ mod tests {
         let network = Network::new(&[Net::new("https://api.example.com/v1/")]).unwrap();
         let has_rule = |url: &str| {
             let request = Request { method: "GET".into(), url: url.into(), ..Request::default() };
-            network.rule_for(&Exchange::new(request, 0).unwrap()).is_ok()
+            network.rule_for(&Exchange::new(request, None, 0).unwrap()).is_ok()
         };
         assert!(has_rule("https://API.example.com:443/v1/x"));
         for host in

@@ -75,7 +75,8 @@ impl Driver<'_> {
                 Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
                 Err(message) => self.refuse(guest_id, RefusalKind::Unknown, message),
             },
-            Call::Http(request) => self.begin_http(guest_id, request),
+            Call::Http(request) => self.begin_http(guest_id, request, None),
+            Call::Transfer(request, manner) => self.begin_http(guest_id, request, Some(manner)),
             Call::Mount { point, path, operation } if point == TOOLS_POINT => {
                 self.answer(guest_id, Ok(encode(&self.sandbox.catalog().serve_directory(&path, &operation)).into()));
             }
@@ -124,8 +125,8 @@ impl Driver<'_> {
         self.record(&Event::Result { call: id, outcome: outcome.as_str(), duration_ms, bytes: bytes as u64 });
     }
 
-    fn begin_http(&mut self, guest_id: CallId, request: http::Request) {
-        match Exchange::new(request, self.sandbox.setup.limits.http_body) {
+    fn begin_http(&mut self, guest_id: CallId, request: http::Request, manner: Option<http::Manner>) {
+        match Exchange::new(request, manner, self.sandbox.setup.limits.http_body) {
             Ok(exchange) => self.send_http(guest_id, exchange),
             Err(message) => self.refuse(guest_id, RefusalKind::Invalid, message),
         }
@@ -154,6 +155,7 @@ impl Driver<'_> {
         }
         self.progress.usage.requests += 1;
         let (started, deadline, permit) = (Instant::now(), self.deadline, self.sandbox.permit.clone());
+        let encode_reply = exchange.encoder();
         let job = workers::spawn(move || {
             let _permit = permit;
             exchange.send(&rule, &setup.secrets, deadline)
@@ -164,8 +166,8 @@ impl Driver<'_> {
             driver.record_result(&id, outcome, started, bytes);
             match next {
                 _ if driver.stop.is_some() => {}
-                Next::Redirect(exchange) => driver.send_http(guest_id, exchange),
-                Next::Reply(reply) => driver.answer(guest_id, Ok(encode(&reply).into())),
+                Next::Redirect(exchange) => driver.send_http(guest_id, *exchange),
+                Next::Reply(reply) => driver.answer(guest_id, Ok(encode_reply(reply).into())),
                 Next::Denied(message) => driver.refuse(guest_id, RefusalKind::Denied, message),
             }
         });

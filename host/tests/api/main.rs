@@ -4,6 +4,8 @@
 mod approvals;
 mod audit;
 mod cases;
+#[cfg(feature = "http")]
+mod encodings;
 mod file_systems;
 mod formats;
 mod hostile;

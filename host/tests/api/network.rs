@@ -9,12 +9,12 @@ use wardian::{Error, Net, Sandbox, Script};
 
 use crate::support::*;
 
-const SECRET: &str = "sk-live/0123456789abcdef";
+pub const SECRET: &str = "sk-live/0123456789abcdef";
 
 /// Its address, and each request that it has had, head and body.
 pub struct Server(pub String, pub Log<String>);
 
-fn response(status: u16, headers: &str, body: &[u8]) -> Vec<u8> {
+pub fn response(status: u16, headers: &str, body: &[u8]) -> Vec<u8> {
     [
         format!("HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n", body.len())
             .as_bytes(),
@@ -56,6 +56,10 @@ fn answer(request: &str) -> Vec<u8> {
 }
 
 pub fn serve() -> Server {
+    serve_with(answer)
+}
+
+pub fn serve_with(answer: fn(&str) -> Vec<u8>) -> Server {
     let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::new());
     let (url, add) = (format!("http://{}", listener.local_addr().unwrap()), log.adder());
     std::thread::spawn(move || {
@@ -71,7 +75,7 @@ pub fn serve() -> Server {
     Server(url, log)
 }
 
-fn sandbox(server: &Server, rule: impl FnOnce(Net) -> Net) -> wardian::SandboxBuilder {
+pub fn sandbox(server: &Server, rule: impl FnOnce(Net) -> Net) -> wardian::SandboxBuilder {
     Sandbox::builder().env("URL", &server.0).net(rule(Net::new(format!("{}/v1/", server.0))))
 }
 
@@ -156,7 +160,7 @@ fn count_size_and_time_have_limits() {
         .limits(|limits| (limits.requests, limits.http_body) = (2, 1 << 20));
     let mut sandbox = builder.build().unwrap();
     assert_ends(&sandbox.run("for i in 1 2 3; do curl -s $URL/v1/; done").unwrap(), 7, "requests limit of 2");
-    assert_has(sandbox.run("curl -sS $URL/v1/bomb").unwrap().stderr_text(), "http_body limit of 1MiB");
+    assert_has(sandbox.run("curl -sS --compressed $URL/v1/bomb").unwrap().stderr_text(), "http_body limit of 1MiB");
     assert_has(
         sandbox.run("head -c 600k /dev/zero > f; curl -sS -F a=@f -F b=@f $URL/v1/").unwrap().stderr_text(),
         "http_body limit",
@@ -171,7 +175,7 @@ fn a_credential_goes_only_to_its_origin_and_never_comes_back() {
         (serve(), serve(), audit_log(), tempfile::NamedTempFile::new().unwrap());
     let builder = sandbox(&server, |rule| rule.credential("Authorization", "Bearer ", SECRET)).net(Net::new(&other.0));
     let mut sandbox = builder.env("OTHER", &other.0).audit(&audit).build().unwrap();
-    let script = "curl -si -H 'Authorization: mine' $URL/v1/leak | tee leak; curl -sL -H 'Authorization: mine' $URL/v1/302?$OTHER/; env";
+    let script = "curl -si --compressed -H 'Authorization: mine' $URL/v1/leak | tee leak; curl -sL -H 'Authorization: mine' $URL/v1/302?$OTHER/; env";
     let printed = stdout(&mut sandbox, Script::sh(script).record_to(recording.reopen().unwrap()));
     assert_eq!(
         server.1.items()[0].lines().filter(|line| line.starts_with("authorization")).collect::<Vec<_>>(),

@@ -5,7 +5,7 @@ use guest_toolkit::prelude::*;
 use super::client::{self, Trouble};
 use crate::common::duration;
 use guest_kernel::protocol::RefusalKind;
-use guest_kernel::protocol::http::{FailureKind, Request, Response};
+use guest_kernel::protocol::http::{BodyState, FailureKind, Manner, Received, Request, Response};
 use std::time::Duration;
 
 mod request;
@@ -13,6 +13,7 @@ mod write_out;
 
 const HTTP_ERROR: u8 = 22;
 const WRITE_ERROR: u8 = 23;
+const BAD_ENCODING: u8 = 61;
 const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
 
 /// Make an HTTP request to each URL, and print the response. Only what the sandbox was granted can be reached.
@@ -81,6 +82,18 @@ pub struct Curl {
     /// Follow at most N.
     #[flag(long, value = "N", default = 50)]
     max_redirs: u32,
+    /// Send the data again after a 301, instead of going on with a GET.
+    #[flag(long)]
+    post301: bool,
+    /// The same after a 302.
+    #[flag(long)]
+    post302: bool,
+    /// The same after a 303.
+    #[flag(long)]
+    post303: bool,
+    /// Ask for a compressed response, and decompress it. Otherwise the body comes as it was sent.
+    #[flag(long)]
+    compressed: bool,
     /// Write the next URL's response to FILE.
     #[flag(short = 'o', long, value = "FILE")]
     output: Vec<Placed<BString>>,
@@ -135,11 +148,10 @@ pub struct Curl {
     /// Allow brackets and braces in URLs, which are otherwise errors.
     #[flag(short = 'g', long)]
     globoff: bool,
-    /// Accepted: responses are always decompressed, and there is no progress meter.
+    /// Accepted: there is no progress meter.
     #[flag(
         short = '#',
         short = 'N',
-        long = "compressed",
         long = "no-progress-meter",
         long = "progress-bar",
         long = "no-buffer",
@@ -183,7 +195,7 @@ impl Command for Curl {
             };
             let output =
                 outputs.get(index).map(|(_, name)| name.map_or_else(remote_name, |name| Ok(name))).transpose()?;
-            self.transfer(cx, &request, output.unwrap_or(b"-")).await?;
+            self.transfer(cx, &request, &template.manner, output.unwrap_or(b"-")).await?;
         }
         Ok(())
     }
@@ -194,11 +206,11 @@ fn coded(status: u8, message: impl std::fmt::Display) -> Error {
 }
 
 impl Curl {
-    async fn transfer(&self, cx: &Context, request: &Request, output: &[u8]) -> Result {
+    async fn transfer(&self, cx: &Context, request: &Request, manner: &Manner, output: &[u8]) -> Result {
         let started = cx.monotonic();
-        let outcome = self.fetch(cx, request).await?;
+        let outcome = self.fetch(cx, request, manner).await?;
         let result = match &outcome {
-            Ok(response) => self.deliver(cx, response, output).await,
+            Ok(received) => self.deliver(cx, received, output).await,
             Err(Trouble::Refused(RefusalKind::Invalid, message)) => Err(coded(3, message)),
             Err(Trouble::Refused(_, message)) => Err(coded(7, message)),
             Err(Trouble::Failed(kind, message)) => Err(coded(status_of(*kind), message)),
@@ -210,7 +222,8 @@ impl Curl {
         if let Some(message) = message.as_ref().filter(|_| is_shown) {
             cx.warn(message);
         }
-        let response = outcome.unwrap_or_else(|_| Response { url: request.url.clone(), ..Response::default() });
+        let unanswered = |_| Response { url: request.url.clone(), ..Response::default() };
+        let response = outcome.map_or_else(unanswered, |received| received.response);
         let facts = write_out::Facts {
             request,
             response: &response,
@@ -221,7 +234,7 @@ impl Curl {
         write_out::print(cx, &request::inline_or_file(cx, &self.write_out).await?, &facts)
     }
 
-    async fn fetch(&self, cx: &Context, request: &Request) -> Result<Result<Response, Trouble>> {
+    async fn fetch(&self, cx: &Context, request: &Request, manner: &Manner) -> Result<Result<Received, Trouble>> {
         let patience = self.max_time.as_ref().map(|text| duration::parse(text)).transpose()?;
         if self.verbose {
             cx.write_stderr(format!("> {} {}\n", request.method, request.url));
@@ -231,9 +244,9 @@ impl Curl {
                 .for_each(|(name, value)| cx.write_stderr(format!("> {name}: {}\n", value.as_bstr())));
         }
         for attempt in 0..self.retry {
-            let outcome = client::send(cx, request, patience).await;
+            let outcome = client::send(cx, request, manner, patience).await;
             let is_worth_retrying = match &outcome {
-                Ok(response) => {
+                Ok(Received { response, .. }) => {
                     PASSING_STATUSES.contains(&response.status)
                         || (self.retry_all_errors && self.fail && response.status >= 400)
                 }
@@ -252,26 +265,40 @@ impl Curl {
             }))
             .await;
         }
-        Ok(client::send(cx, request, patience).await)
+        Ok(client::send(cx, request, manner, patience).await)
     }
 
-    async fn deliver(&self, cx: &Context, response: &Response, output: &[u8]) -> Result {
-        let head = client::head_of(response);
+    async fn deliver(&self, cx: &Context, received: &Received, output: &[u8]) -> Result {
+        let (head, response) = (client::heads_of(received), &received.response);
         head.lines().filter(|_| self.verbose).for_each(|line| cx.write_stderr([b"< ", line, b"\n"].concat()));
         if let Some(name) = &self.dump_header {
             self.write(cx, name, &head).await?;
         }
         let has_failed = response.status >= 400 && (self.fail || self.fail_with_body);
         let head = if self.include || self.head { &head[..] } else { &[] };
-        let body = if has_failed && !self.fail_with_body { &[] } else { &response.body[..] };
-        if !(has_failed && head.is_empty() && body.is_empty()) {
+        let fault = self.fault_in(received).filter(|_| !has_failed);
+        let body = if fault.is_some() || (has_failed && !self.fail_with_body) { &[] } else { &response.body[..] };
+        if !((has_failed || fault.is_some()) && head.is_empty() && body.is_empty()) {
             let name = if output == b"-" { output.to_vec() } else { path::join(&self.output_dir, output) };
             self.write(cx, &name, &[head, body].concat()).await?;
         }
         if has_failed {
             Err(coded(HTTP_ERROR, format_args!("The requested URL returned error: {}", response.status)))
         } else {
-            Ok(())
+            fault.map_or(Ok(()), Err)
+        }
+    }
+
+    /// Why the body is not the one that was asked for.
+    fn fault_in(&self, Received { response, body, .. }: &Received) -> Option<Error> {
+        let is_redirect = (300..400).contains(&response.status) && client::header(response, "location").is_some();
+        match body {
+            _ if is_redirect && self.location && self.max_redirs == 0 => {
+                Some(coded(status_of(FailureKind::TooManyRedirects), "Maximum (0) redirects followed"))
+            }
+            BodyState::Unreadable(why) => Some(coded(BAD_ENCODING, why)),
+            BodyState::Encoded if self.compressed => Some(coded(BAD_ENCODING, "Unrecognized content encoding type")),
+            BodyState::Plain | BodyState::Encoded => None,
         }
     }
 

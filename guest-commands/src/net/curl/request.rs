@@ -4,7 +4,7 @@ use guest_toolkit::prelude::*;
 
 use super::{Curl, coded};
 use crate::net::client;
-use guest_kernel::protocol::http::Request;
+use guest_kernel::protocol::http::{Manner, Request};
 
 const MEDIA_TYPES: [(&str, &str); 8] = [
     (".txt", "text/plain"),
@@ -21,6 +21,7 @@ const MEDIA_TYPES: [(&str, &str); 8] = [
 pub struct Template {
     request: Request,
     query: Vec<u8>,
+    pub manner: Manner,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +61,7 @@ impl Template {
             (None, [], Some(name)) if !curl.head => ("PUT", read(cx, name).await?, None),
             _ => return Err(Error::usage("only one of -d, -F, -T and -I can be used")),
         };
+        let own_method = method;
         let method = curl.request.clone().unwrap_or(method.into());
         let mut request = Request {
             method,
@@ -73,7 +75,7 @@ impl Template {
         }
         let lines: Vec<_> = given.iter().flat_map(|text| text.lines()).filter(|line| !line.is_empty()).collect();
         client::set_headers(&mut request, default_headers(curl, media_type)?, &lines)?;
-        Ok(Template { request, query: query.join(&b'&') })
+        Ok(Template { request, query: query.join(&b'&'), manner: manner(curl, own_method, &lines) })
     }
 
     pub fn for_url(&self, curl: &Curl, url: &str) -> Result<Request> {
@@ -95,20 +97,36 @@ impl Template {
     }
 }
 
+/// `method` is the one that the other options imply. `-X` only changes the word, and does so at every redirect.
+fn manner(curl: &Curl, method: &str, given_headers: &[&[u8]]) -> Manner {
+    let mut drops_body_at = Manner::of_fetch(method).drops_body_at;
+    let kept_at = [(curl.post301, 301), (curl.post302, 302), (curl.post303, 303)];
+    drops_body_at.retain(|&status| method != "POST" || !kept_at.contains(&(true, status)));
+    let sets_type = |line: &&[u8]| line.to_ascii_lowercase().starts_with(b"content-type:");
+    let is_type_implied = curl.json.is_empty() && !given_headers.iter().any(sets_type);
+    let body_headers = Vec::from_iter(is_type_implied.then(|| "content-type".into()));
+    Manner { decodes: curl.compressed, drops_body_at, body_headers, keeps_method: curl.request.is_some() }
+}
+
 fn default_headers(curl: &Curl, media_type: Option<Vec<u8>>) -> Result<Vec<(&'static str, Vec<u8>)>> {
     if curl.cookie.iter().any(|cookie| !cookie.contains(&b'=')) {
         return Err(Error::usage("cookie files are not supported; give -b NAME=VALUE"));
     }
     let prefixed =
         |prefix: &str, value: &Option<BString>| value.as_ref().map(|value| [prefix.as_bytes(), value].concat());
+    let range = curl.range.as_ref().map(|range| {
+        let open_end: &[u8] = if range.contains(&b'-') { b"" } else { b"-" };
+        [b"bytes=", &range[..], open_end].concat()
+    });
     let headers = [
         (
             "Authorization",
             prefixed("Bearer ", &curl.oauth2_bearer).or(curl.user.as_ref().map(|user| client::basic_credentials(user))),
         ),
-        ("Range", prefixed("bytes=", &curl.range)),
+        ("Range", range),
         ("User-Agent", Some(curl.user_agent.to_vec())),
         ("Accept", Some(if curl.json.is_empty() { "*/*" } else { "application/json" }.into())),
+        ("Accept-Encoding", curl.compressed.then(|| "deflate, gzip, br, zstd".into())),
         ("Referer", prefixed("", &curl.referer)),
         ("Cookie", Some(bstr::join("; ", &curl.cookie))),
         ("Content-Type", media_type),

@@ -6,6 +6,7 @@ const { URL, URLSearchParams } = require('internal/web/url');
 
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+const STATUSES_WITHOUT_BODY = [204, 205, 304];
 const FAILURE_CODES = { Resolve: 'ENOTFOUND', Connect: 'ECONNREFUSED', Timeout: 'ETIMEDOUT', Tls: 'ERR_TLS' };
 
 const blobs = () => require('internal/web/blob');
@@ -192,6 +193,17 @@ function fromDataUrl(url) {
   });
 }
 
+/** A range is of the bytes as they are sent, so it must not be of compressed ones. */
+function acceptedEncodings({ headers, url }) {
+  if (headers.has('range')) return 'identity';
+  return url.startsWith('https:') ? 'br, gzip, deflate' : 'gzip, deflate';
+}
+
+/** The request has been answered, so only reading the body fails. */
+const unreadable = (why) => ({
+  [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(new TypeError('terminated', { cause: new Error(why) })) }),
+});
+
 /** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */
 const fetch = (input, init) => require('internal/stack').blameCaller(perform(input, init));
 
@@ -199,14 +211,13 @@ async function perform(input, init) {
   const request = new Request(input, init);
   if (request.url.startsWith('data:')) return fromDataUrl(request.url);
   if (!request.headers.has('accept')) request.headers.set('accept', '*/*');
+  if (!request.headers.has('accept-encoding')) request.headers.set('accept-encoding', acceptedEncodings(request));
   const [status, statusText, url, redirects, headers, body] = await send(request, await request.bytes());
   if (typeof status === 'string') throw failed(statusText, FAILURE_CODES[status]);
   if (request.redirect === 'error' && REDIRECT_STATUSES.includes(status)) throw failed('unexpected redirect');
-  const response = new Response(request.method === 'HEAD' || status === 204 ? null : body, {
-    status,
-    statusText,
-    headers,
-  });
+  const hasBody = request.method !== 'HEAD' && !STATUSES_WITHOUT_BODY.includes(status);
+  const content = typeof body === 'string' ? unreadable(body) : body;
+  const response = new Response(hasBody ? content : null, { status, statusText, headers });
   return Object.assign(response, { redirected: redirects > 0, type: 'basic', url });
 }
 
