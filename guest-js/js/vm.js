@@ -2,10 +2,16 @@
 
 const { compileFunction, runScript, runWithin } = native('engine');
 
+const { UNDECLARED, declarationsOf, isOwnToEval } = require('internal/names');
+
 const contexts = new WeakSet();
-/** For each context, the `let`, `const` and `class` of earlier code. */
-const lexicals = new WeakMap();
+/** For each context, a getter and a setter for each name that code has declared and that is no property of it. */
+const bindings = new WeakMap();
 const KEEP_SCOPE = '__keepScope__';
+/** Follows the code, to hand over a way into its scope. A declaration leaves the code's own value as the result. */
+const EPILOGUE = `\n;var {} = [${KEEP_SCOPE}(function () { return eval(arguments[0]); })];`;
+/** Code with none of these words declares nothing, and needs no epilogue. */
+const MAY_DECLARE = /\b(var|function|let|const|class)\b/;
 const DEFAULT_FILE = 'evalmachine.<anonymous>';
 
 const fileOf = (options) => (typeof options === 'string' ? options : options?.filename) ?? DEFAULT_FILE;
@@ -15,11 +21,8 @@ function createContext(context = {}) {
   return context;
 }
 
-/** A proxy cannot tell a read from a `typeof`, nor see what `var` and `function` declare. */
-function mayBeUnset(name, code) {
-  const word = name.replaceAll('$', '\\$');
-  return new RegExp(`\\b(typeof[\\s(]+|function[\\s*]+|var\\s+([^;]*,\\s*)?)${word}(?![\\w$])`).test(code);
-}
+/** A proxy cannot tell a read from a `typeof`. */
+const mayBeInTypeof = (name, code) => new RegExp(`\\btypeof[\\s(]+${name.replaceAll('$', '\\$')}(?![\\w$])`).test(code);
 
 function within(options, work) {
   const timeout = options?.timeout;
@@ -33,67 +36,59 @@ function within(options, work) {
 }
 
 let isProbing = false;
-const NOT_LEXICAL = Symbol('not lexical');
 
-/** A getter and a setter for `name`, if earlier code declared it. Each scope is asked once about each name. */
-function lexical(context, name) {
-  const kept = lexicals.get(context);
-  if (!kept || typeof name === 'symbol') return undefined;
-  if (!kept.names.has(name)) kept.names.set(name, { asked: 0 });
-  const entry = kept.names.get(name);
-  while (!entry.access && entry.asked < kept.scopes.length) {
-    const access = kept.scopes[entry.asked++](`[() => ${name}, function () { ${name} = arguments[0] }]`);
-    isProbing = true;
-    try {
-      if (access[0]() !== NOT_LEXICAL) entry.access = access;
-    } finally {
-      isProbing = false;
-    }
-  }
-  return entry.access;
+/** Gives `context` what code has declared. `evaluate` runs an expression in the code's scope. */
+function keepDeclarations(context, { functions, variables, others }, evaluate) {
+  const names = [...functions, ...variables, ...others];
+  const accessors = evaluate(`[${names.map((name) => `[() => ${name}, function () { ${name} = arguments[0] }]`)}]`);
+  isProbing = true;
+  const values = accessors.map(([get]) => get());
+  isProbing = false;
+  names.forEach((name, index) => {
+    if (values[index] === UNDECLARED) return;
+    if (index < functions.length + variables.length) context[name] = values[index];
+    else bindings.get(context).set(name, accessors[index]);
+  });
 }
 
-function keepScope(context, evaluate) {
-  if (!lexicals.has(context)) lexicals.set(context, { scopes: [], names: new Map() });
-  lexicals.get(context).scopes.push(evaluate);
-}
-
-/** Names are looked up in the context and then among the language's own globals, and assigned in the context. */
-function scopeOf(context, code) {
+/**
+ * Names are looked up in the context and then among the language's own globals, and assigned in the context.
+ * `hoisted(name)` reads a variable of the function that the code runs in, which is where `var` puts it.
+ */
+function scopeOf(context, code, declared, hoisted) {
+  if (!bindings.has(context)) bindings.set(context, new Map());
+  const [kept, functions, variables] = [bindings.get(context), new Set(declared?.functions), new Set(declared?.variables)];
   return new Proxy(context, {
-    has: (_, name) => name !== 'eval' && name !== 'arguments',
-    set(target, name, value) {
-      const access = lexical(context, name);
-      return access ? (access[1](value), true) : Reflect.set(target, name, value);
-    },
+    has: (_, name) => !isOwnToEval(name) && !functions.has(name),
+    set: (target, name, value) => (kept.has(name) ? (kept.get(name)[1](value), true) : Reflect.set(target, name, value)),
     get(target, name) {
-      if (isProbing && typeof name === 'string') return NOT_LEXICAL;
-      if (name === KEEP_SCOPE) return (evaluate) => keepScope(context, evaluate);
-      const access = lexical(context, name);
-      if (access) return access[0]();
+      if (typeof name === 'symbol') return undefined;
+      if (isProbing) return UNDECLARED;
+      if (name === KEEP_SCOPE) return (evaluate) => keepDeclarations(context, declared, evaluate);
+      if (kept.has(name)) return kept.get(name)[0]();
       if (name === 'globalThis' || name in target) return name in target ? target[name] : target;
+      if (variables.has(name)) return hoisted(name);
       if (Object.hasOwn(globalThis, name)) return globalThis[name];
-      if (typeof name === 'symbol' || mayBeUnset(name, code)) return undefined;
+      if (mayBeInTypeof(name, code)) return undefined;
       throw new ReferenceError(`${name} is not defined`);
     },
   });
 }
 
+const RUNNER = 'with (arguments[0](function () { return eval(arguments[0]); })) return eval(arguments[1])';
+
 /** @param {string} code @param {object} context */
 function runInContext(code, context, options) {
-  const run = compileFunction('function()', 'with (arguments[0]) return eval(arguments[1])', fileOf(options));
-  // A declared function would stay inside the `eval`, and Node puts it in the context.
-  const declared = Array.from(
-    code.matchAll(/(?:^|[;}][ \t]*)(?:async\s+)?function\b[\s*]*([\w$]+)/gm),
-    ([, name]) => name,
-  );
-  const exporting = declared
-    .map((name) => `\n;var {} = [typeof ${name} === 'function' && (this.${name} = ${name})];`)
-    .join('');
-  const hasLexicals = /(^|[;}])[ \t]*(const|let|class)\b/m.test(code);
-  const keeping = hasLexicals ? `\n;var {} = [${KEEP_SCOPE}(function () { return eval(arguments[0]); })];` : '';
-  const body = declared.length > 0 ? `{${code}${exporting}${keeping}\n}` : code + keeping;
-  return within(options, () => run.call(context, scopeOf(context, body), body));
+  const run = compileFunction('function()', RUNNER, fileOf(options));
+  const declared = MAY_DECLARE.test(code) ? declarationsOf(code) : undefined;
+  let evaluate;
+  // Strict code puts nothing there.
+  const hoisted = (name) => evaluate(`typeof ${name} === 'undefined' ? undefined : ${name}`);
+  const enter = (evaluator) => ((evaluate = evaluator), scopeOf(context, code, declared, hoisted));
+  const result = within(options, () => run.call(context, enter, declared ? code + EPILOGUE : code));
+  // A `var` with no value, or a function in a block, has not gone through the scope.
+  for (const name of declared?.variables ?? []) if (!(name in context)) context[name] = hoisted(name);
+  return result;
 }
 
 const runInNewContext = (code, context, options) => runInContext(code, createContext(context), options);

@@ -9,6 +9,7 @@ use guest_kernel::{Descriptor, Errno, Pid, Process};
 use rquickjs::function::IntoArgs;
 use rquickjs::{Ctx, Error, FromJs, Function, Object, Persistent, Result};
 
+use crate::engine::Memory;
 use crate::event_loop::Queues;
 use crate::script::Script;
 
@@ -31,9 +32,11 @@ pub struct Instance {
     /// When the code that `vm` runs with a timeout is interrupted.
     pub deadline: Cell<Option<Duration>>,
     pub stack_limit: Cell<usize>,
-    pub memory_limit: Cell<usize>,
-    /// Whether the memory limit has been reached, and raised a little so that the error can be handled.
-    pub has_run_out: Cell<bool>,
+    pub memory: Rc<Memory>,
+    /// Whether the script has used `state`, and not yet saved it.
+    pub holds_state: Cell<bool>,
+    /// While `state` is saved for a process that has ended, how many more interrupts that may take.
+    pub rescue_budget: Cell<Option<u32>>,
     /// The library's `require`.
     pub require: RefCell<Option<Callback>>,
     /// Every native function, so that no script can free one that a rewind would bring back.
@@ -48,7 +51,15 @@ impl Instance {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.status.get().is_some() || self.process.borrow().as_ref().is_some_and(|process| !process.is_alive())
+        self.status.get().is_some()
+            || self.memory.has_run_out()
+            || self.process.borrow().as_ref().is_some_and(|process| !process.is_alive())
+    }
+
+    /// Counts one interrupt. A getter in `state` may never return.
+    pub fn is_saving_for_too_long(&self) -> bool {
+        self.rescue_budget.update(|budget| budget.map(|left| left.saturating_sub(1)));
+        self.rescue_budget.get() == Some(0)
     }
 
     /// Calls a function that a module of the library exports.
@@ -76,7 +87,7 @@ impl Instance {
         self.status.take();
         self.has_exit_work.take();
         self.last_descriptor.take();
-        self.has_run_out.take();
+        self.memory.forget_use();
         self.deadline.take();
     }
 }

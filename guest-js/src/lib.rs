@@ -16,7 +16,7 @@ pub mod state;
 use guest_kernel::{Process, Task, path};
 
 pub use check::check;
-pub use engine::reclaim_memory;
+pub use engine::{reclaim_memory, settle};
 pub use node::PROGRAM;
 use script::{Format, Script};
 

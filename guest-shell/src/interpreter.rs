@@ -62,6 +62,9 @@ pub struct Lasting {
     pub directory: Rc<[u8]>,
     /// What `pushd` saved, the newest first.
     pub directory_stack: Rc<Vec<Vec<u8>>>,
+    pub disabled_builtins: Rc<Vec<Vec<u8>>>,
+    /// The second from which `$SECONDS` counts, once the shell has run.
+    pub seconds_origin: Option<i64>,
 }
 
 /// What a subshell takes from its parent, besides [`Lasting`].
@@ -102,12 +105,9 @@ pub struct Context {
     pub jobs: Rc<Vec<Job>>,
     /// The state behind `$RANDOM` and its last value, once seeded.
     pub random: Option<(u32, u32)>,
-    /// The second from which `$SECONDS` counts.
-    pub seconds_origin: i64,
     /// How far `getopts` is into a cluster of letters.
     pub option_offset: usize,
     pub hashed: Rc<Remembered>,
-    pub disabled_builtins: Rc<Vec<Vec<u8>>>,
     pub patterns: PatternCache,
 }
 

@@ -18,6 +18,7 @@ mod exec;
 mod expand;
 mod interpreter;
 mod limits;
+mod portable;
 mod programs;
 pub mod quote;
 mod shell;
@@ -26,5 +27,6 @@ pub mod syntax;
 
 pub use builtins::is_builtin;
 pub use check::check;
+pub use portable::Restorer;
 pub use programs::PROGRAMS;
 pub use shell::Shell;

@@ -1,16 +1,17 @@
 //! The shell as its embedder sees it: a value that runs one script after another.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
-use guest_kernel::{Env, Process, Task};
+use guest_kernel::protocol::portable::ShellRecord;
+use guest_kernel::{Env, Process, Result, Task};
 
 use crate::interpreter::{Context, Interpreter, Lasting};
 use crate::state::{Attributes, Positional, Value};
 
-/// Variables, functions, aliases, `shopt` options and the directory stack, which last from run to run.
-/// `set` options, traps, jobs and descriptors end with each run. A clone is the same shell.
+/// Variables, functions, aliases, `shopt` options, the directory stack, `enable -n` and `SECONDS`, which last from
+/// run to run. `set` options, traps, jobs and descriptors end with each run. A clone is the same shell.
 #[derive(Clone)]
 pub struct Shell {
     /// Lent to the running script, and empty meanwhile.
@@ -36,9 +37,13 @@ impl Shell {
         self.state.borrow().clone()
     }
 
-    /// A script that gives a new shell this one's variables, functions, aliases and `shopt` options.
-    pub fn save(&self) -> Vec<u8> {
-        crate::builtins::listing::restoring_script(&self.state.borrow())
+    pub(crate) fn state_mut(&self) -> RefMut<'_, Lasting> {
+        self.state.borrow_mut()
+    }
+
+    /// Gives `emit` the records with which a [`crate::Restorer`] turns a new shell, made with `preset`, into this one.
+    pub async fn save(&self, preset: &Env, emit: impl AsyncFn(ShellRecord) -> Result<()>) -> Result<()> {
+        crate::portable::save(&self.state(), preset, &emit).await
     }
 
     /// The code for `process` that runs `script`: as `bash NAME` would, or with no name as `bash -c` would.
@@ -70,7 +75,8 @@ impl Drop for Loan {
 }
 
 impl Interpreter {
-    pub fn start(process: Process, state: Lasting, script_name: &[u8], args: Vec<Vec<u8>>) -> Self {
+    pub fn start(process: Process, mut state: Lasting, script_name: &[u8], args: Vec<Vec<u8>>) -> Self {
+        state.seconds_origin.get_or_insert((process.coarse_now() / 1_000_000_000) as i64);
         let positional = Positional::new(args);
         let context = Context {
             script_name: script_name.into(),
@@ -79,7 +85,6 @@ impl Interpreter {
             positional,
             shell_pid: process.pid(),
             parent_pid: process.parent_pid(),
-            seconds_origin: (process.coarse_now() / 1_000_000_000) as i64,
             last_argument: b"/usr/bin/bash".to_vec(),
             ..Context::default()
         };

@@ -1,40 +1,113 @@
 //! Saves the sandbox in its portable form, and loads it. Each is a run, so that it streams.
+//!
+//! Files never depend on variables: all come first, and a value that cannot be restored is left out with a notice.
 
-use guest_kernel::{CHUNK, Errno, File, Process, Result, Task, Vfs};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use guest_kernel::{CHUNK, Env, Errno, File, Process, Result, Vfs};
+use guest_shell::{Restorer, Shell};
 use wardian_protocol::portable::Record;
 use wardian_protocol::{decode, encode};
 
-/// Writes the files of `vfs`, and then `session`, to standard output.
-pub fn export(process: Process, vfs: &Vfs, session: Record) -> impl Future<Output = u8> + use<> {
-    let records = vfs.export().chain([session]);
-    reporting(process.clone(), async move {
-        let output = process.file(1)?;
-        for record in records {
-            let bytes = encode(&record);
-            output.write_now(&(bytes.len() as u32).to_le_bytes())?;
-            output.write_all(&bytes).await?;
+/// What was left out when the sandbox was opened, for the next run to say.
+#[derive(Clone, Default)]
+pub struct Notices(Rc<RefCell<Vec<String>>>);
+
+impl Notices {
+    pub fn tell(&self, process: &Process) {
+        for notice in self.0.take() {
+            let line = format!("wardian: left out when this sandbox was restored: {notice}\n");
+            let _ = process.file(2).and_then(|stderr| stderr.write_now(line.as_bytes()));
         }
-        Ok(0)
+    }
+}
+
+/// The variables that the embedder has set.
+type Settings = Vec<(String, String)>;
+
+/// Writes the records to standard output. `preset` is what a new shell's environment has, `env` included.
+pub fn export(
+    process: Process,
+    vfs: &Vfs,
+    shell: Shell,
+    preset: Env,
+    env: Settings,
+) -> impl Future<Output = u8> + use<> {
+    let files = vfs.export();
+    reporting(process.clone(), async move {
+        guest_js::settle(&process);
+        guest_js::reclaim_memory();
+        let output = process.file(1)?;
+        for record in files {
+            write(&output, record).await?;
+        }
+        shell.save(&preset, async |record| write(&output, Record::Shell(record)).await).await?;
+        let state = guest_js::state::get();
+        for piece in state.chunks(CHUNK) {
+            write(&output, Record::State { length: state.len() as u64, json: piece.to_vec().into() }).await?;
+        }
+        let (cwd, umask) = (process.cwd().to_vec().into(), process.umask());
+        let (shell, state) = Default::default();
+        write(&output, Record::Session { cwd, umask, shell, state, env }).await.map(|()| 0)
     })
 }
 
-/// Reads files from standard input into `vfs`, and runs what `finish` makes of the last record.
-pub async fn import(process: Process, vfs: &Vfs, finish: impl FnOnce(Record) -> Option<Task>) -> u8 {
+async fn write(output: &File, record: Record) -> Result<()> {
+    let bytes = encode(&record);
+    output.write_now(&(bytes.len() as u32).to_le_bytes())?;
+    output.write_all(&bytes).await
+}
+
+/// Reads the records from standard input. Those of `env` that have changed since the save win over saved variables.
+pub async fn import(process: Process, vfs: &Vfs, mut shell: Shell, env: Settings, notices: Notices) -> u8 {
     reporting(process.clone(), async {
-        let (input, mut files) = (process.file(0)?, vfs.import());
-        loop {
-            let length = u32::from_le_bytes(read_exactly(&input, 4).await?.try_into().map_err(|_| Errno::Invalid)?);
-            match decode(&read_exactly(&input, length as usize).await?).map_err(|_| Errno::Invalid)? {
-                session @ Record::Session { .. } => return Ok(finish(session).ok_or(Errno::Invalid)?.await),
+        let (input, mut files, mut restorer) = (process.file(0)?, vfs.import(), Restorer::new(shell.clone()));
+        let mut json = Some(Vec::new());
+        let (cwd, umask, script, state, earlier_env) = loop {
+            match read(&input).await? {
+                Record::Shell(record) => restorer.add(record),
+                Record::State { length, json: piece } => json = json.and_then(|json| extended(json, length, &piece)),
+                Record::Session { cwd, umask, shell, state, env } => break (cwd, umask, shell, state, env),
                 record => files.add(record)?,
             }
+        };
+        restorer.add_script(&process, &script).await;
+        process.set_cwd(&cwd);
+        process.set_umask(umask);
+        let mut lost = restorer.finish();
+        lost.extend(json.is_none().then(|| "JavaScript's state does not fit in the memory limit".into()));
+        notices.0.replace(lost);
+        guest_js::state::set(if state.is_empty() { json.unwrap_or_default() } else { state.into_vec() });
+        for (name, value) in env.iter().filter(|setting| !earlier_env.contains(setting)) {
+            shell.set_exported(name.as_bytes(), value.as_bytes());
         }
+        Ok(0)
     })
     .await
 }
 
+/// `None` if there is no room for all `length` bytes, and for reading the records that follow.
+fn extended(mut json: Vec<u8>, length: u64, piece: &[u8]) -> Option<Vec<u8>> {
+    if json.is_empty() {
+        let length = usize::try_from(length).ok()?;
+        json.try_reserve_exact(length.checked_add(length.min(4 << 20))?).ok()?;
+        json.shrink_to(length);
+    }
+    json.try_reserve(piece.len()).ok()?;
+    json.extend_from_slice(piece);
+    Some(json)
+}
+
+async fn read(input: &File) -> Result<Record> {
+    let length = u32::from_le_bytes(read_exactly(input, 4).await?.try_into().map_err(|_| Errno::Invalid)?);
+    decode(&read_exactly(input, length as usize).await?).map_err(|_| Errno::Invalid)
+}
+
 async fn read_exactly(input: &File, length: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
+    // Growing by steps would need up to three times as much.
+    bytes.try_reserve_exact(length).map_err(|_| Errno::OutOfMemory)?;
     while let missing @ 1.. = length - bytes.len() {
         if input.read(&mut bytes, missing.min(16 * CHUNK)).await? == 0 {
             return Err(Errno::Invalid);

@@ -6,7 +6,6 @@ use guest_commands::predict_tool_call;
 use guest_kernel::{Errno, Host, Kernel, Process};
 use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
-use wardian_protocol::portable::Record;
 use wardian_protocol::{Event, Language, Outcome, Report, Run, Settings, State, Step};
 
 use crate::{file_commands, portable, programs};
@@ -30,6 +29,7 @@ pub struct Session {
     mounts: Vec<Point>,
     /// The mounts are out of the tree while it is saved or loaded.
     is_unmounted: bool,
+    notices: portable::Notices,
 }
 
 impl Drop for Session {
@@ -44,7 +44,7 @@ impl Session {
         let (kernel, shell) = (Kernel::new(host, programs::all())?, Shell::new(&DEFAULT_ENV.into_iter().collect()));
         let mounts = vec![Point { path: TOOLS_POINT.to_vec().into(), mode: Mode::ReadOnly, is_file: false }];
         kernel.vfs().set_mounts(&mounts);
-        Ok(Self { kernel, shell, env: Vec::new(), mounts, is_unmounted: false })
+        Ok(Self { kernel, shell, env: Vec::new(), mounts, is_unmounted: false, notices: Default::default() })
     }
 
     pub fn step(&mut self, step: Step) -> Report {
@@ -107,56 +107,39 @@ impl Session {
 
     fn export(&mut self) {
         let process = self.unmounted_root();
-        // A new shell starts with these, so it must be told of any that the script has unset.
-        let exported = self.shell.exported_env();
-        let preset = DEFAULT_ENV.iter().map(|(name, _)| *name).chain(self.env.iter().map(|(name, _)| name.as_str()));
-        let unset: String =
-            preset.filter(|name| exported.get(name).is_none()).map(|name| format!("unset {name}\n")).collect();
-        let session = Record::Session {
-            cwd: process.cwd().to_vec().into(),
-            umask: process.umask(),
-            shell: [unset.into_bytes(), self.shell.save()].concat().into(),
-            state: guest_js::state::get().into(),
-            env: self.env.clone(),
-        };
-        process.start(portable::export(process.clone(), self.kernel.vfs(), session));
+        let settings = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let preset = DEFAULT_ENV.into_iter().chain(settings).collect();
+        process.start(portable::export(
+            process.clone(),
+            self.kernel.vfs(),
+            self.shell.clone(),
+            preset,
+            self.env.clone(),
+        ));
     }
 
     fn import(&mut self) {
         let (process, kernel) = (self.unmounted_root(), self.kernel.clone());
-        let (root, shell, env, mounts) = (process.clone(), self.shell.clone(), self.env.clone(), self.mounts.clone());
-        process.clone().start(async move {
-            let finish = |record| {
-                let Record::Session { cwd, umask, shell: script, state, env: earlier_env } = record else {
-                    return None;
-                };
-                kernel.vfs().set_mounts(&mounts);
-                root.set_cwd(&cwd);
-                root.set_umask(umask);
-                guest_js::state::set(state.into_vec());
-                let mut script = script.into_vec();
-                for (name, value) in env.iter().filter(|setting| !earlier_env.contains(setting)) {
-                    script.extend(
-                        [b"\nbuiltin export ", name.as_bytes(), b"=", &guest_shell::quote::single(value.as_bytes())]
-                            .concat(),
-                    );
-                }
-                Some(shell.run(root.clone(), None, script, Vec::new()))
-            };
-            portable::import(process, kernel.vfs(), finish).await
-        });
+        let (shell, env, notices) = (self.shell.clone(), self.env.clone(), self.notices.clone());
+        process.clone().start(async move { portable::import(process, kernel.vfs(), shell, env, notices).await });
     }
 
     fn start(&mut self, run: Run) {
         guest_js::reclaim_memory();
         let process = self.kernel.new_root(run.seed, run.has_tools);
+        self.notices.tell(&process);
         process.set_env(self.shell.exported_env());
         match run.language {
             Language::Shell => {
                 let name = run.name.as_deref().map(str::as_bytes);
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
                 process.set_args(vec![b"bash".to_vec()]);
-                process.start(self.shell.run(process.clone(), name, run.script.into_vec(), args));
+                let script = self.shell.run(process.clone(), name, run.script.into_vec(), args);
+                process.clone().start(async move {
+                    // An engine that waits for this holds all its memory.
+                    guest_js::settle(&process);
+                    if process.is_alive() { script.await } else { 0 }
+                });
             }
             Language::JavaScript => {
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();

@@ -169,7 +169,7 @@ fn only_state_lasts() {
     in_sandbox(|sandbox| {
         sandbox.run("state.count = 1; globalThis.other = 1; Array.prototype.extra = 1");
         sandbox.run("state = { count: state.count + 1 }; throw new Error()");
-        assert!(sandbox.run("state.self = state").contains("state must be JSON"));
+        assert!(sandbox.run("state.self = state").contains("state must be data"));
         assert_eq!(sandbox.run("return [state, typeof other, [].extra]"), r#"[{"count":2},"undefined",null]"#);
     });
 }
@@ -202,20 +202,6 @@ fn bad_endings_are_explained() {
         assert!(sandbox.run("\u{feff}#!/usr/bin/env node\r\nlet a;\r\n  a.b").contains("script.js:3:3"));
         assert!(sandbox.run("if (1) {\n").contains("Unexpected end of input\n    at /workspace/script.js:1:"));
         assert_eq!(sandbox.run("import { sep } from 'path'\nreturn (await shell('cat', { input: sep })).stdout"), "/");
-    });
-}
-
-#[test]
-fn running_out_of_memory_can_be_caught() {
-    in_sandbox(|sandbox| {
-        let quotas = Quotas { memory: 32 << 20, ..Quotas::default() };
-        sandbox.command(Event::Configure(Settings { quotas, ..Settings::default() }));
-        for item in ["new Array(1e5).fill(1)", "{ text: 'a' + all.length }"] {
-            let hog = format!("const all = []; for (;;) all.push({item})");
-            assert_eq!(sandbox.run(&format!("try {{ {hog} }} catch {{ return 'caught' }}")), "caught");
-            let output = sandbox.run(&hog);
-            assert!(output.contains("memory limit is 32 MiB") && output.ends_with("Exited(137)"), "{output}");
-        }
     });
 }
 

@@ -141,6 +141,38 @@ fn records() -> Vec<Record> {
     records
 }
 
+fn received() -> [http::Received; 3] {
+    let states = [http::BodyState::Plain, http::BodyState::Encoded, http::BodyState::Unreadable("w".into())];
+    states.map(|body| http::Received { redirects: vec![Default::default()], response: Default::default(), body })
+}
+
+fn shell_records() -> Vec<Record> {
+    use wardian_protocol::portable::VariableKind::*;
+    use wardian_protocol::portable::{Element, ShellRecord};
+    let (name, text) = (|| bytes("n"), || bytes("t"));
+    let kinds = [Declared, Scalar, Indexed, Associative { growths: 1 }, Dynamic];
+    let variables = kinds.map(|kind| ShellRecord::Variable { name: name(), attributes: bytes("x"), kind });
+    let others = [
+        ShellRecord::Unset(name()),
+        ShellRecord::Elements(vec![Element { position: 1, key: bytes("k"), text: text() }]),
+        ShellRecord::More { length: 1, text: text() },
+        ShellRecord::Function {
+            name: name(),
+            attributes: bytes("x"),
+            source: bytes("s"),
+            text: text(),
+            lines: vec![(1, 2)],
+        },
+        ShellRecord::Alias { name: name(), text: text() },
+        ShellRecord::Option { name: "n".into(), is_on: true },
+        ShellRecord::Directories { working: bytes("w"), stack: vec![bytes("s")] },
+        ShellRecord::DisabledBuiltin(name()),
+        ShellRecord::SecondsOrigin(1),
+    ];
+    let state = Record::State { length: 1, json: bytes("j") };
+    variables.into_iter().chain(others).map(Record::Shell).chain([state]).collect()
+}
+
 #[test]
 fn released_messages_keep_their_bytes() {
     let values = [
@@ -183,6 +215,8 @@ fn released_messages_keep_their_bytes() {
         ),
         lines("jobs", [Request::KilledJobs]),
         lines("copy", [Operation::Copied, Operation::UnseenCopy, Operation::SawCopy]),
+        lines("transfer", [(Call::Transfer(Default::default(), http::Manner::of_fetch("POST")), received())]),
+        lines("shell", shell_records()),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

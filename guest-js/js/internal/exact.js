@@ -46,7 +46,6 @@ exports.parseResult = (json, numbers) => {
   return parseKeeping(json, (digits) => long.has(digits));
 };
 
-/** For what `JSON.stringify` wrote, where only a long number is spelt otherwise than its value is. */
-exports.parseSaved = (json) => parseKeeping(json, (digits, value) => digits !== `${value}`);
+exports.exactly = exactly;
 
 exports.stringify = (value) => JSON.stringify(value, (_, it) => (typeof it === 'bigint' ? rawJSON(`${it}`) : it));

@@ -67,29 +67,11 @@ function explain(error, source, file) {
 /** Whether code that failed to compile as a function's body might be a module. @param {string} source */
 const mayBeModule = (source) => /(^|[;}\s])(import\s*(?:[\s{*"']|\.\s*meta\b)|export[\s{*])/.test(source);
 
-/** Lets a script both import and `return`, by making its imports dynamic. Lines keep their numbers. */
-function withDynamicImports(source) {
-  const statement = /(?<=^|;)[ \t]*import\s*(?:([\w$\s,{}*]+?)\s*from\s*)?(['"][^'"\n]+['"])(?:\s*with\s*\{[^}]*\})?/gm;
-  return source.replace(statement, (whole, clause = '', specifier) => {
-    const namespace = /\*\s*as\s+([\w$]+)/.exec(clause)?.[1];
-    const named =
-      /\{([^}]*)\}/
-        .exec(clause)?.[1]
-        .replace(/\s+as\s+/g, ':')
-        .replace(/\s+/g, '') ?? '';
-    const main = /^[\w$]+/.exec(clause)?.[0];
-    const bindings = [`{${main ? `default:${main},` : ''}${named}}`, namespace].filter(Boolean);
-    const declarations = bindings.map((binding) => `${binding} = await import(${specifier})`).join(', ');
-    return `const ${declarations};${'\n'.repeat(whole.split('\n').length - 1)}`;
-  });
-}
-
 /** @returns {() => Promise<unknown>} a function that runs the script */
 function compile(source, file, format) {
-  const asBody = (body) => engine.compileFunction('async function()', body, file);
   if (format !== 'module') {
     try {
-      return asBody(source);
+      return engine.compileFunction('async function()', source, file);
     } catch (error) {
       if (!mayBeModule(source)) throw error;
     }
@@ -100,7 +82,7 @@ function compile(source, file, format) {
     return () => (engine.runJobs(), ending);
   } catch (error) {
     if (error.message !== 'return not in a function') throw error;
-    return asBody(withDynamicImports(source));
+    return require('internal/modules/imports').compileWithImports(source, file, format === 'check');
   }
 }
 

@@ -1,12 +1,12 @@
 //! Which engine a process gets, and what becomes of it afterwards.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use guest_kernel::Process;
 use rquickjs::{Context, Runtime};
 
 use super::Engine;
-use crate::library;
+use crate::{library, state};
 
 /// The kernel's units of work in making an engine.
 const START_COST: u32 = 8000;
@@ -16,6 +16,8 @@ thread_local! {
     static STANDING: Cell<Option<Engine>> = const { Cell::new(None) };
     /// The last of those others. Most sandboxes are dropped before it needs freeing.
     static PARKED: Cell<Option<Engine>> = const { Cell::new(None) };
+    /// Those whose process was ended before it had saved `state`. See [`settle`].
+    static UNSAVED: RefCell<Vec<Engine>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Compiles the library and builds the standing engine.
@@ -33,6 +35,17 @@ pub fn reclaim_memory() {
     STANDING.set(STANDING.take().map(|engine| if engine.is_small() { engine } else { engine.rewound() }));
 }
 
+/// Saves the `state` of processes that were killed, in the time of `process`. Call it before `state` is read.
+///
+/// It cannot be done at the kill: past the deadline there are only moments left, however large `state` is.
+pub fn settle(process: &Process) {
+    for engine in UNSAVED.take() {
+        engine.instance.memory.set_limit(heap_limit(process));
+        state::rescue(&engine, process);
+        put_away(engine, false);
+    }
+}
+
 /// An engine in the hands of a process, which may be killed at any wait.
 pub struct Lease(Option<Engine>);
 
@@ -43,7 +56,7 @@ impl Lease {
         let engine = STANDING.take().map(Engine::rewound).or_else(|| Engine::new(None).ok());
         if let Some(Engine { instance, .. }) = &engine {
             instance.process.replace(Some(process.clone()));
-            instance.memory_limit.set(heap_limit(process));
+            instance.memory.set_limit(heap_limit(process));
         }
         Self(engine)
     }
@@ -60,12 +73,20 @@ impl Drop for Lease {
         // Freeing a large heap is slow, which a run that is over, or past its deadline, should not wait for.
         let is_last = engine.instance.process().is_ok_and(|process| !process.is_alive() || process.parent_pid() <= 1);
         engine.instance.end();
-        let can_wait = is_last || engine.is_small();
-        if engine.heap.is_some() {
-            STANDING.set(Some(if can_wait { engine } else { engine.rewound() }));
-        } else if can_wait {
-            PARKED.set(Some(engine));
+        if engine.instance.holds_state.get() {
+            UNSAVED.with_borrow_mut(|unsaved| unsaved.push(engine));
+        } else {
+            put_away(engine, is_last);
         }
+    }
+}
+
+fn put_away(engine: Engine, is_last: bool) {
+    let can_wait = is_last || engine.is_small();
+    if engine.heap.is_some() {
+        STANDING.set(Some(if can_wait { engine } else { engine.rewound() }));
+    } else if can_wait {
+        PARKED.set(Some(engine));
     }
 }
 

@@ -3,18 +3,22 @@
 mod heap;
 mod hooks;
 mod lease;
+mod memory;
 pub mod raw;
 
 use std::rc::Rc;
 
 use guest_kernel::stack;
+use rquickjs::allocator::RustAllocator;
 use rquickjs::context::intrinsic::{
     DOMException, Date, Eval, Json, MapSet, Promise, Proxy, RegExp, RegExpCompiler, TypedArrays, WeakRef,
 };
 use rquickjs::{Context, Ctx, Error, Function, Object, Persistent, Result, Runtime};
 
 use heap::Heap;
-pub use lease::{Lease, prepare, reclaim_memory};
+pub use lease::{Lease, prepare, reclaim_memory, settle};
+use memory::Limited;
+pub use memory::Memory;
 
 use crate::instance::Instance;
 use crate::{library, natives};
@@ -29,7 +33,7 @@ const WORK_PER_INTERRUPT: u32 = 5000;
 const FIRST_COLLECTION: usize = 4 << 20;
 /// In WebAssembly each of these bytes stands for several on the host's stack. Natively it gives about the same depth.
 const MAX_STACK: usize = if cfg!(target_family = "wasm") { 1 << 20 } else { 3 << 20 };
-/// Room beyond the limits for describing the error that reaching them causes.
+/// Room beyond the limit of the stack for describing the error that reaching it causes.
 pub const RESERVE: usize = 64 << 10;
 
 pub struct Engine {
@@ -42,16 +46,25 @@ pub struct Engine {
 
 impl Engine {
     fn new(heap: Option<Heap>) -> Result<Self> {
-        let runtime = heap.clone().map_or_else(Runtime::new, Runtime::new_with_alloc)?;
+        let instance = Rc::<Instance>::default();
+        let runtime = match heap.clone() {
+            Some(heap) => Runtime::new_with_alloc(Limited(heap, instance.memory.clone())),
+            None => Runtime::new_with_alloc(Limited(RustAllocator, instance.memory.clone())),
+        }?;
         runtime.set_gc_threshold(FIRST_COLLECTION);
-        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance: Rc::default(), heap };
+        let engine = Self { context: Context::custom::<Intrinsics>(&runtime)?, instance, heap };
         let instance = engine.instance.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
-            instance.has_ended()
+            let must_stop = instance.has_ended()
+                || instance.is_saving_for_too_long()
                 || instance.process().is_ok_and(|process| {
                     process.tick_blocking(WORK_PER_INTERRUPT).is_err()
                         || instance.deadline.get().is_some_and(|deadline| process.monotonic() >= deadline)
-                })
+                });
+            if instance.has_ended() {
+                instance.memory.make_room_to_unwind();
+            }
+            must_stop
         })));
         let instance = engine.instance.clone();
         runtime.set_host_promise_rejection_tracker(Some(Box::new(move |_, promise, reason, is_handled| {
@@ -108,7 +121,7 @@ impl Engine {
         self.context.with(|ctx| {
             self.instance.stack_limit.set(stack::remaining().clamp(RESERVE, MAX_STACK));
             raw::mark_stack_top(&ctx);
-            raw::set_limits(&ctx, self.instance.stack_limit.get(), self.instance.memory_limit.get());
+            raw::set_stack_limit(&ctx, self.instance.stack_limit.get());
             work(&ctx)
         })
     }

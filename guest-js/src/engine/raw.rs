@@ -130,20 +130,13 @@ pub fn run_job(ctx: &Ctx<'_>) -> Result<bool> {
 pub fn throw_uncatchable(ctx: &Ctx<'_>) -> Error {
     Exception::throw_internal(ctx, "interrupted");
     let error = ctx.catch();
-    // SAFETY: the value is live, and the call checks that it is an error.
-    unsafe { qjs::JS_SetUncatchableError(context(ctx), error.as_raw()) };
+    make_uncatchable(&error);
     ctx.throw(error)
 }
 
-pub fn throw_out_of_memory(ctx: &Ctx<'_>) -> Error {
-    // SAFETY: the context is live, and the result is only a marker.
-    unsafe { qjs::JS_ThrowOutOfMemory(context(ctx)) };
-    Error::Exception
-}
-
-pub fn make_catchable(error: &Value<'_>) {
+pub fn make_uncatchable(error: &Value<'_>) {
     // SAFETY: the value is live, and the call checks that it is an error.
-    unsafe { qjs::JS_ClearUncatchableError(context(error.ctx()), error.as_raw()) }
+    unsafe { qjs::JS_SetUncatchableError(context(error.ctx()), error.as_raw()) }
 }
 
 pub fn mark_stack_top(ctx: &Ctx<'_>) {
@@ -151,13 +144,9 @@ pub fn mark_stack_top(ctx: &Ctx<'_>) {
     unsafe { qjs::JS_UpdateStackTop(runtime(ctx)) }
 }
 
-/// In bytes. A `memory` of 0 is no limit.
-pub fn set_limits(ctx: &Ctx<'_>, stack: usize, memory: usize) {
+pub fn set_stack_limit(ctx: &Ctx<'_>, bytes: usize) {
     // SAFETY: the runtime is live.
-    unsafe {
-        qjs::JS_SetMaxStackSize(runtime(ctx), stack as _);
-        qjs::JS_SetMemoryLimit(runtime(ctx), memory as _);
-    }
+    unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), bytes as _) }
 }
 
 /// One and a half times the heap that the last collection left.

@@ -16,7 +16,7 @@ use rquickjs::{Ctx, Error, Exception, Persistent, Result, Value};
 pub use operations::{Completion, Subject};
 pub use queues::Queues;
 
-use crate::engine::{Engine, Lease, raw};
+use crate::engine::{Engine, Lease, raw, settle};
 use crate::instance::{Callback, Instance};
 use crate::script::Script;
 
@@ -27,15 +27,24 @@ const CALLBACK_COST: u32 = 20;
 
 pub async fn run(process: Process, script: Script) -> u8 {
     process.declare_blocking().await;
-    let lease = Lease::new(&process);
-    let Some(engine) = lease.engine() else { return out_of_memory(&process) };
-    let script = Rc::new(script);
-    engine.instance.script.replace(script.clone());
-    EventLoop { engine, instance: &engine.instance, process: &process }.run(&script).await;
-    engine.instance.status.get().unwrap_or(0)
+    settle(&process);
+    let status = run_in(Lease::new(&process), &process, script).await.unwrap_or_else(|| out_of_memory(&process));
+    if process.is_alive() {
+        settle(&process);
+    }
+    status
 }
 
-fn complain(process: &Process, message: &str) {
+/// `None` if memory ran out.
+async fn run_in(lease: Lease, process: &Process, script: Script) -> Option<u8> {
+    let (engine, script) = (lease.engine()?, Rc::new(script));
+    let instance = &engine.instance;
+    instance.script.replace(script.clone());
+    EventLoop { engine, instance, process }.run(&script).await;
+    instance.status.get().or((!instance.memory.has_run_out()).then_some(0))
+}
+
+pub fn complain(process: &Process, message: &str) {
     let _ = process.file(2).and_then(|stderr| stderr.write_now(message.as_bytes()));
 }
 
@@ -198,25 +207,11 @@ impl EventLoop<'_> {
         if self.instance.has_ended() {
             return;
         }
-        if self.is_out_of_memory(ctx, &error) {
-            return self.instance.status.set(Some(out_of_memory(self.process)));
-        }
         if self.instance.call::<()>(ctx, "internal/exit", "uncaught", (error, rejected)).is_err() {
             drop(ctx.catch());
             if !self.instance.has_ended() {
                 complain(self.process, "node: an error was not caught, and describing it failed too\n");
                 self.instance.status.set(Some(1));
-            }
-        }
-    }
-
-    /// With no room even for an error, QuickJS throws `null`.
-    fn is_out_of_memory(&self, ctx: &Ctx<'_>, error: &Value<'_>) -> bool {
-        match error.as_exception() {
-            Some(exception) => exception.message().is_some_and(|message| message == "out of memory"),
-            None => {
-                let is_full = raw::collection_threshold(ctx) > self.instance.memory_limit.get() / 2;
-                error.is_null() && (is_full || self.instance.has_run_out.get())
             }
         }
     }

@@ -93,7 +93,7 @@ impl Gathering {
             child,
             pipes: [1, 2].map(|index| call.file(index).ok()),
             timeout: call.get::<Option<f64>>(3)?.map(|milliseconds| Duration::from_millis(milliseconds as u64)),
-            max_bytes: max_bytes.min(call.instance.memory_limit.get() / 4),
+            max_bytes: max_bytes.min(call.instance.memory.limit() / 4),
             signal: call.bytes(5).ok().and_then(|name| Signal::parse(&name)).unwrap_or(Signal::TERM),
         })
     }

@@ -119,7 +119,7 @@ fn scrypt_mix<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     }
     let size = bytes.len().saturating_mul(cost);
     let (mut table, width) = (Vec::new(), bytes.len() / 64);
-    if size > call.instance.memory_limit.get() / 2 || table.try_reserve_exact(size / 64).is_err() {
+    if size > call.instance.memory.limit() / 2 || table.try_reserve_exact(size / 64).is_err() {
         return Err(Errno::OutOfMemory.into());
     }
     let to_block = |chunk: &[u8]| std::array::from_fn(|index| u32::from_le_bytes(chunk.as_chunks().0[index]));
@@ -177,7 +177,7 @@ fn zlib<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     loop {
         match reader.by_ref().take(CHUNK as u64).read_to_end(&mut output) {
             Ok(0) => return call.give(Binary(output)),
-            Ok(_) if output.len() > call.instance.memory_limit.get() / 3 => return Err(Errno::OutOfMemory.into()),
+            Ok(_) if output.len() > call.instance.memory.limit() / 3 => return Err(Errno::OutOfMemory.into()),
             Ok(count) => charge(call, count * 4)?,
             Err(error) => return Err(Fault::Message(error.to_string())),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use guest_kernel::Errno;
 use rquickjs::convert::{Coerced, List};
 use rquickjs::promise::PromiseState;
-use rquickjs::{Ctx, Exception, Value};
+use rquickjs::{Ctx, Value};
 
 use super::Group;
 use super::call::{Bytes, Call, Outcome, Text};
@@ -111,7 +111,7 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     call.give(true)
 }
 
-/// `Error.prepareStackTrace`, which has to work when the error is that stack or memory has run out.
+/// `Error.prepareStackTrace`, which has to work when the error is that the stack has run out.
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     // The engine drops an interrupt that lands in here, so late code gets no description. Interrupts come after a fixed
     // number of calls and jumps: an idle call at random keeps a loop from falling into step and losing them all.
@@ -126,18 +126,10 @@ fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         }
         return call.give(());
     }
-    let message = call.value(0).as_exception().and_then(Exception::message);
-    if message.is_some_and(|message| message == "out of memory") {
-        // QuickJS calls this just before it looks for a `catch`, which it would skip for this error.
-        raw::make_catchable(&call.value(0));
-        if !call.instance.has_run_out.replace(true) {
-            call.instance.memory_limit.update(|limit| limit.saturating_add(16 * RESERVE));
-        }
-    }
-    let (stack, memory) = (call.instance.stack_limit.get(), call.instance.memory_limit.get());
-    raw::set_limits(call.ctx(), stack + RESERVE, if memory == 0 { 0 } else { memory.saturating_add(4 * RESERVE) });
+    let stack = call.instance.stack_limit.get();
+    raw::set_stack_limit(call.ctx(), stack + RESERVE);
     let described = call.instance.call(call.ctx(), "internal/stack", "describe", (call.value(0), call.value(1)));
-    raw::set_limits(call.ctx(), stack, memory);
+    raw::set_stack_limit(call.ctx(), stack);
     Ok(described?)
 }
 

@@ -76,7 +76,7 @@ fn numbers(found: &Metadata) -> Vec<f64> {
 /// `(descriptor, length, position, asText)`. With no length it reads to the end.
 fn read<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let (process, length) = (call.process()?, call.get::<Option<u32>>(1)?);
-    let limit = call.instance.memory_limit.get() / 2;
+    let limit = call.instance.memory.limit() / 2;
     let data = at_position(&call.file(0)?, call.get(2)?, |file| match length {
         Some(length) => {
             let mut data = Vec::new();

@@ -174,13 +174,13 @@ impl<'js> Writer<'_, '_, 'js> {
     /// The text and the string made from it must both fit.
     #[cold]
     fn grow(&mut self, more: usize) -> Result<(), Fault> {
-        let limit = self.call.instance.memory_limit.get();
-        let fits = limit == 0 || self.text.len().saturating_add(more) <= limit / 2;
+        let limit = self.call.instance.memory.limit();
+        let fits = self.text.len().saturating_add(more) <= limit / 2;
         if fits && self.text.try_reserve_exact(more.max(self.text.len() / 2).max(100)).is_ok() {
             return Ok(());
         }
         self.text = Vec::new();
-        Err(raw::throw_out_of_memory(self.call.ctx()).into())
+        Err(guest_kernel::Errno::OutOfMemory.into())
     }
 
     fn work(&self, units: u32) -> Result<(), Fault> {

@@ -17,6 +17,7 @@ mod system;
 
 use std::rc::Rc;
 
+use guest_kernel::Errno;
 use rquickjs::function::{IntoJsFunc, ParamRequirement, Params};
 use rquickjs::{Ctx, Exception, Function, Object, Persistent, Value};
 
@@ -29,7 +30,7 @@ use crate::instance::Instance;
 type Body = for<'a, 'js> fn(&Call<'a, 'js>) -> Outcome<'js>;
 type Group = &'static [(&'static str, Body)];
 
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 10] = [
     ("bootstrap", engine::BOOTSTRAP),
     ("children", children::FUNCTIONS),
     ("codecs", codecs::FUNCTIONS),
@@ -38,12 +39,16 @@ const GROUPS: [(&str, Group); 9] = [
     ("host", host::FUNCTIONS),
     ("schedule", schedule::FUNCTIONS),
     ("standards", standards::FUNCTIONS),
+    ("state", system::STATE),
     ("system", system::FUNCTIONS),
 ];
 
+/// The groups that reach outside the engine, which a process that has ended may not use while its `state` is saved.
+const GROUPS_WITH_EFFECTS: [&str; 5] = ["children", "files", "host", "schedule", "system"];
+
 /// The library's `native`.
 pub fn binder<'js>(ctx: &Ctx<'js>, instance: &Rc<Instance>) -> rquickjs::Result<Function<'js>> {
-    make(ctx, instance, "native", bind_group)
+    make(ctx, instance, "native", bind_group, false)
 }
 
 pub fn group_names() -> impl Iterator<Item = &'static str> {
@@ -55,8 +60,9 @@ fn make<'js>(
     instance: &Rc<Instance>,
     name: &'static str,
     body: Body,
+    has_effects: bool,
 ) -> rquickjs::Result<Function<'js>> {
-    let function = Function::new(ctx.clone(), Native { instance: instance.clone(), name, body })?;
+    let function = Function::new(ctx.clone(), Native { instance: instance.clone(), name, body, has_effects })?;
     instance.natives.borrow_mut().push(Persistent::save(ctx, function.clone()));
     Ok(function)
 }
@@ -68,7 +74,8 @@ fn bind_group<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let wanted = call.text(0)?;
     let functions = Object::new(call.ctx().clone())?;
     for &(name, body) in GROUPS.iter().filter(|(name, _)| *name == wanted).flat_map(|(_, group)| *group) {
-        functions.set(name, make(call.ctx(), call.instance, name, body)?)?;
+        let has_effects = GROUPS_WITH_EFFECTS.contains(&wanted.as_str()) || name == "printPlain";
+        functions.set(name, make(call.ctx(), call.instance, name, body, has_effects)?)?;
     }
     call.give(functions)
 }
@@ -78,6 +85,7 @@ struct Native {
     /// Also the name of the system call in its errors.
     name: &'static str,
     body: Body,
+    has_effects: bool,
 }
 
 impl<'js> IntoJsFunc<'js, ()> for Native {
@@ -88,10 +96,28 @@ impl<'js> IntoJsFunc<'js, ()> for Native {
     fn call<'a>(&self, params: Params<'a, 'js>) -> rquickjs::Result<Value<'js>> {
         let call = Call { params, instance: &self.instance };
         let ctx = call.ctx();
-        let outcome = if self.instance.has_ended() { Ok(call.value(0)) } else { (self.body)(&call) };
+        let (instance, memory) = (&self.instance, &self.instance.memory);
+        let outcome = if instance.has_ended() {
+            Ok(call.value(0))
+        } else if self.has_effects && instance.rescue_budget.get().is_some() {
+            Err(Fault::Message("the process has ended".into()))
+        } else {
+            (self.body)(&call)
+        };
+        if matches!(outcome, Err(Fault::System(Errno::OutOfMemory))) {
+            memory.run_out();
+        }
         match outcome {
+            // QuickJS calls this just before it looks for a `catch`.
+            _ if self.name == "describeError" && memory.has_run_out() => {
+                raw::make_uncatchable(&call.value(0));
+                Ok(Value::new_undefined(ctx.clone()))
+            }
             // Checked again, since the call may have been the end of the process.
-            _ if self.instance.has_ended() && self.name != "describeError" => Err(raw::throw_uncatchable(ctx)),
+            _ if instance.has_ended() && self.name != "describeError" => {
+                memory.make_room_to_unwind();
+                Err(raw::throw_uncatchable(ctx))
+            }
             Ok(value) => Ok(value),
             Err(Fault::Engine(error)) => Err(error),
             Err(Fault::Message(message)) => Err(Exception::throw_message(ctx, &message)),

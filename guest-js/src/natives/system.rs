@@ -41,9 +41,25 @@ pub const FUNCTIONS: Group = &[
         let process = call.process()?;
         call.give(Signal::parse(&call.bytes(0)?).map(|signal| process.set_disposition(signal, disposition)))
     }),
-    ("loadState", |call| call.give(Text(state::get()))),
-    ("saveState", |call| call.give(state::set(call.bytes(0)?.to_vec()))),
 ];
+
+pub const STATE: Group = &[
+    ("read", |call| call.give(Text(&*state::get()))),
+    ("replace", replace_state),
+    ("hold", |call| call.give(call.instance.holds_state.set(call.get(0)?))),
+];
+
+/// `(old, new)`: does nothing if another process has saved since `old` was read, and says whether it did it.
+fn replace_state<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    if String::from_utf8_lossy(&state::get()).as_bytes() != &*call.bytes(0)? {
+        return call.give(false);
+    }
+    let (new, mut json) = (call.bytes(1)?, Vec::new());
+    json.try_reserve_exact(new.len()).map_err(|_| Errno::OutOfMemory)?;
+    json.extend_from_slice(&new);
+    state::set(json);
+    call.give(true)
+}
 
 fn random_bytes<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let (length, mut bytes) = (call.get::<u32>(0)?, Vec::new());

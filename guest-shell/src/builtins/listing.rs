@@ -1,9 +1,9 @@
 //! Prints variables and functions in forms that can be read back.
 
 use super::declare::{Place, Request};
-use crate::interpreter::{Flow, Interpreter, Lasting, show};
+use crate::interpreter::{Flow, Interpreter, show};
 use crate::quote;
-use crate::state::{Attributes, Function, Options, Shopts, Value, Variable};
+use crate::state::{Attributes, Function, Options, Value, Variable};
 use crate::syntax::printer;
 use crate::syntax::tokens::is_name;
 
@@ -11,37 +11,6 @@ use crate::syntax::tokens::is_name;
 pub fn declaration(name: &[u8], variable: &Variable) -> Vec<u8> {
     let letters = if variable.attributes.is_empty() { b"-".to_vec() } else { variable.attributes.letters() };
     [b"declare -", &letters[..], b" ", &assignment(name, &variable.value, quote::double)].concat()
-}
-
-pub fn restoring_script(state: &Lasting) -> Vec<u8> {
-    let fresh = Lasting::from_environment(&Default::default());
-    // Functions may have been read with `extglob` on, so it is on while they are read again.
-    let mut lines = vec![b"shopt -s extglob".to_vec()];
-    for (name, variable) in state.variables.sorted() {
-        let built_in = variable.dynamic.is_some()
-            || fresh.variables.get(&name).is_some_and(|fresh| fresh.has(Attributes::READONLY));
-        lines.extend((is_name(&name) && !built_in).then(|| declaration(&name, &variable)));
-    }
-    let mut functions: Vec<_> = state.functions.values().collect();
-    functions.sort_unstable_by_key(|function| &function.name);
-    for Function { name, body, attributes, .. } in functions {
-        lines.push([b"function ", &printer::function(name, body)[..]].concat());
-        lines.extend(
-            (!attributes.is_empty()).then(|| [b"builtin declare -f", &attributes.letters()[..], b" ", name].concat()),
-        );
-    }
-    lines.extend(
-        state.aliases.iter().map(|(name, text)| [b"builtin alias -- ", &name[..], b"=", &quote::single(text)].concat()),
-    );
-    let changed =
-        Shopts::named().filter(|(_, option)| (state.shopts ^ (fresh.shopts | Shopts::EXTGLOB)).contains(*option));
-    let commands: Vec<_> = changed
-        .map(|(name, option)| {
-            format!("builtin shopt -{} {name}", if state.shopts.contains(option) { 's' } else { 'u' })
-        })
-        .collect();
-    lines.push(commands.join("; ").into());
-    lines.join(&b'\n')
 }
 
 fn assignment(name: &[u8], value: &Value, quote_scalar: fn(&[u8]) -> Vec<u8>) -> Vec<u8> {

@@ -195,7 +195,7 @@ pub fn enable(shell: &mut Interpreter, args: Args) -> Flow {
         if !super::is_builtin(name) {
             return shell.fail(format_args!("{}: not a shell builtin", show(name)));
         }
-        let disabled = Rc::make_mut(&mut shell.context.disabled_builtins);
+        let disabled = Rc::make_mut(&mut shell.state.disabled_builtins);
         disabled.retain(|other| other != name);
         disabled.extend(flags.has(b'n').then(|| name.clone()));
         Ok(())

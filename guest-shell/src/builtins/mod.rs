@@ -160,7 +160,7 @@ pub fn is_special(name: &[u8]) -> bool {
 impl Interpreter {
     #[inline]
     pub fn find_builtin(&self, name: &[u8]) -> Option<&'static Builtin> {
-        find(name).filter(|_| !self.context.disabled_builtins.iter().any(|disabled| disabled == name))
+        find(name).filter(|_| !self.state.disabled_builtins.iter().any(|disabled| disabled == name))
     }
 
     /// The first argument is the builtin's name.

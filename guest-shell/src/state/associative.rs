@@ -7,6 +7,8 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 const FIRST_BUCKETS: u32 = 1024;
+/// More than any table that fits in memory has had.
+const MAX_GROWTHS: u32 = 9;
 
 #[derive(Clone, Debug, Default)]
 pub struct Associative {
@@ -47,6 +49,34 @@ impl Associative {
         let mut entries: Vec<_> = self.entries.iter().collect();
         entries.sort_by_cached_key(|(key, (insertion, _))| (hash(key) % self.buckets(), Reverse(*insertion)));
         entries.into_iter().map(|(key, (_, value))| (&key[..], &value[..]))
+    }
+
+    /// An empty one whose table has grown as often as a saved one's had.
+    pub fn grown(growths: u32) -> Self {
+        Self { growths: growths.min(MAX_GROWTHS), ..Self::default() }
+    }
+
+    pub fn growths(&self) -> u32 {
+        self.growths
+    }
+
+    /// The number of each entry's insertion, its key and its value, in no order.
+    pub fn numbered(&self) -> impl Iterator<Item = (i64, &[u8], &[u8])> {
+        self.entries.iter().map(|(key, (insertion, value))| (*insertion as i64, &key[..], &value[..]))
+    }
+
+    pub fn try_reserve(&mut self, more: usize) -> Option<()> {
+        self.entries.try_reserve(more).ok()
+    }
+
+    /// Puts back an entry that [`Associative::numbered`] gave.
+    pub fn insert_numbered(&mut self, insertion: i64, key: Vec<u8>, value: Vec<u8>) {
+        if self.len() >= 2 * self.buckets() as usize {
+            self.growths += 1;
+        }
+        let insertion = insertion.max(0).unsigned_abs();
+        self.insertions = self.insertions.max(insertion);
+        self.entries.insert(key, (insertion, value));
     }
 
     fn buckets(&self) -> u32 {

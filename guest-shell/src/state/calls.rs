@@ -7,7 +7,8 @@ use hashbrown::HashMap;
 
 use super::Attributes;
 use crate::interpreter::Interpreter;
-use crate::syntax::ast::Command;
+use crate::syntax::Parser;
+use crate::syntax::ast::{Command, CommandKind};
 
 pub type Functions = Rc<HashMap<Rc<[u8]>, Function>>;
 
@@ -18,6 +19,18 @@ pub struct Function {
     /// The file that defined it.
     pub source: Rc<[u8]>,
     pub attributes: Attributes,
+}
+
+impl Function {
+    /// Takes `text` only if it is one definition and nothing more. For `lines`, see [`Parser::lines`].
+    pub fn body_of(text: &[u8], lines: Vec<(u32, u32)>) -> Option<Rc<Command>> {
+        let mut parser = Parser::new(text, 1);
+        (parser.extglob, parser.lines) = (true, lines);
+        let list = parser.next_command().ok()??;
+        let ([only], Ok(None)) = (&list.0[..], parser.next_command()) else { return None };
+        let ([command], []) = (&only.first.commands[..], &only.rest[..]) else { return None };
+        if let CommandKind::Function { body, .. } = &command.kind { Some(body.clone()) } else { None }
+    }
 }
 
 /// A function call or a `source` in progress.

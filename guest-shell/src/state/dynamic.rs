@@ -64,6 +64,10 @@ impl Dynamic {
         ("SHELLOPTS", Self::Options, Attributes::READONLY),
         ("SRANDOM", Self::SecureRandom, Attributes::INTEGER),
     ];
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::ALL.iter().find(|(own, ..)| own.as_bytes() == name).map(|&(_, dynamic, _)| dynamic)
+    }
 }
 
 impl Interpreter {
@@ -85,7 +89,7 @@ impl Interpreter {
             Dynamic::Line => decimal(context.line),
             Dynamic::Random => decimal(self.next_random()),
             Dynamic::SecureRandom => decimal(self.process.random() as u32),
-            Dynamic::Seconds => decimal(self.epoch_seconds().wrapping_sub(context.seconds_origin)),
+            Dynamic::Seconds => decimal(self.epoch_seconds().wrapping_sub(self.state.seconds_origin.unwrap_or(0))),
             Dynamic::EpochSeconds => decimal(self.epoch_seconds()),
             Dynamic::EpochRealTime => {
                 let now = self.process.now();
@@ -143,7 +147,7 @@ impl Interpreter {
         match dynamic {
             Dynamic::Random => self.context.random = Some((self.evaluate(text)? as u32, 0)),
             Dynamic::Seconds => {
-                self.context.seconds_origin = self.epoch_seconds().wrapping_sub(parse_integer(text).unwrap_or(0))
+                self.state.seconds_origin = Some(self.epoch_seconds().wrapping_sub(parse_integer(text).unwrap_or(0)))
             }
             Dynamic::ScriptName => self.context.script_name = text.into(),
             Dynamic::Subshell => {

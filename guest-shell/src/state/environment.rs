@@ -6,8 +6,7 @@ use guest_kernel::{Env, USER_ID};
 
 use super::{Attributes, Dynamic, Function, Value, Variable};
 use crate::interpreter::{Lasting, decimal, parse_integer};
-use crate::syntax::ast::CommandKind;
-use crate::syntax::{self, printer};
+use crate::syntax::printer;
 
 const FUNCTION_PREFIX: &[u8] = b"BASH_FUNC_";
 const FUNCTION_SUFFIX: &[u8] = b"%%";
@@ -70,16 +69,10 @@ impl Lasting {
         state
     }
 
-    /// Takes the text only if it is one definition and nothing more.
     fn import_function(&mut self, name: &[u8], text: &[u8]) {
-        if let Ok(list) = syntax::parse(&[b"f ", text].concat())
-            && let [only] = &list.0[..]
-            && let ([command], []) = (&only.first.commands[..], &only.rest[..])
-            && let CommandKind::Function { body, .. } = &command.kind
-        {
+        if let Some(body) = Function::body_of(&[b"f ", text].concat(), Vec::new()) {
             let (name, source) = (Rc::<[u8]>::from(name), b"environment"[..].into());
-            let function =
-                Function { name: name.clone(), body: body.clone(), source, attributes: Attributes::EXPORTED };
+            let function = Function { name: name.clone(), body, source, attributes: Attributes::EXPORTED };
             Rc::make_mut(&mut self.functions).insert(name, function);
         }
     }

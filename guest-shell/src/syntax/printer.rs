@@ -12,6 +12,14 @@ pub fn function(name: &[u8], body: &Command) -> Vec<u8> {
     print(|printer| printer.function(name, body))
 }
 
+/// [`function`], and the offset in it of each command, with the line that the command came from.
+pub fn function_with_lines(name: &[u8], body: &Command) -> (Vec<u8>, Vec<(u32, u32)>) {
+    let mut printer = Printer { lines: Some(vec![(0, body.line)]), ..Printer::default() };
+    printer.function(name, body);
+    printer.flush_documents();
+    (printer.out, printer.lines.unwrap_or_default())
+}
+
 pub fn command(command: &Command) -> Vec<u8> {
     print(|printer| printer.command(command))
 }
@@ -41,6 +49,7 @@ fn print(write: impl FnOnce(&mut Printer)) -> Vec<u8> {
 #[derive(Default)]
 struct Printer {
     out: Vec<u8>,
+    lines: Option<Vec<(u32, u32)>>,
     indentation: usize,
     /// Here-documents whose bodies belong after the current line.
     documents: Vec<Rc<HereDocument>>,
@@ -148,6 +157,9 @@ impl Printer {
 
     fn command(&mut self, command: &Command) {
         let start = self.out.len();
+        if let Some(lines) = &mut self.lines {
+            lines.push((start as u32, command.line));
+        }
         self.command_kind(&command.kind);
         for redirection in &command.redirections {
             self.interrupted = false;

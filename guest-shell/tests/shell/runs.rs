@@ -31,15 +31,6 @@ fn a_stopped_run_leaves_no_locals_behind() {
 }
 
 #[test]
-fn a_saved_shell_comes_back_the_same() {
-    let (first, second) = (Sandbox::new(), Sandbox::new());
-    first.run("shopt -s extglob nullglob\ndeclare -A m=([$'a\\n']='\"'); declare -n r=m; readonly c=1; alias l=ls\nf() { case $1 in @(a|b)) echo <<E ;; esac\n$c\nE\n}; export -f f; shopt -u extglob");
-    assert_eq!(second.run(first.shell.save()).stderr, "");
-    let listing = "declare -p m r c; declare -f; alias; echo $BASHOPTS";
-    assert_eq!(first.run(listing).stdout, second.run(listing).stdout);
-}
-
-#[test]
 fn a_script_saved_on_windows_runs() {
     assert_eq!(Sandbox::new().run("\u{feff}if true; then\r\n  echo a\r\nfi\r\n").stdout, "a\n");
 }

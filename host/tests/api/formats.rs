@@ -69,3 +69,26 @@ fn a_recording_a_token_and_an_audit_log_open() {
     assert_eq!([5, 50].map(|amount| sandbox.run(format!("tool pay --amount {amount}")).unwrap().status), [0, 126]);
     assert_eq!(wardian::audit::verify(&bytes("audit.jsonl")[..]).unwrap().lines, 5);
 }
+
+/// The release that saved it ran out of memory when it opened it, under the same limit.
+#[test]
+#[cfg(feature = "store")]
+fn a_session_with_a_large_variable_opens() {
+    let directory = tree(&[]);
+    std::fs::write(directory.path().join("store.db"), bytes("large-variable.db")).unwrap();
+    let store = wardian::Store::open(directory.path().join("store.db")).unwrap();
+    let mut session = store.session("large", &Sandbox::builder().limits(|limits| limits.memory = 24 << 20)).unwrap();
+    let script = r#"cat ~/file; pwd; echo ${#L[@]} ${L[-1]} "$text" *.none; greet you; alias; declare -p number
+        printf '%q\n' "${map[a b]}" "${map[plain]}" "${map[$'\t]']-missing}""#;
+    let expected = r#"kept
+/workspace/link
+60000 y n=\n
+hello you
+alias l='ls -l'
+declare -i number
+$'x\ny\377'
+\"\$\`\\
+''
+"#;
+    assert_eq!(stdout(session.sandbox(), script), expected);
+}

@@ -11,6 +11,7 @@ mod formats;
 mod hostile;
 #[cfg(feature = "http")]
 mod https;
+mod javascript;
 mod limits;
 mod manifests;
 mod marker;
@@ -23,6 +24,7 @@ mod overlay_interleavings;
 mod overlays;
 mod rewrites;
 mod running;
+mod saving;
 mod secrets;
 mod security_manual;
 mod snapshots;

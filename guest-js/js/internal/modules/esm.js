@@ -89,3 +89,10 @@ exports.importNow = (file) => {
   const message = `require() cannot load ${file}, which uses top-level await. Use import() instead.`;
   throw require('internal/errors').coded(Error, 'ERR_REQUIRE_ASYNC_MODULE', message);
 };
+
+/** Runs import declarations as if they stood in `file`. @returns {Promise<unknown[]>} the values of `names` */
+exports.importBindings = (declarations, names, file) => {
+  const box = {};
+  values.set(file, box);
+  return engine.runModule(`${declarations}; import.meta.value.bindings = [${names}];`, file).then(() => box.bindings);
+};

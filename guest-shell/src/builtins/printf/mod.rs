@@ -118,7 +118,7 @@ impl<'a> Printer<'a> {
             b'(' if let Some(end) = memchr::memmem::find(rest, b")T") => {
                 let seconds = match if self.arguments.is_empty() { -1 } else { self.signed() } {
                     -1 => self.shell.epoch_seconds(),
-                    -2 => self.shell.context.seconds_origin,
+                    -2 => self.shell.state.seconds_origin.unwrap_or(0),
                     seconds => seconds,
                 };
                 spec.write_bytes(&self.shell.format_time(&rest[..end], seconds), &mut self.out);

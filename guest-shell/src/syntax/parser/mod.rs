@@ -36,6 +36,8 @@ pub struct Parser<'a> {
     pub aliases: Option<Rc<Aliases>>,
     /// Faults that do not stop parsing. The caller may take them.
     pub warnings: Vec<String>,
+    /// For text that was printed from a tree: offsets in rising order, each with the line that it stood on at first.
+    pub lines: Vec<(u32, u32)>,
     text: Cow<'a, [u8]>,
     at: usize,
     /// An offset and its line, from which nearby lines are counted.
@@ -64,6 +66,7 @@ impl<'a> Parser<'a> {
             extglob: false,
             aliases: None,
             warnings: Vec::new(),
+            lines: Vec::new(),
             has_split_tokens: memchr::memchr_iter(b'\n', &text)
                 .any(|at| matches!(text[..at], [.., before, b'\\'] if before != b' ')),
             in_value: false,
@@ -184,6 +187,10 @@ impl<'a> Parser<'a> {
     }
 
     fn line(&mut self) -> u32 {
+        let passed = self.lines.partition_point(|&(offset, _)| offset as usize <= self.at);
+        if let Some(&(_, line)) = self.lines[..passed].last() {
+            return line;
+        }
         let (offset, line) = self.known_line;
         let count = |text| memchr::memchr_iter(b'\n', text).count() as u32;
         let line = match self.at >= offset {
