@@ -103,6 +103,7 @@ pub fn without_preamble(mut source: String) -> String {
 /// Compiles `body` as a function that starts with `head`, keeping its own lines and columns.
 pub fn compile_function<'js>(ctx: &Ctx<'js>, head: &str, body: &str, file: &str) -> Result<Function<'js>> {
     // QuickJS takes a first line of 0 to mean 1, so the head is put on line -1.
-    let code = raw::compile(ctx, ["(", head, "{\n\n", body, "\n})"].concat(), file, -1, raw::Goal::Script)?;
+    // It is an argument, since after a bare `(` QuickJS skims ahead for `=>`, and can take a pattern for a division.
+    let code = raw::compile(ctx, ["((it) => it)(", head, "{\n\n", body, "\n})"].concat(), file, -1, raw::Goal::Script)?;
     raw::evaluate(code)?.get()
 }

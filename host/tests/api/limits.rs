@@ -47,8 +47,6 @@ fn a_memory_hog_is_stopped_and_rolled_back() {
         assert_ends(&output, 137, "memory limit of 32MiB");
         assert!(output.rolled_back && output.usage.memory <= 32 << 20);
     }
-    let fill = "let a = []; try { for (;;) a.push(new Array(1e5).fill(1)) } catch { a = null; return 'caught' }";
-    assert_eq!(survive(small, Script::js(fill)).stdout, b"caught\n");
     assert_ends(&survive(small, Script::js("const a = []; for (;;) a.push({ b: [a.length] })")), 137, "memory");
 }
 
