@@ -77,6 +77,23 @@ struct Reader<'s> {
 }
 
 pub fn read(source: &str) -> Result<Vec<Document>, String> {
+    read_strictly(source).or_else(|error| with_closers_indented(source).map_or(Err(error), |text| read_strictly(&text)))
+}
+
+/// People and yq put a `]` or `}` right under its key, where the standard and our parser want it further in.
+fn with_closers_indented(source: &str) -> Option<String> {
+    let mut text = source.to_owned();
+    while let Some(error) = Parser::new_from_str(&text).find_map(Result::err) {
+        let start: usize = text.split_inclusive('\n').take(error.marker().line().checked_sub(1)?).map(str::len).sum();
+        if error.info() != "invalid indentation" || !text[start..].trim_start_matches(' ').starts_with([']', '}']) {
+            break;
+        }
+        text.insert(start, ' ');
+    }
+    (text.len() > source.len()).then_some(text)
+}
+
+fn read_strictly(source: &str) -> Result<Vec<Document>, String> {
     let parser = Parser::new_from_str(source);
     let mut reader = Reader {
         parser,
