@@ -9,7 +9,7 @@ use guest_kernel::{Host, stack};
 use wardian_protocol::check::{Item, Use};
 use wardian_protocol::{
     Answer, Call, CatalogQuery, Clock, Event, Language, Outcome, Quotas, Refusal, RefusalKind, Report, Request, Run,
-    Settings, State, Step, http,
+    State, Step, http,
 };
 
 const NAMES: &str = r#"["pay/charges","pay/charges/create","pay/list-all","3d/render","add","secret","tools/own"]"#;

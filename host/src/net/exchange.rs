@@ -112,7 +112,6 @@ impl Exchange {
     }
 
     /// Whether a response with this status is followed, if it has a `Location`.
-    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client calls it"))]
     pub(super) fn follows(&self, status: u16) -> bool {
         matches!(status, 301..=303 | 307 | 308) && self.request.max_redirects > 0
     }
