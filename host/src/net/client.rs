@@ -9,7 +9,7 @@ use ureq::config::Config;
 use ureq::http::{self, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{Connector, DefaultConnector, NextTimeout};
+use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, NextTimeout};
 use ureq::{Agent, Error};
 use wardian_capabilities::spelling::show_size;
 use wardian_protocol::http::{BodyState, FailureKind, Response};
@@ -40,6 +40,22 @@ impl<R: Resolver> Resolver for Checked<R> {
     }
 }
 
+/// Marks the errors of connecting, which includes the TLS handshake. Only those come before anything is sent.
+#[derive(Debug)]
+struct Marking<C>(C);
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct NotConnected(Error);
+
+impl<C: Connector> Connector for Marking<C> {
+    type Out = C::Out;
+
+    fn connect(&self, details: &ConnectionDetails, chained: Option<()>) -> Result<Option<C::Out>, Error> {
+        self.0.connect(details, chained).map_err(|error| Error::Other(Box::new(NotConnected(error))))
+    }
+}
+
 /// The certificates in `pem`, or Mozilla's without one. `None` if it has none, or one that cannot be read.
 pub(super) fn roots(pem: Option<&[u8]>) -> Option<RootCerts> {
     let Some(pem) = pem else { return Some(RootCerts::WebPki) };
@@ -65,7 +81,7 @@ impl Client {
         let cryptography = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(cryptography);
         let config = config.tls_config(tls.build());
-        Self(Agent::with_parts(config.build(), connector, Checked { resolver, private }))
+        Self(Agent::with_parts(config.build(), Marking(connector), Checked { resolver, private }))
     }
 
     #[expect(clippy::result_large_err, reason = "it is moved once for each request")]
@@ -155,7 +171,18 @@ fn classify(error: Error, exchange: &Exchange) -> Next {
         Error::Other(cause) if cause.is::<PrivateAddress>() => {
             return Next::Denied(exchange.denial(&cause.to_string()));
         }
+        Error::Other(cause) if let Some(NotConnected(error)) = cause.downcast_ref() => {
+            return Next::failed(kind_before_sending(error, exchange), error);
+        }
         Error::HostNotFound => FailureKind::Resolve,
+        Error::Timeout(_) => FailureKind::Timeout,
+        _ => FailureKind::Other,
+    };
+    Next::failed(kind, error)
+}
+
+fn kind_before_sending(error: &Error, exchange: &Exchange) -> FailureKind {
+    match error {
         Error::ConnectionFailed => FailureKind::Connect,
         Error::Timeout(_) => FailureKind::Timeout,
         Error::Tls(_) | Error::Rustls(_) => FailureKind::Tls,
@@ -167,8 +194,7 @@ fn classify(error: Error, exchange: &Exchange) -> Next {
             _ => FailureKind::Other,
         },
         _ => FailureKind::Other,
-    };
-    Next::failed(kind, error)
+    }
 }
 
 #[cfg(test)]
@@ -177,7 +203,6 @@ mod tests {
     use std::sync::{Arc, Mutex};
     use std::time::Duration;
 
-    use ureq::unversioned::transport::ConnectionDetails;
     use wardian_protocol::http::{Failure, Request};
 
     use super::*;

@@ -10,7 +10,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::version::{TLS12, TLS13};
 use rustls::{ServerConfig, ServerConnection, StreamOwned, SupportedProtocolVersion};
 use wardian::mount::Mode;
-use wardian::{Error, Manifest, Mount, Net, Sandbox, Script};
+use wardian::{EffectOutcome, Error, Manifest, Mount, Net, Sandbox, Script};
 
 use crate::support::*;
 
@@ -32,7 +32,8 @@ fn certificates(name: &str) -> tempfile::TempDir {
     directory
 }
 
-/// Its URL, and the head of each request that it has had. It echoes that, and redirects to any query.
+/// Its URL, and the head of each request that it has had. It echoes that, redirects to any query,
+/// and answers `/garbled` outside TLS.
 fn serve(certificates: &tempfile::TempDir, version: &'static SupportedProtocolVersion) -> (String, Log<String>) {
     let chain = vec![CertificateDer::from_pem_file(certificates.path().join("server.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(certificates.path().join("server.key")).unwrap();
@@ -50,6 +51,10 @@ fn serve(certificates: &tempfile::TempDir, version: &'static SupportedProtocolVe
             let status =
                 target.split_once('?').map_or("200 OK".into(), |(_, to)| format!("302 Found\r\nLocation: {to}"));
             add(head.clone());
+            if target == "/garbled" {
+                let _ = stream.sock.write_all(b"this is no TLS record");
+                continue;
+            }
             let reply =
                 format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{head}", head.len());
             let _ = stream.write_all(reply.as_bytes());
@@ -89,6 +94,18 @@ fn a_server_with_an_unknown_authority_or_another_name_gets_no_request() {
         assert_ends(&sandbox.run(Script::js("await fetch(process.env.URL)")).unwrap(), 1, "certificate");
         assert_eq!(requests.items(), [""; 0]);
     }
+}
+
+#[test]
+fn a_fault_in_tls_leaves_the_outcome_unknown_once_the_request_has_gone() {
+    let certificates = certificates("IP:127.0.0.1");
+    let (url, _) = serve(&certificates, &TLS13);
+    let outcome = |rule: Net| {
+        let mut sandbox = Sandbox::builder().net(rule.methods(["POST"])).build().unwrap();
+        sandbox.run(format!("curl -X POST {url}garbled")).unwrap().effects[0].outcome
+    };
+    assert_eq!(outcome(Net::new(&url).root_certificates(read(&certificates, "ca.pem"))), EffectOutcome::Unknown);
+    assert_eq!(outcome(Net::new(&url)), EffectOutcome::Failed);
 }
 
 #[test]
