@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import datetime
+import functools
 import json
 import threading
 import uuid
@@ -59,6 +60,31 @@ class Filter(TypedDict):
 class User(BaseModel):
     model_config = ConfigDict(populate_by_name=True)
     user_id: int = Field(0, alias="userId")
+
+
+def test_a_langchain_tool_with_aliases_runs_with_what_was_checked():
+    class Arguments(BaseModel):
+        dry_run: bool = Field(False, alias="dryRun")
+        user: User = User()
+
+    @tool(args_schema=Arguments)
+    def wipe(dry_run: bool = False, user: User | None = None):
+        """Wipe a user's data."""
+        return [dry_run, user and user.user_id]
+
+    grant = Allow("wipe", where={"dry_run": True, "user.userId": {"optional": {"eq": 1}}})
+    assert json.loads(call(wipe, {"dry_run": True, "user": {"userId": 1}}, grant).stdout) == [True, 1]
+    for others in ({"dryRun": False}, {"user": {"user_id": 2}}):
+        assert "bad arguments" in call(wipe, {"dry_run": True, **others}, grant).stderr
+
+
+@pytest.mark.parametrize("schema", [{"type": "object"}, {"properties": {}, "additionalProperties": True}])
+def test_an_open_schema_does_not_offer_what_a_partial_has_bound(schema):
+    bound = functools.partial(orders, tenant="ours")
+    definition = {"name": "orders", "parameters": schema}
+    for made in (Tool.from_definition(definition, bound), Tool.from_function(bound, input_schema=schema)):
+        assert call(made, {"status": "open"}).stdout == '"ours"\n'
+        assert "bad arguments" in call(made, {"status": "open", "tenant": "other"}).stderr
 
 
 def test_a_key_that_was_not_offered_is_refused():

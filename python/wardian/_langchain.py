@@ -24,37 +24,56 @@ def offered_schema(tool: Any, given: Mapping[str, Any] | None = None) -> dict[st
     """The arguments that a model may give. Those that LangChain injects are the embedder's."""
     schema = tool.tool_call_schema if given is None else given
     if not isinstance(schema, Mapping):
+        from ._pydantic import model_schema
+
         # A `Tool` with no schema takes one string, and only `args` says so.
         is_simple = tool.args_schema is None and "tool_input" in tool.args
-        schema = {"type": "object", "properties": tool.args} if is_simple else schema.model_json_schema()
+        schema = {"type": "object", "properties": tool.args} if is_simple else model_schema(schema, is_result=False)
     schema = dict(closed(schema) or {})
     if schema.get("additionalProperties") is not False:
         fields = getattr(tool.args_schema, "model_fields", ())
-        hidden = {*fields, *getattr(tool, "_injected_args_keys", ())} - schema.get("properties", {}).keys()
+        hidden = {*fields, *_aliases(tool).values(), *getattr(tool, "_injected_args_keys", ())}
+        hidden -= schema.get("properties", {}).keys()
         if hidden:
             schema["allOf"] = [*schema.get("allOf", ()), {"propertyNames": {"not": {"enum": sorted(hidden)}}}]
     return schema
+
+
+def _aliases(tool: Any) -> dict[str, str]:
+    """LangChain offers a field under its name, but reads it under its alias, and so would use its default."""
+    if not getattr(tool.args_schema, "model_config", {}).get("validate_by_alias", True):
+        return {}
+    offered, aliases = getattr(tool.tool_call_schema, "model_fields", {}), {}
+    for name, field in getattr(tool.args_schema, "model_fields", {}).items():
+        choices = getattr(field.validation_alias, "choices", [field.validation_alias])
+        alias = next((it for it in choices if isinstance(it, str)), None)
+        if alias and name in offered and offered[name].validation_alias is None:
+            aliases[name] = alias
+    return aliases
 
 
 class LangChainCall:
     """Calls a tool with exactly the checked arguments, and raises when it fails."""
 
     def __init__(self, tool: Any) -> None:
-        self._tool = tool
+        self._tool, self._aliases = tool, _aliases(tool)
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        tool = self._raising()
+        tool, arguments = self._raising(), self._as_read(arguments)
         with self._errors():
             if _looks_like_a_call(arguments):
                 return _checked(tool.run(arguments, **_run_options()))
             return _checked(tool.invoke(arguments))
 
     async def call_async(self, arguments: dict[str, Any]) -> Any:
-        tool = self._raising()
+        tool, arguments = self._raising(), self._as_read(arguments)
         with self._errors():
             if _looks_like_a_call(arguments):
                 return _checked(await tool.arun(arguments, **_run_options()))
             return _checked(await tool.ainvoke(arguments))
+
+    def _as_read(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {self._aliases.get(name, name): value for name, value in arguments.items()}
 
     def _raising(self) -> Any:
         """A tool that handles its errors returns them as it would a result. This one runs the same code, and raises."""

@@ -51,7 +51,7 @@ class Tool:
         options.setdefault("description", summary_of(docstring))
         _require_sendable(name, hints)
         if "input_schema" in options:
-            options["input_schema"] = closed(options["input_schema"])
+            options["input_schema"] = _given_schema(options["input_schema"], function)
         else:
             try:
                 options["input_schema"] = input_schema(function, hints, docstring)
@@ -65,7 +65,8 @@ class Tool:
         """From an OpenAI, Anthropic or MCP tool definition. `function` gets the arguments as keywords."""
         name, description, schema = read_definition(definition)
         _require_sendable(name, _hints(function))
-        options = {"description": description, **options, "input_schema": closed(options.get("input_schema", schema))}
+        offered = _given_schema(options.get("input_schema", schema), function)
+        options = {"description": description, **options, "input_schema": offered}
         return cls(name, KeywordCall(function, {}), **options)
 
     @classmethod
@@ -138,6 +139,16 @@ def _require_sendable(name: str, hints: Mapping[str, Any]) -> None:
 def _bound(function: Callable[..., Any]) -> Mapping[str, Any]:
     """What a partial has bound is the embedder's choice, which a script must not override."""
     return function.keywords if isinstance(function, functools.partial) else {}
+
+
+def _given_schema(schema: Mapping[str, Any] | None, function: Callable[..., Any]) -> Mapping[str, Any] | None:
+    """Even one that takes any key does not take those that the embedder has bound, unless it names them."""
+    schema = closed(schema)
+    hidden = [name for name in _bound(function) if name not in (schema or {}).get("properties", ())]
+    if not hidden or (schema and schema.get("additionalProperties") is False):
+        return schema
+    schema = schema or {"type": "object"}
+    return {**schema, "allOf": [*schema.get("allOf", ()), {"propertyNames": {"not": {"enum": hidden}}}]}
 
 
 def _parameters(function: Callable[..., Any], hints: Mapping[str, Any]) -> dict[str, Member]:
