@@ -101,6 +101,7 @@ impl File {
             inode,
             links: 1,
             owner: USER_ID,
+            is_withheld: false,
             accessed,
             modified,
             changed,

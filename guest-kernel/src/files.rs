@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use guest_vfs::{
-    Access, Device, DirEntry, Errno, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs,
+    Access, Device, DirEntry, Errno, Handle, Kind, Location, Metadata, Nanoseconds, OpenFlags, Result, Usage, Vfs,
 };
 
 use wardian_protocol::Traced;
@@ -39,6 +39,11 @@ impl Process {
         self.open_with(path, OpenFlags::READ, 0)
     }
 
+    /// Like [`Process::open`], for a caller that will not show the script all of the file.
+    pub fn open_to_skim(&self, path: &[u8]) -> Result<File> {
+        self.file_on(self.at(path, Vfs::open_to_skim)?, OpenFlags::READ)
+    }
+
     /// Opens a file as `>` does.
     pub fn create(&self, path: &[u8]) -> Result<File> {
         self.open_with(path, OpenFlags::REPLACE, 0o666)
@@ -46,12 +51,15 @@ impl Process {
 
     /// A file that this call creates gets `mode`, less the umask. The result has no descriptor yet.
     pub fn open_with(&self, path: &[u8], flags: OpenFlags, mode: u32) -> Result<File> {
-        let kernel = &self.0.kernel;
         let handle = self.at(path, |vfs, at| vfs.open(at, flags, mode & !self.umask()))?;
-        let metadata = handle.metadata();
-        if flags.contains(OpenFlags::WRITE) && metadata.is_file() {
+        if flags.contains(OpenFlags::WRITE) && handle.metadata().is_file() {
             self.trace_write(path);
         }
+        self.file_on(handle, flags)
+    }
+
+    fn file_on(&self, handle: Handle, flags: OpenFlags) -> Result<File> {
+        let (kernel, metadata) = (&self.0.kernel, handle.metadata());
         match metadata.kind {
             Kind::Device(Device::Descriptor(descriptor)) => self.file(descriptor).map_err(|_| Errno::NotFound),
             Kind::Device(Device::Terminal) => Err(Errno::NoSuchDevice),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use bstr::ByteSlice;
-use guest_kernel::{Errno, Process, path};
+use guest_kernel::{Errno, File, Process, path};
 
 use crate::{Reader, Replacement, Result, WithContext, Writer, quote_if_needed};
 
@@ -16,6 +16,7 @@ pub struct Context {
     name: String,
     status: Cell<u8>,
     failure: u8,
+    skims: Cell<bool>,
 }
 
 impl Deref for Context {
@@ -31,7 +32,7 @@ impl Context {
     pub fn new(process: Process, failure: u8) -> Self {
         let name = process.args().first().map(|name| path::basename(name).to_str_lossy().into_owned());
         let stdout = Writer::maybe_closed(process.file(1));
-        Self { process, stdout, name: name.unwrap_or_default(), status: Cell::new(0), failure }
+        Self { process, stdout, name: name.unwrap_or_default(), status: Cell::new(0), failure, skims: Cell::new(false) }
     }
 
     /// The name that the command was called by.
@@ -76,6 +77,22 @@ impl Context {
         let env = self.env();
         let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(|name| env.get(name));
         matches!(settings.find(|value| !value.is_empty()), Some(b"C" | b"POSIX"))
+    }
+
+    /// Says that the command only searches, measures or copies the files that it opens from now on.
+    /// The script has then not seen their content, so an overlay does not base its changes on it.
+    pub fn skim_files(&self) {
+        self.skims.set(true);
+    }
+
+    /// [`Process::open`], minding [`Context::skim_files`].
+    pub fn open(&self, path: &[u8]) -> Result<File, Errno> {
+        if self.skims.get() { self.process.open_to_skim(path) } else { self.process.open(path) }
+    }
+
+    /// [`Process::read_file`], minding [`Context::skim_files`].
+    pub async fn read_file(&self, path: &[u8]) -> Result<Vec<u8>, Errno> {
+        self.open(path)?.read_to_end().await
     }
 
     pub fn stdin(&self) -> Result<Reader> {

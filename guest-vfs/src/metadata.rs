@@ -54,6 +54,8 @@ pub struct Metadata {
     pub accessed: Nanoseconds,
     pub modified: Nanoseconds,
     pub changed: Nanoseconds,
+    /// Its mount keeps it from being read or changed, whatever its mode says.
+    pub is_withheld: bool,
 }
 
 bitflags::bitflags! {
@@ -78,9 +80,9 @@ impl Metadata {
         self.kind == Kind::Symlink
     }
 
-    /// Whether the mode gives the user all of `access`.
+    /// Whether the user has all of `access`.
     pub fn allows(&self, access: Access) -> bool {
-        permits(self.mode, self.owner, access)
+        permits(self.mode, self.owner, access) && !(self.is_withheld && access.intersects(Access::READ | Access::WRITE))
     }
 
     /// The type and permission bits, as in `st_mode`.

@@ -84,6 +84,7 @@ impl Node {
             accessed: self.accessed.get(),
             modified: self.modified.get(),
             changed: self.changed.get(),
+            is_withheld: self.is_withheld(),
         }
     }
 

@@ -64,6 +64,11 @@ pub enum Operation {
     UnseenCopy,
     /// A script is reading the overlay's own file, which still starts with that data. Gives `Done`.
     SawCopy,
+    /// Like `Read`, for a command that does not show the script all of the file. An earlier read stays the base.
+    Skim {
+        offset: u64,
+        length: u32,
+    },
 }
 
 /// How many files [`Operation::ReadEach`] gives at most, and the size that each is below.

@@ -215,6 +215,7 @@ fn released_messages_keep_their_bytes() {
         ),
         lines("jobs", [Request::KilledJobs]),
         lines("copy", [Operation::Copied, Operation::UnseenCopy, Operation::SawCopy]),
+        lines("skim", [Operation::Skim { offset: 1, length: 2 }]),
         lines("transfer", [(Call::Transfer(Default::default(), http::Manner::of_fetch("POST")), received())]),
         lines("shell", shell_records()),
     ];

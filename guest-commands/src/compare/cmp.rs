@@ -62,6 +62,7 @@ impl Cmp {
 
 impl Command for Cmp {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         if let Some(extra) = self.operands.get(4) {
             return Err(Error::usage(format!("extra operand {}", quote(extra))));
         }

@@ -115,6 +115,7 @@ impl Algorithm {
 
 impl Command for Checksum {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         let name: &[u8] = match (cx.name(), &self.algorithm) {
             ("cksum", given) => given.as_ref().map_or(b"crc", |name| name),
             ("shasum", bits) => &[&b"sha"[..], bits.as_ref().map_or(&b"1"[..], |bits| bits)].concat(),

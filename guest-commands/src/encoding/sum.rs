@@ -17,6 +17,7 @@ pub struct Sum {
 
 impl Command for Sum {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         for name in &self.files {
             let Some(mut input) = cx.open_or_report(name) else { continue };
             let (mut sum, mut total, mut size) = (0u16, 0u32, 0u64);

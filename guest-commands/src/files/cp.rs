@@ -98,6 +98,7 @@ pub struct Cp {
 
 impl Command for Cp {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         let mut copier = self.copier(cx)?;
         let destination = Destination {
             keeps_parents: self.parents,

@@ -56,6 +56,7 @@ pub struct Install {
 
 impl Command for Install {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         let mode = mode::apply(&self.mode, 0, self.directory, 0)
             .ok_or_else(|| format!("invalid mode {}", curly(&self.mode)))?;
         if let Some(other) = self.owner.iter().find(|name| accounts::id_of(name) != Some(guest_kernel::USER_ID)) {

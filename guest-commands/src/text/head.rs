@@ -54,6 +54,9 @@ impl Command for Head {
 
     async fn run(self, cx: &Context) -> Result {
         let portion = Portion::choose(&self.lines, &self.bytes, self.zero_terminated)?;
+        if portion.sign != Some(b'-') {
+            cx.skim_files();
+        }
         let mut banners = Banners::new(self.quiet, self.verbose, self.files.len());
         for name in &self.files {
             let Some(mut input) = cx.or_report(open_for_reading(cx, name)) else { continue };

@@ -88,6 +88,9 @@ impl Command for Tail {
             self.files.push("-".into());
         }
         let portion = Portion::choose(&self.lines, &self.bytes, self.zero_terminated)?;
+        if portion.sign != Some(b'+') {
+            cx.skim_files();
+        }
         let mut banners = Banners::new(self.quiet, self.verbose, self.files.len());
         let mut followed = Vec::new();
         for name in &self.files {

@@ -47,6 +47,7 @@ struct Counts {
 
 impl Command for Wc {
     async fn run(mut self, cx: &Context) -> Result {
+        cx.skim_files();
         if !(self.lines || self.words || self.chars || self.bytes || self.max_line_length) {
             (self.lines, self.words, self.bytes) = (true, true, true);
         }

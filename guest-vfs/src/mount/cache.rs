@@ -18,6 +18,8 @@ pub(crate) struct ReadAhead {
     inode: u64,
     offset: u64,
     data: Vec<u8>,
+    /// The host has not taken it as seen, so it serves only another skim.
+    is_skimmed: bool,
     prefetched: Prefetched,
 }
 
@@ -134,13 +136,16 @@ impl Node {
             return Err(Errno::Io);
         }
         let mut ahead = self.shared.read_ahead.take();
-        let covers =
-            ahead.inode == self.inode && (ahead.offset..ahead.offset + ahead.data.len() as u64).contains(&offset);
+        let is_skimmed = mounted.is_skimmed.get();
+        let covers = ahead.inode == self.inode
+            && (is_skimmed || !ahead.is_skimmed)
+            && (ahead.offset..ahead.offset + ahead.data.len() as u64).contains(&offset);
         if !covers && (offset < size || mounted.seen.get() != self.shared.generation.get() || size == 0) {
             let length = READ_AHEAD.max(max.try_into().unwrap_or(u32::MAX));
+            let read = if is_skimmed { Operation::Skim { offset, length } } else { Operation::Read { offset, length } };
             let data = match (offset == 0).then(|| ahead.prefetched.take(self, mounted)).flatten() {
                 Some(whole) => whole,
-                None => match self.ask_about_self(mounted, Operation::Read { offset, length })? {
+                None => match self.ask_about_self(mounted, read)? {
                     Value::Data(data) => data.into_vec(),
                     _ => return Err(Errno::Io),
                 },
@@ -150,7 +155,7 @@ impl Node {
                 + data.len() as u64
                 + u64::from(data.len() == length as usize && offset + data.len() as u64 > size);
             mounted.remote_size.set(Some(if data.is_empty() { size.min(offset) } else { size.max(end) }));
-            ahead = ReadAhead { inode: self.inode, offset, data, prefetched: ahead.prefetched };
+            ahead = ReadAhead { inode: self.inode, offset, data, is_skimmed, prefetched: ahead.prefetched };
         } else if !covers {
             self.shared.read_ahead.set(ahead);
             return Ok(0);

@@ -148,6 +148,7 @@ impl Node {
             // The copy must be of the version that the host has now, not of one fetched ahead.
             self.shared.read_ahead.take();
             mounted.seen.set(0);
+            mounted.is_skimmed.set(false);
             let copy = self.fetch_content(mounted)?;
             let based = self.ask_about_self(mounted, Operation::Copied);
             mounted.may_be_unseen.set(true);

@@ -8,6 +8,7 @@ mod cache;
 mod change;
 mod prefetch;
 mod review;
+mod skim;
 mod table;
 
 use std::cell::{Cell, RefCell};
@@ -44,6 +45,8 @@ pub(crate) struct Mounted {
     is_secret: Cell<bool>,
     /// It may be an overlay's copy that no script has read.
     pub may_be_unseen: Cell<bool>,
+    /// It is an overlay's, and was last opened to be skimmed.
+    is_skimmed: Cell<bool>,
     /// The generations in which the node was last confirmed, and a directory last listed.
     seen: Cell<u64>,
     listed: Cell<u64>,
@@ -59,6 +62,7 @@ impl Mounted {
             remote_size: Cell::default(),
             is_secret: Cell::default(),
             may_be_unseen: Cell::default(),
+            is_skimmed: Cell::default(),
             seen: Cell::default(),
             listed: Cell::default(),
             next_file: RefCell::default(),
@@ -92,9 +96,13 @@ impl Node {
         mount(self) == mount(other)
     }
 
+    pub(crate) fn is_withheld(&self) -> bool {
+        self.place_in_mount.borrow().as_ref().is_some_and(|it| it.is_secret.get() && it.remote_size.get().is_some())
+    }
+
     /// Makes opening a secret fail, rather than reading it. The host is asked, so that the attempt is on its record.
     pub(crate) fn require_shown(&self) -> Result<()> {
-        match self.mounted().filter(|mounted| mounted.is_secret.get() && mounted.remote_size.get().is_some()) {
+        match self.mounted().filter(|_| self.is_withheld()) {
             Some(mounted) => self.ask_about_self(&mounted, Operation::Read { offset: 0, length: 0 }).map(drop),
             None => Ok(()),
         }
@@ -102,6 +110,7 @@ impl Node {
 
     /// Before this file is read. Until then, what replaces a copy was made from an earlier read, not from the copy.
     pub(crate) fn prepare_read(&self) {
+        self.mounted().inspect(|mounted| mounted.is_skimmed.set(false));
         // A failure here only makes the host take more for a conflict.
         if let Some(mounted) = self.mounted().filter(|mounted| mounted.may_be_unseen.take())
             && let Ok(Value::Data(copied)) = self.ask_about_self(&mounted, Operation::UnseenCopy)

@@ -117,7 +117,12 @@ impl Mounts {
 fn only_looks(operation: &Operation) -> bool {
     matches!(
         operation,
-        Operation::Stat | Operation::List | Operation::Read { .. } | Operation::UnseenCopy | Operation::SawCopy
+        Operation::Stat
+            | Operation::List
+            | Operation::Read { .. }
+            | Operation::Skim { .. }
+            | Operation::UnseenCopy
+            | Operation::SawCopy
     )
 }
 
@@ -128,7 +133,7 @@ fn is_for_overlay(operation: &Operation) -> bool {
 /// Whether a mount of this mode allows `operation`, as far as its names can tell.
 fn check(guard: &Guard, path: &Path, operation: &Operation, mode: Mode) -> Result<(), u8> {
     if only_looks(operation) {
-        let is_read = matches!(operation, Operation::Read { .. });
+        let is_read = matches!(operation, Operation::Read { .. } | Operation::Skim { .. });
         return match guard.hides(path) {
             true => Err(errno::NOT_FOUND),
             false if is_read && mode != Mode::ReadWrite && guard.suspicion(path) == Suspicion::Secret => Err(SECRET),
@@ -160,7 +165,8 @@ impl Access {
         match self.operation {
             Operation::Stat => "stat",
             Operation::List => "list",
-            Operation::Read { .. } | Operation::ReadEach(_) | Operation::UnseenCopy | Operation::SawCopy => "read",
+            Operation::Read { .. } | Operation::Skim { .. } | Operation::ReadEach(_) => "read",
+            Operation::UnseenCopy | Operation::SawCopy => "read",
             Operation::Shadow | Operation::Copied => "shadow",
             Operation::Create { .. } => "create",
             Operation::Write { .. } | Operation::Append(_) | Operation::SetLength(_) => "write",
@@ -225,15 +231,18 @@ impl Access {
                 let listing = self.guard.list(&self.path)?;
                 self.watcher().inspect(|watcher| watcher.note_listing(&self.path, &listing));
                 let describe = |(name, entry): (std::ffi::OsString, Entry)| {
-                    let entry = self.on_the_wire(name.as_ref(), &entry);
+                    let entry = self.on_the_wire(&self.path.join(&name), &entry);
                     (name.into_encoded_bytes().into(), entry)
                 };
                 Ok(Value::Listing(listing.into_iter().map(describe).collect()))
             }
-            Operation::Read { offset, length } => {
+            Operation::Read { offset, length } | Operation::Skim { offset, length } => {
                 let (entry, length) = (self.look()?, length.min(MAX_READ) as usize);
                 let (data, is_masked) = self.guard.read(&self.path, &entry, offset, length)?;
-                if let Some(watcher) = self.watcher().filter(|_| !is_masked && length > 0) {
+                let is_skim = matches!(self.operation, Operation::Skim { .. });
+                if let Some(watcher) = self.watcher().filter(|_| !is_masked && length > 0)
+                    && !(is_skim && watcher.has_seen(&self.path))
+                {
                     watcher.note_read(&self.path, &entry, offset, &data, data.len() < length);
                 }
                 Ok(Value::Data(data.into()))
@@ -269,10 +278,12 @@ impl Access {
         Some(Watcher { guard: &self.guard, history: self.history.as_deref()? })
     }
 
-    /// The mark is only a hint, which makes the guest ask when the file is opened.
-    fn on_the_wire(&self, name: &Path, entry: &Entry) -> wire::Entry {
-        let may_be_secret = entry.kind == EntryKind::File && super::secrets::suspicion(name) != Suspicion::None;
+    /// A secret that only its content gives away is not marked, since that would take reading every file.
+    fn on_the_wire(&self, path: &Path, entry: &Entry) -> wire::Entry {
+        let is_secret = entry.kind == EntryKind::File
+            && self.guard.suspicion(path) != Suspicion::None
+            && self.guard.read(path, entry, 0, 0) == Err(SECRET);
         let entry = entry.on_the_wire();
-        wire::Entry { mode: entry.mode | if may_be_secret { SECRET_BIT } else { 0 }, ..entry }
+        wire::Entry { mode: entry.mode | if is_secret { SECRET_BIT } else { 0 }, ..entry }
     }
 }

@@ -26,6 +26,8 @@ const MAX_SEARCHED_FOR_SECRETS: usize = 10_000;
 pub(crate) struct Guard {
     pub mount: Arc<Attached>,
     aliases: OnceLock<Aliases>,
+    /// Where the links lead that stand at the mount's top under a secret's name.
+    linked_secrets: OnceLock<Vec<PathBuf>>,
     private: Mutex<Option<Arc<PrivateFiles>>>,
     obeyed: Mutex<Option<Obeyed>>,
 }
@@ -39,7 +41,8 @@ struct Aliases {
 
 impl Guard {
     pub fn new(mount: Arc<Attached>) -> Self {
-        Self { mount, aliases: OnceLock::new(), private: Mutex::default(), obeyed: Mutex::default() }
+        let (aliases, linked_secrets, private, obeyed) = Default::default();
+        Self { mount, aliases, linked_secrets, private, obeyed }
     }
 
     /// The host's path, and Wardian's own files. `None` for the embedder's file system, which has neither.
@@ -115,8 +118,23 @@ impl Guard {
         self.mount.point.is_file || self.mount.rules.shows(path)
     }
 
+    /// The guest follows links by itself, so `.env -> config/local` can be kept only by keeping its target.
+    fn is_linked_secret(&self, path: &Path) -> bool {
+        let Some(root) = self.mount.host_path.as_deref().filter(|_| !self.mount.point.is_file) else { return false };
+        let find = || {
+            let names = secrets::NAMES.iter().filter(|name| !self.shows(name.as_ref()));
+            let targets =
+                names.map(|name| root.join(name)).filter(|it| it.is_symlink()).flat_map(|it| it.canonicalize());
+            let inside = targets.filter_map(|target| Some(folded(target.strip_prefix(root).ok()?)));
+            inside.filter(|it| !secrets::is_example(&it.file_name().unwrap_or_default().to_string_lossy())).collect()
+        };
+        let targets = self.linked_secrets.get_or_init(find);
+        !targets.is_empty() && targets.contains(&folded(path))
+    }
+
     pub(super) fn suspicion(&self, path: &Path) -> Suspicion {
         match secrets::suspicion(path) {
+            _ if self.is_linked_secret(path) && !self.shows(path) => Suspicion::Secret,
             suspicion if suspicion == Suspicion::None || self.shows(path) => Suspicion::None,
             suspicion => suspicion,
         }

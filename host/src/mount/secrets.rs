@@ -11,7 +11,7 @@ pub(super) const HEAD: usize = 512;
 /// More than any bundle of certificates.
 pub(super) const MAX_CERTIFICATES: usize = 1 << 20;
 
-const NAMES: [&str; 7] = [".env", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
+pub(super) const NAMES: [&str; 7] = [".env", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
 const SSH_KEYS: [&str; 6] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];
 const KEY_STORES: [&str; 5] = ["p12", "pfx", "ppk", "jks", "keystore"];
 const EXAMPLES: [&str; 8] = ["example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist"];
@@ -29,17 +29,20 @@ pub(super) fn suspicion(path: &Path) -> Suspicion {
     let name = folded(path.file_name().unwrap_or_default().as_ref());
     let name = name.to_string_lossy();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let is_example = |variant: &str| variant.split(['.', '-', '_']).any(|word| EXAMPLES.contains(&word));
     let is_secret = NAMES.contains(&&*name)
         || SSH_KEYS.contains(&&*name)
         || KEY_STORES.contains(&extension)
-        || name.strip_prefix(".env.").is_some_and(|variant| !is_example(variant))
+        || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', '~']) && !is_example(rest))
         || (name == "credentials" && folded(path).ends_with(".aws/credentials"));
     match extension {
         _ if is_secret => Suspicion::Secret,
         "pem" | "key" => Suspicion::UnlessCertificate,
         _ => Suspicion::None,
     }
+}
+
+pub(super) fn is_example(name: &str) -> bool {
+    name.split(['.', '-', '_', '~']).any(|word| EXAMPLES.contains(&word))
 }
 
 /// Whether this is PEM text with nothing private in it.

@@ -60,6 +60,39 @@ fn secret_files_are_listed_but_cannot_be_read_moved_or_replaced() {
 }
 
 #[test]
+fn a_secret_file_tests_as_unreadable_and_archives_go_on_without_it() {
+    let certificate = "-----BEGIN CERTIFICATE-----\n";
+    for mode in MODES {
+        let root = tree(&[(".env", "hunter2\n"), ("a/.env", "A=1\n"), ("ca.pem", certificate), ("tls.pem", KEY)]);
+        let mut sandbox = with(plain(&root, mode).show("a/.env")).build().unwrap();
+        let readable = "./a/.env\n./ca.pem\n";
+        assert_eq!(stdout(&mut sandbox, "for f in ./.env ./a/.env ./*.pem; do [ ! -r $f ] || echo $f; done"), readable);
+        assert_eq!(stdout(&mut sandbox, "find . -type f -readable"), readable);
+        refused(&mut sandbox, "node -e 'fs.accessSync(\".env\", fs.constants.R_OK)'", "EACCES");
+        assert_ends(&sandbox.run("zip -qr /tmp/a.zip .").unwrap(), 18, "`show`");
+        assert_eq!(stdout(&mut sandbox, "unzip -p /tmp/a.zip"), format!("A=1\n{certificate}"));
+    }
+}
+
+#[test]
+fn a_secret_file_is_kept_under_a_backups_name_and_behind_a_link() {
+    for mode in MODES {
+        let secret = [".env~", ".env-prod", ".env_local", "config/local"];
+        let public = [".env-example", ".environment", "npmrc.sample"];
+        let files = secret.iter().chain(&public).map(|name| (*name, "hunter2\n"));
+        let root = tree(&Vec::from_iter(files));
+        host(&root, "ln -s config/local .env; ln -s npmrc.sample .npmrc");
+        let mut sandbox = with(plain(&root, mode)).build().unwrap();
+        for name in secret.into_iter().chain([".env"]) {
+            refused(&mut sandbox, &format!("cat {name}"), "`show`");
+        }
+        refused(&mut sandbox, "mv config other && cat other/local", "");
+        stdout(&mut sandbox, format!("cat .npmrc {}", public.join(" ")));
+        assert_eq!(stdout(&mut with(plain(&root, mode).show(".env")).build().unwrap(), "cat .env"), "hunter2\n");
+    }
+}
+
+#[test]
 fn a_script_may_use_a_secret_file_that_it_made_until_the_user_fills_it_in() {
     let root = tree(&[(".env.example", "KEY=\n"), ("prod/.env", "hunter2\n")]);
     let mut sandbox = with(plain(&root, Mode::ReadWrite).show("test/.env")).build().unwrap();

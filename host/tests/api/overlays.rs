@@ -69,6 +69,38 @@ fn a_write_is_merged_with_what_the_host_added_after_the_read() {
 }
 
 #[test]
+fn to_search_measure_or_copy_a_file_is_not_to_see_its_new_lines() {
+    let after = |look: &str| {
+        let root = tree(&[("f", "1\n2\n3\n")]);
+        let mut sandbox = on(&root).build().unwrap();
+        stdout(&mut sandbox, "x=$(cat f)");
+        host(&root, "echo user >> f");
+        stdout(&mut sandbox, format!(r#"{look}; echo "${{x/1/one}}" > f"#));
+        overlay(&mut sandbox).apply().unwrap();
+        read(&root, "f")
+    };
+    let skims = "grep -r 2 .|rg 2|cp f f.bak|install f /tmp|wc f|head -n 1 f|tail -n 1 f|sha256sum f|sum f|file f|\
+        ! cmp f /dev/null|! diff f /dev/null|tar cf /tmp/a.tar .|zip -r /tmp/a.zip .|touch f; wc f|wc f; touch f";
+    for skim in skims.split('|') {
+        assert_eq!(after(skim), "one\n2\n3\nuser\n", "{skim}");
+    }
+    for read in ["cat f", "wc f; cat f", "grep -v user f", "head -n -1 f", "tail -n +2 f", "wc f; touch f; cat f"] {
+        assert_eq!(after(read), "one\n2\n3\n", "{read}");
+    }
+}
+
+#[test]
+fn a_copy_that_was_edited_and_put_back_keeps_the_users_lines_once() {
+    let root = tree(&[("f", "1\n2\n3\n")]);
+    let mut sandbox = on(&root).build().unwrap();
+    stdout(&mut sandbox, "cat f");
+    host(&root, "echo user >> f");
+    stdout(&mut sandbox, "cp f /tmp; sed -i s/1/one/ /tmp/f; cp /tmp/f f");
+    overlay(&mut sandbox).apply().unwrap();
+    assert_eq!(read(&root, "f"), "one\n2\n3\nuser\n");
+}
+
+#[test]
 fn the_embedders_write_is_based_on_its_read_and_then_on_what_was_applied() {
     let root = tree(&[("f", "1\n2\n3\n")]);
     let mut sandbox = on(&root).build().unwrap();

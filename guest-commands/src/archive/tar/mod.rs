@@ -319,6 +319,9 @@ impl Command for Tar {
     }
 
     async fn run(mut self, cx: &Context) -> Result {
+        if !self.remove_files {
+            cx.skim_files();
+        }
         self.operands.append(&mut self.add_file);
         self.operands.sort_by_key(|operand| operand.mark);
         self.check()?;

@@ -9,6 +9,7 @@ use crate::archive::deflate::{cost, deflate};
 use crate::common::walk::{Entry, Step, Walk};
 
 const NOTHING_TO_DO: u8 = 12;
+const SKIPPED_FILES: u8 = 18;
 
 /// Add each FILE to a zip ARCHIVE, which is made if need be.
 #[derive(Args)]
@@ -67,6 +68,9 @@ pub struct Zip {
 
 impl Command for Zip {
     async fn run(self, cx: &Context) -> Result {
+        if !self.remove {
+            cx.skim_files();
+        }
         let (mut names, mut excluded, mut included) = (Vec::new(), Vec::new(), Vec::new());
         for Placed { mark, value } in &self.operands[1..] {
             let latest = |marks: &[Mark]| marks.iter().copied().filter(|it| it < mark).max();
@@ -122,6 +126,13 @@ impl Command for Zip {
                 || own_inode == Ok(entry.metadata.inode)
                 || known.is_some_and(|at| self.update && members[at].time >= time)
             {
+                continue;
+            }
+            if entry.metadata.is_file()
+                && let Err(errno) = cx.open(&entry.path)
+            {
+                cx.warn(format_args!("warning: could not open for reading: {}: {errno}", entry.path.as_bstr()));
+                cx.set_status(SKIPPED_FILES);
                 continue;
             }
             let member = self.compress(cx, &entry, name.clone(), time).await.context(entry.path.as_bstr())?;

@@ -200,6 +200,7 @@ enum Format {
 
 impl Command for Diff {
     async fn run(mut self, cx: &Context) -> Result {
+        cx.skim_files();
         if !(1..=1000).contains(&self.tabsize) || !(1..=100_000).contains(&self.width) {
             return Err(Error::usage("invalid width or tab size"));
         }

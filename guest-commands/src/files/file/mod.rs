@@ -49,6 +49,7 @@ impl Description {
 
 impl Command for FileType {
     async fn run(self, cx: &Context) -> Result {
+        cx.skim_files();
         let names: Vec<&[u8]> =
             self.files.iter().map(|name| if name == "-" { b"/dev/stdin" } else { &name[..] }).collect();
         let width = names.iter().map(|name| name.chars().count()).max().filter(|_| !self.no_pad).unwrap_or(0);

@@ -190,6 +190,9 @@ impl Filter {
 
 impl Command for Grep {
     async fn run(mut self, cx: &Context) -> Result {
+        if !self.invert_match {
+            cx.skim_files();
+        }
         let patterns = self.patterns(cx).await?;
         let filter = self.filter(cx).await?;
         let mut settings = self.settings(cx, &patterns)?;

@@ -274,6 +274,9 @@ enum Report {
 
 impl Command for Rg {
     async fn run(mut self, cx: &Context) -> Result {
+        if !self.invert_match && !self.passthru {
+            cx.skim_files();
+        }
         let choices = [("never", false), ("auto", false), ("always", true), ("ansi", true)];
         let color = self
             .color

@@ -44,6 +44,11 @@ impl Watcher<'_> {
         }
     }
 
+    /// Whether the sandbox has read what was at `path`, or has found nothing there.
+    pub fn has_seen(&self, path: &Path) -> bool {
+        self.history().is_some_and(|history| history.last_seen(key(path)).is_some())
+    }
+
     /// `data` was read from `offset`, and may reach the end of the file.
     pub fn note_read(&self, path: &Path, entry: &Entry, offset: u64, data: &[u8], reaches_end: bool) {
         // A later piece belongs to the read that began at the start, even if the file has changed since.
@@ -55,7 +60,9 @@ impl Watcher<'_> {
             false if entry.size <= MAX_TEXT => Capture::take(&*self.guard.mount.files, path, entry).ok(),
             false => None,
         };
-        let capture = capture.unwrap_or_else(|| Version::Unread(entry.fingerprint()).into());
+        let mut capture = capture.unwrap_or_else(|| Version::Unread(entry.fingerprint()).into());
+        // The text is stored with the sandbox, and may reach beyond the piece that was checked.
+        capture.text.take_if(|text| text.len() != data.len() && self.guard.mount.secrets.are_in(text));
         if let Some(mut history) = self.history() {
             history.see(key(path), Some(capture));
         }
