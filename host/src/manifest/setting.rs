@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::Manifest;
 use super::tables::Text;
 use crate::sandbox::is_variable_name;
 use crate::{Error, Result};
+
+const SECRET_ENDINGS: &str = "auth authorization bearer cookie cred credential dsn jwt key pass passcode passphrase \
+    passwd password pw pwd salt secret signature token";
 
 /// Gives the value of a variable of the host.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -70,7 +74,33 @@ impl<'a> Reader<'a> {
         }
         let inherited = inherit.iter().filter_map(|name| Some((name.clone(), (self.environment)(name)?)));
         let mut variables: Vec<_> = inherited.collect();
+        let secrets = variables.iter().filter(|(name, value)| is_plainly_secret(name, value));
+        self.secrets.extend(secrets.map(|(_, value)| value.trim().to_owned()));
         variables.extend(self.pairs("variable", env)?);
         Ok(variables)
+    }
+}
+
+/// For an inherited variable, which nobody has called a secret. A wrong guess would mask ordinary data, so only the end
+/// of its name counts: `API_KEY`, but not `KEY_PREFIX`.
+fn is_plainly_secret(name: &str, value: &str) -> bool {
+    let is_named = name.rsplit('_').next().is_some_and(Manifest::is_secret_name);
+    let is_path = std::path::Path::new(value).is_absolute() && std::path::Path::new(value).exists();
+    (is_named && !is_path) || url::Url::parse(value).is_ok_and(|url| url.password().is_some())
+}
+
+impl Manifest {
+    /// Whether a variable, flag or header with this name usually holds a secret.
+    pub fn is_secret_name(name: &str) -> bool {
+        let name = name.to_ascii_lowercase();
+        let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+        // `TOKEN_FILE` says where one is, and `AUTH_MODE` how it is used.
+        let is_about_one = words
+            .clone()
+            .next_back()
+            .is_some_and(|last| ["dir", "enabled", "file", "mode", "path", "type"].contains(&last));
+        let has_ending = |word: &str| SECRET_ENDINGS.split_whitespace().any(|ending| word.ends_with(ending));
+        let is_secret = |word: &str| ["otp", "pat", "pin"].contains(&word) || has_ending(word);
+        !is_about_one && words.any(|word| is_secret(word) || word.strip_suffix('s').is_some_and(is_secret))
     }
 }

@@ -15,7 +15,7 @@ fn with_program(script: &str) -> SandboxBuilder {
         r#"
         [tools.t]
         command = ["sh", "-c", '''{script}''']
-        inherit = ["PASSED", "UNSET"]
+        inherit = ["PASSED", "UNSET", "CLOUD_TOKEN", "DATABASE_URL", "KEY_PREFIX"]
         env.KEY = {{ env = "GIVEN_KEY" }}
         env.PIN = {{ env = "GIVEN_PIN" }}
         env.PROJECT = {{ env = "GIVEN_PROJECT" }}
@@ -31,6 +31,9 @@ fn with_program(script: &str) -> SandboxBuilder {
         ("GIVEN_PROJECT", "ENG"),
         ("GIVEN_BUILD", "f3a9c1d27b"),
         ("PASSED", "on"),
+        ("CLOUD_TOKEN", "wJalr9UtnFEMI"),
+        ("DATABASE_URL", "pg://u:x7Kq9Lm2p@db"),
+        ("KEY_PREFIX", "tenant4f9a2c"),
     ];
     let variable = |name: &str| given.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).into());
     Sandbox::builder().manifest(&Manifest::parse_with_env(&text, ".", variable).unwrap())
@@ -47,6 +50,12 @@ fn a_program_gets_only_its_own_variables() {
 fn a_setting_is_not_masked() {
     let mut sandbox = with_program(r#"echo "\"$PROJECT-1: ENGINEERING.md at $BUILD\"""#).build().unwrap();
     assert_eq!(stdout(&mut sandbox, "tool t"), "\"ENG-1: ENGINEERING.md at f3a9c1d27b\"\n");
+}
+
+#[test]
+fn an_inherited_variable_is_masked_if_it_is_plainly_a_secret() {
+    let mut sandbox = with_program(r#"echo "\"$CLOUD_TOKEN $DATABASE_URL $KEY_PREFIX\"""#).build().unwrap();
+    assert_eq!(stdout(&mut sandbox, "tool t"), format!("\"{} {} tenant4f9a2c\"\n", "*".repeat(13), "*".repeat(19)));
 }
 
 #[test]
@@ -87,4 +96,18 @@ fn a_secret_in_a_mounted_file_is_masked_and_never_overwritten() {
         assert_eq!(read(&root, "small"), format!("pin={PIN}\n"));
         assert_eq!(sandbox.run("sed -i s/a/b/ other").unwrap().status == 0, mode != Mode::ReadOnly);
     }
+}
+
+#[test]
+fn an_overlay_does_not_store_a_secret_from_the_part_of_a_file_that_was_not_read() {
+    const SECRET: &str = "zQ9xW7vK3jH5";
+    let root = tree(&[("large", &format!("{}{SECRET}\n", "line\n".repeat(200_000)))]);
+    let is_stored = |builder: SandboxBuilder| {
+        let mut sandbox = builder.mount(Mount::host(root.path(), "/workspace").mode(Mode::Overlay)).build().unwrap();
+        stdout(&mut sandbox, "read first < large");
+        // Text that never repeats is not compressed.
+        sandbox.snapshot().unwrap().windows(SECRET.len()).any(|window| window == SECRET.as_bytes())
+    };
+    assert!(is_stored(Sandbox::builder()));
+    assert!(!is_stored(Sandbox::builder().secret(SECRET)));
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
+use wardian::Manifest;
 
-use super::secrets::{Variables, is_ordinary, is_secret_name, looks_like_key};
+use super::secrets::{Variables, is_ordinary, looks_like_key};
 use super::{env_file, quoted};
 use crate::visible;
 
@@ -32,7 +33,11 @@ impl Kind {
     /// For a variable or a header. A wrong guess here puts nothing in the manifest.
     fn of(name: &str, value: &str) -> Self {
         let is_reference = value.starts_with("${");
-        if is_secret_name(name) || !(is_reference || is_ordinary(value)) { Self::Secret } else { Self::Setting }
+        if Manifest::is_secret_name(name) || !(is_reference || is_ordinary(value)) {
+            Self::Secret
+        } else {
+            Self::Setting
+        }
     }
 }
 
@@ -134,7 +139,8 @@ impl Writer<'_> {
         let flag = if is_flag && !word.starts_with('-') { previous } else { "" };
         let is_bare_login = !word.contains('=') && word.contains('@');
         let labelled = word.split_once(['=', ':']).filter(|(label, rest)| is_label(label) && !rest.starts_with("//"));
-        let labelled = labelled.filter(|_| !is_secret_name(flag) && !SECRET_FLAGS.contains(&flag) && !is_bare_login);
+        let labelled =
+            labelled.filter(|_| !Manifest::is_secret_name(flag) && !SECRET_FLAGS.contains(&flag) && !is_bare_login);
         let labelled = attached_password(word).map(|password| ("-p", password)).or(labelled);
         let (label, value) = labelled.map_or((flag, word), |(label, rest)| (label, without_scheme(rest)));
         let is_variable = labelled.is_some() && ["-e", "--env"].contains(&flag);
@@ -143,7 +149,11 @@ impl Writer<'_> {
             false if is_variable => Kind::of(label, value),
             false => Kind::Literal,
         };
-        let name = format!("{}_{}", self.server, if is_secret_name(label) || is_variable { label } else { "SECRET" });
+        let name = format!(
+            "{}_{}",
+            self.server,
+            if Manifest::is_secret_name(label) || is_variable { label } else { "SECRET" }
+        );
         let place = match label {
             label if is_label(&label) => format!("{label} in the `args` of `{}`", self.server),
             _ => format!("the secret in the `args` of `{}`", self.server),
@@ -207,7 +217,7 @@ fn is_secret_argument(label: &str, value: &str) -> bool {
     let is_option = label.starts_with('-') && !LAUNCHER_FLAGS.split(' ').any(|flag| flag == label);
     let is_odd = !is_ordinary(value) && !value.contains(['/', '$']);
     looks_like_key(value)
-        || (is_secret_name(label) && !is_path)
+        || (Manifest::is_secret_name(label) && !is_path)
         || (SECRET_FLAGS.contains(&label) && !is_path && !is_port && !value.starts_with('@'))
         || (is_option && is_odd)
 }

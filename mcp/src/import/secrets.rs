@@ -2,22 +2,7 @@
 
 use std::collections::BTreeMap;
 
-const SECRET_ENDINGS: &str = "auth authorization bearer cookie cred credential dsn jwt key pass passcode passphrase \
-    passwd password pw pwd salt secret signature token";
-
-/// Whether a variable, flag or header with this name usually holds a secret.
-pub(super) fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let mut words = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-    // `TOKEN_FILE` says where one is, and `AUTH_MODE` how it is used.
-    let is_about_one = words
-        .clone()
-        .next_back()
-        .is_some_and(|last| ["dir", "enabled", "file", "mode", "path", "type"].contains(&last));
-    let has_ending = |word: &str| SECRET_ENDINGS.split_whitespace().any(|ending| word.ends_with(ending));
-    let is_secret = |word: &str| ["otp", "pat", "pin"].contains(&word) || has_ending(word);
-    !is_about_one && words.any(|word| is_secret(word) || word.strip_suffix('s').is_some_and(is_secret))
-}
+use wardian::Manifest;
 
 /// Whether it has a password as URLs do, something labelled as a secret, or a long run of letters and digits.
 pub(super) fn looks_like_key(value: &str) -> bool {
@@ -34,10 +19,11 @@ pub(super) fn looks_like_key(value: &str) -> bool {
         let is_pair = login.split_once(':').is_some_and(|(user, it)| !it.is_empty() && !["npm", "jsr"].contains(&user));
         is_pair && !host.starts_with("sha256:") && !value.contains("://")
     });
-    let is_labelled =
-        |part: &str| part.split_once('=').is_some_and(|(name, rest)| is_secret_name(name) && !rest.is_empty());
+    let is_labelled = |part: &str| {
+        part.split_once('=').is_some_and(|(name, rest)| Manifest::is_secret_name(name) && !rest.is_empty())
+    };
     let has_json_secret = value.starts_with('{')
-        && value.split("\":").any(|before| before.rsplit('"').next().is_some_and(is_secret_name));
+        && value.split("\":").any(|before| before.rsplit('"').next().is_some_and(Manifest::is_secret_name));
     has_user
         || has_login
         || has_json_secret
