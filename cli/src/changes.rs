@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use wardian::mount::{Change, Overlay};
+use wardian::mount::{Change, ChangeKind, Overlay};
 use wardian::{Error, Sandbox};
 
 use crate::Result;
@@ -95,6 +95,11 @@ impl<'a> Changes<'a> {
 
     pub fn changed(&mut self) -> Result<Vec<PathBuf>> {
         self.paths(|overlay| Ok(overlay.changes()?.into_iter().map(|change| change.path).collect()))
+    }
+
+    pub fn removes_anything(&mut self) -> Result<bool> {
+        let changes = self.each(|overlay, _| overlay.changes())?.concat();
+        Ok(changes.iter().any(|change| change.kind == ChangeKind::Removed))
     }
 
     pub fn conflicts_and_left_out(&mut self) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {

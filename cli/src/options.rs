@@ -143,6 +143,12 @@ impl SandboxOptions {
         self.builder_for(1, Some(store), |_| ())
     }
 
+    /// For looking at a session's files. It starts no server, and needs no credential.
+    pub fn reviewing_builder(&self) -> Result<SandboxBuilder> {
+        let manifest = self.manifest.as_ref().map(Manifest::load_for_review).transpose()?;
+        self.add_to(manifest.iter().fold(SandboxBuilder::default(), SandboxBuilder::manifest), 1)
+    }
+
     /// These options, with the jail if the session's waiting run began in it.
     pub fn for_session(&self, session: &SessionInfo) -> Self {
         Self { engine: EngineOptions { jail: self.engine.jail || session.needs_jail }, ..self.clone() }
@@ -172,7 +178,7 @@ impl SandboxOptions {
             // Its last part is the key that lets its holder use and narrow it.
             builder = token.to_string().rsplit('.').take(1).fold(builder, SandboxBuilder::secret);
             let policy = token.verify(&self.trust, SystemTime::now(), Arc::new(MemoryLedger::default()));
-            builder = builder.policy(&in_file(path, policy)?).hide(path);
+            builder = builder.policy(&in_file(path, policy)?);
         }
         if let Some(store) = store.filter(|_| outlasts_the_run).map(StoreOption::open).transpose()? {
             // Every name for one file shares its rates. Manifests that come through pipes share theirs.
@@ -180,6 +186,12 @@ impl SandboxOptions {
             builder = builder.ledger(store.ledger(manifest.as_os_str().as_encoded_bytes()));
             builder = store.files().iter().fold(builder, SandboxBuilder::protect);
         }
+        self.add_to(builder, sandboxes)
+    }
+
+    /// Adds the options that have nothing to do with grants.
+    fn add_to(&self, mut builder: SandboxBuilder, sandboxes: u32) -> Result<SandboxBuilder> {
+        builder = self.token.iter().fold(builder, SandboxBuilder::hide);
         if let Some(path) = &self.audit {
             let audit = Audit::to_file(path)?;
             builder = builder.audit(&if self.audit_guest { audit.with_guest_events() } else { audit });

@@ -41,6 +41,8 @@ struct Fate {
     patch: Option<String>,
     conflicts: Vec<PathBuf>,
     left_out: Vec<PathBuf>,
+    /// What is left out may be all that remains of a file that is removed, as after `gzip f` where `*.gz` is ignored.
+    needs_left_out: bool,
     is_applied: bool,
     /// The session that holds those that are not applied, if it was made for them.
     kept_in: Option<String>,
@@ -112,20 +114,27 @@ impl Reporting {
             Keeper::note_if_dropped(opened);
             return Ok(());
         }
-        let shown = self.show_and_apply(opened, output, fate);
+        let shown = self.show_and_apply(opened, output, keeper, fate);
         if fate.is_applied {
             opened.save()?;
-        } else if self.apply && output.stop != Some(Stop::Waiting) {
+        }
+        let is_unapplied = self.apply && !fate.is_applied;
+        if (is_unapplied || fate.needs_left_out) && output.stop != Some(Stop::Waiting) {
             let kept = keeper.keep(opened, "run").map(|name| fate.kept_in = name);
             return shown.and(kept);
         }
         shown
     }
 
-    fn show_and_apply(&self, opened: &mut Opened, output: &Output, fate: &mut Fate) -> Result<()> {
+    fn show_and_apply(&self, opened: &mut Opened, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
         let mut changes = Changes::all(opened.sandbox())?;
         (fate.conflicts, fate.left_out) = changes.conflicts_and_left_out()?;
         note_left_out(&fate.left_out);
+        fate.needs_left_out = !fate.left_out.is_empty() && changes.removes_anything()?;
+        if fate.needs_left_out {
+            // Nothing is removed unless there is somewhere to keep the rest.
+            keeper.store.open()?;
+        }
         match (self.diff, self.json) {
             (true, true) => fate.patch = Some(changes.patch_as_text()?),
             (true, false) => _ = terminal::print(changes.patch()?)?,

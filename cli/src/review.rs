@@ -42,6 +42,9 @@ impl Review {
         let mut changes = self.changes(&mut session)?;
         let (conflicts, left_out) = changes.conflicts_and_left_out()?;
         note_left_out(&left_out);
+        if !left_out.is_empty() {
+            note("  to take one in, give its path after the session's name\n");
+        }
         note_conflicts(&conflicts);
         print(changes.patch()?)
     }

@@ -79,7 +79,7 @@ impl Session {
     pub fn execute(self) -> Result {
         let store = self.store.open()?;
         let existing = |name: &str, options: &SandboxOptions| -> Result<_> {
-            Ok(store.session(name, &options.for_session(&store.info(name)?).builder()?)?)
+            Ok(store.session(name, &options.for_session(&store.info(name)?).reviewing_builder()?)?)
         };
         match &self.action {
             Action::List => return print(store.list()?.iter().map(summary).collect::<String>()),
@@ -96,7 +96,7 @@ impl Session {
             Action::Approve(answer) => return answer.give(&store, &self.store, true),
             Action::Deny(answer) => return answer.give(&store, &self.store, false),
             Action::Abort { name, options } => {
-                let mut session = existing(name, options)?;
+                let mut session = store.session(name, &options.for_session(&store.info(name)?).builder()?)?;
                 note(session.sandbox().abort()?.stderr_text());
                 session.save()?;
             }

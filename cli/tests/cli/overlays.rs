@@ -45,6 +45,45 @@ fn a_sessions_changes_are_shown_applied_and_discarded_by_path() {
 }
 
 #[test]
+fn reviewing_needs_none_of_the_manifests_credentials_and_keeps_its_protections() {
+    let place = with_directory();
+    let manifest = r#"
+        mount = [{ host = "d", path = "/workspace", mode = "overlay" }]
+        net = [{ url = "https://api.example.com/", headers = { Authorization = { env = "CREDENTIAL" } } }]
+        tools.t = { command = ["sh", "d/tool.sh"], env = { KEY = { env = "CREDENTIAL" } } }
+        allow = [{ tool = "t" }]
+    "#;
+    let server = r#"mcp.s = { command = ["no-such-program", "d/server.py", { env = "CREDENTIAL" }] }"#;
+    place.sh(&format!("touch d/tool.sh d/server.py; cat > m.toml <<'END'\n{manifest}\nEND")).prints("");
+    let script = "echo 6 | tee -a f tool.sh server.py";
+    place.sh(&format!("CREDENTIAL=k3y-9f8e7d6c wardian run --session s --manifest m.toml -c '{script}'")).prints("6\n");
+    place.sh(&format!("echo '{server}' >> m.toml")).prints("");
+
+    let review = |words: &str| place.sh(&format!("wardian session {words} --manifest m.toml"));
+    review("diff s f").prints("diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -3,3 +3,4 @@\n 3\n 4\n 5\n+6\n");
+    for program in ["tool.sh", "server.py"] {
+        review(&format!("apply s {program}")).ends(125, "the host runs");
+        review(&format!("discard s {program}")).prints("");
+    }
+    review("apply s").prints("");
+    review("export s out").prints("");
+    place.sh("tail -qn 1 d/f out/f").prints("6\n6\n");
+}
+
+#[test]
+fn an_ignored_file_is_kept_if_it_may_be_all_that_is_left_of_another() {
+    for option in ["--apply", "--diff"] {
+        let place = with_directory();
+        place.sh("git init -q; echo '*.gz' > d/.gitignore").prints("");
+        place.sh(&format!("wardian run {MOUNT} {option} -c 'gzip -k f'; wardian session list")).prints("");
+        let ran = place.sh(&format!("wardian run {MOUNT} {option} -c 'gzip f' | git apply --allow-empty; ls d"));
+        assert_eq!(ran.stdout, "");
+        place.sh(&format!("{} f.gz", advised(&ran.stderr, "apply"))).prints("");
+        place.sh("gzip -dc d/f.gz").prints("1\n2\n3\n4\n5\n");
+    }
+}
+
+#[test]
 fn the_patch_is_alone_on_standard_output_and_exact() {
     let place = with_directory();
     let script =

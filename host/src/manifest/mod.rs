@@ -1,6 +1,7 @@
 //! The manifest: grants and limits in a TOML file.
 
 mod explain;
+mod review;
 mod server;
 mod setting;
 mod source;
@@ -90,7 +91,10 @@ impl Manifest {
 
     /// Reads a file. Host paths in it are relative to its directory.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::load_with_env(path.as_ref(), &|name| std::env::var(name).ok())
+    }
+
+    fn load_with_env(path: &Path, environment: Environment) -> Result<Self> {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path)
             .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_BYTES + 1), &mut bytes));
@@ -99,7 +103,7 @@ impl Manifest {
         }
         let absolute = std::path::absolute(path).map_err(Error::io(path))?;
         let source = Source::decode(path.display().to_string(), &bytes)?;
-        let manifest = Self::read(source, absolute.parent().unwrap_or(&absolute), &|name| std::env::var(name).ok())?;
+        let manifest = Self::read(source, absolute.parent().unwrap_or(&absolute), environment)?;
         Ok(Self { path: Some(absolute), ..manifest })
     }
 
