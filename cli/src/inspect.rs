@@ -65,7 +65,9 @@ pub fn precompile(into: Option<&Path>) -> Result {
     let file = match into {
         Some(directory) => Some(wardian::Engine::precompile_into(directory)?),
         None => {
-            EngineOptions::default().build().map(|engine| engine.precompiled_file().or_else(|| engine.cache_file()))?
+            let engine = EngineOptions::default().build()?;
+            engine.prepare_programs()?;
+            engine.precompiled_file().or_else(|| engine.cache_file())
         }
     };
     let advice = "the cache directory cannot be used; set WARDIAN_CACHE to one that only you can write";

@@ -6,7 +6,7 @@ use guest_vfs::{Access, Errno, Result, Vfs, path};
 
 use wardian_protocol::Traced;
 
-use crate::Process;
+use crate::{Kernel, Process};
 
 /// The code of a process. It ends with the exit status.
 pub type Task = Pin<Box<dyn Future<Output = u8>>>;
@@ -28,10 +28,19 @@ pub struct Program {
     pub main: fn(Process) -> Task,
 }
 
-impl Program {
-    pub(crate) fn install(&self, vfs: &Vfs) -> Result<()> {
-        let name = self.name.as_bytes();
-        vfs.install_file(&path::join(b"/usr/bin", name), &[MAGIC, name].concat(), 0o755)
+/// The code of a command that the embedder has added. It gets the command's name too.
+pub type InstalledMain = fn(Process, String) -> Task;
+
+pub(crate) fn install_file(vfs: &Vfs, name: &str) -> Result<()> {
+    vfs.install_file(&path::join(b"/usr/bin", name.as_bytes()), &[MAGIC, name.as_bytes()].concat(), 0o755)
+}
+
+impl Kernel {
+    /// Puts one of the embedder's commands in `/usr/bin`.
+    pub fn install(&self, name: String, main: InstalledMain) -> Result<()> {
+        install_file(&self.vfs, &name)?;
+        self.installed.borrow_mut().insert(name, main);
+        Ok(())
     }
 }
 
@@ -65,12 +74,7 @@ impl Process {
         for _ in 0..MAX_INTERPRETERS {
             let start = self.read_start_of_program(&path)?;
             if let Some(name) = start.strip_prefix(MAGIC) {
-                let program = str::from_utf8(name).ok().and_then(|name| self.0.kernel.programs.get(name));
-                let main = program.ok_or(Errno::ExecFormat)?.main;
-                self.0.kernel.trace(Traced::Command, || args.join(&b' '));
-                self.set_args(args);
-                self.0.signals.stop_catching();
-                return Ok(main(self.clone()));
+                return self.become_program(str::from_utf8(name).map_err(|_| Errno::ExecFormat)?, args);
             }
             let (interpreter, option) = interpreter_of(&start)?;
             let head = [Some(interpreter.to_vec()), option.map(<[u8]>::to_vec), Some(path)];
@@ -78,6 +82,22 @@ impl Process {
             path = interpreter.to_vec();
         }
         Err(Errno::LinkLoop)
+    }
+
+    fn become_program(&self, name: &str, args: Vec<Vec<u8>>) -> Result<Task> {
+        let kernel = &self.0.kernel;
+        let prepared = || {
+            kernel.trace(Traced::Command, || args.join(&b' '));
+            self.set_args(args);
+            self.0.signals.stop_catching();
+            self.clone()
+        };
+        let installed = kernel.installed.borrow().get(name).copied();
+        match (installed, kernel.programs.get(name)) {
+            (Some(main), _) => Ok(main(prepared(), name.into())),
+            (None, Some(program)) => Ok((program.main)(prepared())),
+            (None, None) => Err(Errno::ExecFormat),
+        }
     }
 
     /// Like `execvp`: [`Process::exec_file`] on the first argument, looked up in `$PATH`.

@@ -23,9 +23,23 @@ pub struct File(Rc<Inner>);
 
 struct Inner {
     kernel: Rc<Kernel>,
-    flags: OpenFlags,
+    flags: Cell<OpenFlags>,
     source: Source,
     was_read: Cell<bool>,
+}
+
+/// Names an open file without keeping it open.
+#[derive(Clone)]
+pub(crate) struct WeakFile(Weak<Inner>);
+
+impl WeakFile {
+    pub fn upgrade(&self) -> Option<File> {
+        self.0.upgrade().map(File)
+    }
+
+    pub fn is(&self, file: &File) -> bool {
+        self.0.as_ptr() == Rc::as_ptr(&file.0)
+    }
 }
 
 /// An advisory lock, which lasts at most as long as the open file that took it.
@@ -50,13 +64,13 @@ enum Source {
     Output(Stream),
 }
 
-fn cost(bytes: usize) -> u32 {
+pub(crate) fn cost(bytes: usize) -> u32 {
     2 + (bytes / 32) as u32
 }
 
 impl File {
     fn new(kernel: &Rc<Kernel>, flags: OpenFlags, source: Source) -> Self {
-        Self(Rc::new(Inner { kernel: kernel.clone(), flags, source, was_read: Cell::new(false) }))
+        Self(Rc::new(Inner { kernel: kernel.clone(), flags: flags.into(), source, was_read: Cell::new(false) }))
     }
 
     pub(crate) fn stdin(kernel: &Rc<Kernel>) -> Self {
@@ -81,7 +95,28 @@ impl File {
     }
 
     pub fn flags(&self) -> OpenFlags {
-        self.0.flags
+        self.0.flags.get()
+    }
+
+    pub fn set_appending(&self, appends: bool) {
+        let others = self.flags() - OpenFlags::APPEND;
+        self.0.flags.set(if appends { others | OpenFlags::APPEND } else { others });
+    }
+
+    pub(crate) fn kernel(&self) -> &Rc<Kernel> {
+        &self.0.kernel
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakFile {
+        WeakFile(Rc::downgrade(&self.0))
+    }
+
+    /// Pipes and the run's own streams have none.
+    pub(crate) fn handle(&self) -> Result<&Handle> {
+        match &self.0.source {
+            Source::Stored { handle, .. } | Source::Device(_, handle) => Ok(handle),
+            _ => Err(Errno::IllegalSeek),
+        }
     }
 
     /// Pipes and the run's own streams show as FIFOs. Nothing is a terminal.
@@ -114,8 +149,8 @@ impl File {
             (Source::Pipe(from), Source::Pipe(to)) if from.writes && to.reads && Rc::ptr_eq(&from.pipe, &to.pipe))
     }
 
-    fn require(&self, flag: OpenFlags) -> Result<()> {
-        if self.0.flags.contains(flag) { Ok(()) } else { Err(Errno::BadDescriptor) }
+    pub(crate) fn require(&self, flag: OpenFlags) -> Result<()> {
+        if self.flags().contains(flag) { Ok(()) } else { Err(Errno::BadDescriptor) }
     }
 
     /// Whether a read would return without waiting.
@@ -266,9 +301,31 @@ impl File {
         Rc::strong_count(&self.0) == 1
     }
 
+    /// Whether it is a pipe, or the run's input, that has nothing more to give.
+    pub fn is_drained(&self) -> bool {
+        match &self.0.source {
+            Source::Pipe(end) => end.pipe.is_readable() && end.pipe.is_empty(),
+            Source::Stdin { fetched, ended } => ended.get() && fetched.is_empty(),
+            _ => false,
+        }
+    }
+
     /// False for a pipe that nobody will read again.
     pub fn has_reader(&self) -> bool {
         !matches!(&self.0.source, Source::Pipe(end) if end.pipe.is_broken())
+    }
+
+    /// Waits until [`File::has_reader`] is false.
+    pub async fn reader_leaves(&self) {
+        std::future::poll_fn(|_| match &self.0.source {
+            Source::Pipe(end) if end.pipe.is_broken() => Poll::Ready(()),
+            Source::Pipe(end) => {
+                end.pipe.write_waiters().add_current(&self.0.kernel);
+                Poll::Pending
+            }
+            _ => Poll::Pending,
+        })
+        .await;
     }
 
     /// Whether a write would go ahead, or fail, without waiting.
@@ -310,7 +367,7 @@ impl File {
         }
         match &self.0.source {
             _ if data.is_empty() => {}
-            Source::Stored { handle, offset } if self.0.flags.contains(OpenFlags::APPEND) => {
+            Source::Stored { handle, offset } if self.flags().contains(OpenFlags::APPEND) => {
                 offset.set(handle.append(data)?)
             }
             Source::Stored { handle, offset } => {
@@ -356,7 +413,7 @@ impl File {
 
     pub fn set_len(&self, size: u64) -> Result<()> {
         match &self.0.source {
-            Source::Stored { handle, .. } if self.0.flags.contains(OpenFlags::WRITE) => handle.set_len(size),
+            Source::Stored { handle, .. } if self.flags().contains(OpenFlags::WRITE) => handle.set_len(size),
             _ => Err(Errno::Invalid),
         }
     }

@@ -12,7 +12,9 @@ use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, St
 
 use crate::calls::{Calls, HostFiles};
 use crate::clock::Timers;
+use crate::exec::{InstalledMain, install_file};
 use crate::pipe::Pipe;
+use crate::range_locks::{Companion, RangeLock};
 use crate::scheduler::Scheduler;
 use crate::{Pid, Process, Program};
 
@@ -43,6 +45,10 @@ pub struct Kernel {
     pub(crate) locks: RefCell<Vec<crate::file::Lock>>,
     /// The paths of partial files that are yet to be removed.
     pub(crate) abandoned: RefCell<Vec<Vec<u8>>>,
+    pub(crate) range_locks: RefCell<Vec<RangeLock>>,
+    pub(crate) companions: RefCell<Vec<Companion>>,
+    /// The embedder's commands, which stand before built-in programs of the same name.
+    pub(crate) installed: RefCell<BTreeMap<String, InstalledMain>>,
     pub(crate) has_tools: Cell<bool>,
     is_tracing: Cell<bool>,
     outbox: RefCell<Vec<Request>>,
@@ -55,7 +61,7 @@ impl Kernel {
         let vfs = Vfs::new()?;
         let programs: BTreeMap<_, _> = programs.into_iter().map(|program| (program.name, program)).collect();
         for program in programs.values() {
-            program.install(&vfs)?;
+            install_file(&vfs, program.name)?;
         }
         let kernel = Self {
             host,
@@ -71,6 +77,9 @@ impl Kernel {
             fifos: RefCell::default(),
             locks: RefCell::default(),
             abandoned: RefCell::default(),
+            range_locks: RefCell::default(),
+            companions: RefCell::default(),
+            installed: RefCell::default(),
             has_tools: Cell::new(false),
             is_tracing: Cell::new(false),
             outbox: RefCell::default(),

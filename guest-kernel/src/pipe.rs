@@ -70,6 +70,10 @@ impl Pipe {
         self.length.get() > 0 || self.writers.is_gone()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.length.get() == 0
+    }
+
     pub fn is_writable(&self) -> bool {
         self.is_broken() || (self.length.get() < CHUNK && self.readers.ever_opened.get())
     }

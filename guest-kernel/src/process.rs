@@ -138,6 +138,10 @@ impl Process {
         let _ = self.replace_file(descriptor, None);
     }
 
+    pub fn close_all(&self) {
+        drop(self.0.descriptors.take());
+    }
+
     /// Gives `file` the first free descriptor from `lowest` up.
     pub fn add_file(&self, lowest: Descriptor, file: File) -> Result<Descriptor> {
         let mut candidates = lowest..self.quotas().descriptors;

@@ -61,6 +61,7 @@ errnos! {
     BrokenPipe = 32 "EPIPE" "Broken pipe",
     Deadlock = 35 "EDEADLK" "Resource deadlock avoided",
     NameTooLong = 36 "ENAMETOOLONG" "File name too long",
+    LockLimit = 37 "ENOLCK" "No locks available",
     NotEmpty = 39 "ENOTEMPTY" "Directory not empty",
     LinkLoop = 40 "ELOOP" "Too many levels of symbolic links",
     Unsupported = 95 "ENOTSUP" "Operation not supported",

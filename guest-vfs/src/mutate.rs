@@ -6,7 +6,7 @@ use wardian_protocol::mount::Operation;
 
 use crate::node::{Body, Node, clamp_time};
 use crate::resolve::{Place, check_path};
-use crate::{Access, Errno, Location, Nanoseconds, Result, USER_ID, Vfs};
+use crate::{Access, Errno, Handle, Location, Nanoseconds, Result, USER_ID, Vfs};
 
 impl Vfs {
     /// Enters `node` under a name that must be free.
@@ -125,13 +125,7 @@ impl Vfs {
     }
 
     pub fn chmod(&self, at: Location, mode: u32) -> Result<()> {
-        let place = self.resolve(at, true)?;
-        let node = place.existing()?;
-        node.require_owned()?;
-        node.prepare_change(|| Operation::SetMode(mode))?;
-        node.mode.set(mode & 0o7777);
-        node.changed.set(self.shared.stamp());
-        Ok(())
+        Handle(self.resolve(at, true)?.existing()?.clone()).set_mode(mode)
     }
 
     /// `None` leaves a time as it is.
@@ -142,8 +136,23 @@ impl Vfs {
         accessed: Option<Nanoseconds>,
         modified: Option<Nanoseconds>,
     ) -> Result<()> {
-        let place = self.resolve(at, follow_link)?;
-        let node = place.existing()?;
+        Handle(self.resolve(at, follow_link)?.existing()?.clone()).set_times(accessed, modified)
+    }
+}
+
+impl Handle {
+    pub fn set_mode(&self, mode: u32) -> Result<()> {
+        let node = &self.0;
+        node.require_owned()?;
+        node.prepare_change(|| Operation::SetMode(mode))?;
+        node.mode.set(mode & 0o7777);
+        node.changed.set(node.shared.stamp());
+        Ok(())
+    }
+
+    /// `None` leaves a time as it is.
+    pub fn set_times(&self, accessed: Option<Nanoseconds>, modified: Option<Nanoseconds>) -> Result<()> {
+        let node = &self.0;
         if let Body::Device(_) = node.body {
             return Ok(());
         }
@@ -151,7 +160,7 @@ impl Vfs {
         node.prepare_change(|| Operation::SetModified(clamp_time(modified.unwrap_or(node.modified.get()))))?;
         node.accessed.set(accessed.unwrap_or(node.accessed.get()));
         node.modified.set(modified.unwrap_or(node.modified.get()));
-        node.changed.set(self.shared.stamp());
+        node.changed.set(node.shared.stamp());
         Ok(())
     }
 }

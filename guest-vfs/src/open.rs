@@ -34,6 +34,11 @@ impl OpenFlags {
 pub struct Handle(pub(crate) Rc<Node>);
 
 impl Vfs {
+    /// An empty file that no directory holds.
+    pub fn nameless_file(&self) -> Handle {
+        Handle(Node::new(&self.shared, Body::file(), 0o600, USER_ID))
+    }
+
     /// `mode` is for a file that this call creates.
     pub fn open(&self, at: Location, flags: OpenFlags, mode: u32) -> Result<Handle> {
         let exclusive = flags.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);

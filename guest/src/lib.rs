@@ -3,6 +3,8 @@
 #[cfg(target_family = "wasm")]
 mod allocator;
 mod file_commands;
+#[cfg(target_family = "wasm")]
+mod instances;
 mod portable;
 pub mod programs;
 mod session;

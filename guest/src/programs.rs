@@ -1,6 +1,6 @@
 //! Everything that is installed in `/usr/bin`.
 
-use guest_kernel::Program;
+use guest_kernel::{Process, Program, Task};
 use guest_toolkit::Declaration;
 
 /// The commands whose options are declared.
@@ -13,5 +13,27 @@ pub fn all() -> Vec<Program> {
     programs.push(guest_jq::PROGRAM);
     programs.push(guest_js::PROGRAM);
     programs.extend(guest_shell::PROGRAMS);
+    programs.extend(BUNDLED);
     programs
+}
+
+/// The programs that the host runs as instances of their own.
+const BUNDLED: [Program; 4] = [
+    Program { name: "python", summary: "The same as python3.", main: run_python },
+    Program { name: "python3", summary: "CPython 3.13.", main: run_python },
+    Program { name: "python3.13", summary: "The same as python3.", main: run_python },
+    Program { name: "sqlite3", summary: "SQLite's own shell.", main: |process| run_module(process, "sqlite3".into()) },
+];
+
+fn run_python(process: Process) -> Task {
+    run_module(process, "python3".into())
+}
+
+/// Runs the program that the host knows as `name`. The native guest has no host that could.
+pub(crate) fn run_module(process: Process, name: String) -> Task {
+    #[cfg(target_family = "wasm")]
+    let start = |name: &str| Some(crate::instances::start(name));
+    #[cfg(not(target_family = "wasm"))]
+    let start = |_: &str| None;
+    Box::pin(async move { guest_wasi::run(process, &name, start).await })
 }

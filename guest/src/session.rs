@@ -6,7 +6,7 @@ use guest_commands::predict_tool_call;
 use guest_kernel::{Errno, Host, Kernel, Process};
 use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
-use wardian_protocol::{Event, Language, Outcome, Report, Run, Settings, State, Step};
+use wardian_protocol::{Event, Installed, Language, Outcome, Report, Run, Settings, State, Step};
 
 use crate::{file_commands, portable, programs};
 
@@ -55,6 +55,7 @@ impl Session {
             match event {
                 Event::Configure(settings) => self.configure(settings),
                 Event::LimitDepths(depths) => guest_kernel::stack::limit(depths),
+                Event::Install(commands) => commands.into_iter().for_each(|command| self.install(command)),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
                 Event::Check(language, script) => outcome = Some(self.check(language, &script)),
@@ -82,6 +83,13 @@ impl Session {
             self.mounts.splice(1.., settings.mounts);
             self.kernel.vfs().set_mounts(&self.mounts);
         }
+    }
+
+    fn install(&self, command: Installed) {
+        // The host has checked the name, and `/usr/bin` is always there.
+        let _ = match command {
+            Installed::Program(name) => self.kernel.install(name, programs::run_module),
+        };
     }
 
     fn check(&self, language: Language, script: &[u8]) -> Outcome {

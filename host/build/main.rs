@@ -1,6 +1,7 @@
-//! Finds or builds the guest, for the library to embed.
+//! Finds or builds the guest and the programs, for the library to embed.
 
 mod guest;
+mod programs;
 mod toolchain;
 
 use std::env;
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
-    match embed_guest() {
+    match embed() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("cannot build Wardian's guest: {error}");
@@ -19,17 +20,22 @@ fn main() -> ExitCode {
     }
 }
 
-fn embed_guest() -> Result {
-    println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_WASM");
+fn embed() -> Result {
     let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    embed_guest(&package, &out)?;
+    programs::embed(&package, &out)
+}
+
+fn embed_guest(package: &Path, out: &Path) -> Result {
+    println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_WASM");
     let given = env::var_os("WARDIAN_GUEST_WASM").map(PathBuf::from);
     let wasm = match given.or_else(|| Some(package.join("guest.wasm")).filter(|packaged| packaged.exists())) {
         Some(path) => {
             watch(&path);
             path
         }
-        None => guest::build(package.parent().ok_or("the package has no workspace around it")?, &out)?,
+        None => guest::build(package.parent().ok_or("the package has no workspace around it")?, out)?,
     };
     let bytes = std::fs::read(&wasm).map_err(|error| format!("{}: {error}", wasm.display()))?;
     // Hashed here, since doing so at every start would take longer than the rest of it.

@@ -1,4 +1,4 @@
-//! Gets what building for WebAssembly needs: Rust's library for it, and a C compiler for QuickJS.
+//! Gets what building for WebAssembly needs: Rust's library for it, and a C compiler.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -7,23 +7,26 @@ use std::process::Command;
 use crate::Result;
 
 pub const TARGET: &str = "wasm32-wasip1";
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const ZIG: &str = "ziglang==0.17.1";
 /// More inlining than `-O3` does makes QuickJS slower. `guest-js` defines `read_json_number`.
 const C_FLAGS: &str =
     "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint -Dstrtod=read_json_number";
 
-fn succeeds(command: &mut Command) -> bool {
+pub fn succeeds(command: &mut Command) -> bool {
     command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())
 }
 
-pub fn install_target() -> Result {
+/// Gives the directory of Rust's libraries for the target.
+pub fn install_target() -> Result<PathBuf> {
     let libdir = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
-    if Path::new(String::from_utf8(libdir.stdout)?.trim()).exists() {
-        return Ok(());
+    let libdir = PathBuf::from(String::from_utf8(libdir.stdout)?.trim());
+    if libdir.exists() {
+        return Ok(libdir);
     }
     println!("cargo::warning=installing the {TARGET} target with rustup");
     if succeeds(Command::new("rustup").args(["target", "add", TARGET])) {
-        return Ok(());
+        return Ok(libdir);
     }
     Err(format!("Rust's {TARGET} target is missing, and `rustup target add {TARGET}` failed").into())
 }
@@ -50,27 +53,30 @@ pub fn set_c_compiler(cargo: &mut Command, target_dir: &Path) -> Result {
     Ok(())
 }
 
-fn fetch_zig(target_dir: &Path) -> Result<PathBuf> {
+/// Where what is fetched and compiled lasts from build to build.
+pub fn cache_directory(fallback: &Path) -> PathBuf {
     let home_cache = env::home_dir().map(|home| home.join(".cache"));
     let cache =
         env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or(home_cache).map(|cache| cache.join("wardian-build"));
-    let cache = cache.filter(|cache| std::fs::create_dir_all(cache).is_ok()).unwrap_or_else(|| target_dir.into());
+    cache.filter(|cache| std::fs::create_dir_all(cache).is_ok()).unwrap_or_else(|| fallback.into())
+}
+
+pub fn fetch_zig(target_dir: &Path) -> Result<PathBuf> {
+    let cache = cache_directory(target_dir);
     let installed = cache.join(ZIG.replace("==", "-"));
-    let zig = installed.join("ziglang/zig");
+    let zig = installed.join("ziglang/zig").with_extension(env::consts::EXE_EXTENSION);
     if !zig.exists() {
-        println!("cargo::warning=fetching {ZIG} from PyPI into {}, to compile QuickJS", cache.display());
+        println!("cargo::warning=fetching {ZIG} from PyPI into {}, to compile C", cache.display());
         // Renamed into place, so that an interrupted download is never taken for a whole one.
         let partial = cache.join(format!("partial-{}", std::process::id()));
         let pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", ZIG, "--target"];
-        if succeeds(Command::new("python3").args(pip).arg(&partial).env_remove("PYTHONPATH")) {
+        if succeeds(Command::new(PYTHON).args(pip).arg(&partial).env_remove("PYTHONPATH")) {
             let _ = std::fs::rename(&partial, &installed);
         }
         let _ = std::fs::remove_dir_all(&partial);
     }
     if !zig.exists() {
-        return Err(
-            format!("`pip install {ZIG}` failed. Install Python with pip, or set WASI_SDK to a wasi-sdk").into()
-        );
+        return Err(format!("`pip install {ZIG}` failed. Install Python with pip").into());
     }
     Ok(zig)
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-const VERSION: u32 = 1;
+/// Each format only adds to the one before, so one reader serves all.
+const VERSION: u32 = 2;
 const CHECK_BYTES: usize = 32;
 /// LZ4 cannot expand more than this, so a larger claim is a lie.
 const MAX_RATIO: u64 = 256;
@@ -33,8 +34,8 @@ pub(crate) fn unpack(magic: &[u8; 8], bytes: &[u8], key: Option<&[u8; 32]>, mut 
     let damaged = "it is damaged or cut short";
     let (version, rest) = bytes.strip_prefix(magic).ok_or("it is not one")?.split_first_chunk().ok_or(damaged)?;
     match u32::from_le_bytes(*version) {
-        VERSION => {}
-        newer => return Err(format!("it has format {newer}, and this release knows only {VERSION}; upgrade Wardian")),
+        1..=VERSION => {}
+        newer => return Err(format!("it has format {newer}, and this release knows up to {VERSION}; upgrade Wardian")),
     }
     let (rest, found) = rest.split_last_chunk::<CHECK_BYTES>().ok_or(damaged)?;
     let (&is_keyed, mut rest) = rest.split_first().ok_or(damaged)?;

@@ -32,6 +32,7 @@ pub mod manifest;
 pub mod mount;
 mod net;
 mod private_file;
+mod program;
 mod run;
 mod sandbox;
 #[cfg(feature = "store")]
@@ -49,6 +50,7 @@ pub use manifest::Manifest;
 pub use mount::Mount;
 pub use net::Net;
 pub use private_file::create_private_file;
+pub use program::Program;
 pub use run::{Cancel, Effect, EffectOutcome, Language, Output, Script, Stop, Usage, WaitingCall};
 pub use sandbox::{Certainty, Finding, Replayed, Report, Sandbox, SandboxBuilder};
 pub use serde_json;

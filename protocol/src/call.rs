@@ -24,6 +24,8 @@ pub enum Call {
     Mount { point: ByteBuf, path: ByteBuf, operation: mount::Operation },
     /// Answered with an encoded [`http::TransferReply`].
     Transfer(http::Request, http::Manner),
+    /// Answered with nothing, once the program of this name can be started.
+    Program(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

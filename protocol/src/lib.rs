@@ -10,13 +10,14 @@ pub mod http;
 pub mod json;
 pub mod mount;
 pub mod portable;
+pub mod program;
 mod report;
 mod step;
 
 pub use call::{Answer, Call, CallId, CatalogQuery, Refusal, RefusalKind};
 pub use report::{Outcome, Report, Request, State, Stream, Traced};
 pub use serde_bytes::ByteBuf;
-pub use step::{Clock, Depths, Event, FileCommand, Language, Quotas, Run, Settings, Step};
+pub use step::{Clock, Depths, Event, FileCommand, Installed, Language, Quotas, Run, Settings, Step};
 
 /// The guest's stack fills this much at the start of its memory. Images leave it out.
 pub const STACK_BYTES: usize = 4 << 20;

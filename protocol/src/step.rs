@@ -48,6 +48,15 @@ pub enum Event {
         path: ByteBuf,
         data: ByteBuf,
     },
+    /// Follows `Configure`: the embedder's own commands, to put in `/usr/bin`.
+    Install(Vec<Installed>),
+}
+
+/// A command that the embedder adds, by its name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Installed {
+    /// A WebAssembly program.
+    Program(String),
 }
 
 /// How deep the guest lets scripts go.

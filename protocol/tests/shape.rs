@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use wardian_protocol::check::{Item, Use};
 use wardian_protocol::mount::{Change, Entry, Kind, Mode, Operation, Point, Value};
 use wardian_protocol::portable::{NodeKind, Record};
+use wardian_protocol::program::{Function, Turn};
 use wardian_protocol::*;
 
 fn lines<T: serde::Serialize + Debug>(group: &str, messages: impl IntoIterator<Item = T>) -> String {
@@ -204,6 +205,9 @@ fn released_messages_keep_their_bytes() {
         lines("portable", records()),
         lines("stack", [STACK_BYTES]),
         lines("batch", [(Operation::ReadEach(bytes("p")), Value::Files(vec![None, Some(bytes("d"))]))]),
+        lines("program", [(Call::Program("p".into()), Event::Install(vec![Installed::Program("p".into())]))]),
+        lines("function", [Function::ProcExit, Function::Open, Function::SetAlarm].map(|function| function as u8)),
+        lines("turn", [Turn::Preempted, Turn::OutOfMemory, Turn::StackOverflow, Turn::Aborted, Turn::Faulted]),
         lines("depths", [Event::LimitDepths(Depths { stack: 1, nesting: 2 })]),
         lines(
             "review",

@@ -6,8 +6,8 @@ use crate::builtins;
 
 /// Programs that scripts often expect, and what to use here instead.
 const ABSENT: [(&[&str], &str); 10] = [
-    (&["python", "python2", "python3"], "there is no Python in this sandbox; use `node` (JavaScript), `awk` or `jq`"),
-    (&["perl", "ruby", "php", "lua", "Rscript"], "that language is not in this sandbox; use `sed -E`, `awk` or `node`"),
+    (&["python"], "the only Python in this sandbox is `python3`, which is 3.13"),
+    (&["perl", "ruby", "php", "lua", "Rscript"], "that language is not in this sandbox; use `sed -E`, `awk`, `python3` or `node`"),
     (
         &[
             "pip", "pip3", "pipx", "uv", "conda", "npm", "npx", "yarn", "pnpm", "gem", "apt", "apt-get", "dpkg", "apk",
@@ -22,7 +22,7 @@ const ABSENT: [(&[&str], &str); 10] = [
     ),
     (
         &["gcc", "g++", "cc", "clang", "make", "cmake", "cargo", "rustc", "go", "java", "javac"],
-        "there is no compiler in this sandbox; write it in bash or in JavaScript (`node`)",
+        "there is no compiler in this sandbox; write it in bash, `python3` or `node`",
     ),
     (
         &["vi", "vim", "nano", "emacs", "ed"],

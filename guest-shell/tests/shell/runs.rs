@@ -37,7 +37,7 @@ fn a_script_saved_on_windows_runs() {
 
 #[test]
 fn a_missing_command_names_an_alternative() {
-    for (command, advice) in [("python3.12", "node"), ("sudo", "no root"), ("pritnf", "`printf`")] {
+    for (command, advice) in [("python3.12", "`python3`"), ("sudo", "no root"), ("pritnf", "`printf`")] {
         let output = Sandbox::new().run(command);
         assert!(output.status == 127 && output.stderr.contains(advice), "{}", output.stderr);
     }

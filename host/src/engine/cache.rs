@@ -1,4 +1,4 @@
-//! Keeps the compiled guest between processes.
+//! Keeps the compiled guest and programs between processes.
 //!
 //! It is native code, which wasmtime loads without checking. So only the user may be able to write
 //! it, and its hash is checked whenever the file's identity differs from the one noted beside it.
@@ -16,7 +16,7 @@ use super::GuestHash;
 use crate::{hex, private_file};
 
 /// Entries for other builds are deleted, oldest first, beyond this many and this age.
-const KEPT_ENTRIES: usize = 8;
+const KEPT_ENTRIES: usize = 24;
 const KEPT_AT_LEAST: Duration = Duration::from_secs(3600);
 
 pub(super) fn default_directory() -> Option<PathBuf> {

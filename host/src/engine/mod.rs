@@ -4,6 +4,7 @@ mod cache;
 pub(crate) mod config;
 mod pools;
 pub(crate) mod preinit;
+mod programs;
 mod shipped;
 mod slots;
 
@@ -22,6 +23,7 @@ use crate::{Error, Result, lock};
 use cache::Cache;
 pub(crate) use pools::PooledCode;
 use pools::{FIRST_POOL_SLOTS, Pools};
+pub(crate) use programs::{LoadedProgram, ProgramWasm};
 pub(crate) use slots::Slot;
 use slots::Slots;
 
@@ -41,6 +43,7 @@ struct Inner {
     guest: Arc<Guest>,
     /// Guests of other releases, which runs that were saved in mid-script still need.
     other_guests: Mutex<Vec<Arc<Guest>>>,
+    programs: programs::Loaded,
     slots: Arc<Slots>,
     options: EngineBuilder,
 }
@@ -113,7 +116,7 @@ impl EngineBuilder {
         self
     }
 
-    /// Calls `notify` before compiling a guest, which takes several seconds.
+    /// Calls `notify` before compiling a guest or a program, which takes several seconds.
     pub fn on_compile(mut self, notify: impl Fn() + Send + Sync + 'static) -> Self {
         self.on_compile = Some(Arc::new(notify));
         self
@@ -137,14 +140,15 @@ impl EngineBuilder {
             ticker,
             guest,
             other_guests: Mutex::default(),
+            programs: Default::default(),
             slots: Slots::new(self.max_sandboxes, pool.map_or(u32::MAX, |_| FIRST_POOL_SLOTS), self.reclaim_idle),
             options: self,
         })))
     }
 
     fn load(&self, pools: &Arc<Pools>, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
-        let engine = &pools.first;
-        let module = || self.load_shipped(engine, &hash).map_or_else(|| self.load_cached(engine, &hash, &wasm), Ok);
+        let module =
+            || self.module(&pools.first, &hash, || preinit::initialize(&wasm).map(Cow::from)).map_err(Error::engine);
         let blueprint = match &self.jail {
             None => Blueprint::Here(PooledCode::new(pools, module()?)?),
             Some(command) if hash == *GUEST_HASH => Blueprint::Jailed(Spawner::of_module(command, &module()?)?),
@@ -154,24 +158,30 @@ impl EngineBuilder {
         Ok(Arc::new(Guest { hash, wasm, blueprint }))
     }
 
-    fn load_cached(&self, engine: &wasmtime::Engine, hash: &GuestHash, wasm: &[u8]) -> Result<Module> {
-        let cache = self.cache.as_deref().and_then(|directory| Cache::open(directory, engine, hash));
-        match cache.as_ref().and_then(Cache::load) {
-            Some(module) => Ok(module),
-            None => self.compile(engine, wasm, cache.as_ref()).map_err(Error::engine),
+    /// What is shipped or cached under `hash`, or else what `prepare` gives, compiled.
+    fn module<'a>(
+        &self,
+        engine: &wasmtime::Engine,
+        hash: &GuestHash,
+        prepare: impl FnOnce() -> wasmtime::Result<Cow<'a, [u8]>>,
+    ) -> wasmtime::Result<Module> {
+        if let Some(module) = self.load_shipped(engine, hash) {
+            return Ok(module);
         }
-    }
-
-    fn compile(&self, engine: &wasmtime::Engine, wasm: &[u8], cache: Option<&Cache>) -> wasmtime::Result<Module> {
+        let cache = self.cache.as_deref().and_then(|directory| Cache::open(directory, engine, hash));
+        let cached = || cache.as_ref().and_then(Cache::load);
+        if let Some(module) = cached() {
+            return Ok(module);
+        }
         // Processes that start together wait for one of them, and do not all compile.
-        let _turn = cache.and_then(Cache::wait_for_turn);
-        if let Some(module) = cache.and_then(Cache::load) {
+        let _turn = cache.as_ref().and_then(Cache::wait_for_turn);
+        if let Some(module) = cached() {
             return Ok(module);
         }
         self.on_compile.iter().for_each(|notify| notify());
-        let module = Module::new(engine, preinit::initialize(wasm)?)?;
+        let module = Module::new(engine, prepare()?)?;
         // Loaded back, so that its pages are the file's, shared with other processes.
-        Ok(cache.and_then(|cache| cache.store(&module).ok().and_then(|()| cache.load())).unwrap_or(module))
+        Ok(cache.as_ref().and_then(|cache| cache.store(&module).ok()).and_then(|()| cached()).unwrap_or(module))
     }
 }
 

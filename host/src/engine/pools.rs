@@ -16,6 +16,8 @@ pub(super) const FIRST_POOL_SLOTS: u32 = 256;
 pub(super) struct Pools {
     pub first: wasmtime::Engine,
     second: OnceLock<Result<wasmtime::Engine, String>>,
+    /// Has no pool, so that programs take no sandbox's slot.
+    for_programs: OnceLock<Result<wasmtime::Engine, String>>,
     slots: Option<u32>,
 }
 
@@ -23,12 +25,18 @@ impl Pools {
     /// With no `slots`, memory is mapped for each sandbox as it starts.
     pub fn new(slots: Option<u32>) -> Result<Arc<Self>> {
         let first = config::running_engine(slots.map(|slots| slots.min(FIRST_POOL_SLOTS))).map_err(Error::engine)?;
-        Ok(Arc::new(Self { first, second: OnceLock::new(), slots }))
+        Ok(Arc::new(Self { first, second: OnceLock::new(), for_programs: OnceLock::new(), slots }))
     }
 
     pub fn increment_epoch(&self) {
         self.first.increment_epoch();
-        self.second.get().into_iter().flatten().for_each(wasmtime::Engine::increment_epoch);
+        let others = [&self.second, &self.for_programs].into_iter().filter_map(OnceLock::get);
+        others.flatten().for_each(wasmtime::Engine::increment_epoch);
+    }
+
+    pub fn for_programs(&self) -> Result<&wasmtime::Engine> {
+        let make = || config::running_engine(None).map_err(|why| format!("{why:#}"));
+        self.for_programs.get_or_init(make).as_ref().map_err(Error::engine)
     }
 
     fn copy_to_second(&self, module: &Module) -> wasmtime::Result<Module> {

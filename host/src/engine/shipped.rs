@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use wasmtime::Module;
 
-use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, config, preinit};
+use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWasm, config, preinit};
 use crate::{Error, Result, hex};
 
 /// The name ties the code to one build of the guest.
@@ -52,15 +52,21 @@ impl EngineBuilder {
 }
 
 impl Engine {
-    /// Compiles the bundled guest for any recent CPU of this architecture, and names the file.
+    /// Compiles the bundled guest and programs for any recent CPU of this architecture, and names the guest's file.
     pub fn precompile_into(directory: &Path) -> Result<PathBuf> {
-        let compile = || config::portable_engine()?.precompile_module(&preinit::initialize(GUEST_WASM)?);
-        let (code, path) = (compile().map_err(Error::engine)?, file_in(directory, GUEST_HASH));
-        // Renamed into place, since a running program may have the old file mapped.
-        let partial = path.with_extension("partial");
-        let written = File::create(&partial).and_then(|mut file| file.write_all(&code));
-        written.and_then(|()| std::fs::rename(&partial, &path)).map_err(Error::io(&path))?;
-        Ok(path)
+        let engine = config::portable_engine().map_err(Error::engine)?;
+        let write = |hash: &GuestHash, wasm: &[u8]| {
+            let (code, path) = (engine.precompile_module(wasm).map_err(Error::engine)?, file_in(directory, hash));
+            // Renamed into place, since a running program may have the old file mapped.
+            let partial = path.with_extension("partial");
+            let written = File::create(&partial).and_then(|mut file| file.write_all(&code));
+            written.and_then(|()| std::fs::rename(&partial, &path)).map_err(Error::io(&path))?;
+            Ok::<_, Error>(path)
+        };
+        for (_, program) in ProgramWasm::all_bundled() {
+            write(&program.hash, &program.initialized().map_err(Error::engine)?)?;
+        }
+        write(GUEST_HASH, &preinit::initialize(GUEST_WASM).map_err(Error::engine)?)
     }
 
     /// The file in [`EngineBuilder::precompiled_directory`], if this engine can use it.

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::Fault;
+use crate::machine::{Fault, Surprises, Terms};
 
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub(super) const HEADER: usize = 16;
@@ -21,7 +21,12 @@ pub(super) enum Order {
     /// The data is an image.
     Restore,
     /// The data is a step, and that of the reply is a report.
-    Step,
+    Step(Terms),
+    /// The data is a program's native code, or else its WebAssembly.
+    Provide {
+        name: String,
+        is_native: bool,
+    },
     TakeImage,
     /// The data answers a question.
     Answer,
@@ -32,6 +37,7 @@ pub(super) enum Reply {
     Failed(Fault),
     Done {
         has_stack: bool,
+        surprises: Surprises,
     },
     /// The guest has worked for one more tick.
     Tick,

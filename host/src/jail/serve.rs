@@ -13,7 +13,7 @@ use super::confine;
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
 use crate::engine::{config, preinit};
 use crate::lock;
-use crate::machine::{Code, Fault, Image, Inputs, Instance};
+use crate::machine::{Code, Fault, Image, Inputs, Instance, ProgramCode, Surprises, initialize_program};
 use crate::threads::{Ticker, block_on};
 
 struct Parent(BufReader<File>);
@@ -75,14 +75,14 @@ pub(super) fn serve() -> Result<(), String> {
         let outcome = closed.clone().map_err(Fault::Other).and_then(|()| served.obey(order, data));
         let has_stack = served.instance.as_ref().is_some_and(Instance::has_stack);
         let _ = match outcome {
-            Ok(data) => lock(&parent).send(&Reply::Done { has_stack }, &data),
+            Ok((data, surprises)) => lock(&parent).send(&Reply::Done { has_stack, surprises }, &data),
             Err(fault) => lock(&parent).send(&Reply::Failed(fault), &[]),
         };
     }
 }
 
 impl Served {
-    fn obey(&mut self, order: Order, data: Vec<u8>) -> Result<Vec<u8>, Fault> {
+    fn obey(&mut self, order: Order, data: Vec<u8>) -> Result<(Vec<u8>, Surprises), Fault> {
         match (order, &self.prepared, &mut self.instance) {
             (Order::Prepare { release }, None, _) if release != RELEASE => {
                 return Err(Fault::Other(format!("the jail's worker is of release {RELEASE}, not {release}")));
@@ -94,14 +94,18 @@ impl Served {
             (Order::Restore, _, Some(instance)) => {
                 instance.restore(&Image::from_bytes(&data).ok_or_else(|| Fault::other("its image is damaged"))?)?;
             }
-            (Order::Step, Some((_, ticker)), Some(instance)) => {
+            (Order::Step(terms), Some((_, ticker)), Some(instance)) => {
                 let _ticking = ticker.handle().map_err(Fault::other)?.ticking();
-                return block_on(instance.step(data, &mut || lock(&self.parent).send(&Reply::Tick, &[]).is_err()));
+                let mut must_end = || lock(&self.parent).send(&Reply::Tick, &[]).is_err();
+                return block_on(instance.step(data, terms, &mut must_end));
             }
-            (Order::TakeImage, _, Some(instance)) => return Ok(instance.image(None)?.to_bytes()),
+            (Order::Provide { name, is_native }, Some((code, _)), Some(instance)) => {
+                instance.provide(&name, load_program(code.engine(), &data, is_native).map_err(Fault::other)?);
+            }
+            (Order::TakeImage, _, Some(instance)) => return Ok((instance.image(None)?.to_bytes(), Vec::new())),
             _ => return Err(Fault::other("its worker got an order out of turn")),
         }
-        Ok(Vec::new())
+        Ok(Default::default())
     }
 }
 
@@ -121,4 +125,13 @@ fn load_native(engine: &wasmtime::Engine) -> wasmtime::Result<Module> {
     unsafe {
         Module::deserialize_open_file(engine, file.into())
     }
+}
+
+fn load_program(engine: &wasmtime::Engine, code: &[u8], is_native: bool) -> wasmtime::Result<Arc<ProgramCode>> {
+    if !is_native {
+        return ProgramCode::new(&Module::new(engine, initialize_program(code)?.as_deref().unwrap_or(code))?);
+    }
+    #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
+    // SAFETY: the parent, which chose what this process runs, made it with `Module::serialize`.
+    ProgramCode::new(&unsafe { Module::deserialize(engine, code) }?)
 }

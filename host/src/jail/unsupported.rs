@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 
-use crate::machine::{Fault, Image, Link, MustEnd};
+use crate::machine::{Fault, Image, Link, MustEnd, Surprises, Terms};
 use crate::{Error, Result};
 
 const REFUSAL: &str = "the jail needs Landlock and seccomp, which only Linux has";
@@ -31,7 +31,11 @@ impl Spawner {
 }
 
 impl Worker {
-    pub async fn step(&mut self, _: &[u8], _: MustEnd<'_>) -> Result<Vec<u8>, Fault> {
+    pub async fn step(&mut self, _: &[u8], _: Terms, _: MustEnd<'_>) -> Result<(Vec<u8>, Surprises), Fault> {
+        match *self {}
+    }
+
+    pub async fn provide(&mut self, _: &str, _: &[u8], _: bool) -> Result<(), Fault> {
         match *self {}
     }
 

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
 use crate::lock;
-use crate::machine::{Fault, Image, Inputs, Link, MustEnd};
+use crate::machine::{Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
 use crate::threads::{TICK, block_on};
 
 /// A worker that goes this long without reporting a tick is taken to have had one.
@@ -115,8 +115,12 @@ impl Worker {
         self.order_patiently(&Order::Instantiate, &[]).await.map(drop)
     }
 
-    pub async fn step(&mut self, step: &[u8], must_end: MustEnd<'_>) -> Result<Vec<u8>, Fault> {
-        self.order(&Order::Step, step, must_end).await
+    pub async fn step(&mut self, step: &[u8], terms: Terms, must_end: MustEnd<'_>) -> Result<(Vec<u8>, Surprises), Fault> {
+        self.order(&Order::Step(terms), step, must_end).await
+    }
+
+    pub async fn provide(&mut self, name: &str, code: &[u8], is_native: bool) -> Result<(), Fault> {
+        self.order_patiently(&Order::Provide { name: name.into(), is_native }, code).await.map(drop)
     }
 
     pub fn has_stack(&self) -> bool {
@@ -139,28 +143,28 @@ impl Worker {
 
     async fn order_patiently(&mut self, order: &Order, data: &[u8]) -> Result<Vec<u8>, Fault> {
         let patience = match order {
-            Order::Prepare { .. } => TIME_TO_COMPILE,
+            Order::Prepare { .. } | Order::Provide { is_native: false, .. } => TIME_TO_COMPILE,
             _ => PATIENCE + Duration::from_secs(lock(&self.link).memory_size.max(data.len() as u64) / SLOWEST_COPY),
         };
         let started = Instant::now();
-        self.order(order, data, &mut || started.elapsed() > patience).await
+        self.order(order, data, &mut || started.elapsed() > patience).await.map(|(data, _)| data)
     }
 
-    async fn order(&mut self, order: &Order, data: &[u8], must_end: MustEnd<'_>) -> Result<Vec<u8>, Fault> {
+    async fn order(&mut self, order: &Order, data: &[u8], must_end: MustEnd<'_>) -> Result<(Vec<u8>, Surprises), Fault> {
         let mut pace = Pace { must_end, marks: self.marks };
         let result = self.converse(order, data, &mut pace).await;
         self.marks = pace.marks;
         result
     }
 
-    async fn converse(&mut self, order: &Order, data: &[u8], pace: &mut Pace<'_>) -> Result<Vec<u8>, Fault> {
+    async fn converse(&mut self, order: &Order, data: &[u8], pace: &mut Pace<'_>) -> Result<(Vec<u8>, Surprises), Fault> {
         self.is_broken = true;
         self.send(order, data, pace).await?;
         loop {
             let answer = match self.receive(pace).await? {
-                (Reply::Done { has_stack }, data) => {
+                (Reply::Done { has_stack, surprises }, data) => {
                     (self.has_stack, self.is_broken) = (has_stack, false);
-                    return Ok(data);
+                    return Ok((data, surprises));
                 }
                 (Reply::Failed(fault), _) => return Err(fault),
                 (Reply::Tick, _) => {

@@ -1,4 +1,4 @@
-//! The guest's imports. This is the only place that follows a guest's pointer.
+//! The guest's imports. Every pointer of the guest's is followed through [`span`].
 
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
@@ -9,6 +9,7 @@ use wasmtime::{
     Store, TypedFunc, format_err,
 };
 
+use super::programs::{self, Programs};
 use super::{SharedInputs, wasi};
 use crate::lock;
 
@@ -29,6 +30,7 @@ pub(super) struct Mailbox {
 pub(crate) struct Host {
     pub(super) inputs: SharedInputs,
     pub(super) mailbox: Arc<Mutex<Mailbox>>,
+    pub(super) programs: Arc<Mutex<Programs>>,
     /// Made at the first WASI call, which most runs never make.
     pub(super) wasi: Option<WasiCtx>,
     memory: Option<Memory>,
@@ -36,7 +38,8 @@ pub(crate) struct Host {
 
 impl Host {
     pub fn store(engine: &Engine, inputs: SharedInputs) -> Store<Self> {
-        let mut store = Store::new(engine, Self { inputs, mailbox: Arc::default(), wasi: None, memory: None });
+        let (mailbox, programs) = Default::default();
+        let mut store = Store::new(engine, Self { inputs, mailbox, programs, wasi: None, memory: None });
         store.limiter(|host| host);
         store
     }
@@ -44,7 +47,11 @@ impl Host {
 
 impl ResourceLimiter for Host {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        Ok(lock(&self.inputs).may_grow_memory(current as u64, desired as u64))
+        let is_allowed = lock(&self.inputs).may_grow_memory(current as u64, desired as u64);
+        if is_allowed {
+            lock(&self.programs).charge_kernel(desired.saturating_sub(current) as u64);
+        }
+        Ok(is_allowed)
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
@@ -83,7 +90,7 @@ pub(super) fn memory_and_host<'a>(caller: &'a mut Caller<'_, Host>) -> Result<(&
     Ok(memory.data_and_store_mut(caller))
 }
 
-fn span(memory: &mut [u8], pointer: u32, length: u32) -> Result<&mut [u8]> {
+pub(super) fn span(memory: &mut [u8], pointer: u32, length: u32) -> Result<&mut [u8]> {
     let bytes = memory.get_mut(pointer as usize..).and_then(|rest| rest.get_mut(..length as usize));
     bytes.ok_or_else(|| format_err!("it passed the host a pointer outside its memory"))
 }
@@ -132,6 +139,7 @@ pub(crate) fn link(module: &Module) -> Result<Template> {
         Box::new(exchange(caller, pointer, length))
     })?;
     linker.func_wrap("wardian", "panic", panic)?;
+    programs::add_to(&mut linker)?;
     wasi::add_to(&mut linker)?;
     Ok(Template { linked: linker.instantiate_pre(module)?, step: module.get_export_index("step") })
 }

@@ -9,7 +9,8 @@ use wasmtime::{Memory, Module, Store, TypedFunc};
 
 use super::image::Pristine;
 use super::imports::{Host, Mailbox, Template, link};
-use super::{Image, Link, MustEnd, SharedInputs};
+use super::programs::Programs;
+use super::{Image, Link, MustEnd, ProgramCode, SharedInputs, Surprises, Terms};
 use crate::lock;
 use crate::threads::block_on;
 
@@ -40,6 +41,11 @@ impl Code {
         Ok(Arc::new(Self { template: link(module)?, pristine: OnceLock::new() }))
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn engine(&self) -> &wasmtime::Engine {
+        self.template.engine()
+    }
+
     fn pristine(self: &Arc<Self>) -> Result<&Pristine, Fault> {
         static SPARE_SLOT: Mutex<()> = Mutex::new(());
         let _turn = self.pristine.get().is_none().then(|| lock(&SPARE_SLOT));
@@ -62,6 +68,7 @@ pub(crate) struct Instance {
     step: TypedFunc<u32, ()>,
     memory: Memory,
     mailbox: Arc<Mutex<Mailbox>>,
+    programs: Arc<Mutex<Programs>>,
     code: Arc<Code>,
 }
 
@@ -72,8 +79,12 @@ impl Instance {
         store.set_epoch_deadline(1);
         let instance = code.template.instantiate(&mut store).await.map_err(Fault::other)?;
         let (step, memory) = code.template.exports(&mut store, &instance).map_err(Fault::other)?;
-        let mailbox = store.data().mailbox.clone();
-        Ok(Self { store: Some(store), call: None, step, memory, mailbox, code: code.clone() })
+        let (mailbox, programs) = (store.data().mailbox.clone(), store.data().programs.clone());
+        Ok(Self { store: Some(store), call: None, step, memory, mailbox, programs, code: code.clone() })
+    }
+
+    pub fn provide(&mut self, name: &str, code: Arc<ProgramCode>) {
+        lock(&self.programs).provide(name, code);
     }
 
     /// Without this, a guest that has been idle would begin by yielding to every busy one.
@@ -81,7 +92,13 @@ impl Instance {
         self.store.iter_mut().for_each(|store| store.set_epoch_deadline(1));
     }
 
-    pub async fn step(&mut self, step: Vec<u8>, must_end: MustEnd<'_>) -> Result<Vec<u8>, Fault> {
+    pub async fn step(
+        &mut self,
+        step: Vec<u8>,
+        terms: Terms,
+        must_end: MustEnd<'_>,
+    ) -> Result<(Vec<u8>, Surprises), Fault> {
+        lock(&self.programs).begin_step(terms);
         let length = u32::try_from(step.len()).map_err(|_| Fault::NoMemory)?;
         *lock(&self.mailbox) = Mailbox { step: Some(step), ..Mailbox::default() };
         if let Some(mut store) = self.store.take() {
@@ -104,7 +121,8 @@ impl Instance {
             result.map_err(|error| self.fault(&error))?;
             self.store = Some(store);
         }
-        lock(&self.mailbox).report.take().ok_or_else(|| Fault::other("it sent no report"))
+        let report = lock(&self.mailbox).report.take().ok_or_else(|| Fault::other("it sent no report"))?;
+        Ok((report, lock(&self.programs).end_step()))
     }
 
     fn fault(&self, error: &wasmtime::Error) -> Fault {
@@ -116,7 +134,7 @@ impl Instance {
     }
 
     pub fn has_stack(&self) -> bool {
-        self.store.is_none()
+        self.store.is_none() || lock(&self.programs).any_started()
     }
 
     fn memory(&self) -> Option<&[u8]> {

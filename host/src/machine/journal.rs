@@ -13,6 +13,8 @@ pub(crate) enum Entry {
     Random = 2,
     /// Whether a `memory.grow` was allowed.
     Growth = 3,
+    /// The turns of programs that ended unforeseeably. It comes last in its step.
+    Surprises = 4,
 }
 
 pub(crate) struct Journal {
@@ -116,12 +118,20 @@ impl Journal {
     /// The next step to replay, or `None` at the end. Fails if the guest has not asked for
     /// exactly the inputs that were journalled.
     pub fn replay_step(&mut self) -> Result<Option<Vec<u8>>, Diverged> {
+        self.take(Entry::Surprises);
         if !self.diverged && self.replaying == Some(self.bytes.len()) {
             self.replaying = None;
             return Ok(None);
         }
         let step = self.take(Entry::Step).map(<[u8]>::to_vec);
         step.filter(|_| !self.diverged).map(Some).ok_or(Diverged)
+    }
+
+    /// The data of this step's [`Entry::Surprises`], or nothing. `None` unless this is a replay.
+    pub(super) fn coming_surprises(&self) -> Option<&[u8]> {
+        let entries = std::iter::successors(split_entry(self.bytes.get(self.replaying?..)?), |it| split_entry(it.2));
+        let mut of_this_step = entries.take_while(|(kind, ..)| *kind != Entry::Step as u8);
+        Some(of_this_step.find(|(kind, ..)| *kind == Entry::Surprises as u8).map_or(&[], |(_, data, _)| data))
     }
 
     /// `None` unless this is a replay.

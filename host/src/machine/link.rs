@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::Terms;
 use super::journal::{Entry, Journal};
 use crate::system::{Clocks, Seeds};
 use crate::{Clock, Limits, Random};
@@ -45,6 +46,14 @@ impl Link {
     /// Gives the same time and randomness whenever it is used.
     pub fn for_initializing() -> Arc<Mutex<Self>> {
         Self::new(Clocks::new(Clock::Off, Duration::ZERO), Seeds::new(Random::Off), &Limits::default())
+    }
+
+    /// Journals a step, and gives what its programs need to know.
+    pub(super) fn begin_step(&mut self, step: &[u8]) -> Terms {
+        self.journal.record(Entry::Step, step);
+        // Damaged ones make the replay diverge.
+        let read = |entry| wardian_protocol::decode(entry).unwrap_or_default();
+        Terms { memory_limit: self.memory_limit, replay: self.journal.coming_surprises().map(read) }
     }
 
     /// The journalled input of this kind in a replay, and otherwise a fresh one, which is journalled.

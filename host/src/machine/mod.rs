@@ -6,9 +6,11 @@ mod imports;
 mod instance;
 mod journal;
 mod link;
+mod programs;
 mod resting;
 mod wasi;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use image::Image;
@@ -18,9 +20,10 @@ pub(crate) use journal::{Recorder, split_entry};
 #[cfg(target_os = "linux")]
 pub(crate) use link::Inputs;
 pub(crate) use link::{Link, SharedInputs};
+pub(crate) use programs::{ProgramCode, Surprises, Terms, initialize_program, require_command};
 pub(crate) use resting::{Resting, Roused};
 
-use crate::engine::{PooledCode, Slot};
+use crate::engine::{LoadedProgram, PooledCode, Slot};
 use crate::{Error, Result, jail, lock};
 use journal::Entry;
 
@@ -63,6 +66,8 @@ enum Place {
 pub(crate) struct Machine {
     place: Place,
     link: Arc<Mutex<Link>>,
+    /// The names of the programs that its kernel can start.
+    programs: BTreeSet<String>,
     /// Last, so that it is given back only once the memory has been.
     slot: Slot,
 }
@@ -73,7 +78,24 @@ impl Machine {
             Blueprint::Here(code) => Instance::new(code.for_slot(&slot)?, link.clone()).await.map(Place::Here),
             Blueprint::Jailed(spawner) => spawner.start(link.clone()).await.map(Place::Jailed),
         };
-        Ok(Self { place: place.map_err(|fault| Error::engine(Trap::from(fault)))?, link, slot })
+        let place = place.map_err(|fault| Error::engine(Trap::from(fault)))?;
+        Ok(Self { place, link, programs: BTreeSet::new(), slot })
+    }
+
+    pub fn has_program(&self, name: &str) -> bool {
+        self.programs.contains(name)
+    }
+
+    /// Lets the kernel start `program` under `name`.
+    pub async fn provide(&mut self, name: &str, program: &LoadedProgram) -> Result<(), Trap> {
+        match (&mut self.place, program) {
+            (Place::Here(instance), LoadedProgram::Here(code)) => instance.provide(name, code.clone()),
+            (Place::Jailed(worker), LoadedProgram::Native(code)) => worker.provide(name, code, true).await?,
+            (Place::Jailed(worker), LoadedProgram::Source(wasm)) => worker.provide(name, wasm.bytes(), false).await?,
+            _ => return Err(Trap::Crashed("it was given a program of another engine".into())),
+        }
+        self.programs.insert(name.into());
+        Ok(())
     }
 
     pub fn begin_command(&mut self) {
@@ -85,18 +107,22 @@ impl Machine {
 
     /// Gives the guest one step and returns its report. After a trap, drop the machine.
     pub async fn step(&mut self, step: Vec<u8>, must_end: MustEnd<'_>) -> Result<Vec<u8>, Trap> {
-        lock(&self.link).journal.record(Entry::Step, &step);
-        let report = match &mut self.place {
-            Place::Here(instance) => instance.step(step, must_end).await,
-            Place::Jailed(worker) => worker.step(&step, must_end).await,
+        let terms = lock(&self.link).begin_step(&step);
+        let stepped = match &mut self.place {
+            Place::Here(instance) => instance.step(step, terms, must_end).await,
+            Place::Jailed(worker) => worker.step(&step, terms, must_end).await,
         };
-        report.map_err(|fault| match fault {
+        let (report, surprises) = stepped.map_err(|fault| match fault {
             Fault::OutOfBounds | Fault::Other(_) if lock(&self.link).was_refused_memory => Trap::Memory,
             fault => fault.into(),
-        })
+        })?;
+        if !surprises.is_empty() {
+            lock(&self.link).journal.record(Entry::Surprises, &wardian_protocol::encode(&surprises));
+        }
+        Ok(report)
     }
 
-    /// Whether the guest is inside a blocking import, so that its memory is not its whole state.
+    /// Whether the guest is inside a blocking import or has a program running, so that its memory is not its whole state.
     pub fn has_stack(&self) -> bool {
         match &self.place {
             Place::Here(instance) => instance.has_stack(),

@@ -78,6 +78,7 @@ impl Manifest {
             format!("it gets {clock}, and {random}"),
         ];
         others.extend(streams.filter(|(_, is_on)| !is_on).map(|(name, _)| format!("standard {name} is off")));
+        others.extend(self.programs.iter().map(|it| format!("it can run the program {}, inside the sandbox", it.name)));
         others.extend(self.tables.env.keys().map(|name| format!("it can read the variable {name}")));
         let alerts =
             self.alerts.iter().map(|alert| format!("{} at {alert}", if alert.stops { "stop the run" } else { "warn" }));

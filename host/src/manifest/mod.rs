@@ -20,7 +20,7 @@ use wardian_capabilities::spelling::suggestion;
 use crate::net::Secrets;
 use crate::sandbox::is_variable_name;
 use crate::tools::Seen;
-use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Result, SandboxBuilder, System, Tool, Toolset};
+use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Program, Result, SandboxBuilder, System, Tool, Toolset};
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -31,6 +31,7 @@ pub struct Manifest {
     path: Option<PathBuf>,
     tables: Arc<Tables>,
     tools: Vec<Tool>,
+    programs: Vec<Program>,
     servers: Vec<Server>,
     mounts: Vec<Mount>,
     net: Vec<Net>,
@@ -174,7 +175,11 @@ impl Manifest {
         }
         let mount =
             |(index, table): (usize, &tables::MountTable)| source.within(&key!["mount", index], table.build(directory));
+        let program = |(name, table): (&String, &tables::ProgramTable)| {
+            source.within(&key!["programs", name, "wasm"], Program::from_file(name, directory.join(&table.wasm)))
+        };
         Ok(Self {
+            programs: tables.programs.iter().map(program).collect::<Result<_>>()?,
             tools,
             servers,
             mounts: tables.mount.iter().enumerate().map(mount).collect::<Result<_>>()?,
@@ -223,6 +228,7 @@ impl SandboxBuilder {
             self = self.allow(grant.clone());
         }
         self = tables.env.iter().fold(self, |builder, (name, value)| builder.env(name, &value.0));
+        self = manifest.programs.iter().cloned().fold(self, Self::program);
         manifest.tools.iter().cloned().fold(self, Self::tool)
     }
 }

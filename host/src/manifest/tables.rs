@@ -23,6 +23,7 @@ pub(super) struct Tables {
     pub env: BTreeMap<String, Text>,
     pub tools: BTreeMap<String, ToolTable>,
     pub mcp: BTreeMap<String, ServerTable>,
+    pub programs: BTreeMap<String, ProgramTable>,
     pub allow: Vec<Allow>,
     pub mount: Vec<MountTable>,
     pub net: Vec<NetTable>,
@@ -171,6 +172,12 @@ impl ToolTable {
         tool.redacted = self.redact.clone();
         Toolset::new([tool.clone()]).map(|_| tool)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ProgramTable {
+    pub wasm: PathBuf,
 }
 
 #[derive(Deserialize)]

@@ -37,6 +37,8 @@ pub(super) struct Driver<'a> {
     pub stdin: Input,
     pub in_flight: Vec<InFlight>,
     pub partial_files: PartialFiles,
+    /// The programs that the guest waits for, by name.
+    pub wanted_programs: Vec<(CallId, String)>,
     /// For the next step.
     pub events: Vec<Event>,
     /// The first reason to stop. Once there is one, nothing more is served.
@@ -87,6 +89,7 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
         streams: Streams::new(stdout, stderr),
         in_flight: Vec::new(),
         partial_files: PartialFiles::default(),
+        wanted_programs: Vec::new(),
         stop: None,
         killed_jobs: false,
         deadline: since,
@@ -180,6 +183,7 @@ impl Driver<'_> {
             self.serve(request);
             backlog.admit(&self.events)?;
         }
+        self.provide_programs().await?;
         Ok(report.state)
     }
 
@@ -280,23 +284,34 @@ impl Driver<'_> {
 
     /// Puts the waiting calls to the embedder's callback, with the clocks stopped. False if there is none.
     async fn ask_approver(&mut self) -> bool {
-        self.sandbox.state.pause_clocks();
-        let Some(approver) = self.sandbox.setup.approver.clone() else { return false };
-        self.progress.elapsed += self.since.elapsed();
+        let Some(approver) = self.sandbox.setup.approver.clone() else {
+            self.sandbox.state.pause_clocks();
+            return false;
+        };
         // One at a time: the rest may depend on the answer, and a person can only read one.
-        if let Some(asked) = self.progress.asked.iter_mut().find(|asked| asked.approved.is_none()) {
-            let (mut decision, mut _registration) = (approver(asked.call.clone()), None);
-            asked.approved = std::future::poll_fn(|context| {
-                _registration = self.cancel.as_ref().map(|cancel| cancel.register(context.waker()));
-                if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
-                    return Poll::Ready(None);
-                }
-                decision.as_mut().poll(context).map(Some)
-            })
-            .await;
+        if let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_none()) {
+            let approved = self.off_the_clock(approver(self.progress.asked[index].call.clone())).await;
+            self.progress.asked.get_mut(index).into_iter().for_each(|asked| asked.approved = approved);
         }
+        true
+    }
+
+    /// Waits for `work` with the deadline and the script's timers stopped. `None` if the run is cancelled first.
+    pub async fn off_the_clock<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        self.sandbox.state.pause_clocks();
+        self.progress.elapsed += self.since.elapsed();
+        let cancel = self.cancel.clone();
+        let (mut work, mut _registration) = (std::pin::pin!(work), None);
+        let value = std::future::poll_fn(|context| {
+            _registration = cancel.as_ref().map(|cancel| cancel.register(context.waker()));
+            if cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+                return Poll::Ready(None);
+            }
+            work.as_mut().poll(context).map(Some)
+        })
+        .await;
         self.start_clock(Instant::now());
         self.check_time();
-        true
+        value
     }
 }

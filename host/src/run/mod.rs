@@ -10,6 +10,7 @@ mod ending;
 mod input;
 mod output;
 mod partial_files;
+mod programs;
 mod script;
 mod services;
 mod tool_calls;

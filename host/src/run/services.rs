@@ -71,6 +71,7 @@ impl Driver<'_> {
         match call {
             Call::Stdin => self.progress.stdin_calls.push_back(guest_id),
             Call::Tool { name, arguments } => self.call_tool(guest_id, &name, &arguments),
+            Call::Program(name) => self.wanted_programs.push((guest_id, name)),
             Call::Catalog(query) => match self.sandbox.catalog().answer(&query) {
                 Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
                 Err(message) => self.refuse(guest_id, RefusalKind::Unknown, message),

@@ -7,6 +7,7 @@ use wardian_capabilities::Ledger;
 use wardian_protocol::Settings;
 
 use super::state::GuestState;
+use crate::engine::ProgramWasm;
 use crate::manifest::Site;
 use crate::mount::{self, Attached};
 use crate::net::{Network, Secrets};
@@ -14,8 +15,8 @@ use crate::run::Approver;
 use crate::threads::workers;
 use crate::tools::{Seen, Tools};
 use crate::{
-    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Result, Sandbox, System, Tool, ToolSource, Toolset,
-    WaitingCall,
+    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Program, Result, Sandbox, System, Tool, ToolSource,
+    Toolset, WaitingCall,
 };
 
 /// All that a sandbox is given from outside, besides its grants. None of it is in a snapshot.
@@ -25,6 +26,7 @@ pub(crate) struct Setup {
     pub system: System,
     pub settings: Settings,
     pub tools: Tools,
+    pub programs: Vec<Program>,
     pub mounts: Vec<Arc<Attached>>,
     pub network: Network,
     pub secrets: Arc<Secrets>,
@@ -34,6 +36,14 @@ pub(crate) struct Setup {
     pub snapshot_key: Option<[u8; 32]>,
     /// Host files that no script may change.
     pub protected: Vec<PathBuf>,
+}
+
+impl Setup {
+    /// The embedder's program of that name, or else ours.
+    pub fn program(&self, name: &str) -> Option<&ProgramWasm> {
+        let own = self.programs.iter().find(|program| program.name == name);
+        own.map(|program| &program.wasm).or_else(|| ProgramWasm::bundled(name))
+    }
 }
 
 /// Sets up a [`Sandbox`]. One builder can build any number, each with budgets of its own.
@@ -47,6 +57,7 @@ pub struct SandboxBuilder {
     toolset: Toolset,
     tools: Vec<Tool>,
     sources: Vec<Seen>,
+    programs: Vec<Program>,
     grants: Vec<Allow>,
     pub(crate) policy: Option<Policy>,
     ledger: Option<Arc<dyn Ledger>>,
@@ -107,6 +118,14 @@ impl SandboxBuilder {
     pub fn tool_source(mut self, source: Arc<dyn ToolSource>) -> Self {
         let tools = source.first_tools();
         self.sources.push((source, tools));
+        self
+    }
+
+    /// Adds a WebAssembly command. It takes the place of any other command of that name.
+    pub fn program(mut self, program: Program) -> Self {
+        self.protected.extend(program.file.clone());
+        self.programs.retain(|earlier| earlier.name != program.name);
+        self.programs.push(program);
         self
     }
 
@@ -246,6 +265,7 @@ impl SandboxBuilder {
         let secrets = self.secrets.iter().map(String::as_str).chain(self.net.iter().flat_map(Net::secrets));
         let secrets = Arc::new(Secrets::new(secrets));
         let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
+        self.programs.iter().try_for_each(|program| program.check(&engine))?;
         let (mut protected, mut private) = (Vec::new(), Vec::new());
         if !self.mounts.is_empty() {
             let audit_log = self.audit.iter().filter_map(|audit| audit.path.clone());
@@ -271,6 +291,7 @@ impl SandboxBuilder {
             system,
             settings,
             tools,
+            programs: self.programs.clone(),
             mounts,
             network,
             secrets,

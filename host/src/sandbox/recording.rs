@@ -1,7 +1,7 @@
 //! Records a run, and replays it with no tools, mounts or network.
 //!
-//! A recording is a frame with the state before the run, the run's journal entries, and a frame
-//! that says how it ended. Frames are laid out as journal entries are.
+//! A recording is a frame with the state before the run, the run's journal entries, a frame with any
+//! programs that it started, and a frame that says how it ended. Frames are laid out as journal entries are.
 
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -11,12 +11,14 @@ use wardian_protocol::{Request, Stream};
 
 use super::snapshot::Saved;
 use super::state::{GuestState, decode_report};
+use crate::engine::ProgramWasm;
 use crate::machine::{Link, Recorder, split_entry};
 use crate::system::{Clocks, Seeds};
 use crate::threads::block_on;
 use crate::{Clock, Engine, Error, Limits, Output, Random, Result, container, lock};
 
 const MAGIC: &[u8; 8] = b"WARDJRNL";
+const PROGRAMS: u8 = 253;
 const START: u8 = 254;
 const END: u8 = 255;
 const MAX_START: u64 = 16 << 30;
@@ -82,6 +84,11 @@ impl Recording {
             streams_on: [sandbox.setup.system.stdout, sandbox.setup.system.stderr],
             memory_limit: sandbox.setup.limits.memory,
         };
+        if !sandbox.state.programs.is_empty() {
+            let mut saved = Saved::default();
+            saved.put_programs(&sandbox.state.programs);
+            recorder.write(PROGRAMS, &container::pack(MAGIC, &saved.0, None));
+        }
         recorder.write(END, &serde_json::to_vec(&end).map_err(Error::engine)?);
         recorder.result.and_then(|()| recorder.sink.flush()).map_err(|error| Error::Io("the recording".into(), error))
     }
@@ -110,7 +117,10 @@ impl Engine {
             .map(|(_, start, rest)| (start, rest))
             .ok_or_else(|| refused("it is not one, or is cut short"))?;
         let mut saved = Saved(container::unpack(MAGIC, start, None, MAX_START).map_err(|why| refused(&why))?);
-        let (entries, end) = split_end(entries).ok_or_else(|| refused("it is damaged or cut short"))?;
+        let (entries, programs, end) = split_end(entries).ok_or_else(|| refused("it is damaged or cut short"))?;
+        if let Some(programs) = programs {
+            saved.0.extend(container::unpack(MAGIC, programs, None, MAX_START).map_err(|why| refused(&why))?);
+        }
         let mut before = saved.take_checkpoint("before")?;
         let earlier_steps = steps_in(&before.journal).count() as u64;
         let reported = steps_in(entries).nth(end.reports as usize).unwrap_or(entries.len());
@@ -119,6 +129,7 @@ impl Engine {
         let limits = Limits { memory: end.memory_limit, ..Limits::default() };
         let link = Link::new(Clocks::new(Clock::Off, Duration::ZERO), Seeds::new(Random::Off), &limits);
         let mut state = GuestState::on(saved.take_guest(self)?, link);
+        state.programs = saved.take_programs(ProgramWasm::bundled);
         state.install(before, None);
         let (started, patience) =
             (Instant::now(), end.compute.saturating_mul(20).saturating_add(Duration::from_secs(60)));
@@ -151,17 +162,19 @@ impl Engine {
     }
 }
 
-/// The entries before the last frame, and that frame.
-fn split_end(entries: &[u8]) -> Option<(&[u8], End)> {
+/// The journal's entries, the frame of programs, and the last frame.
+fn split_end(entries: &[u8]) -> Option<(&[u8], Option<&[u8]>, End)> {
     let mut rest = entries;
-    loop {
-        match split_entry(rest)? {
-            (END, json, []) => {
-                return Some((&entries[..entries.len() - rest.len()], serde_json::from_slice(json).ok()?));
-            }
-            (.., after) => rest = after,
-        }
+    while !matches!(rest.first()?, &PROGRAMS | &END) {
+        rest = split_entry(rest)?.2;
     }
+    let journal = &entries[..entries.len() - rest.len()];
+    let (programs, rest) = match split_entry(rest)? {
+        (PROGRAMS, programs, after) => (Some(programs), after),
+        _ => (None, rest),
+    };
+    let (END, json, []) = split_entry(rest)? else { return None };
+    Some((journal, programs, serde_json::from_slice(json).ok()?))
 }
 
 /// Where each step starts.

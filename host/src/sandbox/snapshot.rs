@@ -10,7 +10,7 @@ use wardian_protocol::Event;
 
 use super::state::{Checkpoint, GuestState};
 use super::{Sandbox, SandboxBuilder};
-use crate::engine::Guest;
+use crate::engine::{Guest, ProgramWasm};
 use crate::machine::{Image, Link};
 use crate::run::{Condition, Input, Paused, Progress};
 use crate::system::{Clocks, Seeds};
@@ -18,6 +18,7 @@ use crate::threads::block_on;
 use crate::{Engine, Error, Limits, Policy, Result, container, lock};
 
 const MAGIC: &[u8; 8] = b"WARDSNAP";
+const PROGRAM: &str = "program/";
 
 /// A saved sandbox, as named parts. `docs/formats.md` describes each.
 #[derive(Default)]
@@ -88,6 +89,23 @@ impl Saved {
         Ok(Checkpoint { image, journal: self.take(&format!("{name}.journal"))? })
     }
 
+    pub(super) fn put_programs(&mut self, programs: &BTreeMap<String, ProgramWasm>) {
+        programs.iter().for_each(|(name, wasm)| self.put(&format!("{PROGRAM}{name}"), wasm.bytes().into()));
+    }
+
+    /// Where one is the same as the program that `current` gives for its name, that stands for it.
+    pub(super) fn take_programs<'a>(
+        &mut self,
+        current: impl Fn(&str) -> Option<&'a ProgramWasm>,
+    ) -> BTreeMap<String, ProgramWasm> {
+        let read = |(part, bytes): (String, Vec<u8>)| {
+            let name = part[PROGRAM.len()..].to_owned();
+            let same = current(&name).filter(|wasm| wasm.bytes() == bytes).cloned();
+            (name, same.unwrap_or_else(|| ProgramWasm::new(bytes, true)))
+        };
+        self.0.extract_if(.., |part, _| part.starts_with(PROGRAM)).map(read).collect()
+    }
+
     /// Only ever WebAssembly, which is compiled here and trusted no more than our own guest.
     pub(super) fn take_guest(&mut self, engine: &Engine) -> Result<Arc<Guest>> {
         let wasm = self.take("guest")?;
@@ -151,6 +169,7 @@ impl Sandbox {
             saved.put_checkpoint("before", before.unwrap_or_default());
             saved.put("stdin", unread);
             saved.put("guest", self.state.guest.wasm.to_vec());
+            saved.put_programs(&self.state.programs);
             suspended = Some(Suspended { progress: paused.progress.clone(), stdin_is_whole });
         } else {
             saved.put("portable", block_on(self.export())?);
@@ -254,6 +273,7 @@ impl SandboxBuilder {
             return Ok(sandbox);
         };
         sandbox.state = GuestState::on(saved.take_guest(&setup.engine)?, link);
+        sandbox.state.programs = saved.take_programs(|name| setup.program(name));
         sandbox.state.pause_clocks();
         sandbox.state.install(saved.take_checkpoint("now")?, Some(saved.take_checkpoint("before")?));
         sandbox.paused =

@@ -3,13 +3,14 @@
 //! The live instance is only a cache of those two. After a trap it is dropped, the journal is cut
 //! back to where the command began, and the next command rebuilds it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use wardian_protocol::{Depths, Event, Report, Step, decode, encode};
+use wardian_protocol::{Depths, Event, Installed, Report, Step, decode, encode};
 
 use super::Setup;
-use crate::engine::Guest;
+use crate::engine::{Guest, LoadedProgram, ProgramWasm};
 use crate::machine::{Image, Link, Machine, MustEnd, Resting, Roused, Trap};
 use crate::system::{Clocks, Seeds};
 use crate::{Engine, Error, Result, lock};
@@ -35,6 +36,8 @@ pub(crate) struct Checkpoint {
 pub(crate) struct GuestState {
     pub(super) guest: Arc<Guest>,
     pub(super) link: Arc<Mutex<Link>>,
+    /// The programs that a replay of the journal may start, by name.
+    pub(super) programs: BTreeMap<String, ProgramWasm>,
     machine: Option<Machine>,
     /// Holds the machine between commands, if the engine reclaims idle ones.
     resting: Option<Resting>,
@@ -58,7 +61,20 @@ impl GuestState {
 
     pub(super) fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
         let (machine, resting, image, fallback, replay_time, in_command, is_configured, reports) = Default::default();
-        Self { guest, link, machine, resting, image, fallback, replay_time, in_command, is_configured, reports }
+        let programs = BTreeMap::new();
+        Self {
+            guest,
+            link,
+            programs,
+            machine,
+            resting,
+            image,
+            fallback,
+            replay_time,
+            in_command,
+            is_configured,
+            reports,
+        }
     }
 
     /// Back to a new guest, with the clocks and the random stream going on.
@@ -69,7 +85,30 @@ impl GuestState {
     }
 
     pub fn is_on_another_guest(&self, setup: &Setup) -> bool {
-        !Arc::ptr_eq(&self.guest, setup.engine.guest())
+        let is_current =
+            |(name, wasm): (&String, &ProgramWasm)| setup.program(name).is_some_and(|it| it.hash == wasm.hash);
+        !Arc::ptr_eq(&self.guest, setup.engine.guest()) || !self.programs.iter().all(is_current)
+    }
+
+    /// Notes that the kernel is about to start `name`, and gives that program. A restored run keeps the one that it had.
+    pub fn use_program(&mut self, name: &str, setup: &Setup) -> Option<ProgramWasm> {
+        if !self.programs.contains_key(name) {
+            self.programs.insert(name.into(), setup.program(name)?.clone());
+        }
+        self.programs.get(name).cloned()
+    }
+
+    /// For one that was never started, so that no replay needs it.
+    pub fn forget_program(&mut self, name: &str) {
+        self.programs.remove(name);
+    }
+
+    pub fn has_program(&self, name: &str) -> bool {
+        self.machine.as_ref().is_some_and(|machine| machine.has_program(name))
+    }
+
+    pub async fn provide(&mut self, name: &str, program: &LoadedProgram) -> Result<(), Trap> {
+        self.machine.as_mut().ok_or_else(|| Trap::Crashed("it was not started".into()))?.provide(name, program).await
     }
 
     /// Starts a command, which must end in `commit` or `roll_back`.
@@ -105,7 +144,11 @@ impl GuestState {
         }
         self.is_configured.1 = true;
         let depths = Some(setup.limits.depths()).filter(|depths| *depths != Depths::DEFAULT);
-        std::iter::once(Event::Configure(setup.settings.clone())).chain(depths.map(Event::LimitDepths)).collect()
+        let installed = Vec::from_iter(setup.programs.iter().map(|program| Installed::Program(program.name.clone())));
+        let mut events = vec![Event::Configure(setup.settings.clone())];
+        events.extend(depths.map(Event::LimitDepths));
+        events.extend((!installed.is_empty()).then_some(Event::Install(installed)));
+        events
     }
 
     pub fn commit(&mut self) {
@@ -188,6 +231,10 @@ impl GuestState {
         if let Some(image) = &self.image {
             machine.restore(image).await.map_err(|trap| failed(&trap))?;
         }
+        for (name, wasm) in &self.programs {
+            let program = engine.load_program(wasm).map_err(|why| failed(&why))?;
+            machine.provide(name, &program).await.map_err(|trap| failed(&trap))?;
+        }
         lock(&self.link).journal.begin_replay();
         loop {
             let next = lock(&self.link).journal.replay_step().map_err(|_| failed(&"its replay has diverged"))?;
@@ -215,6 +262,9 @@ impl GuestState {
         if self.in_command && self.fallback.is_none() {
             self.fallback = Some(Checkpoint { image: earlier, journal: journal.up_to_mark().to_vec() });
         }
+        if !self.in_command {
+            self.programs.clear();
+        }
         journal.replace(Vec::new());
         self.replay_time = Duration::ZERO;
     }
@@ -239,7 +289,7 @@ impl GuestState {
     }
 
     pub(super) fn checkpoint(&self) -> Result<Checkpoint> {
-        let lost = "the run waits inside a synchronous JavaScript call, and has passed the journal limit, so it cannot be \
+        let lost = "the run waits inside a program or a synchronous JavaScript call, and has passed the journal limit, so it cannot be \
                     saved; answer it in this process, or raise the limit";
         let journal = lock(&self.link).journal.bytes().ok_or_else(|| Error::Stored(lost.into()))?.to_vec();
         Ok(Checkpoint { image: self.image.clone(), journal })
@@ -258,6 +308,7 @@ impl GuestState {
         let mut link = lock(&self.link);
         let mut fork = Self::on(self.guest.clone(), Link::new(link.clocks, link.seeds.split()?, &setup.limits));
         fork.install(now, before);
+        fork.programs = self.programs.clone();
         fork.is_configured = self.is_configured;
         Ok(fork)
     }

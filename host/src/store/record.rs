@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Transaction, chunks, failed};
 use crate::{Effect, Error, Result, WaitingCall};
 
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
@@ -103,8 +103,8 @@ impl Record {
 
     pub fn read(store: &mut dyn Transaction, name: &str) -> Result<Option<Self>> {
         match get_json::<Self>(store, &format!("session/{name}"))? {
-            Some(Self { format, .. }) if format != FORMAT => Err(Error::Stored(format!(
-                "session {name:?} has format {format}, and this release knows only {FORMAT}; upgrade Wardian"
+            Some(Self { format, .. }) if format > FORMAT => Err(Error::Stored(format!(
+                "session {name:?} has format {format}, and this release knows up to {FORMAT}; upgrade Wardian"
             ))),
             record => Ok(record),
         }

@@ -167,6 +167,7 @@ impl Session {
         let pieces = split_into(&mut self.record, &saved);
         self.record.waiting = self.sandbox.waiting();
         self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
+        self.record.format = record::FORMAT;
         self.write_record(&pieces)
     }
 

@@ -12,7 +12,7 @@ fn step_against(step: &[u8], play: impl FnOnce(&mut UnixStream) + Send) -> Strin
     std::thread::scope(|scope| {
         scope.spawn(|| play(&mut theirs));
         let mut ticks = 0..2;
-        let fault = block_on(worker.step(step, &mut || ticks.next().is_none())).unwrap_err();
+        let fault = block_on(worker.step(step, Terms::default(), &mut || ticks.next().is_none())).unwrap_err();
         assert!(worker.is_lost());
         drop(worker);
         format!("{fault:?}")
@@ -35,11 +35,11 @@ fn a_worker_cannot_outlast_the_deadline() {
 fn a_worker_cannot_outlast_the_deadline_by_finishing_every_step_at_once() {
     let (ours, mut theirs) = UnixStream::pair().unwrap();
     let mut worker = Worker::new(Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(), ours).unwrap();
-    let done = frame::encode(&Reply::Done { has_stack: false }, &[]).0;
+    let done = frame::encode(&Reply::Done { has_stack: false, surprises: Vec::new() }, &[]).0;
     let mut step = || {
         std::thread::sleep(SILENCE / 10);
         theirs.write_all(&done).unwrap();
-        block_on(worker.step(b"", &mut || true))
+        block_on(worker.step(b"", Terms::default(), &mut || true))
     };
     assert!((0..20).any(|_| matches!(step(), Err(Fault::Interrupted))));
 }
@@ -52,7 +52,7 @@ fn a_reply_that_is_too_long_or_makes_no_sense_is_refused() {
         theirs.write_all(&bytes).unwrap();
         let mut worker = Worker::new(Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(), ours).unwrap();
         lock(&worker.link).memory_size = 1 << 20;
-        let fault = block_on(worker.step(b"", &mut || false)).unwrap_err();
+        let fault = block_on(worker.step(b"", Terms::default(), &mut || false)).unwrap_err();
         assert!(format!("{fault:?}").contains("malformed"), "{fault:?}");
     }
 }

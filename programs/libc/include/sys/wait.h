@@ -1,0 +1,2 @@
+/* wasi-libc has no such header. */
+#include "../posix.h"

@@ -1,0 +1,1 @@
+"""Fits Python to the sandbox. Scripts have no need of it."""

@@ -1,0 +1,1 @@
+"""Builds the bundled programs, from pinned sources that are not patched. `host/build` runs it."""
