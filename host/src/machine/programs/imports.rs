@@ -21,7 +21,8 @@ fn start(mut caller: Caller<'_, Host>, name: u32, length: u32) -> Result<u32> {
 async fn resume(mut caller: Caller<'_, Host>, id: u32, result: u32, call: u32) -> Result<u32> {
     let (memory, host) = memory_and_host(&mut caller)?;
     let (call, _) = span(memory, call, size_of::<RawCall>() as u32)?.as_chunks_mut();
-    if let Some(turn) = lock(&host.programs).begin_turn(id) {
+    let begun = lock(&host.programs).begin_turn(id);
+    if let Some(turn) = begun {
         // The program takes its result now, and computes when a later turn needs its next call.
         if turn == Turn::Preempted {
             lock(&host.programs).advance(id, |process| process.answer(result))?;
