@@ -158,6 +158,13 @@ impl Remote for HostFiles {
         let answer = self.0.upgrade().and_then(|kernel| kernel.call_now(call).ok());
         answer.and_then(|bytes| wardian_protocol::decode(&bytes).ok()).unwrap_or(Err(Errno::Io.number()))
     }
+
+    fn tell(&self, point: &[u8], path: &[u8], operation: Operation) {
+        // No call waits under this id, so the answer is dropped.
+        const UNUSED: CallId = 0;
+        let call = Call::Mount { point: point.to_vec().into(), path: path.to_vec().into(), operation };
+        self.0.upgrade().inspect(|kernel| kernel.request(Request::Call(UNUSED, call)));
+    }
 }
 
 impl Process {

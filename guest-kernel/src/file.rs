@@ -28,6 +28,14 @@ struct Inner {
     was_read: Cell<bool>,
 }
 
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if let Source::Stored { handle, .. } = &self.source {
+            self.kernel.note_closed(handle);
+        }
+    }
+}
+
 /// Names an open file without keeping it open.
 #[derive(Clone)]
 pub(crate) struct WeakFile(Weak<Inner>);

@@ -12,9 +12,10 @@ use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, St
 
 use crate::calls::{Calls, HostFiles};
 use crate::clock::Timers;
+use crate::databases::Companion;
 use crate::exec::{InstalledMain, install_file};
 use crate::pipe::Pipe;
-use crate::range_locks::{Companion, RangeLock};
+use crate::range_locks::RangeLock;
 use crate::scheduler::Scheduler;
 use crate::{Pid, Process, Program};
 

@@ -10,6 +10,7 @@
 mod blocking;
 mod calls;
 mod clock;
+mod databases;
 mod env;
 mod exec;
 mod file;

@@ -1,10 +1,10 @@
-//! Advisory locks on ranges of a file, and the memory that the users of a file share.
+//! Advisory locks on ranges of a file.
 //!
 //! A lock belongs to the open file that took it, as Linux's `F_OFD_SETLK` has it, and goes when that is closed.
 
 use std::ops::Range;
 
-use guest_vfs::{Errno, OpenFlags, Result};
+use guest_vfs::{Errno, Result};
 
 use crate::File;
 use crate::file::WeakFile;
@@ -25,10 +25,11 @@ pub(crate) struct RangeLock {
     kind: LockKind,
 }
 
-/// The companion of the file with this inode, through one of the open files that keep it.
-pub(crate) struct Companion {
-    inode: u64,
-    opened: WeakFile,
+impl RangeLock {
+    /// Its range and kind, if it is on this inode and its holder is still open.
+    pub fn on(&self, inode: u64) -> Option<(Range<u64>, LockKind)> {
+        (self.inode == inode && self.holder.upgrade().is_some()).then(|| (self.range.clone(), self.kind))
+    }
 }
 
 impl File {
@@ -49,7 +50,7 @@ impl File {
         if kind.is_some_and(|kind| !self.could_lock_range(&range, kind)) {
             return Ok(false);
         }
-        let mut locks = self.kernel().range_locks.borrow_mut();
+        let locks = self.kernel().range_locks.borrow().clone();
         self.kernel().scheduler.spend(locks.len() as u32);
         let mut kept = Vec::new();
         for lock in locks.iter().filter(|lock| lock.holder.upgrade().is_some()) {
@@ -63,28 +64,20 @@ impl File {
                 outside.into_iter().filter(|part| !part.is_empty()).map(|range| RangeLock { range, ..lock.clone() }),
             );
         }
-        kept.extend(kind.map(|kind| RangeLock { holder: self.downgrade(), inode: self.metadata().inode, range, kind }));
+        kept.extend(kind.map(|kind| RangeLock {
+            holder: self.downgrade(),
+            inode: self.metadata().inode,
+            range: range.clone(),
+            kind,
+        }));
         if kept.len() > MAX_LOCKS {
             return Err(Errno::LockLimit);
         }
-        *locks = kept;
+        match self.share_with_host(&locks, &kept, &range, kind) {
+            Err(Errno::Busy) => return Ok(false),
+            shared => shared?,
+        }
+        self.kernel().range_locks.replace(kept);
         Ok(true)
-    }
-
-    /// Opens a nameless file that all who ask through this file's inode share, until the last closes it.
-    ///
-    /// Programs cannot share memory. SQLite keeps the index of a write-ahead log here instead, which therefore never
-    /// reaches a mount, and works beside a read-only one.
-    pub fn companion(&self) -> Self {
-        let (kernel, inode) = (self.kernel(), self.metadata().inode);
-        let mut companions = kernel.companions.borrow_mut();
-        companions.retain(|companion| companion.opened.upgrade().is_some());
-        let known = companions.iter().filter(|companion| companion.inode == inode);
-        let known =
-            known.filter_map(|companion| companion.opened.upgrade()).find_map(|file| file.handle().ok().cloned());
-        let handle = known.unwrap_or_else(|| kernel.vfs.nameless_file());
-        let file = Self::on_handle(kernel, handle, OpenFlags::READ | OpenFlags::WRITE);
-        companions.push(Companion { inode, opened: file.downgrade() });
-        file
     }
 }

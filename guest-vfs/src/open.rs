@@ -58,7 +58,7 @@ impl Vfs {
                 return Err(Errno::IsADirectory);
             }
             node.require(Access::WRITE)?;
-            node.prepare_open(!flags.contains(OpenFlags::TRUNCATE))?;
+            node.prepare_open(flags)?;
         }
         if flags.contains(OpenFlags::READ) {
             node.require(Access::READ)?;

@@ -82,7 +82,7 @@ impl Program {
     }
 
     pub(crate) fn open_companion(&mut self, descriptor: Descriptor, out: u32) -> Result<()> {
-        let companion = self.process.file(descriptor)?.companion();
+        let companion = self.process.file(descriptor)?.companion()?;
         self.add(companion, Notes::default(), 0, out)
     }
 

@@ -84,7 +84,9 @@ impl Program {
         while buffers.left > 0 {
             let (mut data, wanted) = (Vec::new(), buffers.left.min(PIECE));
             match at {
-                Some(offset) => file.read_at(offset.saturating_add(*count as u64), &mut data, wanted)?,
+                Some(offset) => {
+                    self.explained(file.read_at(offset.saturating_add(*count as u64), &mut data, wanted))?
+                }
                 None => file.read_now(&mut data, wanted)?,
             };
             let mut rest = data.as_slice();
@@ -137,7 +139,7 @@ impl Program {
         let written = at.map_or_else(|| file.write_now(&data), |offset| file.write_at(offset, &data));
         // `SIGPIPE` ends the process here.
         self.process.tick(0).await;
-        Ok(written.map(|()| length)?)
+        self.explained(written).map(|()| length)
     }
 
     pub(crate) fn seek(&self, descriptor: Descriptor, offset: i64, whence: u32, out: u32) -> Result<()> {
@@ -167,9 +169,13 @@ impl Program {
     ) -> Result<()> {
         let (file, kind) = (self.process.file(descriptor)?, lock_kind(kind)?);
         let range = start..if length == 0 { u64::MAX } else { start.saturating_add(length) };
-        self.acquire(action == 1, || match action {
+        self.acquire(action == 1, |program| match action {
             2 => Ok(kind.is_none_or(|kind| file.could_lock_range(&range, kind))),
-            _ => Ok(file.lock_range(range.clone(), kind)?),
+            _ => match file.lock_range(range.clone(), kind) {
+                // The host's program may close it, so this is worth waiting for like any other lock.
+                locked @ Err(guest_kernel::Errno::DatabaseInUse) => program.explained(locked).or(Ok(false)),
+                locked => program.explained(locked),
+            },
         })
         .await
     }
@@ -180,11 +186,22 @@ impl Program {
             file.unlock();
             return Ok(());
         };
-        self.acquire(action == 1, || Ok(file.try_lock(kind == LockKind::Exclusive))).await
+        self.acquire(action == 1, |_| Ok(file.try_lock(kind == LockKind::Exclusive))).await
     }
 
-    async fn acquire(&mut self, may_wait: bool, attempt: impl Fn() -> Result<bool>) -> Result<()> {
-        while !attempt()? {
+    /// SQLite turns every error into "database is locked" or "disk I/O error", so the host's reason is said here, once.
+    fn explained<T>(&self, result: guest_kernel::Result<T>) -> Result<T> {
+        use guest_kernel::Errno::{DatabaseAlone, DatabaseChanged, DatabaseInUse};
+        if let Err(errno @ (DatabaseAlone | DatabaseChanged | DatabaseInUse)) = result
+            && self.last_explained.replace(Some(errno)) != Some(errno)
+        {
+            crate::complain(&self.process, errno.text());
+        }
+        Ok(result?)
+    }
+
+    async fn acquire(&mut self, may_wait: bool, attempt: impl Fn(&Self) -> Result<bool>) -> Result<()> {
+        while !attempt(self)? {
             if !may_wait {
                 return Err(Errno::AGAIN);
             }

@@ -48,6 +48,7 @@ struct Program {
     /// Those that have not been waited for.
     children: Vec<Process>,
     signals: Signals,
+    last_explained: std::cell::Cell<Option<guest_kernel::Errno>>,
 }
 
 /// What comes after a call.
@@ -71,8 +72,9 @@ pub async fn run(process: Process, module: &str, start: fn(&str) -> Option<Box<d
 
 /// Serves `instance` until it ends, and gives its exit status.
 pub async fn serve(process: Process, instance: Box<dyn Instance>) -> u8 {
-    let (descriptors, children, signals) = Default::default();
-    let mut program = Program { process, memory: Memory::new(instance), descriptors, children, signals };
+    let (descriptors, children, signals, last_explained) = Default::default();
+    let mut program =
+        Program { process, memory: Memory::new(instance), descriptors, children, signals, last_explained };
     let (mut call, mut result) = (RawCall::default(), 0);
     loop {
         program.note_signals();

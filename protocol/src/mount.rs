@@ -3,6 +3,8 @@
 //! A path here is relative to its mount, empty for the mount itself, and has no links or dots in
 //! it: the guest resolves links in its own tree, and the host follows none.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -69,7 +71,31 @@ pub enum Operation {
         offset: u64,
         length: u32,
     },
+    /// Changes the sandbox's lock on a SQLite database, or gives `EBUSY`. Its `Version` changes whenever another
+    /// writes to the database's log, and asking for the lock that is held does nothing else.
+    Lock {
+        held: LockLevel,
+        wanted: LockLevel,
+    },
 }
+
+/// SQLite's locks on a database.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LockLevel {
+    #[default]
+    None,
+    /// To read.
+    Shared,
+    /// To prepare a write, which only one may do at a time.
+    Reserved,
+    /// To write.
+    Exclusive,
+}
+
+/// The bytes of a database that SQLite locks. It stores nothing there.
+pub const PENDING_BYTE: Range<u64> = 0x4000_0000..0x4000_0001;
+pub const RESERVED_BYTE: Range<u64> = 0x4000_0001..0x4000_0002;
+pub const SHARED_BYTES: Range<u64> = 0x4000_0002..0x4000_0200;
 
 /// How many files [`Operation::ReadEach`] gives at most, and the size that each is below.
 pub const MAX_BATCH: usize = 128;
@@ -86,6 +112,12 @@ pub const OVER_QUOTA: u8 = 201;
 pub const SECRET: u8 = 202;
 /// The overlay holds changes to another host directory than the one that is mounted.
 pub const OTHER_DIRECTORY: u8 = 203;
+/// The file is part of a database that a program on the host is using.
+pub const DATABASE_IN_USE: u8 = 204;
+/// The host has changed a database in a way that the sandbox's open connections cannot follow.
+pub const DATABASE_CHANGED: u8 = 205;
+/// The database is mounted by itself, and needs the files beside it.
+pub const DATABASE_ALONE: u8 = 206;
 
 /// Set in an [`Entry`]'s mode if reading it would give [`SECRET`], so that opening it can fail already.
 pub const SECRET_BIT: u32 = 1 << 16;

@@ -221,6 +221,7 @@ fn released_messages_keep_their_bytes() {
         lines("copy", [Operation::Copied, Operation::UnseenCopy, Operation::SawCopy]),
         lines("skim", [Operation::Skim { offset: 1, length: 2 }]),
         lines("transfer", [(Call::Transfer(Default::default(), http::Manner::of_fetch("POST")), received())]),
+        lines("lock", [Operation::Lock { held: mount::LockLevel::Shared, wanted: mount::LockLevel::Exclusive }]),
         lines("shell", shell_records()),
     ];
     assert!(

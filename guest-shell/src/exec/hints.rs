@@ -7,7 +7,10 @@ use crate::builtins;
 /// Programs that scripts often expect, and what to use here instead.
 const ABSENT: [(&[&str], &str); 10] = [
     (&["python"], "the only Python in this sandbox is `python3`, which is 3.13"),
-    (&["perl", "ruby", "php", "lua", "Rscript"], "that language is not in this sandbox; use `sed -E`, `awk`, `python3` or `node`"),
+    (
+        &["perl", "ruby", "php", "lua", "Rscript"],
+        "that language is not in this sandbox; use `sed -E`, `awk`, `python3` or `node`",
+    ),
     (
         &[
             "pip", "pip3", "pipx", "uv", "conda", "npm", "npx", "yarn", "pnpm", "gem", "apt", "apt-get", "dpkg", "apk",

@@ -110,7 +110,7 @@ impl Node {
         }
     }
 
-    fn update(&self, entry: &Entry) {
+    pub(super) fn update(&self, entry: &Entry) {
         self.mode.set(entry.mode & 0o7777);
         for time in [&self.accessed, &self.modified, &self.changed] {
             time.set(entry.modified.into());

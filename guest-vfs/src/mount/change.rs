@@ -7,7 +7,7 @@ use wardian_protocol::mount::{Kind, Mode, Operation, Value};
 use super::{Mount, Mounted};
 use crate::content::Content;
 use crate::node::{Body, Node};
-use crate::{Errno, Result};
+use crate::{Errno, OpenFlags, Result};
 
 const COPY_PIECE: usize = 1 << 20;
 
@@ -34,9 +34,12 @@ impl Node {
     }
 
     /// Before this file is opened for writing.
-    pub(crate) fn prepare_open(&self, keeps_content: bool) -> Result<()> {
+    pub(crate) fn prepare_open(&self, flags: OpenFlags) -> Result<()> {
+        let keeps_content = !flags.contains(OpenFlags::TRUNCATE);
         match self.mounted() {
             Some(mounted) if mounted.mount.mode == Mode::ReadOnly => Err(Errno::ReadOnly),
+            // It may only be read, as a database often is. A copy would hide the host's later changes.
+            _ if keeps_content && flags.contains(OpenFlags::READ) => Ok(()),
             Some(mounted) if mounted.mount.mode == Mode::Overlay => self.take_over(&mounted, keeps_content),
             _ => Ok(()),
         }
@@ -138,7 +141,7 @@ impl Node {
     }
 
     /// Makes this node the overlay's own.
-    fn take_over(&self, mounted: &Mounted, keeps_content: bool) -> Result<()> {
+    pub(super) fn take_over(&self, mounted: &Mounted, keeps_content: bool) -> Result<()> {
         let path = mounted.path.borrow().clone();
         self.claim_path(&mounted.mount, path, || {
             if !keeps_content || mounted.remote_size.get().is_none() {

@@ -6,6 +6,7 @@
 
 mod cache;
 mod change;
+mod database;
 mod prefetch;
 mod review;
 mod skim;
@@ -17,7 +18,10 @@ use std::rc::{Rc, Weak};
 
 pub(crate) use cache::ReadAhead;
 pub(crate) use table::Table;
-use wardian_protocol::mount::{Mode, OTHER_DIRECTORY, OVER_QUOTA, Operation, REFUSED, Reply, SECRET, Value, Version};
+use wardian_protocol::mount::{
+    DATABASE_ALONE, DATABASE_CHANGED, DATABASE_IN_USE, LockLevel, Mode, OTHER_DIRECTORY, OVER_QUOTA, Operation,
+    REFUSED, Reply, SECRET, Value, Version,
+};
 
 use crate::node::Node;
 use crate::{Errno, Result};
@@ -25,6 +29,8 @@ use crate::{Errno, Result};
 /// The way to the host.
 pub trait Remote {
     fn request(&self, point: &[u8], path: &[u8], operation: Operation) -> Reply;
+    /// Sends what needs no reply, without waiting.
+    fn tell(&self, point: &[u8], path: &[u8], operation: Operation);
 }
 
 pub(crate) struct Mount {
@@ -47,6 +53,8 @@ pub(crate) struct Mounted {
     pub may_be_unseen: Cell<bool>,
     /// It is an overlay's, and was last opened to be skimmed.
     is_skimmed: Cell<bool>,
+    /// What the host has locked of this database for the sandbox.
+    lock: Cell<LockLevel>,
     /// The generations in which the node was last confirmed, and a directory last listed.
     seen: Cell<u64>,
     listed: Cell<u64>,
@@ -63,6 +71,7 @@ impl Mounted {
             is_secret: Cell::default(),
             may_be_unseen: Cell::default(),
             is_skimmed: Cell::default(),
+            lock: Cell::default(),
             seen: Cell::default(),
             listed: Cell::default(),
             next_file: RefCell::default(),
@@ -128,6 +137,9 @@ impl Node {
             OVER_QUOTA => Errno::MountQuota,
             SECRET => Errno::MountSecret,
             OTHER_DIRECTORY => Errno::MountMoved,
+            DATABASE_IN_USE => Errno::DatabaseInUse,
+            DATABASE_CHANGED => Errno::DatabaseChanged,
+            DATABASE_ALONE => Errno::DatabaseAlone,
             errno => Errno::from_number(errno),
         })
     }

@@ -12,7 +12,7 @@ use wardian_protocol::{ByteBuf, decode, encode};
 use super::overlay::{History, Watcher, recover};
 use super::rules::{checked_path, host_spelling};
 use super::secrets::Suspicion;
-use super::{Attached, Entry, EntryKind, Guard, Reply, errno, write};
+use super::{Attached, Entry, EntryKind, Guard, ReleasedLock, Reply, errno, write};
 use crate::lock;
 
 const MAX_READ: u32 = 4 << 20;
@@ -25,6 +25,8 @@ pub(crate) struct Mounts {
     /// Of each overlay, by its point. Like its changes, it is kept while the overlay is not mounted.
     histories: BTreeMap<ByteBuf, Arc<Mutex<History>>>,
     seen: HashSet<(&'static str, String)>,
+    /// Of connections that have outlived the last run.
+    pub released: Vec<ReleasedLock>,
 }
 
 /// An operation whose path is well formed.
@@ -45,6 +47,7 @@ impl Mounts {
             guards: attached.iter().map(|mount| Guard::new(mount.clone()).into()).collect(),
             histories: overlays.map(|mount| (mount.point.path.clone(), Arc::default())).collect(),
             seen: HashSet::new(),
+            released: Vec::new(),
         }
     }
 
@@ -52,6 +55,31 @@ impl Mounts {
         self.guards.iter_mut().for_each(|guard| *guard = Guard::new(guard.mount.clone()).into());
         self.histories.values().for_each(|history| lock(history).begin_run());
         self.seen = HashSet::new();
+        self.take_locks_again();
+    }
+
+    /// One on a database that has changed meanwhile is lost, and its holder can no longer read or write.
+    pub fn take_locks_again(&mut self) {
+        for released in std::mem::take(&mut self.released) {
+            let guard = self.guards.iter().find(|guard| guard.mount.point.path == released.point);
+            guard.inspect(|guard| guard.databases.take_again(guard, &released));
+        }
+    }
+
+    /// For a run whose future may be dropped.
+    pub fn unlock_on_drop(&self) -> impl Send + use<> {
+        struct Unlocking(Vec<Arc<Guard>>);
+        impl Drop for Unlocking {
+            fn drop(&mut self) {
+                self.0.iter().for_each(|guard| guard.databases.forget_under("".as_ref()));
+            }
+        }
+        Unlocking(self.guards.clone())
+    }
+
+    /// Frees the host's databases, which no sandbox may hold while it is idle or waits for a person.
+    pub fn release_locks(&self) -> Vec<ReleasedLock> {
+        self.guards.iter().flat_map(|guard| guard.databases.release(&guard.mount)).collect()
     }
 
     /// Finishes or clears what a process left that died while it applied an overlay.
@@ -71,6 +99,7 @@ impl Mounts {
 
     /// Forgets what overlays' changes were based on.
     pub fn reset(&mut self) {
+        self.released.clear();
         self.histories.values().for_each(|history| lock(history).forget_changes());
     }
 
@@ -123,6 +152,7 @@ fn only_looks(operation: &Operation) -> bool {
             | Operation::Skim { .. }
             | Operation::UnseenCopy
             | Operation::SawCopy
+            | Operation::Lock { .. }
     )
 }
 
@@ -173,6 +203,7 @@ impl Access {
             Operation::SetMode(_) => "chmod",
             Operation::SetModified(_) => "touch",
             Operation::Remove => "remove",
+            Operation::Lock { .. } => "lock",
             Operation::Rename { .. } => "rename",
         }
     }
@@ -239,6 +270,7 @@ impl Access {
             Operation::Read { offset, length } | Operation::Skim { offset, length } => {
                 let (entry, length) = (self.look()?, length.min(MAX_READ) as usize);
                 let (data, is_masked) = self.guard.read(&self.path, &entry, offset, length)?;
+                self.guard.databases.check_read(&self.guard.mount, &self.path)?;
                 let is_skim = matches!(self.operation, Operation::Skim { .. });
                 if let Some(watcher) = self.watcher().filter(|_| !is_masked && length > 0)
                     && !(is_skim && watcher.has_seen(&self.path))
@@ -251,6 +283,9 @@ impl Access {
             Operation::Copied => self.watcher().ok_or(errno::READ_ONLY)?.note_copy(&self.path).map(|()| Value::Done),
             Operation::UnseenCopy => {
                 Ok(self.watcher().and_then(|watcher| watcher.unseen_copy(&self.path)).map_or(Value::Done, Value::Data))
+            }
+            Operation::Lock { held, wanted } => {
+                self.guard.databases.lock(&self.guard, &self.path, held, wanted).map(Value::Version)
             }
             Operation::SawCopy => {
                 self.watcher().inspect(|watcher| watcher.note_copy_seen(&self.path));
@@ -265,6 +300,7 @@ impl Access {
         let entry = self.look().ok()?;
         let (data, is_masked) = self.guard.read(&self.path, &entry, 0, MAX_BATCHED_FILE as usize).ok()?;
         let is_served = !is_masked
+            && self.guard.databases.check_read(&self.guard.mount, &self.path).is_ok()
             && data.len() < MAX_BATCHED_FILE as usize
             && self.watcher().is_none_or(|watcher| watcher.note_read_ahead(&self.path, &entry, &data));
         is_served.then_some(data)

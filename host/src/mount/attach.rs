@@ -22,6 +22,8 @@ const RESERVED: [&str; 5] = ["bin", "dev", "etc", "tools", "usr"];
 pub(crate) struct Attached {
     pub point: wire::Point,
     pub files: Arc<dyn FileSystem>,
+    /// The same as `files`, if those are the host's.
+    pub(super) directory: Option<Arc<HostDirectory>>,
     /// Canonical; `None` for the embedder's own file system.
     pub host_path: Option<PathBuf>,
     pub(super) rules: Rules,
@@ -87,12 +89,13 @@ impl Mount {
         if names.first().is_none_or(|first| RESERVED.contains(first)) {
             return Err(refuse(&"the sandbox needs that path itself; use one such as /workspace/data"));
         }
-        let (files, host_path): (Arc<dyn FileSystem>, _) = match &self.source {
-            Source::Custom(files) => (files.clone(), None),
+        let (files, directory, host_path): (Arc<dyn FileSystem>, _, _) = match &self.source {
+            Source::Custom(files) => (files.clone(), None, None),
             Source::Host(path) => {
                 let opened = path.canonicalize().and_then(|path| Ok((HostDirectory::open(&path)?, path)));
                 let (directory, path) = opened.map_err(|error| refuse(&format_args!("{}: {error}", path.display())))?;
-                (Arc::new(directory), Some(path))
+                let directory = Arc::new(directory);
+                (directory.clone(), Some(directory), Some(path))
             }
         };
         if let Some(host_path) = host_path.as_ref().filter(|_| self.mode == Mode::ReadWrite)
@@ -124,6 +127,7 @@ impl Mount {
             written: Mutex::default(),
             point,
             files,
+            directory,
             host_path,
             rules,
         }))

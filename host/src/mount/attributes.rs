@@ -16,7 +16,7 @@ use rustix::fs::{AtFlags, Gid, Uid, chownat};
 
 use super::EntryKind;
 use super::file_system::Inode;
-use super::host_directory::open_regular;
+use super::open_files::{OpenFile, Purpose};
 use crate::lock;
 
 const SETTABLE: u32 = 0o775;
@@ -68,7 +68,8 @@ impl Attributes {
         let regained = asked & replaced.mode() & !moved.mode() & 0o077;
         if regained != 0
             && replaced.is_file()
-            && let Ok((file, _)) = open_regular(directory, name, OpenOptions::new().read(true))
+            && let Ok(opened) = OpenFile::open(directory, name, Purpose::Read)
+            && let Ok(file) = opened.file()
         {
             let _ = change_mode(&file, (moved.mode() & 0o777) | regained);
         }

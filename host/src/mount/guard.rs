@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use wardian_protocol::mount::{REFUSED, SECRET};
 
+use super::database::Databases;
 use super::file_system::Inode;
 use super::git::{Ignores, Obeyed, Repository, mask_credentials, may_hold_credentials};
 use super::overlay::is_reserved;
@@ -25,6 +26,7 @@ const MAX_SEARCHED_FOR_SECRETS: usize = 10_000;
 
 pub(crate) struct Guard {
     pub mount: Arc<Attached>,
+    pub(super) databases: Databases,
     aliases: OnceLock<Aliases>,
     /// Where the links lead that stand at the mount's top under a secret's name.
     linked_secrets: OnceLock<Vec<PathBuf>>,
@@ -42,7 +44,7 @@ struct Aliases {
 impl Guard {
     pub fn new(mount: Arc<Attached>) -> Self {
         let (aliases, linked_secrets, private, obeyed) = Default::default();
-        Self { mount, aliases, linked_secrets, private, obeyed }
+        Self { mount, databases: Databases::default(), aliases, linked_secrets, private, obeyed }
     }
 
     /// The host's path, and Wardian's own files. `None` for the embedder's file system, which has neither.

@@ -4,13 +4,14 @@
 //! whatever is swapped meanwhile.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec};
+use cap_fs_ext::{DirExt, MetadataExt, SystemTimeSpec};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::attributes::{self, Attributes};
+use super::open_files::{OpenFile, Purpose};
 use super::{Edit, Entry, EntryKind, FileSystem};
 use crate::hex;
 use crate::system::entropy;
@@ -68,37 +69,49 @@ impl HostDirectory {
     }
 
     /// Opens a file to change it. One with other names is replaced by a copy first, since they may lie outside the mount.
-    fn open_own(&self, directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
-        let (file, metadata) = open_regular(directory, name, options)?;
-        if metadata.nlink() <= 1 || self.only_file.is_some() {
+    fn open_own(&self, directory: &Dir, name: &OsStr, purpose: Purpose) -> io::Result<OpenFile> {
+        let file = OpenFile::open(directory, name, purpose)?;
+        if file.metadata.nlink() <= 1 || self.only_file.is_some() {
             return Ok(file);
         }
-        let (mut original, _) = open_regular(directory, name, OpenOptions::new().read(true))?;
+        let original = OpenFile::open(directory, name, Purpose::Read)?;
+        let mut original = original.file()?;
+        original.rewind()?;
         let temporary = format!(".wardian-{}", hex(&entropy::<8>().map_err(io::Error::other)?));
         let mut copy = directory.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
-        attributes::take_owner(directory, temporary.as_ref(), &metadata);
-        let copied = copy.set_permissions(metadata.permissions()).and_then(|()| io::copy(&mut original, &mut copy));
+        attributes::take_owner(directory, temporary.as_ref(), &file.metadata);
+        let copied =
+            copy.set_permissions(file.metadata.permissions()).and_then(|()| io::copy(&mut original, &mut copy));
         let replaced = copied.and_then(|_| directory.rename(&temporary, directory, name));
-        replaced.inspect_err(|_| _ = directory.remove_file(&temporary)).map(|()| copy)
+        replaced.inspect_err(|_| _ = directory.remove_file(&temporary))?;
+        OpenFile::new(copy, Purpose::Write)
+    }
+
+    pub fn open_file(&self, path: &Path, purpose: Purpose) -> io::Result<OpenFile> {
+        let is_plain_read = purpose == Purpose::Read && !OpenFile::is_any_kept();
+        match is_plain_read.then(|| self.open_directly(path, false)).flatten() {
+            Some(file) => OpenFile::new(file, purpose),
+            None => self.at(path, |directory, name| OpenFile::open(directory, name, purpose)),
+        }
     }
 
     fn change(&self, directory: &Dir, name: &OsStr, edit: Edit<'_>) -> io::Result<()> {
+        let open = |purpose| self.open_own(directory, name, purpose);
         match edit {
             Edit::Create(kind, mode) => self.attributes.create(directory, name, kind, mode),
             Edit::Write(offset, data) => {
-                let mut file = self.open_own(directory, name, OpenOptions::new().write(true))?;
+                let opened = open(Purpose::Write)?;
+                let mut file = opened.file()?;
                 file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(data))
             }
-            Edit::Append(data) => self.open_own(directory, name, OpenOptions::new().append(true))?.write_all(data),
-            Edit::SetLength(length) => self.open_own(directory, name, OpenOptions::new().write(true))?.set_len(length),
+            Edit::Append(data) => open(Purpose::Append)?.file()?.write_all(data),
+            Edit::SetLength(length) => open(Purpose::Write)?.file()?.set_len(length),
             Edit::SetMode(mode) if directory.symlink_metadata(name)?.is_dir() => {
                 self.attributes.set_mode(&directory.open_dir_nofollow(name)?.open(".")?, mode)
             }
-            Edit::SetMode(mode) => {
-                self.attributes.set_mode(&self.open_own(directory, name, OpenOptions::new().read(true))?, mode)
-            }
+            Edit::SetMode(mode) => self.attributes.set_mode(open(Purpose::Read)?.file()?, mode),
             Edit::SetModified(time) if directory.symlink_metadata(name)?.is_file() => {
-                self.open_own(directory, name, OpenOptions::new().read(true))?.into_std().set_modified(time)
+                open(Purpose::Read)?.set_modified(time)
             }
             Edit::SetModified(time) => directory.set_symlink_times(
                 name,
@@ -141,34 +154,13 @@ impl FileSystem for HostDirectory {
     }
 
     fn read(&self, path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let (mut file, metadata) = match self.open_directly(path, false) {
-            Some(file) => require_regular(file),
-            None => self.at(path, |directory, name| open_regular(directory, name, OpenOptions::new().read(true))),
-        }?;
-        if offset > 0 {
-            file.seek(SeekFrom::Start(offset))?;
-        }
-        let length = metadata.len().saturating_sub(offset).min(length as u64);
-        let mut data = Vec::with_capacity(length as usize);
-        file.into_std().take(length).read_to_end(&mut data)?;
-        Ok(data)
+        let mut file = self.open_file(path, Purpose::Read)?;
+        let length = file.metadata.len().saturating_sub(offset).min(length as u64);
+        file.read_at(offset, length as usize)
     }
 
     fn edit(&self, path: &Path, edit: Edit<'_>) -> io::Result<()> {
         self.at(path, |directory, name| self.change(directory, name, edit))
-    }
-}
-
-/// Without blocking, so that a FIFO put in a file's place cannot hold the host.
-pub(super) fn open_regular(directory: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<(File, Metadata)> {
-    require_regular(directory.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?)
-}
-
-fn require_regular(file: File) -> io::Result<(File, Metadata)> {
-    match file.metadata()? {
-        metadata if metadata.is_file() => Ok((file, metadata)),
-        metadata if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        _ => Err(ErrorKind::NotFound.into()),
     }
 }
 

@@ -4,13 +4,16 @@ mod access;
 mod attach;
 #[cfg_attr(not(unix), path = "no_attributes.rs")]
 mod attributes;
+mod database;
 pub(crate) mod errno;
 mod file_system;
 mod git;
 mod guard;
 mod host_directory;
+mod open_files;
 pub(crate) mod overlay;
 mod private;
+mod record_locks;
 mod route;
 mod rules;
 mod secrets;
@@ -22,6 +25,7 @@ use std::sync::Arc;
 
 pub(crate) use access::Mounts;
 pub(crate) use attach::{Attached, attach, overlaps};
+pub(crate) use database::{ReleasedLock, why_not_to_replace};
 pub use file_system::{Edit, Entry, EntryKind, FileSystem};
 pub(crate) use guard::Guard;
 pub use overlay::{Change, ChangeKind};

@@ -66,6 +66,7 @@ fn cost(entry: &Entry) -> i128 {
 /// Growth is counted before the change, and what is freed only after it.
 fn edit(guard: &Guard, path: &Path, edit: Edit<'_>, growth: i128) -> Result<(), u8> {
     let mount = &guard.mount;
+    guard.databases.check_edit(mount, path, edit)?;
     let growth = i64::try_from(growth).map_err(|_| OVER_QUOTA)?;
     let (added, freed) = (growth.max(0), growth.min(0));
     let fits = |total: &i64| added == 0 || i128::from(*total) <= i128::from(mount.quota);
@@ -77,6 +78,9 @@ fn edit(guard: &Guard, path: &Path, edit: Edit<'_>, growth: i128) -> Result<(), 
     let correction = if edited.is_ok() { freed } else { -added * i64::from(is_undone) };
     mount.growth.fetch_add(correction, SeqCst);
     edited.map_err(errno::of)?;
+    if matches!(edit, Edit::Remove | Edit::Rename(_)) {
+        guard.databases.forget_under(path);
+    }
     mount.note_written(path);
     if let Edit::Rename(to) = edit {
         mount.note_written(to);
@@ -86,7 +90,7 @@ fn edit(guard: &Guard, path: &Path, edit: Edit<'_>, growth: i128) -> Result<(), 
 
 /// A move renames all below it, so each of those must be changeable under both its names.
 fn check_move(guard: &Guard, from: &Path, to: &Path, entry: Entry) -> Result<(), u8> {
-    let mut moved = vec![(from.to_owned(), to.to_owned(), entry)];
+    let (mut moved, mut files) = (vec![(from.to_owned(), to.to_owned(), entry)], Vec::new());
     while let Some((old, new, entry)) = moved.pop() {
         match &entry.kind {
             _ if guard.forbids_change(&old) || guard.forbids_change(&new) => return Err(REFUSED),
@@ -106,6 +110,7 @@ fn check_move(guard: &Guard, from: &Path, to: &Path, entry: Entry) -> Result<(),
             }
             EntryKind::File => {}
         }
+        files.extend((entry.kind == EntryKind::File).then_some(old));
     }
-    Ok(())
+    files.iter().try_for_each(|file| guard.databases.check_change(&guard.mount, file, false))
 }

@@ -52,6 +52,9 @@ pub(crate) struct Progress {
     /// The limits that it was suspended under. Format 1 has none.
     #[serde(default)]
     pub limits: Option<Limits>,
+    /// The databases that it had locked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locks: Vec<crate::mount::ReleasedLock>,
 }
 
 pub(crate) struct Paused {

@@ -77,12 +77,13 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
     // Bringing a saved guest back is not the script's time.
     let since = Instant::now();
     let recording = record.map(|sink| Recording::start(&mut sandbox.state, sink)).transpose()?;
-    let Paused { progress, stdin, is_forked } = sandbox.paused.take().unwrap_or_else(|| Paused {
+    let Paused { mut progress, stdin, is_forked } = sandbox.paused.take().unwrap_or_else(|| Paused {
         progress: Progress { timeout: timeout.unwrap_or(setup.limits.timeout), ..Progress::default() },
         stdin: if setup.system.stdin { stdin } else { Input::default() },
         is_forked: false,
     });
     sandbox.monitor.begin_run(setup.limits.audit);
+    sandbox.mounts.released.append(&mut progress.locks);
     sandbox.mounts.begin_run();
     let mut driver = Driver {
         events: sandbox.state.configuration(&setup),
@@ -114,6 +115,7 @@ pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Outpu
         Work::Abort => driver.halt(Stop::Cancelled),
     }
     let earlier_output = driver.progress.usage.output;
+    let _unlocking = driver.sandbox.mounts.unlock_on_drop();
     let ending = driver.run().await;
     if !matches!(ending, Ending::Waiting) {
         driver.remove_partial_files();
@@ -290,7 +292,9 @@ impl Driver<'_> {
         };
         // One at a time: the rest may depend on the answer, and a person can only read one.
         if let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_none()) {
+            self.sandbox.mounts.released = self.sandbox.mounts.release_locks();
             let approved = self.off_the_clock(approver(self.progress.asked[index].call.clone())).await;
+            self.sandbox.mounts.take_locks_again();
             self.progress.asked.get_mut(index).into_iter().for_each(|asked| asked.approved = approved);
         }
         true

@@ -43,6 +43,12 @@ impl Driver<'_> {
         self.progress.usage.memory = self.sandbox.state.memory_size();
         let rolled_back = matches!(ending, Ending::Trapped(_));
         let (stop, status) = self.settle(ending);
+        let mut locks = self.sandbox.mounts.release_locks();
+        match stop {
+            Some(Stop::Waiting) => self.progress.locks = locks,
+            None => self.sandbox.mounts.released = locks.extract_if(.., |lock| !lock.was_lost()).collect(),
+            Some(_) => {}
+        }
         let status = stop.as_ref().map_or(status, Stop::status);
         let mut message = self.message(stop.as_ref(), rolled_back);
         if !message.is_empty() {

@@ -150,9 +150,11 @@ impl Overlay<'_> {
         }
         self.sandbox.mounts.recover();
         let review = self.review()?;
+        let is_applied = |path: &Path| review.included().any(|it| it.path == path);
         let conflict = |difference: &Difference| match &difference.outcome {
             Outcome::Conflict(why) => Some((self.name_of(difference).into(), why.clone())),
-            _ => None,
+            _ => crate::mount::why_not_to_replace(&self.mount, &difference.path, is_applied)
+                .map(|why| (self.name_of(difference).into(), why.into())),
         };
         let conflicts: Vec<_> = review.included().filter_map(conflict).collect();
         if !conflicts.is_empty() {

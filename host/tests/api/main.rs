@@ -4,6 +4,8 @@
 mod approvals;
 mod audit;
 mod cases;
+#[cfg(all(feature = "store", feature = "python", target_os = "linux"))]
+mod databases;
 #[cfg(feature = "http")]
 mod encodings;
 mod file_systems;
