@@ -121,7 +121,7 @@ impl Kernel {
         })
         .await;
         // A tool may change the files that are mounted.
-        let is_tool = matches!(call, Call::Tool { .. });
+        let is_tool = matches!(call, Call::Tool { .. } | Call::Command { .. });
         let sent = self.send(call);
         let answer = std::future::poll_fn(|_| sent.poll()).await;
         if is_tool {

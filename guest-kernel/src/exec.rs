@@ -29,7 +29,7 @@ pub struct Program {
 }
 
 /// The code of a command that the embedder has added. It gets the command's name too.
-pub type InstalledMain = fn(Process, String) -> Task;
+pub(crate) type InstalledMain = std::rc::Rc<dyn Fn(Process, String) -> Task>;
 
 pub(crate) fn install_file(vfs: &Vfs, name: &str) -> Result<()> {
     vfs.install_file(&path::join(b"/usr/bin", name.as_bytes()), &[MAGIC, name.as_bytes()].concat(), 0o755)
@@ -37,9 +37,9 @@ pub(crate) fn install_file(vfs: &Vfs, name: &str) -> Result<()> {
 
 impl Kernel {
     /// Puts one of the embedder's commands in `/usr/bin`.
-    pub fn install(&self, name: String, main: InstalledMain) -> Result<()> {
+    pub fn install(&self, name: String, main: impl Fn(Process, String) -> Task + 'static) -> Result<()> {
         install_file(&self.vfs, &name)?;
-        self.installed.borrow_mut().insert(name, main);
+        self.installed.borrow_mut().insert(name, std::rc::Rc::new(main));
         Ok(())
     }
 }
@@ -92,7 +92,7 @@ impl Process {
             self.0.signals.stop_catching();
             self.clone()
         };
-        let installed = kernel.installed.borrow().get(name).copied();
+        let installed = kernel.installed.borrow().get(name).cloned();
         match (installed, kernel.programs.get(name)) {
             (Some(main), _) => Ok(main(prepared(), name.into())),
             (None, Some(program)) => Ok((program.main)(prepared())),

@@ -51,6 +51,8 @@ pub struct Kernel {
     /// The embedder's commands, which stand before built-in programs of the same name.
     pub(crate) installed: RefCell<BTreeMap<String, InstalledMain>>,
     pub(crate) has_tools: Cell<bool>,
+    /// The directory that the first run starts in.
+    pub(crate) start: RefCell<Rc<[u8]>>,
     is_tracing: Cell<bool>,
     outbox: RefCell<Vec<Request>>,
     output_in_outbox: Cell<usize>,
@@ -82,6 +84,7 @@ impl Kernel {
             companions: RefCell::default(),
             installed: RefCell::default(),
             has_tools: Cell::new(false),
+            start: RefCell::new(guest_vfs::HOME.into()),
             is_tracing: Cell::new(false),
             outbox: RefCell::default(),
             output_in_outbox: Cell::new(0),

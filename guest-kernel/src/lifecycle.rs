@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::task::Poll;
 
-use guest_vfs::{Errno, HOME, Result};
+use guest_vfs::{Errno, Result};
 use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::SeedableRng;
 use wardian_protocol::Stream;
@@ -50,12 +50,18 @@ impl Kernel {
 
     /// A process for work between runs, which is never started and has no descriptors.
     pub fn service_process(self: &Rc<Self>) -> Process {
-        self.blank_process(1, 0, HOME.into())
+        self.blank_process(1, 0, self.start.borrow().clone())
+    }
+
+    /// Sets where the first run, and the embedder's relative paths, start. Says whether no run has been before.
+    pub fn set_start(&self, directory: &[u8]) -> bool {
+        self.start.replace(directory.into());
+        self.scheduler.root.borrow().is_none()
     }
 
     /// Where the next run starts.
     pub fn cwd(&self) -> Rc<[u8]> {
-        self.scheduler.root.borrow().as_ref().map_or_else(|| HOME.into(), Process::cwd)
+        self.scheduler.root.borrow().as_ref().map_or_else(|| self.start.borrow().clone(), Process::cwd)
     }
 
     fn blank_process(self: &Rc<Self>, pid: Pid, parent: Pid, cwd: Rc<[u8]>) -> Process {

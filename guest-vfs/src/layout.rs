@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use wardian_protocol::mount::SYSTEM_DIRECTORIES;
+
 use crate::content::Content;
 use crate::node::{Body, Node};
-use crate::{Device, HOME, ROOT_ID, Result, Shared, USER_ID, Vfs};
+use crate::{Device, Errno, HOME, ROOT_ID, Result, Shared, USER_ID, Vfs, path};
 
 const PASSWD: &str = "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/workspace:/bin/bash\n";
 const OS_RELEASE: &str = "PRETTY_NAME=\"Wardian sandbox\"\nNAME=\"Wardian\"\nID=wardian\n";
@@ -14,8 +16,9 @@ impl Vfs {
     /// A file system in which only `/workspace` and `/tmp` are writable.
     pub fn new() -> Result<Self> {
         let shared = Rc::<Shared>::default();
-        let vfs =
-            Self { root: Node::new(&shared, Body::directory(), 0o755, ROOT_ID), shared, mounts: Default::default() };
+        let (root, writable) =
+            (Node::new(&shared, Body::directory(), 0o755, ROOT_ID), vec![HOME.into(), b"/tmp".into()]);
+        let vfs = Self { root, shared, mounts: Default::default(), writable: writable.into() };
         vfs.install(HOME, Body::directory(), 0o755, USER_ID)?;
         vfs.install(b"/tmp", Body::directory(), 0o1777, ROOT_ID)?;
         for path in ["/dev", "/etc", "/tools", "/usr", "/usr/bin"] {
@@ -47,6 +50,45 @@ impl Vfs {
         Ok(vfs)
     }
 
+    /// Whether the canonical `path` is one of the user's directories, or is in one.
+    pub(crate) fn is_users(&self, path: &[u8]) -> bool {
+        self.writable.borrow().iter().any(|directory| is_within(path, directory))
+    }
+
+    /// Makes a directory like `/workspace`, which scripts can write and saves hold. The mounts must be taken out.
+    pub fn add_writable(&self, directory: &[u8]) -> Result<()> {
+        let names: Vec<_> = directory.strip_prefix(b"/").unwrap_or_default().split(|&byte| byte == b'/').collect();
+        let is_system = |first: &&[u8]| SYSTEM_DIRECTORIES.iter().any(|name| name.as_bytes() == *first);
+        if names.iter().any(|name| matches!(*name, b"" | b"." | b"..")) || names.first().is_some_and(is_system) {
+            return Err(Errno::Invalid);
+        }
+        let (mut node, mut reached) = (self.root.clone(), b"/".to_vec());
+        for name in names {
+            reached = path::join(&reached, name);
+            let owner = if reached == directory || self.is_users(&reached) { USER_ID } else { ROOT_ID };
+            node = match node.known_child(name) {
+                Some(known) if !known.is_dir() => return Err(Errno::NotADirectory),
+                Some(known) if known.owner == USER_ID || reached != directory || self.is_users(&reached) => known,
+                // One that was made as the way to another keeps what is in it.
+                known => {
+                    let made = Node::new(&self.shared, Body::directory(), 0o755, owner);
+                    if let Some(known) = known {
+                        made.entries()?.swap(known.entries()?);
+                    }
+                    self.shared.quota.names.charge(1)?;
+                    node.attach(name, made.clone())?;
+                    made
+                }
+            };
+        }
+        if !self.is_users(directory) {
+            let mut writable = self.writable.borrow_mut();
+            writable.retain(|inner| !is_within(inner, directory));
+            writable.push(directory.into());
+        }
+        Ok(())
+    }
+
     /// Adds a file that scripts cannot change, outside the quota.
     pub fn install_file(&self, path: &[u8], data: &[u8], mode: u32) -> Result<()> {
         let mut content = Content::default();
@@ -59,4 +101,8 @@ impl Vfs {
         let parent = place.ancestors.last().unwrap_or(&self.root);
         parent.attach(place.name(), Node::new(&self.shared, body, mode, owner))
     }
+}
+
+fn is_within(path: &[u8], directory: &[u8]) -> bool {
+    path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/"))
 }

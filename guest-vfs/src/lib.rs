@@ -40,6 +40,8 @@ pub struct Vfs {
     root: Rc<Node>,
     shared: Rc<Shared>,
     mounts: mount::Table,
+    /// The user's directories, none of which is inside another.
+    writable: std::cell::RefCell<Vec<Vec<u8>>>,
 }
 
 /// What every node needs of its file system.

@@ -8,7 +8,7 @@ use wardian_protocol::portable::{NodeKind, Record};
 
 use crate::mount::Mounted;
 use crate::node::{Body, Node};
-use crate::{Errno, HOME, Handle, Result, USER_ID, Vfs, path};
+use crate::{Errno, Handle, Result, USER_ID, Vfs, path};
 
 const PIECE: usize = 256 * 1024;
 
@@ -29,9 +29,9 @@ pub struct Export {
 
 impl Vfs {
     pub fn export(&self) -> Export {
-        let homes = [HOME, b"/tmp"]
-            .into_iter()
-            .filter_map(|home| Some(Pending::Tree(home.into(), self.root.known_descendant(home)?)));
+        let writable = self.writable.borrow();
+        let homes =
+            writable.iter().filter_map(|home| Some(Pending::Tree(home.clone(), self.root.known_descendant(home)?)));
         let mut pending: Vec<_> = homes.collect();
         for (point, root) in &*self.mounts.roots.borrow() {
             let changes = root.mounted().map(|mounted| mounted.mount.changes.borrow().clone()).unwrap_or_default();
@@ -155,12 +155,11 @@ impl Import<'_> {
 
     fn place(&self, path: &[u8], kind: NodeKind) -> Result<Rc<Node>> {
         let (shared, overlay) = (&self.vfs.shared, self.base.mounted());
-        if overlay.is_none()
-            && ![HOME, b"/tmp"]
-                .iter()
-                .any(|home| path.strip_prefix(*home).is_some_and(|rest| rest.is_empty() || rest[0] == b'/'))
-        {
-            return Err(Errno::Invalid);
+        // A directory that was writable when it was saved still is, so that its files are not lost.
+        match kind {
+            _ if overlay.is_some() || self.vfs.is_users(path) => {}
+            NodeKind::Directory => self.vfs.add_writable(path)?,
+            _ => return Err(Errno::Invalid),
         }
         let new = |body, path: &[u8]| {
             let node = Node::new(shared, body, 0o755, USER_ID);

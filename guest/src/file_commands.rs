@@ -3,7 +3,7 @@
 use std::io::SeekFrom;
 use std::rc::Rc;
 
-use guest_kernel::{Errno, File, HOME, Kernel, Location, OpenFlags, Process, Result, path};
+use guest_kernel::{Errno, File, Kernel, Location, OpenFlags, Process, Result, path};
 use wardian_protocol::mount::Point;
 use wardian_protocol::{FileCommand, Outcome, encode};
 
@@ -13,7 +13,7 @@ pub fn perform(kernel: &Rc<Kernel>, mounts: &[Point], command: FileCommand) -> O
         FileCommand::Read { path, offset, length } => read(process, &path, offset, length),
         FileCommand::Write { path, data, append } => write(process, &path, &data, append).map(|()| Vec::new()),
         FileCommand::List { path } => {
-            vfs.list_for_host(Location { cwd: HOME, path: &path }).map(|entries| encode(&entries))
+            vfs.list_for_host(Location { cwd: &process.cwd(), path: &path }).map(|entries| encode(&entries))
         }
         FileCommand::Remove { path } => match process.unlink(&path) {
             Err(Errno::IsADirectory) => process.rmdir(&path),

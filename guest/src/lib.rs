@@ -3,6 +3,7 @@
 #[cfg(target_family = "wasm")]
 mod allocator;
 mod file_commands;
+mod host_commands;
 #[cfg(target_family = "wasm")]
 mod instances;
 mod portable;

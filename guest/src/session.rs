@@ -6,9 +6,9 @@ use guest_commands::predict_tool_call;
 use guest_kernel::{Errno, Host, Kernel, Process};
 use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
-use wardian_protocol::{Event, Installed, Language, Outcome, Report, Run, Settings, State, Step};
+use wardian_protocol::{ByteBuf, Event, Installed, Language, Outcome, Report, Run, Settings, State, Step};
 
-use crate::{file_commands, portable, programs};
+use crate::{file_commands, host_commands, portable, programs};
 
 const DEFAULT_ENV: [(&str, &str); 8] = [
     ("HOME", "/workspace"),
@@ -56,6 +56,7 @@ impl Session {
                 Event::Configure(settings) => self.configure(settings),
                 Event::LimitDepths(depths) => guest_kernel::stack::limit(depths),
                 Event::Install(commands) => commands.into_iter().for_each(|command| self.install(command)),
+                Event::Arrange { cwd, writable } => self.arrange(&cwd, &writable),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
                 Event::Check(language, script) => outcome = Some(self.check(language, &script)),
@@ -85,10 +86,24 @@ impl Session {
         }
     }
 
+    fn arrange(&mut self, cwd: &[u8], writable: &[ByteBuf]) {
+        let vfs = self.kernel.vfs();
+        vfs.set_mounts(&[]);
+        // The host has checked them.
+        writable.iter().for_each(|directory| _ = vfs.add_writable(directory));
+        vfs.set_mounts(&self.mounts);
+        if self.kernel.set_start(cwd) {
+            self.shell.set_exported(b"PWD", cwd);
+        }
+    }
+
     fn install(&self, command: Installed) {
         // The host has checked the name, and `/usr/bin` is always there.
         let _ = match command {
             Installed::Program(name) => self.kernel.install(name, programs::run_module),
+            Installed::Command { name, max_input } => {
+                self.kernel.install(name, move |process, name| host_commands::run(process, name, max_input))
+            }
         };
     }
 
@@ -127,6 +142,8 @@ impl Session {
     }
 
     fn import(&mut self) {
+        // A save leaves out what is as in a new shell with no settings.
+        self.shell.set_exported(b"PWD", guest_kernel::HOME);
         let (process, kernel) = (self.unmounted_root(), self.kernel.clone());
         let (shell, env, notices) = (self.shell.clone(), self.env.clone(), self.notices.clone());
         process.clone().start(async move { portable::import(process, kernel.vfs(), shell, env, notices).await });

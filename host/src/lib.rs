@@ -31,6 +31,7 @@ mod machine;
 pub mod manifest;
 pub mod mount;
 mod net;
+mod packages;
 mod private_file;
 mod program;
 mod run;
@@ -57,7 +58,7 @@ pub use serde_json;
 #[cfg(feature = "store")]
 pub use store::{Session, Store};
 pub use system::{Clock, Random, System};
-pub use tools::{Attachments, Tool, ToolCall, ToolError, ToolSource, Toolset, host_command};
+pub use tools::{Attachments, CommandOutput, Tool, ToolCall, ToolError, ToolSource, Toolset, host_command};
 pub use wardian_capabilities::{self as capabilities, Allow, Policy};
 
 /// Locks a mutex whose data stays sound when a holder panics.

@@ -26,6 +26,15 @@ pub enum Call {
     Transfer(http::Request, http::Manner),
     /// Answered with nothing, once the program of this name can be started.
     Program(String),
+    /// Answered with an encoded [`CommandResult`]. `arguments` is JSON, as for the tool of this name.
+    Command { name: String, arguments: ByteBuf, input: ByteBuf },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CommandResult {
+    pub stdout: ByteBuf,
+    pub stderr: ByteBuf,
+    pub status: u8,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ pub mod program;
 mod report;
 mod step;
 
-pub use call::{Answer, Call, CallId, CatalogQuery, Refusal, RefusalKind};
+pub use call::{Answer, Call, CallId, CatalogQuery, CommandResult, Refusal, RefusalKind};
 pub use report::{Outcome, Report, Request, State, Stream, Traced};
 pub use serde_bytes::ByteBuf;
 pub use step::{Clock, Depths, Event, FileCommand, Installed, Language, Quotas, Run, Settings, Step};

@@ -50,6 +50,11 @@ pub enum Event {
     },
     /// Follows `Configure`: the embedder's own commands, to put in `/usr/bin`.
     Install(Vec<Installed>),
+    /// Comes before `Configure`: where the first run starts, and more directories of the user's, outer ones first.
+    Arrange {
+        cwd: ByteBuf,
+        writable: Vec<ByteBuf>,
+    },
 }
 
 /// A command that the embedder adds, by its name.
@@ -57,6 +62,8 @@ pub enum Event {
 pub enum Installed {
     /// A WebAssembly program.
     Program(String),
+    /// A tool that acts as a command. `max_input` is `None` if it takes no input.
+    Command { name: String, max_input: Option<u64> },
 }
 
 /// How deep the guest lets scripts go.

@@ -222,6 +222,15 @@ fn released_messages_keep_their_bytes() {
         lines("skim", [Operation::Skim { offset: 1, length: 2 }]),
         lines("transfer", [(Call::Transfer(Default::default(), http::Manner::of_fetch("POST")), received())]),
         lines("lock", [Operation::Lock { held: mount::LockLevel::Shared, wanted: mount::LockLevel::Exclusive }]),
+        lines("arrange", [Event::Arrange { cwd: bytes("c"), writable: vec![bytes("w")] }]),
+        lines(
+            "command",
+            [(
+                Installed::Command { name: "n".into(), max_input: Some(1) },
+                Call::Command { name: "n".into(), arguments: bytes("a"), input: bytes("i") },
+                CommandResult { stdout: bytes("o"), stderr: bytes("e"), status: 1 },
+            )],
+        ),
         lines("shell", shell_records()),
     ];
     assert!(

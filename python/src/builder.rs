@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
-use wardian::{Allow, Error, Manifest, Net, SandboxBuilder, Tool};
+use wardian::{Allow, CommandOutput, Error, Manifest, Net, SandboxBuilder, Tool, ToolCall, ToolError};
 
 use crate::audit::Audit;
 use crate::engine::Engine;
@@ -29,16 +29,54 @@ struct ToolFields {
     output_schema: Option<Value>,
     redact: Vec<String>,
     is_blocking: bool,
+    /// For a command: whether it reads its input.
+    stdin: Option<bool>,
 }
 
 impl ToolFields {
     fn build(self, index: usize) -> Tool {
         let is_blocking = self.is_blocking;
-        let mut tool =
-            Tool::from_json_call(self.name, move |call| mailbox::ask(Subject::Tool { index, call }, is_blocking));
+        let ask = move |call| mailbox::ask(Subject::Tool { index, call }, is_blocking);
+        let mut tool = match self.stdin {
+            None => Tool::from_json_call(self.name, ask),
+            Some(true) => command(self.name, ask),
+            Some(false) => command(self.name, ask).without_stdin(),
+        };
         tool = self.input_schema.into_iter().fold(tool.description(self.description), Tool::input_schema);
         tool = self.output_schema.into_iter().fold(tool, Tool::output_schema);
         self.redact.into_iter().fold(tool, Tool::redact)
+    }
+}
+
+/// Bytes cross as text with one character for each, as in Latin-1.
+fn command<F>(name: String, ask: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Tool
+where
+    F: Future<Output = Result<String, ToolError>> + Send + 'static,
+{
+    Tool::command_from_call(name, move |mut call| {
+        let stdin: String = std::mem::take(&mut call.stdin).into_iter().map(char::from).collect();
+        call.arguments = serde_json::json!({ "args": call.args(), "stdin": stdin });
+        let answer = ask(call);
+        async move {
+            let (stdout, stderr, status): (String, String, u8) =
+                serde_json::from_str(&answer.await?).map_err(ToolError::result_lost)?;
+            let bytes = |text: String| text.chars().map(|it| it as u8).collect();
+            Ok(CommandOutput { stdout: bytes(stdout), stderr: bytes(stderr), status })
+        }
+    })
+}
+
+#[pyclass(frozen, module = "wardian._native")]
+pub struct Program(wardian::Program);
+
+#[pymethods]
+impl Program {
+    #[new]
+    fn new(name: &str, wasm: &Bound<'_, PyAny>) -> PyResult<Self> {
+        match wasm.extract::<&[u8]>() {
+            Ok(bytes) => Ok(Self(wardian::Program::new(name, bytes))),
+            Err(_) => wardian::Program::from_file(name, wasm.extract::<std::path::PathBuf>()?).map(Self).or_raise(),
+        }
     }
 }
 
@@ -107,6 +145,10 @@ impl Builder {
 
     fn tools(&mut self, tools: &Toolset) {
         self.change(|it| it.toolset(&tools.0));
+    }
+
+    fn program(&mut self, program: &Program) {
+        self.change(|it| it.program(program.0.clone()));
     }
 
     fn allow(&mut self, grants: &str) -> PyResult<()> {

@@ -32,6 +32,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<audit::Audit>()?;
     module.add_class::<builder::Builder>()?;
     module.add_class::<builder::Toolset>()?;
+    module.add_class::<builder::Program>()?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<ledger::MemoryLedger>()?;
     module.add_class::<mailbox::Call>()?;

@@ -7,6 +7,7 @@ with wardian.Sandbox(tools=[refund], allow=[wardian.Allow("refund", where={"amou
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._commands import Command, CommandOutput, Program
 from ._driver import current_call
 from ._engine import Engine
 from ._errors import (
@@ -28,7 +29,7 @@ from ._native import Cancel, Manifest, MemoryLedger
 from ._overlay import Overlay
 from ._results import Call, Change, Effect, Finding, Report, Result, Usage
 from ._sandbox import Sandbox
-from ._settings import Alert, Audit, Limits, Mount, Net, System
+from ._settings import Alert, Audit, Limits, Mount, Net, Python, System
 from ._store import SessionInfo, Store
 from ._tool import Tool
 
@@ -48,9 +49,10 @@ else:
 __version__ = _native.VERSION
 
 __all__ = [
-    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "ConfigError", "ConflictError",
-    "Decision", "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem", "Finding", "Ledger", "Limits",
-    "Manifest", "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay", "Policy", "Report", "Result",
-    "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool",
-    "ToolError", "Usage", "WaitingError", "create_sandbox_tool", "current_call",
+    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "Command", "CommandOutput",
+    "ConfigError", "ConflictError", "Decision", "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem",
+    "Finding", "Ledger", "Limits", "Manifest", "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay",
+    "Policy", "Program", "Python", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store",
+    "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool",
+    "current_call",
 ]  # fmt: skip

@@ -229,7 +229,7 @@ class Sandbox:
             return self._native.system_prompt()
 
     def read_file(self, path: GuestPath) -> bytes:
-        """The whole of a file. Relative paths start at `/workspace`."""
+        """The whole of a file. Relative paths start where the first run does."""
         with self._turns:
             return self._native.read_file(_path(path))
 
@@ -238,7 +238,7 @@ class Sandbox:
         with self._turns:
             self._native.write_file(_path(path), _encode(data))
 
-    def list_directory(self, path: GuestPath = "/workspace") -> list[str]:
+    def list_directory(self, path: GuestPath = ".") -> list[str]:
         """The names in a directory, in byte order."""
         with self._turns:
             return [name.decode(errors="surrogateescape") for name in self._native.list_directory(_path(path))]

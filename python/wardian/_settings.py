@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _native
+from ._commands import Command, Program
 from ._engine import Engine, shared_engine
 from ._errors import ConfigError
 from ._file_system import Bridge, FileSystem
@@ -51,6 +52,14 @@ class System(TypedDict, total=False):
     stdin: bool
     stdout: bool
     stderr: bool
+    cwd: str
+    writable: Sequence[str]
+
+
+class Python(TypedDict, total=False):
+    """`packages` are pure-Python wheels or directories, which scripts can import from."""
+
+    packages: Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -132,6 +141,9 @@ class Options(TypedDict, total=False):
     """The keyword arguments of `Sandbox`."""
 
     tools: Iterable[Tool | Callable[..., Any] | Any]
+    commands: Iterable[Command]
+    programs: Iterable[Program]
+    python: Python
     allow: Iterable[Allow | str]
     policy: Policy | None
     ledger: Ledger | None
@@ -156,12 +168,13 @@ class Setup:
             known = ", ".join(sorted(Options.__optional_keys__))
             raise TypeError(f"Sandbox has no option {min(unknown)!r}; it has {known}")
         self.options: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-        for key in ("allow", "mounts", "net", "alerts"):
+        for key in ("allow", "mounts", "net", "alerts", "commands", "programs"):
             if key in self.options:
-                if isinstance(self.options[key], (str, Allow, Mount, Net, Alert)):
+                if isinstance(self.options[key], (str, Allow, Mount, Net, Alert, Command, Program, Mapping)):
                     raise ConfigError(f"{key} takes a list")
                 self.options[key] = list(self.options[key])
         self.tools: list[Tool] = [Tool._adopt(tool) for tool in self.options.get("tools", ())]
+        self.tools += [command._tool() for command in self.options.pop("commands", ())]
         self.options["tools"] = self.tools
         self.on_approval = options.get("on_approval")
 
@@ -180,6 +193,8 @@ class Setup:
             builder.settings(settings)
         if self.tools:
             builder.tools(_native.Toolset([tool._fields() for tool in self.tools]))
+        for program in options.get("programs", ()):
+            builder.program(program._native)
         if options.get("allow"):
             builder.allow(grants_json(options["allow"]))
         for name, value in options.get("env", {}).items():
@@ -208,12 +223,16 @@ def _is_on_host(mount: Mount) -> bool:
 
 
 def _settings_toml(options: Mapping[str, Any]) -> str:
-    if options.keys().isdisjoint(("limits", "system", "mounts", "alerts")):
+    if options.keys().isdisjoint(("limits", "system", "python", "mounts", "alerts")):
         return ""
     on_host: Iterable[Any] = filter(_is_on_host, options.get("mounts", ()))
+    python: dict[str, Any] = dict(options.get("python", {}))
+    if isinstance(python.get("packages"), (list, tuple)):
+        python["packages"] = [os.path.abspath(path) for path in python["packages"]]
     tables = {
         "limits": options.get("limits"),
         "system": options.get("system"),
+        "python": python,
         "mount": [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in on_host],
         "alert": [vars(alert) for alert in options.get("alerts", ())],
     }

@@ -94,8 +94,11 @@ class Tool:
         return inspect.iscoroutinefunction(getattr(self.handler, "function", self.handler))
 
     def _fields(self) -> str:
+        return to_json(self._field_values())
+
+    def _field_values(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("name", "description", "input_schema", "output_schema", "redact")}
-        return to_json({**fields, "is_blocking": not (self.inline or self._is_async)})
+        return {**fields, "is_blocking": not (self.inline or self._is_async)}
 
 
 class KeywordCall:

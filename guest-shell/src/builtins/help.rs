@@ -13,7 +13,7 @@ pub fn help(shell: &mut Interpreter, args: Args) -> Flow {
             shell.process.programs().map(|program| program.name).filter(|name| !super::is_builtin(name.as_bytes())),
         );
         shell.print(format!(
-            "This is a bash 5.2 in a sandbox. Only /workspace and /tmp are writable.\n\nBuiltins (`help NAME`):{}\n",
+            "This is a bash 5.2 in a sandbox. /workspace and /tmp are writable.\n\nBuiltins (`help NAME`):{}\n",
             wrapped(ALL.iter().map(|builtin| builtin.name))
         ));
         shell.print(format!("\nPrograms (`NAME --help`):{programs}\n"));

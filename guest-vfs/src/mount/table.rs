@@ -8,7 +8,7 @@ use wardian_protocol::mount::{Mode, Point};
 
 use super::{Mount, Mounted, Remote};
 use crate::node::{Body, Node};
-use crate::{HOME, ROOT_ID, USER_ID, Vfs};
+use crate::{ROOT_ID, USER_ID, Vfs};
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -65,9 +65,7 @@ impl Vfs {
             self.mounts.roots.borrow_mut().insert(point.path.to_vec(), root.clone());
         }
         let (mut parent, names) = (self.root.clone(), crate::path::dirname(&point.path).split(|&byte| byte == b'/'));
-        let is_users = [HOME, b"/tmp"]
-            .iter()
-            .any(|home| point.path.strip_prefix(*home).is_some_and(|rest| rest.starts_with(b"/")));
+        let is_users = self.is_users(crate::path::dirname(&point.path));
         for name in names.filter(|name| !name.is_empty()) {
             parent = parent.known_directory(name, |directory| {
                 let made = Node::new(&self.shared, Body::directory(), 0o755, if is_users { USER_ID } else { ROOT_ID });

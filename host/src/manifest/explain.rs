@@ -37,9 +37,13 @@ impl Manifest {
         let (policy, (limits, system)) = (Policy::new(self.tables.allow.iter().cloned())?, self.settings());
         let mut tools = Vec::new();
         for tool in Toolset::new(self.tools.iter().cloned())?.registered() {
-            let Some(table) = self.tables.tools.get(tool.tool.name()) else { continue };
-            let command = table.command.join(" ");
-            let variables = Vec::from_iter(table.inherit.iter().chain(table.env.keys()).map(String::as_str)).join(", ");
+            let name = tool.tool.name();
+            let (command, inherit, env) = match (self.tables.tools.get(name), self.tables.commands.get(name)) {
+                (Some(it), _) => (it.command.join(" "), &it.inherit, &it.env),
+                (_, Some(it)) => (it.command.join(" ") + " ARGUMENTS OF THE SCRIPT'S", &it.inherit, &it.env),
+                _ => continue,
+            };
+            let variables = Vec::from_iter(inherit.iter().chain(env.keys()).map(String::as_str)).join(", ");
             let with = if variables.is_empty() { "" } else { ", with the variables " };
             let grants = policy.describe(Some(&tool.name));
             tools.push(format!(
@@ -79,6 +83,9 @@ impl Manifest {
         ];
         others.extend(streams.filter(|(_, is_on)| !is_on).map(|(name, _)| format!("standard {name} is off")));
         others.extend(self.programs.iter().map(|it| format!("it can run the program {}, inside the sandbox", it.name)));
+        others.extend(self.packages.iter().map(|it| format!("it can read and import {}", it.display())));
+        others.extend(self.tables.system.cwd.iter().map(|it| format!("it starts in {it}")));
+        others.extend(self.tables.system.writable.iter().map(|it| format!("it can write {it}, inside the sandbox")));
         others.extend(self.tables.env.keys().map(|name| format!("it can read the variable {name}")));
         let alerts =
             self.alerts.iter().map(|alert| format!("{} at {alert}", if alert.stops { "stop the run" } else { "warn" }));

@@ -18,6 +18,7 @@ use wardian_capabilities::Pattern;
 use wardian_capabilities::spelling::suggestion;
 
 use crate::net::Secrets;
+use crate::packages::Packages;
 use crate::sandbox::is_variable_name;
 use crate::tools::Seen;
 use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Program, Result, SandboxBuilder, System, Tool, Toolset};
@@ -32,6 +33,7 @@ pub struct Manifest {
     tables: Arc<Tables>,
     tools: Vec<Tool>,
     programs: Vec<Program>,
+    packages: Vec<PathBuf>,
     servers: Vec<Server>,
     mounts: Vec<Mount>,
     net: Vec<Net>,
@@ -159,7 +161,16 @@ impl Manifest {
         let tool = |(name, table): (&String, &tables::ToolTable)| {
             source.within(&key!["tools", name], table.build(name, directory, &mut reader))
         };
-        let tools = tables.tools.iter().map(tool).collect::<Result<_>>()?;
+        let mut tools: Vec<_> = tables.tools.iter().map(tool).collect::<Result<_>>()?;
+        for (name, table) in &tables.commands {
+            if tables.tools.contains_key(name) || tables.programs.contains_key(name) {
+                return Err(source.error(&key!["commands", name], "a tool or program has this name too; rename one"));
+            }
+            tools.push(source.within(&key!["commands", name], table.build(name, directory, &mut reader))?);
+        }
+        let packages = Vec::from_iter(tables.python.packages.iter().map(|path| directory.join(path)));
+        source.within(&key!["python", "packages"], Packages::open(&packages, &[], &Arc::default()))?;
+        source.within(&key!["system"], tables.directories().checked(&[]))?;
         let server = |(name, table): (&String, &server::ServerTable)| {
             source.within(&key!["mcp", name], table.build(name, directory, &mut reader))
         };
@@ -179,6 +190,7 @@ impl Manifest {
             source.within(&key!["programs", name, "wasm"], Program::from_file(name, directory.join(&table.wasm)))
         };
         Ok(Self {
+            packages,
             programs: tables.programs.iter().map(program).collect::<Result<_>>()?,
             tools,
             servers,
@@ -212,6 +224,9 @@ impl SandboxBuilder {
         let tables = &manifest.tables;
         tables.limits.apply(&mut self.limits);
         tables.system.apply(&mut self.system);
+        self.directories.cwd = tables.system.cwd.clone().or(self.directories.cwd);
+        self.directories.writable.extend(tables.system.writable.iter().cloned());
+        self.packages.extend(manifest.packages.iter().cloned());
         self.mounts.extend(manifest.mounts.iter().cloned());
         self.net.extend(manifest.net.iter().cloned());
         self.secrets.extend(manifest.secrets.iter().cloned());

@@ -13,6 +13,7 @@ use wardian_capabilities::spelling::{parse_duration, parse_size};
 use super::server::ServerTable;
 use super::setting::{Reader, Setting};
 use crate::audit::Trigger;
+use crate::sandbox::Directories;
 use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
 
 #[derive(Default, Deserialize)]
@@ -24,11 +25,19 @@ pub(super) struct Tables {
     pub tools: BTreeMap<String, ToolTable>,
     pub mcp: BTreeMap<String, ServerTable>,
     pub programs: BTreeMap<String, ProgramTable>,
+    pub commands: BTreeMap<String, CommandTable>,
+    pub python: PythonTable,
     pub allow: Vec<Allow>,
     pub mount: Vec<MountTable>,
     pub net: Vec<NetTable>,
     pub system: SystemTable,
     pub alert: Vec<AlertTable>,
+}
+
+impl Tables {
+    pub fn directories(&self) -> Directories {
+        Directories { cwd: self.system.cwd.clone(), writable: self.system.writable.clone() }
+    }
 }
 
 /// A string, or an integer, boolean or date that was written without quotes.
@@ -97,11 +106,12 @@ fn parse_random(text: &str) -> Result<Random, String> {
 }
 
 macro_rules! settings_table {
-    ($table:ident for $target:ty { $($key:ident: $type:ty,)* }) => {
+    ($table:ident for $target:ty { $($key:ident: $type:ty,)* } $(and { $($other:ident: $other_type:ty,)* })?) => {
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub(super) struct $table {
             $($key: Option<$type>,)*
+            $($(pub $other: $other_type,)*)?
         }
 
         impl $table {
@@ -142,6 +152,9 @@ settings_table!(SystemTable for System {
     stdin: Switch,
     stdout: Switch,
     stderr: Switch,
+} and {
+    cwd: Option<String>,
+    writable: Vec<String>,
 });
 
 #[derive(Deserialize)]
@@ -172,6 +185,37 @@ impl ToolTable {
         tool.redacted = self.redact.clone();
         Toolset::new([tool.clone()]).map(|_| tool)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CommandTable {
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, Setting>,
+    #[serde(default)]
+    pub inherit: Vec<String>,
+    #[serde(default)]
+    description: String,
+    stdin: Option<bool>,
+}
+
+impl CommandTable {
+    pub fn build(&self, name: &str, directory: &Path, reader: &mut Reader) -> Result<Tool> {
+        if self.command.is_empty() {
+            return Err(Error::Config("`command` must name a program".into()));
+        }
+        let env = reader.variables(&self.env, &self.inherit)?;
+        let tool = Tool::command_from_host_program(name, self.command.clone(), directory, env);
+        let tool = if self.stdin == Some(false) { tool.without_stdin() } else { tool };
+        Toolset::new([tool.clone()]).map(|_| tool.description(&self.description))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PythonTable {
+    pub packages: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]

@@ -15,9 +15,6 @@ use super::{Entry, EntryKind, FileSystem, Mode, Mount, Source};
 use crate::net::Secrets;
 use crate::{Error, Result, lock};
 
-/// The guest's own, which a mount would break.
-const RESERVED: [&str; 5] = ["bin", "dev", "etc", "tools", "usr"];
-
 /// A mount that is ready to serve.
 pub(crate) struct Attached {
     pub point: wire::Point,
@@ -82,13 +79,7 @@ impl Mount {
         secrets: &Arc<Secrets>,
     ) -> Result<Arc<Attached>> {
         let refuse = |why: &dyn std::fmt::Display| Error::Config(format!("cannot mount {}: {why}", self.path));
-        let names: Vec<_> = self.path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-        if !self.path.starts_with('/') || names.contains(&"..") || self.path.contains('\0') {
-            return Err(refuse(&"its path in the sandbox must be absolute, without `..`"));
-        }
-        if names.first().is_none_or(|first| RESERVED.contains(first)) {
-            return Err(refuse(&"the sandbox needs that path itself; use one such as /workspace/data"));
-        }
+        let path = place_in_sandbox(&self.path).map_err(|why| refuse(&why))?;
         let (files, directory, host_path): (Arc<dyn FileSystem>, _, _) = match &self.source {
             Source::Custom(files) => (files.clone(), None, None),
             Source::Host(path) => {
@@ -113,7 +104,7 @@ impl Mount {
             Mode::Overlay => wire::Mode::Overlay,
         };
         let is_file = files.stat(Path::new("")).map_err(|error| refuse(&error))?.kind == EntryKind::File;
-        let point = wire::Point { path: format!("/{}", names.join("/")).into_bytes().into(), mode, is_file };
+        let point = wire::Point { path: path.into_bytes().into(), mode, is_file };
         let rules = Rules::new(self, host_path.as_deref()).map_err(|error| refuse(&error))?;
         if host_path.as_ref().is_some_and(|root| is_private(root, is_file, private)) {
             return Err(refuse(&"it is Wardian's own store, audit log, token or cache, which no script may read"));
@@ -132,6 +123,18 @@ impl Mount {
             rules,
         }))
     }
+}
+
+/// The canonical form of a path at which the embedder may put something.
+pub(crate) fn place_in_sandbox(path: &str) -> Result<String, &'static str> {
+    let names: Vec<_> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+    if !path.starts_with('/') || names.contains(&"..") || path.contains('\0') {
+        return Err("its path in the sandbox must be absolute, without `..`");
+    }
+    if names.first().is_none_or(|first| wire::SYSTEM_DIRECTORIES.contains(first)) {
+        return Err("the sandbox needs that path itself; use one such as /workspace/data");
+    }
+    Ok(format!("/{}", names.join("/")))
 }
 
 /// Whether changing things at or under the canonical `changed` could change what `protected` leads to.

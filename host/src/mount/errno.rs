@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 pub(crate) const NOT_FOUND: u8 = 2;
 pub(crate) const IO: u8 = 5;
 pub(crate) const BUSY: u8 = 16;
+pub(crate) const NOT_A_DIRECTORY: u8 = 20;
 pub(crate) const INVALID: u8 = 22;
 pub(crate) const READ_ONLY: u8 = 30;
 /// A path that turned out to be another name of a hidden file. It never reaches the guest: see [`as_told`].
@@ -21,7 +22,7 @@ const KINDS: [(u8, ErrorKind); 16] = [
     (BUSY, ErrorKind::ResourceBusy),
     (17, ErrorKind::AlreadyExists),
     (18, ErrorKind::CrossesDevices),
-    (20, ErrorKind::NotADirectory),
+    (NOT_A_DIRECTORY, ErrorKind::NotADirectory),
     (21, ErrorKind::IsADirectory),
     (INVALID, ErrorKind::InvalidInput),
     (28, ErrorKind::StorageFull),

@@ -24,7 +24,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub(crate) use access::Mounts;
-pub(crate) use attach::{Attached, attach, overlaps};
+pub(crate) use attach::{Attached, attach, overlaps, place_in_sandbox};
 pub(crate) use database::{ReleasedLock, why_not_to_replace};
 pub use file_system::{Edit, Entry, EntryKind, FileSystem};
 pub(crate) use guard::Guard;

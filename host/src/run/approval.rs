@@ -34,6 +34,9 @@ pub struct WaitingCall {
 pub(crate) struct Asked {
     pub guest_id: CallId,
     pub call: WaitingCall,
+    /// The input of a command, in base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
     pub approved: Option<bool>,
 }
 

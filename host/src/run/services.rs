@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use wardian_protocol::mount::{Operation, REFUSED, SECRET, TOOLS_POINT};
+use wardian_protocol::mount::{Operation, PACKAGES_POINT, REFUSED, SECRET, TOOLS_POINT};
 use wardian_protocol::{ByteBuf, Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode, http};
 
 use super::driver::{Completion, Driver, InFlight};
@@ -70,7 +70,10 @@ impl Driver<'_> {
         }
         match call {
             Call::Stdin => self.progress.stdin_calls.push_back(guest_id),
-            Call::Tool { name, arguments } => self.call_tool(guest_id, &name, &arguments),
+            Call::Tool { name, arguments } => self.call_tool(guest_id, &name, &arguments, None),
+            Call::Command { name, arguments, input } => {
+                self.call_tool(guest_id, &name, &arguments, Some(input.into_vec()))
+            }
             Call::Program(name) => self.wanted_programs.push((guest_id, name)),
             Call::Catalog(query) => match self.sandbox.catalog().answer(&query) {
                 Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
@@ -80,6 +83,9 @@ impl Driver<'_> {
             Call::Transfer(request, manner) => self.begin_http(guest_id, request, Some(manner)),
             Call::Mount { point, path, operation } if point == TOOLS_POINT => {
                 self.answer(guest_id, Ok(encode(&self.sandbox.catalog().serve_directory(&path, &operation)).into()));
+            }
+            Call::Mount { point, path, operation } if point == PACKAGES_POINT => {
+                self.answer(guest_id, Ok(encode(&self.sandbox.setup.packages.serve(&path, &operation)).into()));
             }
             Call::Mount { point, path, operation } => self.use_mount(guest_id, &point, path, operation),
         }

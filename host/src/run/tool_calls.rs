@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tracing::Instrument;
 use wardian_capabilities::spelling::show_size;
@@ -15,7 +16,7 @@ use super::driver::Driver;
 use super::{Effect, EffectOutcome, WaitingCall};
 use crate::audit::Event;
 use crate::tools::catalog::dotted;
-use crate::tools::{Registered, arguments};
+use crate::tools::{Registered, arguments, command};
 use crate::{Attachments, ToolCall, ToolError};
 
 const MAX_ERROR: usize = 4096;
@@ -26,15 +27,26 @@ struct Proposal {
     id: String,
     tool: Arc<Registered>,
     arguments: Value,
+    /// The input, if it was run as a command.
+    stdin: Option<Vec<u8>>,
     bytes: u64,
 }
 
 impl Driver<'_> {
-    pub(super) fn call_tool(&mut self, guest_id: CallId, name: &str, json: &[u8]) {
+    pub(super) fn call_tool(&mut self, guest_id: CallId, name: &str, json: &[u8], stdin: Option<Vec<u8>>) {
         let id = self.sandbox.next_call_id();
         let Some(tool) = self.find_tool(guest_id, &id, name) else { return };
-        match arguments::parse(&tool, json, self.sandbox.setup.limits.tool_arguments) {
-            Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, bytes: json.len() as u64 }, false),
+        let limit = self.sandbox.setup.limits.tool_arguments;
+        let bytes = (json.len() + stdin.as_ref().map_or(0, Vec::len)) as u64;
+        let parsed = match stdin {
+            Some(_) if tool.tool.command.is_none() => Err("it is not a command; call it with `tool`".into()),
+            Some(_) if bytes > limit => {
+                Err(format!("its input is larger than the tool_arguments limit of {}", show_size(limit)))
+            }
+            _ => arguments::parse(&tool, json, limit),
+        };
+        match parsed {
+            Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, stdin, bytes }, false),
             Err(why) => {
                 self.record_unread(&id, name, "invalid");
                 self.refuse(
@@ -72,9 +84,10 @@ impl Driver<'_> {
     /// Makes or denies the waiting calls that a person has answered.
     pub(super) fn act_on_approvals(&mut self) {
         while let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_some()) {
-            let Asked { guest_id, call, approved } = self.progress.asked.remove(index);
+            let Asked { guest_id, call, stdin, approved } = self.progress.asked.remove(index);
             let Some(tool) = self.find_tool(guest_id, &call.id, &call.tool) else { continue };
-            let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, bytes: 0 };
+            let stdin = stdin.map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
+            let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, stdin, bytes: 0 };
             match approved {
                 Some(true) => self.decide(proposal, true),
                 _ => self.deny(&proposal, &self.sandbox.policy.refuse(&proposal.tool.name, &proposal.id)),
@@ -93,9 +106,10 @@ impl Driver<'_> {
             (Verdict::Allowed { rule, .. }, None) => self.start_call(proposal, &rule, is_approved),
             (Verdict::Ask { rule, .. }, None) => {
                 if self.record_call(&proposal, "waiting", Some(&rule), None) {
-                    let Proposal { guest_id, id, tool, arguments, .. } = proposal;
+                    let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
                     let call = WaitingCall { id, tool: tool.name.to_string(), arguments, rule };
-                    self.progress.asked.push(Asked { guest_id, call, approved: None });
+                    let stdin = stdin.map(|input| BASE64_STANDARD.encode(input));
+                    self.progress.asked.push(Asked { guest_id, call, stdin, approved: None });
                 }
             }
             (_, fault) => {
@@ -124,14 +138,16 @@ impl Driver<'_> {
             return;
         }
         self.progress.usage.tool_calls += 1;
-        let Proposal { guest_id, id, tool, arguments, .. } = proposal;
+        let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
         let (permit, max_result) = (self.sandbox.permit.clone(), self.sandbox.setup.limits.tool_result);
         let attachments = Attachments::new(&id);
+        let wants_json = stdin.is_none();
         let reply = tool.tool.call(ToolCall {
             id: id.clone(),
             tool: tool.name.to_string(),
             arguments,
             attachments: attachments.clone(),
+            stdin: stdin.unwrap_or_default(),
             permit,
             max_result,
         });
@@ -144,7 +160,14 @@ impl Driver<'_> {
             let bytes = json.as_ref().map_or(0, |json| json.len() + file_bytes);
             driver.record_result(&id, outcome, started, bytes);
             let why = match json {
-                Ok(json) if bytes as u64 <= max_result => return driver.deliver(guest_id, json, files),
+                Ok(reply) if bytes as u64 <= max_result => {
+                    let secrets = &driver.sandbox.setup.secrets;
+                    let masked = match tool.tool.command {
+                        Some(_) => command::masked(&reply, secrets, wants_json),
+                        None => secrets.mask_json(reply),
+                    };
+                    return driver.deliver(guest_id, masked, files);
+                }
                 Ok(_) => format!("its result is larger than the tool_result limit of {}", show_size(max_result)),
                 // Masked before it is cut, since a part of a secret would not be found.
                 Err(error) => driver.sandbox.setup.secrets.mask_text(error.message().into()),
@@ -153,7 +176,7 @@ impl Driver<'_> {
         });
     }
 
-    fn deliver(&mut self, call: CallId, json: Vec<u8>, files: Vec<(String, Vec<u8>)>) {
+    fn deliver(&mut self, call: CallId, masked_reply: Vec<u8>, files: Vec<(String, Vec<u8>)>) {
         let secrets = self.sandbox.setup.secrets.clone();
         for (path, data) in files {
             self.events.push(wardian_protocol::Event::Attach {
@@ -162,7 +185,7 @@ impl Driver<'_> {
                 data: secrets.mask(data).into(),
             });
         }
-        self.answer(call, Ok(secrets.mask_json(json).into()));
+        self.answer(call, Ok(masked_reply.into()));
     }
 }
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use wardian_capabilities::Ledger;
 use wardian_protocol::Settings;
 
+use super::Directories;
 use super::state::GuestState;
 use crate::engine::ProgramWasm;
 use crate::manifest::Site;
 use crate::mount::{self, Attached};
 use crate::net::{Network, Secrets};
+use crate::packages::Packages;
 use crate::run::Approver;
 use crate::threads::workers;
 use crate::tools::{Seen, Tools};
@@ -27,6 +29,8 @@ pub(crate) struct Setup {
     pub settings: Settings,
     pub tools: Tools,
     pub programs: Vec<Program>,
+    pub packages: Packages,
+    pub directories: Directories,
     pub mounts: Vec<Arc<Attached>>,
     pub network: Network,
     pub secrets: Arc<Secrets>,
@@ -58,6 +62,8 @@ pub struct SandboxBuilder {
     tools: Vec<Tool>,
     sources: Vec<Seen>,
     programs: Vec<Program>,
+    pub(crate) packages: Vec<PathBuf>,
+    pub(crate) directories: Directories,
     grants: Vec<Allow>,
     pub(crate) policy: Option<Policy>,
     ledger: Option<Arc<dyn Ledger>>,
@@ -91,6 +97,24 @@ impl SandboxBuilder {
     /// Fixes or switches off the clock, randomness or a standard stream.
     pub fn system(mut self, change: impl FnOnce(&mut System)) -> Self {
         change(&mut self.system);
+        self
+    }
+
+    /// Starts scripts in this directory instead of `/workspace`. Unless it is in a mount, it is made, and is writable.
+    pub fn cwd(mut self, directory: impl Into<String>) -> Self {
+        self.directories.cwd = Some(directory.into());
+        self
+    }
+
+    /// Makes a directory in the sandbox that scripts can write, besides `/workspace` and `/tmp`.
+    pub fn writable(mut self, directory: impl Into<String>) -> Self {
+        self.directories.writable.push(directory.into());
+        self
+    }
+
+    /// Lets Python import from this pure-Python wheel, or this directory. Where two have one name, the first counts.
+    pub fn python_package(mut self, path: impl Into<PathBuf>) -> Self {
+        self.packages.push(path.into());
         self
     }
 
@@ -266,8 +290,12 @@ impl SandboxBuilder {
         let secrets = Arc::new(Secrets::new(secrets));
         let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
         self.programs.iter().try_for_each(|program| program.check(&engine))?;
+        let is_command = |name: &str| tools.last_seen().commands().any(|(command, _)| command == name);
+        if let Some(Program { name, .. }) = self.programs.iter().find(|program| is_command(&program.name)) {
+            return Err(Error::Config(format!("{name:?} is both a program and a command; rename one")));
+        }
         let (mut protected, mut private) = (Vec::new(), Vec::new());
-        if !self.mounts.is_empty() {
+        if !self.mounts.is_empty() || !self.packages.is_empty() {
             let audit_log = self.audit.iter().filter_map(|audit| audit.path.clone());
             private.extend(self.hidden.iter().cloned().chain(audit_log).chain(engine.cache_directories()));
             protected
@@ -282,6 +310,8 @@ impl SandboxBuilder {
             mounts: mounts.iter().map(|mount| mount.point.clone()).collect(),
             trace: self.audit.as_ref().is_some_and(|audit| audit.guest_events),
         };
+        let directories = self.directories.checked(&settings.mounts)?;
+        let packages = Packages::open(&self.packages, &private, &secrets)?;
         let Self { limits, system, audit, alerts, approver, snapshot_key, .. } = self;
         let (limits, audit, alerts, approver) = (limits.clone(), audit.clone(), alerts.clone(), approver.clone());
         let (system, snapshot_key) = (*system, *snapshot_key);
@@ -292,6 +322,8 @@ impl SandboxBuilder {
             settings,
             tools,
             programs: self.programs.clone(),
+            packages,
+            directories,
             mounts,
             network,
             secrets,

@@ -95,6 +95,9 @@ impl Sandbox {
             Call::Mount { point, path, operation } if point == wardian_protocol::mount::TOOLS_POINT => {
                 Ok(encode(&self.catalog().serve_directory(&path, &operation)).into())
             }
+            Call::Mount { point, path, operation } if point == wardian_protocol::mount::PACKAGES_POINT => {
+                Ok(encode(&self.setup.packages.serve(&path, &operation)).into())
+            }
             Call::Mount { operation: Operation::ReadEach(_), .. } => Err(refusal("only a script may do that".into())),
             Call::Mount { point, path, operation } => {
                 let reply = self.mounts.access(&point, &path, operation).and_then(|access| {

@@ -36,7 +36,8 @@ impl Sandbox {
         }
         let quota = self.setup.limits.memory.saturating_add(u64::from(self.setup.limits.files) * 4096);
         let mount = Mount::host(to, POINT).mode(Mode::ReadWrite).quota(quota).attach(&[], &[], &Default::default())?;
-        let absolute = if path.starts_with('/') { path.into() } else { format!("/workspace/{path}") };
+        let absolute =
+            if path.starts_with('/') { path.into() } else { format!("{}/{path}", self.setup.directories.cwd()) };
         let names = absolute.split('/').filter(|name| !matches!(*name, "" | "."));
         let source = names.fold("/".to_owned(), |all, name| all + name + "/").into_bytes();
         let mut target = Target { mounts: Mounts::new(&[mount]), directory: to, source, left_out: Vec::new() };

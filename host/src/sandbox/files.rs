@@ -1,4 +1,4 @@
-//! The sandbox's files, from outside. Relative paths start at `/workspace`.
+//! The sandbox's files, from outside. Relative paths start where the first run does, by default at `/workspace`.
 
 use std::io::ErrorKind;
 

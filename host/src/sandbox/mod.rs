@@ -3,6 +3,7 @@
 mod builder;
 mod check;
 mod command;
+mod directories;
 mod export;
 mod files;
 mod overlays;
@@ -19,6 +20,7 @@ use tracing::Instrument;
 pub use builder::SandboxBuilder;
 pub(crate) use builder::{Setup, is_variable_name};
 pub use check::{Certainty, Finding, Report};
+pub(crate) use directories::Directories;
 pub use overlays::Overlay;
 pub(crate) use recording::Recording;
 pub use recording::Replayed;

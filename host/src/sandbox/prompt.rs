@@ -37,6 +37,7 @@ impl Sandbox {
         let (setup, mut text) = (&self.setup, String::from(BASICS));
         let (timeout, memory) = (show_duration(setup.limits.timeout), show_size(setup.limits.memory));
         let _ = writeln!(text, "- A run may take {timeout} and {memory} of memory.");
+        self.additions().iter().for_each(|sentence| _ = writeln!(text, "- {sentence}"));
         for point in &setup.settings.mounts {
             let access = match point.mode {
                 Mode::ReadOnly => "read-only",
@@ -50,6 +51,19 @@ impl Sandbox {
             granted => writeln!(text, "- `curl` and `fetch` reach only: {granted}."),
         };
         text + &self.tools_section(max_tool_text)
+    }
+
+    /// The directories, commands and packages that the embedder has added.
+    fn additions(&self) -> Vec<String> {
+        let (setup, catalog) = (&self.setup, self.catalog());
+        let programs = setup.programs.iter().map(|program| program.name.clone());
+        let commands = catalog.granted().filter(|it| it.tool.command.is_some()).map(|it| it.tool.name.clone());
+        let lists =
+            [("More commands", programs.chain(commands).collect()), ("Python packages", setup.packages.names())];
+        let lists = lists.into_iter().filter(|(_, names): &(_, Vec<String>)| !names.is_empty());
+        let lists =
+            lists.map(|(title, names)| format!("{title}: {}.", names[..names.len().min(MAX_NAMESPACES)].join(", ")));
+        setup.directories.describe().into_iter().chain(lists).collect()
     }
 
     fn tools_section(&self, max_tool_text: usize) -> String {

@@ -144,8 +144,15 @@ impl GuestState {
         }
         self.is_configured.1 = true;
         let depths = Some(setup.limits.depths()).filter(|depths| *depths != Depths::DEFAULT);
-        let installed = Vec::from_iter(setup.programs.iter().map(|program| Installed::Program(program.name.clone())));
-        let mut events = vec![Event::Configure(setup.settings.clone())];
+        let mut installed = Vec::from_iter(setup.programs.iter().map(|it| Installed::Program(it.name.clone())));
+        installed.extend(setup.tools.last_seen().commands().map(|(name, reads_input)| Installed::Command {
+            name: name.into(),
+            max_input: reads_input.then_some(setup.limits.tool_arguments),
+        }));
+        let mut settings = setup.settings.clone();
+        settings.mounts.extend(setup.packages.point());
+        let mut events = Vec::from_iter(setup.directories.event());
+        events.push(Event::Configure(settings));
         events.extend(depths.map(Event::LimitDepths));
         events.extend((!installed.is_empty()).then_some(Event::Install(installed)));
         events

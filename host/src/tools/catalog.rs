@@ -102,6 +102,9 @@ pub(crate) fn signature(tool: &Registered) -> String {
 }
 
 fn shell_usage(tool: &Registered) -> String {
+    if tool.tool.command.is_some() {
+        return format!("{} [ARGUMENT]...", tool.tool.name);
+    }
     let flags = typescript::properties(tool.tool.input_schema.as_ref())
         .map(|(name, _, required)| if required { format!(" --{name} VALUE") } else { format!(" [--{name} VALUE]") });
     let flags: String = flags.collect();

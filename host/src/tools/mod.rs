@@ -3,6 +3,7 @@
 pub(crate) mod arguments;
 mod attachments;
 pub(crate) mod catalog;
+pub(crate) mod command;
 mod directory;
 mod error;
 mod json;
@@ -14,6 +15,7 @@ mod toolset;
 mod typescript;
 
 pub use attachments::Attachments;
+pub use command::CommandOutput;
 pub use error::ToolError;
 pub(crate) use program::files as program_files;
 pub use program::host_command;

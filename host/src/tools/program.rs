@@ -2,13 +2,13 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::json::compact;
 use crate::threads::workers;
-use crate::{ToolCall, ToolError, lock};
+use crate::{CommandOutput, ToolCall, ToolError, lock};
 
 const KEPT_STDERR: usize = 64 << 10;
 /// No program can be found, or on Windows use the network, without these.
@@ -54,21 +54,56 @@ impl Drop for Running {
     }
 }
 
+/// Gives `input` to a program that has been started, and reads its standard error with `listen`. That may go on after the
+/// program has ended, so it is left to the caller to wait for.
+async fn communicate<T: Send + 'static>(
+    mut child: Child,
+    input: Vec<u8>,
+    limit: u64,
+    listen: impl FnOnce(ChildStderr) -> T + Send + 'static,
+) -> Result<(Vec<u8>, ExitStatus, impl Future<Output = Result<T, workers::Lost>>), ToolError> {
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let running = Running(Arc::new(Mutex::new(child)));
+    let ((mut stdin, stdout), stderr) = pipes.ok_or("its program has no pipes")?;
+    let child = running.0.clone();
+    // A program need not read its input.
+    let _feeding = workers::spawn(move || stdin.write_all(&input));
+    let complaint = workers::spawn(move || listen(stderr));
+    // The program has started, so whatever goes wrong from here on may come after its effect.
+    let collected = workers::spawn(move || collect(stdout, limit, &child)).await;
+    let (output, status) = collected.map_err(ToolError::outcome_unknown)?.map_err(ToolError::outcome_unknown)?;
+    Ok((output, status, complaint))
+}
+
+pub(super) fn run_as_command(
+    mut command: Option<Command>,
+    call: ToolCall,
+) -> impl Future<Output = Result<CommandOutput, ToolError>> {
+    command.iter_mut().for_each(|command| _ = command.args(call.args()));
+    let (started, limit) = (start(command, &call), call.max_result);
+    async move {
+        // More than the limit is refused as a whole, so the cut cannot uncover a part of a secret.
+        let listen = move |mut stderr: ChildStderr| {
+            let mut kept = Vec::new();
+            let _ = stderr.by_ref().take(limit.saturating_add(1)).read_to_end(&mut kept);
+            kept
+        };
+        let (stdout, status, stderr) = communicate(started?, call.stdin, limit, listen).await?;
+        let code =
+            status.code().ok_or_else(|| ToolError::outcome_unknown(format!("its program ended with {status}")))?;
+        Ok(CommandOutput {
+            stdout,
+            stderr: stderr.await.unwrap_or_default(),
+            status: code.try_into().unwrap_or(u8::MAX),
+        })
+    }
+}
+
 pub(super) fn run(command: Option<Command>, call: ToolCall) -> impl Future<Output = Result<Vec<u8>, ToolError>> {
     let started = start(command, &call);
     async move {
-        let mut child = started?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let running = Running(Arc::new(Mutex::new(child)));
-        let ((mut stdin, stdout), stderr) = pipes.ok_or("its program has no pipes")?;
-        let (child, limit) = (running.0.clone(), call.max_result);
-        let arguments = format!("{}\n", call.arguments);
-        // A program need not read its arguments.
-        let _feeding = workers::spawn(move || stdin.write_all(arguments.as_bytes()));
-        let complaint = workers::spawn(move || last_line(stderr));
-        // The program has started, so whatever goes wrong from here on may come after its effect.
-        let collected = workers::spawn(move || collect(stdout, limit, &child)).await;
-        let (output, status) = collected.map_err(ToolError::outcome_unknown)?.map_err(ToolError::outcome_unknown)?;
+        let arguments = format!("{}\n", call.arguments).into_bytes();
+        let (output, status, complaint) = communicate(started?, arguments, call.max_result, last_line).await?;
         if !status.success() {
             let complaint = complaint.await.unwrap_or_default();
             let why = if complaint.is_empty() { format!("its program ended with {status}") } else { complaint };

@@ -32,6 +32,8 @@ pub struct ToolCall {
     pub tool: String,
     /// Exactly the object that was checked.
     pub arguments: Value,
+    /// The input of a [command](Tool::command).
+    pub stdin: Vec<u8>,
     /// Takes files for the sandbox, to go with the result.
     pub attachments: Attachments,
     pub(crate) permit: Permit,
@@ -49,7 +51,15 @@ pub struct Tool {
     pub(crate) redacted: Vec<String>,
     /// The host files that it runs, which no mount may let a script change.
     pub(crate) program_files: Vec<PathBuf>,
-    handler: Arc<dyn Fn(ToolCall) -> Reply + Send + Sync>,
+    /// If it is set, the handler's reply is an encoded `CommandResult`.
+    pub(crate) command: Option<CommandKind>,
+    pub(super) handler: Arc<dyn Fn(ToolCall) -> Reply + Send + Sync>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CommandKind {
+    WithInput,
+    WithoutInput,
 }
 
 fn typed<A: DeserializeOwned>(arguments: Value) -> Result<A, ToolError> {
@@ -125,7 +135,10 @@ impl Tool {
         })
     }
 
-    fn replying(name: impl Into<String>, handler: impl Fn(ToolCall) -> Reply + Send + Sync + 'static) -> Self {
+    pub(super) fn replying(
+        name: impl Into<String>,
+        handler: impl Fn(ToolCall) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         Self {
             name: name.into(),
             description: String::new(),
@@ -133,6 +146,7 @@ impl Tool {
             output_schema: None,
             redacted: Vec::new(),
             program_files: Vec::new(),
+            command: None,
             handler: Arc::new(handler),
         }
     }

@@ -86,6 +86,11 @@ impl Toolset {
         self.0.values().map(|registered| &**registered)
     }
 
+    /// The names of those that are commands, and whether each reads its input.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.iter().filter_map(|tool| Some((tool.name(), tool.command? == super::tool::CommandKind::WithInput)))
+    }
+
     pub(crate) fn get(&self, name: &ToolName) -> Option<&Arc<Registered>> {
         self.0.get(name)
     }
@@ -103,6 +108,10 @@ impl Toolset {
 }
 
 fn register(tool: Tool) -> Result<Registered> {
+    if tool.command.is_some() && !crate::program::is_command_name(&tool.name) {
+        let rule = "a name is up to 64 letters, digits and `_-.+`, and starts with a letter or digit";
+        return Err(Error::Config(format!("the command {:?} is refused: {rule}", tool.name)));
+    }
     let name = ToolName::new(&tool.name)?;
     Ok(Registered { validator: validator(&name, &tool)?, name, tool })
 }

@@ -4,8 +4,11 @@
 mod approvals;
 mod audit;
 mod cases;
+#[cfg(unix)]
+mod commands;
 #[cfg(all(feature = "store", feature = "python", target_os = "linux"))]
 mod databases;
+mod directories;
 #[cfg(feature = "http")]
 mod encodings;
 mod file_systems;
@@ -24,6 +27,8 @@ mod network;
 mod outcomes;
 mod overlay_interleavings;
 mod overlays;
+#[cfg(feature = "python")]
+mod packages;
 mod rewrites;
 mod running;
 mod saving;

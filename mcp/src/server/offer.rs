@@ -102,7 +102,7 @@ pub(super) fn tools(prompt: &str, may_ask: bool, has_handles: bool) -> Vec<Tool>
         )),
         tool(
             "write_file",
-            "Make or replace a file in the sandbox, and the directories above it. Relative paths start at /workspace.",
+            "Make or replace a file in the sandbox, and the directories above it. Relative paths start where the first run does.",
             in_sandbox(json!({ "path": string, "content": string, "encoding": encoding })),
             &["path", "content"],
         ),
