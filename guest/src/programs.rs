@@ -18,12 +18,21 @@ pub fn all() -> Vec<Program> {
 }
 
 /// The programs that the host runs as instances of their own.
-const BUNDLED: [Program; 4] = [
+const BUNDLED: [Program; 6] = [
+    Program { name: "pip", summary: "Install pure-Python wheels.", main: run_pip },
+    Program { name: "pip3", summary: "The same as pip.", main: run_pip },
     Program { name: "python", summary: "The same as python3.", main: run_python },
     Program { name: "python3", summary: "CPython 3.13.", main: run_python },
     Program { name: "python3.13", summary: "The same as python3.", main: run_python },
     Program { name: "sqlite3", summary: "SQLite's own shell.", main: |process| run_module(process, "sqlite3".into()) },
 ];
+
+fn run_pip(process: Process) -> Task {
+    // With `-P`, no file in the working directory can stand in for one of pip's modules.
+    let python = ["/usr/bin/python3", "-P", "-m", "pip"].map(Vec::from);
+    process.set_args(python.into_iter().chain(process.args().iter().skip(1).cloned()).collect());
+    run_python(process)
+}
 
 fn run_python(process: Process) -> Task {
     run_module(process, "python3".into())

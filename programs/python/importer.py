@@ -1,7 +1,7 @@
 """Imports from the library that is packed inside the interpreter. `recipes/python_library.py` gives its layout.
 
-This runs before anything else can be imported, so it uses built-in modules alone. To `sys.path` the library is a directory
-like any other, and a script's own modules come before it.
+This runs before anything else can be imported, so it uses built-in modules alone. To `sys.path` the library is a
+directory like any other, and a script's own modules come before it.
 """
 
 import _frozen_importlib as machinery
@@ -41,7 +41,7 @@ class LibraryLoader:
 
     def exec_module(self, module: "ModuleType") -> None:
         """Runs the module, and then gives it to the `adapt` function that `_wardian/adapt` has under its name."""
-        machinery._call_with_frames_removed(exec, self.get_code(), vars(module))
+        machinery._call_with_frames_removed(exec, self.get_code(), vars(module))  # type: ignore[attr-defined]
         adaptation = f"_wardian/adapt/{module.__name__.replace('.', '_')}.py"
         if adaptation in _index:
             names: dict[str, object] = {"__name__": f"_wardian.adapt.{module.__name__}"}
@@ -83,7 +83,7 @@ class LibraryFinder:
         for file in (f"{stem}/__init__.py", f"{stem}.py"):
             if file in _index:
                 loader = LibraryLoader(file)
-                spec = machinery.ModuleSpec(name, loader, origin=loader.get_filename())
+                spec = machinery.ModuleSpec(name, loader, origin=loader.get_filename())  # type: ignore[arg-type]
                 spec.has_location = True
                 spec.submodule_search_locations = [f"{LOCATION}/{stem}"] if loader.is_package() else None
                 return spec

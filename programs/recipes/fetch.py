@@ -73,6 +73,15 @@ def cpython(toolchain: Toolchain) -> Path:
 
 def wheel(toolchain: Toolchain, requirement: str) -> Path:
     """A directory with one package from PyPI installed in it."""
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+        "--no-deps",
+        "--no-compile",
+    ]
     install = [*pip, "--only-binary=:all:", requirement, "--target"]
     return toolchain.cached(requirement.replace("==", "-"), lambda to: subprocess.run([*install, to], check=True))

@@ -19,5 +19,7 @@ def build(toolchain: Toolchain) -> tuple[list[Path], list[str]]:
     sources = sorted(toolchain.own("libc").glob("*.c"))
     objects = toolchain.compile(Unit(source, [*WARNINGS, *include(toolchain)]) for source in sources)
     text = "".join(source.read_text() for source in sources)
-    wrapped = re.findall(r"\b__wrap_(\w+)\(", text) + [f"__wasi_{it}" for it in re.findall(r"^TAKING_SIGNALS\((\w+)", text, re.M)]
+    wrapped = re.findall(r"\b__wrap_(\w+)\(", text) + [
+        f"__wasi_{it}" for it in re.findall(r"^TAKING_SIGNALS\((\w+)", text, re.M)
+    ]
     return objects, [f"--wrap={name}" for name in sorted(set(wrapped))]

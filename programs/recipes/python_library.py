@@ -1,7 +1,8 @@
 """Packs Python's library, and our additions to it, for the interpreter to embed.
 
-`library.data` is the length of an index in four bytes, the index, and then pieces. The index is the text of a dict, from
-each file's path to where its content starts, where its code starts, and where that ends. All are compressed by zlib.
+`library.data` is the length of an index in four bytes, the index, and then pieces. The index is the text of a dict,
+from each file's path to where its content starts, where its code starts, and where that ends. All are compressed by
+zlib.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import importlib
 import shutil
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +23,7 @@ FROZEN = ["importlib._bootstrap", "importlib._bootstrap_external", "zipimport"]
 # They need a screen, native libraries or a real installation; or they only test Python.
 LEFT_OUT = {
     *("__hello__.py", "__phello__", "antigravity.py", "ctypes", "curses", "ensurepip", "idlelib", "site-packages"),
-    *("test", "tkinter", "turtle.py", "turtledemo", "venv"),
+    *("test", "tkinter", "turtle.py", "turtledemo"),
 }
 TZDATA = "tzdata==2026.6"
 # Runs the compiler, which is WebAssembly like the rest.
@@ -31,6 +33,12 @@ WASMTIME = "wasmtime==51.0.0"
 def _files(root: Path, pattern: str) -> dict[str, bytes]:
     found = {path.relative_to(root).as_posix(): path for path in sorted(root.rglob(pattern)) if path.is_file()}
     return {name: path.read_bytes() for name, path in found.items() if name.split("/")[0] not in LEFT_OUT}
+
+
+def _pip(library: Path) -> dict[str, bytes]:
+    """The one that comes with CPython."""
+    with zipfile.ZipFile(next(library.glob("ensurepip/_bundled/pip-*.whl"))) as wheel:
+        return {name: wheel.read(name) for name in sorted(wheel.namelist()) if name.endswith(".py")}
 
 
 def _run(toolchain: Toolchain, program: Path, stdin: Path, stdout: Path) -> None:
@@ -90,7 +98,8 @@ def build(toolchain: Toolchain, compiler: Path) -> Path:
     own = PROGRAMS / "python/lib"
 
     def make(to: Path) -> None:
-        upstream = _files(fetch.cpython(toolchain) / "Lib", "*.py")
+        library = fetch.cpython(toolchain) / "Lib"
+        upstream = _files(library, "*.py") | _pip(library)
         sources = {f"{LOCATION}/{name}": source for name, source in upstream.items()}
         sources |= {f"<frozen {name}>": upstream[name.replace(".", "/") + ".py"] for name in FROZEN}
         codes = _compile(toolchain, compiler, sources)
@@ -99,6 +108,7 @@ def build(toolchain: Toolchain, compiler: Path) -> Path:
         files |= {name: (source, b"") for name, source in _files(own, "*.py").items()}
         zones = _files(fetch.wheel(toolchain, TZDATA) / "tzdata", "*")
         files |= {f"_wardian/tzdata/{name}": (data, b"") for name, data in zones.items()}
+        files["_wardian/activate"] = ((library / "venv/scripts/common/activate").read_bytes(), b"")
         to.mkdir()
         (to / "library.data").write_bytes(_pack(files))
         shutil.copyfile(PROGRAMS / "python/importer.py", to / "importer.py")

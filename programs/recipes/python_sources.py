@@ -17,7 +17,9 @@ LEFT_OUT = {
 MODULES = {
     **{name: f"{name}module.c" for name in ("_asyncio", "_bisect", "_bz2", "_codecs", "_collections", "_contextvars")},
     **{name: f"{name}module.c" for name in ("_datetime", "_functools", "_heapq", "_locale", "_lzma", "_queue")},
-    **{name: f"{name}module.c" for name in ("_random", "_statistics", "_thread", "_typing", "array", "atexit", "cmath")},
+    **{
+        name: f"{name}module.c" for name in ("_random", "_statistics", "_thread", "_typing", "array", "atexit", "cmath")
+    },
     **{name: f"{name}module.c" for name in ("errno", "fcntl", "itertools", "math", "posix", "select", "time", "zlib")},
     **{name: f"{name}.c" for name in ("_abc", "_csv", "_elementtree", "_json", "_opcode", "_operator", "_pickle")},
     **{name: f"{name}.c" for name in ("_stat", "_struct", "_suggestions", "_sysconfig", "_tracemalloc", "_weakref")},
@@ -65,7 +67,10 @@ LZMA_FEATURES = [
 
 def core_flags(toolchain: Toolchain) -> list[str | Path]:
     upstream = fetch.cpython(toolchain)
-    includes = [toolchain.own("python/config"), *(upstream / "Include" / it for it in ("", "internal", "internal/mimalloc"))]
+    includes = [
+        toolchain.own("python/config"),
+        *(upstream / "Include" / it for it in ("", "internal", "internal/mimalloc")),
+    ]
     return ["-std=gnu11", "-fno-strict-overflow", *(word for path in includes for word in ("-I", path))]
 
 
@@ -111,7 +116,18 @@ def compression_units(toolchain: Toolchain) -> list[Unit]:
     parts = [xz / "liblzma" / it for it in ("check", "common", "delta", "lz", "lzma", "rangecoder", "simple")]
     flags: list[str | Path] = ["-w", *(f"-DHAVE_{feature}" for feature in LZMA_FEATURES)]
     flags += [word for path in (*parts, xz / "liblzma/api", xz / "common") for word in ("-I", path)]
-    unwanted = ("_mt", "_small", "tablegen", "_gen", "hardware_", "outqueue", "lzip", "microlzma", "file_info", "string_")
+    unwanted = (
+        "_mt",
+        "_small",
+        "tablegen",
+        "_gen",
+        "hardware_",
+        "outqueue",
+        "lzip",
+        "microlzma",
+        "file_info",
+        "string_",
+    )
     sources = [source for part in parts for source in sorted(part.glob("*.c"))]
     return units + [Unit(source, flags) for source in sources if not any(it in source.stem for it in unwanted)]
 
@@ -120,5 +136,9 @@ def module_table(toolchain: Toolchain) -> Unit:
     makers = {**{name: f"PyInit_{name}" for name in MODULES}, **OTHER_MODULES}
     declarations = "".join(f"PyObject *{maker}(void);\n" for maker in makers.values() if maker != "NULL")
     rows = "".join(f'    {{"{name}", {maker}}},\n' for name, maker in sorted(makers.items()))
-    text = f'#include "Python.h"\n{declarations}struct _inittab _PyImport_Inittab[] = {{\n{rows}    {{NULL, NULL}},\n}};\n'
-    return Unit(toolchain.cached(f"generated/modules-{digest(text)}.c", lambda to: to.write_text(text)), core_flags(toolchain))
+    text = (
+        f'#include "Python.h"\n{declarations}struct _inittab _PyImport_Inittab[] = {{\n{rows}    {{NULL, NULL}},\n}};\n'
+    )
+    return Unit(
+        toolchain.cached(f"generated/modules-{digest(text)}.c", lambda to: to.write_text(text)), core_flags(toolchain)
+    )

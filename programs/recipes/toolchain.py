@@ -97,11 +97,15 @@ class Toolchain:
         # With the stack first, overflowing it traps.
         arguments = ["--stack-first", "--strip-all", *flags, *objects, self.libc / "libc.a", self.builtins]
         key = digest(*map(str, arguments), self.libc / "libc.a")
-        return self.cached(f"linked/{name}-{key}.wasm", lambda to: self.run_zig("wasm-ld", *map(str, arguments), "-o", to))
+        return self.cached(
+            f"linked/{name}-{key}.wasm", lambda to: self.run_zig("wasm-ld", *map(str, arguments), "-o", to)
+        )
 
     def crates(self) -> Path:
         """A directory with each crate of `sources/Cargo.toml`."""
         manifest = PROGRAMS / "sources/Cargo.toml"
         vendor = [os.environ.get("CARGO", "cargo"), "vendor", "--quiet", "--locked", "--respect-source-config"]
         name = f"crates-{digest(manifest.with_suffix('.lock'))}"
-        return self.cached(name, lambda to: subprocess.run([*vendor, "--manifest-path", manifest, to], check=True, stdout=sys.stderr))
+        return self.cached(
+            name, lambda to: subprocess.run([*vendor, "--manifest-path", manifest, to], check=True, stdout=sys.stderr)
+        )

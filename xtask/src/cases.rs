@@ -8,7 +8,7 @@ use test_cases::{Answer, CaseFile, Verdict};
 use crate::Result;
 use crate::oracle::Oracle;
 
-const ORACLE_LINE: &str = "oracle: bash 5.2, GNU tools, jq 1.8, Node 20, LANG=C.UTF-8";
+const ORACLE_LINE: &str = "oracle: bash 5.2, GNU tools, jq 1.8, Node 20, Python 3.13, SQLite 3, LANG=C.UTF-8";
 
 fn case_files(paths: &[String]) -> Result<Vec<PathBuf>> {
     let files: Vec<_> = paths.iter().flat_map(|path| test_cases::files_under(Path::new(path), "cases")).collect();

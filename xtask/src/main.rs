@@ -2,6 +2,7 @@
 
 mod cases;
 mod chores;
+mod cpython;
 mod differential;
 mod dist;
 mod fuzz;
@@ -24,11 +25,12 @@ Usage: cargo xtask COMMAND
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
   dist                              Build the wheel, the sdist, the command's archive and the crates
   bench [GROUP...] [--save FILE] [--against FILE]
-                                    Measure: memory, latency, jail, process, mcp, mounts, workloads
+                                    Measure: memory, latency, jail, process, programs, mcp, mounts, workloads
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
+  cpython-tests [NAME...]           Run CPython's own tests in the sandbox
   differential [--program P] [--seed N] [--count N]
                                     Compare the shell with bash on generated scripts
 ";
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         "bench" | "stress" => chores::bench(command, args),
         "record" => cases::record(args),
         "cases" => cases::play(args),
+        "cpython-tests" => cpython::test(args),
         "differential" => differential::run(args),
         _ => {
             print!("{USAGE}");

@@ -19,7 +19,8 @@ impl Oracle {
         Ok(Self {
             bin: bin.filter(|bin| bin.join("bash").exists()).ok_or(
                 "set WARDIAN_ORACLE to a directory made by\n  \
-                 micromamba create -p DIR -c conda-forge bash=5.2 coreutils grep sed gawk findutils diffutils jq=1.8",
+                 micromamba create -p DIR -c conda-forge bash=5.2 coreutils grep sed gawk findutils diffutils jq=1.8 \
+                 python=3.13 sqlite",
             )?,
         })
     }

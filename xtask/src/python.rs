@@ -70,9 +70,11 @@ pub fn installed_extension() -> PathBuf {
 /// `args` go to pytest.
 pub fn check(args: &[String]) -> Result {
     let environment = Environment::prepare()?;
-    finish(&mut environment.module("ruff", &["check", "--no-cache", "python", "examples"]))?;
-    finish(&mut environment.module("ruff", &["format", "--no-cache", "--check", "python", "examples"]))?;
+    finish(&mut environment.module("ruff", &["check", "--no-cache", "python", "examples", "programs"]))?;
+    finish(&mut environment.module("ruff", &["format", "--no-cache", "--check", "python", "examples", "programs"]))?;
     finish(&mut environment.module("mypy", &[]))?;
+    // Some of these have the names of the standard library's modules, and all but the recipes are for the sandbox's Python.
+    finish(&mut environment.module("mypy", &["--config-file", "programs/mypy.ini"]))?;
     build_in_place()?;
     finish(environment.module("pytest", &["--quiet"]).args(args))
 }

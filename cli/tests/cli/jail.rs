@@ -85,6 +85,19 @@ fn limits_rollback_forks_and_snapshots_work_as_outside() {
 }
 
 #[test]
+fn programs_run_stop_and_are_suspended_as_outside() {
+    let Some(_) = in_jail() else { return };
+    let script = r#"timeout 0.1 python3 -c 'while True: pass'; echo $?
+        for n in 1 20 3; do echo "insert into t values($(tool pay --amount $n | jq .amount));"; done |
+            sqlite3 -cmd 'create table t(n)' db | node -e 'fs.readFileSync(0)'
+        sqlite3 db 'select sum(n) from t'"#;
+    let place = Place::with(&[("wardian.toml", PAYMENTS), ("job.sh", script)]);
+    assert_eq!(place.sh("wardian run --jail --manifest wardian.toml --session s job.sh").ends(75, "").stdout, "124\n");
+    place.sh("wardian session approve s --manifest wardian.toml").prints("24\n");
+    assert_eq!(place.read("paid").lines().count(), 3);
+}
+
+#[test]
 fn a_suspended_run_can_enter_the_jail_and_never_leave_it() {
     let Some(builder) = in_jail() else { return };
     let asking = |builder: SandboxBuilder| {

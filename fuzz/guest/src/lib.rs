@@ -6,6 +6,7 @@ mod readers;
 mod regex;
 mod sandbox;
 mod shell;
+mod system_calls;
 mod vfs;
 
 pub const TARGETS: &[fuzz_harness::Target] = &[
@@ -21,6 +22,7 @@ pub const TARGETS: &[fuzz_harness::Target] = &[
     ("sed", languages::sed),
     ("shell", shell::interpreter),
     ("syntax", shell::syntax),
+    ("system-calls", system_calls::any_calls),
     ("vfs", vfs::agrees_with_model),
 ];
 

@@ -11,10 +11,10 @@ use wardian_protocol::{
 };
 
 /// The polls that a command gets, each after about a millisecond of work.
-const PATIENCE: u32 = 4;
+pub const PATIENCE: u32 = 4;
 /// The further polls after which the real host would trap a guest that was told to stop.
 const GRACE: u32 = 30;
-const QUOTAS: Quotas =
+pub const QUOTAS: Quotas =
     Quotas { memory: 32 << 20, file_bytes: 1 << 20, files: 200, processes: 32, descriptors: 64, pending_calls: 4 };
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ struct Traffic {
 }
 
 #[derive(Clone, Default)]
-struct CountingHost(Rc<Traffic>);
+pub struct CountingHost(Rc<Traffic>);
 
 impl Host for CountingHost {
     fn exchange(&self, report: Report) -> Step {
@@ -60,6 +60,12 @@ impl Host for CountingHost {
 }
 
 impl CountingHost {
+    pub fn with_patience(polls: u32) -> Self {
+        let host = Self::default();
+        host.0.patience.set(polls);
+        host
+    }
+
     fn answer(&self, call: &Call) -> wardian_protocol::Answer {
         match call {
             Call::Stdin => Ok(self.0.stdin.take().into()),
@@ -119,8 +125,7 @@ impl Sandbox {
     }
 
     pub fn with_patience(polls: u32) -> Self {
-        let host = CountingHost::default();
-        host.0.patience.set(polls);
+        let host = CountingHost::with_patience(polls);
         let mut session = Session::new(Box::new(host.clone())).unwrap();
         let settings = Settings { quotas: QUOTAS, ..Settings::default() };
         session.step(Step { clock: host.clock(), events: vec![Event::Configure(settings)] });

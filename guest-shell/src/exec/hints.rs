@@ -5,18 +5,16 @@ use guest_kernel::Process;
 use crate::builtins;
 
 /// Programs that scripts often expect, and what to use here instead.
-const ABSENT: [(&[&str], &str); 10] = [
+const ABSENT: [(&[&str], &str); 11] = [
     (&["python"], "the only Python in this sandbox is `python3`, which is 3.13"),
     (
         &["perl", "ruby", "php", "lua", "Rscript"],
         "that language is not in this sandbox; use `sed -E`, `awk`, `python3` or `node`",
     ),
+    (&["pipx", "uv", "conda", "poetry"], "use `python3`, `python3 -m venv` and `pip`, which takes pure-Python wheels"),
     (
-        &[
-            "pip", "pip3", "pipx", "uv", "conda", "npm", "npx", "yarn", "pnpm", "gem", "apt", "apt-get", "dpkg", "apk",
-            "yum", "dnf", "brew",
-        ],
-        "packages cannot be installed in this sandbox; `help` lists the commands that exist",
+        &["npm", "npx", "yarn", "pnpm", "gem", "apt", "apt-get", "dpkg", "apk", "yum", "dnf", "brew"],
+        "those packages cannot be installed in this sandbox; `help` lists the commands that exist",
     ),
     (&["git", "svn", "hg"], "there is no version control in this sandbox; use `diff -ru`, `patch` and `cp -r`"),
     (

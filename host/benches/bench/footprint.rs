@@ -10,7 +10,7 @@ use crate::{Result, median, run, timed};
 const LIVE: usize = 10_000;
 
 /// In KB, from Linux's `/proc`. Anonymous memory and page tables are what each sandbox adds.
-fn resident() -> Result<[u64; 2]> {
+pub fn resident() -> Result<[u64; 2]> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let field =
         |name| status.lines().find_map(|line| line.strip_prefix(name)?.trim().strip_suffix(" kB")?.parse().ok());

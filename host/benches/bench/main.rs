@@ -1,9 +1,10 @@
-//! The benchmarks: `cargo xtask bench [latency | mcp | memory | mounts | process | workloads]...`
+//! The benchmarks: `cargo xtask bench [latency | mcp | memory | mounts | process | programs | workloads]...`
 
 mod baseline;
 mod footprint;
 mod latency;
 mod mcp;
+mod programs;
 mod workloads;
 
 use std::time::{Duration, Instant};
@@ -40,6 +41,7 @@ fn main() -> Result {
         ("latency", latency::measure),
         ("jail", latency::jail),
         ("process", footprint::process),
+        ("programs", programs::measure),
         ("mcp", mcp::measure),
         ("mounts", workloads::on_mounts),
         ("workloads", workloads::against_real_tools),

@@ -29,6 +29,10 @@ mod overlay_interleavings;
 mod overlays;
 #[cfg(feature = "python")]
 mod packages;
+mod programs;
+mod programs_hostile;
+#[cfg(feature = "python")]
+mod python;
 mod rewrites;
 mod running;
 mod saving;

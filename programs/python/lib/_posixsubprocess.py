@@ -62,7 +62,9 @@ def fork_exec(
     _allow_vfork: bool,
 ) -> int:
     if preexec_fn not in (None, process_calls.setsid):
-        raise OSError(errno.ENOSYS, "preexec_fn needs a fork, which this sandbox lacks; use cwd, env or start_new_session")
+        raise OSError(
+            errno.ENOSYS, "preexec_fn needs a fork, which this sandbox lacks; use cwd, env or start_new_session"
+        )
     if uid not in (None, os.getuid()) or gid not in (None, os.getgid()) or groups or process_group > 0:
         raise OSError(errno.EPERM, os.strerror(errno.EPERM))
     if cwd is not None and not os.path.isdir(cwd):
@@ -89,6 +91,6 @@ def fork_exec(
             if failure in (errno.ENOENT, errno.ENOTDIR):
                 failure = error.errno or failure
         else:
-            process_calls.group_leaders.update([pid] * leads_group)
+            process_calls.children[pid] = leads_group
             return pid
     raise OSError(failure, os.strerror(failure), args[0])

@@ -103,6 +103,12 @@ class socket:
     def getpeername(self) -> Any:
         return (self._http.host, self._http.port) if self._http else ""
 
+    def getpeercert(self, binary_form: bool = False) -> Any:
+        """Only the name that the host will require of the certificate."""
+        if binary_form or not (self._http and self._http.is_tls):
+            _refuse()
+        return {"subjectAltName": (("DNS", self._http.host), ("IP Address", self._http.host))}
+
     def getsockname(self) -> Any:
         return "" if self._pipes else ("0.0.0.0", 0)
 
@@ -127,7 +133,9 @@ SocketType = socket
 
 def socketpair(family: int = AF_UNIX, type: int = SOCK_STREAM, proto: int = 0) -> tuple[socket, socket]:
     (first_reads, second_writes), (second_reads, first_writes) = os.pipe(), os.pipe()
-    return socket(family, type, proto, (first_reads, first_writes)), socket(family, type, proto, (second_reads, second_writes))
+    return socket(family, type, proto, (first_reads, first_writes)), socket(
+        family, type, proto, (second_reads, second_writes)
+    )
 
 
 def getaddrinfo(host: str, port: int, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0) -> list[Any]:
@@ -188,4 +196,6 @@ def htonl(number: int) -> int:
 ntohs, ntohl = htons, htonl
 getservbyname = getservbyport = getnameinfo = dup = _refuse
 
-__all__ = [name for name in dir() if not name.startswith("_") and name not in ("Any", "NoReturn", "errno", "ipaddress", "os")]
+__all__ = [
+    name for name in dir() if not name.startswith("_") and name not in ("Any", "NoReturn", "errno", "ipaddress", "os")
+]

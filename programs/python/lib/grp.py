@@ -13,7 +13,10 @@ class struct_group(NamedTuple):
 def getgrall() -> list[struct_group]:
     with open("/etc/group", encoding="utf-8") as file:
         rows = [line.rstrip("\n").split(":") for line in file]
-    return [struct_group(name, password, int(gid), members.replace(",", " ").split()) for name, password, gid, members in rows]
+    return [
+        struct_group(name, password, int(gid), members.replace(",", " ").split())
+        for name, password, gid, members in rows
+    ]
 
 
 def getgrgid(id: int) -> struct_group:

@@ -72,7 +72,9 @@ CertificateError = SSLCertVerificationError
 
 
 def _refuse(*args: object, **keywords: object) -> NoReturn:
-    raise SSLError("TLS is the host's in this sandbox; make an HTTPS request with urllib.request, http.client or requests")
+    raise SSLError(
+        "TLS is the host's in this sandbox; make an HTTPS request with urllib.request, http.client or requests"
+    )
 
 
 class SSLSocket:

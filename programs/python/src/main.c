@@ -60,6 +60,8 @@ int main(int count, char **args) {
     PyConfig_InitPythonConfig(&config);
     require(PyConfig_SetBytesArgv(&config, count, args));
     require(PyConfig_Read(&config));
+    /* The preloaded interpreter has the codec's own name for it. */
+    require(PyConfig_SetString(&config, &config.filesystem_encoding, L"utf-8"));
     if (_PyInterpreterState_SetConfig(&config) < 0) require_object(NULL);
     PyObject *startup = require_object(PyImport_ImportModule("_wardian.startup"));
     require_object(PyObject_CallMethod(startup, "begin", "uui", config.stdio_encoding, config.stdio_errors, config.buffered_stdio));

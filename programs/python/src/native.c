@@ -31,6 +31,10 @@ static PyObject *spawn(PyObject *module, PyObject *request) {
     return errno == 0 ? PyLong_FromLong(pid) : PyErr_SetFromErrno(PyExc_OSError);
 }
 
+static PyObject *memory_size(PyObject *module, PyObject *unused) {
+    return PyLong_FromUnsignedLongLong(__builtin_wasm_memory_size(0) * 65536ull);
+}
+
 static int is_watching_signals;
 
 /* The interpreter runs this between instructions for as long as it asks again, which slows it several times over. */
@@ -50,6 +54,7 @@ static PyObject *watch_signals(PyObject *module, PyObject *wanted) {
 static PyMethodDef functions[] = {
     {"library", library, METH_NOARGS, "The packed library."},
     {"environment", environment, METH_NOARGS, "Each NAME=VALUE of the process, as bytes."},
+    {"memory_size", memory_size, METH_NOARGS, "The bytes of memory that the process has."},
     {"spawn", spawn, METH_O, "Starts the process that a request describes, and gives its pid."},
     {"watch_signals", watch_signals, METH_O, "Whether to take signals also in a loop that makes no system call."},
     {NULL},

@@ -88,7 +88,30 @@ static PyObject *attach(PyObject *module, PyObject *unused) {
     Py_RETURN_TRUE;
 }
 
+/* Set once there are threads. It gives the bytes of a read, or None when the read can be made at once. */
+static PyObject *reader;
+
+static PyObject *set_reader(PyObject *module, PyObject *function) {
+    Py_XSETREF(reader, Py_NewRef(function));
+    Py_RETURN_NONE;
+}
+
+Py_ssize_t __real__Py_read(int descriptor, void *buffer, size_t size);
+
+Py_ssize_t __wrap__Py_read(int descriptor, void *buffer, size_t size) {
+    PyObject *data = reader == NULL ? Py_None : PyObject_CallFunction(reader, "in", descriptor, (Py_ssize_t)size);
+    if (data == Py_None) return __real__Py_read(descriptor, buffer, size);
+    /* Callers take some values of it to mean that nothing was raised. */
+    errno = EIO;
+    if (data == NULL) return -1;
+    Py_ssize_t count = Py_MIN((Py_ssize_t)size, PyBytes_Size(data));
+    if (count > 0) memcpy(buffer, PyBytes_AS_STRING(data), count);
+    Py_DECREF(data);
+    return count;
+}
+
 PyMethodDef thread_functions[] = {
+    {"set_reader", set_reader, METH_O, "Has a function of a descriptor and a size see every read first."},
     {"new_thread", new_thread, METH_O, "The state of a thread with this ident."},
     {"run_in", run_in, METH_VARARGS, "Calls a function in a thread, and says whether that has ended."},
     {"detach", detach, METH_NOARGS, "Makes the caller return out of its thread, if it can, and says whether it will."},

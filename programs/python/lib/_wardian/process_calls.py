@@ -12,24 +12,25 @@ from . import threads
 
 NO_FORK = "there is no fork in this sandbox; use subprocess, or concurrent.futures"
 
-# The children that were started in a group of their own.
-group_leaders: set[int] = set()
+# Those that have not been waited for, and whether each leads a group of its own.
+children: dict[int, bool] = {}
 _wait_alone = os.waitpid
 
 
 def waitpid(pid: int, options: int, /) -> tuple[int, int]:
     """Wait for completion of a given child process."""
-    if threads.is_alone() or options & os.WNOHANG:
-        return _wait_alone(pid, options)
-    while (found := _wait_alone(pid, os.WNOHANG))[0] == 0:
+    found = _wait_alone(pid, options if threads.is_alone() else os.WNOHANG)
+    while found[0] == 0 and not options & os.WNOHANG:
         threads.sleep(threads.POLL_INTERVAL)
+        found = _wait_alone(pid, os.WNOHANG)
+    children.pop(found[0], None)
     return found
 
 
 def getpgid(pid: int) -> int:
     """Return the process group id of this process, or of a child."""
     os.kill(pid, 0)
-    return pid if pid in group_leaders else os.getpgrp()
+    return pid if children.get(pid) else os.getpgrp()
 
 
 def fork() -> NoReturn:
@@ -49,6 +50,19 @@ def get_terminal_size(descriptor: int = 1, /) -> NoReturn:
     raise OSError(errno.ENOTTY, os.strerror(errno.ENOTTY))
 
 
+def statvfs(path: str) -> os.statvfs_result:
+    """Perform a statvfs system call on the given path."""
+    import subprocess
+
+    def total_and_free(option: str) -> tuple[int, int]:
+        fields = subprocess.check_output(["/usr/bin/df", "-P", option, "--", path]).splitlines()[1].split()
+        return int(fields[1]), int(fields[3])
+
+    os.stat(path)
+    (blocks, free), (files, free_files) = total_and_free("-k"), total_and_free("-i")
+    return os.statvfs_result((1024, 1024, blocks, free, free, files, free_files, free_files, 0, 255))
+
+
 def start_new_thread(function: Any, args: tuple[Any, ...], keywords: dict[str, Any] | None = None) -> int:
     function, args, all_keywords = threads.unwrapped(function, args, keywords or {})
     return threads.start(lambda: function(*args, **all_keywords)).ident
@@ -58,6 +72,7 @@ def install() -> None:
     functions: dict[str, object] = {
         **{it.__name__: it for it in (waitpid, getpgid, fork, setsid, register_at_fork, get_terminal_size)},
         "setpgrp": setsid,
+        "statvfs": statvfs,
         "getgroups": lambda: [os.getgid()],
         "getlogin": lambda: "user",
         "cpu_count": lambda: 1,

@@ -31,7 +31,9 @@ def finish() -> bool:
     if not _flush_standard_streams():
         return False
     # The collector may close a file before the buffer that is in front of it.
-    for file in [found for found in gc.get_objects() if issubclass(type(found), (_io.TextIOWrapper, _io._BufferedIOBase))]:
+    for file in [
+        found for found in gc.get_objects() if issubclass(type(found), (_io.TextIOWrapper, _io._BufferedIOBase))
+    ]:
         with suppress(Exception):
             file.flush()
     for name in ("last_exc", "last_value", "last_traceback"):

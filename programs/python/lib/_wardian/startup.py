@@ -1,6 +1,7 @@
 """Renews, as a process starts, all that the preloaded interpreter cannot have known."""
 
 import builtins
+import codecs
 import io
 import os
 import sys
@@ -14,14 +15,27 @@ preloaded: set[str] = set()
 # These are there before any script's directory is looked at, on Linux too.
 _ALWAYS_LOADED = {"abc", "codecs", "encodings", "io", "os", "posixpath", "site", "stat", "time", "zipimport"}
 
-_NATIVE_PACKAGES = {"cv2", "lxml", "matplotlib", "numpy", "pandas", "PIL", "polars", "pyarrow", "scipy", "sklearn", "torch"}
-_ABSENT = {"ctypes", "curses", "ensurepip", "readline", "tkinter", "turtle", "venv"}
+_NATIVE_PACKAGES = {
+    "cv2",
+    "lxml",
+    "matplotlib",
+    "numpy",
+    "pandas",
+    "PIL",
+    "polars",
+    "pyarrow",
+    "scipy",
+    "sklearn",
+    "torch",
+}
+_ABSENT = {"ctypes", "curses", "ensurepip", "readline", "tkinter", "turtle"}
 
 
 def begin(encoding: str, errors: str, is_buffered: int) -> None:
     _renew_environment()
-    _renew_streams(encoding, errors, bool(is_buffered))
+    _renew_streams(codecs.lookup(encoding).name, errors, bool(is_buffered))
     _renew_modules()
+    _find_executable()
     if sys.warnoptions:
         sys.modules["warnings"]._processoptions(sys.warnoptions)
     if not sys.flags.no_site:
@@ -66,6 +80,15 @@ def _renew_modules() -> None:
     # The one from before is frozen, and would never be collected.
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__annotations__={}, __builtins__=builtins, __loader__=BuiltinImporter)
+
+
+def _find_executable() -> None:
+    """`site` looks beside it for a virtual environment."""
+    name = sys.orig_argv[0] if sys.orig_argv else "python3"
+    for directory in [""] if "/" in name else os.environ.get("PATH", "").split(":"):
+        if os.access(path := os.path.join(directory, name), os.X_OK):
+            sys.executable = os.path.abspath(path)
+            return
 
 
 def _yield_to_own_modules() -> None:

@@ -1,12 +1,13 @@
 """Threads that take turns: one runs until it waits for a lock, a sleep, a child or a selector.
 
-A thread that waits is set aside (`src/threads.c` says how), and goes back to whoever ran it. The main thread cannot be set
-aside, nor can one that waits below a C function, such as in the `__enter__` of a `with`. Those run the others themselves,
-on top of their own stack, until their wait is over.
+A thread that waits is set aside (`src/threads.c` says how), and goes back to whoever ran it. The main thread cannot be
+set aside, nor can one that waits below a C function, such as in the `__enter__` of a `with`. Those run the others
+themselves, on top of their own stack, until their wait is over.
 """
 
 import functools
 import itertools
+import select
 import time
 from collections import deque
 from collections.abc import Callable
@@ -41,13 +42,17 @@ class Handle:
         self.next_step: Callable[[], object] = _resume
 
     def is_done(self) -> bool:
+        """Gives the others a turn, since a script may ask this in a loop."""
+        return self._is_done or (self in others and wait_until(self._has_ended, 0))
+
+    def _has_ended(self) -> bool:
         return self._is_done
 
     def _set_done(self) -> None:
         self._is_done = True
 
     def join(self, timeout: float | None = None) -> None:
-        wait_until(self.is_done, timeout)
+        wait_until(self._has_ended, timeout)
 
 
 # The threads that are new or set aside, in the order of their turns; and those that are on the native stack.
@@ -55,6 +60,8 @@ others: deque[Handle] = deque()
 _running: list[Handle] = []
 # A signal's handler could end any wait.
 handled_signals: set[int] = set()
+# What to do when each of these descriptors can be read.
+watched: dict[int, Callable[[int], None]] = {}
 
 
 def _pause() -> bool:
@@ -116,6 +123,10 @@ def _idle(own: Wait) -> None:
     naps = [wait.deadline - time.monotonic() for wait in waits if wait.deadline is not None]
     if any(wait.is_outside for wait in waits) or handled_signals:
         naps.append(POLL_INTERVAL)
+    if watched:
+        for descriptor in select.select(list(watched), [], [], max(0, min(naps)) if naps else None)[0]:
+            watched[descriptor](descriptor)
+        return
     if not naps:
         why = "; a thread that waits inside `with`, or a call from C, holds up the one that started it" * bool(_running)
         raise RuntimeError(f"deadlock: every thread is waiting for another{why}")
@@ -164,7 +175,9 @@ class Lock:
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         if timeout != -1 and (not blocking or timeout < 0):
-            raise ValueError("timeout value must be non-negative" if blocking else "can't specify a timeout for a non-blocking call")
+            raise ValueError(
+                "timeout value must be non-negative" if blocking else "can't specify a timeout for a non-blocking call"
+            )
         if self._is_locked and not (blocking and wait_until(self._is_free, None if timeout == -1 else timeout)):
             return False
         self._is_locked = True

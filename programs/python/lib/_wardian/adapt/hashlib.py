@@ -11,7 +11,9 @@ def adapt(module: Any) -> None:
         if iterations < 1 or length < 1:
             raise ValueError(f"{'iteration value' if iterations < 1 else 'key length'} must be greater than 0.")
         key = bytes(memoryview(password))
-        key = (module.new(hash_name, key).digest() if len(key) > inner.block_size else key).ljust(inner.block_size, b"\0")
+        key = (module.new(hash_name, key).digest() if len(key) > inner.block_size else key).ljust(
+            inner.block_size, b"\0"
+        )
         inner.update(bytes(byte ^ 0x36 for byte in key))
         outer.update(bytes(byte ^ 0x5C for byte in key))
         derived = b""

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from _wardian import threads
+import _wardian_native
+from _wardian import process_calls, thread_reads, threads
 
 
 def run(self: Any) -> None:
@@ -15,11 +16,20 @@ def run(self: Any) -> None:
         del self._target, self._args, self._kwargs
 
 
+def start(bootstrap: Any, handle: threads.Handle, daemon: bool) -> None:
+    _wardian_native.set_reader(thread_reads.read)
+    threads.start(bootstrap, handle, daemon)
+    # It is likely to read from a child, and would hold up its starter. So its first turn comes when that next waits.
+    if process_calls.children:
+        bootstrap.__self__._ident = handle.ident
+        bootstrap.__self__._started.set()
+
+
 def adapt(module: Any) -> None:
     module.Lock = module._LockType = module._allocate_lock = threads.Lock
     module._CRLock = None
     module._ThreadHandle = threads.Handle
-    module._start_joinable_thread = threads.start
+    module._start_joinable_thread = start
     module._thread_shutdown = threads.join_all
     module.Thread.run = run
     # It was made with the C module's locks, which cannot wait.
