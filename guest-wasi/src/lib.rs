@@ -29,7 +29,7 @@ use memory::Memory;
 use signals::Signals;
 
 /// About what the two switches between instances take.
-const CALL_COST: u32 = 10;
+const CALL_COST: u32 = 30;
 
 /// A program's instance. Dropping it ends the program.
 pub trait Instance {

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import python, sqlite
+from . import notices, python, sqlite
 from .toolchain import BuildError, Toolchain
 
 RECIPES = {"python3": python.build, "sqlite3": sqlite.build}
@@ -27,6 +27,8 @@ def main() -> int:
     try:
         for name in options.names:
             shutil.copyfile(RECIPES[name](toolchain), options.out / f"{name}.wasm")
+        if "python3" in options.names:
+            (options.out / "NOTICES").write_bytes(notices.of_python(toolchain).encode())
     except (BuildError, OSError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         return 1

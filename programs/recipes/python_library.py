@@ -35,9 +35,12 @@ def _files(root: Path, pattern: str) -> dict[str, bytes]:
     return {name: path.read_bytes() for name, path in found.items() if name.split("/")[0] not in LEFT_OUT}
 
 
-def _pip(library: Path) -> dict[str, bytes]:
-    """The one that comes with CPython."""
-    with zipfile.ZipFile(next(library.glob("ensurepip/_bundled/pip-*.whl"))) as wheel:
+def pip_wheel(toolchain: Toolchain) -> Path:
+    return next(fetch.cpython(toolchain).glob("Lib/ensurepip/_bundled/pip-*.whl"))
+
+
+def _pip(toolchain: Toolchain) -> dict[str, bytes]:
+    with zipfile.ZipFile(pip_wheel(toolchain)) as wheel:
         return {name: wheel.read(name) for name in sorted(wheel.namelist()) if name.endswith(".py")}
 
 
@@ -99,7 +102,7 @@ def build(toolchain: Toolchain, compiler: Path) -> Path:
 
     def make(to: Path) -> None:
         library = fetch.cpython(toolchain) / "Lib"
-        upstream = _files(library, "*.py") | _pip(library)
+        upstream = _files(library, "*.py") | _pip(toolchain)
         sources = {f"{LOCATION}/{name}": source for name, source in upstream.items()}
         sources |= {f"<frozen {name}>": upstream[name.replace(".", "/") + ".py"] for name in FROZEN}
         codes = _compile(toolchain, compiler, sources)

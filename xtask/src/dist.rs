@@ -17,7 +17,7 @@ const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian"
 const BUILD: [&str; 4] = ["build", "--profile", "shipped", "--locked"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A file that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
+/// A file or directory that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
 struct Staged(PathBuf);
 
 impl Staged {
@@ -29,7 +29,7 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
+        let _ = fs::remove_file(&self.0).or_else(|_| fs::remove_dir_all(&self.0));
     }
 }
 
@@ -37,18 +37,24 @@ pub fn build() -> Result {
     let (environment, out) = (Environment::prepare()?, target_directory()?.join("dist"));
     let _ = fs::remove_dir_all(&out);
     fs::create_dir_all(&out)?;
-    let notices = notices()?;
-    let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
     finish(&mut cargo(&BUILD))?;
+    let embedded = embedded_directory()?;
+    let notices = notices()? + &fs::read_to_string(embedded.join("programs/NOTICES"))?;
+    let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
     let program = target_directory()?.join(format!("shipped/wardian{EXE_SUFFIX}"));
     let precompiled = precompile_into_package(&program)?;
-    archive(&[&program, &precompiled.0], &notices, &out)?;
+    archive(&Vec::from_iter(precompiled.iter().map(|file| &*file.0).chain([&*program])), &notices, &out)?;
     // maturin adds its own copy.
     let _ = fs::remove_file(python::installed_extension());
     let wheel = ["build", "--profile", "shipped", "--locked", "--compression-level", "9", "--out"];
     finish(environment.module("maturin", &wheel).arg(&out))?;
 
-    let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded_guest()?)?)?;
+    let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded.join("guest.wasm"))?)?;
+    let programs = Staged(workspace().join("host/programs"));
+    fs::create_dir_all(&programs.0)?;
+    for path in files_in(&embedded.join("programs"), "wasm")? {
+        fs::copy(&path, programs.0.join(path.file_name().unwrap_or_default()))?;
+    }
     let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
     finish(environment.module("maturin", &["sdist"]).arg("--out").arg(&out))?;
     let packages = CRATES.into_iter().flat_map(|name| ["--package", name]);
@@ -60,17 +66,16 @@ pub fn build() -> Result {
     Ok(())
 }
 
-fn precompile_into_package(program: &Path) -> Result<Staged> {
+fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let paths = directory.read_dir()?.flatten().map(|entry| entry.path());
+    Ok(paths.filter(|path| path.extension() == Some(OsStr::new(extension))).collect())
+}
+
+fn precompile_into_package(program: &Path) -> Result<Vec<Staged>> {
     let package = workspace().join(PACKAGE);
-    for entry in package.read_dir()? {
-        let path = entry?.path();
-        if path.extension() == Some(OsStr::new("cwasm")) {
-            fs::remove_file(path)?;
-        }
-    }
-    let mut precompile = Command::new(program);
-    precompile.args(["precompile", "--into"]).arg(package);
-    Ok(Staged(output_of(precompile)?.trim_end().into()))
+    files_in(&package, "cwasm")?.into_iter().try_for_each(fs::remove_file)?;
+    finish(Command::new(program).args(["precompile", "--into"]).arg(&package))?;
+    Ok(files_in(&package, "cwasm")?.into_iter().map(Staged).collect())
 }
 
 fn archive(built: &[&Path], notices: &str, out: &Path) -> Result {
@@ -104,10 +109,11 @@ fn paths_under(json: &str, key: &str) -> Vec<PathBuf> {
     values.into_iter().map(|path| path.replace("\\\\", "\\").into()).collect()
 }
 
-fn embedded_guest() -> Result<PathBuf> {
+/// Where the build left the guest and the programs.
+fn embedded_directory() -> Result<PathBuf> {
     let messages = output_of(cargo(&[&BUILD[..], &["--message-format", "json"]].concat()))?;
-    let mut candidates = paths_under(&messages, "out_dir").into_iter().map(|directory| directory.join("guest.wasm"));
-    Ok(candidates.find(|path| path.exists()).ok_or("the build left no guest.wasm")?)
+    let mut candidates = paths_under(&messages, "out_dir").into_iter();
+    Ok(candidates.find(|directory| directory.join("guest.wasm").exists()).ok_or("the build left no guest.wasm")?)
 }
 
 /// The licence files of every crate in the host or the guest, each text once.

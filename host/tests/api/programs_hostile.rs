@@ -13,7 +13,7 @@ fn run(data: &str, body: &str) -> Output {
     let mut sandbox = builder.build().unwrap();
     let script = Script::sh("echo kept > f; echo input | p > /dev/null; echo $?").timeout(Duration::from_secs(2));
     let output = sandbox.run(script).unwrap();
-    assert!(!output.rolled_back, "{}", output.stderr_text());
+    assert!(!output.rolled_back, "{body}: {}", output.stderr_text());
     assert_eq!(stdout(&mut sandbox, "cat f"), "kept\n");
     output
 }
