@@ -42,6 +42,13 @@ impl Process {
         self.0.kernel.scheduler.spend(units)
     }
 
+    /// Whether so many more bytes fit in the memory limit. An allocation that does not fit ends the whole run, so code
+    /// whose needs can grow without bound asks first, and fails by itself. A small amount is taken to fit.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        let mut probe = Vec::<u8>::new();
+        bytes < 1 << 16 || std::hint::black_box(&mut probe).try_reserve_exact(bytes).is_ok()
+    }
+
     /// Lets everything else that is ready run first.
     pub async fn yield_now(&self) {
         self.0.kernel.yield_now().await;

@@ -63,6 +63,16 @@ impl Replacement {
         self.parts.push(part);
     }
 
+    /// The most that a match of this length expands to, unless a change of case lengthens it.
+    pub fn length_for(&self, matched: usize) -> usize {
+        let length = |part: &Part| match part {
+            Part::Text(text) => text.len(),
+            Part::Group(_) => matched,
+            Part::FromHere(_) | Part::NextCharacter(_) => 0,
+        };
+        self.parts.iter().map(length).fold(0, usize::saturating_add)
+    }
+
     /// Appends the replacement for the match `whole` in `text`. `captures` is read only for groups from 1 on.
     pub fn expand(&self, text: &[u8], whole: &[u8], captures: &Captures, out: &mut Vec<u8>) {
         let (mut case, mut next_case) = (Case::Keep, Case::Keep);

@@ -4,6 +4,17 @@ use hashbrown::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 
 const MAX_DEPTH: usize = 500;
+/// Aliases can make a few lines stand for terabytes. A file may expand to this many bytes, plus this multiple of its own.
+const EXPANSION_ALLOWANCE: u64 = 8 << 20;
+const EXPANSION_FACTOR: u64 = 64;
+const BYTES_PER_VALUE: u64 = 16;
+
+/// About what writing something out takes, with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    values: u64,
+    bytes: u64,
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Style {
@@ -73,7 +84,10 @@ struct Reader<'s> {
     last_end: (usize, usize),
     /// Inside brackets or braces, the line and column up to which comments have been taken.
     flow_done: (usize, usize),
-    anchors: HashMap<usize, Value>,
+    anchors: HashMap<usize, (Value, Extent)>,
+    /// Of all that has been read.
+    extent: Extent,
+    max_bytes: u64,
 }
 
 pub fn read(source: &str) -> Result<Vec<Document>, String> {
@@ -102,6 +116,8 @@ fn read_strictly(source: &str) -> Result<Vec<Document>, String> {
         last_end: (1, 0),
         flow_done: (1, 0),
         anchors: HashMap::new(),
+        extent: Extent::default(),
+        max_bytes: EXPANSION_ALLOWANCE + EXPANSION_FACTOR * source.len() as u64,
     };
     let mut documents: Vec<Document> = Vec::new();
     loop {
@@ -208,6 +224,9 @@ impl<'s> Reader<'s> {
             tag: tag.map(spell_tag),
             ..Node::default()
         };
+        let before = self.extent;
+        self.extent.values += 1;
+        self.extent.bytes += BYTES_PER_VALUE + if let Event::Scalar(text, ..) = &event { text.len() as u64 } else { 0 };
         let mut end = (span.end.line(), span.end.col());
         match event {
             Event::Scalar(text, style, ..) => {
@@ -227,8 +246,15 @@ impl<'s> Reader<'s> {
             Event::Alias(anchor) => {
                 let name = self.text_at(span.start.line(), span.start.col() + 1).split([' ', ',', ']', '}']).next();
                 node.style = Style::Alias(name.unwrap_or_default().into());
-                node.value =
-                    self.anchors.get(&anchor).cloned().ok_or("yaml: an alias refers to a value that contains it")?;
+                let (value, extent) =
+                    self.anchors.get(&anchor).ok_or("yaml: an alias refers to a value that contains it")?;
+                node.value = value.clone();
+                self.extent.values += extent.values;
+                // Each of its lines is indented further here.
+                self.extent.bytes += extent.bytes + extent.values * depth as u64;
+                if self.extent.bytes > self.max_bytes {
+                    return Err(format!("yaml: line {}: document contains excessive aliasing", span.start.line()));
+                }
             }
             _ => {
                 let is_flow = in_flow || self.text_at(span.start.line(), span.start.col()).starts_with(['[', '{']);
@@ -254,7 +280,8 @@ impl<'s> Reader<'s> {
                 self.last_end = (end.0, end.1);
             }
         }
-        self.anchors.extend((anchor > 0).then(|| (anchor, node.value.clone())));
+        let extent = Extent { values: self.extent.values - before.values, bytes: self.extent.bytes - before.bytes };
+        self.anchors.extend((anchor > 0).then(|| (anchor, (node.value.clone(), extent))));
         Ok(node)
     }
 

@@ -2,15 +2,17 @@
 
 use guest_toolkit::prelude::*;
 
-use super::Editor;
 use super::select::search_error;
+use super::{Editor, cost_of_copy, reserve};
 use crate::script::{Substitution, Transliteration};
 use guest_regex::Cursor;
 use guest_text::utf8;
 
+const MATCHES_PER_TICK: u64 = 256;
+
 impl<'a> Editor<'a> {
     /// Returns whether anything was replaced.
-    pub(super) fn substitute(&mut self, command: &'a Substitution) -> Result<bool> {
+    pub(super) async fn substitute(&mut self, command: &'a Substitution) -> Result<bool> {
         let regex = self.regex(&command.pattern)?;
         let (text, result) = (&self.pattern.text, &mut self.spare);
         let (mut cursor, mut copied, mut count) = (Cursor::default(), 0, 0);
@@ -22,7 +24,11 @@ impl<'a> Editor<'a> {
             };
             let Some(found) = found.map_err(search_error)? else { break };
             count += 1;
+            if count % MATCHES_PER_TICK == 0 {
+                self.cx.tick(MATCHES_PER_TICK as u32).await;
+            }
             if count >= command.occurrence {
+                reserve(result, (found.start - copied).saturating_add(command.replacement.length_for(found.len())))?;
                 result.extend_from_slice(&text[std::mem::replace(&mut copied, found.end)..found.start]);
                 command.replacement.expand(text, &text[found], &self.captures, result);
             }
@@ -30,7 +36,9 @@ impl<'a> Editor<'a> {
         if count < command.occurrence {
             return Ok(false);
         }
+        reserve(result, text.len() - copied)?;
         result.extend_from_slice(&text[copied..]);
+        self.cx.spend(cost_of_copy(result));
         std::mem::swap(&mut self.pattern.text, result);
         self.has_replaced = true;
         Ok(true)

@@ -37,13 +37,16 @@ impl Space {
         Space { text: Vec::new(), is_terminated: true }
     }
 
-    fn take_in(&mut self, other: &Space, joiner: Option<u8>) {
-        match joiner {
-            Some(terminator) => self.text.push(terminator),
-            None => self.text.clear(),
+    fn take_in(&mut self, other: &Space, joiner: Option<u8>, cx: &Context) -> Result {
+        if joiner.is_none() {
+            self.text.clear();
         }
+        reserve(&mut self.text, other.text.len() + 1)?;
+        cx.spend(cost_of_copy(&other.text));
+        self.text.extend(joiner);
         self.is_terminated = other.is_terminated;
         self.text.extend_from_slice(&other.text);
+        Ok(())
     }
 
     fn print(&self, output: &mut Output, terminator: u8, only_first_line: bool) {
@@ -52,6 +55,19 @@ impl Space {
             None => output.line(&self.text, terminator, self.is_terminated),
         }
     }
+}
+
+const OUT_OF_MEMORY: &str =
+    "memory exhausted (the sandbox's memory limit is reached); look for a loop that keeps adding text";
+
+/// A script can make these grow for ever. That must end `sed`, and not the run.
+#[inline]
+fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result {
+    if items.try_reserve(more).is_err() { fail!("{OUT_OF_MEMORY}") } else { Ok(()) }
+}
+
+fn cost_of_copy(text: &[u8]) -> u32 {
+    (text.len() / 256) as u32
 }
 
 /// What is written when the cycle ends.
@@ -96,6 +112,8 @@ pub struct Editor<'a> {
     pattern: Space,
     hold: Space,
     spare: Vec<u8>,
+    /// How long the pattern space was when there was last found to be room for a copy.
+    printable_length: usize,
     captures: Captures,
     last_regex: Option<&'a Regex>,
     has_replaced: bool,
@@ -139,6 +157,7 @@ impl<'a> Editor<'a> {
             pattern: Space::new(),
             hold: Space::new(),
             spare: Vec::new(),
+            printable_length: 0,
             captures: Captures::default(),
             last_regex: None,
             has_replaced: false,
@@ -206,8 +225,13 @@ impl<'a> Editor<'a> {
             match &instruction.action {
                 Action::Block { end } if !is_selected => next = *end,
                 _ if !is_selected => {}
-                Action::Jump { condition, target } => next = if self.holds(*condition) { *target } else { next },
-                Action::Substitute(command) if self.substitute(command)? => {
+                Action::Jump { condition, target } if self.holds(*condition) => {
+                    next = *target;
+                    self.require_room_to_loop()?;
+                }
+                Action::Get { append } => self.pattern.take_in(&self.hold, append.then_some(terminator), self.cx)?,
+                Action::Hold { append } => self.hold.take_in(&self.pattern, append.then_some(terminator), self.cx)?,
+                Action::Substitute(command) if self.substitute(command).await? => {
                     if command.execute {
                         self.execute_pattern().await?;
                     }
@@ -231,6 +255,18 @@ impl<'a> Editor<'a> {
                 _ => {}
             }
         }
+    }
+
+    /// For what the next pass may append, and for printing the pattern space if that has grown by much.
+    fn require_room_to_loop(&mut self) -> Result {
+        let (length, last) = (self.pattern.text.len(), self.printable_length);
+        if length > last + last / 4 {
+            self.printable_length = length;
+            if !self.cx.has_room_for(length + length / 4) {
+                fail!("{OUT_OF_MEMORY}");
+            }
+        }
+        if self.appendices.is_empty() { Ok(()) } else { reserve(&mut self.appendices, self.script.instructions.len()) }
     }
 
     fn holds(&mut self, condition: Condition) -> bool {
@@ -266,8 +302,6 @@ impl<'a> Editor<'a> {
             Action::LineNumber => self.output.line(self.line_number.to_string().as_bytes(), terminator, true),
             Action::List { width } => self.output.list(&self.pattern.text, width.unwrap_or(self.settings.line_length)),
             Action::Print { first_line } => self.pattern.print(&mut self.output, terminator, *first_line),
-            Action::Get { append } => self.pattern.take_in(&self.hold, append.then_some(terminator)),
-            Action::Hold { append } => self.hold.take_in(&self.pattern, append.then_some(terminator)),
             Action::Exchange => std::mem::swap(&mut self.pattern, &mut self.hold),
             Action::Transliterate(mapping) => self.transliterate(mapping),
             Action::Clear => self.pattern.text.clear(),

@@ -98,8 +98,9 @@ impl Interpreter {
     }
 
     async fn push_braces(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
-        let Some(texts) = braces::expand(&word.source) else {
-            return Err(self.exceeded("brace expansion", format_args!("{MAX_WORDS} words")));
+        let Some(texts) = braces::expand(&word.source, &self.process) else {
+            self.work(0)?;
+            return Err(self.exceeded("brace expansion", format_args!("{MAX_WORDS} words, or what fits in memory")));
         };
         if texts.len() == 1 && texts[0] == *word.source {
             return self.parts(&word.parts, false, out).await;
@@ -129,7 +130,7 @@ impl Interpreter {
                     if value.has_braces
                         && !associative
                         && self.option(Options::BRACEEXPAND)
-                        && braces::expand(&value.source).is_none_or(|texts| texts.len() > 1) =>
+                        && braces::expand(&value.source, &self.process).is_none_or(|texts| texts.len() > 1) =>
                 {
                     let key = Some(self.string(key).await?);
                     let start = Element { key, append: *append, value: Vec::new() }.into_word();

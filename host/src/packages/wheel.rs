@@ -129,7 +129,8 @@ impl Wheel {
         }
         Err(format!(
             "it is built for {}, and native code cannot run in the sandbox; use a wheel whose name ends in \
-             `-none-any.whl`, or for data the standard library's csv, sqlite3 and statistics",
+             `-none-any.whl`, or unpack it into a directory if its native part is optional, as in PyYAML and MarkupSafe; \
+             for data, the standard library has csv, sqlite3 and statistics",
             tags.first().unwrap_or(&"no platform that it names")
         ))
     }

@@ -18,6 +18,11 @@ use crate::{Error, Result, Sandbox};
 /// How many ticks of the epoch a guest may go on computing once it should have stopped. Ticks are
 /// counted, and not time, so that a busy machine does not turn a polite stop into a rollback.
 const GRACE_TICKS: u32 = 12;
+/// One pass over a large value, such as a search or freeing it, cannot stop halfway. So a guest that has grown past the
+/// usual size gets this many more ticks for each MiB, up to a second's worth.
+const GRACE_TICKS_PER_MIB: u64 = 4;
+const USUAL_MEMORY: u64 = 16 << 20;
+const MAX_EXTRA_TICKS: u64 = 500;
 /// What a clock that is off moves for a slice of work.
 const SLICE: Duration = Duration::from_millis(1);
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -167,11 +172,13 @@ impl Driver<'_> {
     async fn step(&mut self) -> Result<State, Trap> {
         let (deadline, cancel, overdue_ticks) = (self.deadline, &self.cancel, &mut self.overdue_ticks);
         let is_stopping = self.stop.is_some();
+        let grown_mib = self.sandbox.state.memory_size().saturating_sub(USUAL_MEMORY) >> 20;
+        let grace = GRACE_TICKS + (grown_mib * GRACE_TICKS_PER_MIB).min(MAX_EXTRA_TICKS) as u32;
         let mut must_end = || {
             *overdue_ticks += u32::from(
                 is_stopping || Instant::now() >= deadline || cancel.as_ref().is_some_and(Cancel::is_cancelled),
             );
-            *overdue_ticks > GRACE_TICKS
+            *overdue_ticks > grace
         };
         let (_ticking, started) = (self.ticker.ticking(), Instant::now());
         let report = self.sandbox.state.step(std::mem::take(&mut self.events), &mut must_end).await;

@@ -17,6 +17,32 @@ fn survive(limit: impl FnOnce(&mut Limits), script: impl Into<Script>) -> Output
 }
 
 #[test]
+fn what_grows_without_bound_fails_alone_and_the_run_keeps_its_files() {
+    let aliases =
+        "{ echo 'a0: &a0 [x,x,x,x]'; for i in {1..30}; do p=*a$((i-1)); echo \"a$i: &a$i [$p,$p,$p,$p]\"; done; }";
+    let yq = format!("{aliases} | yq -o json");
+    let cases = [
+        ("sed ':a; s/a*/&&/; ta' <<< a", "memory exhausted"),
+        ("sed -n ':a; p; s/a/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/g; ta' <<< a >/dev/null", "memory exhausted"),
+        ("sed ':a; H; G; ba' <<< a", "memory exhausted"),
+        ("sed -e :a -e 'a text' -e ba <<< a", "memory exhausted"),
+        ("bash -c 'echo {1..3000000}'", "brace expansion limit"),
+        ("bash -c 'echo {1..9}{1..9}{1..9}{1..9}{1..9}{1..9}{1..7}'", "brace expansion limit"),
+        (&yq, "excessive aliasing"),
+    ];
+    for (script, complaint) in cases {
+        let output = survive(|limits| limits.memory = 32 << 20, format!("echo kept >g; {script} || cat g"));
+        assert_ends(&output, 0, complaint);
+        assert_eq!(output.stdout_text(), "kept\n");
+    }
+    for script in ["sed ':a; s/a/aa/g; ta' <<< a", "bash -c 'echo {1..3999999} {1..3999999}'"] {
+        assert_eq!(survive(|_| (), format!("timeout 0.05 {script}")).status, 124);
+        let output = survive(|_| (), Script::sh(script).timeout(Duration::from_millis(50)));
+        assert_eq!((output.status, output.rolled_back), (124, false));
+    }
+}
+
+#[test]
 fn every_engine_stops_politely_at_the_deadline() {
     let loops = [
         "while :; do :; done",
