@@ -173,13 +173,14 @@ pub(super) struct ToolTable {
     redact: Vec<String>,
 }
 
+fn program_words(command: &[String]) -> Result<Vec<String>> {
+    if command.is_empty() { Err(Error::Config("`command` must name a program".into())) } else { Ok(command.into()) }
+}
+
 impl ToolTable {
     pub fn build(&self, name: &str, directory: &Path, reader: &mut Reader) -> Result<Tool> {
-        if self.command.is_empty() {
-            return Err(Error::Config("`command` must name a program".into()));
-        }
         let env = reader.variables(&self.env, &self.inherit)?;
-        let tool = Tool::from_host_program_with_env(name, self.command.clone(), directory, env);
+        let tool = Tool::from_host_program_with_env(name, program_words(&self.command)?, directory, env);
         let mut tool = tool.description(&self.description);
         (tool.input_schema, tool.output_schema) = (self.input_schema.clone(), self.output_schema.clone());
         tool.redacted = self.redact.clone();
@@ -202,11 +203,8 @@ pub(super) struct CommandTable {
 
 impl CommandTable {
     pub fn build(&self, name: &str, directory: &Path, reader: &mut Reader) -> Result<Tool> {
-        if self.command.is_empty() {
-            return Err(Error::Config("`command` must name a program".into()));
-        }
         let env = reader.variables(&self.env, &self.inherit)?;
-        let tool = Tool::command_from_host_program(name, self.command.clone(), directory, env);
+        let tool = Tool::command_from_host_program(name, program_words(&self.command)?, directory, env);
         let tool = if self.stdin == Some(false) { tool.without_stdin() } else { tool };
         Toolset::new([tool.clone()]).map(|_| tool.description(&self.description))
     }

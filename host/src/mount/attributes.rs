@@ -71,7 +71,7 @@ impl Attributes {
             && let Ok(opened) = OpenFile::open(directory, name, Purpose::Read)
             && let Ok(file) = opened.file()
         {
-            let _ = change_mode(&file, (moved.mode() & 0o777) | regained);
+            let _ = change_mode(file, (moved.mode() & 0o777) | regained);
         }
     }
 

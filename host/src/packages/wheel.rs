@@ -25,8 +25,9 @@ const DAMAGED: &str = "it is neither a directory nor a wheel; a source archive m
 
 /// A file's size, and when it was last written.
 type Stamp = (u64, Option<SystemTime>);
+type Cache = HashMap<PathBuf, (Stamp, Arc<Wheel>)>;
 
-static CACHE: LazyLock<Mutex<HashMap<PathBuf, (Stamp, Arc<Wheel>)>>> = LazyLock::new(Mutex::default);
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
 
 pub(super) struct Wheel {
     archive: Vec<u8>,

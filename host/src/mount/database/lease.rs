@@ -38,7 +38,7 @@ enum Role {
     /// It has a log, which others may write.
     Reader {
         /// Locked so that the database stays as it is, and the log only grows. There is none if nobody had it open.
-        index: Option<OpenFile>,
+        index: Option<Box<OpenFile>>,
         /// Shows if the database has changed all the same, or has another log.
         seen: (Option<u64>, Option<Inode>),
     },
@@ -115,7 +115,7 @@ impl Lease {
             return Err(errno::BUSY);
         }
         index.iter().try_for_each(|index| set(index, READERS, Kind::Shared))?;
-        self.role = Role::Reader { index, seen: self.look(mount) };
+        self.role = Role::Reader { index: index.map(Box::new), seen: self.look(mount) };
         Ok(())
     }
 
@@ -146,10 +146,10 @@ impl Lease {
             return Ok(None);
         }
         let log = fingerprint(mount, &beside(&self.path, LOG));
-        // Nothing keeps an index that has appeared since from letting a checkpoint through, so it is locked late.
+        // An index that has appeared since is locked now, to hold off the checkpoints that are yet to come.
         if let Role::Reader { index: index @ None, .. } = &mut self.role {
             let opened = open(mount, &beside(&self.path, INDEX), Purpose::Read).ok();
-            *index = opened.filter(|index| set(index, READERS, Kind::Shared).is_ok());
+            *index = opened.filter(|index| set(index, READERS, Kind::Shared).is_ok()).map(Box::new);
         }
         Ok(Some(log.unwrap_or_default()))
     }
