@@ -82,7 +82,7 @@ fn a_bad_snapshot_is_refused_whole_with_the_reason() {
         assert_has(refusal(Sandbox::builder(), &damaged), "damaged");
         assert_has(refusal(Sandbox::builder(), &snapshot[..index]), "cut short");
     }
-    assert_has(refusal(Sandbox::builder(), &[b"WARDSNAP\x02", &snapshot[9..]].concat()), "upgrade");
+    assert_has(refusal(Sandbox::builder(), &[b"WARDSNAP\x7f", &snapshot[9..]].concat()), "upgrade");
     assert_has(refusal(Sandbox::builder().limits(|limits| limits.file_bytes = 1000), &snapshot), "file_bytes limit");
 
     let keyed = |key: &str| Sandbox::builder().snapshot_key(key.as_bytes());
