@@ -11,7 +11,7 @@ STACK = ["-z", "stack-size=4194304"]
 # `python/src` stands in for these.
 WRAPPED = [
     *("Py_Exit", "Py_FinalizeEx", "_PyImport_Fini2", "_PyRuntime_Finalize"),
-    *("PyThread_get_thread_ident", "PyThread_get_thread_ident_ex", "_Py_read"),
+    *("PyThread_get_thread_ident", "PyThread_get_thread_ident_ex", "_Py_read", "setlocale"),
 ]
 
 

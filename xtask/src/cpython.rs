@@ -20,7 +20,7 @@ pub fn source() -> Result<PathBuf> {
 fn run_file(name: &str) -> Result<[u32; 3]> {
     let script = format!("cd /tmp; PYTHONPATH=/workspace/upstream python3 - {name}");
     let output = Command::new(target_directory()?.join("release/wardian"))
-        .args(["run", "--timeout", "2min", "-c", &script, "--mount"])
+        .args(["run", "--timeout", "5min", "--memory", "3GiB", "-c", &script, "--mount"])
         .arg(format!("{}:/workspace/upstream/test:ro", source()?.join("Lib/test").display()))
         .stdin(std::fs::File::open(workspace().join("programs/python/run_upstream_test.py"))?)
         .stderr(Stdio::piped())

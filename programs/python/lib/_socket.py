@@ -45,7 +45,7 @@ class socket:
         self._family, self._timeout = family, _default_timeout
         self._pipes: tuple[int, int] | None = fileno if isinstance(fileno, tuple) else None
         self._http: Any = None
-        if type != SOCK_STREAM or (self._pipes is None and (fileno is not None or family == AF_UNIX)):
+        if type != SOCK_STREAM or (self._pipes is None and fileno is not None):
             _refuse()
 
     family = property(lambda self: self._family)
@@ -58,6 +58,8 @@ class socket:
     def connect(self, address: tuple[str, int]) -> None:
         from _wardian.http import Connection
 
+        if self._family == AF_UNIX:
+            _refuse()
         self._http = Connection(*address[:2])
 
     def send(self, data: bytes, flags: int = 0) -> int:

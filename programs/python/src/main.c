@@ -8,6 +8,7 @@
 #include "embedded.h"
 #include "pycore_interp.h"
 #include "pycore_pylifecycle.h"
+#include "pycore_runtime.h"
 #include "sqlite3.h"
 
 #include <wasi/libc-environ.h>
@@ -56,6 +57,8 @@ int main(int count, char **args) {
     __wasilibc_initialize_environ();
     renew_signal_handlers();
     sqlite3_randomness(0, NULL);
+    /* Unsettled again, so that `-X dev` is read. */
+    _PyRuntime.preconfig.dev_mode = -1;
     PyConfig config;
     PyConfig_InitPythonConfig(&config);
     require(PyConfig_SetBytesArgv(&config, count, args));

@@ -7,6 +7,7 @@
 
 extern char **environ;
 extern PyMethodDef thread_functions[];
+PyObject *make_immortal(PyObject *module, PyObject *root);
 
 static PyObject *library(PyObject *module, PyObject *unused) {
     return PyMemoryView_FromMemory((char *)library_data, library_size, PyBUF_READ);
@@ -54,6 +55,7 @@ static PyObject *watch_signals(PyObject *module, PyObject *wanted) {
 static PyMethodDef functions[] = {
     {"library", library, METH_NOARGS, "The packed library."},
     {"environment", environment, METH_NOARGS, "Each NAME=VALUE of the process, as bytes."},
+    {"make_immortal", make_immortal, METH_O, "Makes immortal all that can be reached from an object."},
     {"memory_size", memory_size, METH_NOARGS, "The bytes of memory that the process has."},
     {"spawn", spawn, METH_O, "Starts the process that a request describes, and gives its pid."},
     {"watch_signals", watch_signals, METH_O, "Whether to take signals also in a loop that makes no system call."},

@@ -4,6 +4,8 @@ import gc
 import importlib
 import sys
 
+import _wardian_native
+
 from . import process_calls, startup
 
 # None may keep the time, the environment, a standard stream or randomness, unless `startup` renews it.
@@ -24,4 +26,5 @@ def preload() -> None:
     startup.preloaded.update(sys.modules.keys() - {"__main__"})
     # The collector would write to every object, and so copy every page.
     gc.collect()
+    _wardian_native.make_immortal(gc.get_objects())
     gc.freeze()

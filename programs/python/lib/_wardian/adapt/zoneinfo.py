@@ -1,6 +1,7 @@
 """The zones are in the packed library."""
 
 import io
+import sys
 from typing import Any
 
 import _wardian_importer
@@ -18,5 +19,5 @@ def adapt(module: Any) -> None:
         except FileNotFoundError:
             raise module.ZoneInfoNotFoundError(f"No time zone found with key {key}") from None
 
-    module._common.load_tzdata = load_tzdata
+    vars(sys.modules["zoneinfo._common"])["load_tzdata"] = load_tzdata
     module.available_timezones = available_timezones
