@@ -163,7 +163,9 @@ impl Engine {
 }
 
 /// The journal's entries, the frame of programs, and the last frame.
-fn split_end(entries: &[u8]) -> Option<(&[u8], Option<&[u8]>, End)> {
+type Pieces<'a> = (&'a [u8], Option<&'a [u8]>, End);
+
+fn split_end(entries: &[u8]) -> Option<Pieces<'_>> {
     let mut rest = entries;
     while !matches!(rest.first()?, &PROGRAMS | &END) {
         rest = split_entry(rest)?.2;

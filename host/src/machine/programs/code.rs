@@ -51,7 +51,7 @@ fn raw_call(function: Function, arguments: &[Val]) -> RawCall {
 /// The functions that `module` imports, each once; or why it cannot be run as a program.
 pub(crate) fn require_command(module: &Module) -> Result<Vec<(&'static Import, FuncType)>> {
     let start = module.get_export("_start").and_then(|export| export.func().cloned());
-    if !start.is_some_and(|start| start.params().len() + start.results().len() == 0) {
+    if start.is_none_or(|start| start.params().len() + start.results().len() > 0) {
         bail!("it is not a command: it exports no `_start` function; build it as a wasm32-wasip1 executable");
     }
     if !matches!(module.get_export("memory"), Some(ExternType::Memory(_))) {
