@@ -5,8 +5,8 @@ from typing import Any
 from _wardian import threads
 
 
-def adapt(module: Any) -> None:
-    select_alone = module.DefaultSelector.select
+def _share_turns(selector: Any) -> None:
+    select_alone = selector.select
 
     def select(self: Any, timeout: float | None = None) -> Any:
         if threads.is_alone():
@@ -14,4 +14,9 @@ def adapt(module: Any) -> None:
         threads.wait_until(lambda: select_alone(self, 0), timeout, is_outside=True)
         return select_alone(self, 0)
 
-    module.DefaultSelector.select = select
+    selector.select = select
+
+
+def adapt(module: Any) -> None:
+    _share_turns(module.SelectSelector)
+    _share_turns(module.PollSelector)
