@@ -32,7 +32,7 @@ static CARRIER: OnceLock<Carrier> = OnceLock::new();
 
 type Result<T = u8> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Runs an agent's bash or JavaScript in a WebAssembly sandbox.
+/// Runs an agent's bash, JavaScript or Python in a WebAssembly sandbox.
 #[derive(Parser)]
 #[command(name = "wardian", version)]
 struct Cli {

@@ -72,7 +72,7 @@ pub struct Source {
     /// The script itself
     #[arg(short = 'c', value_name = "CODE", conflicts_with = "file", allow_hyphen_values = true)]
     code: Option<OsString>,
-    /// sh or js [default: js for .js, .mjs and .cjs, else sh]
+    /// sh, js or py [default: js for .js, .mjs and .cjs, py for .py, else sh]
     #[arg(long, value_name = "LANG")]
     lang: Option<Language>,
 }
@@ -223,13 +223,11 @@ impl StoreOption {
 impl Source {
     pub fn language(&self) -> Language {
         let extension = self.file.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
-        self.lang.unwrap_or(
-            if matches!(extension.map(str::to_ascii_lowercase).as_deref(), Some("js" | "mjs" | "cjs")) {
-                Language::JavaScript
-            } else {
-                Language::Shell
-            },
-        )
+        self.lang.unwrap_or(match extension.map(str::to_ascii_lowercase).as_deref() {
+            Some("js" | "mjs" | "cjs") => Language::JavaScript,
+            Some("py") => Language::Python,
+            _ => Language::Shell,
+        })
     }
 
     /// Without its directory, which is the host's business.

@@ -148,7 +148,9 @@ impl Import<'_> {
                 self.base.mounted().ok_or(Errno::Invalid)?.mount.changes.replace(changes);
                 self.vfs.mounts.roots.borrow_mut().insert(point.into_vec(), self.base.clone());
             }
-            Record::Session { .. } | Record::Shell(_) | Record::State { .. } => return Err(Errno::Invalid),
+            Record::Session { .. } | Record::Shell(_) | Record::State { .. } | Record::PythonVariables(_) => {
+                return Err(Errno::Invalid);
+            }
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod host_commands;
 mod instances;
 mod portable;
 pub mod programs;
+mod python;
 mod session;
 #[cfg(target_family = "wasm")]
 mod wasm;

@@ -10,6 +10,8 @@ use guest_shell::{Restorer, Shell};
 use wardian_protocol::portable::Record;
 use wardian_protocol::{decode, encode};
 
+use crate::python::Namespace;
+
 /// What was left out when the sandbox was opened, for the next run to say.
 #[derive(Clone, Default)]
 pub struct Notices(Rc<RefCell<Vec<String>>>);
@@ -33,6 +35,7 @@ pub fn export(
     shell: Shell,
     preset: Env,
     env: Settings,
+    python: Namespace,
 ) -> impl Future<Output = u8> + use<> {
     let files = vfs.export();
     reporting(process.clone(), async move {
@@ -47,6 +50,13 @@ pub fn export(
         for piece in state.chunks(CHUNK) {
             write(&output, Record::State { length: state.len() as u64, json: piece.to_vec().into() }).await?;
         }
+        if let Some(variables) = python.file() {
+            for offset in (0..variables.metadata().size).step_by(CHUNK) {
+                let mut piece = Vec::new();
+                variables.read_at(offset, &mut piece, CHUNK)?;
+                write(&output, Record::PythonVariables(piece.into())).await?;
+            }
+        }
         let (cwd, umask) = (process.cwd().to_vec().into(), process.umask());
         let (shell, state) = Default::default();
         write(&output, Record::Session { cwd, umask, shell, state, env }).await.map(|()| 0)
@@ -60,14 +70,24 @@ async fn write(output: &File, record: Record) -> Result<()> {
 }
 
 /// Reads the records from standard input. Those of `env` that have changed since the save win over saved variables.
-pub async fn import(process: Process, vfs: &Vfs, mut shell: Shell, env: Settings, notices: Notices) -> u8 {
+pub async fn import(
+    process: Process,
+    vfs: &Vfs,
+    mut shell: Shell,
+    env: Settings,
+    python: Namespace,
+    notices: Notices,
+) -> u8 {
     reporting(process.clone(), async {
         let (input, mut files, mut restorer) = (process.file(0)?, vfs.import(), Restorer::new(shell.clone()));
-        let mut json = Some(Vec::new());
+        let (mut json, mut variables) = (Some(Vec::new()), Some(process.unnamed_file()));
         let (cwd, umask, script, state, earlier_env) = loop {
             match read(&input).await? {
                 Record::Shell(record) => restorer.add(record),
                 Record::State { length, json: piece } => json = json.and_then(|json| extended(json, length, &piece)),
+                Record::PythonVariables(piece) => {
+                    variables = variables.filter(|file| file.write_at(file.metadata().size, &piece).is_ok());
+                }
                 Record::Session { cwd, umask, shell, state, env } => break (cwd, umask, shell, state, env),
                 record => files.add(record)?,
             }
@@ -77,6 +97,8 @@ pub async fn import(process: Process, vfs: &Vfs, mut shell: Shell, env: Settings
         process.set_umask(umask);
         let mut lost = restorer.finish();
         lost.extend(json.is_none().then(|| "JavaScript's state does not fit in the memory limit".into()));
+        lost.extend(variables.is_none().then(|| "Python's variables do not fit in the limit on files".into()));
+        python.set(variables);
         notices.0.replace(lost);
         guest_js::state::set(if state.is_empty() { json.unwrap_or_default() } else { state.into_vec() });
         for (name, value) in env.iter().filter(|setting| !earlier_env.contains(setting)) {

@@ -34,7 +34,7 @@ fn run_pip(process: Process) -> Task {
     run_python(process)
 }
 
-fn run_python(process: Process) -> Task {
+pub(crate) fn run_python(process: Process) -> Task {
     run_module(process, "python3".into())
 }
 

@@ -8,6 +8,7 @@ use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
 use wardian_protocol::{ByteBuf, Event, Installed, Language, Outcome, Report, Run, Settings, State, Step};
 
+use crate::python::Namespace;
 use crate::{file_commands, host_commands, portable, programs};
 
 const DEFAULT_ENV: [(&str, &str); 8] = [
@@ -30,6 +31,7 @@ pub struct Session {
     /// The mounts are out of the tree while it is saved or loaded.
     is_unmounted: bool,
     notices: portable::Notices,
+    python: Namespace,
 }
 
 impl Drop for Session {
@@ -44,7 +46,8 @@ impl Session {
         let (kernel, shell) = (Kernel::new(host, programs::all())?, Shell::new(&DEFAULT_ENV.into_iter().collect()));
         let mounts = vec![Point { path: TOOLS_POINT.to_vec().into(), mode: Mode::ReadOnly, is_file: false }];
         kernel.vfs().set_mounts(&mounts);
-        Ok(Self { kernel, shell, env: Vec::new(), mounts, is_unmounted: false, notices: Default::default() })
+        let (env, notices, python) = Default::default();
+        Ok(Self { kernel, shell, env, mounts, is_unmounted: false, notices, python })
     }
 
     pub fn step(&mut self, step: Step) -> Report {
@@ -59,7 +62,7 @@ impl Session {
                 Event::Arrange { cwd, writable } => self.arrange(&cwd, &writable),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
-                Event::Check(language, script) => outcome = Some(self.check(language, &script)),
+                Event::Check(language, script) => outcome = self.check(language, script.into_vec()),
                 Event::Export => self.export(),
                 Event::Import => self.import(),
                 Event::Answer(..) | Event::Attach { .. } | Event::Stop | Event::Reseed(_) => {}
@@ -107,18 +110,23 @@ impl Session {
         };
     }
 
-    fn check(&self, language: Language, script: &[u8]) -> Outcome {
-        // It is never started. It has the directory and variables that a run would, and may ask about tools.
+    /// `None` if the answer is to come from a process.
+    fn check(&self, language: Language, script: Vec<u8>) -> Option<Outcome> {
+        // It has the directory and variables that a run would, and may ask about tools.
         let process = self.kernel.new_root([0; 32], true);
         process.set_env(self.shell.exported_env());
-        let check_shell = |script: &[u8]| {
-            guest_shell::check(&process, &self.shell, script, &|words| predict_tool_call(&process, words))
-        };
+        let (asker, shell) = (process.clone(), self.shell.clone());
+        let check_shell =
+            move |script: &[u8]| guest_shell::check(&asker, &shell, script, &|words| predict_tool_call(&asker, words));
         let uses = match language {
-            Language::Shell => check_shell(script),
-            Language::JavaScript => guest_js::check(&process, script, &check_shell),
+            Language::Shell => check_shell(&script),
+            Language::JavaScript => guest_js::check(&process, &script, &check_shell),
+            Language::Python => {
+                process.start(self.python.clone().check(process.clone(), script, check_shell));
+                return None;
+            }
         };
-        Outcome::Value(wardian_protocol::encode(&uses).into())
+        Some(Outcome::Value(wardian_protocol::encode(&uses).into()))
     }
 
     /// The process that saves or loads.
@@ -138,6 +146,7 @@ impl Session {
             self.shell.clone(),
             preset,
             self.env.clone(),
+            self.python.clone(),
         ));
     }
 
@@ -146,7 +155,10 @@ impl Session {
         self.shell.set_exported(b"PWD", guest_kernel::HOME);
         let (process, kernel) = (self.unmounted_root(), self.kernel.clone());
         let (shell, env, notices) = (self.shell.clone(), self.env.clone(), self.notices.clone());
-        process.clone().start(async move { portable::import(process, kernel.vfs(), shell, env, notices).await });
+        let python = self.python.clone();
+        process
+            .clone()
+            .start(async move { portable::import(process, kernel.vfs(), shell, env, python, notices).await });
     }
 
     fn start(&mut self, run: Run) {
@@ -160,17 +172,23 @@ impl Session {
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
                 process.set_args(vec![b"bash".to_vec()]);
                 let script = self.shell.run(process.clone(), name, run.script.into_vec(), args);
-                process.clone().start(async move {
-                    // An engine that waits for this holds all its memory.
-                    guest_js::settle(&process);
-                    if process.is_alive() { script.await } else { 0 }
-                });
+                process.start(after_javascript(process.clone(), script));
             }
             Language::JavaScript => {
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
                 process.set_args(vec![b"node".to_vec()]);
                 process.start(guest_js::run(process.clone(), run.name.as_deref(), run.script.into_vec(), args));
             }
+            Language::Python => {
+                let script = self.python.clone().run(process.clone(), run);
+                process.start(after_javascript(process.clone(), script));
+            }
         }
     }
+}
+
+/// An engine that waits to have its `state` saved holds all its memory.
+async fn after_javascript(process: Process, script: impl Future<Output = u8>) -> u8 {
+    guest_js::settle(&process);
+    if process.is_alive() { script.await } else { 0 }
 }

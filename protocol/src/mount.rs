@@ -10,7 +10,7 @@ use serde_bytes::ByteBuf;
 
 /// The names at the top that are the guest's own, which a mount or a directory of the user's would break.
 pub const SYSTEM_DIRECTORIES: [&str; 5] = ["bin", "dev", "etc", "tools", "usr"];
-/// A read-only mount that every sandbox has: a `.d.ts` and a `.md` for each granted tool.
+/// A read-only mount that every sandbox has: a `.d.ts`, a `.md` and a `.pyi` for each granted tool.
 pub const TOOLS_POINT: &[u8] = b"/tools";
 /// A read-only mount of the embedder's Python packages, if there are any.
 pub const PACKAGES_POINT: &[u8] = b"/usr/lib/python3.13/site-packages";

@@ -30,6 +30,8 @@ pub enum Record {
     Shell(ShellRecord),
     /// The next piece of the JSON of JavaScript's `state`, which has `length` bytes in all.
     State { length: u64, json: ByteBuf },
+    /// The next piece of the variables of Python's runs, in the form that those store them in.
+    PythonVariables(ByteBuf),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -232,6 +232,7 @@ fn released_messages_keep_their_bytes() {
             )],
         ),
         lines("shell", shell_records()),
+        lines("python", [(Language::Python, Record::PythonVariables(bytes("p")))]),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

@@ -26,7 +26,9 @@ def tool():
 
 def test_text_for_the_model(tool):
     assert tool("echo out; echo err >&2; exit 3") == "out\n[stderr]\nerr\n[exit status 3]"
-    assert tool(":") == "(no output)" and "no language" in tool("1", "python")
+    assert tool(":") == "(no output)" and "no language" in tool("1", "perl")
+    assert "py" in tool.input_schema["properties"]["lang"]["enum"]
+    assert [tool("n = 6", "py"), tool("n * 7", "python")] == ["(no output)", "42"]
 
 
 def test_long_output_is_cut_and_saved():

@@ -91,8 +91,8 @@ def test_misspelt_options_are_refused():
         Sandbox(alow=[])
     with pytest.raises(TypeError, match="timout"):
         Sandbox().run(":", timout=1)
-    with pytest.raises(wardian.ConfigError, match="python"):
-        Sandbox().run(":", lang="python")
+    with pytest.raises(wardian.ConfigError, match="perl"):
+        Sandbox().run(":", lang="perl")
 
 
 def test_closing_or_dropping_frees_the_slot():

@@ -1,4 +1,4 @@
-"""A sandbox for the bash and JavaScript that AI agents write.
+"""A sandbox for the bash, JavaScript and Python that AI agents write.
 
 with wardian.Sandbox(tools=[refund], allow=[wardian.Allow("refund", where={"amount": "<=100"})]) as box:
     print(box.run("tool refund --amount 40 | jq .id").stdout)

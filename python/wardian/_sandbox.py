@@ -95,7 +95,7 @@ class Sandbox:
         """Runs a script to its end. Whatever the script does, the sandbox can run another.
 
         Args:
-            lang: `sh` or `js`.
+            lang: `sh`, `js` or `py`.
             timeout: Seconds, in place of the sandbox's limit.
             stdin: Standard input, which is otherwise empty.
             args: `$@`, or `process.argv`.

@@ -49,7 +49,11 @@ class RunTool:
     def input_schema(self) -> dict[str, Any]:
         properties = {
             "code": {"type": "string", "description": "The script."},
-            "lang": {"type": "string", "enum": ["sh", "js"], "description": "sh for bash, js for JavaScript."},
+            "lang": {
+                "type": "string",
+                "enum": ["sh", "js", "py"],
+                "description": "sh for bash, js for JavaScript, py for Python.",
+            },
         }
         return {"type": "object", "properties": properties, "required": ["code", "lang"], "additionalProperties": False}
 

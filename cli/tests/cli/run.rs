@@ -46,7 +46,7 @@ fn limits_and_mistakes_have_their_statuses() {
     for (options, complaint) in [
         ("--manifest bad.toml -c true", "bad.toml:1:2: unknown key `limit`"),
         ("--timeout soon -c true", "not a duration"),
-        ("--lang python -c true", "no language"),
+        ("--lang perl -c true", "no language"),
         ("--mount .:/w:wr -c true", "no mount mode"),
         ("--manifest m.toml --mount .:/w:rw -c true", "would let a script change"),
         ("gone.sh", "gone.sh: No such file"),

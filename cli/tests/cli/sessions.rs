@@ -8,7 +8,9 @@ const PAID_ONCE: &str = "{\"amount\":1}\n{\"amount\":20}\n{\"amount\":3}\n";
 fn a_new_process_finishes_a_run_that_waited_for_approval() {
     let shell = "for n in 1 20 3; do tool pay --amount $n | jq .amount; done";
     let script = "for (const amount of [1, 20, 3]) console.log((await pay({ amount })).amount)";
-    for (name, code) in [("a.sh", shell), ("a.js", script)] {
+    let python = "for amount in (1, 20, 3):\n    print(pay(amount=amount)['amount'])";
+    let awaiting = python.replace("pay(amount=amount)", "(await tools.aio.pay(amount=amount))");
+    for (name, code) in [("a.sh", shell), ("a.js", script), ("a.py", python), ("b.py", &awaiting)] {
         let place = Place::with(&[("m.toml", PAYMENTS), (name, code)]);
         let first =
             place.sh(&format!("wardian run --manifest m.toml --session s {name}")).ends(75, "pay {\"amount\":20}");
@@ -20,6 +22,19 @@ fn a_new_process_finishes_a_run_that_waited_for_approval() {
         place.sh("wardian session approve s --manifest m.toml").ends(125, "no call is waiting");
         assert_eq!(place.read("paid"), PAID_ONCE);
     }
+}
+
+#[test]
+fn pythons_variables_last_through_an_approval_and_a_fork() {
+    let payments = "for amount in amounts:\n    paid.append(pay(amount=amount)['amount'])\n    print(paid)";
+    let place = Place::with(&[("m.toml", PAYMENTS), ("pay.py", payments)]);
+    let run = "wardian run --manifest m.toml --session";
+    place.sh(&format!("{run} s --lang py -c 'amounts, paid = [1, 20, 3], []'")).prints("");
+    assert_eq!(place.sh(&format!("{run} s pay.py")).ends(75, "pay {\"amount\":20}").stdout, "[1]\n");
+    assert_eq!(place.read("paid"), "{\"amount\":1}\n");
+    place.sh("wardian session approve s --manifest m.toml").prints("[1, 20]\n[1, 20, 3]\n");
+    place.sh(&format!("wardian session fork s t; {run} t --lang python -c 'sum(paid)'")).prints("24\n");
+    assert_eq!(place.read("paid"), PAID_ONCE);
 }
 
 #[test]

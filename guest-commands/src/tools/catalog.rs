@@ -8,7 +8,7 @@ use super::query;
 
 /// List, search and describe the tools that are granted.
 ///
-/// `/tools` has the same as files: a `.md` and a `.d.ts` for each.
+/// `/tools` has the same as files: a `.md`, a `.d.ts` and a `.pyi` for each.
 #[derive(Args)]
 #[command(synopsis = "[--json] list [PREFIX] | search WORD... | info NAME...")]
 pub struct Tools {

@@ -16,14 +16,24 @@ pub enum Language {
     Shell,
     /// JavaScript, as for Node, with top-level `await` and `return`.
     JavaScript,
+    /// Python 3.13, as in a notebook: its variables last from run to run. It needs the `python` feature.
+    Python,
 }
 
 impl Language {
-    /// `sh` or `js`.
+    /// Those that this build can run.
+    pub const AVAILABLE: &[Self] = if cfg!(feature = "python") {
+        &[Self::Shell, Self::JavaScript, Self::Python]
+    } else {
+        &[Self::Shell, Self::JavaScript]
+    };
+
+    /// `sh`, `js` or `py`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Shell => "sh",
             Self::JavaScript => "js",
+            Self::Python => "py",
         }
     }
 
@@ -31,6 +41,7 @@ impl Language {
         match self {
             Self::Shell => wardian_protocol::Language::Shell,
             Self::JavaScript => wardian_protocol::Language::JavaScript,
+            Self::Python => wardian_protocol::Language::Python,
         }
     }
 }
@@ -42,7 +53,11 @@ impl FromStr for Language {
         match name.to_ascii_lowercase().as_str() {
             "sh" | "bash" | "shell" => Ok(Self::Shell),
             "js" | "javascript" => Ok(Self::JavaScript),
-            _ => Err(Error::Config(format!("there is no language {name:?}; use \"sh\" or \"js\""))),
+            "py" | "python" | "python3" => Ok(Self::Python),
+            _ => {
+                let names: Vec<_> = Self::AVAILABLE.iter().map(|language| language.as_str()).collect();
+                Err(Error::Config(format!("there is no language {name:?}; use one of {}", names.join(", "))))
+            }
         }
     }
 }
@@ -75,7 +90,7 @@ impl Script {
         Self { work, name, args, timeout, stdin, stdout, stderr, cancel, record }
     }
 
-    /// A script in either language.
+    /// A script in any language.
     pub fn new(language: Language, code: impl Into<Vec<u8>>) -> Self {
         Self::of(Work::Start { language, code: code.into() })
     }
@@ -90,6 +105,11 @@ impl Script {
         Self::new(Language::JavaScript, code)
     }
 
+    /// A Python script.
+    pub fn py(code: impl Into<Vec<u8>>) -> Self {
+        Self::new(Language::Python, code)
+    }
+
     /// The rest of the run that is waiting for approval. It keeps its own standard input and the time it had left.
     pub fn resume() -> Self {
         Self::of(Work::Resume)
@@ -101,7 +121,7 @@ impl Script {
         self
     }
 
-    /// Adds to `$@`, or `process.argv`.
+    /// Adds to `$@`, `process.argv` or `sys.argv`.
     pub fn args<A: Into<Vec<u8>>>(mut self, args: impl IntoIterator<Item = A>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
         self

@@ -19,7 +19,7 @@ use crate::{Error, Language, Result};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// Commands, or JavaScript modules.
+    /// Commands and modules.
     pub commands: Vec<String>,
     /// Tools.
     pub tools: Vec<String>,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use wardian_protocol::mount::Operation;
-use wardian_protocol::{ByteBuf, Call, Event, Outcome, Refusal, RefusalKind, Request, State, Stream, encode};
+use wardian_protocol::{Answer, ByteBuf, Call, Event, Outcome, Refusal, RefusalKind, Request, State, Stream, encode};
 
 use super::Sandbox;
 use crate::machine::Trap;
@@ -49,7 +49,7 @@ impl Sandbox {
     }
 
     async fn serve_command(&mut self, mut events: Vec<Event>, input: &[u8]) -> Result<Vec<u8>, Failure> {
-        let (started, patience) = (Instant::now(), MIN_TIME.max(self.setup.limits.timeout));
+        let (mut started, patience) = (Instant::now(), MIN_TIME.max(self.setup.limits.timeout));
         let (mut input, mut written, mut complaint) = (input.chunks(INPUT_CHUNK), Vec::new(), Vec::new());
         loop {
             let report =
@@ -65,6 +65,11 @@ impl Sandbox {
                     Request::Write(Stream::Stderr, data) => complaint = data.into_vec(),
                     Request::Call(id, Call::Stdin) => {
                         events.push(Event::Answer(id, Ok(input.next().unwrap_or_default().to_vec().into())))
+                    }
+                    Request::Call(id, Call::Program(name)) => {
+                        let loading = Instant::now();
+                        events.push(Event::Answer(id, self.provide_for_command(&name).await?));
+                        started += loading.elapsed();
                     }
                     Request::Call(id, call) => events.push(Event::Answer(id, self.answer_for_embedder(call))),
                     Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs => {}
@@ -86,6 +91,24 @@ impl Sandbox {
                 _ => {}
             }
         }
+    }
+
+    /// Checking a Python script takes Python, which may have to be compiled first.
+    async fn provide_for_command(&mut self, name: &str) -> Result<Answer, Failure> {
+        let refusal = |kind, message: &str| Ok(Err(Refusal { kind, message: message.into() }));
+        let Some(wasm) = self.state.use_program(name, &self.setup) else {
+            return refusal(RefusalKind::Unknown, "this program is not in this build of Wardian");
+        };
+        if !self.state.has_program(name) {
+            match self.setup.engine.load_program(&wasm) {
+                Ok(program) => self.state.provide(name, &program).await.map_err(Failure::Trapped)?,
+                Err(why) => {
+                    self.state.forget_program(name);
+                    return refusal(RefusalKind::Failed, &why);
+                }
+            }
+        }
+        Ok(Ok(ByteBuf::new()))
     }
 
     /// The embedder's files may lie on a mount, under the same rules as a script's.

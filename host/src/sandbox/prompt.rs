@@ -13,14 +13,28 @@ use crate::tools::catalog::signature;
 const MAX_TOOL_TEXT: usize = 4000;
 const MAX_NAMESPACES: usize = 30;
 
-const BASICS: &str = "\
-You can run bash or JavaScript in a sandbox. Files, shell variables and the working directory last from run to run.
-- bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more) and jq. There is no Python, git or package \
-manager; `help` lists the commands.
-- JavaScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
-`{stdout, stderr, exitCode}`, and the JSON in `state` lasts between runs.
-- Write files in /workspace or /tmp. Print only what you need to read.
+const HAS_PYTHON: bool = cfg!(feature = "python");
+
+const PYTHON: &str = "\
+- Python 3.13 with the standard library, also as `python3`. As in a notebook, variables last between runs, top-level \
+`await` works and the last expression is printed. There is no numpy or pandas; pip installs only local pure-Python wheels.
 ";
+
+fn basics() -> String {
+    let (languages, missing, python) = if HAS_PYTHON {
+        ("bash, JavaScript or Python", "git", PYTHON)
+    } else {
+        ("bash or JavaScript", "Python, git", "")
+    };
+    format!(
+        "You can run {languages} in a sandbox. Files, shell variables and the working directory last from run to run.\n\
+         - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq and sqlite3. There is no {missing}, \
+         apt or npm; `help` lists the commands.\n\
+         - JavaScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
+         `{{stdout, stderr, exitCode}}`, and the JSON in `state` lasts between runs.\n\
+         {python}- Write files in /workspace or /tmp. Print only what you need to read.\n"
+    )
+}
 
 impl Sandbox {
     /// A short system prompt that describes this sandbox: its languages, limits, mounts, network and granted tools.
@@ -34,7 +48,7 @@ impl Sandbox {
     }
 
     fn prompt(&self, max_tool_text: usize) -> String {
-        let (setup, mut text) = (&self.setup, String::from(BASICS));
+        let (setup, mut text) = (&self.setup, basics());
         let (timeout, memory) = (show_duration(setup.limits.timeout), show_size(setup.limits.memory));
         let _ = writeln!(text, "- A run may take {timeout} and {memory} of memory.");
         self.additions().iter().for_each(|sentence| _ = writeln!(text, "- {sentence}"));
@@ -87,8 +101,9 @@ impl Sandbox {
             listing =
                 format!("There are {} tools, under {}{more}.\n", namespaces.values().sum::<usize>(), counts.join(", "));
         }
+        let python = if HAS_PYTHON { "`a.b(key=value)` with no `await` in Python, " } else { "" };
         format!(
-            "\nCall tools as `await a.b({{key: value}})` in JavaScript, or `tool a.b --key value` in bash, which prints JSON. \
+            "\nCall tools as `await a.b({{key: value}})` in JavaScript, {python}or `tool a.b --key value` in bash, which prints JSON. \
              `tools search WORDS` finds them, and `tools info NAME` gives a tool's types and limits. A denied call \
              does nothing, and says why.\n{listing}"
         )

@@ -5,7 +5,7 @@ use wardian_capabilities::spelling::suggestion;
 use wardian_capabilities::{Policy, ToolName};
 use wardian_protocol::CatalogQuery;
 
-use super::{Registered, Toolset, typescript};
+use super::{Registered, Toolset, python, typescript};
 
 const MAX_RESULTS: usize = 20;
 const MAX_QUERY_WORDS: usize = 32;
@@ -63,6 +63,7 @@ impl Catalog<'_> {
         json!({
             "name": name, "description": tool.description,
             "input_schema": tool.input_schema, "output_schema": tool.output_schema,
+            "python": python::declare(registered, &grants),
             "grants": grants, "typescript": declaration, "markdown": markdown.replace("\n\n\n\n", "\n\n"),
         })
     }

@@ -9,7 +9,7 @@ use super::catalog::Catalog;
 use crate::mount::errno;
 
 /// Each ending, and the part of a tool's description that such a file holds.
-const FILES: [(&str, &str); 2] = [(".d.ts", "typescript"), (".md", "markdown")];
+const FILES: [(&str, &str); 3] = [(".d.ts", "typescript"), (".md", "markdown"), (".pyi", "python")];
 
 const DIRECTORY: Entry = Entry { kind: Kind::Directory, mode: 0o555, size: 0, modified: 0 };
 

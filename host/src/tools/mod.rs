@@ -9,6 +9,7 @@ mod error;
 mod json;
 mod lookup;
 mod program;
+mod python;
 mod source;
 mod tool;
 mod toolset;

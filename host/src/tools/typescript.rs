@@ -6,8 +6,8 @@ use super::Registered;
 use super::toolset::identifier;
 
 /// A schema may refer to itself, so nesting and size both need an end.
-const MAX_DEPTH: usize = 6;
-const MAX_TYPES: usize = 400;
+pub(super) const MAX_DEPTH: usize = 6;
+pub(super) const MAX_TYPES: usize = 400;
 
 /// The name, schema and whether it is required, of each property.
 pub(super) fn properties(schema: Option<&Value>) -> impl Iterator<Item = (&str, &Value, bool)> {
@@ -15,6 +15,34 @@ pub(super) fn properties(schema: Option<&Value>) -> impl Iterator<Item = (&str, 
     let is_required = move |name: &str| required.is_some_and(|names| names.iter().any(|it| it == name));
     let all = schema.and_then(|schema| schema["properties"].as_object()).into_iter().flatten();
     all.map(move |(name, schema)| (name.as_str(), schema, is_required(name)))
+}
+
+/// What a schema's type is made of.
+pub(super) enum Shape<'a> {
+    Reference(&'a Value),
+    Values(&'a [Value]),
+    Any(&'a [Value]),
+    All(&'a [Value]),
+    /// The names of JSON's types, or one null if it has none.
+    Types(&'a [Value]),
+}
+
+impl<'a> Shape<'a> {
+    pub fn of(root: &'a Value, schema: &'a Value) -> Self {
+        let list = |key: &str| schema[key].as_array().filter(|items| !items.is_empty()).map(Vec::as_slice);
+        let parts = |key| list(key).filter(|_| schema.get("properties").is_none());
+        if let Some(target) = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?)) {
+            Self::Reference(target)
+        } else if let Some(choices) = list("enum").or(schema.get("const").map(std::slice::from_ref)) {
+            Self::Values(choices)
+        } else if let Some(parts) = parts("anyOf").or(parts("oneOf")) {
+            Self::Any(parts)
+        } else if let Some(parts) = parts("allOf") {
+            Self::All(parts)
+        } else {
+            Self::Types(list("type").unwrap_or(std::slice::from_ref(&schema["type"])))
+        }
+    }
 }
 
 fn parameters_and_result(registered: &Registered) -> String {
@@ -58,20 +86,19 @@ impl Renderer<'_> {
             return "unknown".into();
         }
         self.types_left -= 1;
-        let list = |key: &str| schema[key].as_array().filter(|items| !items.is_empty());
-        if let Some(target) = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?)) {
-            return self.render(target, depth + 1);
-        }
-        if let Some(choices) = list("enum").map(Vec::as_slice).or(schema.get("const").map(std::slice::from_ref)) {
-            return choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ");
-        }
-        for (key, operator) in [("anyOf", " | "), ("oneOf", " | "), ("allOf", " & ")] {
-            if let Some(parts) = list(key).filter(|_| schema.get("properties").is_none()) {
-                return parts.iter().map(|part| self.render(part, depth + 1)).collect::<Vec<_>>().join(operator);
+        match Shape::of(self.root, schema) {
+            Shape::Reference(target) => self.render(target, depth + 1),
+            Shape::Values(choices) => choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | "),
+            Shape::Any(parts) => self.render_each(parts, depth).join(" | "),
+            Shape::All(parts) => self.render_each(parts, depth).join(" & "),
+            Shape::Types(names) => {
+                names.iter().map(|name| self.render_type(name.as_str(), schema, depth)).collect::<Vec<_>>().join(" | ")
             }
         }
-        let types = list("type").map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-        types.iter().map(|name| self.render_type(name.as_str(), schema, depth)).collect::<Vec<_>>().join(" | ")
+    }
+
+    fn render_each(&mut self, parts: &[Value], depth: usize) -> Vec<String> {
+        parts.iter().map(|part| self.render(part, depth + 1)).collect()
     }
 
     fn render_type(&mut self, name: Option<&str>, schema: &Value, depth: usize) -> String {

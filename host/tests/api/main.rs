@@ -33,6 +33,8 @@ mod programs;
 mod programs_hostile;
 #[cfg(feature = "python")]
 mod python;
+#[cfg(feature = "python")]
+mod python_runs;
 mod rewrites;
 mod running;
 mod saving;

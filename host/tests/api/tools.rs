@@ -164,7 +164,7 @@ fn only_granted_tools_are_listed_and_the_prompt_stays_short() {
     assert_eq!(stdout(&mut sandbox, "tools list; tools search wipe charges"), "stripe.charges.create\n".repeat(2));
     assert_eq!(
         stdout(&mut sandbox, "find /tools -type f"),
-        "/tools/stripe/charges/create.d.ts\n/tools/stripe/charges/create.md\n"
+        "/tools/stripe/charges/create.d.ts\n/tools/stripe/charges/create.md\n/tools/stripe/charges/create.pyi\n"
     );
     assert_has(stdout(&mut sandbox, "cat /tools/stripe/charges/create.d.ts"), "amount is a number of at most 10000");
     assert_ends(&sandbox.run("tools info admin.wipe").unwrap(), 1, "no such tool is granted");

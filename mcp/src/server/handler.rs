@@ -18,7 +18,7 @@ use crate::lock;
 
 pub(super) type Context = RequestContext<RoleServer>;
 
-const INSTRUCTIONS: &str = "`run` executes bash or JavaScript in a sandbox, where scripts call the user's other tools. \
+const INSTRUCTIONS: &str = "`run` executes scripts in a sandbox, where they call the user's other tools. \
     Find those with `search_tools`, and then do the job in one script that prints only what you need.";
 
 #[derive(Clone)]

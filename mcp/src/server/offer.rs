@@ -77,7 +77,8 @@ pub(super) fn tools(prompt: &str, may_ask: bool, has_handles: bool) -> Vec<Tool>
         }
         properties
     };
-    let lang = json!({ "type": "string", "enum": ["sh", "js"], "default": "sh" });
+    let languages: Vec<_> = wardian::Language::AVAILABLE.iter().map(|language| language.as_str()).collect();
+    let lang = json!({ "type": "string", "enum": languages, "default": "sh" });
     let run = format!("{prompt}Do a whole job in one script where you can: only what it prints reaches you.");
     let offset = json!({ "type": "integer", "minimum": 0, "description": "The byte to start at" });
     let mut tools = vec![

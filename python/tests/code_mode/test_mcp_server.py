@@ -35,11 +35,13 @@ async def test_a_lasting_sandbox_with_tools_and_files(place: Place, transport: s
         await model.call("write_file", path="in/a", content="é")
         assert bool(model.handle) == has_handles
         assert await model.run("x=1; cat in/a") == "é" and not model.is_error
+        assert await model.run("n = mock.echo(n=3)['n']", lang="py") == "[no output]"
+        assert (await model.run("n + 1", lang="py")).strip() == "4"
         assert await model.run("state.n = (await mock.echo({ n: 2 })).n", lang="js") == "[no output]"
         assert await model.run("echo $x; node -p state.n; echo bad >&2; exit 3") == "1\n2\n[stderr]\nbad\n[status 3]"
         assert model.is_error
 
-        for arguments, said in [({"script": ""}, "unknown field"), ({"code": "", "lang": "py"}, "no language")]:
+        for arguments, said in [({"script": ""}, "unknown field"), ({"code": "", "lang": "pl"}, "no language")]:
             assert said in await model.call("run", **arguments) and model.is_error
         with pytest.raises(MCPError, match="called from a script"):
             await model.call("mock.echo")

@@ -15,7 +15,7 @@ MODULES = """
     itertools json linecache locale logging math operator pathlib pickle pkgutil pprint queue random re runpy secrets
     shlex shutil site sqlite3 statistics string struct subprocess tempfile textwrap tomllib traceback typing
     unicodedata unittest urllib.parse uuid warnings xml.etree.ElementTree zipfile
-    encodings.ascii encodings.latin_1 encodings.utf_8_sig _strptime _wardian.shutdown wardian
+    encodings.ascii encodings.latin_1 encodings.utf_8_sig _strptime _wardian.runs.check _wardian.shutdown wardian
 """
 
 
