@@ -1,38 +1,50 @@
-//! JavaScript for the guest: QuickJS, an event loop, Node's modules and the tools.
+//! The program behind `node`: QuickJS, an event loop, Node's modules and the tools.
 //!
-//! Rust holds the engine, the loop and a small set of native functions. Node's API is written over
-//! those in `js/`, and each of its modules is loaded when a script first uses it.
+//! Rust holds the engine, the loop and a small set of native functions, which reach the kernel by requests that
+//! `guest-node` serves. Node's API is written over those in `js/`, and each of its modules is loaded when a script
+//! first uses it.
+#![cfg_attr(target_family = "wasm", allow(unsafe_code, reason = "unmangled exports are unsafe by nature"))]
 
-mod check;
 mod engine;
 mod event_loop;
 mod instance;
+mod kernel;
 mod library;
 mod natives;
-mod node;
 mod script;
-pub mod state;
 
-use guest_kernel::{Process, Task, path};
+use guest_node::messages::{Job, Request};
 
-pub use check::check;
-pub use engine::{reclaim_memory, settle};
-pub use node::PROGRAM;
-use script::{Format, Script};
+use engine::Engine;
 
-/// Call once for each new sandbox image. In WebAssembly it does ahead of time all that a first run would.
-pub fn initialize() {
-    state::set(Vec::new());
-    if cfg!(target_family = "wasm") {
-        engine::prepare();
+/// Does all that can be done before there is a process. Every process starts from the memory that this leaves.
+#[cfg_attr(target_family = "wasm", unsafe(export_name = "wardian-initialize"))]
+pub extern "C" fn initialize() {
+    #[cfg(target_family = "wasm")]
+    {
+        unsafe extern "C" {
+            fn __wasm_call_ctors();
+        }
+        // SAFETY: nothing else has run yet. Calling it here also keeps the linker from doing so in every export.
+        unsafe { __wasm_call_ctors() };
     }
+    if Engine::prepare().is_err() {
+        std::process::abort();
+    }
+    std::panic::set_hook(Box::new(|info| kernel::tell(Request::Complain(&info.to_string()))));
 }
 
-/// The code of a process that runs `source`, which counts as a file in the working directory.
-pub fn run(process: Process, name: Option<&str>, source: Vec<u8>, args: Vec<Vec<u8>>) -> Task {
-    let file = path::join(&process.cwd(), path::basename(name.unwrap_or("script.js").as_bytes()));
-    let mut script = Script::new(&file, source);
-    script.format = Format::of_file(&file);
-    script.args = [file].into_iter().chain(args).collect();
-    Box::pin(event_loop::run(process, script))
+#[cfg_attr(target_family = "wasm", unsafe(export_name = "_start"))]
+pub extern "C" fn start() {
+    let (Some(engine), Ok(job)) = (Engine::get(), kernel::ask::<Job>(Request::Job)) else { kernel::out_of_memory() };
+    let instance = &engine.instance;
+    engine.enter(job.memory, job.stack, |ctx| {
+        if !job.is_scan {
+            instance.script.replace(job.script.into());
+            event_loop::run(ctx, instance, job.time_zone.as_deref());
+        } else if let Ok(json) = instance.call::<String>(ctx, "internal/check/index", "check", (job.script.source,)) {
+            kernel::tell(Request::Scanned(&json));
+        }
+        kernel::exit(0)
+    });
 }

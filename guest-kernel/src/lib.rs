@@ -7,6 +7,8 @@
 //! Wakers are not used. Whatever must wait notes the process being polled, and wakes that; so
 //! combinators that poll all their parts, such as `futures_lite::future::or` and `zip`, work.
 
+#[cfg(target_family = "wasm")]
+mod allocator;
 mod blocking;
 mod calls;
 mod clock;

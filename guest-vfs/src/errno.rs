@@ -3,7 +3,7 @@
 macro_rules! errnos {
     ($($variant:ident = $number:literal $name:literal $text:literal,)*) => {
         /// Why a system call failed. Limits have variants of their own, so that messages name them.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub enum Errno {
             $(#[doc = $name] $variant,)*
         }

@@ -43,11 +43,20 @@ impl Arguments<'_> {
     }
 }
 
+fn function(call: &RawCall) -> Option<Function> {
+    usize::try_from(call[0]).ok().and_then(|number| IMPORTS.get(number)).map(|it| it.function)
+}
+
 impl Program {
+    /// For a program that has other means to wait. Gives the call's result.
+    pub fn serve_without_waiting(&mut self, call: &RawCall) -> u16 {
+        let served = function(call).ok_or(Errno::NO_SUCH_CALL).and_then(|it| self.serve_at_once(it, Arguments(call)));
+        served.err().map_or(0, |errno| errno.0)
+    }
+
     pub(crate) async fn dispatch(&mut self, call: &RawCall) -> Next {
-        let function = usize::try_from(call[0]).ok().and_then(|number| IMPORTS.get(number)).map(|it| it.function);
         let a = Arguments(call);
-        Next::Return(match function {
+        Next::Return(match function(call) {
             None => Err(Errno::NO_SUCH_CALL),
             Some(Function::ProcExit) => return Next::Exit(a.int(0) as u8),
             Some(Function::Exec) => return self.exec(a.span(0)).map_or_else(|it| Next::Return(Err(it)), Next::Become),

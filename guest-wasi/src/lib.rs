@@ -29,7 +29,7 @@ use memory::Memory;
 use signals::Signals;
 
 /// About what the two switches between instances take.
-const CALL_COST: u32 = 30;
+pub const CALL_COST: u32 = 30;
 
 /// A program's instance. Dropping it ends the program.
 pub trait Instance {
@@ -41,7 +41,7 @@ pub trait Instance {
 }
 
 /// What the kernel keeps for a running program, besides its process.
-struct Program {
+pub struct Program {
     process: Process,
     memory: Memory,
     descriptors: Descriptors,
@@ -58,23 +58,43 @@ enum Next {
     Become(Task),
 }
 
-/// Runs the program that the host knows as `module`, in the instance that `start` makes of it.
-pub async fn run(process: Process, module: &str, start: fn(&str) -> Option<Box<dyn Instance>>) -> u8 {
+/// Makes an instance of the program with this name, if there is a host that can.
+pub type Start = fn(&str) -> Option<Box<dyn Instance>>;
+
+impl Program {
+    pub fn new(process: Process, instance: Box<dyn Instance>) -> Self {
+        let (descriptors, children, signals, last_explained) = Default::default();
+        Self { process, memory: Memory::new(instance), descriptors, children, signals, last_explained }
+    }
+
+    pub fn instance(&self) -> &dyn Instance {
+        self.memory.instance()
+    }
+}
+
+/// Runs the program that the host knows as `module`.
+pub async fn run(process: Process, module: &str, start: Start) -> u8 {
+    match load(&process, module, start).await {
+        Ok(instance) => serve(process, instance).await,
+        Err(status) => status,
+    }
+}
+
+/// An instance of `module`. Otherwise it says why not, and gives an exit status.
+pub async fn load(process: &Process, module: &str, start: Start) -> std::result::Result<Box<dyn Instance>, u8> {
     match process.call_host(Call::Program(module.into())).await.map(|_| start(module)) {
-        Ok(Some(instance)) => serve(process, instance).await,
-        Ok(None) => die(process, Turn::Faulted).await,
+        Ok(Some(instance)) => Ok(instance),
+        Ok(None) => Err(die(process.clone(), Turn::Faulted).await),
         Err(refusal) => {
-            complain(&process, &refusal.message);
-            if refusal.kind == RefusalKind::Unknown { 127 } else { 126 }
+            complain(process, &refusal.message);
+            Err(if refusal.kind == RefusalKind::Unknown { 127 } else { 126 })
         }
     }
 }
 
 /// Serves `instance` until it ends, and gives its exit status.
 pub async fn serve(process: Process, instance: Box<dyn Instance>) -> u8 {
-    let (descriptors, children, signals, last_explained) = Default::default();
-    let mut program =
-        Program { process, memory: Memory::new(instance), descriptors, children, signals, last_explained };
+    let mut program = Program::new(process, instance);
     let (mut call, mut result) = (RawCall::default(), 0);
     loop {
         program.note_signals();
@@ -98,7 +118,8 @@ pub async fn serve(process: Process, instance: Box<dyn Instance>) -> u8 {
     }
 }
 
-async fn die(process: Process, fault: Turn) -> u8 {
+/// Ends `process` for a fault of its program.
+pub async fn die(process: Process, fault: Turn) -> u8 {
     let limit = process.quotas().memory >> 20;
     let (signal, why) = match fault {
         Turn::OutOfMemory => (

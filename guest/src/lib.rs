@@ -1,7 +1,5 @@
 //! The guest: wires the kernel, the shell, the commands and JavaScript together.
 
-#[cfg(target_family = "wasm")]
-mod allocator;
 mod file_commands;
 mod host_commands;
 #[cfg(target_family = "wasm")]

@@ -39,14 +39,13 @@ pub fn export(
 ) -> impl Future<Output = u8> + use<> {
     let files = vfs.export();
     reporting(process.clone(), async move {
-        guest_js::settle(&process);
-        guest_js::reclaim_memory();
+        guest_node::settle(&process).await;
         let output = process.file(1)?;
         for record in files {
             write(&output, record).await?;
         }
         shell.save(&preset, async |record| write(&output, Record::Shell(record)).await).await?;
-        let state = guest_js::state::get();
+        let state = guest_node::state::get();
         for piece in state.chunks(CHUNK) {
             write(&output, Record::State { length: state.len() as u64, json: piece.to_vec().into() }).await?;
         }
@@ -100,7 +99,7 @@ pub async fn import(
         lost.extend(variables.is_none().then(|| "Python's variables do not fit in the limit on files".into()));
         python.set(variables);
         notices.0.replace(lost);
-        guest_js::state::set(if state.is_empty() { json.unwrap_or_default() } else { state.into_vec() });
+        guest_node::state::set(if state.is_empty() { json.unwrap_or_default() } else { state.into_vec() });
         for (name, value) in env.iter().filter(|setting| !earlier_env.contains(setting)) {
             shell.set_exported(name.as_bytes(), value.as_bytes());
         }

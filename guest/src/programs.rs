@@ -11,14 +11,18 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
 pub fn all() -> Vec<Program> {
     let mut programs: Vec<_> = declarations().map(|command| command.program()).collect();
     programs.push(guest_jq::PROGRAM);
-    programs.push(guest_js::PROGRAM);
     programs.extend(guest_shell::PROGRAMS);
     programs.extend(BUNDLED);
     programs
 }
 
 /// The programs that the host runs as instances of their own.
-const BUNDLED: [Program; 6] = [
+const BUNDLED: [Program; 7] = [
+    Program {
+        name: "node",
+        summary: "Run JavaScript, as Node 20 would.",
+        main: |it| Box::pin(guest_node::main(it, START)),
+    },
     Program { name: "pip", summary: "Install pure-Python wheels.", main: run_pip },
     Program { name: "pip3", summary: "The same as pip.", main: run_pip },
     Program { name: "python", summary: "The same as python3.", main: run_python },
@@ -38,11 +42,13 @@ pub(crate) fn run_python(process: Process) -> Task {
     run_module(process, "python3".into())
 }
 
-/// Runs the program that the host knows as `name`. The native guest has no host that could.
+#[cfg(target_family = "wasm")]
+pub(crate) const START: guest_wasi::Start = |name| Some(crate::instances::start(name));
+/// The native guest has no host that could run a program.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) const START: guest_wasi::Start = |_| None;
+
+/// Runs the program that the host knows as `name`.
 pub(crate) fn run_module(process: Process, name: String) -> Task {
-    #[cfg(target_family = "wasm")]
-    let start = |name: &str| Some(crate::instances::start(name));
-    #[cfg(not(target_family = "wasm"))]
-    let start = |_: &str| None;
-    Box::pin(async move { guest_wasi::run(process, &name, start).await })
+    Box::pin(async move { guest_wasi::run(process, &name, START).await })
 }

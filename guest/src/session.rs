@@ -6,7 +6,7 @@ use guest_commands::predict_tool_call;
 use guest_kernel::{Errno, Host, Kernel, Process};
 use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
-use wardian_protocol::{ByteBuf, Event, Installed, Language, Outcome, Report, Run, Settings, State, Step};
+use wardian_protocol::{ByteBuf, Event, Installed, Language, Report, Run, Settings, State, Step};
 
 use crate::python::Namespace;
 use crate::{file_commands, host_commands, portable, programs};
@@ -42,7 +42,7 @@ impl Drop for Session {
 
 impl Session {
     pub fn new(host: Box<dyn Host>) -> Result<Self, Errno> {
-        guest_js::initialize();
+        guest_node::state::set(Vec::new());
         let (kernel, shell) = (Kernel::new(host, programs::all())?, Shell::new(&DEFAULT_ENV.into_iter().collect()));
         let mounts = vec![Point { path: TOOLS_POINT.to_vec().into(), mode: Mode::ReadOnly, is_file: false }];
         kernel.vfs().set_mounts(&mounts);
@@ -62,7 +62,7 @@ impl Session {
                 Event::Arrange { cwd, writable } => self.arrange(&cwd, &writable),
                 Event::Run(run) => self.start(run),
                 Event::File(command) => outcome = Some(file_commands::perform(&self.kernel, &self.mounts, command)),
-                Event::Check(language, script) => outcome = self.check(language, script.into_vec()),
+                Event::Check(language, script) => self.check(language, script.into_vec()),
                 Event::Export => self.export(),
                 Event::Import => self.import(),
                 Event::Answer(..) | Event::Attach { .. } | Event::Stop | Event::Reseed(_) => {}
@@ -110,23 +110,25 @@ impl Session {
         };
     }
 
-    /// `None` if the answer is to come from a process.
-    fn check(&self, language: Language, script: Vec<u8>) -> Option<Outcome> {
+    /// The answer is the standard output of a process.
+    fn check(&self, language: Language, script: Vec<u8>) {
         // It has the directory and variables that a run would, and may ask about tools.
         let process = self.kernel.new_root([0; 32], true);
         process.set_env(self.shell.exported_env());
         let (asker, shell) = (process.clone(), self.shell.clone());
         let check_shell =
             move |script: &[u8]| guest_shell::check(&asker, &shell, script, &|words| predict_tool_call(&asker, words));
-        let uses = match language {
-            Language::Shell => check_shell(&script),
-            Language::JavaScript => guest_js::check(&process, &script, &check_shell),
-            Language::Python => {
-                process.start(self.python.clone().check(process.clone(), script, check_shell));
-                return None;
-            }
+        let (checker, python) = (process.clone(), self.python.clone());
+        let check = async move {
+            let uses = match language {
+                Language::Shell => check_shell(&script),
+                Language::JavaScript => guest_node::check(&checker, programs::START, script, &check_shell).await,
+                Language::Python => return python.check(checker, script, check_shell).await,
+            };
+            let written = async { checker.file(1)?.write_all(&wardian_protocol::encode(&uses)).await };
+            written.await.err().map_or(0, Errno::number)
         };
-        Some(Outcome::Value(wardian_protocol::encode(&uses).into()))
+        process.start(after_javascript(process.clone(), check));
     }
 
     /// The process that saves or loads.
@@ -162,7 +164,6 @@ impl Session {
     }
 
     fn start(&mut self, run: Run) {
-        guest_js::reclaim_memory();
         let process = self.kernel.new_root(run.seed, run.has_tools);
         self.notices.tell(&process);
         process.set_env(self.shell.exported_env());
@@ -177,7 +178,13 @@ impl Session {
             Language::JavaScript => {
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
                 process.set_args(vec![b"node".to_vec()]);
-                process.start(guest_js::run(process.clone(), run.name.as_deref(), run.script.into_vec(), args));
+                process.start(guest_node::run(
+                    process.clone(),
+                    programs::START,
+                    run.name.as_deref(),
+                    run.script.into_vec(),
+                    args,
+                ));
             }
             Language::Python => {
                 let script = self.python.clone().run(process.clone(), run);
@@ -187,8 +194,8 @@ impl Session {
     }
 }
 
-/// An engine that waits to have its `state` saved holds all its memory.
+/// An instance that waits to have its `state` saved holds all its memory.
 async fn after_javascript(process: Process, script: impl Future<Output = u8>) -> u8 {
-    guest_js::settle(&process);
-    if process.is_alive() { script.await } else { 0 }
+    guest_node::settle(&process).await;
+    script.await
 }

@@ -1,4 +1,4 @@
-//! Builds the guest from the workspace, with a nested cargo.
+//! Builds the guest and node from the workspace, with a nested cargo.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -24,31 +24,43 @@ const INHERITED: [&str; 10] = [
     "AR",
 ];
 
-pub fn build(workspace: &Path, out: &Path) -> Result<PathBuf> {
+/// Each process pays for its stack. The last of two such flags counts.
+const NODE_FLAGS: [&str; 1] = ["-Clink-arg=-zstack-size=2097152"];
+
+/// Gives the paths of the guest and of node.
+pub fn build(workspace: &Path, out: &Path) -> Result<[PathBuf; 2]> {
     if !workspace.join("guest/Cargo.toml").exists() {
-        return Err("its source is not here; set WARDIAN_GUEST_WASM to a built guest.wasm".into());
+        return Err(
+            "its source is not here; set WARDIAN_GUEST_WASM to a built guest.wasm, with its node.wasm beside it".into(),
+        );
     }
     watch_sources(workspace)?;
     let target_dir = shared_target_dir(out).join("guest");
     toolchain::install_target()?;
+    Ok([
+        build_module(workspace, &target_dir, "guest", &[])?,
+        build_module(workspace, &target_dir, "guest-js", &NODE_FLAGS)?,
+    ])
+}
 
+fn build_module(workspace: &Path, target_dir: &Path, package: &str, flags: &[&str]) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args(["rustc", "--locked", "--package", "guest", "--lib", "--crate-type", "cdylib"]);
-    cargo.args(["--profile", "guest", "--target", TARGET, "--target-dir"]).arg(&target_dir);
+    cargo.current_dir(workspace).args(["rustc", "--locked", "--package", package, "--lib", "--crate-type", "cdylib"]);
+    cargo.args(["--profile", "guest", "--target", TARGET, "--target-dir"]).arg(target_dir).arg("--").args(flags);
     // Only a profiler reads the names of functions, and every wheel and suspended snapshot would carry them.
     println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_NAMES");
     if env::var_os("WARDIAN_GUEST_NAMES").is_none() {
-        cargo.args(["--", "-Cstrip=symbols"]);
+        cargo.arg("-Cstrip=symbols");
     }
     for name in INHERITED {
         cargo.env_remove(name);
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags(workspace).join("\x1f"));
-    toolchain::set_c_compiler(&mut cargo, &target_dir)?;
+    toolchain::set_c_compiler(&mut cargo, target_dir)?;
     if !cargo.stdout(std::io::stderr()).status()?.success() {
         return Err("cargo failed, as shown above".into());
     }
-    Ok(target_dir.join(TARGET).join("guest/guest.wasm"))
+    Ok(target_dir.join(TARGET).join("guest").join(package.replace('-', "_")).with_extension("wasm"))
 }
 
 fn rustflags(workspace: &Path) -> Vec<String> {

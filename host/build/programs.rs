@@ -20,8 +20,8 @@ pub fn embed(package: &Path, out: &Path) -> Result {
         None => build(&package.with_file_name("programs"), out)?,
     };
     let mut table = String::from("&[\n");
-    for name in NAMES {
-        let path = directory.join(format!("{name}.wasm"));
+    let paths = NAMES.iter().map(|&name| (name, directory.join(format!("{name}.wasm"))));
+    for (name, path) in [("node", out.join("node.wasm"))].into_iter().chain(paths) {
         let bytes = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
         writeln!(table, "    ({name:?}, include_bytes!({path:?}), &{:?}),", blake3::hash(&bytes).as_bytes())?;
     }

@@ -109,6 +109,7 @@ functions! {
         TakeSignal "take_signal" "i",
         SetAlarm "set_alarm" "IIi",
         LocalTime "local_time" "iiIi",
+        Request "request" "iiii",
     }
 }
 

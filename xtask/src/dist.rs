@@ -50,6 +50,7 @@ pub fn build() -> Result {
     finish(environment.module("maturin", &wheel).arg(&out))?;
 
     let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded.join("guest.wasm"))?)?;
+    let _node = Staged::write(workspace().join("host/node.wasm"), fs::read(embedded.join("node.wasm"))?)?;
     let programs = Staged(workspace().join("host/programs"));
     fs::create_dir_all(&programs.0)?;
     for path in files_in(&embedded.join("programs"), "wasm")? {
@@ -123,7 +124,8 @@ fn notices() -> Result<String> {
         tree.args(args);
         output_of(tree)
     };
-    let used = tree(&["--package", "wardian-python"])? + &tree(&["--package", "guest", "--target", "wasm32-wasip1"])?;
+    let used = tree(&["--package", "wardian-python"])?
+        + &tree(&["--package", "guest", "--package", "guest-js", "--target", "wasm32-wasip1"])?;
     let licences: BTreeMap<String, &str> = (used.lines().filter_map(|line| line.split_once('|')))
         .map(|(package, rest)| {
             (package.replacen(" v", "-", 1).replace(" (proc-macro)", ""), rest.split('|').next().unwrap_or_default())

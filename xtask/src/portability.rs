@@ -10,7 +10,9 @@ pub fn check() -> Result {
     // Nothing is linked or run, so neither the guest nor the dependencies' C needs compiling.
     let directory = target_directory()?.join("portability");
     std::fs::create_dir_all(&directory)?;
-    std::fs::write(directory.join("guest.wasm"), b"\0asm\x01\0\0\0")?;
+    for module in ["guest.wasm", "node.wasm"] {
+        std::fs::write(directory.join(module), b"\0asm\x01\0\0\0")?;
+    }
     let no_compiler = directory.join("no-compiler.sh");
     std::fs::write(&no_compiler, "while [ $# -gt 0 ]; do case $1 in -o | cq* | s) : > \"$2\" ;; esac; shift; done\n")?;
     for target in TARGETS {

@@ -1,4 +1,4 @@
-// The only JavaScript that every engine runs. Whatever can wait for its first use belongs elsewhere.
+// The only JavaScript that every script needs. Whatever can wait for its first use belongs elsewhere.
 
 const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));

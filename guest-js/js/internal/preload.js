@@ -1,4 +1,4 @@
-// What the standing engine has loaded already. None of these may look at the process as it loads.
+// What is loaded before any process starts. None of these may look at the process as it loads.
 
 const COMMON = [
   'buffer',

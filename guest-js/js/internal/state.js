@@ -95,10 +95,8 @@ function encode(state, faults) {
 exports.save = () => {
   const faults = [];
   const ours = encode(globalThis.state, faults);
-  for (let [old, text] = [loaded, ours]; ours !== loaded && !store.replace(old, text); ) {
-    old = store.read();
-    text = stringify(merge(parse(loaded), parse(ours), parse(old)));
-  }
+  for (let text = ours; ours !== loaded && !store.replace(text); )
+    text = stringify(merge(parse(loaded), parse(ours), parse(store.read())));
   store.hold(false);
   return faults.length > 0 ? `state must be data, so these changes to it are lost: ${faults.join(', ')}` : undefined;
 };

@@ -149,10 +149,13 @@ pub fn set_stack_limit(ctx: &Ctx<'_>, bytes: usize) {
     unsafe { qjs::JS_SetMaxStackSize(runtime(ctx), bytes as _) }
 }
 
-/// One and a half times the heap that the last collection left.
-pub fn collection_threshold(ctx: &Ctx<'_>) -> usize {
+/// Runs `work` on top of whatever the engine is doing, with no interrupts. The caller must never return to that.
+pub fn reenter(context: &rquickjs::Context, work: impl for<'js> FnOnce(&Ctx<'js>)) {
+    // SAFETY: the context is live, and there is one thread.
+    let ctx = unsafe { Ctx::from_raw(context.as_raw()) };
     // SAFETY: the runtime is live.
-    unsafe { qjs::JS_GetGCThreshold(runtime(ctx)) as usize }
+    unsafe { qjs::JS_SetInterruptHandler(runtime(&ctx), None, std::ptr::null_mut()) };
+    work(&ctx);
 }
 
 /// The engine's name for the kind of an object, which no script can fake.

@@ -4,118 +4,74 @@ mod operations;
 mod queues;
 mod timers;
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::rc::Rc;
-use std::task::Poll;
+use std::time::Duration;
 
-use guest_kernel::Process;
+use guest_node::messages::{Events, Request};
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Error, Exception, Persistent, Result, Value};
 
-pub use operations::{Completion, Subject};
+pub use operations::Pending;
 pub use queues::Queues;
 
-use crate::engine::{Engine, Lease, raw, settle};
+use crate::engine::{memory, raw};
 use crate::instance::{Callback, Instance};
-use crate::script::Script;
+use crate::{kernel, script};
 
-const OUT_OF_MEMORY_STATUS: u8 = 137;
 /// Node's status for a top-level `await` that never ends.
 const UNSETTLED_STATUS: u8 = 13;
-const CALLBACK_COST: u32 = 20;
 
-pub async fn run(process: Process, script: Script) -> u8 {
-    process.declare_blocking().await;
-    settle(&process);
-    let status = run_in(Lease::new(&process), &process, script).await.unwrap_or_else(|| out_of_memory(&process));
-    if process.is_alive() {
-        settle(&process);
+/// Returns if the script ends with no status of its own.
+pub fn run(ctx: &Ctx<'_>, instance: &Instance, time_zone: Option<&str>) {
+    let (this, queues) = (EventLoop { ctx, instance }, &instance.queues);
+    this.task(|ctx| {
+        let end = script::start(&instance.script.borrow().clone(), ctx, instance, time_zone)?;
+        queues.main.replace(Some(Persistent::save(ctx, end)));
+        this.check_main(ctx)
+    });
+    queues.timers.borrow_mut().hasten_shortest();
+    while queues.is_active() || this.finish() {
+        this.turn();
     }
-    status
 }
 
-/// `None` if memory ran out.
-async fn run_in(lease: Lease, process: &Process, script: Script) -> Option<u8> {
-    let (engine, script) = (lease.engine()?, Rc::new(script));
-    let instance = &engine.instance;
-    instance.script.replace(script.clone());
-    EventLoop { engine, instance, process }.run(&script).await;
-    instance.status.get().or((!instance.memory.has_run_out()).then_some(0))
-}
-
-pub fn complain(process: &Process, message: &str) {
-    let _ = process.file(2).and_then(|stderr| stderr.write_now(message.as_bytes()));
-}
-
-fn out_of_memory(process: &Process) -> u8 {
-    let limit = process.quotas().memory >> 20;
-    let advice = "work on the data in pieces, or ask for a higher limit";
-    complain(process, &format!("node: out of memory: the sandbox's memory limit is {limit} MiB; {advice}\n"));
-    OUT_OF_MEMORY_STATUS
-}
-
-struct EventLoop<'a> {
-    engine: &'a Engine,
+struct EventLoop<'a, 'js> {
+    ctx: &'a Ctx<'js>,
     instance: &'a Instance,
-    process: &'a Process,
 }
 
-impl EventLoop<'_> {
-    async fn run(&self, script: &Script) {
-        let queues = &self.instance.queues;
-        self.task(|ctx| {
-            let end = script.start(ctx, self.instance)?;
-            queues.main.replace(Some(Persistent::save(ctx, end)));
-            self.check_main(ctx)
-        });
-        queues.timers.borrow_mut().hasten_shortest();
-        while !self.instance.has_ended() {
-            if queues.is_active() {
-                self.turn().await;
-            } else if !self.finish() {
-                return;
-            }
-        }
-    }
-
+impl EventLoop<'_, '_> {
     /// Node's phases: timers, input and output, immediates.
-    async fn turn(&self) {
+    fn turn(&self) {
         let queues = &self.instance.queues;
-        self.process.tick(CALLBACK_COST).await;
         if !queues.timers.borrow().is_empty() {
-            let now = self.process.monotonic();
+            let now = kernel::monotonic();
             while let Some(callback) = { queues.timers.borrow_mut().take_due(now) } {
                 self.run_callback(callback);
             }
         }
-        for finished in self.wait().await {
-            self.task(|ctx| finished.deliver(ctx, self.instance));
+        let Events { finished, signals } = self.wait();
+        // All are taken first: one that has finished is delivered, even if an earlier one's callback cancels it.
+        let take = |(ticket, result)| Some((queues.operations.borrow_mut().pending.remove(&ticket)?, result));
+        for (pending, result) in Vec::from_iter(finished.into_iter().filter_map(take)) {
+            self.task(|ctx| pending.settle(ctx, self.instance, result));
         }
         for callback in queues.file_events.take() {
             self.run_callback(callback);
         }
-        while let Some(signal) = self.process.take_signal() {
-            self.task(|ctx| self.instance.call(ctx, "internal/exit", "signalled", (signal.name(),)));
+        for signal in signals {
+            self.task(|ctx| self.instance.call(ctx, "internal/exit", "signalled", (signal,)));
         }
         for callback in queues.immediates.take() {
             self.run_callback(callback);
         }
     }
 
-    /// Waits until there is something to do, and gives the operations that have finished.
-    async fn wait(&self) -> Vec<operations::Finished> {
+    /// Waits until there is something to do.
+    fn wait(&self) -> Events {
         let queues = &self.instance.queues;
-        let deadline = queues.timers.borrow().next_deadline();
-        let mut alarm = pin!(deadline.map(|deadline| self.process.sleep_until(deadline)));
-        let must_go_on = self.instance.has_ended() || !queues.is_active() || queues.has_callbacks_due();
-        poll_fn(|context| {
-            let finished = queues.operations.borrow_mut().poll(context, self.process.quotas().pending_calls as usize);
-            let is_due = alarm.as_mut().as_pin_mut().is_some_and(|alarm| alarm.poll(context).is_ready());
-            let is_ready = must_go_on || is_due || !finished.is_empty() || self.process.has_pending_signal();
-            if is_ready { Poll::Ready(finished) } else { Poll::Pending }
-        })
-        .await
+        let must_go_on = !queues.is_active() || queues.has_callbacks_due();
+        let until = if must_go_on { Some(Duration::ZERO) } else { queues.timers.borrow().next_deadline() };
+        kernel::ask(Request::Wait { until }).unwrap_or_else(|_| kernel::out_of_memory())
     }
 
     /// Does what is due when the loop is empty, and says whether that has brought more work.
@@ -127,8 +83,8 @@ impl EventLoop<'_> {
                 return true;
             }
         }
-        if is_unsettled && !self.instance.has_ended() {
-            complain(self.process, "node: the script awaits a promise that nothing is left to settle\n");
+        if is_unsettled {
+            kernel::tell(Request::Complain("the script awaits a promise that nothing is left to settle"));
         }
         if is_unsettled || self.instance.has_exit_work.get() {
             let status = is_unsettled.then_some(UNSETTLED_STATUS);
@@ -138,37 +94,31 @@ impl EventLoop<'_> {
     }
 
     fn run_callback(&self, callback: Callback) {
-        self.process.spend(CALLBACK_COST);
         self.task(|ctx| callback.restore(ctx)?.call(()));
     }
 
     /// Runs `work`, and then every microtask that follows from it.
     fn task(&self, work: impl for<'js> FnOnce(&Ctx<'js>) -> Result<()>) {
-        if self.instance.has_ended() {
-            return;
-        }
-        self.engine.enter(|ctx| {
-            let mut result = work(ctx);
-            loop {
-                if let Err(error) = result {
-                    self.report(ctx, error);
-                }
-                result = self.run_microtasks(ctx);
-                if result.is_ok() {
-                    break;
-                }
+        let mut result = work(self.ctx);
+        loop {
+            if let Err(error) = result {
+                self.report(self.ctx, error);
             }
-        });
+            result = self.run_microtasks(self.ctx);
+            if result.is_ok() {
+                break;
+            }
+        }
     }
 
     fn run_microtasks(&self, ctx: &Ctx<'_>) -> Result<()> {
         let queues = &self.instance.queues;
-        while !self.instance.has_ended() {
+        loop {
             if let Some(tick) = { queues.ticks.borrow_mut().pop_front() } {
                 tick.restore(ctx)?.call::<_, ()>(())?;
                 continue;
             }
-            while !self.instance.has_ended() && raw::run_job(ctx)? {}
+            while raw::run_job(ctx)? {}
             self.check_main(ctx)?;
             if queues.ticks.borrow().is_empty() {
                 let Some((promise, reason)) = queues.take_rejection() else { break };
@@ -204,15 +154,13 @@ impl EventLoop<'_> {
     }
 
     fn uncaught<'js>(&self, ctx: &Ctx<'js>, error: Value<'js>, rejected: Option<Value<'js>>) {
-        if self.instance.has_ended() {
-            return;
+        if memory::has_run_out() {
+            drop((error, rejected));
+            kernel::out_of_memory();
         }
         if self.instance.call::<()>(ctx, "internal/exit", "uncaught", (error, rejected)).is_err() {
-            drop(ctx.catch());
-            if !self.instance.has_ended() {
-                complain(self.process, "node: an error was not caught, and describing it failed too\n");
-                self.instance.status.set(Some(1));
-            }
+            kernel::tell(Request::Complain("an error was not caught, and describing it failed too"));
+            kernel::exit(1);
         }
     }
 }

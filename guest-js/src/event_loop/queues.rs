@@ -64,15 +64,4 @@ impl Queues {
         let is_other = |kept: &Kept| kept.clone().restore(reason.ctx()).is_ok_and(|other| !other.same_value(reason));
         self.rejections.borrow_mut().retain(|_, (_, kept)| is_other(kept));
     }
-
-    pub fn clear(&self) {
-        drop((
-            self.main.take(),
-            self.ticks.take(),
-            self.immediates.take(),
-            self.file_events.take(),
-            self.timers.take(),
-        ));
-        drop((self.operations.take(), self.rejections.take(), self.rejection_keys.take()));
-    }
 }

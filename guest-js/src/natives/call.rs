@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use guest_kernel::{Errno, File, Process};
+use guest_kernel::{Descriptor, Errno};
+use guest_node::messages::{Finished, Operation, Request, Subject};
 use rquickjs::function::Params;
 use rquickjs::{CString, Ctx, FromJs, IntoJs, Persistent, TypedArray, Value};
 
 use crate::engine::raw;
-use crate::event_loop::{Completion, Subject};
+use crate::event_loop::Pending;
 use crate::instance::{Callback, Instance};
+use crate::kernel;
 
 pub enum Fault {
     Engine(rquickjs::Error),
@@ -101,10 +103,6 @@ impl<'js> Call<'_, 'js> {
         self.params.ctx()
     }
 
-    pub fn process(&self) -> Result<Process, Errno> {
-        self.instance.process()
-    }
-
     pub fn value(&self, index: usize) -> Value<'js> {
         self.params.arg(index).unwrap_or_else(|| Value::new_undefined(self.ctx().clone()))
     }
@@ -125,30 +123,27 @@ impl<'js> Call<'_, 'js> {
         Ok(Persistent::save(self.ctx(), self.get::<rquickjs::Function>(index)?))
     }
 
-    /// The file behind the descriptor at `index`.
-    pub fn file(&self, index: usize) -> Result<File, Errno> {
-        self.process()?.file(self.get(index).map_err(|_| Errno::BadDescriptor)?)
-    }
-
-    /// Gives `file` a descriptor of the script's own.
-    pub fn keep(&self, file: File) -> Result<u32, Errno> {
-        let descriptor = self.process()?.add_file(3, file)?;
-        self.instance.last_descriptor.set(self.instance.last_descriptor.get().max(descriptor));
-        Ok(descriptor)
+    pub fn descriptor(&self, index: usize) -> Result<Descriptor, Errno> {
+        self.get(index).map_err(|_| Errno::BadDescriptor)
     }
 
     pub fn give(&self, value: impl IntoJs<'js>) -> Outcome<'js> {
         Ok(value.into_js(self.ctx())?)
     }
 
-    /// Gives the promise of `future`, which the loop will drive.
-    pub fn promise(&self, subject: Subject, future: impl Future<Output = Completion> + 'static) -> Outcome<'js> {
-        let parts = self.ctx().promise()?;
-        Ok(self.instance.queues.operations.borrow_mut().start(self.ctx(), subject, Box::pin(future), parts))
+    /// Starts `operation`, and promises what `complete` makes of its result.
+    pub fn promise(
+        &self,
+        subject: Subject,
+        operation: Operation,
+        complete: impl for<'any> FnOnce(&Ctx<'any>, &Instance, Finished) -> rquickjs::Result<Value<'any>> + 'static,
+    ) -> Outcome<'js> {
+        let ((promise, resolve, reject), operations) = (self.ctx().promise()?, &self.instance.queues.operations);
+        let ticket = operations.borrow_mut().new_ticket(subject);
+        kernel::ask::<()>(Request::Start(ticket, operation))?;
+        let [resolve, reject] = [resolve, reject].map(|function| Persistent::save(self.ctx(), function));
+        let pending = Pending { keeps_alive: true, complete: Box::new(complete), resolve, reject };
+        operations.borrow_mut().pending.insert(ticket, pending);
+        Ok(promise.into_value())
     }
-}
-
-/// Completes an operation with `value`.
-pub fn complete_with(value: impl for<'js> IntoJs<'js> + 'static) -> Completion {
-    Box::new(|ctx, _| value.into_js(ctx))
 }

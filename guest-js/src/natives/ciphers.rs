@@ -10,10 +10,9 @@ use ctr::flavors::{Ctr32BE, Ctr128BE};
 use ctr::{CtrCore, CtrFlavor};
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
-use guest_kernel::{CHUNK, Errno};
+use guest_kernel::Errno;
 
 use super::call::{Binary, Bytes, Call, Fault, Outcome};
-use super::codecs::charge;
 
 const BLOCK: usize = 16;
 
@@ -34,15 +33,15 @@ where
 {
     let (cipher, vector) = (C::new_from_slice(key).map_err(|_| Errno::Invalid)?, block_at(call, 2)?);
     match &*call.text(0)? {
-        "encrypt ecb" => each_block(call, bytes, &mut |block| cipher.encrypt_block(block)),
-        "decrypt ecb" => each_block(call, bytes, &mut |block| cipher.decrypt_block(block)),
+        "encrypt ecb" => each_block(bytes, &mut |block| cipher.encrypt_block(block)),
+        "decrypt ecb" => each_block(bytes, &mut |block| cipher.decrypt_block(block)),
         "encrypt cbc" => {
             let mut chain = cbc::Encryptor::inner_iv_init(cipher, &vector);
-            each_block(call, bytes, &mut |block| chain.encrypt_block_mut(block))
+            each_block(bytes, &mut |block| chain.encrypt_block_mut(block))
         }
         "decrypt cbc" => {
             let mut chain = cbc::Decryptor::inner_iv_init(cipher, &vector);
-            each_block(call, bytes, &mut |block| chain.decrypt_block_mut(block))
+            each_block(bytes, &mut |block| chain.decrypt_block_mut(block))
         }
         "ctr" => mask(call, bytes, CtrCore::<_, Ctr128BE>::inner_iv_init(cipher, &vector)),
         "gcm" => mask(call, bytes, CtrCore::<_, Ctr32BE>::inner_iv_init(cipher, &vector)),
@@ -54,12 +53,9 @@ fn block_at(call: &Call<'_, '_>, index: usize) -> Result<Block, Fault> {
     Ok(Block::from_exact_iter(call.bytes(index)?.iter().copied()).ok_or(Errno::Invalid)?)
 }
 
-fn each_block(call: &Call<'_, '_>, bytes: &mut [u8], work: &mut dyn FnMut(&mut Block)) -> Result<(), Fault> {
+fn each_block(bytes: &mut [u8], work: &mut dyn FnMut(&mut Block)) -> Result<(), Fault> {
     let (blocks, []) = bytes.as_chunks_mut::<BLOCK>() else { return Err(Errno::Invalid.into()) };
-    for chunk in blocks.chunks_mut(CHUNK / BLOCK) {
-        chunk.iter_mut().for_each(|block| work(block.into()));
-        charge(call, chunk.len() * BLOCK)?;
-    }
+    blocks.iter_mut().for_each(|block| work(block.into()));
     Ok(())
 }
 
@@ -70,21 +66,14 @@ where
 {
     let mut stream = StreamCipherCoreWrapper::from_core(counter);
     stream.try_seek(call.get::<u64>(4)?).map_err(|_| Errno::Invalid)?;
-    for chunk in bytes.chunks_mut(CHUNK) {
-        stream.try_apply_keystream(chunk).map_err(|_| Errno::Invalid)?;
-        charge(call, chunk.len())?;
-    }
-    Ok(())
+    Ok(stream.try_apply_keystream(bytes).map_err(|_| Errno::Invalid)?)
 }
 
 /// `(key, parts)`: each part is padded to whole blocks.
 pub fn ghash<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let mut hasher = GHash::new(&block_at(call, 0)?);
     for part in call.get::<Vec<Bytes>>(1)? {
-        for chunk in part.chunks(CHUNK) {
-            hasher.update_padded(chunk);
-            charge(call, chunk.len())?;
-        }
+        hasher.update_padded(&part);
     }
     call.give(Binary(hasher.finalize()))
 }

@@ -10,7 +10,7 @@ use sha2::digest::DynDigest;
 
 use super::Group;
 use super::call::{Binary, Call, Fault, Outcome, Text};
-use crate::engine::raw;
+use crate::engine::{memory, raw};
 
 pub const FUNCTIONS: Group = &[
     ("encode", encode),
@@ -34,15 +34,9 @@ const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// Counts the work of a pass over `bytes`.
-pub fn charge(call: &Call<'_, '_>, bytes: usize) -> Result<(), Errno> {
-    call.process()?.tick_blocking((bytes / 16) as u32)
-}
-
 /// `(string, encoding)`: gives its bytes. Like Node, skips or stops at what does not fit the encoding.
 fn encode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let text = call.bytes(0)?;
-    charge(call, text.len())?;
     let units = || raw::string_to_utf16(&call.value(0));
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let bytes: Vec<u8> = match &*call.bytes(1)? {
@@ -69,7 +63,6 @@ fn from_base64(text: &[u8]) -> Vec<u8> {
 /// `(bytes, encoding)`: gives a string.
 fn decode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let bytes = call.bytes(0)?;
-    charge(call, bytes.len())?;
     let digits = |byte: &u8| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
     match &*call.bytes(1)? {
         b"utf8" => call.give(Text(&*bytes)),
@@ -101,10 +94,7 @@ fn digest<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         _ => return Err(Errno::Invalid.into()),
     };
     for piece in call.get::<Vec<super::call::Bytes>>(1)? {
-        for chunk in piece.chunks(CHUNK) {
-            hasher.update(chunk);
-            charge(call, chunk.len())?;
-        }
+        hasher.update(&piece);
     }
     call.give(Binary(hasher.finalize()))
 }
@@ -119,7 +109,7 @@ fn scrypt_mix<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     }
     let size = bytes.len().saturating_mul(cost);
     let (mut table, width) = (Vec::new(), bytes.len() / 64);
-    if size > call.instance.memory.limit() / 2 || table.try_reserve_exact(size / 64).is_err() {
+    if size > memory::limit() / 2 || table.try_reserve_exact(size / 64).is_err() {
         return Err(Errno::OutOfMemory.into());
     }
     let to_block = |chunk: &[u8]| std::array::from_fn(|index| u32::from_le_bytes(chunk.as_chunks().0[index]));
@@ -132,7 +122,6 @@ fn scrypt_mix<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
             blocks.as_flattened_mut().iter_mut().zip(row.as_flattened()).for_each(|(word, other)| *word ^= other);
         }
         blocks = mix_blocks(&blocks);
-        charge(call, bytes.len())?;
     }
     call.give(Binary(blocks.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()))
 }
@@ -177,8 +166,8 @@ fn zlib<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     loop {
         match reader.by_ref().take(CHUNK as u64).read_to_end(&mut output) {
             Ok(0) => return call.give(Binary(output)),
-            Ok(_) if output.len() > call.instance.memory.limit() / 3 => return Err(Errno::OutOfMemory.into()),
-            Ok(count) => charge(call, count * 4)?,
+            Ok(_) if output.len() > memory::limit() / 3 => return Err(Errno::OutOfMemory.into()),
+            Ok(_) => {}
             Err(error) => return Err(Fault::Message(error.to_string())),
         }
     }

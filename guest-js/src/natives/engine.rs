@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use guest_kernel::Errno;
+use guest_node::without_preamble;
 use rquickjs::convert::{Coerced, List};
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Value};
@@ -11,15 +12,15 @@ use super::Group;
 use super::call::{Bytes, Call, Outcome, Text};
 use crate::engine::{RESERVE, raw};
 use crate::instance::Instance;
-use crate::{library, script};
+use crate::{kernel, library, script};
 
-/// The few that every engine binds at its start.
+/// The few that `internal/bootstrap` needs.
 pub const BOOTSTRAP: Group = &[
     ("load", |call| call.give(library::load(call.ctx(), &call.text(0)?)?)),
     ("printPlain", print_plain),
     ("writeJson", super::json::stringify),
     ("describeError", describe_error),
-    ("random", |call| call.give((call.process()?.random() >> 11) as f64 / (1_u64 << 53) as f64)),
+    ("random", |call| call.give((kernel::random()? >> 11) as f64 / (1_u64 << 53) as f64)),
     ("hypot", hypot),
     ("sortList", super::sort::sort),
     ("parseDate", |call| call.give(super::dates::parse(&call.text(0)?).map_or(f64::NAN, |(time, _)| time))),
@@ -32,7 +33,7 @@ pub const FUNCTIONS: Group = &[
     ("proxyTarget", |call| call.give(call.value(0).is_proxy().then(|| raw::proxy_target(&call.value(0))).transpose()?)),
     ("promiseState", promise_state),
     ("compileFunction", |call| {
-        let body = script::without_preamble(call.text(1)?);
+        let body = without_preamble(call.text(1)?);
         script::provide_for(call.ctx(), call.instance, &body)?;
         call.give(script::compile_function(call.ctx(), &call.text(0)?, &body, &call.text(2)?)?)
     }),
@@ -42,7 +43,7 @@ pub const FUNCTIONS: Group = &[
     ("runModule", |call| Ok(raw::evaluate(compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?)?)),
     ("runWithin", run_within),
     ("runJobs", |call| {
-        while !call.instance.has_ended() && raw::run_job(call.ctx())? {}
+        while raw::run_job(call.ctx())? {}
         call.give(())
     }),
     ("checkModule", |call| {
@@ -64,22 +65,22 @@ pub fn compile_module<'js>(
     source: String,
 ) -> rquickjs::Result<Value<'js>> {
     script::provide_for(ctx, instance, &source)?;
-    let module = raw::compile(ctx, script::without_preamble(source), name, 1, raw::Goal::Module)?;
+    let module = raw::compile(ctx, without_preamble(source), name, 1, raw::Goal::Module)?;
     instance.call::<()>(ctx, "internal/modules/esm", "fillMeta", (raw::import_meta(&module)?, name))?;
     Ok(module)
 }
 
 /// `(work, milliseconds)`: calls `work`, and says whether it ended in time.
 fn run_within<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    let (work, process): (rquickjs::Function, _) = (call.get(0)?, call.process()?);
-    let own = process.monotonic().saturating_add(Duration::from_millis(call.get::<u32>(1)?.into()));
+    let work: rquickjs::Function = call.get(0)?;
+    let own = kernel::monotonic().saturating_add(Duration::from_millis(call.get::<u32>(1)?.into()));
     let outer = call.instance.deadline.get();
     let deadline = outer.map_or(own, |outer| outer.min(own));
     call.instance.deadline.set(Some(deadline));
     let result = work.call::<_, ()>(());
     call.instance.deadline.set(outer);
     // `Promise` catches even an interrupt, so late work may seem to have ended well.
-    if deadline == own && process.monotonic() >= own {
+    if deadline == own && kernel::monotonic() >= own {
         drop(call.ctx().catch());
         return call.give(false);
     }
@@ -107,7 +108,7 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     }
     line.push(b'\n');
     // As in Node, the console ignores errors.
-    let _ = call.file(0).and_then(|file| call.process()?.write_blocking(&file, &line));
+    let _ = call.descriptor(0).and_then(|descriptor| kernel::write(descriptor, &line, None));
     call.give(true)
 }
 
@@ -115,10 +116,8 @@ fn print_plain<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 fn describe_error<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     // The engine drops an interrupt that lands in here, so late code gets no description. Interrupts come after a fixed
     // number of calls and jumps: an idle call at random keeps a loop from falling into step and losing them all.
-    if let (Some(deadline), Ok(process)) = (call.instance.deadline.get(), call.process())
-        && process.monotonic() >= deadline
-    {
-        if process.random().is_multiple_of(2) {
+    if call.instance.deadline.get().is_some_and(|deadline| kernel::monotonic() >= deadline) {
+        if kernel::random()?.is_multiple_of(2) {
             rquickjs::Function::prototype(call.ctx().clone())
                 .into_value()
                 .get::<rquickjs::Function>()?

@@ -2,20 +2,26 @@
 
 use guest_kernel::protocol::json::{Token, is_integer, is_rounded_as_float, tokens};
 use guest_kernel::protocol::{self, Answer, Call as HostCall, CatalogQuery, Refusal, RefusalKind, http};
+use guest_node::messages::{Finished, Operation, Request, Subject, SystemRequest};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Error, IntoJs, Persistent, Value};
 
 use super::Group;
 use super::call::{Binary, Bytes, Call, Outcome, Text};
-use crate::event_loop::{Completion, Subject};
+use super::system::ask;
 use crate::instance::Instance;
+use crate::kernel;
 
 pub const FUNCTIONS: Group = &[
-    ("hasTools", |call| call.give(call.process()?.has_tools())),
+    ("hasTools", |call| call.give(ask::<bool>(SystemRequest::HasTools)?)),
     ("catalog", catalog),
     ("callTool", call_tool),
     ("request", request),
-    ("abandon", |call| call.give(call.instance.queues.operations.borrow_mut().cancel(Subject::Host(call.get(0)?)))),
+    ("abandon", |call| {
+        let subject = Subject::Host(call.get(0)?);
+        kernel::tell(Request::Cancel(subject));
+        call.give(call.instance.queues.operations.borrow_mut().forget(subject))
+    }),
 ];
 
 fn refuse(ctx: &Ctx<'_>, instance: &Instance, refusal: Refusal, tool: Option<String>) -> Error {
@@ -63,24 +69,26 @@ fn catalog<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         b"describe" => CatalogQuery::Describe(call.text(1)?),
         _ => CatalogQuery::List,
     };
-    Ok(parse(call.ctx(), call.instance, call.process()?.call_host_now(HostCall::Catalog(query)), None)?)
+    Ok(parse(call.ctx(), call.instance, ask(SystemRequest::Catalog(query))?, None)?)
 }
 
 /// `(name, json, sites)`, the last being the calls to blame for a refusal.
 fn call_tool<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    let (process, name) = (call.process()?, call.text(0)?);
+    let name = call.text(0)?;
     let request = HostCall::Tool { name: name.clone(), arguments: call.bytes(1)?.to_vec().into() };
     let sites = Persistent::save(call.ctx(), call.get::<Value>(2)?);
-    call.promise(Subject::Host(0), async move { deliver_result(process.call_host(request).await, name, sites) })
+    call.promise(Subject::Host(0), Operation::Host(request), |ctx, instance, finished| {
+        match parse(ctx, instance, answer(finished)?, Some(name)) {
+            Err(Error::Exception) => {
+                Err(ctx.throw(instance.call(ctx, "internal/stack", "blame", (ctx.catch(), sites.restore(ctx)?))?))
+            }
+            other => other,
+        }
+    })
 }
 
-fn deliver_result(answer: Answer, tool: String, sites: Persistent<Value<'static>>) -> Completion {
-    Box::new(|ctx, instance| match parse(ctx, instance, answer, Some(tool)) {
-        Err(Error::Exception) => {
-            Err(ctx.throw(instance.call(ctx, "internal/stack", "blame", (ctx.catch(), sites.restore(ctx)?))?))
-        }
-        other => other,
-    })
+fn answer(finished: Finished) -> rquickjs::Result<Answer> {
+    if let Finished::Answered(answer) = finished { Ok(answer) } else { Err(Error::Unknown) }
 }
 
 /// `(method, url, headers, body, maxRedirects, number)`: promises `[status, reason, url, redirects, headers, body]`,
@@ -94,26 +102,23 @@ fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         body: call.bytes(3)?.to_vec().into(),
         max_redirects: call.get(4)?,
     };
-    let process = call.process()?;
     let subject = Subject::Host(call.get(5)?);
     let manner = http::Manner::of_fetch(&request.method);
-    call.promise(subject, async move { deliver_reply(process.call_host(HostCall::Transfer(request, manner)).await) })
+    call.promise(subject, Operation::Host(HostCall::Transfer(request, manner)), deliver_reply)
 }
 
-fn deliver_reply(answer: Answer) -> Completion {
-    Box::new(|ctx, instance| {
-        let reply = answer.map_err(|refusal| refuse(ctx, instance, refusal, None))?;
-        match protocol::decode::<http::TransferReply>(&reply).map_err(|_| Error::Unknown)? {
-            Ok(received) => {
-                let http::Response { status, reason, url, redirects, headers, body } = received.response;
-                let body = match received.body {
-                    http::BodyState::Unreadable(why) => why.into_js(ctx),
-                    http::BodyState::Plain | http::BodyState::Encoded => Binary(body).into_js(ctx),
-                };
-                let headers: Vec<_> = headers.into_iter().map(|(name, value)| List((name, Text(value)))).collect();
-                List((status, reason, url, redirects, headers, body?)).into_js(ctx)
-            }
-            Err(failure) => List((format!("{:?}", failure.kind), failure.message)).into_js(ctx),
+fn deliver_reply<'js>(ctx: &Ctx<'js>, instance: &Instance, finished: Finished) -> rquickjs::Result<Value<'js>> {
+    let reply = answer(finished)?.map_err(|refusal| refuse(ctx, instance, refusal, None))?;
+    match protocol::decode::<http::TransferReply>(&reply).map_err(|_| Error::Unknown)? {
+        Ok(received) => {
+            let http::Response { status, reason, url, redirects, headers, body } = received.response;
+            let body = match received.body {
+                http::BodyState::Unreadable(why) => why.into_js(ctx),
+                http::BodyState::Plain | http::BodyState::Encoded => Binary(body).into_js(ctx),
+            };
+            let headers: Vec<_> = headers.into_iter().map(|(name, value)| List((name, Text(value)))).collect();
+            List((status, reason, url, redirects, headers, body?)).into_js(ctx)
         }
-    })
+        Err(failure) => List((format!("{:?}", failure.kind), failure.message)).into_js(ctx),
+    }
 }

@@ -1,6 +1,5 @@
 //! `JSON.stringify` for plain data. QuickJS's makes several strings for each value, and never looks at the deadline.
 
-use guest_kernel::Process;
 use rquickjs::atom::PredefinedAtom;
 use rquickjs::convert::Coerced;
 use rquickjs::function::This;
@@ -12,16 +11,14 @@ use crate::engine::raw;
 /// QuickJS takes over below this, since it watches the stack.
 const MAX_DEPTH: usize = 32;
 const MAX_GAP: usize = 10;
-const VALUE_COST: u32 = 2;
-const BYTES_PER_COST: usize = 32;
-/// Text is escaped in pieces of this size, between which the deadline is heeded.
+/// Text is escaped in pieces of this size, so that little room is reserved in vain.
 const PIECE: usize = 1 << 16;
 const LONGEST_ESCAPE: usize = 6;
 
 /// `(value, space)`, the second being a number or undefined.
 pub fn stringify<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let gap = call.value(1).as_number().map_or(0, |space| (space as usize).min(MAX_GAP));
-    let mut writer = Writer { call, process: call.process().ok(), gap, ancestors: Vec::new(), text: Vec::new() };
+    let mut writer = Writer { call, gap, ancestors: Vec::new(), text: Vec::new() };
     let Some(value) = writer.prepare(call.value(0), &PredefinedAtom::Empty.into_atom(call.ctx())?)? else {
         return call.give(());
     };
@@ -34,7 +31,6 @@ pub fn stringify<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 struct Writer<'a, 'b, 'js> {
     call: &'a Call<'b, 'js>,
-    process: Option<Process>,
     gap: usize,
     /// The addresses of the objects that are open.
     ancestors: Vec<usize>,
@@ -54,7 +50,6 @@ impl<'js> Writer<'_, '_, 'js> {
     }
 
     fn value(&mut self, value: Value<'js>) -> Result<(), Fault> {
-        self.work(VALUE_COST)?;
         if let Some(integer) = value.as_int() {
             return self.push(itoa::Buffer::new().format(integer).as_bytes());
         }
@@ -154,7 +149,6 @@ impl<'js> Writer<'_, '_, 'js> {
             self.reserve(plain + LONGEST_ESCAPE)?;
             self.text.extend_from_slice(&rest[..plain]);
             rest = escape_first(&rest[plain..], &mut self.text);
-            self.work(1 + (plain / BYTES_PER_COST) as u32)?;
         }
         self.push(b"\"")
     }
@@ -174,17 +168,13 @@ impl<'js> Writer<'_, '_, 'js> {
     /// The text and the string made from it must both fit.
     #[cold]
     fn grow(&mut self, more: usize) -> Result<(), Fault> {
-        let limit = self.call.instance.memory.limit();
+        let limit = crate::engine::memory::limit();
         let fits = self.text.len().saturating_add(more) <= limit / 2;
         if fits && self.text.try_reserve_exact(more.max(self.text.len() / 2).max(100)).is_ok() {
             return Ok(());
         }
         self.text = Vec::new();
         Err(guest_kernel::Errno::OutOfMemory.into())
-    }
-
-    fn work(&self, units: u32) -> Result<(), Fault> {
-        Ok(self.process.as_ref().map_or(Ok(()), |process| process.tick_blocking(units))?)
     }
 }
 

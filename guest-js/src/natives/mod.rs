@@ -19,12 +19,12 @@ use std::rc::Rc;
 
 use guest_kernel::Errno;
 use rquickjs::function::{IntoJsFunc, ParamRequirement, Params};
-use rquickjs::{Ctx, Exception, Function, Object, Persistent, Value};
+use rquickjs::{Ctx, Exception, Function, Object, Value};
 
 use call::{Call, Fault, Outcome};
 pub use engine::compile_module;
 
-use crate::engine::raw;
+use crate::engine::{memory, raw};
 use crate::instance::Instance;
 
 type Body = for<'a, 'js> fn(&Call<'a, 'js>) -> Outcome<'js>;
@@ -43,12 +43,9 @@ const GROUPS: [(&str, Group); 10] = [
     ("system", system::FUNCTIONS),
 ];
 
-/// The groups that reach outside the engine, which a process that has ended may not use while its `state` is saved.
-const GROUPS_WITH_EFFECTS: [&str; 5] = ["children", "files", "host", "schedule", "system"];
-
 /// The library's `native`.
 pub fn binder<'js>(ctx: &Ctx<'js>, instance: &Rc<Instance>) -> rquickjs::Result<Function<'js>> {
-    make(ctx, instance, "native", bind_group, false)
+    make(ctx, instance, "native", bind_group)
 }
 
 pub fn group_names() -> impl Iterator<Item = &'static str> {
@@ -60,22 +57,15 @@ fn make<'js>(
     instance: &Rc<Instance>,
     name: &'static str,
     body: Body,
-    has_effects: bool,
 ) -> rquickjs::Result<Function<'js>> {
-    let function = Function::new(ctx.clone(), Native { instance: instance.clone(), name, body, has_effects })?;
-    instance.natives.borrow_mut().push(Persistent::save(ctx, function.clone()));
-    Ok(function)
+    Function::new(ctx.clone(), Native { instance: instance.clone(), name, body })
 }
 
 fn bind_group<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    if call.instance.is_sealed.get() {
-        return Err(Fault::Message("every native function has been made already".into()));
-    }
     let wanted = call.text(0)?;
     let functions = Object::new(call.ctx().clone())?;
     for &(name, body) in GROUPS.iter().filter(|(name, _)| *name == wanted).flat_map(|(_, group)| *group) {
-        let has_effects = GROUPS_WITH_EFFECTS.contains(&wanted.as_str()) || name == "printPlain";
-        functions.set(name, make(call.ctx(), call.instance, name, body, has_effects)?)?;
+        functions.set(name, make(call.ctx(), call.instance, name, body)?)?;
     }
     call.give(functions)
 }
@@ -85,7 +75,6 @@ struct Native {
     /// Also the name of the system call in its errors.
     name: &'static str,
     body: Body,
-    has_effects: bool,
 }
 
 impl<'js> IntoJsFunc<'js, ()> for Native {
@@ -96,28 +85,19 @@ impl<'js> IntoJsFunc<'js, ()> for Native {
     fn call<'a>(&self, params: Params<'a, 'js>) -> rquickjs::Result<Value<'js>> {
         let call = Call { params, instance: &self.instance };
         let ctx = call.ctx();
-        let (instance, memory) = (&self.instance, &self.instance.memory);
-        let outcome = if instance.has_ended() {
-            Ok(call.value(0))
-        } else if self.has_effects && instance.rescue_budget.get().is_some() {
-            Err(Fault::Message("the process has ended".into()))
-        } else {
-            (self.body)(&call)
-        };
+        let outcome = if memory::has_run_out() { Err(Errno::OutOfMemory.into()) } else { (self.body)(&call) };
         if matches!(outcome, Err(Fault::System(Errno::OutOfMemory))) {
-            memory.run_out();
+            memory::run_out();
         }
+        // Unwinding frees what the script's variables hold, which leaves more room for saving `state`.
         match outcome {
             // QuickJS calls this just before it looks for a `catch`.
-            _ if self.name == "describeError" && memory.has_run_out() => {
+            _ if self.name == "describeError" && memory::has_run_out() => {
                 raw::make_uncatchable(&call.value(0));
                 Ok(Value::new_undefined(ctx.clone()))
             }
-            // Checked again, since the call may have been the end of the process.
-            _ if instance.has_ended() && self.name != "describeError" => {
-                memory.make_room_to_unwind();
-                Err(raw::throw_uncatchable(ctx))
-            }
+            _ if memory::has_run_out() => Err(raw::throw_uncatchable(ctx)),
+            Err(Fault::System(Errno::Killed)) => Err(Exception::throw_message(ctx, "the process has ended")),
             Ok(value) => Ok(value),
             Err(Fault::Engine(error)) => Err(error),
             Err(Fault::Message(message)) => Err(Exception::throw_message(ctx, &message)),

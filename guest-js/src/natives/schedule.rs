@@ -9,7 +9,7 @@ pub const FUNCTIONS: Group = &[
     ("addImmediate", |call| call.give(call.instance.queues.immediates.borrow_mut().push(call.callback(0)?))),
     ("addFileEvent", |call| call.give(call.instance.queues.file_events.borrow_mut().push(call.callback(0)?))),
     ("addTimer", |call| {
-        let (now, delay) = (call.process()?.monotonic(), Duration::from_millis(call.get::<u32>(1)?.into()));
+        let (now, delay) = (crate::kernel::monotonic(), Duration::from_millis(call.get::<u32>(1)?.into()));
         call.give(call.instance.queues.timers.borrow_mut().add(now, delay, call.callback(0)?))
     }),
     ("removeTimer", |call| call.give(call.instance.queues.timers.borrow_mut().remove(call.get(0)?).is_some())),

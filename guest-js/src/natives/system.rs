@@ -1,71 +1,58 @@
 //! The process and its surroundings.
 
-use guest_kernel::{Disposition, Errno, Signal};
+use guest_kernel::protocol::ByteBuf;
+use guest_kernel::{Errno, Pid};
+use guest_node::messages::{Request, SystemRequest};
 use rquickjs::convert::List;
 
 use super::Group;
 use super::call::{Binary, Call, Outcome, Text};
-use crate::{node, state};
+use crate::engine::memory;
+use crate::kernel;
 
 pub const FUNCTIONS: Group = &[
-    ("exit", |call| call.give(call.instance.status.set(Some(call.get(0)?)))),
+    ("exit", |call| kernel::exit(call.get(0)?)),
     ("expectExitWork", |call| call.give(call.instance.has_exit_work.set(true))),
     ("identity", |call| {
-        let process = call.process()?;
-        call.give(List((process.pid(), process.parent_pid(), node::VERSION, process.quotas().memory as f64)))
+        let (pid, parent, memory): (Pid, Pid, u64) = ask(SystemRequest::Identity)?;
+        call.give(List((pid, parent, guest_node::VERSION, memory as f64)))
     }),
     ("environment", |call| {
-        let env = call.process()?.env();
-        call.give(env.iter().map(|(name, value)| List((Text(name), Text(value)))).collect::<Vec<_>>())
+        let env: Vec<(ByteBuf, ByteBuf)> = ask(SystemRequest::Environment)?;
+        call.give(env.into_iter().map(|(name, value)| List((Text(name), Text(value)))).collect::<Vec<_>>())
     }),
-    ("cwd", |call| call.give(Text(call.process()?.cwd()))),
-    ("chdir", |call| call.give(call.process()?.chdir(&call.bytes(0)?)?)),
-    ("umask", |call| {
-        let process = call.process()?;
-        let old = process.umask();
-        process.set_umask(call.get::<Option<u32>>(0)?.unwrap_or(old));
-        call.give(old)
-    }),
-    ("monotonic", |call| call.give(call.process()?.monotonic().as_secs_f64() * 1e3)),
+    ("cwd", |call| call.give(Text(ask::<ByteBuf>(SystemRequest::Cwd)?))),
+    ("chdir", |call| call.give(ask::<()>(SystemRequest::Chdir(&call.bytes(0)?))?)),
+    ("umask", |call| call.give(ask::<u32>(SystemRequest::Umask(call.get(0)?))?)),
+    ("monotonic", |call| call.give(kernel::monotonic().as_secs_f64() * 1e3)),
     ("heapBytes", |call| call.give(crate::engine::raw::heap_bytes(call.ctx()))),
     ("randomBytes", random_bytes),
-    ("kill", |call| {
-        let (target, name) = (call.process()?.find_process(call.get(0)?)?, call.bytes(1)?);
-        if *name != *b"0" {
-            target.signal(Signal::parse(&name).ok_or(Errno::Invalid)?);
-        }
-        call.give(())
-    }),
-    ("catchSignal", |call| {
-        let disposition = if call.get(1)? { Disposition::Catch } else { Disposition::Default };
-        let process = call.process()?;
-        call.give(Signal::parse(&call.bytes(0)?).map(|signal| process.set_disposition(signal, disposition)))
-    }),
+    ("kill", |call| call.give(ask::<()>(SystemRequest::Kill(call.get(0)?, &call.bytes(1)?))?)),
+    ("catchSignal", |call| call.give(ask::<()>(SystemRequest::Catch(&call.bytes(0)?, call.get(1)?))?)),
 ];
 
 pub const STATE: Group = &[
-    ("read", |call| call.give(Text(&*state::get()))),
-    ("replace", replace_state),
-    ("hold", |call| call.give(call.instance.holds_state.set(call.get(0)?))),
+    ("read", |call| call.give(Text(kernel::ask::<ByteBuf>(Request::ReadState)?))),
+    // Does nothing if another process has saved since the last `read`, and says whether it did it.
+    ("replace", |call| call.give(kernel::ask::<bool>(Request::SaveState((*call.bytes(0)?).into()))?)),
+    ("hold", |call| {
+        call.instance.holds_state.set(call.get(0)?);
+        call.give(kernel::tell(Request::HoldState(call.get(0)?)))
+    }),
 ];
 
-/// `(old, new)`: does nothing if another process has saved since `old` was read, and says whether it did it.
-fn replace_state<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    if String::from_utf8_lossy(&state::get()).as_bytes() != &*call.bytes(0)? {
-        return call.give(false);
-    }
-    let (new, mut json) = (call.bytes(1)?, Vec::new());
-    json.try_reserve_exact(new.len()).map_err(|_| Errno::OutOfMemory)?;
-    json.extend_from_slice(&new);
-    state::set(json);
-    call.give(true)
+pub fn ask<T: serde::de::DeserializeOwned>(request: SystemRequest) -> Result<T, Errno> {
+    kernel::ask(Request::System(request))
 }
 
 fn random_bytes<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    let (length, mut bytes) = (call.get::<u32>(0)?, Vec::new());
-    bytes.try_reserve_exact(length as usize).map_err(|_| Errno::OutOfMemory)?;
-    bytes.resize(length as usize, 0);
-    call.process()?.fill_random(&mut bytes);
-    call.process()?.tick_blocking(length / 16)?;
+    let length = call.get::<u32>(0)? as usize;
+    if length > memory::limit() / 2 {
+        return Err(Errno::OutOfMemory.into());
+    }
+    let mut bytes = Vec::with_capacity(length);
+    while bytes.len() < length {
+        bytes.extend_from_slice(&kernel::ask::<ByteBuf>(Request::Random((length - bytes.len()) as u32))?);
+    }
     call.give(Binary(bytes))
 }

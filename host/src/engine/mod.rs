@@ -23,6 +23,7 @@ use crate::{Error, Result, lock};
 use cache::Cache;
 pub(crate) use pools::PooledCode;
 use pools::{FIRST_POOL_SLOTS, Pools};
+pub(crate) use pools::{ProgramPool, ProgramSlot};
 pub(crate) use programs::{LoadedProgram, ProgramWasm};
 pub(crate) use slots::Slot;
 use slots::Slots;

@@ -2,6 +2,7 @@
 //!
 //! Each slot of a pool takes a system call to set up, and most processes never need more than a few.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use wasmtime::Module;
@@ -11,12 +12,17 @@ use crate::machine::Code;
 use crate::{Error, Result};
 
 pub(super) const FIRST_POOL_SLOTS: u32 = 256;
+/// A program that finds them all taken has its memory mapped afresh, which is only slower.
+const PROGRAM_SLOTS: u32 = 32;
 
 /// To wasmtime, each pool is an engine.
 pub(super) struct Pools {
     pub first: wasmtime::Engine,
     second: OnceLock<Result<wasmtime::Engine, String>>,
-    /// Has no pool, so that programs take no sandbox's slot.
+    /// Has a pool for the bundled programs, so that they take no sandbox's slot.
+    for_bundled: OnceLock<Result<wasmtime::Engine, String>>,
+    bundled_running: AtomicU32,
+    /// Has no pool, whose limits another program might not fit.
     for_programs: OnceLock<Result<wasmtime::Engine, String>>,
     slots: Option<u32>,
 }
@@ -25,12 +31,13 @@ impl Pools {
     /// With no `slots`, memory is mapped for each sandbox as it starts.
     pub fn new(slots: Option<u32>) -> Result<Arc<Self>> {
         let first = config::running_engine(slots.map(|slots| slots.min(FIRST_POOL_SLOTS))).map_err(Error::engine)?;
-        Ok(Arc::new(Self { first, second: OnceLock::new(), for_programs: OnceLock::new(), slots }))
+        let (second, for_bundled, bundled_running, for_programs) = Default::default();
+        Ok(Arc::new(Self { first, second, for_bundled, bundled_running, for_programs, slots }))
     }
 
     pub fn increment_epoch(&self) {
         self.first.increment_epoch();
-        let others = [&self.second, &self.for_programs].into_iter().filter_map(OnceLock::get);
+        let others = [&self.second, &self.for_bundled, &self.for_programs].into_iter().filter_map(OnceLock::get);
         others.flatten().for_each(wasmtime::Engine::increment_epoch);
     }
 
@@ -39,14 +46,47 @@ impl Pools {
         self.for_programs.get_or_init(make).as_ref().map_err(Error::engine)
     }
 
+    pub fn for_bundled(&self) -> Result<&wasmtime::Engine> {
+        let make = || config::running_engine(self.slots.map(|_| PROGRAM_SLOTS)).map_err(|why| format!("{why:#}"));
+        self.for_bundled.get_or_init(make).as_ref().map_err(Error::engine)
+    }
+
     fn copy_to_second(&self, module: &Module) -> wasmtime::Result<Module> {
         let second = self.second.get_or_init(|| config::running_engine(self.slots).map_err(|why| format!("{why:#}")));
-        let (second, code) = (second.as_ref().map_err(|why| wasmtime::Error::msg(why.clone()))?, module.serialize()?);
-        #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
-        // SAFETY: wasmtime has just made these bytes, from code that this process runs already.
-        unsafe {
-            Module::deserialize(second, code)
-        }
+        copy(module, second.as_ref().map_err(|why| wasmtime::Error::msg(why.clone()))?)
+    }
+}
+
+fn copy(module: &Module, to: &wasmtime::Engine) -> wasmtime::Result<Module> {
+    let code = module.serialize()?;
+    #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
+    // SAFETY: wasmtime has just made these bytes, from code that this process runs already.
+    unsafe {
+        Module::deserialize(to, code)
+    }
+}
+
+/// The pool that a bundled program's instances come from, and what serves when that is full.
+pub(crate) struct ProgramPool(pub(super) Arc<Pools>);
+
+/// It must outlive the instance that it was taken for.
+pub(crate) struct ProgramSlot(Arc<Pools>);
+
+impl ProgramPool {
+    pub fn take_slot(&self) -> Option<ProgramSlot> {
+        let take = |running| (running < PROGRAM_SLOTS).then_some(running + 1);
+        self.0.bundled_running.fetch_update(Ordering::AcqRel, Ordering::Acquire, take).ok()?;
+        Some(ProgramSlot(self.0.clone()))
+    }
+
+    pub fn copy_out(&self, module: &Module) -> wasmtime::Result<Module> {
+        copy(module, self.0.for_programs()?)
+    }
+}
+
+impl Drop for ProgramSlot {
+    fn drop(&mut self) {
+        self.0.bundled_running.fetch_sub(1, Ordering::AcqRel);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use super::{Engine, GuestHash};
+use super::{Engine, GuestHash, ProgramPool};
 use crate::machine::{ProgramCode, initialize_program, require_command};
 use crate::{Error, Result, lock};
 
@@ -101,12 +101,15 @@ impl Engine {
             return Ok(LoadedProgram::Source(wasm.clone()));
         }
         let load = || {
-            let module = self.0.options.module(self.0.pools.for_programs()?, &wasm.hash, || wasm.initialized())?;
+            let pools = &self.0.pools;
+            let is_pooled = !self.is_jailed() && ProgramWasm::all_bundled().iter().any(|(_, it)| it.hash == wasm.hash);
+            let engine = if is_pooled { pools.for_bundled() } else { pools.for_programs() }?;
+            let module = self.0.options.module(engine, &wasm.hash, || wasm.initialized())?;
             if self.is_jailed() {
                 require_command(&module)?;
                 return Ok(LoadedProgram::Native(module.serialize()?.into()));
             }
-            ProgramCode::new(&module).map(LoadedProgram::Here)
+            ProgramCode::new(&module, is_pooled.then(|| ProgramPool(pools.clone()))).map(LoadedProgram::Here)
         };
         self.0.programs.cell(&wasm.hash).get_or_init(|| load().map_err(|why| format!("{why:#}"))).clone()
     }

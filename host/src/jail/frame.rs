@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Fault, Surprises, Terms};
+use crate::machine::{Stacks, Fault, Surprises, Terms};
 
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub(super) const HEADER: usize = 16;
@@ -36,7 +36,7 @@ pub(super) enum Order {
 pub(super) enum Reply {
     Failed(Fault),
     Done {
-        has_stack: bool,
+        stacks: Stacks,
         surprises: Surprises,
     },
     /// The guest has worked for one more tick.

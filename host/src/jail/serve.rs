@@ -73,9 +73,9 @@ pub(super) fn serve() -> Result<(), String> {
         // However the parent goes, there is nothing left to do.
         let Ok((order, data)) = lock(&parent).receive() else { return Ok(()) };
         let outcome = closed.clone().map_err(Fault::Other).and_then(|()| served.obey(order, data));
-        let has_stack = served.instance.as_ref().is_some_and(Instance::has_stack);
+        let stacks = served.instance.as_ref().map(Instance::stacks).unwrap_or_default();
         let _ = match outcome {
-            Ok((data, surprises)) => lock(&parent).send(&Reply::Done { has_stack, surprises }, &data),
+            Ok((data, surprises)) => lock(&parent).send(&Reply::Done { stacks, surprises }, &data),
             Err(fault) => lock(&parent).send(&Reply::Failed(fault), &[]),
         };
     }
@@ -129,9 +129,9 @@ fn load_native(engine: &wasmtime::Engine) -> wasmtime::Result<Module> {
 
 fn load_program(engine: &wasmtime::Engine, code: &[u8], is_native: bool) -> wasmtime::Result<Arc<ProgramCode>> {
     if !is_native {
-        return ProgramCode::new(&Module::new(engine, initialize_program(code)?.as_deref().unwrap_or(code))?);
+        return ProgramCode::new(&Module::new(engine, initialize_program(code)?.as_deref().unwrap_or(code))?, None);
     }
     #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
     // SAFETY: the parent, which chose what this process runs, made it with `Module::serialize`.
-    ProgramCode::new(&unsafe { Module::deserialize(engine, code) }?)
+    ProgramCode::new(&unsafe { Module::deserialize(engine, code) }?, None)
 }

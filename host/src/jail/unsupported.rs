@@ -39,7 +39,7 @@ impl Worker {
         match *self {}
     }
 
-    pub fn has_stack(&self) -> bool {
+    pub fn stacks(&self) -> crate::machine::Stacks {
         match *self {}
     }
 

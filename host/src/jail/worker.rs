@@ -11,7 +11,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
 use crate::lock;
-use crate::machine::{Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
+use crate::machine::{Stacks, Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
 use crate::threads::{TICK, block_on};
 
 /// A worker that goes this long without reporting a tick is taken to have had one.
@@ -31,7 +31,7 @@ pub(crate) struct Worker {
     /// A forked child of the parent inherits this value, but not the worker.
     parent: u32,
     link: Arc<Mutex<Link>>,
-    has_stack: bool,
+    stacks: Stacks,
     /// An order is unfinished or has failed.
     is_broken: bool,
     marks: Marks,
@@ -89,7 +89,7 @@ impl Worker {
     pub(super) fn new(child: Child, socket: UnixStream) -> io::Result<Self> {
         let (socket, parent, link) = (BufReader::new(socket), std::process::id(), Link::for_initializing());
         let marks = Marks { last_tick: Instant::now(), last_yield: Instant::now() };
-        let worker = Self { child, socket, parent, link, has_stack: false, is_broken: false, marks };
+        let worker = Self { child, socket, parent, link, stacks: Stacks::default(), is_broken: false, marks };
         worker.socket.get_ref().set_read_timeout(Some(TICK))?;
         worker.socket.get_ref().set_write_timeout(Some(TICK))?;
         // A core file would put a tenant's data on the disk.
@@ -123,8 +123,8 @@ impl Worker {
         self.order_patiently(&Order::Provide { name: name.into(), is_native }, code).await.map(drop)
     }
 
-    pub fn has_stack(&self) -> bool {
-        self.has_stack
+    pub fn stacks(&self) -> Stacks {
+        self.stacks
     }
 
     pub fn is_lost(&mut self) -> bool {
@@ -162,8 +162,8 @@ impl Worker {
         self.send(order, data, pace).await?;
         loop {
             let answer = match self.receive(pace).await? {
-                (Reply::Done { has_stack, surprises }, data) => {
-                    (self.has_stack, self.is_broken) = (has_stack, false);
+                (Reply::Done { stacks, surprises }, data) => {
+                    (self.stacks, self.is_broken) = (stacks, false);
                     return Ok((data, surprises));
                 }
                 (Reply::Failed(fault), _) => return Err(fault),

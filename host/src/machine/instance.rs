@@ -12,6 +12,7 @@ use super::imports::{Host, Mailbox, Template, link};
 use super::programs::Programs;
 use super::{Image, Link, MustEnd, ProgramCode, SharedInputs, Surprises, Terms};
 use crate::lock;
+use crate::machine::Stacks;
 use crate::threads::block_on;
 
 /// How a call into the guest went wrong.
@@ -133,8 +134,8 @@ impl Instance {
         }
     }
 
-    pub fn has_stack(&self) -> bool {
-        self.store.is_none() || lock(&self.programs).any_started()
+    pub fn stacks(&self) -> Stacks {
+        Stacks { kernel: self.store.is_none(), programs: lock(&self.programs).any_started() }
     }
 
     fn memory(&self) -> Option<&[u8]> {

@@ -72,6 +72,15 @@ pub(crate) struct Machine {
     slot: Slot,
 }
 
+/// The native stacks that are live in a machine.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Stacks {
+    /// It is inside a blocking import.
+    pub kernel: bool,
+    /// One may outlast its run, if it has `state` to save.
+    pub programs: bool,
+}
+
 impl Machine {
     pub async fn new(slot: Slot, blueprint: &Blueprint, link: Arc<Mutex<Link>>) -> Result<Self> {
         let place = match blueprint {
@@ -124,9 +133,14 @@ impl Machine {
 
     /// Whether the guest is inside a blocking import or has a program running, so that its memory is not its whole state.
     pub fn has_stack(&self) -> bool {
+        let Stacks { kernel, programs } = self.stacks();
+        kernel || programs
+    }
+
+    pub fn stacks(&self) -> Stacks {
         match &self.place {
-            Place::Here(instance) => instance.has_stack(),
-            Place::Jailed(worker) => worker.has_stack(),
+            Place::Here(instance) => instance.stacks(),
+            Place::Jailed(worker) => worker.stacks(),
         }
     }
 

@@ -3,11 +3,14 @@
 use std::time::{Duration, Instant};
 
 use wardian_protocol::mount::Operation;
-use wardian_protocol::{Answer, ByteBuf, Call, Event, Outcome, Refusal, RefusalKind, Request, State, Stream, encode};
+use wardian_protocol::{
+    Answer, ByteBuf, Call, Event, Language, Outcome, Refusal, RefusalKind, Request, State, Stream, encode,
+};
 
 use super::Sandbox;
 use crate::machine::Trap;
 use crate::run::Backlog;
+use crate::threads::block_on;
 use crate::{Error, Result};
 
 const MIN_TIME: Duration = Duration::from_secs(60);
@@ -46,6 +49,15 @@ impl Sandbox {
             _ => self.state.commit(),
         }
         Ok(result)
+    }
+
+    /// A `node` that was killed stays until it has saved `state`, and until then there is no image to take.
+    pub(super) fn finish_kept_programs(&mut self) -> Result<()> {
+        if self.state.has_kept_program() {
+            // The guest has it save before any check. If that fails, the journal still serves.
+            let _ = block_on(self.command(Event::Check(Language::Shell, ByteBuf::new()), &[]))?;
+        }
+        Ok(())
     }
 
     async fn serve_command(&mut self, mut events: Vec<Event>, input: &[u8]) -> Result<Vec<u8>, Failure> {

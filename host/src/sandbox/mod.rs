@@ -117,6 +117,7 @@ impl Sandbox {
 
     /// Frees its slot and most of its memory, until it is next used.
     pub fn hibernate(&mut self) -> Result<()> {
+        self.finish_kept_programs()?;
         self.state.hibernate(self.paused.is_some())
     }
 

@@ -121,6 +121,7 @@ pub(crate) fn max_saved_size(limits: &Limits) -> u64 {
 impl Sandbox {
     /// A copy with its own files and random stream. It shares this sandbox's budgets, so forking multiplies no authority.
     pub fn fork(&mut self) -> Result<Self> {
+        self.finish_kept_programs()?;
         let state = self.state.fork(&self.setup, self.paused.is_some())?;
         let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
         fork.own_setup = self.own_setup.clone();

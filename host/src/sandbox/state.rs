@@ -103,6 +103,17 @@ impl GuestState {
         self.programs.remove(name);
     }
 
+    /// Whether a program is alive, though no command is under way.
+    pub fn has_kept_program(&mut self) -> bool {
+        if self.in_command {
+            return false;
+        }
+        self.rouse();
+        let has_any = self.machine.as_ref().is_some_and(|machine| machine.stacks().programs);
+        self.rest();
+        has_any
+    }
+
     pub fn has_program(&self, name: &str) -> bool {
         self.machine.as_ref().is_some_and(|machine| machine.has_program(name))
     }
@@ -160,7 +171,7 @@ impl GuestState {
 
     pub fn commit(&mut self) {
         // A guest that claims to be done from inside an import has a stack that no image could hold.
-        if self.machine.as_ref().is_some_and(Machine::has_stack) {
+        if self.machine.as_ref().is_some_and(|machine| machine.stacks().kernel) {
             return self.roll_back();
         }
         self.in_command = false;

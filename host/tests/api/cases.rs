@@ -30,7 +30,7 @@ fn every_case_gives_the_real_tools_answer() {
     assert!(played > 0 && failures.is_empty(), "{failures}");
 }
 
-/// The engine is the same from one run to the next, and is only rewound.
+/// Each process starts from the same memory, in a slot that another has used.
 #[test]
 fn javascript_cases_give_the_same_answers_after_a_script_that_wrecks_its_engine() {
     let wreck = "

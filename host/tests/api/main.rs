@@ -24,6 +24,7 @@ mod mount_defaults;
 mod mounts;
 #[cfg(feature = "http")]
 mod network;
+mod node;
 mod outcomes;
 mod overlay_interleavings;
 mod overlays;

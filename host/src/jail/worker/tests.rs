@@ -35,7 +35,7 @@ fn a_worker_cannot_outlast_the_deadline() {
 fn a_worker_cannot_outlast_the_deadline_by_finishing_every_step_at_once() {
     let (ours, mut theirs) = UnixStream::pair().unwrap();
     let mut worker = Worker::new(Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(), ours).unwrap();
-    let done = frame::encode(&Reply::Done { has_stack: false, surprises: Vec::new() }, &[]).0;
+    let done = frame::encode(&Reply::Done { stacks: Default::default(), surprises: Vec::new() }, &[]).0;
     let mut step = || {
         std::thread::sleep(SILENCE / 10);
         theirs.write_all(&done).unwrap();

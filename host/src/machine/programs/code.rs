@@ -1,6 +1,6 @@
 //! A compiled program, with its imports resolved.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wardian_protocol::program::{Function, IMPORTS, Import, RawCall};
 use wasmtime::{
@@ -9,7 +9,7 @@ use wasmtime::{
 };
 
 use super::process::{Side, relay};
-use crate::engine::preinit;
+use crate::engine::{ProgramPool, ProgramSlot, preinit};
 
 /// A program that exports this has it run once, and starts from the memory that it leaves.
 const INITIALIZER: &str = "wardian-initialize";
@@ -17,23 +17,41 @@ const MAX_INITIALIZED_MEMORY: usize = 256 << 20;
 const MAX_LAST_WORDS: usize = 2000;
 
 pub(crate) struct ProgramCode {
-    pub(super) linked: InstancePre<Side>,
+    linked: InstancePre<Side>,
+    /// If the module's engine has one.
+    pool: Option<ProgramPool>,
+    unpooled: OnceLock<InstancePre<Side>>,
 }
 
 impl ProgramCode {
-    pub fn new(module: &Module) -> Result<Arc<Self>> {
-        let mut linker = Linker::new(module.engine());
-        for (import, signature) in require_command(module)? {
-            linker.func_new_async(import.module, import.name, signature, move |mut caller, arguments, results| {
-                Box::new(async move {
-                    let result = relay(&mut caller, raw_call(import.function, arguments)).await?;
-                    results.fill(Val::I32(result.cast_signed()));
-                    Ok(())
-                })
-            })?;
-        }
-        Ok(Arc::new(Self { linked: linker.instantiate_pre(module)? }))
+    pub fn new(module: &Module, pool: Option<ProgramPool>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { linked: link(module)?, pool, unpooled: OnceLock::new() }))
     }
+
+    /// What to make one more instance from.
+    pub(super) fn reserve(&self) -> Result<(Option<ProgramSlot>, &InstancePre<Side>)> {
+        let slot = self.pool.as_ref().and_then(ProgramPool::take_slot);
+        let (Some(pool), None) = (&self.pool, &slot) else { return Ok((slot, &self.linked)) };
+        if let Some(unpooled) = self.unpooled.get() {
+            return Ok((None, unpooled));
+        }
+        let unpooled = link(&pool.copy_out(self.linked.module())?)?;
+        Ok((None, self.unpooled.get_or_init(|| unpooled)))
+    }
+}
+
+fn link(module: &Module) -> Result<InstancePre<Side>> {
+    let mut linker = Linker::new(module.engine());
+    for (import, signature) in require_command(module)? {
+        linker.func_new_async(import.module, import.name, signature, move |mut caller, arguments, results| {
+            Box::new(async move {
+                let result = relay(&mut caller, raw_call(import.function, arguments)).await?;
+                results.fill(Val::I32(result.cast_signed()));
+                Ok(())
+            })
+        })?;
+    }
+    linker.instantiate_pre(module)
 }
 
 fn raw_call(function: Function, arguments: &[Val]) -> RawCall {

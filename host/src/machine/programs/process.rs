@@ -133,11 +133,12 @@ impl Process {
         let (code, side) = (code.clone(), Side { shared: shared.clone(), memory: None });
         let run = async move {
             side.shared.charge(OVERHEAD)?;
-            let mut store = Store::new(code.linked.module().engine(), side);
+            let (_slot, linked) = code.reserve()?;
+            let mut store = Store::new(linked.module().engine(), side);
             store.limiter(|side| side);
             store.epoch_deadline_async_yield_and_update(1);
             store.set_epoch_deadline(1);
-            let instance = code.linked.instantiate_async(&mut store).await?;
+            let instance = linked.instantiate_async(&mut store).await?;
             instance.get_typed_func::<(), ()>(&mut store, "_start")?.call_async(&mut store, ()).await
         };
         Self { run: Some(Box::pin(run)), shared }

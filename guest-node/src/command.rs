@@ -1,12 +1,9 @@
 //! The `node` command.
 
-use guest_kernel::{Process, Program, path};
+use guest_kernel::{Process, path};
+use guest_wasi::Start;
 
-use crate::event_loop;
-use crate::script::{Format, Script};
-
-pub const PROGRAM: Program =
-    Program { name: "node", summary: "Run JavaScript, as Node 20 would.", main: |process| Box::pin(main(process)) };
+use crate::{Format, Script, server};
 
 pub const VERSION: &str = "v20.20.2";
 
@@ -50,9 +47,9 @@ struct Options {
     operands: Vec<Vec<u8>>,
 }
 
-async fn main(process: Process) -> u8 {
+pub async fn main(process: Process, start: Start) -> u8 {
     match read_script(&process).await {
-        Ok(script) => event_loop::run(process, script).await,
+        Ok(script) => server::run(process, start, script).await,
         Err(Stop(status, text)) => {
             if let Ok(file) = process.file(if status == 0 { 1 } else { 2 }) {
                 let _ = file.write_all(text.as_bytes()).await;
