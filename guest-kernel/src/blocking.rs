@@ -95,6 +95,9 @@ impl Process {
                 kernel.exchange(waiting);
                 continue;
             }
+            if self.stretch_buried_inputs() {
+                continue;
+            }
             // A process held back is the last hope. If it does wait for us, it gets the error.
             let held_back = kernel.scheduler.ready.borrow_mut().pop_front().ok_or(Errno::Deadlock)?;
             if stack::is_half_used() {
@@ -103,6 +106,21 @@ impl Process {
             }
             kernel.poll(&held_back);
         }
+    }
+
+    /// What we wait for may come from a process that waits to feed one under us, as `tee` does.
+    fn stretch_buried_inputs(&self) -> bool {
+        let buried = self.0.kernel.scheduler.stack.borrow();
+        let is_starved = |reader: &Process| {
+            let shares_writer = |writer: &Process| writer.feeds(self) && writer.feeds(reader);
+            reader != self && self.0.kernel.processes.borrow().values().any(shares_writer)
+        };
+        let stretch = |reader: &Process| reader.0.descriptors.borrow().iter().flatten().any(File::stretch_pipe);
+        buried.iter().filter(|reader| is_starved(reader)).any(stretch)
+    }
+
+    fn feeds(&self, reader: &Self) -> bool {
+        self.0.kernel.fed_by(std::slice::from_ref(self)).contains(reader)
     }
 
     fn feeds_stuck_process(&self) -> bool {

@@ -157,6 +157,11 @@ impl File {
             (Source::Pipe(from), Source::Pipe(to)) if from.writes && to.reads && Rc::ptr_eq(&from.pipe, &to.pipe))
     }
 
+    /// [`Pipe::stretch`], if this reads from a pipe.
+    pub(crate) fn stretch_pipe(&self) -> bool {
+        matches!(&self.0.source, Source::Pipe(end) if end.reads && end.pipe.stretch())
+    }
+
     pub(crate) fn require(&self, flag: OpenFlags) -> Result<()> {
         if self.flags().contains(flag) { Ok(()) } else { Err(Errno::BadDescriptor) }
     }

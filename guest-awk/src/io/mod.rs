@@ -3,4 +3,4 @@ mod reader;
 mod streams;
 
 pub use reader::{Next, RecordReader, Terminator};
-pub use streams::Streams;
+pub use streams::{Streams, exit_code};

@@ -25,7 +25,7 @@ pub struct Streams<'c> {
     pub diversion: Option<Writer>,
 }
 
-fn exit_code(exit: Exit) -> f64 {
+pub fn exit_code(exit: Exit) -> f64 {
     match exit {
         Exit::Code(code) => code.into(),
         killed => f64::from(killed.status()) + 128.0,
@@ -41,7 +41,7 @@ impl<'c> Streams<'c> {
         self.diversion.as_ref().unwrap_or(&self.cx.stdout)
     }
 
-    fn spawn(&self, command: &[u8], input: Option<File>, output: Option<File>) -> Result<Process> {
+    pub fn spawn(&self, command: &[u8], input: Option<File>, output: Option<File>) -> Result<Process> {
         self.flush_all()?;
         let child = self.cx.fork()?;
         input.map(|file| child.set_file(0, file)).transpose()?;

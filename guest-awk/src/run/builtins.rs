@@ -97,7 +97,11 @@ impl<'p> Interpreter<'p> {
             (Builtin::Mktime, [parts, is_utc @ ..]) => self.mktime(parts, is_utc.first())?,
             (Builtin::System, [command]) => {
                 self.check_unconfined("`system' function")?;
-                match self.text(command).map(|command| self.streams.system(&command))?? {
+                let code = match self.system_result.take() {
+                    Some(code) => code,
+                    None => self.text(command).map(|command| self.streams.system(&command))??,
+                };
+                match code {
                     // The status as `wait` gives it: a signal, or else the code in the second byte.
                     code @ 256.0.. if self.settings.dialect == Posix => code - 256.0,
                     code if self.settings.dialect == Posix => code * 256.0,

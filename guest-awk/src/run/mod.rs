@@ -1,6 +1,7 @@
 //! The interpreter's state, and the run from `BEGIN` to `END`.
 //!
-//! The main loop reads and writes asynchronously. Rules run synchronously, and wait by running the scheduler.
+//! The main loop reads and writes asynchronously. Rules run synchronously, and wait by running the scheduler,
+//! but for the calls that [`waiting`] describes.
 mod builtins;
 mod expressions;
 mod input;
@@ -8,6 +9,7 @@ mod places;
 mod sorting;
 mod statements;
 mod strings;
+mod waiting;
 
 use std::fmt::Display;
 use std::rc::Rc;
@@ -103,6 +105,9 @@ pub struct Interpreter<'p> {
     split_fields: Fields,
     random: builtins::Random,
     line: u32,
+    waiting: waiting::Waiting,
+    /// Of a call of `system()` that was made ahead.
+    system_result: Option<f64>,
 }
 
 fn new_array(fill: impl FnOnce(&mut Array)) -> Value {
@@ -143,6 +148,8 @@ impl<'p> Interpreter<'p> {
             split_fields: Fields::default(),
             random: builtins::Random::new(1.0),
             line: 0,
+            waiting: waiting::Waiting::in_program(program),
+            system_result: None,
         };
         interpreter.set_initial_values(operands);
         interpreter
@@ -215,13 +222,13 @@ impl<'p> Interpreter<'p> {
             }
         }
         let program = self.program;
-        let mut outcome = self.run_section(&program.begin);
+        let mut outcome = self.run_waiting_section(&program.begin).await;
         if outcome.is_ok() && program.reads_input {
             outcome = self.run_main().await;
         }
         if let Ok(()) | Err(Stop::Exit) = outcome {
             self.commit_edit()?;
-            outcome = self.run_section(&program.end);
+            outcome = self.run_waiting_section(&program.end).await;
         }
         match outcome {
             Err(Stop::Next | Stop::NextFile) => Err(fatal("`next' and `nextfile' cannot be used in BEGIN or END")),
@@ -253,7 +260,9 @@ impl<'p> Interpreter<'p> {
                     continue;
                 }
             }
-            match self.run_section(&self.program.main) {
+            let rules = &self.program.main;
+            match if self.waiting.is_empty() { self.run_section(rules) } else { self.run_waiting_section(rules).await }
+            {
                 Ok(()) | Err(Stop::Next) => {}
                 Err(Stop::NextFile) => self.end_file()?,
                 Err(stop) => return Err(stop),

@@ -61,7 +61,7 @@ impl<'p> Interpreter<'p> {
     }
 
     #[inline]
-    fn evaluate(&mut self, expression: &'p Expression) -> Result<()> {
+    pub(super) fn evaluate(&mut self, expression: &'p Expression) -> Result<()> {
         match expression {
             Expression::Update { .. } => self.number(expression).map(drop),
             Expression::Assign(place, source) => {
