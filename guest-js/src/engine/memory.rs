@@ -18,6 +18,9 @@ const NO_LIMIT: usize = usize::MAX / 2;
 thread_local! {
     static USED: Cell<usize> = const { Cell::new(0) };
     static LIMIT: Cell<usize> = const { Cell::new(NO_LIMIT) };
+    /// For the instance's whole memory, which also holds the holes that growing blocks leave.
+    static CEILING: Cell<u64> = const { Cell::new(u64::MAX) };
+    static MAY_FAIL: Cell<bool> = const { Cell::new(false) };
     static HAS_RUN_OUT: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -28,6 +31,7 @@ pub fn limit() -> usize {
 
 /// `available` is for the whole instance. Some of it goes to the allocator's waste, and to buffers outside the engine.
 pub fn fit_into(available: u64) {
+    CEILING.set(available.saturating_sub(available / 32 + 2 * OVERHEAD));
     #[cfg(target_family = "wasm")]
     let available = available.saturating_sub(core::arch::wasm32::memory_size::<0>() as u64 * (64 << 10));
     let free = available.saturating_sub(OVERHEAD);
@@ -38,6 +42,7 @@ pub fn fit_into(available: u64) {
 /// Leaves only the sandbox's limit, which ends the instance.
 pub fn lift_limit() {
     LIMIT.set(NO_LIMIT);
+    CEILING.set(u64::MAX);
     HAS_RUN_OUT.set(false);
 }
 
@@ -52,13 +57,37 @@ pub fn run_out() {
     LIMIT.set(LIMIT.get().max(USED.get().saturating_add(ROOM_TO_UNWIND)));
 }
 
+/// Lets `allocate` fail short of the sandbox's limit. Otherwise it would reach that, and end the instance.
+#[inline]
+pub fn fallibly<T>(allocate: impl FnOnce() -> T) -> T {
+    MAY_FAIL.set(true);
+    let result = allocate();
+    MAY_FAIL.set(false);
+    result
+}
+
+/// In place of the C library's, whose allocator asks it for whole pages. -1 is a refusal.
+#[cfg(target_family = "wasm")]
+#[unsafe(no_mangle)]
+extern "C" fn sbrk(bytes: isize) -> usize {
+    use core::arch::wasm32::{memory_grow, memory_size};
+    const PAGE: usize = 64 << 10;
+    let Ok(bytes) = usize::try_from(bytes) else { return usize::MAX };
+    let is_over = memory_size::<0>() as u64 * PAGE as u64 + bytes as u64 > CEILING.get();
+    if bytes > 0 && is_over && MAY_FAIL.get() && !has_run_out() {
+        return usize::MAX;
+    }
+    let pages = if bytes == 0 { memory_size::<0>() } else { memory_grow::<0>(bytes.div_ceil(PAGE)) };
+    pages.saturating_mul(PAGE)
+}
+
 pub struct Limited;
 
 /// Lets `allocate` make a block of `size` bytes in place of `freed`, if that fits.
 #[inline]
 fn charge(size: usize, freed: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     let others = USED.get().saturating_sub(freed);
-    let block = if others.saturating_add(size) <= limit() { allocate() } else { null_mut() };
+    let block = if others.saturating_add(size) <= limit() { fallibly(allocate) } else { null_mut() };
     if !block.is_null() {
         // SAFETY: the block is the inner allocator's.
         USED.set(others + unsafe { RustAllocator::usable_size(block) });

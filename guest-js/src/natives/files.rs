@@ -100,9 +100,9 @@ fn read<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
                 if size > limit {
                     return Err(Errno::OutOfMemory.into());
                 }
-                data.reserve_exact(size.saturating_sub(count));
+                memory::fallibly(|| data.try_reserve_exact(size.saturating_sub(count))).or(Err(Errno::OutOfMemory))?;
             }
-        } else if data.len() + count > limit {
+        } else if data.len() + count > limit || memory::fallibly(|| data.try_reserve(count)).is_err() {
             return Err(Errno::OutOfMemory.into());
         } else {
             data.extend_from_slice(&piece);

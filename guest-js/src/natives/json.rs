@@ -6,7 +6,7 @@ use rquickjs::function::This;
 use rquickjs::{Atom, IntoAtom, Object, Type, Value};
 
 use super::call::{Call, Fault, Outcome, Text};
-use crate::engine::raw;
+use crate::engine::{memory, raw};
 
 /// QuickJS takes over below this, since it watches the stack.
 const MAX_DEPTH: usize = 32;
@@ -168,9 +168,10 @@ impl<'js> Writer<'_, '_, 'js> {
     /// The text and the string made from it must both fit.
     #[cold]
     fn grow(&mut self, more: usize) -> Result<(), Fault> {
-        let limit = crate::engine::memory::limit();
+        let limit = memory::limit();
         let fits = self.text.len().saturating_add(more) <= limit / 2;
-        if fits && self.text.try_reserve_exact(more.max(self.text.len() / 2).max(100)).is_ok() {
+        let more = more.max(self.text.len() / 2).max(100);
+        if fits && memory::fallibly(|| self.text.try_reserve_exact(more)).is_ok() {
             return Ok(());
         }
         self.text = Vec::new();

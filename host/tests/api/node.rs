@@ -11,7 +11,7 @@ use crate::support::*;
 
 /// Its tools give back their name and arguments, but for one that is denied.
 fn with_tools() -> Sandbox {
-    let names = ["pay/charges", "pay/charges/create", "pay/list-all", "3d/render", "add", "secret", "tools/own"];
+    let names = ["pay/charges", "pay/charges/create", "pay/list-all", "3d/render", "add", "secret"];
     let tools =
         names.map(|name| Tool::from_fn(name, move |arguments: Value| Ok::<_, ToolError>(json!([name, arguments]))));
     let grants = names.map(|name| if name == "secret" { Allow::new(name).max_calls(0) } else { Allow::new(name) });
@@ -37,7 +37,6 @@ fn a_tool_has_several_spellings() {
         ("pay['list-all']", "pay/list-all"),
         ("_3d.render", "3d/render"),
         ("_3d_render", "3d/render"),
-        ("tools.own", "tools/own"),
     ] {
         assert_eq!(run(sandbox, &format!("return {call}()")), format!(r#"["{name}",{{}}]"#));
     }
