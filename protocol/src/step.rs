@@ -36,7 +36,7 @@ pub enum Event {
     Export,
     /// A command: read a portable form from standard input, into a new sandbox.
     Import,
-    /// A command: answer with an encoded `Vec<check::Use>`, without running the script. For Python, that is its output.
+    /// A command: write an encoded `Vec<check::Use>` to standard output, without running the script.
     Check(Language, ByteBuf),
     /// Gives a run that has been forked a random stream of its own.
     Reseed([u8; 32]),

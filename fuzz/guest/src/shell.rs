@@ -1,7 +1,7 @@
 //! The shell's parser, and its interpreter.
 
 use guest_shell::syntax::{parse, printer};
-use wardian_protocol::{Event, Language, Outcome};
+use wardian_protocol::{Event, Language};
 
 use crate::sandbox::Sandbox;
 
@@ -11,7 +11,7 @@ pub fn syntax(script: &[u8]) {
         Err(error) => assert!(error.line as usize <= script.split(|&byte| byte == b'\n').count() + 2, "{error}"),
     }
     let checked = Sandbox::new().command(Event::Check(Language::Shell, script.to_vec().into()), b"");
-    assert!(matches!(checked.outcome, Outcome::Value(_)));
+    assert!(checked.did_not_fail());
 }
 
 pub fn interpreter(script: &[u8]) {
