@@ -11,7 +11,7 @@ STACK = ["-z", "stack-size=4194304"]
 # `python/src` stands in for these.
 WRAPPED = [
     *("Py_Exit", "Py_FinalizeEx", "_PyImport_Fini2", "_PyRuntime_Finalize"),
-    *("PyThread_get_thread_ident", "PyThread_get_thread_ident_ex", "_Py_read", "setlocale"),
+    *("PyThread_get_thread_ident", "PyThread_get_thread_ident_ex", "_Py_read", "setlocale", "strftime"),
 ]
 
 
@@ -29,7 +29,6 @@ def build(toolchain: Toolchain) -> Path:
         *python_sources.core_flags(toolchain),
         "-DPy_BUILD_CORE",
         *libc.WARNINGS,
-        "-Wno-macro-redefined",
         *libc.include(toolchain),
     ]
     flags += [*python_sources.linux_headers(toolchain), "-I", sqlite.source_directory(toolchain)]

@@ -143,7 +143,4 @@
 #define WITH_PYMALLOC 1
 #define _PYTHONFRAMEWORK ""
 
-/* As on Linux. A stack that runs out first ends only this process. */
-#define Py_C_RECURSION_LIMIT 10000
-
 #endif

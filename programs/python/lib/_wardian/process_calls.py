@@ -77,6 +77,7 @@ def install() -> None:
         "getlogin": lambda: "user",
         "cpu_count": lambda: 1,
         "process_cpu_count": lambda: 1,
+        "sched_getaffinity": lambda pid: {0},
     }
     vars(posix).update(functions)
     vars(os).update(functions)

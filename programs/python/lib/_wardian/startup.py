@@ -28,7 +28,7 @@ _NATIVE_PACKAGES = {
     "sklearn",
     "torch",
 }
-_ABSENT = {"ctypes", "curses", "ensurepip", "readline", "tkinter", "turtle"}
+_ABSENT = {"ctypes", "curses", "ensurepip", "readline", "syslog", "termios", "tkinter", "turtle"}
 
 
 def begin(encoding: str, errors: str, is_buffered: int) -> None:
