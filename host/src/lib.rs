@@ -1,4 +1,4 @@
-//! A sandbox for the bash and JavaScript that AI agents write.
+//! A sandbox for the bash, Python and JavaScript that AI agents write.
 //!
 //! ```
 //! use wardian::{Allow, Sandbox, Tool, ToolError, serde_json::{Value, json}};
