@@ -23,6 +23,8 @@ const GRACE_TICKS: u32 = 12;
 const GRACE_TICKS_PER_MIB: u64 = 4;
 const USUAL_MEMORY: u64 = 16 << 20;
 const MAX_EXTRA_TICKS: u64 = 500;
+/// Making and dropping the instances of programs is the host's work, which the guest's slices do not count.
+const GRACE_TICKS_FOR_PROGRAMS: u64 = 250;
 /// What a clock that is off moves for a slice of work.
 const SLICE: Duration = Duration::from_millis(1);
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -173,7 +175,8 @@ impl Driver<'_> {
         let (deadline, cancel, overdue_ticks) = (self.deadline, &self.cancel, &mut self.overdue_ticks);
         let is_stopping = self.stop.is_some();
         let grown_mib = self.sandbox.state.memory_size().saturating_sub(USUAL_MEMORY) >> 20;
-        let grace = GRACE_TICKS + (grown_mib * GRACE_TICKS_PER_MIB).min(MAX_EXTRA_TICKS) as u32;
+        let for_programs = if self.sandbox.state.has_used_programs() { GRACE_TICKS_FOR_PROGRAMS } else { 0 };
+        let grace = GRACE_TICKS + (grown_mib * GRACE_TICKS_PER_MIB + for_programs).min(MAX_EXTRA_TICKS) as u32;
         let mut must_end = || {
             *overdue_ticks += u32::from(
                 is_stopping || Instant::now() >= deadline || cancel.as_ref().is_some_and(Cancel::is_cancelled),

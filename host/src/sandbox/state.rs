@@ -114,6 +114,10 @@ impl GuestState {
         has_any
     }
 
+    pub fn has_used_programs(&self) -> bool {
+        !self.programs.is_empty()
+    }
+
     pub fn has_program(&self, name: &str) -> bool {
         self.machine.as_ref().is_some_and(|machine| machine.has_program(name))
     }
