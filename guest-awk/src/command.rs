@@ -126,6 +126,7 @@ impl Command for Awk {
         let mut assignments: Vec<Vec<u8>> =
             self.field_separator.iter().map(|it| [b"FS=", it.as_slice()].concat()).collect();
         assignments.extend(self.assign.into_iter().map(Vec::from));
-        Interpreter::new(cx, &program, settings, &self.operands).run(&assignments).await
+        let compiled = crate::compile::compile(&mut program);
+        Interpreter::new(cx, &program, &compiled, settings, &self.operands).run(&assignments).await
     }
 }

@@ -4,6 +4,7 @@
 //! records and fields point into the buffer that was read, and cost no allocation.
 
 mod command;
+mod compile;
 mod io;
 mod record;
 mod run;

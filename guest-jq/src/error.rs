@@ -8,8 +8,6 @@ pub enum Stop {
     Error(Value),
     /// `break`, on its way to the label with this number.
     Break(u32),
-    /// A consumer wants no more outputs. Whoever raises this notes so, and absorbs it again.
-    Unwind,
     /// `halt` or `halt_error`, with the exit status.
     Halt(i32),
     /// The host failed, and keeps the reason.
@@ -49,7 +47,7 @@ impl Stop {
 #[inline]
 pub(crate) fn check_stack() -> Result<()> {
     if guest_kernel::stack::is_low() {
-        return Err(Stop::message("recursion is too deep for the stack limit; use reduce, until or a tail call"));
+        return Err(Stop::message("nesting is too deep for the stack limit"));
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! jq 1.8: the language, its builtins and its command line.
 //!
-//! `syntax` parses a program, `compile` resolves its names and works out which parts yield at most one
-//! output, and `eval` walks the result. Only `cli` does any I/O; the evaluator reaches it through [`Host`].
+//! `syntax` parses a program, `compile` resolves its names and works out which parts are simple,
+//! and `eval` runs the result. It reaches `cli` through [`Host`] and [`Streams`].
 
 mod builtins;
 mod cli;
@@ -15,6 +15,6 @@ mod value;
 pub use cli::PROGRAM;
 pub use compile::{Options, Program};
 pub use error::{Result, Stop};
-pub use eval::Host;
+pub use eval::{Host, Streams};
 pub use value::operators::add;
 pub use value::{Array, Decimal, Object, Text, Value, compare};

@@ -157,11 +157,6 @@ impl File {
             (Source::Pipe(from), Source::Pipe(to)) if from.writes && to.reads && Rc::ptr_eq(&from.pipe, &to.pipe))
     }
 
-    /// [`Pipe::stretch`], if this reads from a pipe.
-    pub(crate) fn stretch_pipe(&self) -> bool {
-        matches!(&self.0.source, Source::Pipe(end) if end.reads && end.pipe.stretch())
-    }
-
     pub(crate) fn require(&self, flag: OpenFlags) -> Result<()> {
         if self.flags().contains(flag) { Ok(()) } else { Err(Errno::BadDescriptor) }
     }
@@ -240,7 +235,7 @@ impl File {
     /// [`File::read`] without waiting: for regular files, or after [`File::is_readable`].
     pub fn read_now(&self, buffer: &mut Vec<u8>, max: usize) -> Result<usize> {
         self.require(OpenFlags::READ)?;
-        if self.is_readable() { self.take(buffer, max, None) } else { Err(Errno::Deadlock) }
+        if self.is_readable() { self.take(buffer, max, None) } else { Err(Errno::WouldBlock) }
     }
 
     fn take(&self, buffer: &mut Vec<u8>, max: usize, delimiter: Option<u8>) -> Result<usize> {
@@ -375,7 +370,7 @@ impl File {
         self.require(OpenFlags::WRITE)?;
         let kernel = &self.0.kernel;
         kernel.scheduler.spend(cost(data.len()));
-        if kernel.scheduler.stack.borrow().last().is_some_and(|writer| !writer.is_alive()) {
+        if kernel.scheduler.current.borrow().as_ref().is_some_and(|writer| !writer.is_alive()) {
             return Err(Errno::Killed);
         }
         match &self.0.source {

@@ -92,6 +92,16 @@ impl Process {
         self.open(path)?.read_to_end().await
     }
 
+    /// [`Process::read_file`] for code that cannot await.
+    pub fn read_regular_file(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let (file, mut data) = (self.open(path)?, Vec::new());
+        if !file.metadata().is_file() {
+            return Err(Errno::Invalid);
+        }
+        while file.read_now(&mut data, crate::CHUNK)? > 0 {}
+        Ok(data)
+    }
+
     pub fn write_file(&self, path: &[u8], data: &[u8]) -> Result<()> {
         self.create(path)?.write_now(data)
     }

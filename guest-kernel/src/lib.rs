@@ -9,7 +9,6 @@
 
 #[cfg(target_family = "wasm")]
 mod allocator;
-mod blocking;
 mod calls;
 mod clock;
 mod databases;

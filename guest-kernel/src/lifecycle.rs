@@ -80,8 +80,7 @@ impl Kernel {
             exit: Cell::new(None),
             exit_waiters: Default::default(),
             woken: Cell::new(false),
-            on_stack: Cell::new(false),
-            reads_blocking: Cell::new(false),
+            is_running: Cell::new(false),
         }))
     }
 
@@ -186,7 +185,7 @@ impl Process {
         self.0.exit.set(Some(exit));
         let kernel = &self.0.kernel;
         kernel.processes.borrow_mut().remove(&self.pid());
-        if self.0.on_stack.get() {
+        if self.0.is_running.get() {
             // Its future cannot be dropped from under it, so make its next tick yield.
             kernel.scheduler.end_slice();
         }

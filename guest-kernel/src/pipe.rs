@@ -14,8 +14,6 @@ pub(crate) struct Pipe {
     /// How much of the first chunk has been read.
     consumed: Cell<usize>,
     length: Cell<usize>,
-    /// Whether it takes one more write, though it is full.
-    is_stretched: Cell<bool>,
     readers: Side,
     writers: Side,
 }
@@ -77,17 +75,7 @@ impl Pipe {
     }
 
     pub fn is_writable(&self) -> bool {
-        self.is_broken() || self.is_stretched.get() || (self.length.get() < CHUNK && self.readers.ever_opened.get())
-    }
-
-    /// Lets a writer that waits for room go on, and says whether there may be one.
-    pub fn stretch(&self) -> bool {
-        let is_needed = !self.is_writable();
-        if is_needed {
-            self.is_stretched.set(true);
-            self.writers.waiters.wake_all();
-        }
-        is_needed
+        self.is_broken() || (self.length.get() < CHUNK && self.readers.ever_opened.get())
     }
 
     pub fn is_broken(&self) -> bool {
@@ -104,7 +92,6 @@ impl Pipe {
 
     /// Adds `data`, however full the pipe is.
     pub fn push(&self, data: &[u8]) {
-        self.is_stretched.set(false);
         let mut chunks = self.chunks.borrow_mut();
         match chunks.back_mut() {
             Some(last) if last.len() + data.len() <= CHUNK => last.extend_from_slice(data),

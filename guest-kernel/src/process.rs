@@ -33,8 +33,7 @@ pub(crate) struct Inner {
     pub exit: Cell<Option<Exit>>,
     pub exit_waiters: Waiters,
     pub woken: Cell<bool>,
-    pub on_stack: Cell<bool>,
-    pub reads_blocking: Cell<bool>,
+    pub is_running: Cell<bool>,
 }
 
 impl PartialEq for Process {

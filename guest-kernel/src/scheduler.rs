@@ -19,8 +19,8 @@ const DEADLOCK_STATUS: u8 = 124;
 #[derive(Default)]
 pub(crate) struct Scheduler {
     pub ready: RefCell<VecDeque<Process>>,
-    /// The processes being polled. All but the last are buried under it, and cannot move.
-    pub stack: RefCell<Vec<Process>>,
+    /// The process being polled.
+    pub current: RefCell<Option<Process>>,
     /// The script's own process.
     pub root: RefCell<Option<Process>>,
     pub fuel: Cell<i32>,
@@ -44,7 +44,7 @@ impl Scheduler {
     }
 
     pub fn current(&self) -> Option<Process> {
-        self.stack.borrow().last().cloned()
+        self.current.borrow().clone()
     }
 }
 
@@ -69,7 +69,7 @@ impl Waiters {
 
 impl Process {
     pub(crate) fn wake(&self) {
-        if !self.0.woken.replace(true) && !self.0.on_stack.get() {
+        if !self.0.woken.replace(true) && !self.0.is_running.get() {
             self.0.kernel.scheduler.ready.borrow_mut().push_back(self.clone());
         }
     }
@@ -104,23 +104,23 @@ impl Kernel {
     }
 
     /// What to tell the host when nothing is ready, unless it could not help.
-    pub(crate) fn waiting_state(&self) -> Option<State> {
+    fn waiting_state(&self) -> Option<State> {
         let until = self.timers.earliest();
         (until.is_some() || self.calls.any_pending()).then_some(State::Waiting { until })
     }
 
-    pub(crate) fn poll(&self, process: &Process) {
+    fn poll(&self, process: &Process) {
         process.0.woken.set(false);
         self.scheduler.spend(SWITCH_COST);
         if process.0.signals.stopped.get() {
             return;
         }
         let Some(mut task) = process.0.task.take() else { return };
-        self.scheduler.stack.borrow_mut().push(process.clone());
-        process.0.on_stack.set(true);
+        self.scheduler.current.replace(Some(process.clone()));
+        process.0.is_running.set(true);
         let result = task.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-        process.0.on_stack.set(false);
-        self.scheduler.stack.borrow_mut().pop();
+        process.0.is_running.set(false);
+        self.scheduler.current.take();
         match result {
             Poll::Ready(status) => process.end(Exit::Code(status)),
             Poll::Pending if process.is_alive() => {
@@ -137,7 +137,7 @@ impl Kernel {
         self.scheduler.root.borrow().as_ref().map_or(Some(Exit::Code(0)), Process::exit)
     }
 
-    pub(crate) fn end_overdue_grace(&self) {
+    fn end_overdue_grace(&self) {
         let slices = &self.scheduler.slices_since_root_ended;
         if self.root_exit().is_some() {
             slices.set(slices.get() + 1);
@@ -147,10 +147,10 @@ impl Kernel {
         }
     }
 
-    /// Ends what a finished script has left running, and says whether there was anything.
-    pub(crate) fn end_background_jobs(&self) -> bool {
-        if self.root_exit().is_none() || self.processes.borrow().is_empty() {
-            return false;
+    /// Ends what a finished script has left running.
+    fn end_background_jobs(&self) {
+        if self.processes.borrow().is_empty() {
+            return;
         }
         self.emit(
             Stream::Stderr,
@@ -159,7 +159,6 @@ impl Kernel {
         );
         self.request(Request::KilledJobs);
         self.kill_all();
-        true
     }
 
     fn finish_run(&self, status: u8) -> State {

@@ -51,7 +51,3 @@ pub fn remaining() -> usize {
 pub fn is_low() -> bool {
     remaining() == 0
 }
-
-pub(crate) fn is_half_used() -> bool {
-    remaining() < budget() / 2
-}

@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use guest_kernel::{Descriptor, Pid, Process, Signal};
 
-use crate::expand::PatternCache;
+use crate::expand::{PatternCache, Rerun};
 use crate::state::{Frame, Functions, Job, Options, Positional, Shopts, Traps, Variables};
 use crate::syntax::Aliases;
-use crate::syntax::ast::{Command, List};
+use crate::syntax::ast::Command;
 
 const MAX_SPARES: usize = 32;
 const MAX_SPARE_BYTES: usize = 128;
@@ -34,6 +34,8 @@ pub enum Unwind {
     Usage,
     /// `break 0`, which ends this many loops with status 1.
     BadBreak(u32),
+    /// A command substitution has been started, for [`Interpreter::with_substitutions`] to wait for.
+    Rerun,
 }
 
 impl Unwind {
@@ -128,8 +130,8 @@ pub struct Interpreter {
     pub has_own_assignments: bool,
     /// The status of the last command substitution in the current command.
     pub substitution_status: Option<u8>,
-    /// The outputs of command substitutions that were run ahead of their expansion.
-    pub ready_outputs: Vec<(Rc<List>, Vec<u8>)>,
+    /// Present inside [`Interpreter::with_substitutions`].
+    pub rerun: Option<Box<Rerun>>,
     /// The `/dev/fd` entries of process substitutions, closed when their command ends.
     pub substitution_descriptors: Vec<Descriptor>,
     /// How many substitutions and `eval`s enclose the command, which `set -x` shows.
@@ -140,6 +142,8 @@ pub struct Interpreter {
     pub killed_child: Option<(Pid, Signal)>,
     pub depth: u32,
     pub expression_depth: u32,
+    /// How many values the outermost expression has led to.
+    pub expression_work: u32,
     /// This is `/usr/bin/echo` or the like, so messages name no script.
     pub standalone: bool,
 }
@@ -171,13 +175,14 @@ impl Interpreter {
             array_arguments: Vec::new(),
             has_own_assignments: false,
             substitution_status: None,
-            ready_outputs: Vec::new(),
+            rerun: None,
             substitution_descriptors: Vec::new(),
             trace_depth: 0,
             redirection_failed: false,
             killed_child: None,
             depth: 0,
             expression_depth: 0,
+            expression_work: 0,
             standalone: false,
         }
     }
@@ -220,6 +225,9 @@ impl Interpreter {
     /// Writes to standard error, after whatever the running builtin has printed.
     pub fn write_error(&mut self, text: impl AsRef<[u8]>) {
         let output = std::mem::take(&mut self.output);
+        if self.is_repeating() {
+            return;
+        }
         for (descriptor, text) in [(1, &output[..]), (2, text.as_ref())] {
             // There is nowhere left to report a failure to.
             let _ = self.process.file(descriptor).and_then(|file| file.write_now(text));
@@ -253,15 +261,5 @@ impl Interpreter {
         self.complain(message);
         let whole_command_string = self.context.input_letter == Some(b'c') && self.context.subshell_depth == 0;
         Err(Unwind::Exit(if whole_command_string && !self.option(Options::ERREXIT) { 127 } else { 1 }))
-    }
-
-    /// Runs asynchronous work from code that cannot await. Kept for rare paths, since the process stays on the
-    /// stack while it waits.
-    pub fn block_on<T>(&mut self, work: impl for<'a> FnOnce(&'a mut Self) -> Boxed<'a, T>) -> Flow<T> {
-        let process = self.process.clone();
-        match process.block_on(work(self)) {
-            Ok(result) => result,
-            Err(errno) => self.fail(errno),
-        }
     }
 }

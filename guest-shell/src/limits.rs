@@ -8,6 +8,8 @@ pub const MAX_TEXT: usize = 64 << 20;
 pub const MAX_WORDS: usize = 4_000_000;
 /// Variables whose values are expressions that name further variables.
 pub const MAX_EXPRESSION_DEPTH: u32 = 1024;
+/// The same, counted over all of one expression, during which no other process runs.
+pub const MAX_EXPRESSION_WORK: u32 = 200_000;
 
 impl Interpreter {
     /// Reports a limit. That ends the shell, since a script that carried on would only reach it again.
@@ -19,10 +21,5 @@ impl Interpreter {
     #[inline]
     pub fn check_size(&mut self, bytes: usize) -> Flow<()> {
         if bytes > MAX_TEXT { Err(self.exceeded("expansion size", format_args!("{MAX_TEXT} bytes"))) } else { Ok(()) }
-    }
-
-    /// Counts work in code that cannot await, and unwinds if the process was killed meanwhile.
-    pub fn work(&self, units: u32) -> Flow<()> {
-        self.process.tick_blocking(units).map_err(|_| Unwind::Exit(1))
     }
 }

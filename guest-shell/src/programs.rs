@@ -85,7 +85,7 @@ async fn run_shell(process: Process) -> u8 {
 /// Without a script, commands come from standard input.
 async fn run_script(shell: &mut Interpreter, script: Option<Vec<u8>>) -> Flow {
     if let Some(written) = shell.state.variables.text(b"BASH_ENV").map(<[u8]>::to_vec)
-        && let Ok(path) = shell.expand_text(&written, true)
+        && let Ok(path) = shell.with_substitutions(|shell| shell.expand_text(&written, true)).await
         && shell.process.stat(&path).is_ok()
     {
         shell.run_named_builtin(&[b".".to_vec(), path]).await?;

@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::fmt::Arguments;
 use std::io::Write;
 
-use guest_kernel::{CHUNK, Errno, File, Process};
+use guest_kernel::{CHUNK, Errno, File};
 
 use crate::{Error, Result};
 
@@ -98,16 +98,6 @@ impl Writer {
         }
         let mut data = self.buffer.take();
         self.file()?.write_all(&data).await.map_err(write_error)?;
-        self.recycle(&mut data);
-        Ok(())
-    }
-
-    /// [`Writer::flush`] for synchronous engines.
-    pub fn flush_blocking(&self, process: &Process) -> Result {
-        let mut data = self.buffer.take();
-        if !data.is_empty() {
-            process.write_blocking(self.file()?, &data).map_err(write_error)?;
-        }
         self.recycle(&mut data);
         Ok(())
     }

@@ -41,8 +41,8 @@ impl<'c> Streams<'c> {
         self.diversion.as_ref().unwrap_or(&self.cx.stdout)
     }
 
-    pub fn spawn(&self, command: &[u8], input: Option<File>, output: Option<File>) -> Result<Process> {
-        self.flush_all()?;
+    pub async fn spawn(&self, command: &[u8], input: Option<File>, output: Option<File>) -> Result<Process> {
+        self.flush_all().await?;
         let child = self.cx.fork()?;
         input.map(|file| child.set_file(0, file)).transpose()?;
         output.map(|file| child.set_file(1, file)).transpose()?;
@@ -50,7 +50,7 @@ impl<'c> Streams<'c> {
         Ok(child)
     }
 
-    fn open(&mut self, kind: Redirection, name: &[u8], is_output: bool) -> Result<Stream> {
+    async fn open(&mut self, kind: Redirection, name: &[u8], is_output: bool) -> Result<Stream> {
         self.births += 1;
         let mut stream = Stream { birth: self.births, ..Stream::default() };
         match kind {
@@ -72,33 +72,38 @@ impl<'c> Streams<'c> {
             Redirection::Pipe | Redirection::Coprocess => {
                 let pipe = |wanted: bool| (wanted || kind == Redirection::Coprocess).then(|| self.cx.pipe()).unzip();
                 let ((child_input, to_child), (from_child, child_output)) = (pipe(is_output), pipe(!is_output));
-                stream.child = Some(self.spawn(name, child_input, child_output)?);
+                stream.child = Some(self.spawn(name, child_input, child_output).await?);
                 (stream.writer, stream.reader) = (to_child.map(Writer::new), from_child.map(RecordReader::new));
             }
         }
         Ok(stream)
     }
 
-    pub fn writer(&mut self, kind: Redirection, name: &[u8]) -> Result<&Writer> {
+    /// The writer of this name, if it needs no opening.
+    pub fn open_writer(&self, kind: Redirection, name: &[u8]) -> Option<&Writer> {
         if matches!(kind, Redirection::File | Redirection::Append) && matches!(name, b"/dev/stdout" | b"-") {
-            return Ok(&self.cx.stdout);
+            return Some(&self.cx.stdout);
         }
-        if !self.outputs.contains_key(name) {
-            let stream = self.open(kind, name, true)?;
-            self.outputs.insert(name.into(), stream);
-        }
-        Ok(self.outputs.get(name).and_then(|stream| stream.writer.as_ref()).ok_or(Errno::BrokenPipe)?)
+        self.outputs.get(name)?.writer.as_ref()
     }
 
-    pub fn reader(&mut self, kind: Redirection, name: &[u8]) -> Result<&mut RecordReader> {
+    pub async fn writer(&mut self, kind: Redirection, name: &[u8]) -> Result<&Writer> {
+        if self.open_writer(kind, name).is_none() && !self.outputs.contains_key(name) {
+            let stream = self.open(kind, name, true).await?;
+            self.outputs.insert(name.into(), stream);
+        }
+        Ok(self.open_writer(kind, name).ok_or(Errno::BrokenPipe)?)
+    }
+
+    pub async fn reader(&mut self, kind: Redirection, name: &[u8]) -> Result<&mut RecordReader> {
         let stream = if kind == Redirection::Coprocess {
-            if !self.flush(name)? && !self.outputs.contains_key(name) {
-                self.writer(kind, name)?;
+            if !self.flush(name).await? && !self.outputs.contains_key(name) {
+                self.writer(kind, name).await?;
             }
             self.outputs.get_mut(name)
         } else {
             if !self.inputs.contains_key(name) {
-                let stream = self.open(kind, name, false)?;
+                let stream = self.open(kind, name, false).await?;
                 self.inputs.insert(name.into(), stream);
             }
             self.inputs.get_mut(name)
@@ -106,40 +111,42 @@ impl<'c> Streams<'c> {
         Ok(stream.and_then(|stream| stream.reader.as_mut()).ok_or(Errno::BrokenPipe)?)
     }
 
-    pub fn flush_all(&self) -> Result {
-        self.cx.stdout.flush_blocking(self.cx)?;
-        self.outputs.values().filter_map(|stream| stream.writer.as_ref()).try_for_each(|it| it.flush_blocking(self.cx))
+    pub async fn flush_all(&self) -> Result {
+        self.cx.stdout.flush().await?;
+        for writer in self.outputs.values().filter_map(|stream| stream.writer.as_ref()) {
+            writer.flush().await?;
+        }
+        Ok(())
     }
 
     /// Says whether `name` is open for writing.
-    pub fn flush(&self, name: &[u8]) -> Result<bool> {
+    pub async fn flush(&self, name: &[u8]) -> Result<bool> {
         let writer = self.outputs.get(name).and_then(|stream| stream.writer.as_ref());
-        let writer = writer.or((name == b"/dev/stdout").then_some(&self.cx.stdout));
-        writer.map_or(Ok(name == b"/dev/stderr"), |writer| writer.flush_blocking(self.cx).map(|()| true))
-    }
-
-    pub fn system(&self, command: &[u8]) -> Result<f64> {
-        let child = self.spawn(command, None, None)?;
-        Ok(exit_code(self.cx.block_on(child.wait())?))
+        match writer.or((name == b"/dev/stdout").then_some(&self.cx.stdout)) {
+            Some(writer) => writer.flush().await.map(|()| true),
+            None => Ok(name == b"/dev/stderr"),
+        }
     }
 
     /// Ends a coprocess's input, and leaves its output open.
-    pub fn close_writer(&mut self, name: &[u8]) -> Result<f64> {
-        let writer = self.outputs.get_mut(name).and_then(|stream| stream.writer.take());
-        writer.map_or(Ok(-1.0), |writer| writer.flush_blocking(self.cx).map(|()| 0.0))
+    pub async fn close_writer(&mut self, name: &[u8]) -> Result<f64> {
+        match self.outputs.get_mut(name).and_then(|stream| stream.writer.take()) {
+            Some(writer) => writer.flush().await.map(|()| 0.0),
+            None => Ok(-1.0),
+        }
     }
 
     /// A command's exit code, 0 for a file, or -1 if nothing of that name is open.
-    pub fn close(&mut self, name: &[u8]) -> Result<f64> {
+    pub async fn close(&mut self, name: &[u8]) -> Result<f64> {
         let is_newer = self.outputs.get(name).map(|it| it.birth) > self.inputs.get(name).map(|it| it.birth);
         match if is_newer { self.outputs.remove(name) } else { self.inputs.remove(name) } {
             Some(stream) => {
                 if stream.child.is_some() {
-                    self.cx.stdout.flush_blocking(self.cx)?;
+                    self.cx.stdout.flush().await?;
                 }
-                self.cx.block_on(finish(stream))?
+                finish(stream).await
             }
-            None => Ok(if self.flush(name)? { 0.0 } else { -1.0 }),
+            None => Ok(if self.flush(name).await? { 0.0 } else { -1.0 }),
         }
     }
 

@@ -1,11 +1,10 @@
-//! Dispatches built-in functions, and has those on numbers, times and streams.
+//! Dispatches built-in functions, and has those on numbers and times.
 use guest_time::{Dialect, Fields};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::places::Target;
 use super::{Interpreter, Result, fatal};
-use crate::syntax::Dialect::Posix;
 use crate::syntax::tree::{Builtin, Expression, Place, Special};
 use crate::value::{SharedArray, Value, number};
 
@@ -83,7 +82,6 @@ impl<'p> Interpreter<'p> {
             (Builtin::Lshift, _) => self.combine_bits(arguments, |bits, count| bits.unbounded_shl(count as u32))?,
             (Builtin::Rshift, _) => self.combine_bits(arguments, |bits, count| bits.unbounded_shr(count as u32))?,
             (Builtin::Compl, [bits]) => from_bits(!self.bits(bits)?),
-            (Builtin::Asort | Builtin::Asorti, _) => self.sort_array(builtin == Builtin::Asorti, arguments)? as f64,
             (Builtin::Isarray, [subject]) => return Ok(matches!(self.value_or_array(subject)?, Value::Array(_)).into()),
             (Builtin::Typeof, [Expression::Read(place @ Place::Field(_))]) => {
                 let target = self.locate(place)?;
@@ -95,33 +93,6 @@ impl<'p> Interpreter<'p> {
             (Builtin::Systime, _) => self.now(),
             (Builtin::Strftime, _) => return self.strftime(arguments),
             (Builtin::Mktime, [parts, is_utc @ ..]) => self.mktime(parts, is_utc.first())?,
-            (Builtin::System, [command]) => {
-                self.check_unconfined("`system' function")?;
-                let code = match self.system_result.take() {
-                    Some(code) => code,
-                    None => self.text(command).map(|command| self.streams.system(&command))??,
-                };
-                match code {
-                    // The status as `wait` gives it: a signal, or else the code in the second byte.
-                    code @ 256.0.. if self.settings.dialect == Posix => code - 256.0,
-                    code if self.settings.dialect == Posix => code * 256.0,
-                    code => code,
-                }
-            }
-            (Builtin::Close, [name, end @ ..]) => {
-                let name = self.text(name)?;
-                match end.first().map(|end| self.text(end)).transpose()?.as_deref() {
-                    Some(b"to") => self.streams.close_writer(&name)?,
-                    _ if self.settings.dialect == Posix => self.streams.close(&name)?.min(0.0),
-                    _ => self.streams.close(&name)?,
-                }
-            }
-            (Builtin::Fflush, _) => {
-                match &*arguments.first().map(|name| self.text(name)).transpose()?.unwrap_or_default() {
-                    [] => self.streams.flush_all().map(|()| 0.0)?,
-                    name => f64::from(u8::from(self.streams.flush(name)?)) - 1.0,
-                }
-            }
             _ => return Err(fatal("an indirect call must give every argument")),
         };
         Ok(number.into())

@@ -6,11 +6,8 @@ use guest_regex::Regex;
 
 use super::places::Target;
 use super::{Interpreter, Result, fatal};
-use crate::syntax::tree::{Arithmetic, BUILTINS, Comparison, Expression, Function, Place, Special};
+use crate::syntax::tree::{Arithmetic, Comparison, Expression, Place, Special};
 use crate::value::{Text, Value};
-
-/// Native frames in WebAssembly come from a stack that `stack::is_low` cannot see.
-const MAX_CALL_DEPTH: usize = 10_000;
 
 #[inline]
 fn calculate(operator: Arithmetic, left: f64, right: f64) -> Result<f64> {
@@ -71,10 +68,10 @@ impl<'p> Interpreter<'p> {
                 let start = self.push_text(expression)?;
                 Ok(self.pop_text(start))
             }
-            Expression::Call(function, arguments) => self.call(&self.program.functions[*function], arguments),
-            Expression::IndirectCall(place, arguments) => self.call_by_name(place, arguments),
+            Expression::Call(..) | Expression::IndirectCall(..) | Expression::Getline { .. } => {
+                Err(fatal("a call cannot be used here"))
+            }
             Expression::Builtin(builtin, arguments) => self.builtin(*builtin, arguments),
-            Expression::Getline { source, target } => self.getline(source.as_ref(), target.as_ref()).map(Value::Number),
             Expression::Arithmetic(..) | Expression::Update { .. } => self.number(expression).map(Value::Number),
             _ => self.truth(expression).map(Value::from),
         }
@@ -165,10 +162,10 @@ impl<'p> Interpreter<'p> {
                 let key = self.key(subscript)?;
                 self.array(array)?.borrow().get(&key).is_some()
             }
-            Expression::Range(index, first, last) => {
-                let is_inside = self.ranges[*index] || self.truth(first)?;
-                self.ranges[*index] = is_inside && !self.truth(last)?;
-                is_inside
+            Expression::InRange(index) => self.ranges[*index],
+            Expression::InRangeUntil(index, last) => {
+                self.ranges[*index] = !self.truth(last)?;
+                true
             }
             _ => self.value(expression)?.is_true(),
         })
@@ -232,54 +229,5 @@ impl<'p> Interpreter<'p> {
         });
         self.scratch = scratch;
         result
-    }
-
-    #[inline(never)]
-    fn call_by_name(&mut self, place: &'p Place, arguments: &'p [Expression]) -> Result<Value> {
-        let name = self.read(place).map(|name| self.to_text(name))?;
-        match BUILTINS.iter().find(|builtin| *builtin.1.as_bytes() == *name) {
-            Some((builtin, _, least, most)) if (*least..=*most).contains(&arguments.len()) => {
-                self.builtin(*builtin, arguments)
-            }
-            _ => self.call(self.function_named(&name)?, arguments),
-        }
-    }
-
-    pub(super) fn function_named(&self, name: &[u8]) -> Result<&'p Function> {
-        let function = self.program.functions.iter().find(|function| function.name.as_bytes() == name);
-        function.ok_or_else(|| fatal(format!("function `{}' is not defined", String::from_utf8_lossy(name))))
-    }
-
-    fn call(&mut self, function: &'p Function, arguments: &'p [Expression]) -> Result<Value> {
-        let frame = self.stack.len();
-        for (position, argument) in arguments.iter().enumerate() {
-            let value = match (self.value_or_array(argument)?, argument) {
-                // The caller's variable becomes the array that the function fills.
-                (Value::Unset, Expression::Read(place)) if function.is_array.get(position) == Some(&true) => {
-                    Value::Array(self.array(place)?)
-                }
-                (value, _) => value,
-            };
-            self.stack.push(value);
-        }
-        self.enter(function, frame)
-    }
-
-    /// Runs a function whose arguments are on the stack from `frame` up.
-    pub(super) fn enter(&mut self, function: &'p Function, frame: usize) -> Result<Value> {
-        let body = function.body.as_ref().ok_or_else(|| fatal(format!("function `{}' not defined", function.name)))?;
-        if self.call_depth == MAX_CALL_DEPTH || guest_kernel::stack::is_low() {
-            return Err(fatal("function calls are nested too deeply for the stack limit; use a loop"));
-        }
-        self.cx.tick_blocking(2)?;
-        self.stack.resize(frame + function.parameters.len(), Value::Unset);
-        let (caller, line) = ((self.frame, self.function, self.call_depth), self.line);
-        (self.frame, self.function, self.call_depth) = (frame, Some(function), self.call_depth + 1);
-        let outcome = self.execute(body);
-        (self.frame, self.function, self.call_depth) = caller;
-        outcome?;
-        self.line = line;
-        self.stack.truncate(frame);
-        Ok(std::mem::take(&mut self.returned))
     }
 }

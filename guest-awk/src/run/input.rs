@@ -17,15 +17,6 @@ pub struct MainInput {
     edit: Option<(Text, Replacement)>,
 }
 
-impl MainInput {
-    pub(super) async fn fill(&mut self) -> Result<()> {
-        match &mut self.reader {
-            Some(reader) => Ok(reader.fill().await?),
-            None => Ok(()),
-        }
-    }
-}
-
 impl<'p> Interpreter<'p> {
     /// Performs `NAME=VALUE`, if `argument` has that form.
     pub(super) fn assign_from_argument(&mut self, argument: &[u8]) -> Result<bool> {
@@ -42,37 +33,40 @@ impl<'p> Interpreter<'p> {
         Ok(true)
     }
 
+    /// The next record of the main input, if it has been read. `End` is only that of one file.
     #[inline]
-    pub(super) fn next_main_record(&mut self) -> Result<Next> {
-        loop {
-            let next = self.input.reader.as_mut().map(|reader| reader.next(&self.formats.terminator)).transpose()?;
-            match next {
-                Some(Next::Record(text, terminator)) => {
-                    for counter in [Special::NR, Special::FNR] {
-                        let counter = self.special(counter);
-                        *counter = Value::Number(counter.to_number() + 1.0);
-                    }
-                    *self.special(Special::RT) = Value::String(terminator);
-                    return Ok(Next::Record(text, Text::default()));
-                }
-                Some(Next::NeedsMore) => return Ok(Next::NeedsMore),
-                Some(Next::End) => self.end_file()?,
-                None if self.start_next_file()? => {}
-                None => return Ok(Next::End),
-            }
+    pub(super) fn buffered_record(&mut self) -> Result<Next> {
+        let Some(reader) = &mut self.input.reader else { return Ok(Next::End) };
+        let next = reader.next(&self.formats.terminator)?;
+        let Next::Record(text, terminator) = next else { return Ok(next) };
+        for counter in [Special::NR, Special::FNR] {
+            let counter = self.special(counter);
+            *counter = Value::Number(counter.to_number() + 1.0);
         }
+        *self.special(Special::RT) = Value::String(terminator);
+        Ok(Next::Record(text, Text::default()))
     }
 
-    pub(super) fn end_file(&mut self) -> Result<()> {
+    /// Reads on after [`Interpreter::buffered_record`] gave `lack`, and says whether there may be more.
+    pub(super) async fn refill(&mut self, lack: &Next) -> Result<bool> {
+        match (&mut self.input.reader, lack) {
+            (Some(reader), Next::NeedsMore) => reader.fill().await?,
+            (Some(_), _) => self.end_file().await?,
+            (None, _) => return self.start_next_file().await,
+        }
+        Ok(true)
+    }
+
+    pub(super) async fn end_file(&mut self) -> Result<()> {
         self.input.reader = None;
-        self.run_section(&self.program.end_file)?;
-        self.commit_edit()
+        self.run_rules(&self.compiled.end_file).await?;
+        self.commit_edit().await
     }
 
     /// Moves on to the next operand that names a file, and says whether there was one.
-    fn start_next_file(&mut self) -> Result<bool> {
+    async fn start_next_file(&mut self) -> Result<bool> {
         while ((self.input.operand + 1) as f64) < self.special(Special::ARGC).to_number() {
-            self.cx.tick_blocking(1)?;
+            self.cx.tick(1).await;
             self.input.operand += 1;
             let operand = self.special_element(Special::ARGV, self.input.operand.into()).unwrap_or_default();
             if !operand.is_empty() && !self.assign_from_argument(&operand)? {
@@ -80,10 +74,10 @@ impl<'p> Interpreter<'p> {
                     self.check_unconfined("adding a file to ARGV")?;
                 }
                 *self.special(Special::ARGIND) = self.input.operand.into();
-                return self.start_file(operand).map(|()| true);
+                return self.start_file(operand).await.map(|()| true);
             }
         }
-        if self.input.has_opened_any { Ok(false) } else { self.start_file("-".into()).map(|()| true) }
+        if self.input.has_opened_any { Ok(false) } else { self.start_file("-".into()).await.map(|()| true) }
     }
 
     pub(super) fn special_element(&self, array: Special, key: Key) -> Option<Text> {
@@ -91,14 +85,14 @@ impl<'p> Interpreter<'p> {
         array.borrow().get(&key).map(|value| self.to_text(value.clone()))
     }
 
-    fn start_file(&mut self, name: Text) -> Result<()> {
+    async fn start_file(&mut self, name: Text) -> Result<()> {
         self.input.has_opened_any = true;
         let file = if *name == *b"-" { self.cx.file(0) } else { self.cx.open(&name) };
         *self.special(Special::FILENAME) = Value::String(name.clone());
         *self.special(Special::FNR) = 0.0.into();
         *self.special(Special::ERRNO) = Value::string(file.as_ref().err().map_or("", |errno| errno.text()));
-        match self.run_section(&self.program.begin_file) {
-            Err(Stop::NextFile) if file.is_ok() => return self.end_file(),
+        match self.run_rules(&self.compiled.begin_file).await {
+            Err(Stop::NextFile) if file.is_ok() => return self.end_file().await,
             Err(Stop::NextFile) => return Ok(()),
             other => other?,
         }
@@ -121,11 +115,11 @@ impl<'p> Interpreter<'p> {
         Ok(())
     }
 
-    pub(super) fn commit_edit(&mut self) -> Result<()> {
+    pub(super) async fn commit_edit(&mut self) -> Result<()> {
         let (Some((name, replacement)), Some(writer)) = (self.input.edit.take(), self.streams.diversion.take()) else {
             return Ok(());
         };
-        writer.flush_blocking(self.cx)?;
+        writer.flush().await?;
         let mut variables = self.program.globals.iter().zip(&self.globals);
         let suffix = variables.find(|(name, _)| matches!(name.as_str(), "inplace::suffix" | "INPLACE_SUFFIX"));
         match suffix.and_then(|(_, value)| value.as_text()).filter(|suffix| !suffix.is_empty()) {
@@ -134,7 +128,7 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    pub(super) fn getline(
+    pub(super) async fn getline(
         &mut self,
         source: Option<&'p (Redirection, Box<Expression>)>,
         target: Option<&'p Place>,
@@ -143,8 +137,8 @@ impl<'p> Interpreter<'p> {
         let name = source.map(|(kind, name)| self.text(name).map(|name| (*kind, name))).transpose()?;
         let text = loop {
             let next = match &name {
-                None => self.next_main_record()?,
-                Some((kind, name)) => match self.streams.reader(*kind, name) {
+                None => self.buffered_record()?,
+                Some((kind, name)) => match self.streams.reader(*kind, name).await {
                     Ok(reader) => reader.next(&self.formats.terminator)?,
                     Err(problem) => {
                         *self.special(Special::ERRNO) = Value::string(problem.to_string().as_str());
@@ -153,16 +147,14 @@ impl<'p> Interpreter<'p> {
                 },
             };
             match (next, &name) {
-                (Next::End, _) => return Ok(0.0),
                 (Next::Record(text, _), None) => break text,
                 (Next::Record(text, terminator), Some(_)) => {
                     *self.special(Special::RT) = Value::String(terminator);
                     break text;
                 }
-                (Next::NeedsMore, None) => self.cx.block_on(self.input.fill())??,
-                (Next::NeedsMore, Some((kind, name))) => {
-                    self.cx.block_on(self.streams.reader(*kind, name)?.fill())??
-                }
+                (Next::NeedsMore, Some((kind, name))) => self.streams.reader(*kind, name).await?.fill().await?,
+                (lack, None) if self.refill(&lack).await? => {}
+                _ => return Ok(0.0),
             }
         };
         match target {

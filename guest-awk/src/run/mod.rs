@@ -1,8 +1,8 @@
 //! The interpreter's state, and the run from `BEGIN` to `END`.
 //!
-//! The main loop reads and writes asynchronously. Rules run synchronously, and wait by running the scheduler,
-//! but for the calls that [`waiting`] describes.
+//! [`statements`] runs instructions without awaiting, for speed, and hands back to [`waiting`] when it cannot go on.
 mod builtins;
+mod calls;
 mod expressions;
 mod input;
 mod places;
@@ -19,12 +19,13 @@ use guest_toolkit::prelude::{BString, Context, Error};
 use hashbrown::HashMap;
 use input::MainInput;
 
+use crate::compile::{Compiled, Instruction};
 use crate::io::{Next, Streams, Terminator};
 use crate::record::{Fields, Record, Splitter};
 use crate::syntax::Dialect;
-use crate::syntax::tree::{Function, Program, Special, Statement};
+use crate::syntax::tree::{Function, Program, Special};
 use crate::value::number::{NOTATION, Notation};
-use crate::value::{Array, SharedArray, Text, Value};
+use crate::value::{Array, Key, SharedArray, Text, Value};
 
 /// Why execution leaves the current rule.
 enum Stop {
@@ -86,13 +87,19 @@ struct Formats {
 pub struct Interpreter<'p> {
     cx: &'p Context,
     program: &'p Program,
+    compiled: &'p Compiled,
     settings: Settings,
     globals: Vec<Value>,
     /// Parameters of the active calls, and arguments being gathered.
     stack: Vec<Value>,
     frame: usize,
     function: Option<&'p Function>,
-    call_depth: usize,
+    instructions: &'p [Instruction],
+    /// Of the next instruction.
+    position: usize,
+    callers: Vec<calls::Caller<'p>>,
+    /// What is left for each `for (key in array)` that is running.
+    keys: Vec<std::vec::IntoIter<Key>>,
     returned: Value,
     formats: Formats,
     record: Record,
@@ -105,9 +112,6 @@ pub struct Interpreter<'p> {
     split_fields: Fields,
     random: builtins::Random,
     line: u32,
-    waiting: waiting::Waiting,
-    /// Of a call of `system()` that was made ahead.
-    system_result: Option<f64>,
 }
 
 fn new_array(fill: impl FnOnce(&mut Array)) -> Value {
@@ -117,7 +121,13 @@ fn new_array(fill: impl FnOnce(&mut Array)) -> Value {
 }
 
 impl<'p> Interpreter<'p> {
-    pub fn new(cx: &'p Context, program: &'p Program, settings: Settings, operands: &[BString]) -> Self {
+    pub fn new(
+        cx: &'p Context,
+        program: &'p Program,
+        compiled: &'p Compiled,
+        settings: Settings,
+        operands: &[BString],
+    ) -> Self {
         let formats = Formats {
             field_separator: " ".into(),
             record_separator: "\n".into(),
@@ -131,12 +141,16 @@ impl<'p> Interpreter<'p> {
         let mut interpreter = Interpreter {
             cx,
             program,
+            compiled,
             settings,
             globals: vec![Value::Unset; program.globals.len()],
             stack: Vec::new(),
             frame: 0,
             function: None,
-            call_depth: 0,
+            instructions: &[],
+            position: 0,
+            callers: Vec::new(),
+            keys: Vec::new(),
             returned: Value::Unset,
             formats,
             record: Record::default(),
@@ -148,8 +162,6 @@ impl<'p> Interpreter<'p> {
             split_fields: Fields::default(),
             random: builtins::Random::new(1.0),
             line: 0,
-            waiting: waiting::Waiting::in_program(program),
-            system_result: None,
         };
         interpreter.set_initial_values(operands);
         interpreter
@@ -198,10 +210,18 @@ impl<'p> Interpreter<'p> {
     }
 
     pub async fn run(mut self, assignments: &[Vec<u8>]) -> guest_toolkit::Result {
-        if self.program.uses_getline {
-            self.cx.declare_blocking().await;
-        }
-        let outcome = self.run_phases(assignments).await;
+        let notation = self.settings.notation;
+        let outcome = {
+            let mut phases = std::pin::pin!(self.run_phases(assignments));
+            // Another awk, with another notation, may run whenever this one waits.
+            std::future::poll_fn(|context| {
+                let outer = NOTATION.replace(notation);
+                let progress = phases.as_mut().poll(context);
+                NOTATION.set(outer);
+                progress
+            })
+            .await
+        };
         let closed = self.streams.close_all().await;
         let Err(Stop::Fatal(problem)) = outcome else { return closed };
         let mut place = if self.line == 0 { String::new() } else { self.program.describe_line(self.line) + ": " };
@@ -221,14 +241,13 @@ impl<'p> Interpreter<'p> {
                 )));
             }
         }
-        let program = self.program;
-        let mut outcome = self.run_waiting_section(&program.begin).await;
-        if outcome.is_ok() && program.reads_input {
+        let mut outcome = self.run_rules(&self.compiled.begin).await;
+        if outcome.is_ok() && self.program.reads_input {
             outcome = self.run_main().await;
         }
         if let Ok(()) | Err(Stop::Exit) = outcome {
-            self.commit_edit()?;
-            outcome = self.run_waiting_section(&program.end).await;
+            self.commit_edit().await?;
+            outcome = self.run_rules(&self.compiled.end).await;
         }
         match outcome {
             Err(Stop::Next | Stop::NextFile) => Err(fatal("`next' and `nextfile' cannot be used in BEGIN or END")),
@@ -236,35 +255,22 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    /// Runs rules, and forgets any calls that they were in if they stop early.
-    #[inline]
-    fn run_section(&mut self, rules: &'p [Statement]) -> Result<()> {
-        let (stack, scratch) = (self.stack.len(), self.scratch.len());
-        // Another awk may be waiting further down the stack.
-        let outer = NOTATION.replace(self.settings.notation);
-        let outcome = rules.iter().try_for_each(|rule| self.execute(rule).map(drop));
-        NOTATION.set(outer);
-        outcome.inspect_err(|_| {
-            self.stack.truncate(stack);
-            self.scratch.truncate(scratch);
-        })
-    }
-
     async fn run_main(&mut self) -> Result<()> {
         loop {
-            match self.next_main_record()? {
+            match self.buffered_record()? {
                 Next::Record(text, _) => self.record.set_text(text, &self.formats.splitter),
-                Next::End => return Ok(()),
-                Next::NeedsMore => {
-                    self.input.fill().await?;
-                    continue;
-                }
+                lack if self.refill(&lack).await? => continue,
+                _ => return Ok(()),
             }
-            let rules = &self.program.main;
-            match if self.waiting.is_empty() { self.run_section(rules) } else { self.run_waiting_section(rules).await }
-            {
+            self.enter(&self.compiled.main, 0, None);
+            let outcome = match self.execute() {
+                Ok(pause @ Some(_)) => self.resume(pause).await,
+                ended => ended.map(drop),
+            };
+            self.unwind(0);
+            match outcome {
                 Ok(()) | Err(Stop::Next) => {}
-                Err(Stop::NextFile) => self.end_file()?,
+                Err(Stop::NextFile) => self.end_file().await?,
                 Err(stop) => return Err(stop),
             }
             if self.cx.stdout.is_full() {

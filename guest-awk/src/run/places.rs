@@ -91,7 +91,12 @@ impl<'p> Interpreter<'p> {
     fn describe(&self, target: &Target) -> String {
         match (target, self.function) {
             (Target::Global(slot), _) => self.program.globals[*slot].clone(),
-            (Target::Local(position), Some(function)) => function.parameters[position - self.frame].clone(),
+            (Target::Local(position), Some(function))
+                if let Some(name) = function.parameters.get(position - self.frame) =>
+            {
+                name.clone()
+            }
+            (Target::Local(_), _) => "argument".into(),
             (Target::Element(_, key), _) => format!("[\"{}\"]", String::from_utf8_lossy(&key.to_text())),
             _ => "$".into(),
         }

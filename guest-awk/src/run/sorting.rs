@@ -1,6 +1,4 @@
 //! `asort`, `asorti` and `PROCINFO["sorted_in"]`.
-use std::cmp::Ordering;
-
 use super::{Interpreter, Result};
 use crate::syntax::tree::Expression;
 use crate::value::{Key, SharedArray, Text, Value};
@@ -18,7 +16,7 @@ struct Entry {
 
 impl<'p> Interpreter<'p> {
     /// `order` is a name such as `@val_num_desc`, or that of a comparison function.
-    pub(super) fn ordered_keys(&mut self, array: &SharedArray, order: &[u8]) -> Result<Vec<Key>> {
+    pub(super) async fn ordered_keys(&mut self, array: &SharedArray, order: &[u8]) -> Result<Vec<Key>> {
         let keys = array.borrow().keys();
         if order.is_empty() || order == b"@unsorted" {
             return Ok(keys);
@@ -37,14 +35,7 @@ impl<'p> Interpreter<'p> {
                 sorted.reverse();
             }
         } else {
-            let function = self.function_named(order)?;
-            merge_sort(&mut sorted, &mut |left, right| {
-                let frame = self.stack.len();
-                self.stack.extend(
-                    [left, right].into_iter().flat_map(|it| [Value::String(it.index.clone()), it.value.clone()]),
-                );
-                Ok(self.enter(function, frame)?.to_number().partial_cmp(&0.0).unwrap_or(Ordering::Equal))
-            })?;
+            sorted = self.sort_by_function(sorted, self.function_named(order)?).await?;
         }
         Ok(sorted.into_iter().map(|entry| entry.key.clone()).collect())
     }
@@ -62,7 +53,7 @@ impl<'p> Interpreter<'p> {
     }
 
     /// `asort`, or `asorti` if `of_indices`.
-    pub(super) fn sort_array(&mut self, of_indices: bool, arguments: &'p [Expression]) -> Result<usize> {
+    pub(super) async fn sort_array(&mut self, of_indices: bool, arguments: &'p [Expression]) -> Result<usize> {
         let source = self.array_argument(&arguments[0])?;
         let destination = arguments.get(1).map_or(Ok(source.clone()), |array| self.array_argument(array))?;
         let default = if of_indices { "@ind_str_asc" } else { "@val_type_asc" };
@@ -71,26 +62,37 @@ impl<'p> Interpreter<'p> {
             true => Value::String(key.to_text()),
             false => source.borrow().get(&key).cloned().unwrap_or_default(),
         };
-        let items: Vec<Value> = self.ordered_keys(&source, &order)?.into_iter().map(item).collect();
+        let items: Vec<Value> = self.ordered_keys(&source, &order).await?.into_iter().map(item).collect();
         let count = items.len();
         destination.borrow_mut().fill(items.into_iter());
         Ok(count)
     }
-}
 
-/// The standard sort may panic on a comparison that is inconsistent, as a program's can be.
-fn merge_sort<T: Copy>(items: &mut [T], compare: &mut impl FnMut(T, T) -> Result<Ordering>) -> Result<()> {
-    if items.len() < 2 {
-        return Ok(());
+    /// A merge sort, which takes any comparison, however inconsistent.
+    async fn sort_by_function<'e>(&mut self, entries: Vec<&'e Entry>, function: usize) -> Result<Vec<&'e Entry>> {
+        if entries.len() < 2 {
+            return Ok(entries);
+        }
+        let (left, right) = entries.split_at(entries.len() / 2);
+        let left = Box::pin(self.sort_by_function(left.to_vec(), function)).await?;
+        let right = Box::pin(self.sort_by_function(right.to_vec(), function)).await?;
+        let (mut left, mut right, mut merged) = (&left[..], &right[..], Vec::with_capacity(entries.len()));
+        while let ([first, ..], [second, ..]) = (left, right) {
+            let side = if self.is_after(first, second, function).await? { &mut right } else { &mut left };
+            merged.extend(side.split_off_first());
+        }
+        merged.extend(left.iter().chain(right));
+        Ok(merged)
     }
-    let (mut left, mut right) = (items[..items.len() / 2].to_vec(), items[items.len() / 2..].to_vec());
-    merge_sort(&mut left, compare)?;
-    merge_sort(&mut right, compare)?;
-    let (mut left, mut right) = (left.as_slice(), right.as_slice());
-    for slot in items {
-        let takes_left = right.is_empty() || (!left.is_empty() && compare(left[0], right[0])?.is_le());
-        let side = if takes_left { &mut left } else { &mut right };
-        (*slot, *side) = (side[0], &side[1..]);
+
+    async fn is_after(&mut self, left: &Entry, right: &Entry, function: usize) -> Result<bool> {
+        self.cx.tick(4).await;
+        let frame = self.stack.len();
+        for entry in [left, right] {
+            self.stack.extend([Value::String(entry.index.clone()), entry.value.clone()]);
+        }
+        self.enter_function(function, frame, None)?;
+        self.finish_nested().await?;
+        Ok(self.returned.to_number() > 0.0)
     }
-    Ok(())
 }

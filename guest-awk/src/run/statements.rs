@@ -1,63 +1,98 @@
-//! Executes statements.
+//! Executes instructions, up to the next one that must wait.
 use guest_kernel::CHUNK;
 
+use super::waiting::Pause;
 use super::{Interpreter, Result, Stop, fatal};
-use crate::syntax::tree::{Action, Expression, Place, Redirection, Special, Statement};
+use crate::compile::Operation;
+use crate::syntax::tree::{Expression, Place, Redirection};
 use crate::value::{Value, printf};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Flow {
-    Normal,
-    Break,
-    Continue,
-    Return,
-}
-
 impl<'p> Interpreter<'p> {
-    pub(super) fn execute(&mut self, statement: &'p Statement) -> Result<Flow> {
-        self.line = statement.line;
-        match &statement.action {
-            Action::Evaluate(expression) => self.evaluate(expression)?,
-            Action::Print { is_formatted, arguments, redirection } => {
-                self.print(*is_formatted, arguments, redirection.as_ref())?
-            }
-            Action::Block(statements) => return self.execute_all(statements.iter()),
-            Action::If(condition, consequence, _) if self.truth(condition)? => return self.execute(consequence),
-            Action::If(_, _, Some(alternative)) => return self.execute(alternative),
-            Action::If(..) => {}
-            Action::Loop { condition, tests_first, body, advance } => {
-                let mut goes_on = !tests_first || self.truth(condition)?;
-                while goes_on {
-                    if let Some(flow) = self.iterate(body)? {
-                        return Ok(flow);
+    /// Gives nothing once the code that was entered last from outside has returned.
+    pub(super) fn execute(&mut self) -> Result<Option<Pause<'p>>> {
+        loop {
+            let instruction = &self.instructions[self.position];
+            self.position += 1;
+            self.line = instruction.line;
+            match &instruction.operation {
+                Operation::Evaluate(expression) => self.evaluate(expression)?,
+                Operation::Save(expression, temporary) => {
+                    let value = self.value_or_array(expression)?;
+                    self.stack[self.frame + temporary] = value;
+                }
+                Operation::Print { is_formatted, arguments, redirection } => {
+                    if let pause @ Some(_) = self.print(*is_formatted, arguments, redirection.as_ref())? {
+                        return Ok(pause);
                     }
-                    advance.iter().try_for_each(|advance| self.evaluate(advance))?;
-                    goes_on = self.truth(condition)?;
                 }
-            }
-            Action::ForIn { variable, array, body } => return self.for_in(variable, array, body),
-            Action::Switch(subject, cases) => return self.switch(subject, cases),
-            Action::Delete(Place::Element(array, subscript)) => {
-                let key = self.key(subscript)?;
-                self.array(array)?.borrow_mut().remove(&key);
-            }
-            Action::Delete(array) => self.array(array)?.borrow_mut().clear(),
-            Action::Break => return Ok(Flow::Break),
-            Action::Continue => return Ok(Flow::Continue),
-            Action::Next => return Err(Stop::Next),
-            Action::NextFile => return Err(Stop::NextFile),
-            Action::Exit(status) => {
-                if let Some(status) = status {
-                    self.cx.set_status(self.number(status)? as i64 as u8);
+                Operation::Delete(Place::Element(array, subscript)) => {
+                    let key = self.key(subscript)?;
+                    self.array(array)?.borrow_mut().remove(&key);
                 }
-                return Err(Stop::Exit);
-            }
-            Action::Return(value) => {
-                self.returned = value.as_ref().map_or(Ok(Value::Unset), |value| self.value(value))?;
-                return Ok(Flow::Return);
+                Operation::Delete(array) => self.array(array)?.borrow_mut().clear(),
+                Operation::Label(_) => {}
+                Operation::Jump(target) => self.position = *target,
+                Operation::JumpUnless(condition, target) => {
+                    if !self.truth(condition)? {
+                        self.position = *target;
+                    }
+                }
+                Operation::Repeat(condition, target) => {
+                    if self.truth(condition)? {
+                        self.position = *target;
+                        if self.is_turn_over() {
+                            return Ok(Some(Pause::Turn));
+                        }
+                    }
+                }
+                Operation::Case(subject, label, target) => {
+                    if self.matches_case(self.stack[self.frame + subject].clone(), label)? {
+                        self.position = *target;
+                    }
+                }
+                Operation::BeginKeys(array) => return Ok(Some(Pause::Keys(array))),
+                Operation::NextKey(variable, target) => {
+                    if let Some(key) = self.keys.last_mut().and_then(Iterator::next) {
+                        self.assign(variable, Value::String(key.to_text()))?;
+                        self.position = *target;
+                        if self.is_turn_over() {
+                            return Ok(Some(Pause::Turn));
+                        }
+                    }
+                }
+                Operation::EndKeys => _ = self.keys.pop(),
+                Operation::Call(function, arguments, result) => {
+                    self.call(*function, arguments, *result)?;
+                    if self.is_turn_over() {
+                        return Ok(Some(Pause::Turn));
+                    }
+                }
+                Operation::Await(expression, result) => return Ok(Some(Pause::Await(expression, *result))),
+                Operation::Return(value) => {
+                    let value = value.as_ref().map_or(Ok(Value::Unset), |value| self.value(value))?;
+                    match self.leave() {
+                        Some(result) => self.stack[self.frame + result] = value,
+                        None => {
+                            self.returned = value;
+                            return Ok(None);
+                        }
+                    }
+                }
+                Operation::Next => return Err(Stop::Next),
+                Operation::NextFile => return Err(Stop::NextFile),
+                Operation::Exit(status) => {
+                    if let Some(status) = status {
+                        self.cx.set_status(self.number(status)? as i64 as u8);
+                    }
+                    return Err(Stop::Exit);
+                }
             }
         }
-        Ok(Flow::Normal)
+    }
+
+    #[inline]
+    fn is_turn_over(&self) -> bool {
+        self.cx.spend(1 + guest_regex::take_work())
     }
 
     #[inline]
@@ -76,62 +111,13 @@ impl<'p> Interpreter<'p> {
         }
     }
 
-    #[inline]
-    fn execute_all(&mut self, statements: impl Iterator<Item = &'p Statement>) -> Result<Flow> {
-        for statement in statements {
-            match self.execute(statement)? {
-                Flow::Normal => {}
-                flow => return Ok(flow),
-            }
-        }
-        Ok(Flow::Normal)
-    }
-
-    /// Runs a loop's body once, and returns how the loop ends if it does.
-    #[inline]
-    fn iterate(&mut self, body: &'p Statement) -> Result<Option<Flow>> {
-        self.cx.tick_blocking(1 + guest_regex::take_work())?;
-        Ok(match self.execute(body)? {
-            Flow::Normal | Flow::Continue => None,
-            Flow::Break => Some(Flow::Normal),
-            Flow::Return => Some(Flow::Return),
-        })
-    }
-
     #[inline(never)]
-    fn for_in(&mut self, variable: &'p Place, array: &'p Place, body: &'p Statement) -> Result<Flow> {
-        let array = self.array(array)?;
-        let order = self.special_element(Special::PROCINFO, "sorted_in".into()).unwrap_or_default();
-        for key in self.ordered_keys(&array, &order)? {
-            self.assign(variable, Value::String(key.to_text()))?;
-            if let Some(flow) = self.iterate(body)? {
-                return Ok(flow);
-            }
+    fn matches_case(&mut self, subject: Value, label: &'p Expression) -> Result<bool> {
+        if let Expression::Regex(_) = label {
+            return Ok(self.regex(label)?.is_match(&self.to_text(subject))?);
         }
-        Ok(Flow::Normal)
-    }
-
-    #[inline(never)]
-    fn switch(&mut self, subject: &'p Expression, cases: &'p [(Option<Expression>, Statement)]) -> Result<Flow> {
-        let subject = self.value(subject)?;
-        let mut start = cases.iter().position(|(label, _)| label.is_none());
-        for (position, (label, _)) in cases.iter().enumerate() {
-            let is_match = match label {
-                None => false,
-                Some(pattern @ Expression::Regex(_)) => {
-                    self.regex(pattern)?.is_match(&self.to_text(subject.clone()))?
-                }
-                Some(label) => {
-                    self.value(label).map(|it| self.compare(subject.clone(), it))?.is_some_and(|it| it.is_eq())
-                }
-            };
-            if is_match {
-                start = Some(position);
-                break;
-            }
-        }
-        let flow = self.execute_all(cases[start.unwrap_or(cases.len())..].iter().map(|(_, body)| body))?;
-        Ok(if flow == Flow::Break { Flow::Normal } else { flow })
+        let label = self.value(label)?;
+        Ok(self.compare(subject, label).is_some_and(|ordering| ordering.is_eq()))
     }
 
     /// Evaluates arguments onto the stack, and returns where they start.
@@ -178,30 +164,20 @@ impl<'p> Interpreter<'p> {
         is_formatted: bool,
         arguments: &'p [Expression],
         redirection: Option<&'p (Redirection, Expression)>,
-    ) -> Result<()> {
+    ) -> Result<Option<Pause<'p>>> {
         let destination = redirection.map(|(kind, name)| self.text(name).map(|name| (*kind, name))).transpose()?;
         let start = if is_formatted { self.push_formatted(arguments) } else { self.push_line(arguments) }?;
-        let writer = match &destination {
-            None => self.streams.stdout(),
-            Some((_, name)) if name.is_empty() => {
-                return Err(fatal("expression for redirection has null string value"));
-            }
-            Some((kind, name)) => {
-                self.check_unconfined("redirection")?;
-                (self.streams.writer(*kind, name)).map_err(|error| {
-                    fatal(format!("cannot redirect to `{}': {error}", String::from_utf8_lossy(name)))
-                })?
-            }
+        let Some((kind, name)) = destination else {
+            let writer = self.streams.stdout();
+            writer.push(self.scratch.drain(start..));
+            return Ok((writer.buffer().len() >= CHUNK).then_some(Pause::Flush));
         };
-        writer.push(self.scratch.drain(start..));
-        // Standard output is mostly flushed between records, where waiting buries nobody.
-        let is_due = match &destination {
-            None => writer.buffer().len() >= 2 * CHUNK,
-            Some((_, name)) => writer.is_full() || **name == *b"/dev/stderr",
-        };
-        if is_due {
-            writer.flush_blocking(self.cx)?;
+        match self.streams.open_writer(kind, &name) {
+            Some(writer) if !writer.is_full() && *name != *b"/dev/stderr" && self.settings.confined_to.is_none() => {
+                writer.push(self.scratch.drain(start..));
+                Ok(None)
+            }
+            _ => Ok(Some(Pause::Print(kind, name, start))),
         }
-        Ok(())
     }
 }

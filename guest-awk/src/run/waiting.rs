@@ -1,163 +1,146 @@
-//! Statements that wait for `system()` by returning to the scheduler, so that they hold up no other process.
-//!
-//! That is possible where the call is the first thing that a statement of a rule computes: it is made ahead, and the
-//! expression then finds its result. Any other call, such as one in a function, runs the scheduler itself.
-use std::pin::{Pin, pin};
+//! Runs code to its end, and does for it whatever must be awaited.
+use std::pin::Pin;
 
-use hashbrown::HashSet;
-
-use super::statements::Flow;
-use super::{Interpreter, Result};
+use super::{Interpreter, Result, fatal};
+use crate::compile::{Code, Temporary};
 use crate::io::exit_code;
-use crate::syntax::tree::{Action, Builtin, Expression, Program, Special, Statement};
-use crate::value::Value;
-use crate::value::number::NOTATION;
+use crate::syntax::Dialect::Posix;
+use crate::syntax::tree::{BUILTINS, Builtin, Expression, Place, Redirection, Special};
+use crate::value::{Text, Value};
 
-/// The statements that have such a call in them.
-#[derive(Default)]
-pub(super) struct Waiting(HashSet<*const Statement>);
-
-impl Waiting {
-    pub fn in_program(program: &Program) -> Self {
-        let mut waiting = Self::default();
-        for rule in program.begin.iter().chain(&program.main).chain(&program.end) {
-            waiting.note(rule);
-        }
-        waiting
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn note(&mut self, statement: &Statement) -> bool {
-        let waits = match &statement.action {
-            Action::Evaluate(expression) => first_command(expression).is_some(),
-            Action::Block(statements) => statements.iter().filter(|it| self.note(it)).count() > 0,
-            Action::If(condition, consequence, alternative) => {
-                let in_branches = self.note(consequence) | alternative.as_ref().is_some_and(|it| self.note(it));
-                in_branches || first_command(condition).is_some()
-            }
-            Action::Loop { condition, body, advance, .. } => {
-                self.note(body) || advance.iter().chain([condition]).any(|it| first_command(it).is_some())
-            }
-            Action::ForIn { body, .. } => self.note(body),
-            _ => false,
-        };
-        if waits {
-            self.0.insert(std::ptr::from_ref(statement));
-        }
-        waits
-    }
-}
-
-/// The argument of the `system()` that `expression` starts with.
-fn first_command(mut expression: &Expression) -> Option<&Expression> {
-    loop {
-        expression = match expression {
-            Expression::Builtin(Builtin::System, arguments) => return arguments.first(),
-            Expression::Conditional(parts) => &parts[0],
-            Expression::Group(first)
-            | Expression::Not(first)
-            | Expression::Assign(_, first)
-            | Expression::Update { operand: first, .. }
-            | Expression::Arithmetic(_, first, _)
-            | Expression::Compare(_, first, _)
-            | Expression::And(first, _)
-            | Expression::Or(first, _) => first,
-            _ => return None,
-        };
-    }
+/// Why [`Interpreter::execute`] cannot go on by itself.
+pub(super) enum Pause<'p> {
+    /// Other processes are due a turn.
+    Turn,
+    /// Standard output's buffer is full.
+    Flush,
+    /// Write what is in `scratch` from this position on, to a stream that must be opened or flushed.
+    Print(Redirection, Text, usize),
+    Keys(&'p Place),
+    Await(&'p Expression, Temporary),
 }
 
 impl<'p> Interpreter<'p> {
-    /// [`Interpreter::run_section`], for rules that may wait.
-    pub(super) async fn run_waiting_section(&mut self, rules: &'p [Statement]) -> Result<()> {
-        let (stack, scratch, notation) = (self.stack.len(), self.scratch.len(), self.settings.notation);
-        let outcome = {
-            let mut run = pin!(async {
-                for rule in rules {
-                    self.perform(rule).await?;
-                }
-                Ok(())
-            });
-            std::future::poll_fn(|context| {
-                let outer = NOTATION.replace(notation);
-                let progress: std::task::Poll<Result<()>> = run.as_mut().poll(context);
-                NOTATION.set(outer);
-                progress
-            })
-            .await
-        };
-        outcome.inspect_err(|_| {
-            self.stack.truncate(stack);
-            self.scratch.truncate(scratch);
-        })
+    /// Runs rules, which may be inside others: `getline` can reach `BEGINFILE`.
+    pub(super) async fn run_rules(&mut self, rules: &'p Code) -> Result<()> {
+        self.enter(rules, self.stack.len(), None);
+        self.finish_nested().await
     }
 
-    fn perform<'a>(&'a mut self, statement: &'p Statement) -> Pin<Box<dyn Future<Output = Result<Flow>> + 'a>> {
+    /// Runs the code that has just been entered. It is boxed because it can lead back here.
+    pub(super) fn finish_nested(&mut self) -> Pin<Box<dyn Future<Output = Result<()>> + '_>> {
         Box::pin(async move {
-            if !self.waiting.0.contains(&std::ptr::from_ref(statement)) {
-                return self.execute(statement);
-            }
-            self.line = statement.line;
-            match &statement.action {
-                Action::Evaluate(expression) => self.prepared(expression).await?.evaluate(expression)?,
-                Action::Block(statements) => {
-                    for statement in statements {
-                        match self.perform(statement).await? {
-                            Flow::Normal => {}
-                            flow => return Ok(flow),
-                        }
-                    }
-                }
-                Action::If(condition, consequence, alternative) => {
-                    let is_true = self.prepared(condition).await?.truth(condition)?;
-                    if let Some(branch) = if is_true { Some(consequence) } else { alternative.as_ref() } {
-                        return self.perform(branch).await;
-                    }
-                }
-                Action::Loop { condition, tests_first, body, advance } => {
-                    let mut skips_test = !*tests_first;
-                    while std::mem::take(&mut skips_test) || self.prepared(condition).await?.truth(condition)? {
-                        if self.perform_round(body).await? == Flow::Break {
-                            break;
-                        }
-                        if let Some(advance) = advance {
-                            self.prepared(advance).await?.evaluate(advance)?;
-                        }
-                    }
-                }
-                Action::ForIn { variable, array, body } => {
-                    let array = self.array(array)?;
-                    let order = self.special_element(Special::PROCINFO, "sorted_in".into()).unwrap_or_default();
-                    for key in self.ordered_keys(&array, &order)? {
-                        self.assign(variable, Value::String(key.to_text()))?;
-                        if self.perform_round(body).await? == Flow::Break {
-                            break;
-                        }
-                    }
-                }
-                _ => return self.execute(statement),
-            }
-            Ok(Flow::Normal)
+            let depth = self.callers.len() - 1;
+            let outcome = match guest_kernel::stack::is_low() {
+                true => Err(fatal("function calls are nested too deeply for the stack limit; use a loop")),
+                false => self.resume(None).await,
+            };
+            self.unwind(depth);
+            outcome
         })
     }
 
-    async fn perform_round(&mut self, body: &'p Statement) -> Result<Flow> {
-        self.cx.tick(1 + guest_regex::take_work()).await;
-        self.perform(body).await
+    /// Forgets the calls that code was in when it stopped early.
+    #[inline]
+    pub(super) fn unwind(&mut self, depth: usize) {
+        while self.callers.len() > depth {
+            self.leave();
+        }
     }
 
-    /// Makes the call that `expression` starts with, if any. It must be evaluated next.
-    async fn prepared(&mut self, expression: &'p Expression) -> Result<&mut Self> {
-        if let Some(command) = first_command(expression) {
-            self.check_unconfined("`system' function")?;
-            let command = self.text(command)?;
-            let child = self.streams.spawn(&command, None, None)?;
-            self.system_result = Some(exit_code(child.wait().await));
+    /// Serves `pause`, if there is one, and each later one until the code returns.
+    pub(super) async fn resume(&mut self, pause: Option<Pause<'p>>) -> Result<()> {
+        let mut next = if pause.is_some() { pause } else { self.execute()? };
+        while let Some(pause) = next {
+            self.serve(pause).await?;
+            next = self.execute()?;
         }
-        Ok(self)
+        Ok(())
+    }
+
+    async fn serve(&mut self, pause: Pause<'p>) -> Result<()> {
+        match pause {
+            Pause::Turn => self.cx.yield_now().await,
+            Pause::Flush => self.streams.stdout().flush().await?,
+            Pause::Print(kind, name, start) => self.print_to(kind, &name, start).await?,
+            Pause::Keys(array) => {
+                let array = self.array(array)?;
+                let order = self.special_element(Special::PROCINFO, "sorted_in".into()).unwrap_or_default();
+                let keys = self.ordered_keys(&array, &order).await?;
+                self.keys.push(keys.into_iter());
+            }
+            Pause::Await(expression, result) => {
+                let value = match expression {
+                    Expression::Getline { source, target } => {
+                        self.getline(source.as_ref(), target.as_ref()).await?.into()
+                    }
+                    Expression::Builtin(builtin, arguments) => self.waiting_builtin(*builtin, arguments).await?,
+                    Expression::IndirectCall(place, arguments) => {
+                        let name = self.read(place).map(|name| self.to_text(name))?;
+                        match BUILTINS.iter().find(|builtin| *builtin.1.as_bytes() == *name) {
+                            Some((builtin, _, least, most)) if (*least..=*most).contains(&arguments.len()) => {
+                                self.waiting_builtin(*builtin, arguments).await?
+                            }
+                            _ => {
+                                self.cx.tick(2).await;
+                                return self.call(self.function_named(&name)?, arguments, result);
+                            }
+                        }
+                    }
+                    other => self.value(other)?,
+                };
+                self.stack[self.frame + result] = value;
+            }
+        }
+        Ok(())
+    }
+
+    async fn print_to(&mut self, kind: Redirection, name: &[u8], start: usize) -> Result<()> {
+        if name.is_empty() {
+            return Err(fatal("expression for redirection has null string value"));
+        }
+        self.check_unconfined("redirection")?;
+        let opened = self.streams.writer(kind, name).await;
+        let writer = opened
+            .map_err(|error| fatal(format!("cannot redirect to `{}': {error}", String::from_utf8_lossy(name))))?;
+        writer.push(self.scratch.drain(start..));
+        if writer.is_full() || name == b"/dev/stderr" {
+            writer.flush().await?;
+        }
+        Ok(())
+    }
+
+    async fn waiting_builtin(&mut self, builtin: Builtin, arguments: &'p [Expression]) -> Result<Value> {
+        let number = match (builtin, arguments) {
+            (Builtin::Asort | Builtin::Asorti, _) => {
+                self.sort_array(builtin == Builtin::Asorti, arguments).await? as f64
+            }
+            (Builtin::System, [command]) => {
+                self.check_unconfined("`system' function")?;
+                let command = self.text(command)?;
+                match exit_code(self.streams.spawn(&command, None, None).await?.wait().await) {
+                    // The status as `wait` gives it: a signal, or else the code in the second byte.
+                    code @ 256.0.. if self.settings.dialect == Posix => code - 256.0,
+                    code if self.settings.dialect == Posix => code * 256.0,
+                    code => code,
+                }
+            }
+            (Builtin::Close, [name, end @ ..]) => {
+                let name = self.text(name)?;
+                match end.first().map(|end| self.text(end)).transpose()?.as_deref() {
+                    Some(b"to") => self.streams.close_writer(&name).await?,
+                    _ if self.settings.dialect == Posix => self.streams.close(&name).await?.min(0.0),
+                    _ => self.streams.close(&name).await?,
+                }
+            }
+            (Builtin::Fflush, _) => {
+                match &*arguments.first().map(|it| self.text(it)).transpose()?.unwrap_or_default() {
+                    [] => self.streams.flush_all().await.map(|()| 0.0)?,
+                    name => f64::from(u8::from(self.streams.flush(name).await?)) - 1.0,
+                }
+            }
+            _ => return self.builtin(builtin, arguments),
+        };
+        Ok(number.into())
     }
 }

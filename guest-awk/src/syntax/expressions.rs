@@ -264,7 +264,6 @@ impl Parser<'_> {
     }
 
     fn getline_target(&mut self) -> Parsed<Option<Place>> {
-        self.program.uses_getline = true;
         matches!(self.peek(), Token::Name(_) | Token::Symbol("$")).then(|| self.place()).transpose()
     }
 

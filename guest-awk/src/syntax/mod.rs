@@ -226,7 +226,9 @@ impl<'s> Parser<'s> {
         let line = self.lexeme(0).line;
         let mut pattern = self.expression()?;
         if self.accept(",") {
-            pattern = Expression::Range(self.program.range_count, pattern.into(), self.expression()?.into());
+            let (index, last) = (self.program.range_count, self.expression()?);
+            let is_inside = Expression::Or(Expression::InRange(index).into(), pattern.into());
+            pattern = Expression::And(is_inside.into(), Expression::InRangeUntil(index, last.into()).into());
             self.program.range_count += 1;
         }
         let action = if self.symbol(0) == "{" {

@@ -36,7 +36,6 @@ pub struct Program {
     pub sources: Vec<(String, u32)>,
     pub range_count: usize,
     pub reads_input: bool,
-    pub uses_getline: bool,
 }
 
 #[derive(Default)]
@@ -149,8 +148,10 @@ pub enum Expression {
     Conditional(Box<[Expression; 3]>),
     Concatenate(Vec<Expression>),
     In(Box<Expression>, Place),
-    /// The pattern `first, last`, with the index of its state.
-    Range(usize, Box<Expression>, Box<Expression>),
+    /// Whether the range with this index is open. The pattern `first, last` is `(InRange || first) && InRangeUntil(last)`.
+    InRange(usize),
+    /// True. Leaves the range open unless the expression holds.
+    InRangeUntil(usize, Box<Expression>),
     Call(usize, Vec<Expression>),
     /// `@variable(...)`
     IndirectCall(Place, Vec<Expression>),
@@ -185,6 +186,11 @@ builtins! {
 }
 
 impl Builtin {
+    /// For a process, a pipe, or a comparison function of the program's.
+    pub fn may_wait(self) -> bool {
+        matches!(self, Builtin::System | Builtin::Close | Builtin::Fflush | Builtin::Asort | Builtin::Asorti)
+    }
+
     /// The positions of the arguments that are arrays.
     pub fn array_arguments(self) -> &'static [usize] {
         match self {

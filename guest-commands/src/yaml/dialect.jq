@@ -38,8 +38,8 @@ def sub($regex; $replacement):
 def strenv($name): env[$name] // "";
 def env($name): env[$name] // error("value for env variable '\($name)' not provided in env()") | _host("from_yaml");
 def envsubst: gsub("\\$\\{(?<braced>\\w+)\\}|\\$(?<bare>\\w+)"; env[.braced // .bare] // "");
-def load($file): $file | _host("load");
-def load_str($file): $file | _host("load_str");
+def load($file): $file | _file | _host("from_yaml");
+def load_str($file): $file | _file;
 def from_yaml: _host("from_yaml");
 def to_yaml: _host("to_yaml");
 def from_json: fromjson;

@@ -173,7 +173,7 @@ impl Command for Yq {
         if files.iter().all(Vec::is_empty) {
             files = vec![vec![Document::default()]];
         }
-        let (text, is_truthy) = self.evaluate(cx, &program, &files, (takes_all, dialect::edits(&expression)))?;
+        let (text, is_truthy) = self.evaluate(cx, &program, &files, (takes_all, dialect::edits(&expression))).await?;
         let text = [text.as_bytes(), if keeps_body == Some(true) { &body } else { b"" }].concat();
         if self.inplace {
             replace(cx, &self.operands[0], &text).await.context(&self.operands[0])?
@@ -192,7 +192,7 @@ async fn replace(cx: &Context, name: &[u8], text: &[u8]) -> Result<(), Errno> {
 
 impl Yq {
     /// The output, and whether any result was true.
-    fn evaluate(
+    async fn evaluate(
         &self,
         cx: &Context,
         program: &Program,
@@ -222,7 +222,7 @@ impl Yq {
         for (place, document) in documents.take(if takes_all { 1 } else { usize::MAX }) {
             let everything = || files.iter().map(|all| all.iter().map(|it| it.root.value.clone()).collect()).collect();
             run.place = place;
-            match program.run(if takes_all { everything() } else { document.root.value.clone() }, &mut run) {
+            match program.run(if takes_all { everything() } else { document.root.value.clone() }, &mut run).await {
                 Err(Stop::Error(error)) => fail!("{}", &*error.to_text()),
                 other => other.or(Err(Error::exit(1)))?,
             }
@@ -303,11 +303,6 @@ impl<'r> Run<'r> {
         Ok(emitter.out)
     }
 
-    fn load(&self, name: &Value) -> Result<Vec<u8>, String> {
-        let text = self.cx.block_on(self.cx.read_file(name.to_text().as_bytes())).flatten();
-        text.map_err(|errno| format!("failed to load {}: {errno}", &*name.to_text()))
-    }
-
     fn serve(&mut self, name: &str, input: Value) -> Result<Value, String> {
         let first =
             |text: &[u8]| parse(text, Format::Yaml).map(|all| all.into_iter().next().unwrap_or_default().root.value);
@@ -315,8 +310,6 @@ impl<'r> Run<'r> {
             ("file", _) => self.place.0.into(),
             ("document", _) => self.place.1.into(),
             ("from_yaml", _) => first(input.to_text().as_bytes())?,
-            ("load", _) => first(&self.load(&input)?)?,
-            ("load_str", _) => Value::from_bytes(&self.load(&input)?),
             ("to_yaml", _) => self.render(&input, Format::Yaml, None)?.into(),
             ("to_json", _) => self.render(&input, Format::Json, None)?.into(),
             ("row", Some([rows, separator])) => {
@@ -360,11 +353,6 @@ impl Host for Run<'_> {
         self.cx
     }
 
-    fn output(&mut self, value: Value) -> guest_jq::Result<()> {
-        self.results.push(value);
-        Ok(())
-    }
-
     fn input_filename(&self) -> Value {
         Value::from_bytes(&self.options.operands[self.place.0])
     }
@@ -375,5 +363,16 @@ impl Host for Run<'_> {
             ("equal", Some([left, right])) => Ok(dialect::is_equal(left, right).into()),
             _ => self.serve(name, input).map_err(Stop::message),
         }
+    }
+}
+
+impl guest_jq::Streams for Run<'_> {
+    async fn output(&mut self, value: Value) -> guest_jq::Result<()> {
+        self.results.push(value);
+        Ok(())
+    }
+
+    async fn next_input(&mut self) -> guest_jq::Result<Option<Value>> {
+        Ok(None)
     }
 }

@@ -25,8 +25,8 @@ const TABLES: [Table; 7] =
     [collections::TABLE, strings::TABLE, formats::TABLE, regex::TABLE, system::TABLE, time::TABLE, math::TABLE];
 
 /// Builtins that the compiler turns into nodes of their own.
-const INTRINSICS: [&str; 8] =
-    ["empty/0", "recurse/0", "inputs/0", "getpath/1", "range/3", "path/1", "first/1", "last/1"];
+const INTRINSICS: [&str; 9] =
+    ["empty/0", "recurse/0", "input/0", "inputs/0", "getpath/1", "range/3", "path/1", "first/1", "last/1"];
 
 pub const PRELUDE: &str = include_str!("prelude.jq");
 

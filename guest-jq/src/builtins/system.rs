@@ -9,7 +9,6 @@ use crate::value::{Object, Text, Value};
 
 pub const TABLE: Table = &[
     ("error", 0, |_, input, _| Err(Stop::Error(input))),
-    ("input", 0, |host, _, _| host.next_input()?.ok_or_else(|| Stop::message("break"))),
     ("input_filename", 0, |host, _, _| Ok(host.input_filename())),
     ("input_line_number", 0, |host, _, _| Ok(host.input_line_number().into())),
     ("debug", 0, |host, input, _| {
@@ -58,7 +57,7 @@ pub(crate) fn load_library<'d>(
     let directories = directories.map(|it| it.strip_prefix('~').map_or(it.into(), |rest| format!("/workspace{rest}")));
     let mut paths =
         directories.flat_map(|directory: String| [format!("{directory}/{file}"), format!("{directory}/{nested}")]);
-    paths.find_map(|path| process.block_on(process.read_file(path.as_bytes())).ok()?.ok())
+    paths.find_map(|path| process.read_regular_file(path.as_bytes()).ok())
 }
 
 fn module_metadata(host: &dyn Host, name: &Value) -> Result<Value> {

@@ -7,7 +7,7 @@ use input::{Input, Next};
 use options::{Options, Source};
 
 use crate::builtins::{environment, load_library};
-use crate::{Host, Program, Result, Stop, Value, json};
+use crate::{Host, Program, Result, Stop, Streams, Value, json};
 
 pub const PROGRAM: guest_kernel::Program = guest_kernel::Program {
     name: "jq",
@@ -103,14 +103,11 @@ struct Session<'s> {
 impl Session<'_> {
     /// Fails only if output does.
     async fn run(&mut self, program: &Program) -> Result<u8> {
-        if program.reads_inputs {
-            self.process.declare_blocking().await;
-        }
         let mut has_failed = false;
         for round in 0u64.. {
             let input = match self.options.null_input {
                 true => Ok((round == 0).then_some(Value::Null)),
-                false => self.read_input().await,
+                false => self.next_input().await,
             };
             let input = match input {
                 Ok(Some(input)) => input,
@@ -122,7 +119,7 @@ impl Session<'_> {
                 Err(stop) => return Err(stop),
             };
             // As in jq, the last input alone decides the status.
-            has_failed = match program.run(input, self) {
+            has_failed = match program.run(input, self).await {
                 Ok(()) => false,
                 Err(Stop::Error(error)) => {
                     self.report(&error);
@@ -140,23 +137,6 @@ impl Session<'_> {
         })
     }
 
-    async fn read_input(&mut self) -> Result<Option<Value>> {
-        loop {
-            match self.input.poll() {
-                Next::Value(value) => return Ok(Some(value)),
-                Next::End => return Ok(None),
-                Next::Invalid(problem) if self.options.sequence => {
-                    complain(self.process, &format!("ignoring parse error: {problem}"));
-                }
-                Next::Invalid(problem) => return Err(Stop::message(problem)),
-                Next::NeedsMore => {
-                    self.flush().await?;
-                    self.input.fill(self.process).await;
-                }
-            }
-        }
-    }
-
     async fn flush(&mut self) -> Result<()> {
         if !self.output.is_empty() {
             let file = self.process.file(1).or(Err(Stop::Host))?;
@@ -164,15 +144,6 @@ impl Session<'_> {
             self.output.clear();
         }
         Ok(())
-    }
-
-    fn flush_blocking(&mut self) -> Result<()> {
-        if self.output.is_empty() {
-            return Ok(());
-        }
-        let written = self.process.file(1).and_then(|file| self.process.write_blocking(&file, &self.output));
-        self.output.clear();
-        written.or(Err(Stop::Host))
     }
 
     fn report(&mut self, error: &Value) {
@@ -190,7 +161,21 @@ impl Host for Session<'_> {
         self.process
     }
 
-    fn output(&mut self, value: Value) -> Result<()> {
+    fn input_filename(&self) -> Value {
+        self.input.name.clone().unwrap_or_default()
+    }
+
+    fn input_line_number(&mut self) -> usize {
+        self.input.line_number()
+    }
+
+    fn library_directories(&self) -> &[String] {
+        &self.options.library_directories
+    }
+}
+
+impl Streams for Session<'_> {
+    async fn output(&mut self, value: Value) -> Result<()> {
         let options = self.options;
         self.last_truth = Some(value.is_truthy());
         match value.as_str().filter(|_| options.raw_output && !options.style.ascii_only) {
@@ -204,33 +189,23 @@ impl Host for Session<'_> {
             }
         }
         self.output.extend_from_slice(options.terminator);
-        // Output is mostly written between reads, where waiting buries nobody.
-        if options.unbuffered || self.output.len() >= 2 * CHUNK { self.flush_blocking() } else { Ok(()) }
+        if options.unbuffered || self.output.len() >= CHUNK { self.flush().await } else { Ok(()) }
     }
 
-    fn next_input(&mut self) -> Result<Option<Value>> {
+    async fn next_input(&mut self) -> Result<Option<Value>> {
         loop {
             match self.input.poll() {
                 Next::Value(value) => return Ok(Some(value)),
                 Next::End => return Ok(None),
+                Next::Invalid(problem) if self.options.sequence => {
+                    complain(self.process, &format!("ignoring parse error: {problem}"));
+                }
                 Next::Invalid(problem) => return Err(Stop::message(problem)),
                 Next::NeedsMore => {
-                    self.flush_blocking()?;
-                    self.process.block_on(self.input.fill(self.process)).or(Err(Stop::Host))?;
+                    self.flush().await?;
+                    self.input.fill(self.process).await;
                 }
             }
         }
-    }
-
-    fn input_filename(&self) -> Value {
-        self.input.name.clone().unwrap_or_default()
-    }
-
-    fn input_line_number(&mut self) -> usize {
-        self.input.line_number()
-    }
-
-    fn library_directories(&self) -> &[String] {
-        &self.options.library_directories
     }
 }

@@ -23,15 +23,8 @@ impl Compiler<'_> {
             inner = inner.with(namespace, &parameter.name.text, Meaning::Bound(binder));
             parameters.push((binder, parameter.is_value));
         }
-        // Recursive calls are first assumed to be single. If the body then is not, it is compiled again.
         self.functions.push(Function { encloser: outer.innermost_binder(), parameters, body: Kind::Identity.into() });
-        let mut body = self.compile(&definition.body, &inner)?;
-        if !body.is_single {
-            self.functions.truncate(index + 1);
-            self.functions[index].body = body;
-            body = self.compile(&definition.body, &inner)?;
-        }
-        self.functions[index].body = body;
+        self.functions[index].body = self.compile(&definition.body, &inner)?;
         Ok(scope)
     }
 
@@ -60,17 +53,17 @@ impl Compiler<'_> {
             let (argument, (_, is_value)) = (self.compile(tree, scope)?, self.functions[function].parameters[position]);
             arguments.push(if is_value { self.hoist(argument, &mut loops) } else { argument });
         }
-        let is_single = self.functions[function].body.is_single;
-        Ok(loops.around(Node { kind: Kind::Call { function, arguments }, is_single }))
+        Ok(loops.around(Kind::Call { function, arguments }))
     }
 
     fn call_builtin(&mut self, name: &str, arguments: &[Tree], scope: &Scope) -> Compiled<Option<Node>> {
-        self.reads_inputs |= matches!(name, "input" | "inputs");
         let mut loops = Loops::default();
         let mut operand = |tree| self.operand(tree, scope, &mut loops);
         let kind = match (name, arguments) {
             ("empty", []) => Kind::Empty,
             ("recurse", []) => Kind::Descend,
+            ("input", []) => Kind::Input,
+            ("_file", []) => Kind::File,
             ("inputs", []) => Kind::Inputs,
             ("getpath", [path]) => Kind::GetPath(operand(path)?.into()),
             ("range", [start, end, step]) => Kind::Range([operand(start)?, operand(end)?, operand(step)?].into()),

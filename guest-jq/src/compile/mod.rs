@@ -33,23 +33,15 @@ pub struct Options<'o> {
 pub struct Program {
     pub(crate) main: Node,
     pub(crate) functions: Vec<Function>,
-    /// Whether it may call `input` or `inputs`.
-    pub reads_inputs: bool,
 }
 
 impl Program {
     /// Fails with a message that quotes the offending line.
     pub fn compile(source: &str, options: &Options) -> Result<Program, String> {
-        let mut compiler = Compiler {
-            options,
-            extra_definitions: options.definitions,
-            functions: Vec::new(),
-            binders: 0,
-            nodes: 0,
-            reads_inputs: false,
-        };
+        let mut compiler =
+            Compiler { options, extra_definitions: options.definitions, functions: Vec::new(), binders: 0, nodes: 0 };
         let main = compiler.main(source).map_err(|error| error.render(source, "<top-level>"))?;
-        Ok(Program { main, functions: compiler.functions, reads_inputs: compiler.reads_inputs })
+        Ok(Program { main, functions: compiler.functions })
     }
 }
 
@@ -59,10 +51,9 @@ struct Compiler<'o> {
     functions: Vec<Function>,
     binders: Binder,
     nodes: usize,
-    reads_inputs: bool,
 }
 
-/// Operands that yield several outputs, outermost loop first, with the variables that stand for them.
+/// Operands that are not simple, outermost loop first, with the variables that stand for them.
 #[derive(Default)]
 struct Loops(Vec<(Node, Binder)>);
 
@@ -88,9 +79,14 @@ impl Compiler<'_> {
         self.binders
     }
 
-    /// Makes an operand single, by looping over its outputs outside the operation.
+    /// Makes an operand simple, by looping over its outputs outside the operation.
     fn hoist(&mut self, operand: Node, loops: &mut Loops) -> Node {
-        if operand.is_single {
+        if operand.is_simple { operand } else { self.detach(operand, loops) }
+    }
+
+    /// Makes an operand independent of the input, by binding it outside the operation.
+    fn detach(&mut self, operand: Node, loops: &mut Loops) -> Node {
+        if matches!(operand.kind, Kind::Constant(_) | Kind::Variable(_)) {
             return operand;
         }
         let binder = self.new_binder();
@@ -190,15 +186,12 @@ impl Compiler<'_> {
 
     fn index(&mut self, target: &Tree, key: &Tree, optional: bool, scope: &Scope) -> Compiled<Node> {
         let mut loops = Loops::default();
-        let (target, mut key) = (self.compile(target, scope)?, self.operand(key, scope, &mut loops)?);
-        if target.is_single {
+        let (target, key) = (self.compile(target, scope)?, self.operand(key, scope, &mut loops)?);
+        if target.is_simple {
             return Ok(loops.around(Kind::Index { target: target.into(), key: key.into(), optional }));
         }
         // The key is computed from the input, not from each target.
-        if !matches!(key.kind, Kind::Constant(_) | Kind::Variable(_)) {
-            let binder = self.new_binder();
-            loops.0.push((std::mem::replace(&mut key, Kind::Variable(binder).into()), binder));
-        }
+        let key = self.detach(key, &mut loops);
         Ok(loops.around(target.pipe(Kind::Index { target: Kind::Identity.into(), key: key.into(), optional }.into())))
     }
 
@@ -206,9 +199,13 @@ impl Compiler<'_> {
         let (left, right) = (self.compile(left, scope)?, self.compile(right, scope)?);
         let truth = |truth: bool| Box::new(Node::constant(truth));
         Ok(match infix {
+            Infix::Operator(operator) if left.is_simple => {
+                Kind::Binary(operator, left.into(), self.hoist(right, loops).into())
+            }
+            // The left operand is the last user of the input.
             Infix::Operator(operator) => {
-                let right = self.hoist(right, loops);
-                Kind::Binary(operator, self.hoist(left, loops).into(), right.into())
+                let right = self.detach(right, loops);
+                Kind::Pipe(left.into(), Kind::Binary(operator, Kind::Identity.into(), right.into()).into())
             }
             Infix::And | Infix::Or => {
                 let right = right.pipe(Kind::If(Kind::Identity.into(), truth(true), truth(false)).into()).into();
@@ -218,7 +215,7 @@ impl Compiler<'_> {
             }
             Infix::Alternative => Kind::Alternative(left.into(), right.into()),
             Infix::Assign => Kind::Assign { paths: left.into(), value: self.hoist(right, loops).into() },
-            Infix::Update => Kind::Update { paths: left.into(), update: right.first().into() },
+            Infix::Update => Kind::Update { paths: left.into(), update: right.into() },
             Infix::UpdateWith(_) | Infix::UpdateAlternative => {
                 let binder = self.new_binder();
                 loops.0.push((right, binder));

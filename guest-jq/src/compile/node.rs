@@ -10,35 +10,35 @@ pub type Child = Box<Node>;
 
 pub struct Node {
     pub kind: Kind,
-    /// Yields at most one output, and does nothing after it. Such a node needs no continuation, can be
-    /// handed its input outright, and loops without using stack.
-    pub is_single: bool,
+    /// Yields at most one output, and neither loops, calls nor waits. Such a node needs no continuation, and can be
+    /// handed its input outright.
+    pub is_simple: bool,
 }
 
-/// Operands called "single" here are made so by the compiler, which binds any other to a variable first.
+/// Operands called "simple" here are made so by the compiler, which binds any other to a variable first.
 pub enum Kind {
     Identity,
     Empty,
     Constant(Value),
     Variable(Binder),
-    /// A single target and key.
+    /// A simple target and key.
     Index {
         target: Child,
         key: Child,
         optional: bool,
     },
-    /// Single operands.
+    /// Simple operands.
     Binary(Operator, Child, Child),
-    /// Single arguments.
+    /// Simple arguments.
     Native(Native, Vec<Node>),
-    /// Single keys and values.
+    /// Simple keys and values.
     Object(Vec<(Node, Node)>),
-    /// Single pieces, each a string.
+    /// Simple pieces, each a string.
     Concatenate(Vec<Node>),
     Array(Child),
     Pipe(Child, Child),
     Comma(Vec<Node>),
-    /// A single condition.
+    /// A simple condition.
     If(Child, Child, Child),
     Alternative(Child, Child),
     Try(Child, Child),
@@ -53,7 +53,7 @@ pub enum Kind {
         binders: Vec<Binder>,
         body: Child,
     },
-    /// A single initial state. `reduce` has no `extract`.
+    /// A simple initial state. `reduce` has no `extract`.
     Fold {
         source: Child,
         binder: Binder,
@@ -74,10 +74,13 @@ pub enum Kind {
     },
     /// `..`
     Descend,
-    /// A single start, end and step.
+    /// A simple start, end and step.
     Range(Box<[Node; 3]>),
+    Input,
     Inputs,
-    /// The outputs of `source` from the single position `start`, up to the single position `end`.
+    /// The text of the file that the input names.
+    File,
+    /// The outputs of `source` from the simple position `start`, up to the simple position `end`.
     Window {
         start: Child,
         end: Child,
@@ -86,14 +89,14 @@ pub enum Kind {
     First(Child),
     Last(Child),
     Path(Child),
-    /// A single path.
+    /// A simple path.
     GetPath(Child),
-    /// `paths = value`, with a single value.
+    /// `paths = value`, with a simple value.
     Assign {
         paths: Child,
         value: Child,
     },
-    /// `paths |= update`, with a single update.
+    /// `paths |= update`, where only the first output of the update counts.
     Update {
         paths: Child,
         update: Child,
@@ -110,21 +113,22 @@ pub struct Function {
 
 impl From<Kind> for Node {
     fn from(kind: Kind) -> Node {
-        let is_single = match &kind {
+        let is_simple = match &kind {
             Kind::Pipe(left, right)
             | Kind::Alternative(left, right)
             | Kind::Try(left, right)
-            | Kind::If(_, left, right) => left.is_single && right.is_single,
-            Kind::Bind { source, body, .. } => source.is_single && body.is_single,
-            Kind::Fold { extract, .. } => extract.is_none(),
-            Kind::Comma(_) | Kind::FirstWorking { .. } | Kind::Label(..) | Kind::Call { .. } | Kind::Parameter(_) => {
-                false
-            }
-            Kind::Iterate { .. } | Kind::Descend | Kind::Range(_) | Kind::Inputs => false,
-            Kind::Window { .. } | Kind::Path(_) => false,
+            | Kind::If(_, left, right) => left.is_simple && right.is_simple,
+            Kind::Bind { source, body, .. } => source.is_simple && body.is_simple,
+            Kind::Array(source) => source.operands_of_comma().iter().all(|item| item.is_simple),
+            Kind::Assign { paths, .. } => paths.is_simple,
+            Kind::Update { paths, update } => paths.is_simple && update.is_simple,
+            Kind::Comma(_) | Kind::FirstWorking { .. } | Kind::Label(..) | Kind::Fold { .. } => false,
+            Kind::Call { .. } | Kind::Parameter(_) | Kind::Input | Kind::Inputs | Kind::File => false,
+            Kind::Iterate { .. } | Kind::Descend | Kind::Range(_) => false,
+            Kind::Window { .. } | Kind::First(_) | Kind::Last(_) | Kind::Path(_) => false,
             _ => true,
         };
-        Node { kind, is_single }
+        Node { kind, is_simple }
     }
 }
 
@@ -151,7 +155,12 @@ impl Node {
         Kind::Bind { source: self.into(), binder, body: body.into() }.into()
     }
 
+    /// The node itself, unless it is a comma.
+    pub fn operands_of_comma(&self) -> &[Node] {
+        if let Kind::Comma(items) = &self.kind { items } else { std::slice::from_ref(self) }
+    }
+
     pub fn first(self) -> Node {
-        if self.is_single { self } else { Kind::First(self.into()).into() }
+        if self.is_simple { self } else { Kind::First(self.into()).into() }
     }
 }

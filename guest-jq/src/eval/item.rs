@@ -17,8 +17,6 @@ pub trait Item: Clone + From<Value> {
     fn computed(origin: &Self::Origin, value: Value) -> Self;
 
     fn index(&self, key: &Value) -> Result<Self>;
-
-    fn child(&self, position: usize) -> Result<Option<Self>>;
 }
 
 impl Item for Value {
@@ -40,10 +38,6 @@ impl Item for Value {
 
     fn index(&self, key: &Value) -> Result<Value> {
         path::index(self, key)
-    }
-
-    fn child(&self, position: usize) -> Result<Option<Value>> {
-        Ok(Value::child(self, position).cloned())
     }
 }
 
@@ -122,9 +116,102 @@ impl Item for Located {
         self.require_valid(|| format!("near attempt to access element {} of", key.abbreviated()))?;
         Ok(self.step(key.clone(), path::index(&self.value, key)?))
     }
+}
 
-    fn child(&self, position: usize) -> Result<Option<Located>> {
-        self.require_valid(|| "near attempt to iterate through".into())?;
-        Ok(self.value.child(position).map(|child| self.step(self.value.child_key(position), child.clone())))
+/// Either kind of item, for the machine, whose stacks hold both.
+#[derive(Clone)]
+pub enum Flowing {
+    Plain(Value),
+    Located(Box<Located>),
+}
+
+impl From<Value> for Flowing {
+    #[inline]
+    fn from(value: Value) -> Self {
+        Self::Plain(value)
+    }
+}
+
+impl From<Located> for Flowing {
+    fn from(located: Located) -> Self {
+        Self::Located(Box::new(located))
+    }
+}
+
+impl Flowing {
+    /// The input of a path expression.
+    pub fn at_root(value: Value) -> Self {
+        Located::from(value).into()
+    }
+
+    pub fn path(&self) -> Result<Vec<Value>> {
+        match self {
+            Self::Plain(value) => {
+                Err(Stop::message(format!("Invalid path expression with result {}", value.abbreviated())))
+            }
+            Self::Located(located) => located.path(),
+        }
+    }
+
+    /// Fails for a value that was computed inside a path expression.
+    #[inline]
+    pub fn require_iterable(&self) -> Result<()> {
+        match self {
+            Self::Plain(_) => Ok(()),
+            Self::Located(located) => located.require_valid(|| "near attempt to iterate through".into()),
+        }
+    }
+
+    #[inline]
+    pub fn child(&self, position: usize) -> Result<Option<Self>> {
+        self.require_iterable()?;
+        let child = self.value().child(position).cloned();
+        Ok(match self {
+            Self::Plain(_) => child.map(Self::Plain),
+            Self::Located(parent) => child.map(|child| parent.step(parent.value.child_key(position), child).into()),
+        })
+    }
+}
+
+impl Item for Flowing {
+    type Origin = Option<Box<Located>>;
+
+    #[inline]
+    fn value(&self) -> &Value {
+        match self {
+            Self::Plain(value) => value,
+            Self::Located(located) => &located.value,
+        }
+    }
+
+    #[inline]
+    fn into_value(self) -> Value {
+        match self {
+            Self::Plain(value) => value,
+            Self::Located(located) => located.value,
+        }
+    }
+
+    #[inline]
+    fn origin(&self) -> Self::Origin {
+        match self {
+            Self::Plain(_) => None,
+            Self::Located(located) => Some(located.clone()),
+        }
+    }
+
+    #[inline]
+    fn computed(origin: &Self::Origin, value: Value) -> Self {
+        match origin {
+            None => Self::Plain(value),
+            Some(origin) => Located::computed(origin, value).into(),
+        }
+    }
+
+    fn index(&self, key: &Value) -> Result<Self> {
+        match self {
+            Self::Plain(value) => path::index(value, key).map(Self::Plain),
+            Self::Located(located) => located.index(key).map(Self::from),
+        }
     }
 }

@@ -1,37 +1,25 @@
 //! Evaluates compiled filters.
 //!
-//! `single` returns the one output of a node that has at most one; `each` passes any number to a continuation.
-//! Both loop on calls in tail position, and both hand the input to its last user, so that user can change it in place.
-mod each;
+//! `simple` works out, by plain recursion, the nodes that yield at most once and neither loop nor wait. `machine` runs
+//! the rest with its stacks on the heap, so it can stop between any two steps to wait or to give others a turn.
+//! Both hand the input to its last user, so that user can change it in place.
+mod choices;
+mod continuation;
+mod edit;
 mod environment;
 mod item;
-mod single;
+mod machine;
+mod simple;
 
-use environment::{Binding, Environment};
+use machine::{Machine, Pause, STEPS_PER_TURN};
 
 use crate::compile::Program;
-use crate::compile::node::{Kind, Node};
-use crate::error::{Result, check_stack};
+use crate::error::{Result, Stop};
 use crate::value::Value;
 
-/// Steps between two calls of [`Host::tick`].
-const STEPS_PER_TICK: u32 = 256;
-
-/// Everything outside the program that a filter can reach.
+/// What builtins can reach outside the program, without waiting.
 pub trait Host {
     fn process(&self) -> &guest_kernel::Process;
-
-    /// Takes one output of the program.
-    fn output(&mut self, value: Value) -> Result<()>;
-
-    /// Called regularly during long computations.
-    fn tick(&mut self, steps: u32) -> Result<()> {
-        self.process().tick_blocking(steps + guest_regex::take_work()).map_err(|_| crate::Stop::Host)
-    }
-
-    fn next_input(&mut self) -> Result<Option<Value>> {
-        Ok(None)
-    }
 
     fn input_filename(&self) -> Value {
         Value::Null
@@ -47,62 +35,49 @@ pub trait Host {
 
     /// Serves `_host($name)`, on which a host's own definitions can build.
     fn extension(&mut self, name: &str, _input: Value) -> Result<Value> {
-        Err(crate::Stop::message(format!("{name} is not defined")))
+        Err(Stop::message(format!("{name} is not defined")))
     }
 
     fn write_error(&mut self, text: &[u8]) {
         // There is nowhere to report a failure to write to standard error.
-        _ = self.process().file(2).and_then(|file| self.process().write_blocking(&file, text));
+        _ = self.process().file(2).and_then(|file| file.write_now(text));
     }
 }
 
-pub(crate) struct Machine<'p> {
-    program: &'p Program,
-    host: &'p mut dyn Host,
-    steps: u32,
-    labels: u32,
-}
+/// Where a program's outputs go, and where `input` reads.
+pub trait Streams: Host {
+    fn output(&mut self, value: Value) -> impl Future<Output = Result<()>>;
 
-type Emit<'e, 'p, T> = &'e mut dyn FnMut(&mut Machine<'p>, T) -> Result<()>;
+    fn next_input(&mut self) -> impl Future<Output = Result<Option<Value>>>;
+}
 
 impl Program {
     /// Runs the filter on one input, passing its outputs to the host.
-    pub fn run(&self, input: Value, host: &mut dyn Host) -> Result<()> {
-        let mut machine = Machine { program: self, host, steps: 0, labels: 0 };
-        machine.each(&self.main, &Environment::default(), input, &mut |machine, output| machine.host.output(output))
+    pub async fn run(&self, input: Value, host: &mut impl Streams) -> Result<()> {
+        let (mut machine, mut state) = Machine::start(self, input);
+        loop {
+            state = match machine.run(state, host)? {
+                Pause::Finished => return Ok(()),
+                Pause::Output(value) => host.output(value).await.map(|()| machine::State::Backtrack)?,
+                Pause::Input(reading) => machine.take_input(reading, host.next_input().await)?,
+                Pause::File(name) => machine.take_file(read_file(host.process(), &name).await)?,
+                Pause::Turn(state) => {
+                    host.process().tick(2 * STEPS_PER_TURN + guest_regex::take_work()).await;
+                    // `debug` and `stderr` never wait, so a full pipe holds the program here.
+                    if let Ok(stderr) = host.process().file(2) {
+                        stderr.writable().await;
+                    }
+                    state
+                }
+            };
+        }
     }
 }
 
-impl<'p> Machine<'p> {
-    #[inline]
-    fn step(&mut self) -> Result<()> {
-        self.steps += 1;
-        if self.steps == STEPS_PER_TICK {
-            self.steps = 0;
-            self.host.tick(STEPS_PER_TICK)?;
-        }
-        check_stack()
-    }
-
-    /// The body and environment of a call, or None if an argument yields no value.
-    fn enter(
-        &mut self,
-        function: usize,
-        arguments: &'p [Node],
-        caller: &Environment<'p>,
-        input: &Value,
-    ) -> Result<Option<(&'p Node, Environment<'p>)>> {
-        let function = &self.program.functions[function];
-        let mut environment = caller.back_to(function.encloser);
-        for ((binder, is_value), argument) in function.parameters.iter().zip(arguments) {
-            let binding = match argument.kind {
-                _ if *is_value => self.operand(argument, caller, input)?.map(Binding::Value),
-                Kind::Parameter(passed_on) => caller.get(passed_on).cloned(),
-                _ => Some(Binding::Filter(argument, caller.clone())),
-            };
-            let Some(binding) = binding else { return Ok(None) };
-            environment = environment.with(*binder, binding);
-        }
-        Ok(Some((&function.body, environment)))
+async fn read_file(process: &guest_kernel::Process, name: &Value) -> Result<Value> {
+    let name = name.to_text();
+    match process.read_file(name.as_bytes()).await {
+        Ok(content) => Ok(Value::from_bytes(&content)),
+        Err(errno) => Err(Stop::message(format!("failed to load {}: {errno}", &*name))),
     }
 }

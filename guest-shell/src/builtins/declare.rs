@@ -339,10 +339,10 @@ fn declare_variable(shell: &mut Interpreter, request: &Request, operand: Operand
         }
         Assigned::Text(text) => {
             if shell.option(Options::XTRACE) && matches!(shell.builtin, Some("export" | "readonly")) {
-                shell.trace(
+                shell.trace_now(
                     &[operand.name, b"=", &if text.is_empty() { Vec::new() } else { crate::quote::if_needed(text) }]
                         .concat(),
-                );
+                )?;
             }
             shell.assign(operand.name, text, operand.append)?;
         }
@@ -419,5 +419,5 @@ fn declare_reference(shell: &mut Interpreter, request: &Request, operand: &Opera
 fn parse_array(shell: &mut Interpreter, name: &[u8], text: &[u8]) -> Flow<Vec<Element>> {
     let written = Parser::new(text, shell.context.line).whole_array().or_else(|error| shell.fail(error.message))?;
     let associative = shell.is_associative(name);
-    shell.block_on(|shell| Box::pin(async move { shell.elements(&written, associative).await }))
+    shell.elements_now(&written, associative)
 }

@@ -213,7 +213,7 @@ const ACTIONS: [(u8, &str); 8] = [
     (b'd', "directory"),
 ];
 
-pub fn compgen(shell: &mut Interpreter, args: Args) -> Flow {
+pub async fn compgen(shell: &mut Interpreter, args: Args<'_>) -> Flow {
     let flags = Flags::parse(shell, args, "abcdefkvA:G:W:P:S:X:")?;
     let prefix = flags.operands.first().map_or(&b""[..], Vec::as_slice);
     let mut names = Vec::new();
@@ -230,12 +230,14 @@ pub fn compgen(shell: &mut Interpreter, args: Args) -> Flow {
         let list = crate::syntax::Parser::new(list, shell.context.line)
             .whole_word()
             .or_else(|error| shell.fail(error.message))?;
-        shell.deeper(|shell| shell.parts_now(&list.parts, true, &mut words))?;
+        shell.parts(&list.parts, true, &mut words).await?;
         words.end_field();
         names.extend(words.fields);
     }
     names.retain(|name| name.starts_with(prefix));
-    names.extend(flags.value(b'G').map(|pattern| shell.matching_paths(pattern)).transpose()?.unwrap_or_default());
+    if let Some(pattern) = flags.value(b'G') {
+        names.extend(shell.matching_paths(pattern).await?);
+    }
     if let Some(filter) = flags.value(b'X') {
         let pattern = shell.compile_pattern(filter.strip_prefix(b"!").unwrap_or(filter), shell.match_options());
         names.retain(|name| pattern.matches(name) == filter.starts_with(b"!"));

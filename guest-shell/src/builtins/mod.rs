@@ -32,6 +32,7 @@ type Args<'a> = &'a [Vec<u8>];
 /// The `name=(...)` arguments of a declaration, each with its position on the command line.
 pub type ArrayArguments = Vec<(usize, ArrayArgument)>;
 
+#[derive(Clone)]
 pub struct ArrayArgument {
     pub append: bool,
     pub elements: Vec<Element>,
@@ -47,11 +48,14 @@ pub struct Builtin {
 #[derive(Clone, Copy)]
 enum Code {
     Now(fn(&mut Interpreter, Args) -> Flow),
+    /// It expands subscripts or arrays in its arguments, and changes nothing but the shell's state.
+    Expanding(fn(&mut Interpreter, Args) -> Flow),
     Later(for<'a> fn(&'a mut Interpreter, Args<'a>) -> Boxed<'a>),
 }
 
 macro_rules! builtins {
     (@code now $code:expr) => { Code::Now($code) };
+    (@code expanding $code:expr) => { Code::Expanding($code) };
     (@code later $code:expr) => { Code::Later(|shell, args| Box::pin($code(shell, args))) };
     ($($name:literal $kind:ident $code:expr, $usage:literal, $summary:literal;)*) => {
         /// In order of name.
@@ -63,7 +67,7 @@ macro_rules! builtins {
 builtins! {
     "." later control::source, "filename [arguments]", "Run a file in this shell";
     ":" now |_, _| Ok(0), "", "Do nothing";
-    "[" now test::bracket, "arg... ]", "Evaluate a condition";
+    "[" expanding test::bracket, "arg... ]", "Evaluate a condition";
     "alias" now alias::alias, "[-p] [name[=value] ... ]", "Define or show aliases";
     "bg" now jobs::no_job_control, "[job_spec ...]", "Fail, as there is no job control";
     "break" now control::break_loop, "[n]", "Leave a loop";
@@ -71,10 +75,10 @@ builtins! {
     "caller" now control::caller, "[expr]", "Show where a function was called from";
     "cd" now directory::cd, "[-L|[-P [-e]] [-@]] [dir]", "Change the working directory";
     "command" later lookup::command, "[-pVv] command [arg ...]", "Run or describe a command, ignoring functions";
-    "compgen" now lookup::compgen, "[-abcdefkv] [-A action] [-W wordlist] [-G globpat] [-P prefix] [-S suffix] [word]", "List names that start with a word";
+    "compgen" later lookup::compgen, "[-abcdefkv] [-A action] [-W wordlist] [-G globpat] [-P prefix] [-S suffix] [word]", "List names that start with a word";
     "complete" now |_, _| Ok(0), "[name ...]", "Do nothing, as there is no terminal to complete for";
     "continue" now control::continue_loop, "[n]", "Start a loop's next round";
-    "declare" now declare::declare, "[-aAfFgiIlnrtux] [name[=value] ...] or declare -p [-aAfFilnrtux] [name ...]", "Set or show variables and their attributes";
+    "declare" expanding declare::declare, "[-aAfFgiIlnrtux] [name[=value] ...] or declare -p [-aAfFilnrtux] [name ...]", "Set or show variables and their attributes";
     "dirs" now directory::dirs, "[-clpv] [+N] [-N]", "Show the directory stack";
     "disown" now jobs::disown, "[-h] [-ar] [jobspec ... | pid ...]", "Forget jobs";
     "echo" now echo::echo, "[-neE] [arg ...]", "Print the arguments";
@@ -82,7 +86,7 @@ builtins! {
     "eval" later control::eval, "[arg ...]", "Run the arguments as shell code";
     "exec" later control::exec, "[-cl] [-a name] [command [argument ...]] [redirection ...]", "Replace the shell, or keep redirections";
     "exit" later control::exit, "[n]", "End the shell";
-    "export" now declare::export, "[-fn] [name[=value] ...] or export -p", "Pass variables to programs";
+    "export" expanding declare::export, "[-fn] [name[=value] ...] or export -p", "Pass variables to programs";
     "false" now |_, _| Ok(1), "", "Fail";
     "fg" now jobs::no_job_control, "[job_spec]", "Fail, as there is no job control";
     "getopts" now getopts::getopts, "optstring name [arg ...]", "Read the next option";
@@ -91,8 +95,8 @@ builtins! {
     "history" now |_, _| Ok(0), "[-c] [n]", "Show nothing, as scripts keep no history";
     "jobs" now jobs::jobs, "[-lnprs] [jobspec ...]", "List background jobs";
     "kill" later jobs::kill, "[-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]", "Send a signal";
-    "let" now control::evaluate, "arg [arg ...]", "Evaluate arithmetic";
-    "local" now declare::local, "[option] name[=value] ...", "Make variables that last until the function returns";
+    "let" expanding control::evaluate, "arg [arg ...]", "Evaluate arithmetic";
+    "local" expanding declare::local, "[option] name[=value] ...", "Make variables that last until the function returns";
     "logout" now |shell, _| shell.fail("not login shell: use `exit'"), "[n]", "Fail, as this is no login shell";
     "mapfile" later mapfile::mapfile, "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]", "Read lines into an array";
     "popd" now directory::popd, "[-n] [+N | -N]", "Go back to a saved directory";
@@ -101,23 +105,23 @@ builtins! {
     "pwd" now directory::pwd, "[-LP]", "Print the working directory";
     "read" later read::read, "[-ers] [-a array] [-d delim] [-i text] [-n nchars] [-N nchars] [-p prompt] [-t timeout] [-u fd] [name ...]", "Read a line into variables";
     "readarray" later mapfile::mapfile, "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]", "Read lines into an array";
-    "readonly" now declare::readonly, "[-aAf] [name[=value] ...] or readonly -p", "Forbid changes to variables";
+    "readonly" expanding declare::readonly, "[-aAf] [name[=value] ...] or readonly -p", "Forbid changes to variables";
     "return" now control::return_from, "[n]", "Leave a function or a sourced file";
     "set" now set::set, "[-abefhkmnptuvxBCEHPT] [-o option-name] [--] [-] [arg ...]", "Set options and positional parameters";
     "shift" now control::shift, "[n]", "Drop the first positional parameters";
     "shopt" now set::shopt, "[-pqsu] [-o] [optname ...]", "Set or show bash's further options";
     "source" later control::source, "filename [arguments]", "Run a file in this shell";
     "suspend" now jobs::no_job_control, "[-f]", "Fail, as there is no job control";
-    "test" now test::test, "[expr]", "Evaluate a condition";
+    "test" expanding test::test, "[expr]", "Evaluate a condition";
     "times" now resources::times, "", "Show processor times, which are always zero";
     "trap" now trap::trap, "[-lp] [[arg] signal_spec ...]", "Run code on a signal or an event";
     "true" now |_, _| Ok(0), "", "Succeed";
     "type" now lookup::describe, "[-afptP] name [name ...]", "Say what a name would run";
-    "typeset" now declare::declare, "[-aAfFgiIlnrtux] name[=value] ... or typeset -p [-aAfFilnrtux] [name ...]", "Set or show variables and their attributes";
+    "typeset" expanding declare::declare, "[-aAfFgiIlnrtux] name[=value] ... or typeset -p [-aAfFilnrtux] [name ...]", "Set or show variables and their attributes";
     "ulimit" now resources::ulimit, "[-SHacdfmnstuv] [limit]", "Show limits";
     "umask" now resources::umask, "[-p] [-S] [mode]", "Set or show the mask for new files";
     "unalias" now alias::unalias, "[-a] name [name ...]", "Remove aliases";
-    "unset" now unset::unset, "[-f] [-v] [-n] [name ...]", "Remove variables or functions";
+    "unset" expanding unset::unset, "[-f] [-v] [-n] [name ...]", "Remove variables or functions";
     "wait" later jobs::wait, "[-fn] [-p var] [id ...]", "Wait for background jobs";
 }
 
@@ -157,6 +161,11 @@ pub fn is_special(name: &[u8]) -> bool {
     )
 }
 
+/// Whether an argument holds a command substitution, or an array, whose elements may lead to one.
+fn may_run_commands(text: &[u8]) -> bool {
+    memchr::memchr2_iter(b'`', b'(', text).any(|at| matches!(text[..=at], [.., b'`'] | [.., b'$' | b'=', b'(']))
+}
+
 impl Interpreter {
     #[inline]
     pub fn find_builtin(&self, name: &[u8]) -> Option<&'static Builtin> {
@@ -168,7 +177,12 @@ impl Interpreter {
         let outer = self.builtin.replace(builtin.name);
         let mut outcome = match builtin.code {
             _ if args.get(1).is_some_and(|first| first == b"--help") && help::answer(self, builtin) => Ok(2),
-            Code::Now(code) => code(self, &args[1..]),
+            Code::Expanding(code)
+                if self.option(Options::XTRACE) || args[1..].iter().any(|arg| may_run_commands(arg)) =>
+            {
+                self.with_substitutions(|shell| code(shell, &args[1..])).await
+            }
+            Code::Now(code) | Code::Expanding(code) => code(self, &args[1..]),
             Code::Later(code) => code(self, &args[1..]).await,
         };
         if !self.output.is_empty() && !self.flush_output().await {

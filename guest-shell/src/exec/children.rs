@@ -19,9 +19,17 @@ const UNSTARTED_JOBS: usize = 16;
 /// What a subshell runs.
 enum Work {
     List(Rc<List>),
+    /// Prints what `$(list)` gives.
+    Print(Rc<List>),
     AndOr(Rc<AndOr>),
     Command(Rc<Command>),
     Call(Function, Vec<Vec<u8>>),
+}
+
+/// A command substitution that is running.
+pub struct Substitution {
+    process: Process,
+    reader: File,
 }
 
 impl Interpreter {
@@ -55,6 +63,7 @@ impl Interpreter {
         process.start(async move {
             let outcome = match &work {
                 Work::List(list) => Box::pin(self.run_list(list, true)).await,
+                Work::Print(list) => Box::pin(self.print_capture(list)).await,
                 Work::AndOr(and_or) => Box::pin(self.run_and_or(and_or, true)).await,
                 Work::Command(command) => Box::pin(self.run_command(command, true)).await,
                 Work::Call(function, args) => self.call_function(function.clone(), args.clone()).await,
@@ -216,20 +225,38 @@ impl Interpreter {
 
     /// `$(list)`
     pub async fn capture(&mut self, list: &Rc<List>) -> Flow<Vec<u8>> {
-        let (mut output, status) = match lone_input_file(list) {
+        if self.rerun.is_some() {
+            return self.capture_now(list);
+        }
+        let (output, status) = match lone_input_file(list) {
             Some(word) => Box::pin(self.capture_file(word)).await?,
             None => {
-                let (reader, writer) = self.process.pipe();
-                let mut child = self.fork()?;
-                if !self.shopt(Shopts::INHERIT_ERREXIT) && !self.option(Options::POSIX) {
-                    child.context.options -= Options::ERREXIT;
-                }
-                child.trace_depth += 1;
-                child.connect(1, writer)?;
-                let process = child.start_child(Work::List(list.clone()));
-                (self.read_all(&reader).await?, self.wait_for(&process).await?)
+                let substitution = self.start_substitution(list, false)?;
+                self.finish_substitution(substitution).await?
             }
         };
+        Ok(self.substituted(output, status))
+    }
+
+    /// With `may_read_file`, the child also serves `$(<file)`.
+    pub fn start_substitution(&mut self, list: &Rc<List>, may_read_file: bool) -> Flow<Substitution> {
+        let (reader, writer) = self.process.pipe();
+        let mut child = self.fork()?;
+        if !self.shopt(Shopts::INHERIT_ERREXIT) && !self.option(Options::POSIX) {
+            child.context.options -= Options::ERREXIT;
+        }
+        child.trace_depth += 1;
+        child.connect(1, writer)?;
+        let work = if may_read_file && lone_input_file(list).is_some() { Work::Print } else { Work::List };
+        Ok(Substitution { process: child.start_child(work(list.clone())), reader })
+    }
+
+    pub async fn finish_substitution(&mut self, substitution: Substitution) -> Flow<(Vec<u8>, u8)> {
+        Ok((self.read_all(&substitution.reader).await?, self.wait_for(&substitution.process).await?))
+    }
+
+    /// Takes note of a substitution's status, and gives the text that it stands for.
+    pub fn substituted(&mut self, mut output: Vec<u8>, status: u8) -> Vec<u8> {
         self.killed_child = None;
         if memchr::memchr(0, &output).is_some() {
             output.retain(|&byte| byte != 0);
@@ -237,7 +264,13 @@ impl Interpreter {
         }
         output.truncate(output.iter().rposition(|&byte| byte != b'\n').map_or(0, |last| last + 1));
         (self.context.status, self.substitution_status) = (status, Some(status));
-        Ok(output)
+        output
+    }
+
+    async fn print_capture(&mut self, list: &Rc<List>) -> Flow {
+        self.output = self.capture(list).await?;
+        self.flush_output().await;
+        Ok(self.context.status)
     }
 
     async fn capture_file(&mut self, word: &Word) -> Flow<(Vec<u8>, u8)> {

@@ -164,7 +164,7 @@ impl Interpreter {
         let (name, mut status) = (&word_loop.variable, 0);
         for item in items {
             self.process.tick(1).await;
-            self.trace_heading(command);
+            self.trace_heading(command).await;
             if !self.announce(command).await? {
                 continue;
             }
@@ -182,7 +182,7 @@ impl Interpreter {
     }
 
     async fn run_select(&mut self, command: &Rc<Command>, word_loop: &WordLoop) -> Flow {
-        self.trace_heading(command);
+        self.trace_heading(command).await;
         if !self.announce(command).await? {
             return Ok(0);
         }
@@ -219,7 +219,7 @@ impl Interpreter {
     async fn arithmetic_test(&mut self, expression: &Arithmetic) -> Flow<Option<bool>> {
         let value = if self.option(Options::XTRACE) {
             let text = self.expand_awaiting(&expression.word.parts, crate::expand::Mode::String).await?;
-            self.trace(&[b"(( ", &text[..], b" ))"].concat());
+            self.trace(&[b"(( ", &text[..], b" ))"].concat()).await;
             self.evaluate(&text)
         } else {
             self.arithmetic(expression).await
@@ -264,7 +264,7 @@ impl Interpreter {
     }
 
     async fn run_case(&mut self, command: &Rc<Command>, subject: &Word, arms: &[CaseArm]) -> Flow {
-        self.trace_heading(command);
+        self.trace_heading(command).await;
         if !self.announce(command).await? {
             return Ok(0);
         }

@@ -38,7 +38,7 @@ impl Interpreter {
         match condition {
             Condition::Unary(letter, word) => {
                 let operand = self.string(word).await?;
-                self.trace_condition(negated, &[&[b'-', *letter], &operand]);
+                self.trace_condition(negated, &[&[b'-', *letter], &operand]).await;
                 // A key that has been expanded here is not expanded again.
                 if *letter == b'v'
                     && word.parts.len() > 1
@@ -90,7 +90,7 @@ impl Interpreter {
             _ => Mode::String,
         };
         let right = self.expand(right, mode).await?;
-        self.trace_condition(negated, &[left, comparison.spelling().as_bytes(), &right]);
+        self.trace_condition(negated, &[left, comparison.spelling().as_bytes(), &right]).await;
         let holds = match mode {
             Mode::Regex => return self.test_regex(left, &right),
             Mode::Pattern => {
@@ -178,11 +178,11 @@ impl Interpreter {
     }
 
     #[inline]
-    fn trace_condition(&mut self, negated: bool, pieces: &[&[u8]]) {
+    async fn trace_condition(&mut self, negated: bool, pieces: &[&[u8]]) {
         if self.option(Options::XTRACE) {
             let pieces: Vec<_> =
                 pieces.iter().map(|piece| if piece.is_empty() { "''".into() } else { show(piece) }).collect();
-            self.trace(format!("[[ {}{} ]]", if negated { "! " } else { "" }, pieces.join(" ")).as_bytes());
+            self.trace(format!("[[ {}{} ]]", if negated { "! " } else { "" }, pieces.join(" ")).as_bytes()).await;
         }
     }
 }

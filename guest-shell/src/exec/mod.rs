@@ -16,5 +16,6 @@ mod simple;
 mod trace;
 mod traps;
 
+pub use children::Substitution;
 pub use hints::advice_for;
 pub use script::Origin;

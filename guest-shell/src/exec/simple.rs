@@ -26,14 +26,13 @@ impl Interpreter {
             _ => simple,
         };
         self.substitution_status = None;
-        self.ready_outputs.clear();
         let args = if simple.arguments.is_empty() { Vec::new() } else { self.arguments(&simple.arguments).await? };
         if args.is_empty() {
             return self.run_assignments(command, simple).await;
         }
         self.has_own_assignments = !simple.assignments.is_empty();
         if simple.assignments.is_empty() && command.redirections.is_empty() {
-            self.trace_words(&args);
+            self.trace_words(&args).await;
             return self.run_words(args, last).await;
         }
         let mark = self.state.variables.enter(false);
@@ -79,7 +78,7 @@ impl Interpreter {
         }
         (self.array_arguments, self.spare_texts) = (arrays, std::mem::take(&mut out.spare));
         self.recycle(std::mem::take(&mut out.text));
-        self.finish_fields(&mut out)
+        self.finish_fields(&mut out).await
     }
 
     /// bash assigns an array as soon as it is expanded, so `local a=(x y) n=${#a[@]}` counts two. Here the builtin
@@ -137,7 +136,7 @@ impl Interpreter {
                 let asked = has_option(out, b'A');
                 let elements =
                     Box::pin(self.elements(elements, asked || self.is_associative(&assignment.name))).await?;
-                self.trace_array(&[&out.text, operator].concat(), &elements);
+                self.trace_array(&[&out.text, operator].concat(), &elements).await;
                 arrays.push((out.fields.len(), builtins::ArrayArgument { append: assignment.append, elements }));
             }
         }
@@ -207,20 +206,20 @@ impl Interpreter {
                 } else {
                     self.expand_now(parts, Mode::String)?
                 };
-                self.trace_assignment(assignment, &text);
+                self.trace_assignment(assignment, &text).await;
                 let Some(subscript) = subscript else { return self.assign(name, &text, append) };
                 if subscript.word.source.is_empty() {
                     return self.fail_gravely(format_args!("{}[]: bad array subscript", show(name)));
                 }
-                if subscript.word.runs_commands {
-                    self.run_ahead(&subscript.word).await?;
-                }
-                let key = self.key(name, subscript)?;
+                let key = match subscript.word.runs_commands {
+                    true => self.with_substitutions(|shell| shell.key(name, subscript)).await?,
+                    false => self.key(name, subscript)?,
+                };
                 self.assign_element(name, key, &text, append)
             }
             (AssignedValue::Array(elements), None) => {
                 if self.option(Options::XTRACE) {
-                    self.trace(&assignment.source);
+                    self.trace(&assignment.source).await;
                 }
                 let elements = self.elements(elements, self.is_associative(name)).await?;
                 self.assign_array(name, elements, assignment.append)
@@ -233,11 +232,11 @@ impl Interpreter {
         }
     }
 
-    fn trace_assignment(&mut self, assignment: &Assignment, text: &[u8]) {
+    async fn trace_assignment(&mut self, assignment: &Assignment, text: &[u8]) {
         if self.option(Options::XTRACE) {
             let value = if let AssignedValue::Scalar(word) = &assignment.value { word.source.len() } else { 0 };
             let quoted = if text.is_empty() { Vec::new() } else { quote::if_needed(text) };
-            self.trace(&[&assignment.source[..assignment.source.len().saturating_sub(value)], &quoted].concat());
+            self.trace(&[&assignment.source[..assignment.source.len().saturating_sub(value)], &quoted].concat()).await;
         }
     }
 
@@ -253,7 +252,7 @@ impl Interpreter {
         for assignment in &simple.assignments {
             self.bind_temporarily(assignment).await?;
         }
-        self.trace_words(&args);
+        self.trace_words(&args).await;
         let redirected = if command.redirections.is_empty() {
             Ok(Saved::new())
         } else {
@@ -318,7 +317,7 @@ impl Interpreter {
             ));
             return Ok(());
         }
-        self.trace_assignment(assignment, &text);
+        self.trace_assignment(assignment, &text).await;
         let name = self.follow(&assignment.name)?.0;
         match self.writable(&name) {
             Err(Unwind::Abort) if !self.option(Options::POSIX) => return Ok(()),

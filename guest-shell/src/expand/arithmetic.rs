@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Buffer, Mode};
 use crate::interpreter::{Flow, Interpreter, Unwind, decimal, show};
-use crate::limits::MAX_EXPRESSION_DEPTH;
+use crate::limits::{MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_WORK};
 use crate::state::{Key, Options, Shopts};
 use crate::syntax::arithmetic::{self, Expression, Operator, SLOT, Target};
 use crate::syntax::ast::{Arithmetic, Part, PartKind};
@@ -134,8 +134,10 @@ impl Interpreter {
         if self.expression_depth >= MAX_EXPRESSION_DEPTH || guest_kernel::stack::is_low() {
             return self.fail(format_args!("expression recursion level exceeded ({MAX_EXPRESSION_DEPTH})"));
         }
-        if self.expression_depth > 1 {
-            self.work(10)?;
+        self.process.spend(2);
+        self.expression_work = if self.expression_depth == 0 { 0 } else { self.expression_work + 1 };
+        if self.expression_work > MAX_EXPRESSION_WORK {
+            return Err(self.exceeded("expression size", format_args!("{MAX_EXPRESSION_WORK} nested expressions")));
         }
         self.expression_depth += 1;
         let result = work(self);

@@ -11,37 +11,23 @@ type Texts = Vec<Vec<u8>>;
 /// About what a word takes besides its text, here and among the fields that it then becomes.
 const WORD_OVERHEAD: usize = 64;
 
-/// What an expansion needs of its process.
-pub trait Budget {
-    fn has_room_for(&self, bytes: usize) -> bool;
-    /// Counts one word. False if the process has been killed.
-    fn count_word(&self) -> bool;
-}
-
-impl Budget for Process {
-    fn has_room_for(&self, bytes: usize) -> bool {
-        Process::has_room_for(self, bytes)
-    }
-
-    fn count_word(&self) -> bool {
-        self.tick_blocking(2).is_ok()
-    }
-}
-
-/// The words that `source` stands for, or `None` if they would pass a limit or the process is killed.
-pub fn expand(source: &[u8], budget: &dyn Budget) -> Option<Texts> {
-    expand_within(source, MAX_NESTING, budget)
+/// The words that `source` stands for, or `None` if they would pass a limit.
+pub async fn expand(source: &[u8], process: &Process) -> Option<Texts> {
+    expand_within(source, MAX_NESTING, process).await
 }
 
 /// The `count` words of `words`, which have at most `size` bytes in all.
-fn collect(words: impl Iterator<Item = Vec<u8>>, count: usize, size: usize, budget: &dyn Budget) -> Option<Texts> {
-    budget.has_room_for(count * WORD_OVERHEAD + 2 * size).then_some(())?;
+async fn collect(words: impl Iterator<Item = Vec<u8>>, count: usize, size: usize, process: &Process) -> Option<Texts> {
+    process.has_room_for(count * WORD_OVERHEAD + 2 * size).then_some(())?;
     let mut texts = Texts::with_capacity(count);
-    texts.extend(words.take_while(|_| budget.count_word()));
-    (texts.len() == count).then_some(texts)
+    for word in words {
+        process.tick(2).await;
+        texts.push(word);
+    }
+    Some(texts)
 }
 
-fn expand_within(source: &[u8], levels: usize, budget: &dyn Budget) -> Option<Texts> {
+async fn expand_within(source: &[u8], levels: usize, process: &Process) -> Option<Texts> {
     let (mut words, mut done) = (vec![Vec::new()], 0);
     for group in groups(source) {
         if group.open < done {
@@ -49,11 +35,11 @@ fn expand_within(source: &[u8], levels: usize, budget: &dyn Budget) -> Option<Te
         }
         let items = if group.commas.is_empty() {
             let Some(sequence) = Sequence::parse(&source[group.open + 1..group.close]) else { continue };
-            sequence.items(budget)?
+            sequence.items(process).await?
         } else {
             let (mut items, mut size, mut start) = (Texts::new(), 0, group.open + 1);
             for end in group.commas.into_iter().chain([group.close]) {
-                let mut more = expand_within(&source[start..end], levels.checked_sub(1)?, budget)?;
+                let mut more = Box::pin(expand_within(&source[start..end], levels.checked_sub(1)?, process)).await?;
                 size += more.iter().map(Vec::len).sum::<usize>();
                 items.append(&mut more);
                 (items.len() <= MAX_WORDS && size <= MAX_TEXT).then_some(())?;
@@ -64,20 +50,20 @@ fn expand_within(source: &[u8], levels: usize, budget: &dyn Budget) -> Option<Te
         words = if done == 0 && group.open == 0 {
             items
         } else {
-            product(&words, &source[done..group.open], &items, budget)?
+            product(&words, &source[done..group.open], &items, process).await?
         };
         done = group.close + 1;
     }
-    if done == source.len() { Some(words) } else { product(&words, &source[done..], &[Vec::new()], budget) }
+    if done == source.len() { Some(words) } else { product(&words, &source[done..], &[Vec::new()], process).await }
 }
 
-fn product(prefixes: &[Vec<u8>], middle: &[u8], suffixes: &[Vec<u8>], budget: &dyn Budget) -> Option<Texts> {
+async fn product(prefixes: &[Vec<u8>], middle: &[u8], suffixes: &[Vec<u8>], process: &Process) -> Option<Texts> {
     let longest = |texts: &[Vec<u8>]| texts.iter().map(Vec::len).max().unwrap_or(0);
     let count = prefixes.len().checked_mul(suffixes.len()).filter(|&count| count <= MAX_WORDS)?;
     let size =
         count.checked_mul(longest(prefixes) + middle.len() + longest(suffixes)).filter(|&size| size <= MAX_TEXT)?;
     let words = prefixes.iter().flat_map(|prefix| suffixes.iter().map(move |suffix| [prefix, middle, suffix].concat()));
-    collect(words, count, size, budget)
+    collect(words, count, size, process).await
 }
 
 struct Group {
@@ -166,13 +152,13 @@ impl Sequence {
         Some(Self { first: first.parse().ok()?, last: last.parse().ok()?, step, letters: false, width })
     }
 
-    fn items(&self, budget: &dyn Budget) -> Option<Texts> {
+    async fn items(&self, process: &Process) -> Option<Texts> {
         let steps = Some(self.first.abs_diff(self.last) / self.step).filter(|&steps| steps < MAX_WORDS as u64)?;
         let direction = if self.first <= self.last { 1 } else { -1 };
         let numbers =
             (0..=steps).map(|index| self.first.wrapping_add(((index * self.step) as i64).wrapping_mul(direction)));
         let (count, longest) = (steps as usize + 1, self.render(self.first).len().max(self.render(self.last).len()));
-        collect(numbers.map(|number| self.render(number)), count, count * longest, budget)
+        collect(numbers.map(|number| self.render(number)), count, count * longest, process).await
     }
 
     fn render(&self, number: i64) -> Vec<u8> {
@@ -184,20 +170,4 @@ impl Sequence {
             _ => format!("{number:0width$}", width = self.width).into(),
         }
     }
-}
-
-#[test]
-fn the_size_limit_covers_all_of_a_list() {
-    struct Unlimited;
-    impl Budget for Unlimited {
-        fn has_room_for(&self, _: usize) -> bool {
-            true
-        }
-
-        fn count_word(&self) -> bool {
-            true
-        }
-    }
-    let third = format!("{}{{1..22}}", "x".repeat(MAX_TEXT / 64));
-    assert!(expand(format!("{{{third},{third},{third}}}").as_bytes(), &Unlimited).is_none());
 }

@@ -11,10 +11,12 @@ mod parameter;
 mod pathnames;
 mod patterns;
 mod prompt;
+mod rerun;
 mod separators;
 mod word;
 
 pub use buffer::{Buffer, Mode};
 
 pub use patterns::PatternCache;
+pub use rerun::Rerun;
 pub use separators::Separators;

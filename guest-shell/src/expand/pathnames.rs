@@ -12,15 +12,15 @@ type Paths = Vec<Vec<u8>>;
 impl Interpreter {
     /// The fields, with each pattern replaced by the files that it matches.
     #[inline]
-    pub fn finish_fields(&mut self, out: &mut Buffer) -> Flow<Paths> {
+    pub async fn finish_fields(&mut self, out: &mut Buffer) -> Flow<Paths> {
         if out.patterns.is_empty() || self.option(Options::NOGLOB) {
             Ok(std::mem::take(&mut out.fields))
         } else {
-            self.replace_patterns(out)
+            Box::pin(self.replace_patterns(out)).await
         }
     }
 
-    fn replace_patterns(&mut self, out: &mut Buffer) -> Flow<Paths> {
+    async fn replace_patterns(&mut self, out: &mut Buffer) -> Flow<Paths> {
         let (mut fields, mut patterns) = (Vec::new(), out.patterns.drain(..).peekable());
         for (index, field) in out.fields.drain(..).enumerate() {
             let pattern = patterns.next_if(|(at, _)| *at == index);
@@ -30,7 +30,7 @@ impl Interpreter {
                 fields.push(field);
                 continue;
             };
-            let paths = self.matching_paths(&pattern)?;
+            let paths = self.matching_paths(&pattern).await?;
             if paths.is_empty() && self.shopt(Shopts::FAILGLOB) {
                 return self.fail_gravely(format_args!("no match: {}", show(&field)));
             }
@@ -41,7 +41,7 @@ impl Interpreter {
         Ok(fields)
     }
 
-    pub fn matching_paths(&mut self, pattern: &[u8]) -> Flow<Paths> {
+    pub async fn matching_paths(&mut self, pattern: &[u8]) -> Flow<Paths> {
         let options = glob::Options { ignore_case: self.shopt(Shopts::NOCASEGLOB), ..self.match_options() };
         let ignored = self.ignored_patterns(options);
         let hidden = self.shopt(Shopts::DOTGLOB) || !ignored.is_empty();
@@ -61,13 +61,13 @@ impl Interpreter {
             for directory in paths {
                 if *component == b"**" && self.shopt(Shopts::GLOBSTAR) {
                     let own = next.len();
-                    self.descend(directory, step, components.get(index + 1) == Some(&&b""[..]), &mut next)?;
+                    self.descend(directory, step, components.get(index + 1) == Some(&&b""[..]), &mut next).await;
                     // A directory keeps its final slash only if it was named outright.
                     if let Some(own) = next.get_mut(own).filter(|_| step.last && first_wild != Some(index)) {
                         own.pop_if(|last| *last == b'/');
                     }
                 } else if glob::has_wildcards(component, options.extglob) {
-                    self.match_entries(&directory, &self.compile_pattern(component, options), step, &mut next)?;
+                    self.match_entries(&directory, &self.compile_pattern(component, options), step, &mut next).await;
                 } else {
                     let literal = Pattern::new(component, glob::Options::default());
                     let path = step.join(&directory, literal.as_literal().unwrap_or(component));
@@ -87,12 +87,12 @@ impl Interpreter {
         Ok(paths)
     }
 
-    fn entries(&self, directory: &[u8]) -> Flow<Vec<DirEntry>> {
-        self.work(1)?;
-        Ok(self.process.read_dir(if directory.is_empty() { b"." } else { directory }).unwrap_or_default())
+    async fn entries(&self, directory: &[u8]) -> Vec<DirEntry> {
+        self.process.tick(1).await;
+        self.process.read_dir(if directory.is_empty() { b"." } else { directory }).unwrap_or_default()
     }
 
-    fn match_entries(&self, directory: &[u8], pattern: &Pattern, step: Step, found: &mut Paths) -> Flow<()> {
+    async fn match_entries(&self, directory: &[u8], pattern: &Pattern, step: Step, found: &mut Paths) {
         if !self.shopt(Shopts::GLOBSKIPDOTS) && pattern.names_leading_dot() {
             found.extend(
                 [&b"."[..], b".."]
@@ -101,23 +101,22 @@ impl Interpreter {
                     .map(|name| step.join(directory, name)),
             );
         }
-        for DirEntry { name, metadata } in self.entries(directory)? {
+        for DirEntry { name, metadata } in self.entries(directory).await {
             let visible = step.hidden || !name.starts_with(b".") || pattern.names_leading_dot();
             if visible && (step.last || metadata.is_dir() || metadata.is_symlink()) && pattern.matches(&name) {
                 found.push(step.join(directory, &name));
             }
         }
-        Ok(())
     }
 
     /// `**`, which does not go through links. With `list_links` it names them, as `**/` does.
-    fn descend(&self, start: Vec<u8>, step: Step, list_links: bool, found: &mut Paths) -> Flow<()> {
+    async fn descend(&self, start: Vec<u8>, step: Step, list_links: bool, found: &mut Paths) {
         if !step.last || self.process.stat(&start).is_ok() {
             found.push(start.clone());
         }
         let mut pending = vec![start];
         while let Some(directory) = pending.pop() {
-            for DirEntry { name, metadata } in self.entries(&directory)? {
+            for DirEntry { name, metadata } in self.entries(&directory).await {
                 if step.hidden || !name.starts_with(b".") {
                     let wanted = step.last || metadata.is_dir() || list_links && metadata.is_symlink();
                     found.extend(wanted.then(|| step.join(&directory, &name)));
@@ -125,7 +124,6 @@ impl Interpreter {
                 }
             }
         }
-        Ok(())
     }
 
     /// `$GLOBIGNORE`, split at the colons outside brackets.

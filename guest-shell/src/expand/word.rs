@@ -1,21 +1,12 @@
 //! Walks the parts of a word.
 
-use std::rc::Rc;
-
 use super::parameter::Next;
 use super::{Buffer, Mode, braces};
 use crate::interpreter::{Boxed, Flow, Interpreter, parse_integer, show};
 use crate::limits::MAX_WORDS;
 use crate::state::{Element, Excerpt, Options, Selector, Text};
 use crate::syntax::Parser;
-use crate::syntax::ast::{ArrayElement, List, Operation, Parameter, Part, PartKind, Word};
-
-/// The words of `parameter` that run commands and are expanded whatever its value is.
-fn certain_words(parameter: &Parameter) -> impl Iterator<Item = &Word> {
-    let is_optional =
-        |word| matches!(&parameter.operation, Operation::Test { operand, .. } if std::ptr::eq(operand, word));
-    parameter.words().filter(move |word| word.runs_commands && !is_optional(*word))
-}
+use crate::syntax::ast::{ArrayElement, Parameter, Part, PartKind, Word};
 
 impl Interpreter {
     #[inline]
@@ -66,7 +57,7 @@ impl Interpreter {
         for word in words {
             self.push_word(word, &mut out).await?;
         }
-        self.finish_fields(&mut out)
+        self.finish_fields(&mut out).await
     }
 
     /// Adds the fields of one word. [`Interpreter::finish_fields`] then matches file names.
@@ -98,8 +89,7 @@ impl Interpreter {
     }
 
     async fn push_braces(&mut self, word: &Word, out: &mut Buffer) -> Flow<()> {
-        let Some(texts) = braces::expand(&word.source, &self.process) else {
-            self.work(0)?;
+        let Some(texts) = braces::expand(&word.source, &self.process).await else {
             return Err(self.exceeded("brace expansion", format_args!("{MAX_WORDS} words, or what fits in memory")));
         };
         if texts.len() == 1 && texts[0] == *word.source {
@@ -130,7 +120,7 @@ impl Interpreter {
                     if value.has_braces
                         && !associative
                         && self.option(Options::BRACEEXPAND)
-                        && braces::expand(&value.source, &self.process).is_none_or(|texts| texts.len() > 1) =>
+                        && braces::expand(&value.source, &self.process).await.is_none_or(|texts| texts.len() > 1) =>
                 {
                     let key = Some(self.string(key).await?);
                     let start = Element { key, append: *append, value: Vec::new() }.into_word();
@@ -177,10 +167,7 @@ impl Interpreter {
     }
 
     async fn parameter_awaiting(&mut self, parameter: &Parameter, quoted: bool, out: &mut Buffer) -> Flow<()> {
-        for word in certain_words(parameter) {
-            self.run_ahead(word).await?;
-        }
-        match self.parameter(parameter, quoted, out)? {
+        match self.with_substitutions(|shell| shell.parameter(parameter, quoted, out)).await? {
             Next::Nothing => Ok(()),
             Next::Operand(word) => self.parts(&word.parts, true, out).await,
             Next::Missing(subject, word) => {
@@ -188,37 +175,6 @@ impl Interpreter {
                 self.assign_or_require(parameter, &subject, &text, quoted, out)
             }
         }
-    }
-
-    /// Runs the commands in a subscript or a pattern, and keeps their output for the code that expands it, which
-    /// cannot await.
-    pub fn run_ahead<'a>(&'a mut self, word: &'a Word) -> Boxed<'a, ()> {
-        Box::pin(async move {
-            for part in &word.parts {
-                match &part.kind {
-                    PartKind::Command(list) => {
-                        let output = self.capture(list).await?;
-                        self.ready_outputs.push((list.clone(), output));
-                    }
-                    PartKind::Arithmetic(arithmetic) => self.run_ahead(&arithmetic.word).await?,
-                    PartKind::Parameter(parameter) => {
-                        for word in certain_words(parameter) {
-                            self.run_ahead(word).await?;
-                        }
-                    }
-                    _ => {}
-                }
-            }
-            Ok(())
-        })
-    }
-
-    fn capture_now(&mut self, list: &Rc<List>) -> Flow<Vec<u8>> {
-        if let Some(index) = self.ready_outputs.iter().rposition(|(ready, _)| Rc::ptr_eq(ready, list)) {
-            return Ok(self.ready_outputs.remove(index).1);
-        }
-        let list = list.clone();
-        self.block_on(|shell| Box::pin(async move { shell.capture(&list).await }))
     }
 
     #[inline]

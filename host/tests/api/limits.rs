@@ -35,10 +35,24 @@ fn what_grows_without_bound_fails_alone_and_the_run_keeps_its_files() {
         assert_ends(&output, 0, complaint);
         assert_eq!(output.stdout_text(), "kept\n");
     }
+    let branching = "v0=1; for i in {1..60}; do declare v$i=v$((i - 1))+v$((i - 1)); done; echo $((v60))";
+    assert_ends(&survive(|_| (), branching), 1, "expression size limit");
     for script in ["sed ':a; s/a/aa/g; ta' <<< a", "bash -c 'echo {1..3999999} {1..3999999}'"] {
         assert_eq!(survive(|_| (), format!("timeout 0.05 {script}")).status, 124);
         let output = survive(|_| (), Script::sh(script).timeout(Duration::from_millis(50)));
         assert_eq!((output.status, output.rolled_back), (124, false));
+    }
+}
+
+#[test]
+fn a_growing_javascript_loop_keeps_the_files_at_the_memory_limit() {
+    for hog in [
+        "let a = [0]; for (;;) a = [...a, ...a]",
+        "const all = []; for (;;) new Promise((done) => all.push(done))",
+        "let a = [Array(1e3).fill(`text`)]; for (let i = 0; i < 30; i++) a = [a, a]; JSON.stringify(a)",
+    ] {
+        let output = survive(|limits| limits.memory = 32 << 20, format!("echo kept >g; node -e '{hog}' || cat g"));
+        assert_eq!((output.stdout_text().as_ref(), output.rolled_back), ("kept\n", false), "{hog}");
     }
 }
 
@@ -53,6 +67,9 @@ fn every_engine_stops_politely_at_the_deadline() {
         "awk 'BEGIN { while (1); }'",
         "sed ':a; ba' <<< x",
         "jq -n 'last(repeat(1))'",
+        "awk 'function f(n) { return n ? f(n - 1) + f(n - 1) : 1 } BEGIN { f(99) }'",
+        "bc <<< 'while (1) {}'",
+        "yq -n 'last(repeat(1))'",
         "cat /dev/zero > /dev/null",
         "trap '' TERM INT EXIT; bash -c 'bash -c \"while :; do :; done\"'",
     ];
@@ -111,12 +128,12 @@ fn endless_recursion_is_an_error() {
 #[test]
 fn the_stack_and_nesting_limits_can_be_lowered_and_are_named() {
     let shell = "f() { (($1 == 0)) || f $(($1 - 1)); }; f 300";
-    let jq = "jq -n 'def f: if . == 0 then 0 else 1 + (. - 1 | f) end; 1500 | f'";
-    for script in [shell, jq] {
+    let bc = "bc <<< 'define f(n) { if (n == 0) return 0; return 1 + f(n - 1); }; f(600)'";
+    for script in [shell, bc] {
         assert_eq!(survive(|_| (), script).status, 0);
     }
     assert_ends(&survive(|limits| limits.nesting = 100, shell), 1, "nesting limit exceeded (100 levels");
-    assert_ends(&survive(|limits| limits.stack = 256 << 10, jq), 5, "stack limit");
+    assert_ends(&survive(|limits| limits.stack = 256 << 10, bc), 0, "stack limit");
     assert_has(survive(|limits| limits.nesting = u32::MAX, "f() { f; }; f").stderr_text(), "stack limit");
 }
 

@@ -56,7 +56,11 @@ impl Command for Bc {
             let mut parser = Parser::new(text);
             while let Some(line) = parser.line() {
                 cx.tick(20).await;
-                match line.map(|statements| machine.execute(&Statement::Block(statements))) {
+                let outcome = match line {
+                    Ok(statements) => Ok(machine.execute(&Statement::Block(statements)).await),
+                    Err(number) => Err(number),
+                };
+                match outcome {
                     Err(number) => cx.write_stderr(format!("{name} {number}: syntax error\n")),
                     Ok(Err(Stop::Error(problem))) => {
                         cx.write_stderr(format!("Runtime error (func=(main)): {problem}\n"))
@@ -84,6 +88,8 @@ impl From<String> for Stop {
     }
 }
 
+type Boxed<'a, T> = std::pin::Pin<Box<dyn Future<Output = Result<T, Stop>> + 'a>>;
+
 type Array = Rc<RefCell<HashMap<i64, Number>>>;
 
 struct Machine<'s> {
@@ -102,7 +108,7 @@ struct Machine<'s> {
 }
 
 impl<'s> Machine<'s> {
-    fn print(&mut self, text: &str) -> Result<(), Stop> {
+    fn print(&mut self, text: &str) {
         for byte in text.bytes() {
             if byte != b'\n' && self.column + 2 == self.line_length {
                 self.cx.stdout.push("\\\n");
@@ -111,37 +117,52 @@ impl<'s> Machine<'s> {
             self.column = if byte == b'\n' { 0 } else { self.column + 1 };
             self.cx.stdout.push_byte(byte);
         }
-        if self.cx.stdout.is_full() { self.cx.stdout.flush_blocking(self.cx).or(Err(Stop::Halt)) } else { Ok(()) }
     }
 
     fn print_number(&mut self, number: Number, end: &str) -> Result<(), Stop> {
-        self.print(&(number.show(self.output_base as u32) + end))?;
+        self.print(&(number.show(self.output_base as u32) + end));
         self.variables.insert("last", number);
         Ok(())
     }
 
-    fn execute(&mut self, statement: &Statement<'s>) -> Result<(), Stop> {
-        self.cx.tick_blocking(2).or(Err(Stop::Halt))?;
+    fn execute<'a>(&'a mut self, statement: &'a Statement<'s>) -> Boxed<'a, ()> {
+        Box::pin(self.perform(statement))
+    }
+
+    async fn perform(&mut self, statement: &Statement<'s>) -> Result<(), Stop> {
+        self.cx.tick(2).await;
+        self.cx.stdout.drain().await.or(Err(Stop::Halt))?;
         match statement {
             Statement::Show(expression) => {
-                let value = self.evaluate(expression)?;
+                let value = self.evaluate(expression).await?;
                 match expression {
                     Expression::Assign(..) => Ok(()),
                     Expression::Call(name, _) if self.functions.get(name).is_some_and(|it| it.is_void) => Ok(()),
                     _ => self.print_number(value, "\n"),
                 }
             }
-            Statement::Print(expression) => self.evaluate(expression).and_then(|value| self.print_number(value, "")),
-            Statement::Text(text) => self.print(text),
-            Statement::Block(statements) => statements.iter().try_for_each(|statement| self.execute(statement)),
+            Statement::Print(expression) => {
+                self.evaluate(expression).await.and_then(|value| self.print_number(value, ""))
+            }
+            Statement::Text(text) => {
+                self.print(text);
+                Ok(())
+            }
+            Statement::Block(statements) => {
+                for statement in statements {
+                    self.execute(statement).await?;
+                }
+                Ok(())
+            }
             Statement::If(condition, branches) => {
-                self.evaluate(condition).and_then(|it| self.execute(&branches[usize::from(it.is_zero())]))
+                let is_false = self.evaluate(condition).await?.is_zero();
+                self.execute(&branches[usize::from(is_false)]).await
             }
             Statement::Loop([start, condition, advance], body) => {
-                self.clause(start)?;
-                while self.clause(condition)? {
-                    match self.execute(body) {
-                        Ok(()) | Err(Stop::Continue) => self.clause(advance)?,
+                self.clause(start).await?;
+                while self.clause(condition).await? {
+                    match self.execute(body).await {
+                        Ok(()) | Err(Stop::Continue) => self.clause(advance).await?,
                         Err(Stop::Break) => break,
                         Err(stop) => return Err(stop),
                     };
@@ -152,7 +173,7 @@ impl<'s> Machine<'s> {
                 self.functions.insert(name, function.clone());
                 Ok(())
             }
-            Statement::Return(value) => Err(Stop::Return(self.evaluate(value)?)),
+            Statement::Return(value) => Err(Stop::Return(self.evaluate(value).await?)),
             Statement::Break => Err(Stop::Break),
             Statement::Continue => Err(Stop::Continue),
             Statement::Halt => Err(Stop::Halt),
@@ -160,21 +181,26 @@ impl<'s> Machine<'s> {
     }
 
     /// The truth of a loop's clause. A missing one is true.
-    fn clause(&mut self, clause: &Option<Expression<'s>>) -> Result<bool, Stop> {
-        clause.as_ref().map_or(Ok(true), |clause| Ok(!self.evaluate(clause)?.is_zero()))
+    async fn clause(&mut self, clause: &Option<Expression<'s>>) -> Result<bool, Stop> {
+        let Some(clause) = clause else { return Ok(true) };
+        Ok(!self.evaluate(clause).await?.is_zero())
     }
 
-    fn evaluate(&mut self, expression: &Expression<'s>) -> Result<Number, Stop> {
+    fn evaluate<'a>(&'a mut self, expression: &'a Expression<'s>) -> Boxed<'a, Number> {
+        Box::pin(self.compute(expression))
+    }
+
+    async fn compute(&mut self, expression: &Expression<'s>) -> Result<Number, Stop> {
         if guest_kernel::stack::is_low() || self.call_depth > MAX_CALL_DEPTH {
             return Err(Stop::Error("recursion is too deep for the stack limit; use a loop".into()));
         }
         let truth = |truth: bool| Number::from(usize::from(truth));
         Ok(match expression {
             Expression::Number(digits) => Number::parse(digits, self.input_base as u32),
-            Expression::Read(place) => self.subscript(place).map(|index| self.load(place.0, index))?,
+            Expression::Read(place) => self.subscript(place).await.map(|index| self.load(place.0, index))?,
             Expression::Array(name) => return Err(Stop::Error(format!("{name}[] is not a number"))),
             Expression::Assign(place, operator, operand) => {
-                let (index, operand) = (self.subscript(place)?, self.evaluate(operand)?);
+                let (index, operand) = (self.subscript(place).await?, self.evaluate(operand).await?);
                 let value = if operator.is_empty() {
                     operand
                 } else {
@@ -183,38 +209,41 @@ impl<'s> Machine<'s> {
                 self.store(place.0, index, value.clone()).map(|()| value)?
             }
             Expression::Step(place, operator, yields_old) => {
-                let index = self.subscript(place)?;
+                let index = self.subscript(place).await?;
                 let old = self.load(place.0, index);
                 let new = self.apply(operator, &old, &1.into())?;
                 self.store(place.0, index, new.clone()).map(|()| if *yields_old { old } else { new })?
             }
-            Expression::Unary("-", operand) => self.evaluate(operand)?.negated(),
-            Expression::Unary("!", operand) => truth(self.evaluate(operand)?.is_zero()),
-            Expression::Unary(_, operand) => self.evaluate(operand)?,
+            Expression::Unary("-", operand) => self.evaluate(operand).await?.negated(),
+            Expression::Unary("!", operand) => truth(self.evaluate(operand).await?.is_zero()),
+            Expression::Unary(_, operand) => self.evaluate(operand).await?,
             Expression::Binary("&&", operands) => {
-                truth(!self.evaluate(&operands[0])?.is_zero() && !self.evaluate(&operands[1])?.is_zero())
+                truth(!self.evaluate(&operands[0]).await?.is_zero() && !self.evaluate(&operands[1]).await?.is_zero())
             }
             Expression::Binary("||", operands) => {
-                truth(!self.evaluate(&operands[0])?.is_zero() || !self.evaluate(&operands[1])?.is_zero())
+                truth(!self.evaluate(&operands[0]).await?.is_zero() || !self.evaluate(&operands[1]).await?.is_zero())
             }
             Expression::Binary(operator, operands) => {
-                let (left, right) = (self.evaluate(&operands[0])?, self.evaluate(&operands[1])?);
-                self.apply(operator, &left, &right).and_then(|result| self.charge(result))?
+                let (left, right) = (self.evaluate(&operands[0]).await?, self.evaluate(&operands[1]).await?);
+                self.charge(self.apply(operator, &left, &right)?).await
             }
             Expression::Call(name, arguments) => match self.functions.get(name).cloned() {
-                Some(function) => self.call(&function, arguments)?,
+                Some(function) => self.call(&function, arguments).await?,
                 None => {
-                    let values =
-                        arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>, _>>()?;
-                    self.builtin(name, &values).and_then(|result| self.charge(result))?
+                    let mut values = Vec::new();
+                    for argument in arguments {
+                        values.push(self.evaluate(argument).await?);
+                    }
+                    self.charge(self.builtin(name, &values)?).await
                 }
             },
         })
     }
 
     /// Counts the work that went into a result.
-    fn charge(&self, result: Number) -> Outcome {
-        self.cx.tick_blocking(result.size() as u32 + 1).map(|()| result).map_err(|errno| errno.to_string())
+    async fn charge(&self, result: Number) -> Number {
+        self.cx.tick(result.size() as u32 + 1).await;
+        result
     }
 
     fn apply(&self, operator: &str, left: &Number, right: &Number) -> Outcome {
@@ -248,8 +277,9 @@ impl<'s> Machine<'s> {
         }
     }
 
-    fn subscript(&mut self, Place(_, index): &Place<'s>) -> Result<Option<i64>, Stop> {
-        index.as_ref().map(|index| self.evaluate(index).map(|index| index.to_integer())).transpose()
+    async fn subscript(&mut self, Place(_, index): &Place<'s>) -> Result<Option<i64>, Stop> {
+        let Some(index) = index else { return Ok(None) };
+        Ok(Some(self.evaluate(index).await?.to_integer()))
     }
 
     fn load(&self, name: &str, index: Option<i64>) -> Number {
@@ -279,7 +309,7 @@ impl<'s> Machine<'s> {
         Ok(())
     }
 
-    fn call(&mut self, function: &Function<'s>, arguments: &[Expression<'s>]) -> Result<Number, Stop> {
+    async fn call(&mut self, function: &Function<'s>, arguments: &[Expression<'s>]) -> Result<Number, Stop> {
         if arguments.len() != function.parameters.len() {
             return Err(Stop::Error("Parameter number mismatch".into()));
         }
@@ -290,14 +320,14 @@ impl<'s> Machine<'s> {
                     let array = self.arrays.entry(name).or_default();
                     (Number::default(), if parameter.is_reference { array.clone() } else { Rc::new((**array).clone()) })
                 }
-                _ => (self.evaluate(argument)?, Array::default()),
+                _ => (self.evaluate(argument).await?, Array::default()),
             });
         }
         let locals: Vec<&Local> = function.parameters.iter().chain(&function.autos).collect();
         values.resize_with(locals.len(), Default::default);
         locals.iter().zip(&mut values).for_each(|(local, value)| self.exchange(local, value));
         self.call_depth += 1;
-        let outcome = self.execute(&function.body);
+        let outcome = self.execute(&function.body).await;
         self.call_depth -= 1;
         locals.iter().zip(&mut values).rev().for_each(|(local, value)| self.exchange(local, value));
         match outcome {

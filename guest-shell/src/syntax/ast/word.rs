@@ -10,7 +10,7 @@ use crate::syntax::arithmetic::Expression;
 pub struct Word {
     pub parts: Box<[Part]>,
     pub source: Text,
-    /// There is a command substitution in it, at any depth.
+    /// There may be a command substitution in it, at any depth.
     pub runs_commands: bool,
     /// It may hold a brace expansion, which works on `source`.
     pub has_braces: bool,

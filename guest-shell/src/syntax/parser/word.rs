@@ -98,11 +98,18 @@ impl WordBuilder {
 }
 
 impl Part {
-    /// Whether there is a command substitution in it, at any depth.
+    /// Whether there may be a command substitution in it, at any depth.
     pub fn runs_commands(&self) -> bool {
         match &self.kind {
             PartKind::Command(_) => true,
             PartKind::Arithmetic(arithmetic) => arithmetic.word.runs_commands,
+            // The value may be a prompt, or a name with a subscript.
+            PartKind::Parameter(parameter)
+                if parameter.indirect
+                    || matches!(parameter.operation, crate::syntax::ast::Operation::Transform(b'P')) =>
+            {
+                true
+            }
             PartKind::Parameter(parameter) => parameter.words().any(|word| word.runs_commands),
             _ => false,
         }
