@@ -25,17 +25,22 @@ pub mod audit;
 mod container;
 mod engine;
 mod error;
+mod instance;
 mod jail;
 mod limits;
 mod machine;
 pub mod manifest;
 pub mod mount;
 mod net;
+mod outcome;
 mod packages;
 mod private_file;
 mod program;
 mod run;
 mod sandbox;
+mod secrets;
+mod setup;
+mod state;
 #[cfg(feature = "store")]
 pub mod store;
 mod system;
@@ -50,15 +55,19 @@ pub use limits::Limits;
 pub use manifest::Manifest;
 pub use mount::Mount;
 pub use net::Net;
+pub use outcome::{Effect, EffectOutcome, Output, Stop, Usage, WaitingCall};
 pub use private_file::create_private_file;
 pub use program::Program;
-pub use run::{Cancel, Effect, EffectOutcome, Language, Output, Script, Stop, Usage, WaitingCall};
-pub use sandbox::{Certainty, Finding, Replayed, Report, Sandbox, SandboxBuilder};
+pub use run::{Cancel, Language, Replayed, Script};
+pub use sandbox::{Certainty, Finding, Report, Sandbox, SandboxBuilder};
 pub use serde_json;
 #[cfg(feature = "store")]
 pub use store::{Session, Store};
 pub use system::{Clock, Random, System};
-pub use tools::{Attachments, CommandOutput, Tool, ToolCall, ToolError, ToolSource, Toolset, host_command};
+pub use tools::{
+    Attachments, CommandOutput, Tool, ToolCall, ToolError, ToolSource, Toolset, close_schema, host_command,
+    offered_names,
+};
 pub use wardian_capabilities::{self as capabilities, Allow, Policy};
 
 /// Locks a mutex whose data stays sound when a holder panics.

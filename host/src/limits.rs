@@ -48,7 +48,7 @@ pub struct Limits {
     /// Bytes in the body of one HTTP request, or of one response once decompressed. The request fails. Default 64 MiB.
     pub http_body: u64,
     /// Bytes that the host keeps to replay a run. Past it the run goes on, but can be saved only
-    /// where no synchronous JavaScript call is waiting. Default 64 MiB.
+    /// while no program is alive. Default 64 MiB.
     pub journal: u64,
     /// Bytes of audit log for one run. The run ends with 137. Default 256 MiB.
     pub audit: u64,

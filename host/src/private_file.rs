@@ -27,3 +27,14 @@ pub(crate) fn create_directory(path: &Path) -> io::Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)
 }
+
+/// Where the command line keeps its sessions.
+pub(crate) fn default_store() -> Option<std::path::PathBuf> {
+    let variable = std::env::var_os(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
+    let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let data = variable
+        .map(std::path::PathBuf::from)
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(in_home)));
+    Some(data?.join("wardian/store.db"))
+}

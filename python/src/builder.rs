@@ -1,16 +1,14 @@
 //! Sets up sandboxes.
 
-use std::collections::BTreeMap;
-use std::net::IpAddr;
-
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
-use wardian::{Allow, CommandOutput, Error, Manifest, Net, SandboxBuilder, Tool, ToolCall, ToolError};
+use wardian::{CommandOutput, Manifest, SandboxBuilder, Tool, ToolCall, ToolError};
 
 use crate::audit::Audit;
 use crate::engine::Engine;
-use crate::errors::{OrRaise, config};
+use crate::errors::OrRaise;
+use crate::json::Json;
 use crate::mailbox::{self, Subject};
 use crate::policy::Policy;
 use crate::sandbox::{Held, Sandbox};
@@ -66,6 +64,21 @@ where
     })
 }
 
+#[pyfunction]
+pub fn close_schema(schema: &str) -> PyResult<Json> {
+    from_json(schema).map(|schema| Json(wardian::close_schema(schema)))
+}
+
+#[pyfunction]
+pub fn offered_names(schema: &str) -> PyResult<Option<Vec<String>>> {
+    Ok(wardian::offered_names(&from_json(schema)?).map(|names| names.into_iter().map(String::from).collect()))
+}
+
+#[pyfunction]
+pub fn tool_schema() -> Json {
+    Json(wardian::Sandbox::tool_schema())
+}
+
 #[pyclass(frozen, module = "wardian._native")]
 pub struct Program(wardian::Program);
 
@@ -90,26 +103,6 @@ impl Toolset {
     }
 }
 
-#[derive(Deserialize)]
-struct NetFields {
-    url: String,
-    methods: Option<Vec<String>>,
-    headers: BTreeMap<String, String>,
-    credentials: BTreeMap<String, (String, String)>,
-    addresses: Vec<IpAddr>,
-    root_certificates: Option<String>,
-}
-
-impl NetFields {
-    fn build(self) -> Net {
-        let mut rule = self.methods.into_iter().fold(Net::new(self.url), Net::methods);
-        rule = self.headers.into_iter().fold(rule, |rule, (name, value)| rule.header(name, value));
-        rule = self.credentials.into_iter().fold(rule, |rule, (name, (prefix, it))| rule.credential(name, prefix, it));
-        rule = self.root_certificates.into_iter().fold(rule, Net::root_certificates);
-        self.addresses.into_iter().fold(rule, Net::address)
-    }
-}
-
 #[pyclass(module = "wardian._native")]
 pub struct Builder(pub SandboxBuilder);
 
@@ -130,17 +123,9 @@ impl Builder {
         self.change(|it| manifest.add_to(it));
     }
 
-    /// Settings spelt as in a manifest, so that the two take the same values.
-    fn settings(&mut self, toml: &str) -> PyResult<()> {
-        match Manifest::parse(toml, "/") {
-            // The caller never saw this text, so a place in it says nothing.
-            Err(Error::Manifest { message, .. }) => Err(config(message)),
-            manifest => manifest.or_raise().map(|manifest| self.change(|it| it.manifest(&manifest))),
-        }
-    }
-
-    fn env(&mut self, name: &str, value: &str) {
-        self.change(|it| it.env(name, value));
+    /// A manifest's tables, as JSON.
+    fn settings(&mut self, tables: &str) -> PyResult<()> {
+        Manifest::from_value(from_json(tables)?).or_raise().map(|manifest| self.change(|it| it.manifest(&manifest)))
     }
 
     fn tools(&mut self, tools: &Toolset) {
@@ -149,12 +134,6 @@ impl Builder {
 
     fn program(&mut self, program: &Program) {
         self.change(|it| it.program(program.0.clone()));
-    }
-
-    fn allow(&mut self, grants: &str) -> PyResult<()> {
-        let grants: Vec<Allow> = from_json(grants)?;
-        self.change(|it| grants.into_iter().fold(it, SandboxBuilder::allow));
-        Ok(())
     }
 
     fn policy(&mut self, policy: &Policy) {
@@ -167,10 +146,6 @@ impl Builder {
 
     fn mount_custom(&mut self, files: Py<PyAny>, settings: &str) -> PyResult<()> {
         file_system::mount(files, from_json(settings)?).map(|mount| self.change(|it| it.mount(mount)))
-    }
-
-    fn net(&mut self, rule: &str) -> PyResult<()> {
-        from_json::<NetFields>(rule).map(|rule| self.change(|it| it.net(rule.build())))
     }
 
     fn audit(&mut self, audit: &Audit) {

@@ -8,29 +8,13 @@ use std::time::{Duration, SystemTime};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use serde::Deserialize;
 use wardian::Mount;
-use wardian::capabilities::spelling::parse_size;
 use wardian::mount::{Edit, Entry, EntryKind, FileSystem};
 
-use crate::errors::{OrRaise, config};
+use crate::errors::OrRaise;
 
-#[derive(Deserialize)]
-pub struct MountFields {
-    path: String,
-    mode: String,
-    deny: Vec<String>,
-    writable: Vec<String>,
-    show: Vec<String>,
-    quota: Option<String>,
-}
-
-pub fn mount(bridge: Py<PyAny>, fields: MountFields) -> PyResult<Mount> {
-    let mut mount = Mount::custom(PythonFiles(bridge), fields.path).mode(fields.mode.parse().or_raise()?);
-    mount = fields.deny.into_iter().fold(mount, Mount::deny);
-    mount = fields.writable.into_iter().fold(mount, Mount::writable);
-    mount = fields.show.into_iter().fold(mount, Mount::show);
-    Ok(fields.quota.as_deref().map(parse_size).transpose().map_err(config)?.into_iter().fold(mount, Mount::quota))
+pub fn mount(bridge: Py<PyAny>, table: serde_json::Map<String, serde_json::Value>) -> PyResult<Mount> {
+    Mount::custom_from_value(PythonFiles(bridge), table).or_raise()
 }
 
 /// The fields of `wardian.Entry`, in order.

@@ -44,6 +44,9 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<store::Store>()?;
     module.add_function(wrap_pyfunction!(amla::pattern_covers, module)?)?;
     module.add_function(wrap_pyfunction!(audit::verify_audit, module)?)?;
+    module.add_function(wrap_pyfunction!(builder::close_schema, module)?)?;
+    module.add_function(wrap_pyfunction!(builder::offered_names, module)?)?;
+    module.add_function(wrap_pyfunction!(builder::tool_schema, module)?)?;
     module.add_function(wrap_pyfunction!(engine::main, module)?)?;
     module.add_function(wrap_pyfunction!(json::to_json, module)?)?;
     module.add_function(wrap_pyfunction!(token::issue_token, module)?)?;

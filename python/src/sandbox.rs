@@ -255,6 +255,12 @@ impl Sandbox {
         self.look(py, |sandbox| Ok(sandbox.system_prompt()))
     }
 
+    /// Longer output is saved in the sandbox.
+    fn text_for_model(&self, py: Python<'_>, stdout: &str, stderr: &str, status: u8, most: usize) -> PyResult<String> {
+        let text = |sandbox: &mut wardian::Sandbox| Ok(sandbox.text_for_model(stdout, stderr, status, most));
+        if stdout.len() + stderr.len() > most / 2 { self.change(py, text) } else { self.look(py, text) }
+    }
+
     fn overlay_changes(&self, py: Python<'_>, path: &str, only: Vec<PathBuf>) -> PyResult<Vec<ChangeFields>> {
         self.look(py, |sandbox| overlay(sandbox, path, only)?.changes()).map(change_fields)
     }

@@ -48,13 +48,24 @@ class Allow:
         return table
 
 
-def grants_json(grants: Iterable[Allow | str]) -> str:
+def grant_tables(grants: Iterable[Allow | str]) -> list[dict[str, Any]]:
     if isinstance(grants, (str, Allow)):
         raise ConfigError(f"give a list of grants: [{grants!r}]")
     try:
-        return to_json([(Allow(grant) if isinstance(grant, str) else grant)._table() for grant in grants])
+        return [(Allow(grant) if isinstance(grant, str) else grant)._table() for grant in grants]
     except (TypeError, ValueError, AttributeError) as error:
         raise ConfigError(f"a grant cannot be applied: {error}") from None
+
+
+def settings_json(tables: object) -> str:
+    try:
+        return to_json(tables)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"a setting cannot be applied: {error}") from None
+
+
+def grants_json(grants: Iterable[Allow | str]) -> str:
+    return settings_json(grant_tables(grants))
 
 
 class Ledger(Protocol):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,8 +12,7 @@ from ._commands import Command, Program
 from ._engine import Engine, shared_engine
 from ._errors import ConfigError
 from ._file_system import Bridge, FileSystem
-from ._grants import Allow, Ledger, Policy, grants_json
-from ._json import to_json
+from ._grants import Allow, Ledger, Policy, grant_tables, settings_json
 from ._results import Call
 from ._tool import Tool
 
@@ -189,22 +187,15 @@ class Setup:
         if "manifest" in options:
             manifest = options["manifest"]
             builder.manifest(manifest if isinstance(manifest, _native.Manifest) else _native.Manifest(manifest))
-        if settings := _settings_toml(options):
-            builder.settings(settings)
+        if not options.keys().isdisjoint(_IN_TABLES):
+            builder.settings(settings_json(_tables(options)))
         if self.tools:
             builder.tools(_native.Toolset([tool._fields() for tool in self.tools]))
         for program in options.get("programs", ()):
             builder.program(program._native)
-        if options.get("allow"):
-            builder.allow(grants_json(options["allow"]))
-        for name, value in options.get("env", {}).items():
-            builder.env(name, value)
         for mount in options.get("mounts", ()):
             if not _is_on_host(mount):
-                fields = {**vars(mount), "host": None, "quota": None if mount.quota is None else str(mount.quota)}
-                builder.mount_custom(Bridge(mount.host), to_json(fields))
-        for rule in options.get("net", ()):
-            builder.net(to_json(rule))
+                builder.mount_custom(Bridge(mount.host), settings_json({**vars(mount), "host": None}))
         if "policy" in options:
             builder.policy(options["policy"]._native)
         if "ledger" in options:
@@ -222,29 +213,18 @@ def _is_on_host(mount: Mount) -> bool:
     return isinstance(mount.host, (str, os.PathLike))
 
 
-def _settings_toml(options: Mapping[str, Any]) -> str:
-    if options.keys().isdisjoint(("limits", "system", "python", "mounts", "alerts")):
-        return ""
+_IN_TABLES = frozenset(("limits", "system", "python", "env", "allow", "mounts", "net", "alerts"))
+
+
+def _tables(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as a manifest has them."""
     on_host: Iterable[Any] = filter(_is_on_host, options.get("mounts", ()))
-    python: dict[str, Any] = dict(options.get("python", {}))
-    if isinstance(python.get("packages"), (list, tuple)):
-        python["packages"] = [os.path.abspath(path) for path in python["packages"]]
-    tables = {
-        "limits": options.get("limits"),
-        "system": options.get("system"),
-        "python": python,
-        "mount": [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in on_host],
-        "alert": [vars(alert) for alert in options.get("alerts", ())],
-    }
-    return "".join(f"{key} = {_toml(table)}\n" for key, table in tables.items() if table)
-
-
-def _toml(value: Any, key: str = "") -> str:
-    if isinstance(value, Mapping):
-        pairs = (f"{_toml(key)} = {_toml(item, key)}" for key, item in value.items() if item is not None)
-        return "{" + ", ".join(pairs) + "}"
-    if isinstance(value, (list, tuple)):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    if key in ("timeout", "within") and not isinstance(value, str):
-        value = f"{value:f}s"
-    return json.dumps(value, ensure_ascii=False)
+    tables = {key: options[key] for key in ("limits", "system", "python", "env") if key in options}
+    tables["allow"] = grant_tables(options.get("allow", ()))
+    tables["mount"] = [{**vars(mount), "host": os.path.abspath(mount.host)} for mount in on_host]
+    tables["net"] = [
+        {**vars(rule), "root_certificates": None, "root_certificates_pem": rule.root_certificates}
+        for rule in options.get("net", ())
+    ]
+    tables["alert"] = options.get("alerts", ())
+    return tables

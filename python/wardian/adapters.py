@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import copy
 import json
-import os
 import weakref
 from collections.abc import Callable
 from typing import Any, Literal
 
-from . import ConfigError, Error, Result, Sandbox, WaitingError
+from . import ConfigError, Result, Sandbox, WaitingError, _native
 from ._langchain import current_thread
 
 __all__ = ["RunTool"]
-
-_SAVED_OUTPUT = "/tmp/output"
 
 
 class RunTool:
@@ -47,15 +44,7 @@ class RunTool:
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        properties = {
-            "code": {"type": "string", "description": "The script."},
-            "lang": {
-                "type": "string",
-                "enum": ["sh", "js", "py"],
-                "description": "sh for bash, js for JavaScript, py for Python.",
-            },
-        }
-        return {"type": "object", "properties": properties, "required": ["code", "lang"], "additionalProperties": False}
+        return _native.tool_schema()
 
     def __call__(self, code: str, lang: str = "sh") -> str:
         try:
@@ -78,19 +67,8 @@ class RunTool:
         return self._render(result.stdout, result.stderr, result.status)
 
     def _render(self, stdout: str, stderr: str, status: int) -> str:
-        text = "\n".join(filter(None, (stdout.removesuffix("\n"), stderr and f"[stderr]\n{stderr.rstrip()}")))
-        if len(text) > self.max_output:
-            half = self.max_output // 2
-            text = f"{text[:half]}\n[{len(text) - 2 * half} characters cut; {self._save(text)}]\n{text[-half:]}"
-        return "\n".join(filter(None, (text, f"[exit status {status}]" if status else ""))) or "(no output)"
-
-    def _save(self, text: str) -> str:
-        path = f"{_SAVED_OUTPUT}/{os.urandom(4).hex()}.txt"
-        try:
-            self.sandbox.write_file(path, f"{text}\n")
-        except (OSError, Error):
-            return "the whole could not be saved, so print less"
-        return f"the whole output is in {path}"
+        with self.sandbox._turns:
+            return self.sandbox._native.text_for_model(stdout, stderr, status, self.max_output)
 
     def for_anthropic(self) -> dict[str, Any]:
         """A definition for the Messages API. Answer each use with `tool(**block.input)`."""

@@ -7,6 +7,16 @@ use serde_json::Value;
 
 use super::Trigger;
 
+/// What became of a call.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Allowed,
+    Waiting,
+    Approved,
+    Denied,
+}
+
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event<'a> {
@@ -27,7 +37,7 @@ pub(crate) enum Event<'a> {
         call: &'a str,
         tool: &'a str,
         arguments: Cow<'a, Value>,
-        verdict: &'a str,
+        verdict: Verdict,
         rule: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<&'a str>,
@@ -39,7 +49,7 @@ pub(crate) enum Event<'a> {
         call: &'a str,
         method: &'a str,
         url: &'a str,
-        verdict: &'a str,
+        verdict: Verdict,
         reason: Option<&'a str>,
         bytes: u64,
     },
@@ -53,7 +63,7 @@ pub(crate) enum Event<'a> {
     Mount {
         operation: &'a str,
         path: Cow<'a, str>,
-        verdict: &'a str,
+        verdict: Verdict,
     },
     Limit {
         limit: &'a str,
@@ -77,8 +87,8 @@ impl Event<'_> {
                 Trigger::Denied,
                 Self::ToolCall { verdict, .. } | Self::Http { verdict, .. } | Self::Mount { verdict, .. },
             )
-            | (Trigger::Probe, Self::Mount { verdict, .. }) => u64::from(*verdict == "denied"),
-            (Trigger::Call, Self::ToolCall { verdict, .. }) => u64::from(*verdict != "waiting"),
+            | (Trigger::Probe, Self::Mount { verdict, .. }) => u64::from(*verdict == Verdict::Denied),
+            (Trigger::Call, Self::ToolCall { verdict, .. }) => u64::from(*verdict != Verdict::Waiting),
             (Trigger::Request, Self::Http { .. }) | (Trigger::Limit, Self::Limit { .. }) => 1,
             (Trigger::Bytes, Self::ToolCall { bytes, .. } | Self::Http { bytes, .. } | Self::Result { bytes, .. }) => {
                 *bytes

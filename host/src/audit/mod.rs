@@ -8,6 +8,6 @@ mod monitor;
 
 pub use alert::{Alert, Trigger};
 pub use chain::{Broken, Verified, verify};
-pub(crate) use event::Event;
+pub(crate) use event::{Event, Verdict};
 pub use log::Audit;
 pub(crate) use monitor::{Monitor, Objection};

@@ -8,9 +8,9 @@ use serde::Serialize;
 use tracing::Level;
 
 use super::alert::Window;
-use super::{Alert, Audit, Event};
+use super::{Alert, Audit, Event, Verdict};
 use crate::EffectOutcome;
-use crate::net::Secrets;
+use crate::secrets::Secrets;
 
 /// Why the run must end, and the effect that was about to follow must not happen.
 #[derive(Debug, Clone)]
@@ -79,8 +79,8 @@ impl Monitor {
                 verdict = Err(Objection::Alert(text));
             }
         }
-        if let Event::ToolCall { call, verdict: "allowed" | "approved", .. }
-        | Event::Http { call, verdict: "allowed", .. } = event
+        if let Event::ToolCall { call, verdict: Verdict::Allowed | Verdict::Approved, .. }
+        | Event::Http { call, verdict: Verdict::Allowed, .. } = event
             && verdict.is_ok()
             && self.keeps_records()
         {

@@ -1,9 +1,6 @@
 //! The compiled guest, and the memory that sandboxes are made from.
 
 mod cache;
-pub(crate) mod config;
-mod pools;
-pub(crate) mod preinit;
 mod programs;
 mod shipped;
 mod slots;
@@ -16,14 +13,11 @@ use std::time::Duration;
 
 use wasmtime::Module;
 
+use crate::instance::{FIRST_POOL_SLOTS, PooledCode, Pools, preinit};
 use crate::jail::Spawner;
-use crate::machine::Blueprint;
 use crate::threads::{Ticker, TickerHandle};
 use crate::{Error, Result, lock};
 use cache::Cache;
-pub(crate) use pools::PooledCode;
-use pools::{FIRST_POOL_SLOTS, Pools};
-pub(crate) use pools::{ProgramPool, ProgramSlot};
 pub(crate) use programs::{LoadedProgram, ProgramWasm};
 pub(crate) use slots::Slot;
 use slots::Slots;
@@ -33,6 +27,12 @@ static GUEST_HASH: &GuestHash = include_bytes!(concat!(env!("OUT_DIR"), "/guest.
 
 /// Names one build of the guest.
 pub(crate) type GuestHash = [u8; 32];
+
+/// What machines are made from, which decides where they run.
+pub(crate) enum Blueprint {
+    Here(PooledCode),
+    Jailed(Spawner),
+}
 
 /// The compiled guest and a pool of memory. Costly to make and cheap to clone: share one.
 #[derive(Clone)]

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use super::{Engine, GuestHash, ProgramPool};
-use crate::machine::{ProgramCode, initialize_program, require_command};
+use super::{Engine, GuestHash};
+use crate::instance::{ProgramCode, ProgramPool, initialize_program, require_command};
 use crate::{Error, Result, lock};
 
 /// The cache on disk has the rest.

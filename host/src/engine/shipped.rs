@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use wasmtime::Module;
 
-use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWasm, config, preinit};
+use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWasm};
+use crate::instance::{config, preinit};
 use crate::{Error, Result, hex};
 
 /// The name ties the code to one build of the guest.

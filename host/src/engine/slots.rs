@@ -17,7 +17,7 @@ pub(super) struct Slots {
 /// Counts as one live sandbox until it is dropped.
 pub(crate) struct Slot {
     slots: Arc<Slots>,
-    pub(super) is_in_first_pool: bool,
+    pub is_in_first_pool: bool,
 }
 
 impl Slots {

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Stacks, Fault, Surprises, Terms};
+use crate::instance::{Stacks, Fault, Surprises, Terms};
 
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub(super) const HEADER: usize = 16;

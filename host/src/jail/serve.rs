@@ -11,9 +11,9 @@ use wasmtime::Module;
 
 use super::confine;
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
-use crate::engine::{config, preinit};
+use crate::instance::{config, preinit};
 use crate::lock;
-use crate::machine::{Code, Fault, Image, Inputs, Instance, ProgramCode, Surprises, initialize_program};
+use crate::instance::{Code, Fault, Image, Inputs, Instance, ProgramCode, Surprises, initialize_program};
 use crate::threads::{Ticker, block_on};
 
 struct Parent(BufReader<File>);

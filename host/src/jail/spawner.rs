@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
 use super::Worker;
-use crate::machine::{Fault, Link, Trap};
+use crate::instance::{Fault, Link, Trap};
 use crate::threads::block_on;
 use crate::{Error, Result, lock};
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 
-use crate::machine::{Fault, Image, Link, MustEnd, Surprises, Terms};
+use crate::instance::{Fault, Image, Link, MustEnd, Surprises, Terms};
 use crate::{Error, Result};
 
 const REFUSAL: &str = "the jail needs Landlock and seccomp, which only Linux has";
@@ -39,7 +39,7 @@ impl Worker {
         match *self {}
     }
 
-    pub fn stacks(&self) -> crate::machine::Stacks {
+    pub fn stacks(&self) -> crate::instance::Stacks {
         match *self {}
     }
 

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
 use crate::lock;
-use crate::machine::{Stacks, Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
+use crate::instance::{Stacks, Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
 use crate::threads::{TICK, block_on};
 
 /// A worker that goes this long without reporting a tick is taken to have had one.

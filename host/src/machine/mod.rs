@@ -1,62 +1,15 @@
-//! One instance of the guest, behind an interface of bytes: step, image and restore.
+//! One instance of the guest, here or in the jail, behind an interface of bytes: step, image and restore.
 
-mod dirty;
-mod image;
-mod imports;
-mod instance;
-mod journal;
-mod link;
-mod programs;
 mod resting;
-mod wasi;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-pub(crate) use image::Image;
-pub(crate) use imports::{Host, link};
-pub(crate) use instance::{Code, Fault, Instance};
-pub(crate) use journal::{Recorder, split_entry};
-#[cfg(target_os = "linux")]
-pub(crate) use link::Inputs;
-pub(crate) use link::{Link, SharedInputs};
-pub(crate) use programs::{ProgramCode, Surprises, Terms, initialize_program, require_command};
-pub(crate) use resting::{Resting, Roused};
+pub(crate) use resting::{Kept, Resting};
 
-use crate::engine::{LoadedProgram, PooledCode, Slot};
+use crate::engine::{Blueprint, LoadedProgram, Slot};
+use crate::instance::{Entry, Fault, Image, Instance, Link, MustEnd, Stacks, Trap};
 use crate::{Error, Result, jail, lock};
-use journal::Entry;
-
-/// Why an instance can never be used again.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Trap {
-    /// It went on after it was told to stop.
-    Interrupted,
-    Memory,
-    Stack,
-    /// A bug in the guest, or a guest that has been taken over.
-    Crashed(String),
-}
-
-impl std::fmt::Display for Trap {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(match self {
-            Self::Interrupted => "it ran past its time limit",
-            Self::Memory => "it ran past its memory limit",
-            Self::Stack => "it ran past its stack limit",
-            Self::Crashed(why) => why,
-        })
-    }
-}
-
-/// Asked, after every tick's worth of guest work, whether to give up.
-pub(crate) type MustEnd<'a> = &'a mut (dyn FnMut() -> bool + Send);
-
-/// What machines are made from, which decides where they run.
-pub(crate) enum Blueprint {
-    Here(PooledCode),
-    Jailed(jail::Spawner),
-}
 
 enum Place {
     Here(Instance),
@@ -72,19 +25,12 @@ pub(crate) struct Machine {
     slot: Slot,
 }
 
-/// The native stacks that are live in a machine.
-#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Stacks {
-    /// It is inside a blocking import.
-    pub kernel: bool,
-    /// One may outlast its run, if it has `state` to save.
-    pub programs: bool,
-}
-
 impl Machine {
     pub async fn new(slot: Slot, blueprint: &Blueprint, link: Arc<Mutex<Link>>) -> Result<Self> {
         let place = match blueprint {
-            Blueprint::Here(code) => Instance::new(code.for_slot(&slot)?, link.clone()).await.map(Place::Here),
+            Blueprint::Here(code) => {
+                Instance::new(code.in_pool(slot.is_in_first_pool)?, link.clone()).await.map(Place::Here)
+            }
             Blueprint::Jailed(spawner) => spawner.start(link.clone()).await.map(Place::Jailed),
         };
         let place = place.map_err(|fault| Error::engine(Trap::from(fault)))?;
@@ -169,21 +115,5 @@ impl Machine {
         };
         lock(&self.link).is_restoring = false;
         Ok(restored?)
-    }
-}
-
-impl From<Fault> for Trap {
-    fn from(fault: Fault) -> Self {
-        const MAX_CHARACTERS: usize = 400;
-        match fault {
-            Fault::Interrupted => Self::Interrupted,
-            Fault::NoMemory => Self::Memory,
-            // The stack in linear memory ends at address 0, so overflowing it is out of bounds.
-            Fault::NativeStack | Fault::OutOfBounds => Self::Stack,
-            // The words may be the guest's own.
-            Fault::Other(why) => {
-                Self::Crashed(why.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect())
-            }
-        }
     }
 }

@@ -34,9 +34,9 @@ fn describe_mount(mount: &Mount) -> String {
 impl Manifest {
     /// The most that any script could do under this manifest, for a person to read.
     pub fn explain(&self) -> Result<String> {
-        let (policy, (limits, system)) = (Policy::new(self.tables.allow.iter().cloned())?, self.settings());
+        let (policy, (limits, system)) = (Policy::new(self.grants().iter().cloned())?, self.limits_and_system());
         let mut tools = Vec::new();
-        for tool in Toolset::new(self.tools.iter().cloned())?.registered() {
+        for tool in Toolset::new(self.settings.tools.iter().cloned())?.registered() {
             let name = tool.tool.name();
             let (command, inherit, env) = match (self.tables.tools.get(name), self.tables.commands.get(name)) {
                 (Some(it), _) => (it.command.join(" "), &it.inherit, &it.env),
@@ -60,9 +60,10 @@ impl Manifest {
             );
             tools.extend(policy.describe(None));
         }
-        let requests = Network::new(&self.net)?.describe().into_iter().zip(&self.net).map(|(line, rule)| {
-            rule.header_names().fold(line, |line, name| format!("{line}, with the header {name} added"))
-        });
+        let requests =
+            Network::new(&self.settings.net)?.describe().into_iter().zip(&self.settings.net).map(|(line, rule)| {
+                rule.header_names().fold(line, |line, name| format!("{line}, with the header {name} added"))
+            });
         let clock = match system.clock {
             Clock::Real => "the real time".into(),
             Clock::StartingAt(start) => {
@@ -82,16 +83,21 @@ impl Manifest {
             format!("it gets {clock}, and {random}"),
         ];
         others.extend(streams.filter(|(_, is_on)| !is_on).map(|(name, _)| format!("standard {name} is off")));
-        others.extend(self.programs.iter().map(|it| format!("it can run the program {}, inside the sandbox", it.name)));
-        others.extend(self.packages.iter().map(|it| format!("it can read and import {}", it.display())));
+        others.extend(
+            self.settings.programs.iter().map(|it| format!("it can run the program {}, inside the sandbox", it.name)),
+        );
+        others.extend(self.settings.packages.iter().map(|it| format!("it can read and import {}", it.display())));
         others.extend(self.tables.system.cwd.iter().map(|it| format!("it starts in {it}")));
         others.extend(self.tables.system.writable.iter().map(|it| format!("it can write {it}, inside the sandbox")));
         others.extend(self.tables.env.keys().map(|name| format!("it can read the variable {name}")));
-        let alerts =
-            self.alerts.iter().map(|alert| format!("{} at {alert}", if alert.stops { "stop the run" } else { "warn" }));
+        let alerts = self
+            .settings
+            .alerts
+            .iter()
+            .map(|alert| format!("{} at {alert}", if alert.stops { "stop the run" } else { "warn" }));
         let sections = [
             section("Tools (the first rule that fits, and has budget left, is used)", &tools, "none"),
-            section("Host files", &Vec::from_iter(self.mounts.iter().map(describe_mount)), "none"),
+            section("Host files", &Vec::from_iter(self.settings.mounts.iter().map(describe_mount)), "none"),
             section("Network", &Vec::from_iter(requests), "none"),
             section("Alerts", &Vec::from_iter(alerts), "none"),
             section("Besides", &others, ""),

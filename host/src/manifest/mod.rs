@@ -1,27 +1,27 @@
-//! The manifest: grants and limits in a TOML file.
+//! The manifest: a sandbox's settings as data, from a TOML file or from a binding.
 
 mod explain;
 mod review;
 mod server;
 mod setting;
+mod site;
 mod source;
 mod tables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
 pub use server::{Address, Server};
 use setting::{Environment, Reader};
-use source::{Source, key};
+pub(crate) use site::Site;
+use source::{Document, Source, key};
 use tables::Tables;
-use wardian_capabilities::Pattern;
-use wardian_capabilities::spelling::suggestion;
 
-use crate::net::Secrets;
 use crate::packages::Packages;
-use crate::sandbox::is_variable_name;
-use crate::tools::Seen;
-use crate::{Alert, Allow, Error, Limits, Mount, Net, Policy, Program, Result, SandboxBuilder, System, Tool, Toolset};
+use crate::secrets::Secrets;
+use crate::setup::{Settings, is_variable_name};
+use crate::{Allow, Error, Limits, Policy, Program, Result, System};
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -31,61 +31,8 @@ pub struct Manifest {
     source: Arc<Source>,
     path: Option<PathBuf>,
     tables: Arc<Tables>,
-    tools: Vec<Tool>,
-    programs: Vec<Program>,
-    packages: Vec<PathBuf>,
     servers: Vec<Server>,
-    mounts: Vec<Mount>,
-    net: Vec<Net>,
-    secrets: Arc<[String]>,
-    /// The files of root certificates, which a script must not be able to add its own to.
-    trusted_files: Vec<PathBuf>,
-    alerts: Vec<Alert>,
-}
-
-/// Something in a manifest that needs tools which the manifest itself may not give.
-#[derive(Clone)]
-pub(crate) struct Site(Arc<Source>, Need);
-
-#[derive(Clone)]
-enum Need {
-    Server(String),
-    Grant { index: usize, pattern: String },
-    Exception { index: usize, pattern: String },
-}
-
-impl Site {
-    pub fn require_match(&self, tools: &Toolset, sources: &[Seen]) -> Result<()> {
-        let is_source = |name: &str| sources.iter().any(|(source, _)| source.name() == name);
-        let none_fits = |text: &str, pattern: &Pattern| {
-            let nearest = suggestion(&pattern.to_string(), tools.registered().map(|tool| tool.name.as_str()));
-            format!("no tool fits {text:?}{nearest}")
-        };
-        match &self.1 {
-            Need::Server(name) if is_source(name) => Ok(()),
-            Need::Server(name) => Err(self.0.error(
-                &key!["mcp", name],
-                "nothing has connected this server; start it with `wardian_mcp::Servers`, and add those to the builder",
-            )),
-            // A grant that fits no tool is most likely misspelt, unless it is for all that a source may ever have.
-            Need::Grant { index, pattern: text } => {
-                let pattern = Pattern::new(text)?;
-                let is_open = matches!(text.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name));
-                if text == "**" || is_open || tools.registered().any(|tool| pattern.matches(&tool.name)) {
-                    return Ok(());
-                }
-                Err(self.0.error(&key!["allow", index, "tool"], none_fits(text, &pattern)))
-            }
-            // A misspelt exception would leave granted what it was meant to take away.
-            Need::Exception { index, pattern: text } => {
-                let pattern = Pattern::new(text)?;
-                if tools.registered().any(|tool| pattern.matches(&tool.name)) {
-                    return Ok(());
-                }
-                Err(self.0.error(&key!["allow", index, "except"], none_fits(text, &pattern)))
-            }
-        }
-    }
+    pub(crate) settings: Settings,
 }
 
 impl Manifest {
@@ -105,8 +52,9 @@ impl Manifest {
             return Err(Error::Config(format!("{}: a manifest has at most 16MiB", path.display())));
         }
         let absolute = std::path::absolute(path).map_err(Error::io(path))?;
-        let source = Source::decode(path.display().to_string(), &bytes)?;
-        let manifest = Self::read(source, absolute.parent().unwrap_or(&absolute), environment)?;
+        let document = Document::decode(path.display().to_string(), &bytes)?;
+        let mut manifest = Self::read_text(document, absolute.parent().unwrap_or(&absolute), environment)?;
+        manifest.settings.protected.push(absolute.clone());
         Ok(Self { path: Some(absolute), ..manifest })
     }
 
@@ -122,12 +70,18 @@ impl Manifest {
         env: impl Fn(&str) -> Option<String>,
     ) -> Result<Self> {
         let directory = std::path::absolute(directory.as_ref()).map_err(Error::io(directory.as_ref()))?;
-        Self::read(Source::decode("manifest".into(), text.as_bytes())?, &directory, &env)
+        Self::read_text(Document::decode("manifest".into(), text.as_bytes())?, &directory, &env)
+    }
+
+    /// Reads the same tables from JSON, as the Python and Node packages give them. Host paths are relative to the
+    /// working directory. Faults that take the other settings to see are left for the builder to find.
+    pub fn from_value(value: Value) -> Result<Self> {
+        Self::read(Source::Data, source::from_value(value)?, Path::new("."), &|name| std::env::var(name).ok())
     }
 
     /// Its `[[allow]]` tables.
     pub fn grants(&self) -> &[Allow] {
-        &self.tables.allow
+        &self.settings.grants
     }
 
     /// Its `[mcp.NAME]` tables. A builder with this manifest needs a [`ToolSource`](crate::ToolSource) for each.
@@ -137,114 +91,96 @@ impl Manifest {
 
     /// The limits that it sets, and the defaults for the rest.
     pub fn limits(&self) -> Limits {
-        self.settings().0
+        self.limits_and_system().0
     }
 
-    fn read(source: Source, directory: &Path, environment: Environment) -> Result<Self> {
-        let tables: Tables = source.deserialize()?;
+    fn read_text(document: Document, directory: &Path, environment: Environment) -> Result<Self> {
+        let tables = document.deserialize()?;
+        let manifest = Self::read(Source::Text(document), tables, directory, environment)?;
+        manifest.check().map(|()| manifest)
+    }
+
+    fn read(source: Source, tables: Tables, directory: &Path, environment: Environment) -> Result<Self> {
         if tables.version.is_some_and(|version| version != 1) {
             return Err(source.error(&key!["version"], "this release knows only version 1"));
         }
-        let mut limits = Limits::default();
-        tables.limits.apply(&mut limits);
-        if let Some((name, why)) = limits.fault() {
-            return Err(source.error(&key!["limits", name], format!("the {name} limit {why}")));
-        }
-        if let Some(name) = tables.env.keys().find(|name| !is_variable_name(name)) {
-            return Err(source.error(&key!["env", name], "a variable's name is letters, digits and `_`"));
-        }
-        Policy::new(tables.allow.iter().cloned()).map_err(|fault| {
-            let keys = [&key!["allow", fault.grant.unwrap_or_default()][..], &fault.keys].concat();
-            source.error(&keys, fault.message)
-        })?;
         let mut reader = Reader::new(environment);
-        let tool = |(name, table): (&String, &tables::ToolTable)| {
-            source.within(&key!["tools", name], table.build(name, directory, &mut reader))
+        let mut settings = Settings {
+            env: tables.env.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
+            packages: tables.python.packages.iter().map(|path| directory.join(path)).collect(),
+            directories: tables.directories(),
+            grants: tables.allow.clone(),
+            alerts: tables.alert.iter().map(tables::AlertTable::build).collect(),
+            ..Settings::default()
         };
-        let mut tools: Vec<_> = tables.tools.iter().map(tool).collect::<Result<_>>()?;
+        for (name, table) in &tables.tools {
+            settings.tools.push(source.within(&key!["tools", name], table.build(name, directory, &mut reader))?);
+        }
         for (name, table) in &tables.commands {
             if tables.tools.contains_key(name) || tables.programs.contains_key(name) {
                 return Err(source.error(&key!["commands", name], "a tool or program has this name too; rename one"));
             }
-            tools.push(source.within(&key!["commands", name], table.build(name, directory, &mut reader))?);
+            settings.tools.push(source.within(&key!["commands", name], table.build(name, directory, &mut reader))?);
         }
-        let packages = Vec::from_iter(tables.python.packages.iter().map(|path| directory.join(path)));
-        source.within(&key!["python", "packages"], Packages::open(&packages, &[], &Arc::default()))?;
-        source.within(&key!["system"], tables.directories().checked(&[]))?;
-        let server = |(name, table): (&String, &server::ServerTable)| {
-            source.within(&key!["mcp", name], table.build(name, directory, &mut reader))
-        };
-        let mut servers: Vec<_> = tables.mcp.iter().map(server).collect::<Result<_>>()?;
-        let net = |(index, table): (usize, &tables::NetTable)| {
-            source.within(&key!["net", index], table.build(directory, &mut reader))
-        };
-        let net = tables.net.iter().enumerate().map(net).collect::<Result<_>>()?;
-        let secrets: Arc<[String]> = reader.secrets.into();
-        let masks = Arc::new(Secrets::new(secrets.iter().map(String::as_str)));
-        for server in &mut servers {
-            (server.secrets, server.secret_values) = (masks.clone(), secrets.clone());
+        for (name, table) in &tables.programs {
+            let program = Program::from_file(name, directory.join(&table.wasm));
+            settings.set_program(source.within(&key!["programs", name, "wasm"], program)?);
         }
-        let mount =
-            |(index, table): (usize, &tables::MountTable)| source.within(&key!["mount", index], table.build(directory));
-        let program = |(name, table): (&String, &tables::ProgramTable)| {
-            source.within(&key!["programs", name, "wasm"], Program::from_file(name, directory.join(&table.wasm)))
-        };
-        Ok(Self {
-            packages,
-            programs: tables.programs.iter().map(program).collect::<Result<_>>()?,
-            tools,
-            servers,
-            mounts: tables.mount.iter().enumerate().map(mount).collect::<Result<_>>()?,
-            net,
-            secrets,
-            trusted_files: tables
-                .net
-                .iter()
-                .flat_map(|it| &it.root_certificates)
-                .map(|it| directory.join(it))
-                .collect(),
-            alerts: tables.alert.iter().map(tables::AlertTable::build).collect(),
-            path: None,
-            source: Arc::new(source),
-            tables: Arc::new(tables),
-        })
+        let mut servers = Vec::new();
+        for (name, table) in &tables.mcp {
+            let server = source.within(&key!["mcp", name], table.build(name, directory, &mut reader))?;
+            settings.protected.extend(server.program_files());
+            servers.push(server);
+        }
+        for (index, table) in tables.net.iter().enumerate() {
+            settings.net.push(source.within(&key!["net", index], table.build(directory, &mut reader))?);
+            // A script must not be able to add an authority of its own.
+            settings.protected.extend(table.root_certificates.iter().map(|path| directory.join(path)));
+        }
+        settings.mounts.extend(tables.mount.iter().map(|table| table.build(directory)));
+        settings.secrets = reader.secrets;
+        if !servers.is_empty() {
+            let masks = Arc::new(Secrets::new(settings.secrets.iter().map(String::as_str)));
+            let values: Arc<[String]> = settings.secrets.clone().into();
+            servers.iter_mut().for_each(|it| (it.secrets, it.secret_values) = (masks.clone(), values.clone()));
+        }
+        Ok(Self { source: Arc::new(source), path: None, tables: Arc::new(tables), servers, settings })
     }
 
-    fn settings(&self) -> (Limits, System) {
+    /// Finds now what a builder would refuse, so as to say where in the text it is.
+    fn check(&self) -> Result<()> {
+        let Self { source, settings, .. } = self;
+        if let Some((name, why)) = self.limits().fault() {
+            return Err(source.error(&key!["limits", name], format!("the {name} limit {why}")));
+        }
+        if let Some((name, _)) = settings.env.iter().find(|(name, _)| !is_variable_name(name)) {
+            return Err(source.error(&key!["env", name], "a variable's name is letters, digits and `_`"));
+        }
+        Policy::new(settings.grants.iter().cloned()).map_err(|fault| {
+            let keys = [&key!["allow", fault.grant.unwrap_or_default()][..], &fault.keys].concat();
+            source.error(&keys, fault.message)
+        })?;
+        source.within(&key!["python", "packages"], Packages::open(&settings.packages, &[], &Arc::default()))?;
+        source.within(&key!["system"], settings.directories.checked(&[]))?;
+        for (index, rule) in settings.net.iter().enumerate() {
+            source.within(&key!["net", index], rule.compile())?;
+        }
+        for (index, mount) in settings.mounts.iter().enumerate() {
+            source.within(&key!["mount", index], mount.attach(&[], &[], &Arc::default()))?;
+        }
+        Ok(())
+    }
+
+    /// Changes only what it sets.
+    pub(crate) fn apply(&self, limits: &mut Limits, system: &mut System) {
+        self.tables.limits.apply(limits);
+        self.tables.system.apply(system);
+    }
+
+    fn limits_and_system(&self) -> (Limits, System) {
         let (mut limits, mut system) = Default::default();
-        self.tables.limits.apply(&mut limits);
-        self.tables.system.apply(&mut system);
+        self.apply(&mut limits, &mut system);
         (limits, system)
-    }
-}
-
-impl SandboxBuilder {
-    /// Adds all that a manifest has. Later calls override its limits and variables.
-    pub fn manifest(mut self, manifest: &Manifest) -> Self {
-        let tables = &manifest.tables;
-        tables.limits.apply(&mut self.limits);
-        tables.system.apply(&mut self.system);
-        self.directories.cwd = tables.system.cwd.clone().or(self.directories.cwd);
-        self.directories.writable.extend(tables.system.writable.iter().cloned());
-        self.packages.extend(manifest.packages.iter().cloned());
-        self.mounts.extend(manifest.mounts.iter().cloned());
-        self.net.extend(manifest.net.iter().cloned());
-        self.secrets.extend(manifest.secrets.iter().cloned());
-        self.alerts.extend(manifest.alerts.iter().cloned());
-        self.protected.extend(manifest.path.iter().chain(&manifest.trusted_files).cloned());
-        for server in &manifest.servers {
-            self.protected.extend(server.program_files());
-            self.sites.push(Site(manifest.source.clone(), Need::Server(server.name.clone())));
-        }
-        for (index, grant) in tables.allow.iter().enumerate() {
-            self.sites.push(Site(manifest.source.clone(), Need::Grant { index, pattern: grant.pattern().into() }));
-            let exceptions = grant.exceptions().iter().map(|it| Need::Exception { index, pattern: it.clone() });
-            self.sites.extend(exceptions.map(|need| Site(manifest.source.clone(), need)));
-            self = self.allow(grant.clone());
-        }
-        self = tables.env.iter().fold(self, |builder, (name, value)| builder.env(name, &value.0));
-        self = manifest.programs.iter().cloned().fold(self, Self::program);
-        manifest.tools.iter().cloned().fold(self, Self::tool)
     }
 }
 

@@ -1,7 +1,6 @@
 //! A manifest for looking at what a sandbox has changed.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::Manifest;
 use crate::Result;
@@ -17,12 +16,9 @@ impl Manifest {
     pub fn load_for_review(path: impl AsRef<Path>) -> Result<Self> {
         let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let mut manifest = Self::load_with_env(path.as_ref(), &|name| variable(name).or(Some(UNSET.into())))?;
-        let servers = std::mem::take(&mut manifest.servers);
-        manifest.trusted_files.extend(servers.iter().flat_map(super::Server::program_files));
-        manifest.net.clear();
-        if let Some(tables) = Arc::get_mut(&mut manifest.tables) {
-            tables.allow.clear();
-        }
+        manifest.servers.clear();
+        manifest.settings.net.clear();
+        manifest.settings.grants.clear();
         Ok(manifest)
     }
 }

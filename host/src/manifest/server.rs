@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use super::setting::{Reader, Setting};
 use super::tables::Time;
-use crate::net::Secrets;
-use crate::{Error, Result, SandboxBuilder, Tool, ToolError, Toolset};
+use crate::secrets::Secrets;
+use crate::{Error, Result, Tool, ToolError, Toolset};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -29,7 +29,7 @@ pub struct Server {
     /// Arguments of its tools to keep out of the audit log.
     pub redact: Vec<String>,
     pub(super) secrets: Arc<Secrets>,
-    pub(super) secret_values: Arc<[String]>,
+    pub(crate) secret_values: Arc<[String]>,
 }
 
 /// How to reach a [`Server`].
@@ -70,11 +70,6 @@ impl Server {
     /// Like [`Server::mask`].
     pub fn mask_text(&self, text: String) -> String {
         self.secrets.mask_text(text)
-    }
-
-    /// Makes `builder` mask the secrets of its manifest, as it must to be given this server's tools.
-    pub fn add_secrets_to(&self, builder: SandboxBuilder) -> SandboxBuilder {
-        self.secret_values.iter().fold(builder, SandboxBuilder::secret)
     }
 
     pub(super) fn describe(&self) -> String {

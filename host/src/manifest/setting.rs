@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Manifest;
 use super::tables::Text;
-use crate::sandbox::is_variable_name;
+use crate::setup::is_variable_name;
 use crate::{Error, Result};
 
 const SECRET_ENDINGS: &str = "auth authorization bearer cookie cred credential dsn jwt key pass passcode passphrase \

@@ -1,4 +1,4 @@
-//! A manifest's text, and positions in it.
+//! Where a manifest came from, to say where in it a fault is.
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
@@ -12,12 +12,40 @@ macro_rules! key {
 }
 pub(super) use key;
 
-pub(super) struct Source {
+pub(super) enum Source {
+    Text(Document),
+    /// A program made it, so it has no lines.
+    Data,
+}
+
+pub(super) struct Document {
     name: String,
     text: String,
 }
 
+pub(super) fn from_value<T: DeserializeOwned>(value: serde_json::Value) -> Result<T> {
+    serde_json::from_value(value).map_err(|error| Error::Config(reword(&error.to_string())))
+}
+
 impl Source {
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Text(_))
+    }
+
+    /// An error at the value that `keys` lead to, or as near to it as they get.
+    pub fn error(&self, keys: &[String], message: impl Into<String>) -> Error {
+        match self {
+            Self::Text(document) => document.error_at(document.offset_of(keys), message.into()),
+            Self::Data => Error::Config(message.into()),
+        }
+    }
+
+    pub fn within<T>(&self, keys: &[String], result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.error(keys, error.to_string()))
+    }
+}
+
+impl Document {
     /// Takes UTF-8 with or without a BOM, and the UTF-16 that Windows PowerShell writes.
     pub fn decode(name: String, bytes: &[u8]) -> Result<Self> {
         let utf16 = |unit: fn([u8; 2]) -> u16| {
@@ -42,8 +70,7 @@ impl Source {
             .map_err(|error| self.error_at(error.span().map_or(0, |span| span.start), reword(error.message())))
     }
 
-    /// An error at the value that `keys` lead to, or as near to it as they get.
-    pub fn error(&self, keys: &[String], message: impl Into<String>) -> Error {
+    fn offset_of(&self, keys: &[String]) -> usize {
         let document = DeTable::parse(&self.text).ok().map(|table| DeValue::Table(table.into_inner()));
         let (mut value, mut offset) = (document.as_ref(), 0);
         for key in keys {
@@ -51,11 +78,7 @@ impl Source {
                 value.and_then(|value| value.get(key.as_str()).or_else(|| value.get(key.parse::<usize>().ok()?)));
             (value, offset) = (next.map(|next| next.get_ref()), next.map_or(offset, |next| next.span().start));
         }
-        self.error_at(offset, message.into())
-    }
-
-    pub fn within<T>(&self, keys: &[String], result: Result<T>) -> Result<T> {
-        result.map_err(|error| self.error(keys, error.to_string()))
+        offset
     }
 
     fn error_at(&self, offset: usize, message: String) -> Error {

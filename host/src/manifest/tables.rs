@@ -13,7 +13,8 @@ use wardian_capabilities::spelling::{parse_duration, parse_size};
 use super::server::ServerTable;
 use super::setting::{Reader, Setting};
 use crate::audit::Trigger;
-use crate::sandbox::Directories;
+use crate::mount::FileSystem;
+use crate::setup::Directories;
 use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
 
 #[derive(Default, Deserialize)]
@@ -74,9 +75,22 @@ macro_rules! read_from_text {
     )*};
 }
 
+/// Text such as `"2m"`, or a number of seconds.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct Time(pub Duration);
+
+impl TryFrom<toml::Value> for Time {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = value.as_float().map_or_else(|| Text::try_from(value), |seconds| Ok(Text(seconds.to_string())))?;
+        parse_duration(&text.0).map(Self)
+    }
+}
+
 read_from_text! {
     Size(u64) = parse_size;
-    Time(Duration) = parse_duration;
     ClockSetting(Clock) = parse_clock;
     RandomSetting(Random) = parse_random;
     ModeSetting(crate::mount::Mode) = |text: &str| text.parse().map_err(|error: Error| error.to_string());
@@ -238,12 +252,27 @@ pub(super) struct MountTable {
 }
 
 impl MountTable {
-    pub fn build(&self, directory: &Path) -> Result<Mount> {
-        let mut mount =
-            Mount::host(directory.join(&self.host), &self.path).mode(self.mode.map(|mode| mode.0).unwrap_or_default());
+    pub fn build(&self, directory: &Path) -> Mount {
+        self.applied_to(Mount::host(directory.join(&self.host), &self.path))
+    }
+
+    fn applied_to(&self, mount: Mount) -> Mount {
+        let mut mount = mount.mode(self.mode.map(|mode| mode.0).unwrap_or_default());
         (mount.deny, mount.writable, mount.show) = (self.deny.clone(), self.writable.clone(), self.show.clone());
         mount.quota = self.quota.map_or(mount.quota, |quota| quota.0);
-        mount.attach(&[], &[], &Default::default()).map(|_| mount)
+        mount
+    }
+}
+
+impl Mount {
+    /// Like [`Mount::custom`], with the settings of a manifest's `[[mount]]` table, less its `host`.
+    pub fn custom_from_value(
+        files: impl FileSystem + 'static,
+        mut table: serde_json::Map<String, Value>,
+    ) -> Result<Self> {
+        table.insert("host".into(), "".into());
+        let table: MountTable = super::source::from_value(table.into())?;
+        Ok(table.applied_to(Self::custom(files, &table.path)))
     }
 }
 
@@ -254,9 +283,13 @@ pub(super) struct NetTable {
     methods: Option<Vec<String>>,
     #[serde(default)]
     headers: BTreeMap<String, Setting>,
+    /// For each header, a prefix and a secret.
+    #[serde(default)]
+    credentials: BTreeMap<String, (String, String)>,
     #[serde(default)]
     addresses: Vec<IpAddr>,
     pub root_certificates: Option<PathBuf>,
+    root_certificates_pem: Option<String>,
 }
 
 impl NetTable {
@@ -266,13 +299,16 @@ impl NetTable {
         if let Some(path) = &self.root_certificates {
             rule = rule.root_certificates(std::fs::read(directory.join(path)).map_err(Error::io(path))?);
         }
+        rule = self.root_certificates_pem.clone().into_iter().fold(rule, Net::root_certificates);
+        rule =
+            self.credentials.iter().fold(rule, |rule, (name, (prefix, secret))| rule.credential(name, prefix, secret));
         for (name, header) in &self.headers {
             rule = match reader.parts(&format!("header {name}"), header)? {
                 (value, None) => rule.header(name, value),
                 (prefix, Some(secret)) => rule.credential(name, prefix, secret),
             };
         }
-        rule.compile().map(|_| rule)
+        Ok(rule)
     }
 }
 

@@ -13,6 +13,7 @@ use super::overlay::{History, Watcher, recover};
 use super::rules::{checked_path, host_spelling};
 use super::secrets::Suspicion;
 use super::{Attached, Entry, EntryKind, Guard, ReleasedLock, Reply, errno, write};
+use crate::audit::Verdict;
 use crate::lock;
 
 const MAX_READ: u32 = 4 << 20;
@@ -224,8 +225,8 @@ impl Access {
         }
     }
 
-    pub fn verdict(&self) -> &'static str {
-        if self.refusal.is_some() { "denied" } else { "allowed" }
+    pub fn verdict(&self) -> Verdict {
+        if self.refusal.is_some() { Verdict::Denied } else { Verdict::Allowed }
     }
 
     /// An allowed look at a host directory: no effect, no wait, and nothing that an alert counts.

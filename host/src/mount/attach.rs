@@ -12,7 +12,7 @@ use super::overlay::Origin;
 use super::private::is_private;
 use super::rules::Rules;
 use super::{Entry, EntryKind, FileSystem, Mode, Mount, Source};
-use crate::net::Secrets;
+use crate::secrets::Secrets;
 use crate::{Error, Result, lock};
 
 /// A mount that is ready to serve.

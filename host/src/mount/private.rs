@@ -49,8 +49,7 @@ impl PrivateFiles {
     pub fn find(named: &[PathBuf], root: &Path) -> Self {
         let stores_opened = STORES_OPENED.load(SeqCst);
         let mut stores: Vec<_> = lock(&OPEN_STORES).iter().filter_map(|it| Some(it.upgrade()?.to_path_buf())).collect();
-        #[cfg(feature = "store")]
-        stores.extend(crate::Store::default_path().map(|path| Route::of(&path).end));
+        stores.extend(crate::private_file::default_store().map(|path| Route::of(&path).end));
         stores.sort();
         stores.dedup();
         let mut paths: Vec<_> = named.iter().map(|path| Route::of(path).end).collect();

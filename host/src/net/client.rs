@@ -14,7 +14,8 @@ use ureq::{Agent, Error};
 use wardian_capabilities::spelling::show_size;
 use wardian_protocol::http::{BodyState, FailureKind, Response};
 
-use super::{Exchange, Next, Secrets, address, encoding};
+use super::{Exchange, Next, address, encoding};
+use crate::secrets::Secrets;
 
 pub(crate) struct Client(Agent);
 

@@ -9,7 +9,7 @@ use flate2::{Compression, bufread};
 use ruzstd::decoding::StreamingDecoder;
 use wardian_protocol::http::BodyState;
 
-use super::Secrets;
+use crate::secrets::Secrets;
 
 /// Each may cost as much as a whole body.
 const MAX_ENCODINGS: usize = 5;

@@ -8,8 +8,9 @@ use wardian_capabilities::spelling::show_size;
 use wardian_protocol::encode;
 use wardian_protocol::http::{BodyState, Failure, FailureKind, Manner, Received, Request, Response, TransferReply};
 
-use super::{Rule, Secrets};
+use super::Rule;
 use crate::EffectOutcome;
+use crate::secrets::Secrets;
 
 const MAX_URL: usize = 16 << 10;
 const MAX_HEADER_BYTES: usize = 64 << 10;

@@ -7,16 +7,13 @@ mod client;
 #[cfg(feature = "http")]
 mod encoding;
 mod exchange;
-mod plain;
 mod rule;
-mod secrets;
 
 use std::sync::Arc;
 
 pub(crate) use exchange::{Exchange, Next};
 pub use rule::Net;
 pub(crate) use rule::Rule;
-pub(crate) use secrets::Secrets;
 use url::Url;
 
 use crate::Result;

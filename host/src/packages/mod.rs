@@ -12,7 +12,7 @@ use wardian_protocol::mount::{Kind, Mode, Operation, PACKAGES_POINT, Point, Repl
 use wheel::Wheel;
 
 use crate::mount::{Mounts, errno};
-use crate::net::Secrets;
+use crate::secrets::Secrets;
 use crate::{Error, Mount, Result};
 
 /// A directory is served as a mount of its own, under a mount's rules. The guest never sees this point.

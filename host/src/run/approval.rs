@@ -1,34 +1,16 @@
 //! Calls that wait for a person, and the run that waits with them.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use wardian_capabilities::ToolName;
 use wardian_protocol::CallId;
 
-use super::effects::Effects;
-use super::{Condition, Input, Usage};
-use crate::{Error, Limits, Result, Sandbox};
-
-pub(crate) type Approver = Arc<dyn Fn(WaitingCall) -> Pin<Box<dyn Future<Output = bool> + Send>> + Send + Sync>;
-
-/// A tool call that needs approval. Nothing has been sent or charged for it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct WaitingCall {
-    /// What to approve or deny, and the id that the handler will get.
-    pub id: String,
-    /// The tool's name, with `/` between segments.
-    pub tool: String,
-    /// Exactly what the handler will get.
-    pub arguments: Value,
-    /// The grant that asks.
-    pub rule: String,
-}
+use super::{Condition, Input};
+use crate::outcome::Effects;
+use crate::setup::Setup;
+use crate::{Error, Limits, Policy, Result, Usage, WaitingCall};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Asked {
@@ -49,7 +31,7 @@ pub(crate) struct Progress {
     pub effects: Effects,
     pub asked: Vec<Asked>,
     pub stdin_calls: VecDeque<CallId>,
-    /// The [`Sandbox::conditions`] that it was suspended under.
+    /// What it was suspended under.
     #[serde(default, deserialize_with = "super::conditions::read_stored")]
     pub conditions: Vec<Condition>,
     /// The limits that it was suspended under. Format 1 has none.
@@ -70,14 +52,14 @@ pub(crate) struct Paused {
 impl Progress {
     /// Going on without what the run was under would widen its grants or lose its records, and
     /// going on without a waiting call's tool would waste the approval.
-    pub fn require_same_setting(&self, sandbox: &Sandbox) -> Result<()> {
+    pub fn require_same_setting(&self, setup: &Setup, policy: &Policy) -> Result<()> {
         let is_missing =
-            |tool: &&String| !ToolName::new(tool).is_ok_and(|name| sandbox.setup.tools.current().get(&name).is_some());
+            |tool: &&String| !ToolName::new(tool).is_ok_and(|name| setup.tools.current().get(&name).is_some());
         if let Some(tool) = self.asked.iter().map(|asked| &asked.call.tool).find(is_missing) {
             let advice = "give the options that it ran with";
             return Err(Error::Config(format!("the waiting run needs the tool {tool}; {advice}")));
         }
-        let present = sandbox.conditions();
+        let present = Condition::all_of(setup, policy);
         self.conditions.iter().find(|it| !present.contains(it)).map_or(Ok(()), |missing| Err(missing.unmet()))
     }
 

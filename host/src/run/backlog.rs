@@ -2,10 +2,10 @@
 
 use wardian_protocol::Event;
 
-use crate::machine::Trap;
+use crate::instance::Trap;
 
 /// Answers that could not fit the guest's memory can never be delivered, so no more are made.
-pub(crate) struct Backlog {
+pub(super) struct Backlog {
     room: u64,
     counted: usize,
 }

@@ -5,6 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use wardian_protocol::mount::Mode;
 
+use crate::setup::Setup;
+use crate::{Clock, Policy};
+
 /// Snapshots store these as JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +42,21 @@ impl fmt::Display for Condition {
 }
 
 impl Condition {
+    pub(super) fn all_of(setup: &Setup, policy: &Policy) -> Vec<Self> {
+        let Setup { guest_settings, audit, engine, system, .. } = setup;
+        let grants = policy.restrictions().map(|name| Self::Grants(name.into()));
+        let mounts = guest_settings.mounts.iter();
+        let mounts = mounts.map(|it| Self::Mount { mode: it.mode, path: String::from_utf8_lossy(&it.path).into() });
+        let switches = [
+            (audit.is_some(), Self::Audit),
+            (engine.is_jailed(), Self::Jail),
+            (system.clock == Clock::Off, Self::ClockOff),
+            (!system.stdout, Self::StdoutOff),
+            (!system.stderr, Self::StderrOff),
+        ];
+        grants.chain(mounts).chain(switches.into_iter().filter_map(|(holds, it)| holds.then_some(it))).collect()
+    }
+
     pub fn unmet(&self) -> crate::Error {
         crate::Error::Config(format!("the waiting run needs {self}; give the options that it ran with"))
     }

@@ -1,19 +1,22 @@
-//! The loop of a run: step the guest, serve its requests, wait, and step it again.
+//! The one loop, for scripts and the embedder's commands alike: step the guest, serve its requests, wait, and step again.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use wardian_protocol::{Answer, CallId, Event, Outcome, Refusal, RefusalKind, Run, State};
+use wardian_protocol::{Answer, CallId, Event, Outcome, Refusal, RefusalKind, State};
 
-use super::ending::Streams;
+use super::ending::{Limit, Reason, Streams};
 use super::partial_files::PartialFiles;
-use super::{Backlog, Cancel, Input, Output, Paused, Progress, Script, Stop, Work};
-use crate::audit::{self, Objection};
-use crate::machine::Trap;
-use crate::sandbox::Recording;
+use super::{Backlog, Calls, Cancel, Input, Progress};
+use crate::audit::{self, Monitor, Objection};
+use crate::instance::Trap;
+use crate::mount::Mounts;
+use crate::setup::Setup;
+use crate::state::GuestState;
 use crate::threads::TickerHandle;
-use crate::{Error, Result, Sandbox};
+use crate::{Policy, Result, Stop};
 
 /// How many ticks of the epoch a guest may go on computing once it should have stopped. Ticks are
 /// counted, and not time, so that a busy machine does not turn a polite stop into a rollback.
@@ -37,8 +40,31 @@ pub(super) struct InFlight {
     pub work: Pin<Box<dyn Future<Output = Completion> + Send>>,
 }
 
+/// What a sandbox lends.
+pub(crate) struct Parts<'a> {
+    pub setup: &'a Arc<Setup>,
+    pub policy: &'a Policy,
+    pub state: &'a mut GuestState,
+    pub monitor: &'a mut Monitor,
+    pub mounts: &'a mut Mounts,
+    pub calls: &'a mut Calls,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Script,
+    /// It moves the embedder's data in or out. It may use no tool or network, and is done whole or not at all.
+    Command,
+}
+
 pub(super) struct Driver<'a> {
-    pub sandbox: &'a mut Sandbox,
+    pub setup: &'a Arc<Setup>,
+    pub policy: &'a Policy,
+    pub state: &'a mut GuestState,
+    pub monitor: &'a mut Monitor,
+    pub mounts: &'a mut Mounts,
+    pub calls: &'a mut Calls,
+    pub purpose: Purpose,
     pub progress: Progress,
     pub streams: Streams,
     pub stdin: Input,
@@ -49,118 +75,72 @@ pub(super) struct Driver<'a> {
     /// For the next step.
     pub events: Vec<Event>,
     /// The first reason to stop. Once there is one, nothing more is served.
-    pub stop: Option<Stop>,
+    pub stop: Option<Reason>,
     pub killed_jobs: bool,
     pub deadline: Instant,
     /// When `progress.elapsed` was last true.
     pub since: Instant,
     ticker: TickerHandle<'a>,
-    cancel: Option<Cancel>,
+    pub cancel: Option<Cancel>,
     overdue_ticks: u32,
 }
 
 pub(super) enum Ending {
-    Exited(u8),
+    Done(Outcome),
     Trapped(Trap),
     Waiting,
 }
 
-pub(crate) async fn drive(sandbox: &mut Sandbox, script: Script) -> Result<Output> {
-    let Script { work, name, args, timeout, stdin, stdout, stderr, cancel, record } = script;
-    let setup = sandbox.setup.clone();
-    let ticker = setup.engine.ticker()?;
-    let is_new = matches!(work, Work::Start { .. });
-    match (&sandbox.paused, is_new) {
-        (Some(_), true) => return Err(Error::Waiting),
-        (None, false) => return Err(Error::NotWaiting("no run is waiting for approval".into())),
-        (None, true) => sandbox.state.begin(&setup).await?,
-        (Some(paused), false) => {
-            if matches!(work, Work::Resume) {
-                paused.progress.require_same_setting(sandbox)?;
-            }
-            sandbox.state.revive(&setup).await?;
-        }
-    }
-    // Bringing a saved guest back is not the script's time.
-    let since = Instant::now();
-    let recording = record.map(|sink| Recording::start(&mut sandbox.state, sink)).transpose()?;
-    let Paused { mut progress, stdin, is_forked } = sandbox.paused.take().unwrap_or_else(|| Paused {
-        progress: Progress { timeout: timeout.unwrap_or(setup.limits.timeout), ..Progress::default() },
-        stdin: if setup.system.stdin { stdin } else { Input::default() },
-        is_forked: false,
-    });
-    sandbox.monitor.begin_run(setup.limits.audit);
-    sandbox.mounts.released.append(&mut progress.locks);
-    sandbox.mounts.begin_run();
-    let mut driver = Driver {
-        events: sandbox.state.configuration(&setup),
-        streams: Streams::new(stdout, stderr),
-        in_flight: Vec::new(),
-        partial_files: PartialFiles::default(),
-        wanted_programs: Vec::new(),
-        stop: None,
-        killed_jobs: false,
-        deadline: since,
-        overdue_ticks: 0,
-        sandbox,
-        progress,
-        stdin,
-        since,
-        ticker,
-        cancel,
-    };
-    driver.start_clock(since);
-    if is_forked {
-        driver.events.push(Event::Reseed(driver.sandbox.state.next_seed()?));
-    }
-    match work {
-        Work::Start { language, code } => driver.start(language, code, name, args)?,
-        Work::Resume => {
-            driver.record(&audit::Event::RunResumed);
-            driver.check_time();
-        }
-        Work::Abort => driver.halt(Stop::Cancelled),
-    }
-    let earlier_output = driver.progress.usage.output;
-    let _unlocking = driver.sandbox.mounts.unlock_on_drop();
-    let ending = driver.run().await;
-    if !matches!(ending, Ending::Waiting) {
-        driver.remove_partial_files();
-    }
-    let (output, message) = driver.end(ending);
-    recording.map_or(Ok(()), |recording| recording.finish(sandbox, &output, message, earlier_output))?;
-    Ok(output)
-}
-
-impl Driver<'_> {
-    fn start(
-        &mut self,
-        language: crate::Language,
-        code: Vec<u8>,
-        name: Option<String>,
-        args: Vec<Vec<u8>>,
-    ) -> Result<()> {
-        const MAX_AUDITED: usize = 64 * 1024;
-        let script = String::from_utf8_lossy(&code[..code.len().min(MAX_AUDITED)]);
-        self.record(&audit::Event::RunStarted { lang: language.as_str(), script, script_bytes: code.len() });
-        if code.len() as u64 > self.sandbox.setup.limits.script {
-            self.halt(Stop::Limit("script"));
-        }
-        self.check_time();
-        if self.stop.is_none() {
-            let (seed, has_tools) = (self.sandbox.state.next_seed()?, !self.sandbox.setup.tools.current().is_empty());
-            let (language, args) = (language.on_the_wire(), args.into_iter().map(Into::into).collect());
-            self.events.push(Event::Run(Run { language, name, script: code.into(), args, seed, has_tools }));
-        }
-        Ok(())
+impl<'a> Driver<'a> {
+    /// Starts the clock. `events` are for the first step.
+    pub fn new(parts: Parts<'a>, purpose: Purpose, progress: Progress, events: Vec<Event>) -> Result<Self> {
+        let (Parts { setup, policy, state, monitor, mounts, calls }, now) = (parts, Instant::now());
+        monitor.begin_run(setup.limits.audit);
+        mounts.begin_run();
+        let mut driver = Self {
+            ticker: setup.engine.ticker()?,
+            setup,
+            policy,
+            state,
+            monitor,
+            mounts,
+            calls,
+            purpose,
+            progress,
+            events,
+            streams: Streams::default(),
+            stdin: Input::default(),
+            in_flight: Vec::new(),
+            partial_files: PartialFiles::default(),
+            wanted_programs: Vec::new(),
+            stop: None,
+            killed_jobs: false,
+            deadline: now,
+            since: now,
+            cancel: None,
+            overdue_ticks: 0,
+        };
+        driver.start_clock(now);
+        Ok(driver)
     }
 
-    async fn run(&mut self) -> Ending {
+    pub async fn run(&mut self) -> Ending {
+        let ending = self.serve_until_over().await;
+        self.in_flight.clear();
+        if !matches!(ending, Ending::Waiting) {
+            self.remove_partial_files();
+        }
+        ending
+    }
+
+    async fn serve_until_over(&mut self) -> Ending {
         loop {
             self.act_on_approvals();
             let state = match self.step().await {
-                Ok(State::Done(Outcome::Exited(status))) => return Ending::Exited(status),
-                Ok(State::Done(_)) => return Ending::Trapped(Trap::Crashed("it ended a run with no status".into())),
+                Ok(_) if self.purpose == Purpose::Command && self.stop.is_some() => {
+                    return Ending::Trapped(Trap::Interrupted);
+                }
+                Ok(State::Done(outcome)) => return Ending::Done(outcome),
                 Ok(state) => state,
                 Err(trap) => return Ending::Trapped(trap),
             };
@@ -174,8 +154,8 @@ impl Driver<'_> {
     async fn step(&mut self) -> Result<State, Trap> {
         let (deadline, cancel, overdue_ticks) = (self.deadline, &self.cancel, &mut self.overdue_ticks);
         let is_stopping = self.stop.is_some();
-        let grown_mib = self.sandbox.state.memory_size().saturating_sub(USUAL_MEMORY) >> 20;
-        let for_programs = if self.sandbox.state.has_used_programs() { GRACE_TICKS_FOR_PROGRAMS } else { 0 };
+        let grown_mib = self.state.memory_size().saturating_sub(USUAL_MEMORY) >> 20;
+        let for_programs = if self.state.has_used_programs() { GRACE_TICKS_FOR_PROGRAMS } else { 0 };
         let grace = GRACE_TICKS + (grown_mib * GRACE_TICKS_PER_MIB + for_programs).min(MAX_EXTRA_TICKS) as u32;
         let mut must_end = || {
             *overdue_ticks += u32::from(
@@ -184,13 +164,13 @@ impl Driver<'_> {
             *overdue_ticks > grace
         };
         let (_ticking, started) = (self.ticker.ticking(), Instant::now());
-        let report = self.sandbox.state.step(std::mem::take(&mut self.events), &mut must_end).await;
+        let report = self.state.step(std::mem::take(&mut self.events), &mut must_end).await;
         self.progress.usage.compute += started.elapsed();
         if report.is_err() {
             self.check_time();
         }
         let report = report?;
-        let mut backlog = Backlog::new(self.sandbox.setup.limits.memory);
+        let mut backlog = Backlog::new(self.setup.limits.memory);
         for request in report.requests {
             self.serve(request);
             backlog.admit(&self.events)?;
@@ -203,7 +183,7 @@ impl Driver<'_> {
     async fn wait(&mut self, state: &State) {
         let started = Instant::now();
         let sleep = match *state {
-            State::Waiting { until: Some(until) } => self.sandbox.state.time_until(until).min(FOREVER),
+            State::Waiting { until: Some(until) } => self.state.time_until(until).min(FOREVER),
             State::Waiting { until: None } => FOREVER,
             _ => Duration::ZERO,
         };
@@ -226,7 +206,9 @@ impl Driver<'_> {
         })
         .await;
         let slept_through = !sleep.is_zero() && started.elapsed() >= sleep;
-        self.sandbox.state.pass_virtual_time(if slept_through { sleep } else { SLICE });
+        if self.purpose == Purpose::Script {
+            self.state.pass_virtual_time(if slept_through { sleep } else { SLICE });
+        }
         self.check_time();
     }
 
@@ -259,9 +241,9 @@ impl Driver<'_> {
     }
 
     /// Tells the guest to end its processes, and gives up on their calls.
-    pub fn halt(&mut self, why: Stop) {
+    pub fn halt(&mut self, why: impl Into<Reason>) {
         if self.stop.is_none() {
-            self.stop = Some(why);
+            self.stop = Some(why.into());
             self.events.push(Event::Stop);
             self.in_flight.clear();
             self.progress.asked.clear();
@@ -275,10 +257,10 @@ impl Driver<'_> {
 
     /// Says whether the run may go on, and so whether the effect that the event announces may happen.
     pub fn record(&mut self, event: &audit::Event) -> bool {
-        match self.sandbox.monitor.record(event) {
+        match self.monitor.record(event) {
             Ok(()) => {}
             Err(Objection::Unwritable) => self.halt(Stop::Unrecorded),
-            Err(Objection::OverLimit) => self.halt(Stop::Limit("audit")),
+            Err(Objection::OverLimit) => self.halt(Limit::Audit),
             Err(Objection::Alert(alert)) => self.halt(Stop::Alert(alert)),
         }
         self.stop.is_none()
@@ -291,20 +273,20 @@ impl Driver<'_> {
     fn start_clock(&mut self, now: Instant) {
         self.since = now;
         self.deadline = now + self.progress.timeout.saturating_sub(self.progress.elapsed).min(FOREVER);
-        self.sandbox.state.resume_clocks();
+        self.state.resume_clocks();
     }
 
     /// Puts the waiting calls to the embedder's callback, with the clocks stopped. False if there is none.
     async fn ask_approver(&mut self) -> bool {
-        let Some(approver) = self.sandbox.setup.approver.clone() else {
-            self.sandbox.state.pause_clocks();
+        let Some(approver) = self.setup.approver.clone() else {
+            self.state.pause_clocks();
             return false;
         };
         // One at a time: the rest may depend on the answer, and a person can only read one.
         if let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_none()) {
-            self.sandbox.mounts.released = self.sandbox.mounts.release_locks();
+            self.mounts.released = self.mounts.release_locks();
             let approved = self.off_the_clock(approver(self.progress.asked[index].call.clone())).await;
-            self.sandbox.mounts.take_locks_again();
+            self.mounts.take_locks_again();
             self.progress.asked.get_mut(index).into_iter().for_each(|asked| asked.approved = approved);
         }
         true
@@ -312,7 +294,7 @@ impl Driver<'_> {
 
     /// Waits for `work` with the deadline and the script's timers stopped. `None` if the run is cancelled first.
     pub async fn off_the_clock<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        self.sandbox.state.pause_clocks();
+        self.state.pause_clocks();
         self.progress.elapsed += self.since.elapsed();
         let cancel = self.cancel.clone();
         let (mut work, mut _registration) = (std::pin::pin!(work), None);

@@ -1,29 +1,33 @@
-//! One run: what goes in, the loop that serves the guest, and what comes out.
+//! One run: what goes in, and the loop that serves the guest.
+//!
+//! It owns nothing that lasts. The sandbox lends it [`Parts`], for a script or for a command of the embedder's.
 
 mod approval;
 mod backlog;
+mod calls;
 mod cancel;
+mod command;
 mod conditions;
 mod driver;
-mod effects;
 mod ending;
 mod input;
-mod output;
 mod partial_files;
 mod programs;
+mod recording;
 mod script;
 mod services;
+mod start;
 mod tool_calls;
 
-pub use approval::WaitingCall;
-pub(crate) use approval::{Approver, Paused, Progress};
-pub(crate) use backlog::Backlog;
+pub(crate) use approval::{Paused, Progress};
+use backlog::Backlog;
+pub(crate) use calls::{Calls, Intents};
 pub use cancel::Cancel;
+pub(crate) use command::{Failure, command};
 pub(crate) use conditions::Condition;
-pub(crate) use driver::drive;
-pub use effects::{Effect, EffectOutcome};
-pub(crate) use effects::{Intents, standing_effects};
+pub(crate) use driver::Parts;
 pub(crate) use input::Input;
-pub use output::{Output, Stop, Usage};
-pub(crate) use script::Work;
+pub use recording::Replayed;
+use script::Work;
 pub use script::{Language, Script};
+pub(crate) use start::run_script;

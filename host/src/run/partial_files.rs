@@ -49,17 +49,17 @@ impl Driver<'_> {
         let mut found = Vec::new();
         while let Some((point, path)) = pending.pop() {
             // `mv` between mounts copies a whole tree under such a name.
-            let list = self.sandbox.mounts.access(&point, &path, Operation::List).ok().filter(|it| !it.may_block());
+            let list = self.mounts.access(&point, &path, Operation::List).ok().filter(|it| !it.may_block());
             if let Some(Ok(Value::Listing(entries))) = list.map(|list| list.perform()) {
                 pending.extend(entries.iter().map(|(name, _)| (point.clone(), [&path[..], b"/", name].concat())));
             }
             found.push((point, path));
         }
         for (point, path) in found.iter().rev() {
-            let Ok(removal) = self.sandbox.mounts.access(point, path, Operation::Remove) else { continue };
+            let Ok(removal) = self.mounts.access(point, path, Operation::Remove) else { continue };
             let (operation, path, verdict) = (removal.name(), removal.shown_path().into(), removal.verdict());
             // The run is over whether or not this can be written.
-            let _ = self.sandbox.monitor.record(&Event::Mount { operation, path, verdict });
+            let _ = self.monitor.record(&Event::Mount { operation, path, verdict });
             if removal.may_block() {
                 // An embedder's file system may hang, and must not hold the run past its deadline.
                 workers::detach(move || drop(removal.perform()));

@@ -4,7 +4,7 @@ use wardian_protocol::{ByteBuf, RefusalKind};
 
 use super::driver::Driver;
 use crate::engine::{LoadedProgram, ProgramWasm};
-use crate::machine::Trap;
+use crate::instance::Trap;
 use crate::threads::workers;
 
 impl Driver<'_> {
@@ -13,17 +13,17 @@ impl Driver<'_> {
             if self.stop.is_some() {
                 break;
             }
-            let Some(wasm) = self.sandbox.state.use_program(&name, &self.sandbox.setup) else {
+            let Some(wasm) = self.state.use_program(&name, self.setup) else {
                 self.refuse(guest_id, RefusalKind::Unknown, "this program is not in this build of Wardian".into());
                 continue;
             };
-            if !self.sandbox.state.has_program(&name) {
+            if !self.state.has_program(&name) {
                 match self.load(wasm).await {
-                    Ok(program) => self.sandbox.state.provide(&name, &program).await?,
+                    Ok(program) => self.state.provide(&name, &program).await?,
                     Err(why) => {
                         // The reason may name the host's files.
                         tracing::error!(target: "wardian", program = name, why, "a program cannot be loaded");
-                        self.sandbox.state.forget_program(&name);
+                        self.state.forget_program(&name);
                         self.refuse(guest_id, RefusalKind::Failed, "the host could not load it; tell the user".into());
                         continue;
                     }
@@ -36,7 +36,7 @@ impl Driver<'_> {
 
     /// A bundled program is compiled at its first use on a machine, and that time is not the script's.
     async fn load(&mut self, wasm: ProgramWasm) -> Result<LoadedProgram, String> {
-        let engine = self.sandbox.setup.engine.clone();
+        let engine = self.setup.engine.clone();
         if let Some(program) = engine.loaded_program(&wasm) {
             return Ok(program);
         }

@@ -37,6 +37,14 @@ impl Language {
         }
     }
 
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Shell => "bash",
+            Self::JavaScript => "JavaScript",
+            Self::Python => "Python",
+        }
+    }
+
     pub(crate) fn on_the_wire(self) -> wardian_protocol::Language {
         match self {
             Self::Shell => wardian_protocol::Language::Shell,

@@ -6,13 +6,14 @@ use std::time::Instant;
 use wardian_protocol::mount::{Operation, PACKAGES_POINT, REFUSED, SECRET, TOOLS_POINT};
 use wardian_protocol::{ByteBuf, Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode, http};
 
-use super::driver::{Completion, Driver, InFlight};
-use super::{Effect, EffectOutcome, Stop};
-use crate::audit::Event;
-use crate::mount;
+use super::driver::{Completion, Driver, InFlight, Purpose};
+use super::ending::Limit;
+use crate::audit::{Event, Verdict};
 use crate::mount::errno::{HIDDEN, as_told};
 use crate::net::{Exchange, Next};
+use crate::setup::Setup;
 use crate::threads::workers;
+use crate::{Effect, EffectOutcome, Stop, mount};
 
 const MAX_TRACE: usize = 4096;
 
@@ -34,7 +35,7 @@ impl Driver<'_> {
                 self.progress.asked.retain(|asked| asked.guest_id != guest_id);
                 self.progress.stdin_calls.retain(|&id| id != guest_id);
             }
-            Request::Trace(kind, text) if self.sandbox.setup.settings.trace => {
+            Request::Trace(kind, text) if self.setup.guest_settings.trace && self.purpose == Purpose::Script => {
                 let kind = if kind == Traced::Command { "command" } else { "write" };
                 self.record(&Event::GuestReported {
                     kind,
@@ -46,27 +47,38 @@ impl Driver<'_> {
     }
 
     fn write(&mut self, stream: Stream, data: &[u8]) {
-        let setup = &self.sandbox.setup;
-        let room = setup.limits.output.saturating_sub(self.progress.usage.output);
+        let Setup { limits, system, .. } = &**self.setup;
+        let (is_on, max_output, limit) = match (self.purpose, stream) {
+            (Purpose::Script, Stream::Stdout) => (system.stdout, limits.output, Limit::Output),
+            (Purpose::Script, Stream::Stderr) => (system.stderr, limits.output, Limit::Output),
+            // A value has no honest reason to outgrow the memory that it came from.
+            (Purpose::Command, _) => (true, limits.memory.saturating_mul(2), Limit::Memory),
+        };
+        let room = max_output.saturating_sub(self.progress.usage.output);
         let allowed = &data[..data.len().min(room.try_into().unwrap_or(usize::MAX))];
         self.progress.usage.output += allowed.len() as u64;
-        let is_on = if stream == Stream::Stdout { setup.system.stdout } else { setup.system.stderr };
         if is_on && self.streams.write(stream, allowed).is_err() {
             self.halt(Stop::OutputClosed);
         } else if allowed.len() < data.len() {
-            self.halt(Stop::Limit("output"));
+            self.halt(limit);
         }
     }
 
     fn call(&mut self, guest_id: CallId, call: Call) {
-        let limit = self.sandbox.setup.limits.pending_calls as usize;
+        let limit = self.setup.limits.pending_calls as usize;
         let pending = self.in_flight.len() + self.progress.asked.len() + self.progress.stdin_calls.len();
         // Our guest queues calls past the limit, and makes one more at a time that it waits for at once.
         // Handlers that outlive their call get as much room again.
-        if pending > limit || Arc::strong_count(&self.sandbox.permit) > 2 * limit + 1 {
+        let has_stragglers = self.purpose == Purpose::Script && Arc::strong_count(&self.calls.permit) > 2 * limit + 1;
+        if pending > limit || has_stragglers {
             let message =
                 format!("too many calls are still running: the pending_calls limit is {limit}; wait and try again");
             return self.refuse(guest_id, RefusalKind::Invalid, message);
+        }
+        let is_for_scripts = !matches!(call, Call::Stdin | Call::Program(_) | Call::Catalog(_) | Call::Mount { .. })
+            || matches!(call, Call::Mount { operation: Operation::ReadEach(_), .. });
+        if is_for_scripts && self.purpose == Purpose::Command {
+            return self.refuse(guest_id, RefusalKind::Denied, "only a script may do that".into());
         }
         match call {
             Call::Stdin => self.progress.stdin_calls.push_back(guest_id),
@@ -75,17 +87,20 @@ impl Driver<'_> {
                 self.call_tool(guest_id, &name, &arguments, Some(input.into_vec()))
             }
             Call::Program(name) => self.wanted_programs.push((guest_id, name)),
-            Call::Catalog(query) => match self.sandbox.catalog().answer(&query) {
+            Call::Catalog(query) => match self.setup.catalog(self.policy).answer(&query) {
                 Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
                 Err(message) => self.refuse(guest_id, RefusalKind::Unknown, message),
             },
             Call::Http(request) => self.begin_http(guest_id, request, None),
             Call::Transfer(request, manner) => self.begin_http(guest_id, request, Some(manner)),
             Call::Mount { point, path, operation } if point == TOOLS_POINT => {
-                self.answer(guest_id, Ok(encode(&self.sandbox.catalog().serve_directory(&path, &operation)).into()));
+                self.answer(
+                    guest_id,
+                    Ok(encode(&self.setup.catalog(self.policy).serve_directory(&path, &operation)).into()),
+                );
             }
             Call::Mount { point, path, operation } if point == PACKAGES_POINT => {
-                self.answer(guest_id, Ok(encode(&self.sandbox.setup.packages.serve(&path, &operation)).into()));
+                self.answer(guest_id, Ok(encode(&self.setup.packages.serve(&path, &operation)).into()));
             }
             Call::Mount { point, path, operation } => self.use_mount(guest_id, &point, path, operation),
         }
@@ -111,7 +126,7 @@ impl Driver<'_> {
 
     /// Notes an effect that is about to happen, and says whether it may.
     pub(super) fn begin_effect(&mut self, effect: Effect) -> bool {
-        if self.sandbox.intents.as_mut().is_some_and(|intents| intents.begin(&effect).is_err()) {
+        if self.calls.intents.as_mut().is_some_and(|intents| intents.begin(&effect).is_err()) {
             self.halt(Stop::Unrecorded);
             return false;
         }
@@ -121,7 +136,7 @@ impl Driver<'_> {
 
     pub(super) fn finish_effect(&mut self, id: &str, outcome: EffectOutcome) {
         self.progress.effects.settle(id, outcome);
-        if let Some(intents) = &mut self.sandbox.intents {
+        if let Some(intents) = &mut self.calls.intents {
             intents.finish(id, outcome);
         }
     }
@@ -133,7 +148,7 @@ impl Driver<'_> {
     }
 
     fn begin_http(&mut self, guest_id: CallId, request: http::Request, manner: Option<http::Manner>) {
-        match Exchange::new(request, manner, self.sandbox.setup.limits.http_body) {
+        match Exchange::new(request, manner, self.setup.limits.http_body) {
             Ok(exchange) => self.send_http(guest_id, exchange),
             Err(message) => self.refuse(guest_id, RefusalKind::Invalid, message),
         }
@@ -141,14 +156,15 @@ impl Driver<'_> {
 
     /// Makes one hop. A redirect comes back here, to be checked like any other request.
     fn send_http(&mut self, guest_id: CallId, exchange: Exchange) {
-        let (setup, id) = (self.sandbox.setup.clone(), self.sandbox.next_call_id());
+        let (setup, id) = (self.setup.clone(), self.calls.next_id());
         let rule = match setup.network.rule_for(&exchange) {
             Ok(_) if self.progress.usage.requests >= setup.limits.requests.into() => {
                 Err(exchange.denial(&format!("this run has reached its requests limit of {}", setup.limits.requests)))
             }
             other => other,
         };
-        let (verdict, reason) = rule.as_ref().map_or_else(|why| ("denied", why.lines().next()), |_| ("allowed", None));
+        let (verdict, reason) =
+            rule.as_ref().map_or_else(|why| (Verdict::Denied, why.lines().next()), |_| (Verdict::Allowed, None));
         let (method, url) = (exchange.method(), exchange.url());
         if !self.record(&Event::Http { call: &id, method, url: &url, verdict, reason, bytes: exchange.size() }) {
             return;
@@ -161,7 +177,7 @@ impl Driver<'_> {
             return;
         }
         self.progress.usage.requests += 1;
-        let (started, deadline, permit) = (Instant::now(), self.deadline, self.sandbox.permit.clone());
+        let (started, deadline, permit) = (Instant::now(), self.deadline, self.calls.permit.clone());
         let encode_reply = exchange.encoder();
         let job = workers::spawn(move || {
             let _permit = permit;
@@ -183,19 +199,19 @@ impl Driver<'_> {
     fn use_mount(&mut self, guest_id: CallId, point: &[u8], path: ByteBuf, operation: Operation) {
         if let Operation::ReadEach(paths) = &operation {
             // A log must not show reads that the script never made, nor lack ones that the guest has had.
-            let is_offered = !self.sandbox.monitor.keeps_records();
-            let reply = is_offered.then(|| self.sandbox.mounts.read_each(point, paths)).ok_or(REFUSED);
+            let is_offered = !self.monitor.keeps_records();
+            let reply = is_offered.then(|| self.mounts.read_each(point, paths)).ok_or(REFUSED);
             return self.answer(guest_id, Ok(encode(&reply).into()));
         }
         let watched = self.partial_files.begin(point, &path, &operation);
-        let access = match self.sandbox.mounts.access(point, &path, operation) {
+        let access = match self.mounts.access(point, &path, operation) {
             Ok(access) => access,
             Err(errno) => {
                 self.partial_files.finish(watched, false);
                 return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into()));
             }
         };
-        if access.is_quick_look() && !self.sandbox.monitor.keeps_records() {
+        if access.is_quick_look() && !self.monitor.keeps_records() {
             let reply = access.attempt();
             if !matches!(reply, Err(HIDDEN | SECRET | REFUSED)) {
                 return self.answer(guest_id, Ok(encode(&reply).into()));
@@ -204,11 +220,12 @@ impl Driver<'_> {
         let (name, shown) = (access.name(), access.shown_path());
         let (verdict, effect) = (access.verdict(), access.is_effect().then(|| format!("change {shown}")));
         let event = |verdict| Event::Mount { operation: name, path: shown.as_str().into(), verdict };
-        if (verdict != "allowed" || self.sandbox.mounts.is_news(name, &shown)) && !self.record(&event(verdict)) {
+        if (verdict != Verdict::Allowed || self.mounts.is_news(name, &shown)) && !self.record(&event(verdict)) {
             return;
         }
-        let effect = effect.filter(|description| self.sandbox.mounts.is_news("", description));
-        let effect = effect.map(|description| (self.sandbox.next_call_id(), description));
+        let effect =
+            effect.filter(|description| self.purpose == Purpose::Script && self.mounts.is_news("", description));
+        let effect = effect.map(|description| (self.calls.next_id(), description));
         if effect
             .as_ref()
             .is_some_and(|(id, description)| !self.begin_effect(Effect::new(id.clone(), description, true)))
@@ -220,13 +237,13 @@ impl Driver<'_> {
             if let Some((id, _)) = effect {
                 driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
             }
-            if verdict == "allowed" && matches!(reply, Err(REFUSED | HIDDEN | SECRET)) {
-                driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: "denied" });
+            if verdict == Verdict::Allowed && matches!(reply, Err(REFUSED | HIDDEN | SECRET)) {
+                driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: Verdict::Denied });
             }
             driver.answer(guest_id, Ok(encode(&reply.map_err(as_told)).into()));
         };
         if access.may_block() {
-            let (permit, lost) = (self.sandbox.permit.clone(), Err(mount::errno::IO));
+            let (permit, lost) = (self.calls.permit.clone(), Err(mount::errno::IO));
             let job = workers::spawn(move || (access.attempt(), permit).0);
             self.launch(guest_id, async move { job.await.unwrap_or(lost) }, complete);
         } else {

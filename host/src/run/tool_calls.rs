@@ -13,11 +13,10 @@ use wardian_protocol::{CallId, RefusalKind};
 
 use super::approval::Asked;
 use super::driver::Driver;
-use super::{Effect, EffectOutcome, WaitingCall};
-use crate::audit::Event;
+use crate::audit::{self, Event};
 use crate::tools::catalog::dotted;
 use crate::tools::{Registered, arguments, command};
-use crate::{Attachments, ToolCall, ToolError};
+use crate::{Attachments, Effect, EffectOutcome, ToolCall, ToolError, WaitingCall};
 
 const MAX_ERROR: usize = 4096;
 
@@ -34,9 +33,9 @@ struct Proposal {
 
 impl Driver<'_> {
     pub(super) fn call_tool(&mut self, guest_id: CallId, name: &str, json: &[u8], stdin: Option<Vec<u8>>) {
-        let id = self.sandbox.next_call_id();
+        let id = self.calls.next_id();
         let Some(tool) = self.find_tool(guest_id, &id, name) else { return };
-        let limit = self.sandbox.setup.limits.tool_arguments;
+        let limit = self.setup.limits.tool_arguments;
         let bytes = (json.len() + stdin.as_ref().map_or(0, Vec::len)) as u64;
         let parsed = match stdin {
             Some(_) if tool.tool.command.is_none() => Err("it is not a command; call it with `tool`".into()),
@@ -59,10 +58,10 @@ impl Driver<'_> {
     }
 
     fn find_tool(&mut self, guest_id: CallId, id: &str, name: &str) -> Option<Arc<Registered>> {
-        let tool = self.sandbox.setup.tools.current().find(name).cloned();
+        let tool = self.setup.tools.current().find(name).cloned();
         if tool.is_none() {
             self.record_unread(id, name, "unknown_tool");
-            self.refuse(guest_id, RefusalKind::Unknown, self.sandbox.catalog().unknown(name));
+            self.refuse(guest_id, RefusalKind::Unknown, self.setup.catalog(self.policy).unknown(name));
         }
         tool
     }
@@ -74,7 +73,7 @@ impl Driver<'_> {
             call,
             tool,
             arguments,
-            verdict: "denied",
+            verdict: audit::Verdict::Denied,
             rule: None,
             reason: Some(reason),
             bytes: 0,
@@ -90,7 +89,7 @@ impl Driver<'_> {
             let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, stdin, bytes: 0 };
             match approved {
                 Some(true) => self.decide(proposal, true),
-                _ => self.deny(&proposal, &self.sandbox.policy.refuse(&proposal.tool.name, &proposal.id)),
+                _ => self.deny(&proposal, &self.policy.refuse(&proposal.tool.name, &proposal.id)),
             }
         }
     }
@@ -99,13 +98,13 @@ impl Driver<'_> {
         let Proposal { guest_id, id, tool, arguments, .. } = &proposal;
         let mut request = Request::new(&tool.name, arguments, SystemTime::now());
         request.approval = is_approved.then_some(id);
-        let (policy, fault) = (&self.sandbox.policy, arguments::schema_fault(tool, arguments));
+        let (policy, fault) = (self.policy, arguments::schema_fault(tool, arguments));
         // A denial comes before a schema error, which would show the schema of a tool that is not granted.
         match (if fault.is_some() { policy.preview(&request) } else { policy.decide(&request) }, fault) {
             (Verdict::Denied(denial), _) => self.deny(&proposal, &denial),
             (Verdict::Allowed { rule, .. }, None) => self.start_call(proposal, &rule, is_approved),
             (Verdict::Ask { rule, .. }, None) => {
-                if self.record_call(&proposal, "waiting", Some(&rule), None) {
+                if self.record_call(&proposal, audit::Verdict::Waiting, Some(&rule), None) {
                     let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
                     let call = WaitingCall { id, tool: tool.name.to_string(), arguments, rule };
                     let stdin = stdin.map(|input| BASE64_STANDARD.encode(input));
@@ -113,7 +112,7 @@ impl Driver<'_> {
                 }
             }
             (_, fault) => {
-                self.record_call(&proposal, "denied", None, Some("schema"));
+                self.record_call(&proposal, audit::Verdict::Denied, None, Some("schema"));
                 let (name, fault) = (dotted(&tool.name), fault.unwrap_or_default());
                 let advice = format!("effect: nothing was sent\n  next: `tools info {name}` shows its parameters");
                 self.refuse(*guest_id, RefusalKind::Invalid, format!("{name}: bad arguments: {fault}\n  {advice}"));
@@ -122,24 +121,34 @@ impl Driver<'_> {
     }
 
     fn deny(&mut self, proposal: &Proposal, denial: &Denial) {
-        self.record_call(proposal, "denied", denial.rule.as_deref(), Some(denial.reason.as_str()));
+        self.record_call(proposal, audit::Verdict::Denied, denial.rule.as_deref(), Some(denial.reason.as_str()));
         self.refuse(proposal.guest_id, RefusalKind::Denied, denial.to_string());
     }
 
-    fn record_call(&mut self, proposal: &Proposal, verdict: &str, rule: Option<&str>, reason: Option<&str>) -> bool {
+    fn record_call(
+        &mut self,
+        proposal: &Proposal,
+        verdict: audit::Verdict,
+        rule: Option<&str>,
+        reason: Option<&str>,
+    ) -> bool {
         let (call, tool, arguments) = (proposal.id.as_str(), proposal.tool.name.as_str(), proposal.redacted());
         self.record(&Event::ToolCall { call, tool, arguments, verdict, rule, reason, bytes: proposal.bytes })
     }
 
     fn start_call(&mut self, proposal: Proposal, rule: &str, is_approved: bool) {
-        if !self.record_call(&proposal, if is_approved { "approved" } else { "allowed" }, Some(rule), None)
-            || !self.begin_effect(Effect::new(proposal.id.clone(), &proposal.description(), false))
+        if !self.record_call(
+            &proposal,
+            if is_approved { audit::Verdict::Approved } else { audit::Verdict::Allowed },
+            Some(rule),
+            None,
+        ) || !self.begin_effect(Effect::new(proposal.id.clone(), &proposal.description(), false))
         {
             return;
         }
         self.progress.usage.tool_calls += 1;
         let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
-        let (permit, max_result) = (self.sandbox.permit.clone(), self.sandbox.setup.limits.tool_result);
+        let (permit, max_result) = (self.calls.permit.clone(), self.setup.limits.tool_result);
         let attachments = Attachments::new(&id);
         let wants_json = stdin.is_none();
         let reply = tool.tool.call(ToolCall {
@@ -161,7 +170,7 @@ impl Driver<'_> {
             driver.record_result(&id, outcome, started, bytes);
             let why = match json {
                 Ok(reply) if bytes as u64 <= max_result => {
-                    let secrets = &driver.sandbox.setup.secrets;
+                    let secrets = &driver.setup.secrets;
                     let masked = match tool.tool.command {
                         Some(_) => command::masked(&reply, secrets, wants_json),
                         None => secrets.mask_json(reply),
@@ -170,14 +179,14 @@ impl Driver<'_> {
                 }
                 Ok(_) => format!("its result is larger than the tool_result limit of {}", show_size(max_result)),
                 // Masked before it is cut, since a part of a secret would not be found.
-                Err(error) => driver.sandbox.setup.secrets.mask_text(error.message().into()),
+                Err(error) => driver.setup.secrets.mask_text(error.message().into()),
             };
             driver.refuse(guest_id, RefusalKind::Failed, failure(&dotted(&tool.name), outcome, &why));
         });
     }
 
     fn deliver(&mut self, call: CallId, masked_reply: Vec<u8>, files: Vec<(String, Vec<u8>)>) {
-        let secrets = self.sandbox.setup.secrets.clone();
+        let secrets = self.setup.secrets.clone();
         for (path, data) in files {
             self.events.push(wardian_protocol::Event::Attach {
                 call,

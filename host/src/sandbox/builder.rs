@@ -4,51 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use wardian_capabilities::Ledger;
-use wardian_protocol::Settings;
 
-use super::Directories;
-use super::state::GuestState;
-use crate::engine::ProgramWasm;
-use crate::manifest::Site;
-use crate::mount::{self, Attached};
-use crate::net::{Network, Secrets};
+use crate::manifest::{Server, Site};
+use crate::mount;
+use crate::net::Network;
 use crate::packages::Packages;
-use crate::run::Approver;
+use crate::secrets::Secrets;
+use crate::setup::{Approver, Settings, Setup, is_variable_name};
+use crate::state::GuestState;
 use crate::threads::workers;
 use crate::tools::{Seen, Tools};
 use crate::{
-    Alert, Allow, Audit, Engine, Error, Limits, Mount, Net, Policy, Program, Result, Sandbox, System, Tool, ToolSource,
-    Toolset, WaitingCall,
+    Alert, Allow, Audit, Engine, Error, Limits, Manifest, Mount, Net, Policy, Program, Result, Sandbox, System, Tool,
+    ToolSource, Toolset, WaitingCall,
 };
-
-/// All that a sandbox is given from outside, besides its grants. None of it is in a snapshot.
-pub(crate) struct Setup {
-    pub engine: Engine,
-    pub limits: Limits,
-    pub system: System,
-    pub settings: Settings,
-    pub tools: Tools,
-    pub programs: Vec<Program>,
-    pub packages: Packages,
-    pub directories: Directories,
-    pub mounts: Vec<Arc<Attached>>,
-    pub network: Network,
-    pub secrets: Arc<Secrets>,
-    pub audit: Option<Audit>,
-    pub alerts: Vec<Alert>,
-    pub approver: Option<Approver>,
-    pub snapshot_key: Option<[u8; 32]>,
-    /// Host files that no script may change.
-    pub protected: Vec<PathBuf>,
-}
-
-impl Setup {
-    /// The embedder's program of that name, or else ours.
-    pub fn program(&self, name: &str) -> Option<&ProgramWasm> {
-        let own = self.programs.iter().find(|program| program.name == name);
-        own.map(|program| &program.wasm).or_else(|| ProgramWasm::bundled(name))
-    }
-}
 
 /// Sets up a [`Sandbox`]. One builder can build any number, each with budgets of its own.
 #[derive(Clone, Default)]
@@ -56,35 +25,40 @@ impl Setup {
 pub struct SandboxBuilder {
     engine: Option<Engine>,
     pub(crate) limits: Limits,
-    pub(crate) system: System,
-    env: Vec<(String, String)>,
+    system: System,
+    settings: Settings,
     toolset: Toolset,
-    tools: Vec<Tool>,
     sources: Vec<Seen>,
-    programs: Vec<Program>,
-    pub(crate) packages: Vec<PathBuf>,
-    pub(crate) directories: Directories,
-    grants: Vec<Allow>,
-    pub(crate) policy: Option<Policy>,
+    policy: Option<Policy>,
     ledger: Option<Arc<dyn Ledger>>,
-    pub(crate) mounts: Vec<Mount>,
-    pub(crate) net: Vec<Net>,
-    pub(crate) secrets: Vec<String>,
     audit: Option<Audit>,
-    pub(crate) alerts: Vec<Alert>,
     approver: Option<Approver>,
     snapshot_key: Option<[u8; 32]>,
-    pub(crate) accepts_new_ledger: bool,
-    pub(crate) protected: Vec<PathBuf>,
+    pub(super) accepts_new_ledger: bool,
     hidden: Vec<PathBuf>,
     /// Where a manifest's servers and grants were written, to say which one has no tools behind it.
-    pub(crate) sites: Vec<Site>,
+    sites: Vec<Site>,
+}
+
+impl Server {
+    /// Makes `builder` mask the secrets of its manifest, as it must to be given this server's tools.
+    pub fn add_secrets_to(&self, builder: SandboxBuilder) -> SandboxBuilder {
+        self.secret_values.iter().fold(builder, SandboxBuilder::secret)
+    }
 }
 
 impl SandboxBuilder {
     /// Uses this engine, instead of [`Engine::shared`].
     pub fn engine(mut self, engine: &Engine) -> Self {
         self.engine = Some(engine.clone());
+        self
+    }
+
+    /// Adds all that a manifest has. Later calls override its limits and variables.
+    pub fn manifest(mut self, manifest: &Manifest) -> Self {
+        manifest.apply(&mut self.limits, &mut self.system);
+        self.settings.extend(manifest.settings.clone());
+        self.sites.extend(manifest.sites());
         self
     }
 
@@ -102,33 +76,31 @@ impl SandboxBuilder {
 
     /// Starts scripts in this directory instead of `/workspace`. Unless it is in a mount, it is made, and is writable.
     pub fn cwd(mut self, directory: impl Into<String>) -> Self {
-        self.directories.cwd = Some(directory.into());
+        self.settings.directories.cwd = Some(directory.into());
         self
     }
 
     /// Makes a directory in the sandbox that scripts can write, besides `/workspace` and `/tmp`.
     pub fn writable(mut self, directory: impl Into<String>) -> Self {
-        self.directories.writable.push(directory.into());
+        self.settings.directories.writable.push(directory.into());
         self
     }
 
     /// Lets Python import from this pure-Python wheel, or this directory. Where two have one name, the first counts.
     pub fn python_package(mut self, path: impl Into<PathBuf>) -> Self {
-        self.packages.push(path.into());
+        self.settings.packages.push(path.into());
         self
     }
 
     /// Sets a variable for scripts. The host's own environment never enters.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        let name = name.into();
-        self.env.retain(|(earlier, _)| *earlier != name);
-        self.env.push((name, value.into()));
+        self.settings.set_variable(name.into(), value.into());
         self
     }
 
     /// Adds a tool. It is denied until a grant allows it.
     pub fn tool(mut self, tool: Tool) -> Self {
-        self.tools.push(tool);
+        self.settings.tools.push(tool);
         self
     }
 
@@ -147,15 +119,13 @@ impl SandboxBuilder {
 
     /// Adds a WebAssembly command. It takes the place of any other command of that name.
     pub fn program(mut self, program: Program) -> Self {
-        self.protected.extend(program.file.clone());
-        self.programs.retain(|earlier| earlier.name != program.name);
-        self.programs.push(program);
+        self.settings.set_program(program);
         self
     }
 
     /// Adds a grant. The first that fits a call, and has budget left, is used.
     pub fn allow(mut self, grant: Allow) -> Self {
-        self.grants.push(grant);
+        self.settings.grants.push(grant);
         self
     }
 
@@ -174,20 +144,20 @@ impl SandboxBuilder {
 
     /// Shows host files to scripts.
     pub fn mount(mut self, mount: Mount) -> Self {
-        self.mounts.push(mount);
+        self.settings.mounts.push(mount);
         self
     }
 
     /// Lets scripts make the HTTP requests that fit this rule.
     pub fn net(mut self, rule: Net) -> Self {
-        self.net.push(rule);
+        self.settings.net.push(rule);
         self
     }
 
     /// Masks this text in all that tools, HTTP and mounts give to scripts, and in the audit log, as is
     /// done for a manifest's secrets and for credentials. One that is short or plain is never masked.
     pub fn secret(mut self, secret: impl Into<String>) -> Self {
-        self.secrets.push(secret.into());
+        self.settings.secrets.push(secret.into());
         self
     }
 
@@ -199,7 +169,7 @@ impl SandboxBuilder {
 
     /// Adds an alert.
     pub fn alert(mut self, alert: Alert) -> Self {
-        self.alerts.push(alert);
+        self.settings.alerts.push(alert);
         self
     }
 
@@ -225,7 +195,7 @@ impl SandboxBuilder {
     /// Authenticates snapshots with this secret, and restores only those made with it.
     pub fn snapshot_key(mut self, secret: &[u8]) -> Self {
         self.snapshot_key = Some(blake3::derive_key("wardian snapshot key 1", secret));
-        self.secrets.extend(str::from_utf8(secret).map(String::from));
+        self.settings.secrets.extend(str::from_utf8(secret).map(String::from));
         self
     }
 
@@ -238,7 +208,7 @@ impl SandboxBuilder {
 
     /// Refuses any mount through which a script could change this host file or directory.
     pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
-        self.protected.push(path.into());
+        self.settings.protected.push(path.into());
         self
     }
 
@@ -264,64 +234,69 @@ impl SandboxBuilder {
 
     pub(crate) fn compile_policy(&self) -> Result<Policy> {
         let policy = match &self.policy {
-            Some(policy) if self.grants.is_empty() => policy.clone(),
-            Some(policy) => policy.narrow("sandbox", self.grants.clone())?,
-            None if self.grants.is_empty() => Policy::default(),
-            None => Policy::new(self.grants.clone())?,
+            Some(policy) if self.settings.grants.is_empty() => policy.clone(),
+            Some(policy) => policy.narrow("sandbox", self.settings.grants.clone())?,
+            None if self.settings.grants.is_empty() => Policy::default(),
+            None => Policy::new(self.settings.grants.clone())?,
         };
         Ok(self.ledger.clone().map(|ledger| policy.with_ledger(ledger)).unwrap_or(policy))
     }
 
     pub(crate) fn compile_tools(&self) -> Result<Tools> {
-        let tools = Tools::new(self.toolset.with(self.tools.iter().cloned())?, self.sources.clone())?;
+        let tools = Tools::new(self.toolset.with(self.settings.tools.iter().cloned())?, self.sources.clone())?;
         self.sites.iter().try_for_each(|site| site.require_match(&tools.last_seen(), &self.sources))?;
         Ok(tools)
     }
 
     pub(super) fn setup(&self) -> Result<Setup> {
         self.limits.validate()?;
-        if let Some((name, _)) = self.env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
+        if let Some((name, _)) =
+            self.settings.env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0'))
+        {
             return Err(Error::Config(format!(
                 "cannot set {name:?}: a name is letters, digits and `_`, and a value has no NUL"
             )));
         }
-        let (tools, network) = (self.compile_tools()?, Network::new(&self.net)?);
-        let secrets = self.secrets.iter().map(String::as_str).chain(self.net.iter().flat_map(Net::secrets));
+        let (tools, network) = (self.compile_tools()?, Network::new(&self.settings.net)?);
+        let secrets =
+            self.settings.secrets.iter().map(String::as_str).chain(self.settings.net.iter().flat_map(Net::secrets));
         let secrets = Arc::new(Secrets::new(secrets));
         let engine = self.engine.clone().map_or_else(Engine::shared, Ok)?;
-        self.programs.iter().try_for_each(|program| program.check(&engine))?;
+        self.settings.programs.iter().try_for_each(|program| program.check(&engine))?;
         let is_command = |name: &str| tools.last_seen().commands().any(|(command, _)| command == name);
-        if let Some(Program { name, .. }) = self.programs.iter().find(|program| is_command(&program.name)) {
+        if let Some(Program { name, .. }) = self.settings.programs.iter().find(|program| is_command(&program.name)) {
             return Err(Error::Config(format!("{name:?} is both a program and a command; rename one")));
         }
         let (mut protected, mut private) = (Vec::new(), Vec::new());
-        if !self.mounts.is_empty() || !self.packages.is_empty() {
+        if !self.settings.mounts.is_empty() || !self.settings.packages.is_empty() {
             let audit_log = self.audit.iter().filter_map(|audit| audit.path.clone());
             private.extend(self.hidden.iter().cloned().chain(audit_log).chain(engine.cache_directories()));
-            protected
-                .extend(self.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())));
+            protected.extend(
+                self.settings.protected.iter().cloned().chain(self.audit.iter().filter_map(|audit| audit.path.clone())),
+            );
             protected.extend(engine.native_code_paths());
             protected.extend(tools.last_seen().iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
-        let mounts = mount::attach(&self.mounts, &protected, &private, &secrets)?;
-        let settings = Settings {
-            env: self.env.clone(),
+        let mounts = mount::attach(&self.settings.mounts, &protected, &private, &secrets)?;
+        let guest_settings = wardian_protocol::Settings {
+            env: self.settings.env.clone(),
             quotas: self.limits.quotas(),
             mounts: mounts.iter().map(|mount| mount.point.clone()).collect(),
             trace: self.audit.as_ref().is_some_and(|audit| audit.guest_events),
         };
-        let directories = self.directories.checked(&settings.mounts)?;
-        let packages = Packages::open(&self.packages, &private, &secrets)?;
-        let Self { limits, system, audit, alerts, approver, snapshot_key, .. } = self;
-        let (limits, audit, alerts, approver) = (limits.clone(), audit.clone(), alerts.clone(), approver.clone());
+        let directories = self.settings.directories.checked(&guest_settings.mounts)?;
+        let packages = Packages::open(&self.settings.packages, &private, &secrets)?;
+        let Self { limits, system, audit, settings, approver, snapshot_key, .. } = self;
+        let (limits, audit, alerts, approver) =
+            (limits.clone(), audit.clone(), settings.alerts.clone(), approver.clone());
         let (system, snapshot_key) = (*system, *snapshot_key);
         Ok(Setup {
             engine,
             limits,
             system,
-            settings,
+            guest_settings,
             tools,
-            programs: self.programs.clone(),
+            programs: self.settings.programs.clone(),
             packages,
             directories,
             mounts,
@@ -334,8 +309,4 @@ impl SandboxBuilder {
             protected,
         })
     }
-}
-
-pub(crate) fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -76,7 +76,7 @@ impl Sandbox {
             code if code.len() as u64 > self.setup.limits.script => Err("it is larger than the script limit".into()),
             code => {
                 let event = Event::Check(language.on_the_wire(), bytes(code));
-                self.looking(|sandbox| block_on(sandbox.command(event, &[])))?.map_err(|why| why.to_string())
+                self.looking(|sandbox| block_on(sandbox.command(event, Vec::new())))?.map_err(|why| why.to_string())
             }
         };
         let mut uses: Vec<Use> = match read {

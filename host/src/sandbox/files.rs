@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 use wardian_protocol::{ByteBuf, Event, FileCommand};
 
 use super::Sandbox;
-use super::command::Failure;
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::{Error, Result, hex, mount};
@@ -68,10 +67,8 @@ impl Sandbox {
     }
 
     pub(super) fn file_command(&mut self, path: &[u8], command: FileCommand) -> Result<Vec<u8>> {
-        block_on(self.command(Event::File(command), &[]))?.map_err(|failure| match failure {
-            Failure::Refused { errno, .. } => file_error(path, mount::errno::kind(errno), failure),
-            Failure::Trapped(_) => file_error(path, ErrorKind::Other, failure),
-        })
+        block_on(self.command(Event::File(command), Vec::new()))?
+            .map_err(|failure| file_error(path, failure.errno.map_or(ErrorKind::Other, mount::errno::kind), failure))
     }
 
     /// Lets `look` use the sandbox. If a run is suspended, it gets a copy in which that run has been stopped.
@@ -80,7 +77,7 @@ impl Sandbox {
             return look(self);
         }
         let mut copy = self.fork()?;
-        copy.monitor = crate::audit::Monitor::new(&self.id, None, &[], self.setup.secrets.clone());
+        copy.monitor = crate::audit::Monitor::new(self.id(), None, &[], self.setup.secrets.clone());
         copy.abort()?;
         look(&mut copy)
     }

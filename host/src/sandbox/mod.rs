@@ -1,40 +1,36 @@
-//! The sandbox.
+//! The sandbox, which owns all that lasts from one run to the next.
 
+mod as_tool;
 mod builder;
 mod check;
-mod command;
-mod directories;
 mod export;
 mod files;
+mod lookup;
 mod overlays;
 mod prompt;
-mod recording;
 mod review;
 mod snapshot;
-mod state;
 
 use std::sync::Arc;
 
 use tracing::Instrument;
+use wardian_protocol::{ByteBuf, Event, Language};
 
 pub use builder::SandboxBuilder;
-pub(crate) use builder::{Setup, is_variable_name};
 pub use check::{Certainty, Finding, Report};
-pub(crate) use directories::Directories;
 pub use overlays::Overlay;
-pub(crate) use recording::Recording;
-pub use recording::Replayed;
-pub(crate) use snapshot::{Saved, max_saved_size};
-use state::GuestState;
+#[cfg(feature = "store")]
+pub(crate) use snapshot::max_saved_size;
 
 use crate::audit::Monitor;
 use crate::mount::Mounts;
-use crate::run::{self, Condition, Intents, Paused};
+use crate::run::{self, Calls, Failure, Parts, Paused};
+use crate::setup::Setup;
+use crate::state::GuestState;
 use crate::system::entropy;
 use crate::threads::block_on;
-use crate::tools::Permit;
 use crate::tools::catalog::Catalog;
-use crate::{Clock, Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
+use crate::{Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
 
 /// A place for scripts to run, with files and shell variables that last from run to run.
 ///
@@ -48,11 +44,7 @@ pub struct Sandbox {
     pub(crate) monitor: Monitor,
     pub(crate) mounts: Mounts,
     pub(crate) paused: Option<Paused>,
-    pub(crate) intents: Option<Box<dyn Intents>>,
-    pub(crate) permit: Permit,
-    /// New for each fork and each restore, so that no two calls ever share an id.
-    id: String,
-    calls_made: u64,
+    pub(crate) calls: Calls,
 }
 
 impl Sandbox {
@@ -70,19 +62,28 @@ impl Sandbox {
         let id = hex(&entropy::<10>()?);
         let monitor = Monitor::new(&id, setup.audit.clone(), &setup.alerts, setup.secrets.clone());
         let mounts = Mounts::new(&setup.mounts);
-        Ok(Self {
-            setup,
-            own_setup: None,
-            policy,
-            state,
-            monitor,
-            mounts,
-            paused: None,
-            intents: None,
-            permit: Permit::default(),
-            id,
-            calls_made: 0,
-        })
+        Ok(Self { setup, own_setup: None, policy, state, monitor, mounts, paused: None, calls: Calls::new(id) })
+    }
+
+    fn lend(&mut self) -> (Parts<'_>, &mut Option<Paused>) {
+        let Self { setup, policy, state, monitor, mounts, calls, paused, .. } = self;
+        (Parts { setup, policy, state, monitor, mounts, calls }, paused)
+    }
+
+    async fn command(&mut self, event: Event, input: Vec<u8>) -> Result<Result<Vec<u8>, Failure>> {
+        match self.lend() {
+            (parts, None) => run::command(parts, event, input).await,
+            (_, Some(_)) => Err(Error::Waiting),
+        }
+    }
+
+    /// A `node` that was killed stays until it has saved `state`, and until then there is no image to take.
+    fn finish_kept_programs(&mut self) -> Result<()> {
+        if self.state.has_kept_program() {
+            // The guest has it save before any check. If that fails, the journal still serves.
+            let _ = block_on(self.command(Event::Check(Language::Shell, ByteBuf::new()), Vec::new()))?;
+        }
+        Ok(())
     }
 
     /// Runs a script to its end, blocking this thread. Whatever the script does, the sandbox can run another.
@@ -94,9 +95,10 @@ impl Sandbox {
     ///
     /// Dropping the future rolls the sandbox back to before the run; [`Cancel`](crate::Cancel) keeps its files.
     pub fn run_async(&mut self, script: impl Into<Script>) -> impl Future<Output = Result<Output>> + Send {
-        let (script, span) = (script.into(), tracing::info_span!(target: "wardian", "run", sandbox = self.id));
+        let (script, span) = (script.into(), tracing::info_span!(target: "wardian", "run", sandbox = self.id()));
         async move {
-            let output = run::drive(self, script).instrument(span).await?;
+            let (parts, paused) = self.lend();
+            let output = run::run_script(parts, paused, script).instrument(span).await?;
             if self.paused.is_none() {
                 self.end_lowered_limits();
             }
@@ -123,7 +125,7 @@ impl Sandbox {
 
     /// Names this sandbox in the audit log, and starts the id of each of its calls.
     pub fn id(&self) -> &str {
-        &self.id
+        &self.calls.sandbox_id
     }
 
     /// Its grants, and what they have spent.
@@ -167,29 +169,12 @@ impl Sandbox {
     }
 
     pub(crate) fn answer(&mut self, call: &str, approved: bool) -> Result<()> {
-        self.paused.iter().try_for_each(|paused| paused.progress.require_same_setting(self))?;
+        self.paused.iter().try_for_each(|paused| paused.progress.require_same_setting(&self.setup, &self.policy))?;
         let mut asked = self.paused.iter_mut().flat_map(|paused| &mut paused.progress.asked);
         let asked = asked.find(|asked| asked.call.id == call && asked.approved.is_none());
         asked.ok_or_else(|| Error::NotWaiting(format!("no call {call:?} is waiting for an answer")))?.approved =
             Some(approved);
         Ok(())
-    }
-
-    /// What a suspended run must find again.
-    pub(crate) fn conditions(&self) -> Vec<Condition> {
-        let Setup { settings, audit, engine, system, .. } = &*self.setup;
-        let grants = self.policy.restrictions().map(|name| Condition::Grants(name.into()));
-        let mounts = settings.mounts.iter();
-        let mounts =
-            mounts.map(|it| Condition::Mount { mode: it.mode, path: String::from_utf8_lossy(&it.path).into() });
-        let switches = [
-            (audit.is_some(), Condition::Audit),
-            (engine.is_jailed(), Condition::Jail),
-            (system.clock == Clock::Off, Condition::ClockOff),
-            (!system.stdout, Condition::StdoutOff),
-            (!system.stderr, Condition::StderrOff),
-        ];
-        grants.chain(mounts).chain(switches.into_iter().filter_map(|(holds, it)| holds.then_some(it))).collect()
     }
 
     /// Goes back to its own limits, once the run that had lower ones is over.
@@ -200,18 +185,13 @@ impl Sandbox {
         }
     }
 
-    pub(crate) fn catalog(&self) -> Catalog<'_> {
-        Catalog { tools: self.setup.tools.current(), policy: &self.policy }
-    }
-
-    pub(crate) fn next_call_id(&mut self) -> String {
-        self.calls_made += 1;
-        format!("{}-{}", self.id, self.calls_made)
+    fn catalog(&self) -> Catalog<'_> {
+        self.setup.catalog(&self.policy)
     }
 }
 
 impl std::fmt::Debug for Sandbox {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Sandbox").field("id", &self.id).finish_non_exhaustive()
+        formatter.debug_struct("Sandbox").field("id", &self.id()).finish_non_exhaustive()
     }
 }

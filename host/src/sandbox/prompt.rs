@@ -52,7 +52,7 @@ impl Sandbox {
         let (timeout, memory) = (show_duration(setup.limits.timeout), show_size(setup.limits.memory));
         let _ = writeln!(text, "- A run may take {timeout} and {memory} of memory.");
         self.additions().iter().for_each(|sentence| _ = writeln!(text, "- {sentence}"));
-        for point in &setup.settings.mounts {
+        for point in &setup.guest_settings.mounts {
             let access = match point.mode {
                 Mode::ReadOnly => "read-only",
                 Mode::ReadWrite => "changes are real and immediate",

@@ -1,6 +1,5 @@
 //! A sandbox as a value: fork, snapshot and restore.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -8,21 +7,15 @@ use serde::{Deserialize, Serialize};
 use wardian_capabilities::Charge;
 use wardian_protocol::Event;
 
-use super::state::{Checkpoint, GuestState};
 use super::{Sandbox, SandboxBuilder};
-use crate::engine::{Guest, ProgramWasm};
-use crate::machine::{Image, Link};
+use crate::instance::Link;
 use crate::run::{Condition, Input, Paused, Progress};
+use crate::state::{GuestState, Saved, damaged};
 use crate::system::{Clocks, Seeds};
 use crate::threads::block_on;
-use crate::{Engine, Error, Limits, Policy, Result, container, lock};
+use crate::{Error, Limits, Policy, Result, container, lock};
 
 const MAGIC: &[u8; 8] = b"WARDSNAP";
-const PROGRAM: &str = "program/";
-
-/// A saved sandbox, as named parts. `docs/formats.md` describes each.
-#[derive(Default)]
-pub(crate) struct Saved(pub BTreeMap<String, Vec<u8>>);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -51,19 +44,7 @@ pub(crate) struct Suspended {
     stdin_is_whole: bool,
 }
 
-fn damaged(what: &str) -> Error {
-    Error::Stored(format!("the saved sandbox is damaged: its {what} is missing or cannot be read"))
-}
-
 impl Saved {
-    pub(super) fn put(&mut self, name: &str, data: Vec<u8>) {
-        self.0.insert(name.into(), data);
-    }
-
-    pub(super) fn take(&mut self, name: &str) -> Result<Vec<u8>> {
-        self.0.remove(name).ok_or_else(|| damaged(name))
-    }
-
     pub fn header(&self) -> Result<Header> {
         let header = self.0.get("header").and_then(|json| serde_json::from_slice(json).ok());
         header.filter(Header::has_room_to_count).ok_or_else(|| damaged("header"))
@@ -75,41 +56,6 @@ impl Saved {
         let header = Header { ledger_mark: None, ..self.header()? };
         self.put("header", serde_json::to_vec(&header).map_err(Error::engine)?);
         Ok(())
-    }
-
-    pub(super) fn put_checkpoint(&mut self, name: &str, checkpoint: Checkpoint) {
-        self.put(&format!("{name}.image"), checkpoint.image.map(|image| image.to_bytes()).unwrap_or_default());
-        self.put(&format!("{name}.journal"), checkpoint.journal);
-    }
-
-    pub(super) fn take_checkpoint(&mut self, name: &str) -> Result<Checkpoint> {
-        let image = Some(self.take(&format!("{name}.image"))?).filter(|bytes| !bytes.is_empty());
-        let image =
-            image.map(|bytes| Image::from_bytes(&bytes).map(Arc::new).ok_or_else(|| damaged("image"))).transpose()?;
-        Ok(Checkpoint { image, journal: self.take(&format!("{name}.journal"))? })
-    }
-
-    pub(super) fn put_programs(&mut self, programs: &BTreeMap<String, ProgramWasm>) {
-        programs.iter().for_each(|(name, wasm)| self.put(&format!("{PROGRAM}{name}"), wasm.bytes().into()));
-    }
-
-    /// Where one is the same as the program that `current` gives for its name, that stands for it.
-    pub(super) fn take_programs<'a>(
-        &mut self,
-        current: impl Fn(&str) -> Option<&'a ProgramWasm>,
-    ) -> BTreeMap<String, ProgramWasm> {
-        let read = |(part, bytes): (String, Vec<u8>)| {
-            let name = part[PROGRAM.len()..].to_owned();
-            let same = current(&name).filter(|wasm| wasm.bytes() == bytes).cloned();
-            (name, same.unwrap_or_else(|| ProgramWasm::new(bytes, true)))
-        };
-        self.0.extract_if(.., |part, _| part.starts_with(PROGRAM)).map(read).collect()
-    }
-
-    /// Only ever WebAssembly, which is compiled here and trusted no more than our own guest.
-    pub(super) fn take_guest(&mut self, engine: &Engine) -> Result<Arc<Guest>> {
-        let wasm = self.take("guest")?;
-        engine.guest_by_hash(blake3::hash(&wasm).as_bytes(), || Ok(wasm))
     }
 }
 
@@ -177,7 +123,7 @@ impl Sandbox {
         }
         saved.0.extend(self.mounts.save().map(|histories| ("bases".into(), histories)));
         let ledger_mark =
-            (suspended.is_some() || self.policy.keeps_accounts()).then(|| format!("snapshot/{}", self.id));
+            (suspended.is_some() || self.policy.keeps_accounts()).then(|| format!("snapshot/{}", self.id()));
         let marks = ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1));
         self.policy.ledger().charge(&Vec::from_iter(marks), SystemTime::now()).map_err(ledger_failed)?;
         let Link { clocks, seeds, .. } = &*lock(&self.state.link);
@@ -187,12 +133,12 @@ impl Sandbox {
     }
 
     async fn export(&mut self) -> Result<Vec<u8>> {
-        self.command(Event::Export, &[])
+        self.command(Event::Export, Vec::new())
             .await?
             .map_err(|why| Error::Stored(format!("the sandbox cannot be saved: {why}")))
     }
 
-    async fn import(&mut self, portable: &[u8]) -> Result<()> {
+    async fn import(&mut self, portable: Vec<u8>) -> Result<()> {
         let imported = self.command(Event::Import, portable).await?;
         imported.map(drop).map_err(|why| Error::Stored(format!("the saved sandbox cannot be opened: {why}")))
     }
@@ -205,7 +151,7 @@ impl Sandbox {
             Link::new(*clocks, *seeds, &self.setup.limits)
         };
         let earlier = std::mem::replace(&mut self.state, GuestState::on(self.setup.engine.guest().clone(), link));
-        self.import(&portable).await.inspect_err(|_| self.state = earlier)
+        self.import(portable).await.inspect_err(|_| self.state = earlier)
     }
 }
 
@@ -269,7 +215,7 @@ impl SandboxBuilder {
         let link = Link::new(Clocks::new(setup.system.clock, monotonic), seeds, &setup.limits);
         let Some(Suspended { progress, stdin_is_whole }) = suspended else {
             sandbox.state = GuestState::on(setup.engine.guest().clone(), link);
-            block_on(sandbox.import(&saved.take("portable")?))?;
+            block_on(sandbox.import(saved.take("portable")?))?;
             sandbox.settle_overlays(bases.is_some());
             return Ok(sandbox);
         };

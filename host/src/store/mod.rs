@@ -70,13 +70,7 @@ impl Store {
 
     /// `wardian/store.db` in the user's data directory.
     pub fn default_path() -> Option<PathBuf> {
-        let variable = std::env::var_os(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" });
-        let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-        let data = variable
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-            .or_else(|| Some(std::env::home_dir()?.join(in_home)));
-        Some(data?.join("wardian/store.db"))
+        crate::private_file::default_store()
     }
 
     /// Continues the session `name`, or starts it, with the builder's tools, grants and limits.

@@ -6,8 +6,10 @@ use std::time::SystemTime;
 use super::growth::Growth;
 use super::record::{self, Record};
 use super::{Store, chunks};
-use crate::run::{Intents, standing_effects};
-use crate::sandbox::{Saved, max_saved_size};
+use crate::outcome::standing_effects;
+use crate::run::Intents;
+use crate::sandbox::max_saved_size;
+use crate::state::Saved;
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilder, Script, hex};
@@ -186,7 +188,7 @@ impl Session {
         self.stored_at = record.saved;
         let (store, session) = (self.store.clone(), name.clone());
         let intents = StoredIntents { store, session, owner: self.owner, begun: 0, unfinished: HashMap::new() };
-        self.sandbox.intents = Some(Box::new(intents));
+        self.sandbox.calls.intents = Some(Box::new(intents));
         Ok(())
     }
 }

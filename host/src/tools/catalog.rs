@@ -69,7 +69,7 @@ impl Catalog<'_> {
     }
 
     /// Ranks by the query's words, counting rare ones and those in a name for more.
-    pub(super) fn search<'a>(&'a self, query: &str) -> Vec<&'a Registered> {
+    pub fn search<'a>(&'a self, query: &str) -> Vec<&'a Registered> {
         let texts = |tool: &'a Registered| {
             let parameters = typescript::properties(tool.tool.input_schema.as_ref()).map(|(name, ..)| name);
             let details = format!("{} {}", tool.tool.description, parameters.collect::<Vec<_>>().join(" "));

@@ -8,7 +8,7 @@ use wardian_protocol::{CommandResult, decode, encode};
 
 use super::tool::CommandKind;
 use super::{Tool, ToolCall, ToolError, host_command, program};
-use crate::net::Secrets;
+use crate::secrets::Secrets;
 use crate::threads::workers;
 
 /// What a command's handler gives back. Text or bytes convert into one with status 0.

@@ -17,6 +17,7 @@ mod hostile;
 #[cfg(feature = "http")]
 mod https;
 mod javascript;
+mod layers;
 mod limits;
 mod manifests;
 mod marker;

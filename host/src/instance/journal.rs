@@ -78,10 +78,6 @@ impl Journal {
         self.mark = self.bytes.len();
     }
 
-    pub fn is_at_mark(&self) -> bool {
-        self.bytes.len() == self.mark && !self.overflowed
-    }
-
     pub fn up_to_mark(&self) -> &[u8] {
         &self.bytes[..self.mark]
     }
@@ -92,7 +88,7 @@ impl Journal {
         self.replaying = None;
     }
 
-    pub(super) fn record(&mut self, kind: Entry, data: &[u8]) {
+    pub fn record(&mut self, kind: Entry, data: &[u8]) {
         if self.replaying.is_some() {
             return;
         }

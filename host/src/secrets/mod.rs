@@ -1,5 +1,7 @@
 //! Masks secrets in whatever enters a sandbox or its audit log.
 
+mod plain;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use memchr::memmem::Finder;
@@ -7,8 +9,8 @@ use serde_bytes::ByteBuf;
 use serde_json::Value;
 use wardian_protocol::json::{Token, tokens};
 
-use super::plain::is_too_plain_to_mask;
 use crate::hex;
+use plain::is_too_plain_to_mask;
 
 /// A shorter part of a secret is too likely to be ordinary text as well.
 const MIN_KEY: usize = 16;

@@ -1,7 +1,7 @@
 //! The catalogue, for an embedder that shows it to a model outside any script.
 
-use super::Registered;
-use super::catalog::signature;
+use crate::tools::Registered;
+use crate::tools::catalog::signature;
 use crate::{Error, Result, Sandbox};
 
 impl Sandbox {

@@ -9,7 +9,7 @@ use wasmtime::{
 };
 
 use super::process::{Side, relay};
-use crate::engine::{ProgramPool, ProgramSlot, preinit};
+use crate::instance::{ProgramPool, ProgramSlot, preinit};
 
 /// A program that exports this has it run once, and starts from the memory that it leaves.
 const INITIALIZER: &str = "wardian-initialize";

@@ -87,7 +87,7 @@ pub(super) fn initializing_engine() -> Result<Engine> {
 }
 
 /// For compiling code that other machines will run. On x86-64 it needs x86-64-v3, which CPUs have had since 2015.
-pub(super) fn portable_engine() -> Result<Engine> {
+pub(crate) fn portable_engine() -> Result<Engine> {
     let system = match std::env::consts::OS {
         "macos" => "apple-darwin",
         "windows" => "pc-windows-msvc",

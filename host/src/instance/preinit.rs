@@ -6,8 +6,7 @@ use std::time::Duration;
 use wasmtime::{Instance, Module, Result, Store, Val, bail};
 use wasmtime_wizer::{InstanceState, SnapshotVal, ValType, Wizer};
 
-use super::config;
-use crate::machine::{self, Host, Link};
+use super::{Host, Link, config};
 use crate::threads::block_on;
 
 /// A guest from a snapshot is not trusted to finish.
@@ -23,7 +22,7 @@ pub(crate) fn initialize(wasm: &[u8]) -> Result<Vec<u8>> {
         }
         let mut store = Host::store(module.engine(), Link::for_initializing());
         store.set_epoch_deadline(1);
-        let instance = machine::link(module)?.instantiate(&mut store).await?;
+        let instance = super::link(module)?.instantiate(&mut store).await?;
         Ok((store, instance))
     };
     bake(wasm, "wizer-initialize", instantiate, |_| None)

@@ -1,17 +1,21 @@
 //! The guest's state: an image of its memory, and the journal since.
 //!
-//! The live instance is only a cache of those two. After a trap it is dropped, the journal is cut
+//! The live machine is only a cache of those two. After a trap it is dropped, the journal is cut
 //! back to where the command began, and the next command rebuilds it.
+
+mod saved;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use wardian_protocol::{Depths, Event, Installed, Report, Step, decode, encode};
+pub(crate) use saved::{Saved, damaged};
+use wardian_protocol::{Event, Report, Step, decode, encode};
 
-use super::Setup;
 use crate::engine::{Guest, LoadedProgram, ProgramWasm};
-use crate::machine::{Image, Link, Machine, MustEnd, Resting, Roused, Trap};
+use crate::instance::{Image, Link, MustEnd, Trap};
+use crate::machine::{Kept, Machine, Resting};
+use crate::setup::Setup;
 use crate::system::{Clocks, Seeds};
 use crate::{Engine, Error, Result, lock};
 
@@ -33,24 +37,75 @@ pub(crate) struct Checkpoint {
     pub journal: Vec<u8>,
 }
 
+/// What covers the reports of a run that is being recorded.
+#[derive(Default)]
+pub(crate) struct Reports {
+    pub hasher: blake3::Hasher,
+    pub count: u64,
+}
+
+impl Reports {
+    pub fn add(&mut self, report: &[u8]) {
+        self.hasher.update(report);
+        self.count += 1;
+    }
+}
+
+/// Where the guest is in its life. A command ends in [`GuestState::commit`] or [`GuestState::roll_back`].
+#[derive(Clone)]
+enum Phase {
+    /// It has yet to be told this sandbox's settings.
+    Unconfigured,
+    Idle,
+    /// A command is under way, or suspended.
+    Busy {
+        origin: Origin,
+        /// Where a rollback goes, if an image was taken in the middle of the command.
+        fallback: Option<Checkpoint>,
+    },
+}
+
+/// How the command that is under way began.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// By giving the guest its settings, which a rollback takes away again.
+    Unconfigured,
+    Idle,
+    /// In another sandbox, whose settings it keeps until it is over.
+    Restored,
+}
+
+#[derive(Default)]
+enum Cache {
+    #[default]
+    Empty,
+    Live(Machine),
+    /// Between commands, where the engine may reclaim it.
+    Resting(Resting),
+}
+
+impl Cache {
+    fn machine(&mut self) -> Option<&mut Machine> {
+        if let Self::Live(machine) = self { Some(machine) } else { None }
+    }
+
+    fn started(&mut self) -> Result<&mut Machine, Trap> {
+        self.machine().ok_or_else(|| Trap::Crashed("it was not started".into()))
+    }
+}
+
 pub(crate) struct GuestState {
-    pub(super) guest: Arc<Guest>,
-    pub(super) link: Arc<Mutex<Link>>,
+    pub guest: Arc<Guest>,
+    pub link: Arc<Mutex<Link>>,
     /// The programs that a replay of the journal may start, by name.
-    pub(super) programs: BTreeMap<String, ProgramWasm>,
-    machine: Option<Machine>,
-    /// Holds the machine between commands, if the engine reclaims idle ones.
-    resting: Option<Resting>,
+    pub programs: BTreeMap<String, ProgramWasm>,
     image: Option<Arc<Image>>,
-    /// Where a rollback goes, if the image was taken in the middle of the command.
-    fallback: Option<Checkpoint>,
+    phase: Phase,
+    cache: Cache,
     /// What replaying the journal would take.
     replay_time: Duration,
-    in_command: bool,
-    /// Whether the guest has this sandbox's settings; and whether it will once the command is over.
-    is_configured: (bool, bool),
     /// Covers every report, while a run is recorded.
-    pub(super) reports: Option<Box<super::recording::Reports>>,
+    pub reports: Option<Box<Reports>>,
 }
 
 impl GuestState {
@@ -59,22 +114,13 @@ impl GuestState {
         Self::on(setup.engine.guest().clone(), Link::new(clocks, Seeds::new(setup.system.random), &setup.limits))
     }
 
-    pub(super) fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
-        let (machine, resting, image, fallback, replay_time, in_command, is_configured, reports) = Default::default();
-        let programs = BTreeMap::new();
-        Self {
-            guest,
-            link,
-            programs,
-            machine,
-            resting,
-            image,
-            fallback,
-            replay_time,
-            in_command,
-            is_configured,
-            reports,
-        }
+    pub fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
+        let (programs, image, cache, replay_time, reports) = Default::default();
+        Self { guest, link, programs, image, phase: Phase::Unconfigured, cache, replay_time, reports }
+    }
+
+    fn is_busy(&self) -> bool {
+        matches!(self.phase, Phase::Busy { .. })
     }
 
     /// Back to a new guest, with the clocks and the random stream going on.
@@ -105,11 +151,11 @@ impl GuestState {
 
     /// Whether a program is alive, though no command is under way.
     pub fn has_kept_program(&mut self) -> bool {
-        if self.in_command {
+        if self.is_busy() {
             return false;
         }
-        self.rouse();
-        let has_any = self.machine.as_ref().is_some_and(|machine| machine.stacks().programs);
+        self.take_back();
+        let has_any = self.cache.machine().is_some_and(|machine| machine.stacks().programs);
         self.rest();
         has_any
     }
@@ -119,16 +165,21 @@ impl GuestState {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        self.machine.as_ref().is_some_and(|machine| machine.has_program(name))
+        matches!(&self.cache, Cache::Live(machine) if machine.has_program(name))
     }
 
     pub async fn provide(&mut self, name: &str, program: &LoadedProgram) -> Result<(), Trap> {
-        self.machine.as_mut().ok_or_else(|| Trap::Crashed("it was not started".into()))?.provide(name, program).await
+        self.cache.started()?.provide(name, program).await
     }
 
-    /// Starts a command, which must end in `commit` or `roll_back`.
-    pub async fn begin(&mut self, setup: &Setup) -> Result<()> {
-        self.settle(setup).await?;
+    /// Starts a command, and gives the events that must come before its own.
+    pub async fn begin(&mut self, setup: &Setup) -> Result<Vec<Event>> {
+        // The future of the last one was dropped.
+        if self.is_busy() {
+            self.roll_back();
+            (self.reports, lock(&self.link).journal.recorder) = (None, None);
+        }
+        self.revive(setup).await?;
         let journalled = lock(&self.link).journal.bytes().map(|bytes| bytes.len() as u64);
         let in_use = self.memory_size().saturating_sub(wardian_protocol::STACK_BYTES as u64);
         let is_long = journalled.is_none_or(|bytes| bytes > JOURNAL_ALLOWANCE.max(in_use));
@@ -137,86 +188,68 @@ impl GuestState {
             self.revive(setup).await?;
         }
         lock(&self.link).journal.set_mark();
-        self.machine.iter_mut().for_each(Machine::begin_command);
-        self.in_command = true;
-        Ok(())
-    }
-
-    /// Undoes a command whose future was dropped, and makes sure that there is an instance.
-    async fn settle(&mut self, setup: &Setup) -> Result<()> {
-        if self.in_command {
-            self.roll_back();
-            (self.reports, lock(&self.link).journal.recorder) = (None, None);
-        }
-        self.revive(setup).await
-    }
-
-    /// The events that must come before a command's own.
-    pub fn configuration(&mut self, setup: &Setup) -> Vec<Event> {
-        let is_starting = lock(&self.link).journal.is_at_mark() && self.fallback.is_none();
-        if self.is_configured.0 || !is_starting {
-            return Vec::new();
-        }
-        self.is_configured.1 = true;
-        let depths = Some(setup.limits.depths()).filter(|depths| *depths != Depths::DEFAULT);
-        let mut installed = Vec::from_iter(setup.programs.iter().map(|it| Installed::Program(it.name.clone())));
-        installed.extend(setup.tools.last_seen().commands().map(|(name, reads_input)| Installed::Command {
-            name: name.into(),
-            max_input: reads_input.then_some(setup.limits.tool_arguments),
-        }));
-        let mut settings = setup.settings.clone();
-        settings.mounts.extend(setup.packages.point());
-        let mut events = Vec::from_iter(setup.directories.event());
-        events.push(Event::Configure(settings));
-        events.extend(depths.map(Event::LimitDepths));
-        events.extend((!installed.is_empty()).then_some(Event::Install(installed)));
-        events
+        self.cache.machine().into_iter().for_each(Machine::begin_command);
+        let (origin, events) = match self.phase {
+            Phase::Unconfigured => (Origin::Unconfigured, setup.configuration()),
+            _ => (Origin::Idle, Vec::new()),
+        };
+        self.phase = Phase::Busy { origin, fallback: None };
+        Ok(events)
     }
 
     pub fn commit(&mut self) {
         // A guest that claims to be done from inside an import has a stack that no image could hold.
-        if self.machine.as_ref().is_some_and(|machine| machine.stacks().kernel) {
+        if self.cache.machine().is_some_and(|machine| machine.stacks().kernel) {
             return self.roll_back();
         }
-        self.in_command = false;
-        self.fallback = None;
-        self.is_configured.0 = self.is_configured.1;
+        self.phase = match self.phase {
+            Phase::Busy { origin: Origin::Restored, .. } => Phase::Unconfigured,
+            _ => Phase::Idle,
+        };
         self.rest();
+    }
+
+    pub fn roll_back(&mut self) {
+        self.cache = Cache::Empty;
+        let mut link = lock(&self.link);
+        link.journal.roll_back();
+        link.clocks.resume();
+        let Phase::Busy { origin, fallback } = &mut self.phase else { return };
+        if let Some(Checkpoint { image, journal }) = fallback.take() {
+            self.image = image;
+            link.journal.replace(journal);
+        }
+        self.phase = if *origin == Origin::Idle { Phase::Idle } else { Phase::Unconfigured };
     }
 
     /// Lets the engine reclaim the machine, if the state can be rebuilt without it.
     pub fn rest(&mut self) {
         let is_needed = |machine: &Machine| machine.has_stack() && lock(&self.link).journal.bytes().is_none();
-        if let Some(machine) = self.machine.take_if(|machine| machine.may_be_reclaimed() && !is_needed(machine)) {
-            self.resting = Some(machine.rest(self.image.clone()));
-        }
+        self.cache = match std::mem::take(&mut self.cache) {
+            Cache::Live(machine) if machine.may_be_reclaimed() && !is_needed(&machine) => {
+                Cache::Resting(machine.rest(self.image.clone()))
+            }
+            other => other,
+        };
     }
 
-    /// Takes back the machine, or what is left of it.
-    fn rouse(&mut self) {
-        match self.resting.take().map(Resting::rouse) {
-            Some(Roused::Machine(machine)) => self.machine = Some(*machine),
-            Some(Roused::Image(image)) => self.adopt(image),
-            Some(Roused::Nothing) | None => {}
+    /// Takes back a resting machine, or what is left of it.
+    fn take_back(&mut self) {
+        match std::mem::take(&mut self.cache) {
+            Cache::Resting(resting) => match resting.take_back() {
+                Kept::Machine(machine) => self.cache = Cache::Live(*machine),
+                Kept::Image(image) => self.adopt(image),
+                Kept::Nothing => {}
+            },
+            other => self.cache = other,
         }
-        self.machine.take_if(Machine::is_lost);
-    }
-
-    pub fn roll_back(&mut self) {
-        (self.machine, self.resting) = (None, None);
-        self.in_command = false;
-        self.is_configured.1 = self.is_configured.0;
-        let mut link = lock(&self.link);
-        link.journal.roll_back();
-        link.clocks.resume();
-        if let Some(Checkpoint { image, journal }) = self.fallback.take() {
-            self.image = image;
-            link.journal.replace(journal);
+        if self.cache.machine().is_some_and(Machine::is_lost) {
+            self.cache = Cache::Empty;
         }
     }
 
     pub async fn step(&mut self, events: Vec<Event>, must_end: MustEnd<'_>) -> Result<Report, Trap> {
-        let machine = self.machine.as_mut().ok_or_else(|| Trap::Crashed("it was not started".into()))?;
+        let machine = self.cache.started()?;
         let (step, started) = (Step { clock: lock(&self.link).clocks.read(), events }, Instant::now());
         let encoded = encode(&step);
         drop(step);
@@ -228,8 +261,8 @@ impl GuestState {
 
     /// Rebuilds the instance, if there is none.
     pub async fn revive(&mut self, setup: &Setup) -> Result<()> {
-        self.rouse();
-        if self.machine.is_none() {
+        self.take_back();
+        if matches!(self.cache, Cache::Empty) {
             let patience = MIN_REPLAY_TIME.max(setup.limits.timeout.saturating_mul(2));
             let started = Instant::now();
             self.replay(&setup.engine, &mut || started.elapsed() > patience, &mut |_| ()).await?;
@@ -238,7 +271,7 @@ impl GuestState {
     }
 
     /// Builds an instance from the image and the journal, showing `observe` each report.
-    pub(super) async fn replay(
+    pub async fn replay(
         &mut self,
         engine: &Engine,
         must_end: MustEnd<'_>,
@@ -264,16 +297,16 @@ impl GuestState {
             let _ticking = engine.ticker()?.ticking();
             observe(&machine.step(step, must_end).await.map_err(|trap| failed(&trap))?);
         }
-        self.machine = Some(machine);
+        self.cache = Cache::Live(machine);
         Ok(())
     }
 
     /// Replaces the journal with an image. Does nothing while the guest has a stack.
     fn take_image(&mut self) -> Result<()> {
-        let Some(machine) = self.machine.as_mut().filter(|machine| !machine.has_stack()) else { return Ok(()) };
+        let Some(machine) = self.cache.machine().filter(|machine| !machine.has_stack()) else { return Ok(()) };
         match machine.image(self.image.as_deref()) {
             Ok(image) => self.adopt(image),
-            Err(_) if machine.is_lost() => self.machine = None,
+            Err(_) if machine.is_lost() => self.cache = Cache::Empty,
             Err(trap) => return Err(Error::engine(trap)),
         }
         Ok(())
@@ -281,11 +314,11 @@ impl GuestState {
 
     fn adopt(&mut self, image: Image) {
         let (earlier, journal) = (self.image.replace(image.into()), &mut lock(&self.link).journal);
-        if self.in_command && self.fallback.is_none() {
-            self.fallback = Some(Checkpoint { image: earlier, journal: journal.up_to_mark().to_vec() });
-        }
-        if !self.in_command {
-            self.programs.clear();
+        match &mut self.phase {
+            Phase::Busy { fallback, .. } => {
+                fallback.get_or_insert_with(|| Checkpoint { image: earlier, journal: journal.up_to_mark().to_vec() });
+            }
+            _ => self.programs.clear(),
         }
         journal.replace(Vec::new());
         self.replay_time = Duration::ZERO;
@@ -293,11 +326,11 @@ impl GuestState {
 
     /// The state as it is, and, in the middle of a run, as it was before.
     pub fn checkpoints(&mut self, is_suspended: bool) -> Result<(Checkpoint, Option<Checkpoint>)> {
-        if self.in_command && !is_suspended {
+        if self.is_busy() && !is_suspended {
             self.roll_back();
         }
-        let was_resting = self.resting.is_some();
-        self.rouse();
+        let was_resting = matches!(self.cache, Cache::Resting(_));
+        self.take_back();
         if lock(&self.link).journal.bytes().is_none_or(|bytes| !bytes.is_empty()) {
             self.take_image()?;
         }
@@ -307,20 +340,26 @@ impl GuestState {
         let now = self.checkpoint()?;
         let at_mark =
             || Checkpoint { image: self.image.clone(), journal: lock(&self.link).journal.up_to_mark().to_vec() };
-        Ok((now, self.in_command.then(|| self.fallback.clone().unwrap_or_else(at_mark))))
+        match &self.phase {
+            Phase::Busy { fallback, .. } => Ok((now, Some(fallback.clone().unwrap_or_else(at_mark)))),
+            _ => Ok((now, None)),
+        }
     }
 
-    pub(super) fn checkpoint(&self) -> Result<Checkpoint> {
-        let lost = "the run waits inside a program or a synchronous JavaScript call, and has passed the journal limit, so it cannot be \
-                    saved; answer it in this process, or raise the limit";
+    pub fn checkpoint(&self) -> Result<Checkpoint> {
+        let lost = "the run waits inside a program, and has passed the journal limit, so it cannot be saved; \
+                    answer it in this process, or raise the limit";
         let journal = lock(&self.link).journal.bytes().ok_or_else(|| Error::Stored(lost.into()))?.to_vec();
         Ok(Checkpoint { image: self.image.clone(), journal })
     }
 
     /// The inverse of [`GuestState::checkpoints`].
-    pub(super) fn install(&mut self, now: Checkpoint, before: Option<Checkpoint>) {
-        (self.machine, self.resting, self.image, self.in_command) = (None, None, now.image, before.is_some());
-        self.fallback = before;
+    pub fn install(&mut self, now: Checkpoint, before: Option<Checkpoint>) {
+        (self.cache, self.image) = (Cache::Empty, now.image);
+        self.phase = match before {
+            Some(_) => Phase::Busy { origin: Origin::Restored, fallback: before },
+            None => Phase::Unconfigured,
+        };
         lock(&self.link).journal.replace(now.journal);
     }
 
@@ -329,15 +368,18 @@ impl GuestState {
         let (now, before) = self.checkpoints(is_suspended)?;
         let mut link = lock(&self.link);
         let mut fork = Self::on(self.guest.clone(), Link::new(link.clocks, link.seeds.split()?, &setup.limits));
-        fork.install(now, before);
+        fork.install(now, None);
         fork.programs = self.programs.clone();
-        fork.is_configured = self.is_configured;
+        fork.phase = match &self.phase {
+            &Phase::Busy { origin, .. } => Phase::Busy { origin, fallback: before },
+            settled => settled.clone(),
+        };
         Ok(fork)
     }
 
     pub fn hibernate(&mut self, is_suspended: bool) -> Result<()> {
         self.checkpoints(is_suspended)?;
-        (self.machine, self.resting) = (None, None);
+        self.cache = Cache::Empty;
         Ok(())
     }
 
@@ -370,7 +412,7 @@ impl GuestState {
     }
 }
 
-pub(super) fn decode_report(bytes: &[u8]) -> Result<Report, Trap> {
+pub(crate) fn decode_report(bytes: &[u8]) -> Result<Report, Trap> {
     let is_bounded = wardian_protocol::request_count(bytes).is_some_and(|count| count <= MAX_REQUESTS);
     is_bounded.then(|| decode(bytes).ok()).flatten().ok_or_else(|| Trap::Crashed("it sent a malformed report".into()))
 }

@@ -1,9 +1,12 @@
-//! What a run gives back.
+//! How a run went.
 
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::{Effect, WaitingCall};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Effect;
 
 /// How a run went.
 #[derive(Debug, Clone, Default)]
@@ -99,8 +102,22 @@ impl Stop {
     }
 }
 
+/// A tool call that needs approval. Nothing has been sent or charged for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WaitingCall {
+    /// What to approve or deny, and the id that the handler will get.
+    pub id: String,
+    /// The tool's name, with `/` between segments.
+    pub tool: String,
+    /// Exactly what the handler will get.
+    pub arguments: Value,
+    /// The grant that asks.
+    pub rule: String,
+}
+
 /// What a run used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// Time spent running the guest.

@@ -11,8 +11,8 @@ use super::image::Pristine;
 use super::imports::{Host, Mailbox, Template, link};
 use super::programs::Programs;
 use super::{Image, Link, MustEnd, ProgramCode, SharedInputs, Surprises, Terms};
+use crate::instance::Stacks;
 use crate::lock;
-use crate::machine::Stacks;
 use crate::threads::block_on;
 
 /// How a call into the guest went wrong.

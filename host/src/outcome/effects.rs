@@ -4,8 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-
 const MAX_KEPT: usize = 1000;
 const MAX_FILE_CHANGES_KEPT: usize = 200;
 const MAX_SHOWN: usize = 20;
@@ -66,13 +64,6 @@ impl fmt::Display for Effect {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}: {}", self.outcome.as_str(), self.description)
     }
-}
-
-/// Keeps effects where a crash cannot lose them.
-pub(crate) trait Intents: Send {
-    /// Must not return before the effect's record is durable.
-    fn begin(&mut self, effect: &Effect) -> Result<()>;
-    fn finish(&mut self, id: &str, outcome: EffectOutcome);
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

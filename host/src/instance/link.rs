@@ -26,8 +26,8 @@ pub(crate) struct Link {
     /// The size of the guest's memory, which never shrinks.
     pub memory_size: u64,
     /// Growth is the host's doing, and no input of the guest's.
-    pub(super) is_restoring: bool,
-    pub(super) was_refused_memory: bool,
+    pub(crate) is_restoring: bool,
+    pub(crate) was_refused_memory: bool,
 }
 
 impl Link {
@@ -49,7 +49,7 @@ impl Link {
     }
 
     /// Journals a step, and gives what its programs need to know.
-    pub(super) fn begin_step(&mut self, step: &[u8]) -> Terms {
+    pub(crate) fn begin_step(&mut self, step: &[u8]) -> Terms {
         self.journal.record(Entry::Step, step);
         // Damaged ones make the replay diverge.
         let read = |entry| wardian_protocol::decode(entry).unwrap_or_default();

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use wardian_protocol::{Request, Stream};
 
-use super::snapshot::Saved;
-use super::state::{GuestState, decode_report};
 use crate::engine::ProgramWasm;
-use crate::machine::{Link, Recorder, split_entry};
+use crate::instance::{Link, Recorder, split_entry};
+use crate::setup::Setup;
+use crate::state::{GuestState, Reports, Saved, decode_report};
 use crate::system::{Clocks, Seeds};
 use crate::threads::block_on;
 use crate::{Clock, Engine, Error, Limits, Output, Random, Result, container, lock};
@@ -38,21 +38,7 @@ struct End {
     memory_limit: u64,
 }
 
-/// What covers the reports of a run that is being recorded.
-#[derive(Default)]
-pub(super) struct Reports {
-    hasher: blake3::Hasher,
-    count: u64,
-}
-
-impl Reports {
-    pub fn add(&mut self, report: &[u8]) {
-        self.hasher.update(report);
-        self.count += 1;
-    }
-}
-
-pub(crate) struct Recording(());
+pub(super) struct Recording(());
 
 impl Recording {
     pub fn start(state: &mut GuestState, sink: Box<dyn Write + Send>) -> Result<Self> {
@@ -67,12 +53,13 @@ impl Recording {
 
     pub fn finish(
         self,
-        sandbox: &mut super::Sandbox,
+        state: &mut GuestState,
+        setup: &Setup,
         output: &Output,
         message: String,
         earlier_output: u64,
     ) -> Result<()> {
-        let (reports, recorder) = (sandbox.state.reports.take(), lock(&sandbox.state.link).journal.recorder.take());
+        let (reports, recorder) = (state.reports.take(), lock(&state.link).journal.recorder.take());
         let Some((reports, mut recorder)) = reports.zip(recorder) else { return Ok(()) };
         let end = End {
             status: output.status,
@@ -81,12 +68,12 @@ impl Recording {
             reports_hash: reports.hasher.finalize().to_string(),
             output: output.usage.output - earlier_output,
             compute: output.usage.compute,
-            streams_on: [sandbox.setup.system.stdout, sandbox.setup.system.stderr],
-            memory_limit: sandbox.setup.limits.memory,
+            streams_on: [setup.system.stdout, setup.system.stderr],
+            memory_limit: setup.limits.memory,
         };
-        if !sandbox.state.programs.is_empty() {
+        if !state.programs.is_empty() {
             let mut saved = Saved::default();
-            saved.put_programs(&sandbox.state.programs);
+            saved.put_programs(&state.programs);
             recorder.write(PROGRAMS, &container::pack(MAGIC, &saved.0, None));
         }
         recorder.write(END, &serde_json::to_vec(&end).map_err(Error::engine)?);

@@ -7,23 +7,22 @@ use std::sync::{Arc, OnceLock};
 
 use wasmtime::Module;
 
-use super::{Slot, config};
-use crate::machine::Code;
+use super::{Code, config};
 use crate::{Error, Result};
 
-pub(super) const FIRST_POOL_SLOTS: u32 = 256;
+pub(crate) const FIRST_POOL_SLOTS: u32 = 256;
 /// A program that finds them all taken has its memory mapped afresh, which is only slower.
 const PROGRAM_SLOTS: u32 = 32;
 
 /// To wasmtime, each pool is an engine.
-pub(super) struct Pools {
+pub(crate) struct Pools {
     pub first: wasmtime::Engine,
-    second: OnceLock<Result<wasmtime::Engine, String>>,
+    second: LazyEngine,
     /// Has a pool for the bundled programs, so that they take no sandbox's slot.
-    for_bundled: OnceLock<Result<wasmtime::Engine, String>>,
+    for_bundled: LazyEngine,
     bundled_running: AtomicU32,
     /// Has no pool, whose limits another program might not fit.
-    for_programs: OnceLock<Result<wasmtime::Engine, String>>,
+    for_programs: LazyEngine,
     slots: Option<u32>,
 }
 
@@ -37,23 +36,26 @@ impl Pools {
 
     pub fn increment_epoch(&self) {
         self.first.increment_epoch();
-        let others = [&self.second, &self.for_bundled, &self.for_programs].into_iter().filter_map(OnceLock::get);
+        let others = [&self.second, &self.for_bundled, &self.for_programs].into_iter().filter_map(|lazy| lazy.0.get());
         others.flatten().for_each(wasmtime::Engine::increment_epoch);
     }
 
     pub fn for_programs(&self) -> Result<&wasmtime::Engine> {
-        let make = || config::running_engine(None).map_err(|why| format!("{why:#}"));
-        self.for_programs.get_or_init(make).as_ref().map_err(Error::engine)
+        self.for_programs.with_slots(None)
     }
 
     pub fn for_bundled(&self) -> Result<&wasmtime::Engine> {
-        let make = || config::running_engine(self.slots.map(|_| PROGRAM_SLOTS)).map_err(|why| format!("{why:#}"));
-        self.for_bundled.get_or_init(make).as_ref().map_err(Error::engine)
+        self.for_bundled.with_slots(self.slots.map(|_| PROGRAM_SLOTS))
     }
+}
 
-    fn copy_to_second(&self, module: &Module) -> wasmtime::Result<Module> {
-        let second = self.second.get_or_init(|| config::running_engine(self.slots).map_err(|why| format!("{why:#}")));
-        copy(module, second.as_ref().map_err(|why| wasmtime::Error::msg(why.clone()))?)
+#[derive(Default)]
+struct LazyEngine(OnceLock<Result<wasmtime::Engine, String>>);
+
+impl LazyEngine {
+    fn with_slots(&self, slots: Option<u32>) -> Result<&wasmtime::Engine> {
+        let make = || config::running_engine(slots).map_err(|why| format!("{why:#}"));
+        self.0.get_or_init(make).as_ref().map_err(Error::engine)
     }
 }
 
@@ -67,7 +69,7 @@ fn copy(module: &Module, to: &wasmtime::Engine) -> wasmtime::Result<Module> {
 }
 
 /// The pool that a bundled program's instances come from, and what serves when that is full.
-pub(crate) struct ProgramPool(pub(super) Arc<Pools>);
+pub(crate) struct ProgramPool(pub(crate) Arc<Pools>);
 
 /// It must outlive the instance that it was taken for.
 pub(crate) struct ProgramSlot(Arc<Pools>);
@@ -99,16 +101,17 @@ pub(crate) struct PooledCode {
 }
 
 impl PooledCode {
-    pub(super) fn new(pools: &Arc<Pools>, module: Module) -> Result<Self> {
+    pub(crate) fn new(pools: &Arc<Pools>, module: Module) -> Result<Self> {
         let first = Code::new(&module).map_err(Error::engine)?;
         Ok(Self { pools: pools.clone(), module, first, second: OnceLock::new() })
     }
 
-    pub fn for_slot(&self, slot: &Slot) -> Result<&Arc<Code>> {
-        if slot.is_in_first_pool {
+    pub fn in_pool(&self, is_first: bool) -> Result<&Arc<Code>> {
+        if is_first {
             return Ok(&self.first);
         }
-        let copy = || Code::new(&self.pools.copy_to_second(&self.module)?);
+        let second = self.pools.second.with_slots(self.pools.slots)?;
+        let copy = || Code::new(&copy(&self.module, second)?);
         self.second.get_or_init(|| copy().map_err(|why| format!("{why:#}"))).as_ref().map_err(Error::engine)
     }
 }

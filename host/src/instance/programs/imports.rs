@@ -5,9 +5,9 @@ use wardian_protocol::program::{RawCall, Turn};
 use wasmtime::{Caller, Linker, Result, ensure};
 
 use super::process::Process;
+use crate::instance::Host;
+use crate::instance::imports::{memory_and_host, span};
 use crate::lock;
-use crate::machine::Host;
-use crate::machine::imports::{memory_and_host, span};
 
 /// No deadline is checked during a copy.
 const MAX_COPY: u32 = 16 << 20;
@@ -53,7 +53,7 @@ fn copy(
     Ok(turn as u32)
 }
 
-pub(in crate::machine) fn add_to(linker: &mut Linker<Host>) -> Result<()> {
+pub(in crate::instance) fn add_to(linker: &mut Linker<Host>) -> Result<()> {
     linker.func_wrap("wardian", "program_start", start)?;
     linker.func_wrap_async("wardian", "program_resume", |caller, (id, result, call)| {
         Box::new(resume(caller, id, result, call))
