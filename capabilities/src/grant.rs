@@ -64,6 +64,12 @@ impl Grant {
         given.any(|(value, test)| !test.passes(Some(value)))
     }
 
+    /// Whether it admits `checked`, and would refuse `changed` or charge another sum for it.
+    pub fn minds_change(&self, checked: &Value, changed: &Value) -> bool {
+        let differs = |budget: &Budget| matches!(budget, Budget::Total(path, _) if path.find(checked) != path.find(changed));
+        self.admits(checked) && (self.rejects_a_given_value(changed) || self.budgets.iter().any(differs))
+    }
+
     fn uncountable_total(&self, arguments: &Value) -> Option<&Path> {
         self.budgets.iter().find_map(|budget| match budget {
             Budget::Total(path, _) if !path.find(arguments).is_some_and(Value::is_number) => Some(path),

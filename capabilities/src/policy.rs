@@ -135,6 +135,11 @@ impl Policy {
         !self.layers.is_empty() && self.layers.iter().all(|layer| layer.matching(tool).next().is_some())
     }
 
+    /// Whether the decision on `checked` also holds for `changed`, which a schema has made of it.
+    pub fn holds_after_change(&self, tool: &ToolName, checked: &Value, changed: &Value) -> bool {
+        !self.layers.iter().flat_map(|layer| &layer.grants).any(|it| it.fits(tool) && it.minds_change(checked, changed))
+    }
+
     /// What is granted for `tool`, or for all tools, in plain words: a line for each grant.
     pub fn describe(&self, tool: Option<&ToolName>) -> Vec<String> {
         let mut lines = Vec::new();

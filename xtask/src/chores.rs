@@ -1,13 +1,14 @@
 //! Builds, tests and measures, by calling cargo.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
 
 /// These need wasmtime, which is built once, for release. The rest are tested natively, with overflow checks.
-const HOST_PACKAGES: [&str; 6] =
-    ["fuzz-host", "wardian", "wardian-cli", "wardian-capabilities", "wardian-mcp", "wardian-python"];
+const HOST_PACKAGES: [&str; 7] =
+    ["fuzz-host", "wardian", "wardian-cli", "wardian-capabilities", "wardian-mcp", "wardian-node", "wardian-python"];
 
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
@@ -33,6 +34,11 @@ pub fn finish(command: &mut Command) -> Result {
     if command.status()?.success() { Ok(()) } else { Err(format!("`{program} {}` failed", words.join(" ")).into()) }
 }
 
+pub fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let paths = directory.read_dir()?.flatten().map(|entry| entry.path());
+    Ok(paths.filter(|path| path.extension() == Some(OsStr::new(extension))).collect())
+}
+
 pub fn each_with(flag: &'static str) -> impl Iterator<Item = &'static str> {
     HOST_PACKAGES.into_iter().flat_map(move |package| [flag, package])
 }
@@ -48,7 +54,11 @@ pub fn precompile() -> Result {
 pub fn test(args: &[String]) -> Result {
     finish(cargo(&["test", "--locked", "--workspace"]).args(each_with("--exclude")).args(args))?;
     finish(cargo(&["test", "--locked", "--release"]).args(each_with("--package")).args(args))?;
-    if args.is_empty() { crate::python::check(&[]) } else { Ok(()) }
+    if args.is_empty() {
+        crate::python::check(&[])?;
+        crate::node::check(&[])?;
+    }
+    Ok(())
 }
 
 /// In the same two halves as the tests, so that it reuses their build scripts and macros.

@@ -1,20 +1,20 @@
-//! Builds what is released, into `target/dist`: the wheel, the sdist, the command's archive and the crates.
+//! Builds what is released, into `target/dist`: the wheel, the sdist, the npm tarball, the command's archive and the crates.
 
 use std::collections::BTreeMap;
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
-use std::ffi::OsStr;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::Result;
-use crate::chores::{cargo, finish, workspace};
+use crate::{Result, node};
+use crate::chores::{cargo, files_in, finish, workspace};
 use crate::python::{self, Environment, PACKAGE, target_directory};
 
 const NOTICES: &str = "THIRD-PARTY-NOTICES";
 const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
-const BUILD: [&str; 4] = ["build", "--profile", "shipped", "--locked"];
+const BUILD: [&str; 8] =
+    ["build", "--profile", "shipped", "--locked", "--package", "wardian-cli", "--package", "wardian-node"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A file or directory that only packaging may see. A `guest.wasm` left behind would hide changes to the guest's source.
@@ -44,6 +44,7 @@ pub fn build() -> Result {
     let program = target_directory()?.join(format!("shipped/wardian{EXE_SUFFIX}"));
     let precompiled = precompile_into_package(&program)?;
     archive(&Vec::from_iter(precompiled.iter().map(|file| &*file.0).chain([&*program])), &notices, &out)?;
+    pack_for_npm(&precompiled, &notices, &out)?;
     // maturin adds its own copy.
     let _ = fs::remove_file(python::installed_extension());
     let wheel = ["build", "--profile", "shipped", "--locked", "--compression-level", "9", "--out"];
@@ -67,16 +68,21 @@ pub fn build() -> Result {
     Ok(())
 }
 
-fn files_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let paths = directory.read_dir()?.flatten().map(|entry| entry.path());
-    Ok(paths.filter(|path| path.extension() == Some(OsStr::new(extension))).collect())
-}
-
 fn precompile_into_package(program: &Path) -> Result<Vec<Staged>> {
     let package = workspace().join(PACKAGE);
     files_in(&package, "cwasm")?.into_iter().try_for_each(fs::remove_file)?;
     finish(Command::new(program).args(["precompile", "--into"]).arg(&package))?;
     Ok(files_in(&package, "cwasm")?.into_iter().map(Staged).collect())
+}
+
+fn pack_for_npm(precompiled: &[Staged], notices: &str, out: &Path) -> Result {
+    node::install_tools()?;
+    node::assemble(&target_directory()?.join("shipped"))?;
+    let native = workspace().join(node::NATIVE);
+    let copy = |file: &Staged| Staged::write(native.join(file.0.file_name().unwrap_or_default()), fs::read(&file.0)?);
+    let _guests = precompiled.iter().map(copy).collect::<Result<Vec<_>>>()?;
+    let _notices = Staged::write(native.join(NOTICES), notices)?;
+    finish(node::npm(&["pack", "--ignore-scripts", "--loglevel", "error", "--pack-destination"]).arg(out))
 }
 
 fn archive(built: &[&Path], notices: &str, out: &Path) -> Result {
@@ -124,7 +130,7 @@ fn notices() -> Result<String> {
         tree.args(args);
         output_of(tree)
     };
-    let used = tree(&["--package", "wardian-python"])?
+    let used = tree(&["--package", "wardian-python", "--package", "wardian-node"])?
         + &tree(&["--package", "guest", "--package", "guest-js", "--target", "wasm32-wasip1"])?;
     let licences: BTreeMap<String, &str> = (used.lines().filter_map(|line| line.split_once('|')))
         .map(|(package, rest)| {

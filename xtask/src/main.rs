@@ -6,6 +6,7 @@ mod cpython;
 mod differential;
 mod dist;
 mod fuzz;
+mod node;
 mod oracle;
 mod portability;
 mod python;
@@ -23,7 +24,9 @@ Usage: cargo xtask COMMAND
   lint                              Run rustfmt and clippy
   portability                       Type-check the host for macOS and Windows
   python [PYTEST-ARG...]            Build the Python package in place; run ruff, mypy and pytest
-  dist                              Build the wheel, the sdist, the command's archive and the crates
+  node [NODE-TEST-ARG...]           Build the Node package in place; run tsc, biome and its tests
+  node-package                      Build the Node package in place, with precompiled guests
+  dist                              Build the wheel, the sdist, the npm tarball, the command's archive and the crates
   bench [GROUP...] [--save FILE] [--against FILE]
                                     Measure: memory, latency, jail, process, programs, mcp, mounts, workloads
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
@@ -48,6 +51,8 @@ fn main() -> ExitCode {
         "lint" => chores::lint(),
         "portability" => portability::check(),
         "python" => python::check(args),
+        "node" => node::check(args),
+        "node-package" => node::package(),
         "dist" => dist::build(),
         "fuzz" => fuzz::run(args),
         "bench" | "stress" => chores::bench(command, args),

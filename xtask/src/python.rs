@@ -55,7 +55,7 @@ fn without_cargos_variables(mut command: Command) -> Command {
 /// With plain cargo, which is all that it takes to import the package from the checkout.
 pub fn build_in_place() -> Result {
     // With the tests' packages and, through an example, their dev-dependencies, nothing is compiled a second time.
-    finish(cargo(&["build", "--release", "--locked", "--lib", "--examples"]).args(each_with("--package")))?;
+    finish(cargo(&["build", "--release", "--locked", "--lib", "--bins", "--examples"]).args(each_with("--package")))?;
     let built = target_directory()?.join(format!("release/{DLL_PREFIX}wardian_native{DLL_SUFFIX}"));
     let installed = installed_extension();
     // Removed first, since a running interpreter may have the old one mapped.
@@ -70,8 +70,11 @@ pub fn installed_extension() -> PathBuf {
 /// `args` go to pytest.
 pub fn check(args: &[String]) -> Result {
     let environment = Environment::prepare()?;
-    finish(&mut environment.module("ruff", &["check", "--no-cache", "python", "examples", "programs"]))?;
-    finish(&mut environment.module("ruff", &["format", "--no-cache", "--check", "python", "examples", "programs"]))?;
+    finish(&mut environment.module("ruff", &["check", "--no-cache", "python", "examples", "programs", "bench"]))?;
+    finish(
+        &mut environment
+            .module("ruff", &["format", "--no-cache", "--check", "python", "examples", "programs", "bench"]),
+    )?;
     finish(&mut environment.module("mypy", &[]))?;
     // Some of these have the names of the standard library's modules, and all but the recipes are for the sandbox's Python.
     finish(&mut environment.module("mypy", &["--config-file", "programs/mypy.ini"]))?;

@@ -155,6 +155,7 @@ impl Driver<'_> {
             id: id.clone(),
             tool: tool.name.to_string(),
             arguments,
+            is_approved,
             attachments: attachments.clone(),
             stdin: stdin.unwrap_or_default(),
             permit,

@@ -32,6 +32,8 @@ pub struct ToolCall {
     pub tool: String,
     /// Exactly the object that was checked.
     pub arguments: Value,
+    /// A person, or the approval callback, has approved it.
+    pub is_approved: bool,
     /// The input of a [command](Tool::command).
     pub stdin: Vec<u8>,
     /// Takes files for the sandbox, to go with the result.
