@@ -1,6 +1,6 @@
 """Turns several runs of the race into the table and the chart of docs/performance.md.
 
-Usage: race_report.py CHART.svg RUN.json...
+Usage: report.py CHART.svg RUN.json...
 """
 
 import json

@@ -66,7 +66,8 @@ impl Grant {
 
     /// Whether it admits `checked`, and would refuse `changed` or charge another sum for it.
     pub fn minds_change(&self, checked: &Value, changed: &Value) -> bool {
-        let differs = |budget: &Budget| matches!(budget, Budget::Total(path, _) if path.find(checked) != path.find(changed));
+        let differs =
+            |budget: &Budget| matches!(budget, Budget::Total(path, _) if path.find(checked) != path.find(changed));
         self.admits(checked) && (self.rejects_a_given_value(changed) || self.budgets.iter().any(differs))
     }
 

@@ -73,15 +73,6 @@ pub fn bench(suite: &str, groups: &[String]) -> Result {
     build()?;
     let program =
         std::env::current_exe()?.ancestors().nth(2).ok_or("there is no target directory")?.join("release/wardian");
-    let workloads =
-        std::env::var_os("WARDIAN_WORKLOADS").map_or_else(|| workspace().join("../shared/bench"), Into::into);
     let mut bench = cargo(&["bench", "--locked", "--bench", suite]);
-    finish(
-        bench
-            .args(each_with("--package"))
-            .arg("--")
-            .args(groups)
-            .env("WARDIAN", program)
-            .env("WARDIAN_WORKLOADS", workloads),
-    )
+    finish(bench.args(each_with("--package")).arg("--").args(groups).env("WARDIAN", program))
 }

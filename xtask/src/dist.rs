@@ -7,9 +7,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{Result, node};
 use crate::chores::{cargo, files_in, finish, workspace};
 use crate::python::{self, Environment, PACKAGE, target_directory};
+use crate::{Result, node};
 
 const NOTICES: &str = "THIRD-PARTY-NOTICES";
 const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];

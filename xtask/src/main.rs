@@ -10,6 +10,7 @@ mod node;
 mod oracle;
 mod portability;
 mod python;
+mod race;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,7 @@ Usage: cargo xtask COMMAND
   dist                              Build the wheel, the sdist, the npm tarball, the command's archive and the crates
   bench [GROUP...] [--save FILE] [--against FILE]
                                     Measure: memory, latency, jail, process, programs, mcp, mounts, workloads
+  race [ROW...] [--help]            Time Wardian beside its peers and the real tools
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
   record PATH...                    Take the answers in case files from the real tools
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
         "node" => node::check(args),
         "node-package" => node::package(),
         "dist" => dist::build(),
+        "race" => race::run(args),
         "fuzz" => fuzz::run(args),
         "bench" | "stress" => chores::bench(command, args),
         "record" => cases::record(args),

@@ -6,23 +6,28 @@ use std::process::{Command, Stdio};
 use test_cases::Answer;
 
 use crate::Result;
+use crate::chores::finish;
+use crate::python::target_directory;
 
+const PACKAGES: &str =
+    "bash=5.2 coreutils grep sed gawk findutils diffutils jq=1.8 python=3.13 sqlite git make zstd libxml2 openssl";
 const SANDBOX_USER: u32 = 1000;
 
 pub struct Oracle {
-    bin: PathBuf,
+    pub bin: PathBuf,
 }
 
 impl Oracle {
+    /// Those in `WARDIAN_ORACLE`, or else in the target directory, where the first use installs them.
     pub fn find() -> Result<Self> {
-        let bin = std::env::var_os("WARDIAN_ORACLE").map(|prefix| PathBuf::from(prefix).join("bin"));
-        Ok(Self {
-            bin: bin.filter(|bin| bin.join("bash").exists()).ok_or(
-                "set WARDIAN_ORACLE to a directory made by\n  \
-                 micromamba create -p DIR -c conda-forge bash=5.2 coreutils grep sed gawk findutils diffutils jq=1.8 \
-                 python=3.13 sqlite",
-            )?,
-        })
+        let prefix = std::env::var_os("WARDIAN_ORACLE").map_or(target_directory()?.join("oracle"), PathBuf::from);
+        if !prefix.join("bin/bash").exists() {
+            eprintln!("installing the real tools into {}", prefix.display());
+            let mut create = Command::new("micromamba");
+            create.args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]).arg(&prefix);
+            finish(create.args(PACKAGES.split(' '))).map_err(|why| format!("the real tools need micromamba: {why}"))?;
+        }
+        Ok(Self { bin: prefix.join("bin") })
     }
 
     /// The directory that the script ran in is called `/workspace` in the answer.

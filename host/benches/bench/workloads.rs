@@ -43,13 +43,9 @@ fn compare(name: &str, (ours, printed): (f64, Vec<u8>), (real, expected): (f64, 
     Ok(format!("{name:16} {ours:8.1} ms   real tools {real:8.1} ms   ratio {ratio:5.2}"))
 }
 
-/// `WARDIAN_WORKLOADS` is a directory with `workloads.toml`, and `inputs.py` to make their files.
 pub fn against_real_tools() -> Result {
-    let source = PathBuf::from(std::env::var_os("WARDIAN_WORKLOADS").unwrap_or_default());
-    let Ok(workloads) = std::fs::read_to_string(source.join("workloads.toml")) else {
-        println!("skipped: WARDIAN_WORKLOADS names no directory with a workloads.toml");
-        return Ok(());
-    };
+    let source = PathBuf::from(env!("CARGO_MANIFEST_DIR")).with_file_name("bench");
+    let workloads = std::fs::read_to_string(source.join("workloads.toml"))?;
     let inputs = |scale: &str| -> Result<(tempfile::TempDir, Vec<u8>)> {
         let directory = tempfile::tempdir()?;
         let program = "import inputs, pathlib, sys; inputs.write_inputs(pathlib.Path(sys.argv[1]), int(sys.argv[2]))";
