@@ -30,6 +30,8 @@ pub struct Allow {
     pub(crate) rate: Option<Rate>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) ask: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unless: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -110,6 +112,17 @@ impl Allow {
     pub fn ask(mut self) -> Self {
         self.ask = true;
         self
+    }
+
+    /// Makes it fit only while the sandbox does not have this label.
+    pub fn unless(mut self, label: impl Into<String>) -> Self {
+        self.unless.push(label.into());
+        self
+    }
+
+    /// The labels that it fits only without.
+    pub fn barring_labels(&self) -> &[String] {
+        &self.unless
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Reason {
     NoGrant,
     /// The arguments fail a test.
     Constraint,
+    /// The sandbox has a label that the grant's `unless` names.
+    Label,
     /// `max_calls` or `max_total` is spent.
     Budget,
     /// Too many calls lately; a later one may pass.
@@ -34,6 +36,7 @@ impl Reason {
         match self {
             Self::NoGrant => "no_grant",
             Self::Constraint => "constraint",
+            Self::Label => "label",
             Self::Budget => "budget",
             Self::Rate => "rate",
             Self::Revoked => "revoked",
@@ -109,6 +112,10 @@ impl fmt::Display for Denial {
             Reason::ApprovalUsed => {
                 ("nothing was sent now, but the call may have been made then", "check whether it took effect".into())
             }
+            Reason::Label => (
+                "nothing was sent; a label never comes off, so it will be denied again",
+                "do not try it another way; finish with what is still allowed, or tell the user".into(),
+            ),
             Reason::NoGrant => {
                 ("nothing was sent; it will be denied again", "`tools list` shows what is granted".into())
             }

@@ -10,7 +10,7 @@ use crate::denial::Objection;
 use crate::ledger::RATE;
 use crate::number::{show_billionths, to_billionths};
 use crate::spelling::{parse_duration, show_duration};
-use crate::{Allow, Charge, InvalidRule, Pattern, Reason, ToolName};
+use crate::{Allow, Charge, HeldLabel, InvalidRule, Pattern, Reason, ToolName};
 
 pub(crate) struct Grant {
     pub pattern: Pattern,
@@ -20,6 +20,7 @@ pub(crate) struct Grant {
     /// The same whenever the same grant is made again, whatever its budgets.
     pub id: String,
     pub ask: bool,
+    pub unless: Vec<String>,
     pub test: Test,
     pub budgets: Vec<Budget>,
 }
@@ -44,11 +45,29 @@ impl Grant {
         let test = Test::fields(&allow.tests).map_err(|error| error.under("where"))?;
         let exceptions = allow.except.iter().map(|text| Pattern::new(text).map_err(|error| error.under("except")));
         let exceptions = exceptions.collect::<Result<_, _>>()?;
-        Ok(Self { pattern, exceptions, label, id, ask: allow.ask, test, budgets: budgets(allow)? })
+        Ok(Self {
+            pattern,
+            exceptions,
+            label,
+            id,
+            ask: allow.ask,
+            unless: allow.unless.clone(),
+            test,
+            budgets: budgets(allow)?,
+        })
     }
 
     pub fn fits(&self, tool: &ToolName) -> bool {
         self.pattern.matches(tool) && !self.exceptions.iter().any(|exception| exception.matches(tool))
+    }
+
+    pub fn barring_label<'a>(&self, labels: &'a [HeldLabel]) -> Option<&'a HeldLabel> {
+        HeldLabel::first_of(labels, &self.unless)
+    }
+
+    pub fn objection_to_label(&self, label: &HeldLabel) -> Objection {
+        let text = format!("this sandbox has {label}, and {} fits only without it", self.label);
+        Objection { reason: Reason::Label, rule: Some(self.label.clone()), argument: None, text }
     }
 
     pub fn admits(&self, arguments: &Value) -> bool {
@@ -140,7 +159,15 @@ impl Grant {
         let unlimited = self.budgets.is_empty().then(|| "any number of calls".into());
         let ask = self.ask.then(|| "each call waits for a person's approval".into());
         let exceptions = self.exceptions.iter().map(|exception| format!("not {exception}"));
-        exceptions.chain([tests]).chain(budgets).chain(unlimited).chain(ask).collect::<Vec<_>>().join("; ")
+        let unless = self.unless.iter().map(|label| format!("only until the sandbox has the label {label:?}"));
+        exceptions
+            .chain([tests])
+            .chain(unless)
+            .chain(budgets)
+            .chain(unlimited)
+            .chain(ask)
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 }
 
@@ -174,6 +201,9 @@ fn budgets(allow: &Allow) -> Result<Vec<Budget>, InvalidRule> {
 /// Stored ledgers are keyed by this, so it must never change.
 fn derived_id(pattern: &Pattern, allow: &Allow) -> String {
     let mut identity = serde_json::json!([pattern.to_string(), allow.tests, allow.ask]);
+    if !allow.unless.is_empty() {
+        identity = serde_json::json!([identity, allow.unless]);
+    }
     identity.sort_all_objects();
     crate::token::hex(&Sha256::digest(identity.to_string())[..12])
 }

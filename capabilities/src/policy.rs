@@ -8,7 +8,9 @@ use serde_json::Value;
 use crate::denial::Objection;
 use crate::grant::Grant;
 use crate::layer::Layer;
-use crate::{Allow, Charge, Denial, InvalidRule, Ledger, LedgerError, MemoryLedger, Reason, Shortfall, ToolName};
+use crate::{
+    Allow, Charge, Denial, HeldLabel, InvalidRule, Ledger, LedgerError, MemoryLedger, Reason, Shortfall, ToolName,
+};
 
 const ROOT_SCOPE: &str = "grant";
 
@@ -34,11 +36,13 @@ pub struct Request<'a> {
     pub now: SystemTime,
     /// The id of this call, if a person has approved it. The ledger lets each id through once.
     pub approval: Option<&'a str>,
+    /// Those that the sandbox had when it made the call.
+    pub labels: &'a [HeldLabel],
 }
 
 impl<'a> Request<'a> {
     pub fn new(tool: &'a ToolName, arguments: &'a Value, now: SystemTime) -> Self {
-        Self { tool, arguments, now, approval: None }
+        Self { tool, arguments, now, approval: None, labels: &[] }
     }
 }
 
@@ -162,8 +166,18 @@ impl Policy {
     /// The denial of a call that a person has said no to. No copy of that call can be approved afterwards.
     pub fn refuse(&self, tool: &ToolName, call: &str) -> Denial {
         // The call is denied here whether or not the ledger hears of it.
-        let _ = self.ledger.charge(&[answer_to(call)], SystemTime::UNIX_EPOCH);
+        let _ = self.use_answer(call);
         Denial::refused(tool)
+    }
+
+    /// Uses up the one answer that a call can have. False if a copy of the call has had it.
+    pub fn use_answer(&self, call: &str) -> Result<bool, LedgerError> {
+        Ok(self.ledger.charge(&[answer_to(call)], SystemTime::UNIX_EPOCH)?.is_none())
+    }
+
+    /// Every label that a grant's `unless` names.
+    pub fn barring_labels(&self) -> impl Iterator<Item = &String> {
+        self.layers.iter().flat_map(|layer| &layer.grants).flat_map(|grant| &grant.unless)
     }
 
     /// Names each token and narrowing that it is under, the same way whenever it is made again.
@@ -179,7 +193,9 @@ impl Policy {
     /// Whether the call would be denied whatever other arguments were added to it.
     pub fn denies_whatever_is_added(&self, request: &Request) -> bool {
         let is_hopeless = |layer: &Arc<Layer>| {
-            layer.matching(request.tool).all(|grant| grant.rejects_a_given_value(request.arguments))
+            layer.matching(request.tool).all(|grant| {
+                grant.barring_label(request.labels).is_some() || grant.rejects_a_given_value(request.arguments)
+            })
         };
         self.layers.is_empty() || self.layers.iter().any(is_hopeless)
     }
@@ -189,7 +205,7 @@ impl Policy {
         if self.layers.iter().any(|layer| layer.expires.is_some_and(|expires| expires <= request.now)) {
             return Err(deny(Reason::Expired, "the token that granted it has expired"));
         }
-        let admits = |grant: &&Grant| grant.admits(request.arguments);
+        let admits = |grant: &&Grant| grant.barring_label(request.labels).is_none() && grant.admits(request.arguments);
         let mut untried = Vec::from_iter(self.layers.iter().map(|layer| layer.matching(request.tool).filter(admits)));
         let mut next = |layer: usize, exhausted: &mut Vec<_>| {
             untried[layer].next().ok_or_else(|| self.denial_by(layer, request, std::mem::take(exhausted)))
@@ -224,11 +240,13 @@ impl Policy {
         }
     }
 
-    /// Why no grant of `layer` is left: those that are exhausted, then those that do not admit the call.
+    /// Why no grant of `layer` is left: those that a label bars, those that are exhausted, then those that do not admit the call.
     fn denial_by(&self, layer: usize, request: &Request, exhausted: Vec<(usize, Objection)>) -> Denial {
         let spent = exhausted.into_iter().filter(|(depth, _)| *depth == layer).map(|(_, objection)| objection);
         let unfit = self.layers[layer].matching(request.tool).filter(|grant| !grant.admits(request.arguments));
-        Denial::new(request.tool, spent.chain(unfit.map(|grant| grant.objection(request.arguments))))
+        let fit = self.layers[layer].matching(request.tool).filter(|grant| grant.admits(request.arguments));
+        let barred = fit.filter_map(|grant| Some(grant.objection_to_label(grant.barring_label(request.labels)?)));
+        Denial::new(request.tool, barred.chain(spent).chain(unfit.map(|grant| grant.objection(request.arguments))))
     }
 
     fn charges<'a>(&self, request: &Request, chosen: &[&'a Grant]) -> (Vec<Charge>, Vec<Purpose<'a>>) {

@@ -40,6 +40,17 @@ impl UrlScope {
             && rest.is_some_and(|rest| directory.is_empty() || !may_climb(rest))
     }
 
+    /// Whether some server might take `url` for one of these. It errs towards yes, as [`UrlScope::contains`] does towards no.
+    pub fn may_contain(&self, url: &Url) -> bool {
+        let host = |url: &Url| url.host_str().map(|host| host.trim_end_matches('.').to_owned());
+        let (Some(names), Some(base)) = (plain_segments(url.path()), plain_segments(self.base.path())) else {
+            return host(url) == host(&self.base);
+        };
+        let is_same_port =
+            url.port() == self.base.port() || url.port_or_known_default() == self.base.port_or_known_default();
+        host(url) == host(&self.base) && is_same_port && names.starts_with(&base)
+    }
+
     /// For text that some other parser will read: refuses the spellings on which parsers disagree.
     pub(crate) fn contains_text(&self, text: &str) -> bool {
         let origin = self.base.origin().ascii_serialization();
@@ -57,18 +68,25 @@ fn has_credentials(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
-/// Whether a server that decodes `path` again and again, or drops `;parameters`, might find a `..` in it.
 fn may_climb(path: &str) -> bool {
+    plain_segments(path).is_none()
+}
+
+/// The names that a server finds in `path` if it decodes it again and again, drops `;parameters` and ignores case.
+/// `None` if it might find a `..`.
+fn plain_segments(path: &str) -> Option<Vec<String>> {
     const MAX_DECODINGS: usize = 8;
     let mut path = path.to_owned();
     for _ in 0..=MAX_DECODINGS {
         let decoded = percent_decode_str(&path).decode_utf8_lossy().into_owned();
         if decoded == path {
-            return path.split(['/', '\\']).any(|segment| segment.split([';', '\0']).next() == Some(".."));
+            let segments = path.split(['/', '\\']).filter_map(|segment| segment.split([';', '\0']).next());
+            let names = segments.filter(|segment| !matches!(*segment, "" | "."));
+            return names.map(|name| (name != "..").then(|| name.to_lowercase())).collect();
         }
         path = decoded;
     }
-    true
+    None
 }
 
 impl fmt::Display for UrlScope {

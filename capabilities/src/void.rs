@@ -29,22 +29,24 @@ impl Layer {
 
 impl Grant {
     fn limits_anything(&self) -> bool {
-        self.ask || !self.budgets.is_empty() || !self.test.clauses().is_empty()
+        self.ask || !self.unless.is_empty() || !self.budgets.is_empty() || !self.test.clauses().is_empty()
     }
 
-    /// Whether it fits every tool that `other` does.
+    /// Whether it fits every tool that `other` does, under any labels.
     fn covers(&self, other: &Self) -> bool {
         let takes_from_other = |exception: &Pattern| {
             let overlaps = exception.contains(&other.pattern) || other.pattern.contains(exception);
             overlaps && !other.exceptions.iter().any(|theirs| theirs.contains(exception))
         };
-        self.pattern.contains(&other.pattern) && !self.exceptions.iter().any(takes_from_other)
+        self.pattern.contains(&other.pattern)
+            && !self.exceptions.iter().any(takes_from_other)
+            && self.unless.iter().all(|label| other.unless.contains(label))
     }
 
     /// Whether it puts to a person every call that any of `later` would take for the tools of `narrow`.
     fn asks_without_end_for(&self, later: &[Self], narrow: &Self) -> bool {
         let is_no_wider = |other: &Self| other.ask || !other.covers(narrow) || other.test.implies(&self.test);
-        self.ask && self.budgets.is_empty() && later.iter().all(is_no_wider)
+        self.ask && self.budgets.is_empty() && self.unless.is_empty() && later.iter().all(is_no_wider)
     }
 
     fn bounds(&self, budget: &Budget) -> bool {
@@ -64,6 +66,10 @@ fn void_limit(narrow: &Grant, wide: &Grant, narrow_is_first: bool) -> Option<&'s
     let tests_more = !wide.test.implies(&narrow.test);
     // Budgets on the same tools are tiers, each written for those tools: "any number up to 10, and three of any size".
     let are_tiers = narrow.pattern.contains(&wide.pattern) && !wide.budgets.is_empty();
+    // Once it has the label a sandbox would only lose this grant, and any question that it asks.
+    if !are_tiers && narrow.unless.iter().any(|label| !wide.unless.contains(label)) {
+        return Some("`unless`");
+    }
     if narrow.ask && narrow_is_first {
         // Its tests pick the calls to ask about, which is sound unless they pick the smaller ones.
         let skips_the_large = tests_more && narrow.test.has_upper_bound() && !wide.test.has_upper_bound();

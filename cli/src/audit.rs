@@ -4,14 +4,15 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::{Map, Value};
 
 use crate::Result;
+use crate::options::parse_variable;
 use crate::terminal::{harmless, in_file, note, print};
 
 const MAX_SHOWN: usize = 200;
-const BOOKKEEPING: [&str; 7] = ["v", "seq", "time", "sandbox", "event", "prev", "hash"];
+const BOOKKEEPING: [&str; 8] = ["v", "seq", "time", "sandbox", "session", "event", "prev", "hash"];
 
 #[derive(Subcommand)]
 pub enum Audit {
@@ -23,7 +24,40 @@ pub enum Audit {
         head: Option<String>,
     },
     /// Print a timeline; status 1 if the chain is broken
-    Show { file: PathBuf },
+    Show {
+        file: PathBuf,
+        #[command(flatten)]
+        filter: Filter,
+    },
+}
+
+/// A record is shown if it passes all that are given.
+#[derive(Args)]
+pub struct Filter {
+    /// Only this session's records
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only records with this field of the embedder's
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    field: Vec<(String, String)>,
+    /// Only records made while the sandbox had this label
+    #[arg(long, value_name = "NAME")]
+    label: Vec<String>,
+    /// Only the calls that this person answered
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+}
+
+impl Filter {
+    fn passes(&self, line: &str) -> bool {
+        let record: Value = serde_json::from_str(line).unwrap_or_default();
+        let has_label =
+            |label: &String| record["labels"].as_array().is_some_and(|all| all.iter().any(|it| it == label));
+        self.session.iter().all(|session| record["session"] == **session)
+            && self.by.iter().all(|who| record["by"] == **who)
+            && self.field.iter().all(|(name, value)| record["fields"][name] == **value)
+            && self.label.iter().all(has_label)
+    }
 }
 
 fn open(path: &Path) -> Result<BufReader<File>> {
@@ -32,10 +66,12 @@ fn open(path: &Path) -> Result<BufReader<File>> {
 
 impl Audit {
     pub fn execute(self) -> Result {
-        let (Self::Verify { file, .. } | Self::Show { file }) = &self;
-        if let Self::Show { .. } = self {
+        let (Self::Verify { file, .. } | Self::Show { file, .. }) = &self;
+        if let Self::Show { filter, .. } = &self {
             for line in open(file)?.lines() {
-                if print(timeline_entry(in_file(file, line)?.trim_start_matches('\u{feff}')))? != 0 {
+                let line = in_file(file, line)?;
+                let line = line.trim_start_matches('\u{feff}');
+                if filter.passes(line) && print(timeline_entry(line))? != 0 {
                     return Ok(141);
                 }
             }
@@ -80,6 +116,7 @@ fn timeline_entry(line: &str) -> String {
             format!(" {key}={}{}", &value[..end], if end < value.len() { "..." } else { "" })
         },
     );
-    harmless(format_args!("{} {:.8} {}{}", text("time"), text("sandbox"), text("event"), details.collect::<String>()))
-        + "\n"
+    // The records of format 1 name no session.
+    let subject = text(if record.contains_key("session") { "session" } else { "sandbox" });
+    harmless(format_args!("{} {subject} {}{}", text("time"), text("event"), details.collect::<String>())) + "\n"
 }

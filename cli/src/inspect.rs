@@ -4,10 +4,11 @@ use std::path::Path;
 
 use clap::Args;
 use wardian::{Certainty, Manifest, Report};
+use wardian_mcp::Servers;
 
 use crate::Result;
 use crate::options::{EngineOptions, SandboxOptions, Source};
-use crate::terminal::{harmless, print};
+use crate::terminal::{harmless, note, print};
 
 #[derive(Args)]
 pub struct Check {
@@ -54,7 +55,12 @@ pub fn findings(report: &Report) -> String {
 }
 
 pub fn explain(manifest: &Path) -> Result {
-    print(Manifest::load(manifest)?.explain()?)
+    let manifest = Manifest::load(manifest)?;
+    let (servers, faults) = Servers::start_some(&manifest)?;
+    faults.iter().for_each(|fault| note(format_args!("wardian: its tools are not listed, since {fault}\n")));
+    // A server chose the names of its tools.
+    let text = manifest.explain_with(&Vec::from_iter(servers.tools()))?;
+    print(text.lines().map(|line| harmless(line) + "\n").collect::<String>())
 }
 
 pub fn prompt(options: &SandboxOptions) -> Result {

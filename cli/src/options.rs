@@ -40,6 +40,12 @@ pub struct SandboxOptions {
     /// Also audit each program run and file changed, as the guest reports them
     #[arg(long, requires = "audit")]
     audit_guest: bool,
+    /// Put this field of your own, such as a tenant, in each audit record
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable, requires = "audit")]
+    audit_field: Vec<(String, String)>,
+    /// Start with this label of the manifest's, for what the model or the input has seen already
+    #[arg(long, value_name = "NAME")]
+    label: Vec<String>,
     /// Take the grants from the token in this file; a manifest's grants then narrow them
     #[arg(long, value_name = "FILE", requires = "trust")]
     token: Option<PathBuf>,
@@ -84,7 +90,7 @@ struct GivenMount {
     mode: Mode,
 }
 
-fn parse_variable(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub fn parse_variable(text: &str) -> std::result::Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
 }
 
@@ -196,6 +202,8 @@ impl SandboxOptions {
             let audit = Audit::to_file(path)?;
             builder = builder.audit(&if self.audit_guest { audit.with_guest_events() } else { audit });
         }
+        builder = self.audit_field.iter().fold(builder, |builder, (name, value)| builder.audit_field(name, value));
+        builder = self.label.iter().fold(builder, SandboxBuilder::labelled);
         builder = self.env.iter().fold(builder, |builder, (name, value)| builder.env(name, value));
         let mounts = self.mount.iter().map(|given| Mount::host(&given.host, &given.path).mode(given.mode));
         builder = mounts.fold(builder, SandboxBuilder::mount);

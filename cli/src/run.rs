@@ -91,7 +91,7 @@ impl Place {
             Some(name) => name.clone(),
             None => match builder.build()? {
                 // A run that may have to wait is stored from its start, so that its spending is too.
-                sandbox if sandbox.policy().may_ask() && !std::io::stdin().is_terminal() => {
+                sandbox if sandbox.may_ask() && !std::io::stdin().is_terminal() => {
                     format!("{UNNAMED}{}", sandbox.id())
                 }
                 sandbox => return Ok(Opened::Fresh(sandbox.into())),

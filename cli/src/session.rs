@@ -6,14 +6,14 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use wardian::capabilities::spelling::parse_duration;
 use wardian::store::SessionInfo;
-use wardian::{Error, Script, Store};
+use wardian::{Approval, Error, Script, Store};
 
 use crate::Result;
 use crate::options::{SandboxOptions, StoreOption};
 use crate::report::Reporting;
 use crate::review::{Keeper, Review};
 use crate::run::{Opened, close, with_approvals};
-use crate::terminal::{describe_call, harmless, note, print};
+use crate::terminal::{describe_call, harmless, note, print, user};
 
 #[derive(Args)]
 pub struct Session {
@@ -69,6 +69,12 @@ struct Answer {
     name: String,
     /// The call's id; needed when several wait
     call: Option<String>,
+    /// Who answers, for the audit log [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Why, for the audit log, and of a denial for the model too
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     #[command(flatten)]
     options: SandboxOptions,
     #[command(flatten)]
@@ -146,17 +152,19 @@ impl Answer {
                 return Err(format!("several calls are waiting; name one\n{}", details(&info).trim_end()).into());
             }
         };
+        let answer = Approval::from(approved).by(self.by.clone().unwrap_or_else(user));
+        let answer = self.reason.iter().fold(answer, Approval::because);
         let mut session = match store.session(&self.name, &builder) {
             Err(Error::Busy(_)) => {
-                store.answer(&self.name, call, approved)?;
+                store.answer(&self.name, call, answer)?;
                 note("wardian: the answer is recorded, for the process that has the session open\n");
                 return Ok(0);
             }
             session => session?,
         };
         // The sandbox is asked first, so that an answer which cannot be acted on is not recorded.
-        if approved { session.sandbox().approve(call) } else { session.sandbox().deny(call) }?;
-        store.answer(&self.name, call, approved)?;
+        session.sandbox().answer(call, answer.clone())?;
+        store.answer(&self.name, call, answer)?;
         let mut opened = Opened::Stored(session.into());
         let status =
             self.reporting.run(&mut opened, Script::resume(), &Keeper { options: &self.options, store: location })?;

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use wardian::{Cancel, WaitingCall};
+use wardian::{Approval, Cancel, WaitingCall};
 
 use crate::Result;
 
@@ -40,11 +40,11 @@ pub fn harmless(text: impl Display) -> String {
 }
 
 pub fn describe_call(call: &WaitingCall) -> String {
-    harmless(format_args!("{} {}", call.tool.replace('/', "."), call.arguments))
+    harmless(call)
 }
 
 /// Asks on the terminal itself, never through the script's input. Anything but yes is no.
-pub fn ask(call: &WaitingCall) -> bool {
+pub fn ask(call: &WaitingCall) -> Approval {
     let (input, output) = if cfg!(windows) { ("CONIN$", "CONOUT$") } else { ("/dev/tty", "/dev/tty") };
     let answer = std::fs::OpenOptions::new().write(true).open(output).and_then(|mut screen| {
         // The reset undoes any colours that the script has left on to hide the question.
@@ -56,7 +56,12 @@ pub fn ask(call: &WaitingCall) -> bool {
         )?;
         BufReader::new(std::fs::File::open(input)?).lines().next().unwrap_or_else(|| Ok(String::new()))
     });
-    answer.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Approval::from(answer.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))).by(user())
+}
+
+/// Who is at the terminal, by their own word.
+pub fn user() -> String {
+    ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_else(|| "the terminal".into())
 }
 
 /// A handle that the next Ctrl-C cancels. A second Ctrl-C ends the process.

@@ -27,6 +27,7 @@ mod engine;
 mod error;
 mod instance;
 mod jail;
+mod labels;
 mod limits;
 mod machine;
 pub mod manifest;
@@ -51,11 +52,12 @@ pub use audit::{Alert, Audit};
 pub use engine::{Engine, EngineBuilder};
 pub use error::{Error, Result};
 pub use jail::serve_jail;
+pub use labels::Label;
 pub use limits::Limits;
 pub use manifest::Manifest;
 pub use mount::Mount;
 pub use net::Net;
-pub use outcome::{Effect, EffectOutcome, Output, Stop, Usage, WaitingCall};
+pub use outcome::{Approval, Effect, EffectOutcome, Output, Stop, Usage, WaitingCall};
 pub use private_file::create_private_file;
 pub use program::Program;
 pub use run::{Cancel, Language, Replayed, Script};
@@ -68,7 +70,7 @@ pub use tools::{
     Attachments, CommandOutput, Tool, ToolCall, ToolError, ToolSource, Toolset, close_schema, host_command,
     offered_names,
 };
-pub use wardian_capabilities::{self as capabilities, Allow, Policy};
+pub use wardian_capabilities::{self as capabilities, Allow, HeldLabel, Policy};
 
 /// Locks a mutex whose data stays sound when a holder panics.
 fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
@@ -78,6 +80,11 @@ fn lock<T: ?Sized>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> 
 fn hex(bytes: &[u8]) -> String {
     let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+/// Bytes for a person to read, with none of them lost.
+fn as_text(bytes: &[u8]) -> String {
+    bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
 #[cfg(doctest)]

@@ -77,6 +77,16 @@ impl Builder {
     }
 
     #[napi(catch_unwind)]
+    pub fn audit_field(&mut self, name: String, value: String) {
+        self.change(|it| it.audit_field(name, value));
+    }
+
+    #[napi(catch_unwind)]
+    pub fn label_scope(&mut self, scope: String) {
+        self.change(|it| it.label_scope(scope));
+    }
+
+    #[napi(catch_unwind)]
     pub fn ask_for_approvals(&mut self) {
         self.change(|it| it.on_approval_async(ask_for_approval));
     }

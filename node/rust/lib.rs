@@ -1,6 +1,7 @@
 //! The library, translated for Node. `node/src/native.ts` gives its types.
 //!
 //! Whatever may wait or compute runs on threads of our own, never on JavaScript's or libuv's, and reports to a [`port::Port`].
+#![cfg_attr(test, allow(dead_code, reason = "napi registers nothing in a test build"))]
 
 mod audit;
 mod builder;

@@ -24,7 +24,9 @@ pub enum Operation {
     Waiting,
     Suspended,
     MaySuspend,
-    Answer { call: String, approved: bool },
+    Answer { call: String, answer: wardian::Approval },
+    Labels,
+    AddLabel { name: String },
     Abort,
     Check { lang: String },
     SystemPrompt,
@@ -46,7 +48,12 @@ impl Operation {
     /// Whether a stored sandbox must be saved afterwards.
     pub fn may_change(&self) -> bool {
         match self {
-            Self::WriteFile { .. } | Self::RemoveFile { .. } | Self::Reset | Self::Answer { .. } | Self::Abort => true,
+            Self::WriteFile { .. }
+            | Self::RemoveFile { .. }
+            | Self::Reset
+            | Self::AddLabel { .. }
+            | Self::Answer { .. }
+            | Self::Abort => true,
             Self::Overlay { action, .. } => matches!(action, Review::Apply | Review::Discard),
             Self::TextForModel { stdout, stderr, most, .. } => stdout.len() + stderr.len() > most / 2,
             _ => false,
@@ -67,9 +74,10 @@ impl Operation {
             Self::Hibernate => json!(sandbox.hibernate()?),
             Self::Waiting => json!(sandbox.waiting()),
             Self::Suspended => json!(sandbox.is_suspended()),
-            Self::MaySuspend => json!(sandbox.policy().may_ask()),
-            Self::Answer { call, approved: true } => json!(sandbox.approve(&call)?),
-            Self::Answer { call, approved: false } => json!(sandbox.deny(&call)?),
+            Self::MaySuspend => json!(sandbox.may_ask()),
+            Self::Answer { call, answer } => json!(sandbox.answer(&call, answer)?),
+            Self::Labels => json!(sandbox.labels()?),
+            Self::AddLabel { name } => json!(sandbox.add_label(&name)?),
             Self::Abort => return Ok(run::outcome(sandbox.abort()?)),
             Self::Check { lang } => {
                 let report = sandbox.check(lang.parse()?, bytes)?;

@@ -15,7 +15,7 @@ enum Operation {
     Fork { name: String, to: String },
     Remove { name: String },
     Expire { idle: f64 },
-    Answer { name: String, call: String, approved: bool },
+    Answer { name: String, call: String, answer: wardian::Approval },
 }
 
 #[napi]
@@ -39,7 +39,7 @@ impl Store {
                 Operation::Fork { name, to } => json!(store.fork(&name, &to)?),
                 Operation::Remove { name } => json!(store.remove(&name)?),
                 Operation::Expire { idle } => json!(store.expire(duration(idle)?)?),
-                Operation::Answer { name, call, approved } => json!(store.answer(&name, &call, approved)?),
+                Operation::Answer { name, call, answer } => json!(store.answer(&name, &call, answer)?),
             };
             Ok(json.into())
         });

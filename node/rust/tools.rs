@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wardian::{CommandOutput, Tool, ToolCall, ToolError, WaitingCall};
+use wardian::{Approval, CommandOutput, Tool, ToolCall, ToolError, WaitingCall};
 
 use crate::port::{Answer, Channel, Parcel, Target};
 
@@ -64,6 +64,7 @@ async fn make(index: usize, mut call: ToolCall) -> Result<Answer, ToolError> {
     }
 }
 
-pub async fn ask_for_approval(call: WaitingCall) -> bool {
-    ask("approval", json!(call).into()).await.is_some_and(|answer| answer.failure.is_none() && answer.text == "true")
+pub async fn ask_for_approval(call: WaitingCall) -> Approval {
+    let answer = ask("approval", json!(call).into()).await.filter(|answer| answer.failure.is_none());
+    answer.and_then(|answer| serde_json::from_str(&answer.text).ok()).unwrap_or(Approval::deny())
 }

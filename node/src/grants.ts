@@ -22,6 +22,8 @@ export interface Allow {
   rate?: { calls: number; per: Time };
   /** Each call waits for a person's approval. */
   ask?: boolean;
+  /** It fits only while the sandbox has none of these labels. */
+  unless?: readonly string[];
   /** Names the grant in messages and in the ledger. */
   name?: string;
 }

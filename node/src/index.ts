@@ -17,9 +17,9 @@ export {
 export type { Entry, FileSystem } from "./files.js";
 export type { Allow, Charge, Decision, Grants, Ledger, Lifetime, Shortfall } from "./grants.js";
 export { MemoryLedger, Policy, SecretKey, Token } from "./grants.js";
-export type { Alert, Limits, Mount, Net, Options, System } from "./options.js";
+export type { Alert, Answer, Label, Limits, Mount, Net, Options, System } from "./options.js";
 export type { Change, Overlay } from "./overlay.js";
-export type { Call, Effect, Report, Result, Usage } from "./result.js";
+export type { Approval, Call, Effect, HeldLabel, Report, Result, Usage } from "./result.js";
 export type { Language, ResumeOptions, RunOptions } from "./run.js";
 export { Sandbox } from "./sandbox.js";
 export type { Schema, StandardSchema } from "./schema.js";

@@ -39,9 +39,11 @@ export interface ModelTool {
 /** The model must repeat what is shown, and a part could mislead whoever approves it. */
 const MAX_SHOWN = 4000;
 
-function shown({ id, tool, arguments: args }: Call): Input {
-  const text = stringify(args);
-  return { id, tool, arguments: text.length > MAX_SHOWN ? `[${text.length} characters, too long to show]` : text };
+function shown({ id, tool, arguments: args, stdin, labels = [] }: Call): Input {
+  const text = stringify(stdin === undefined ? args : { ...args, stdin });
+  const whole = text.length > MAX_SHOWN ? `[${text.length} characters, too long to show]` : text;
+  const seen = labels.map(({ name, source }) => (source ? `${name}, from ${source}` : name));
+  return { id, tool, arguments: whole, labels: seen.join("; ") };
 }
 
 function schemaOf(...names: string[]): ObjectSchema {
@@ -85,7 +87,7 @@ export async function modelTools(sandbox: Sandbox, { name = "run", maxOutput }: 
   };
   const approveCall = async (input: Input, signal: AbortSignal | undefined) => {
     const call = (await sandbox.waiting()).find((waiting) => isDeepStrictEqual(shown(waiting), { ...input }));
-    if (!call) throw new WaitingError("no call that waits has exactly that id, tool and arguments");
+    if (!call) throw new WaitingError("no call that waits has exactly that id, tool, arguments and labels");
     await sandbox.approve(call);
     return sandbox.resume({ signal });
   };
@@ -100,7 +102,7 @@ export async function modelTools(sandbox: Sandbox, { name = "run", maxOutput }: 
     {
       name: approve,
       description: "Ask the user to approve the call that a script waits on. If they do, the script goes on.",
-      schema: schemaOf("id", "tool", "arguments"),
+      schema: schemaOf("id", "tool", "arguments", "labels"),
       needsApproval: true,
       execute: (input, signal) => tell(() => approveCall(input, signal)),
     },

@@ -50,6 +50,8 @@ export interface Builder {
   policy(policy: Policy): void;
   ledger(ledger: Handle<"ledger">): void;
   audit(audit: Audit): void;
+  auditField(name: string, value: string): void;
+  labelScope(scope: string): void;
   askForApprovals(): void;
   snapshotKey(secret: Uint8Array): void;
   acceptNewLedger(): void;

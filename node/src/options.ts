@@ -6,7 +6,7 @@ import { type Grants, grantTables, type Ledger, type MemoryLedger, nativeLedger,
 import type * as native from "./native.js";
 import { addon, natively } from "./native.js";
 import { port } from "./port.js";
-import type { Call } from "./result.js";
+import type { Approval, Call } from "./result.js";
 import { type Audit, Engine, Manifest, type Program } from "./shared.js";
 import {
   type Command,
@@ -17,7 +17,7 @@ import {
   type ToolFunction,
 } from "./tools.js";
 import type { HostPath, Size, Time } from "./values.js";
-import { listOf, refuseUnknown, toBytes, toJson, toPath, toTable, toTime } from "./values.js";
+import { entriesOf, listOf, refuseUnknown, toBytes, toJson, toPath, toTable, toTime } from "./values.js";
 
 /** `docs/limits.md` says what each counts. */
 export interface Limits {
@@ -61,6 +61,8 @@ export interface Mount {
   writable?: readonly string[];
   show?: readonly string[];
   quota?: Size;
+  /** Once the sandbox has one of these labels, no change reaches the host. */
+  unless?: readonly string[];
 }
 
 /** Lets scripts make HTTP requests under `url`. */
@@ -74,7 +76,20 @@ export interface Net {
   addresses?: readonly string[];
   /** PEM text of the authorities to trust, in place of the usual ones. */
   rootCertificates?: string;
+  ask?: boolean;
+  unless?: readonly string[];
 }
+
+/** The sandbox gets this label, for good, when data from any of these tools, mounts or URLs reaches it. */
+export interface Label {
+  name: string;
+  tools?: readonly string[];
+  mounts?: readonly string[];
+  urls?: readonly string[];
+}
+
+/** `"suspend"` suspends the run, as having no callback does. Whatever else is not an approval is a denial. */
+export type Answer = boolean | Approval | "suspend";
 
 /** Warns, or stops the run, at `count` events of one kind within a time. */
 export interface Alert {
@@ -93,6 +108,9 @@ export interface Options {
   python?: { packages?: readonly string[] };
   /** The first that fits a call, and has budget left, is used. */
   allow?: Grants;
+  labels?: readonly Label[];
+  /** Sandboxes that share a ledger share their labels, unless this differs. */
+  labelScope?: string;
   /** Grants whose budgets are shared with other sandboxes. `allow` then narrows it. */
   policy?: Policy;
   ledger?: Ledger | MemoryLedger;
@@ -105,17 +123,19 @@ export interface Options {
   mounts?: readonly Mount[];
   net?: readonly Net[];
   audit?: Audit;
+  /** Your own fields for each record, such as a tenant. */
+  auditFields?: Record<string, string>;
   alerts?: readonly Alert[];
-  /** Asked about each call under `ask`. Only `true` approves. Without it, such a call suspends the run. */
-  onApproval?: (call: Call, context: { signal: AbortSignal }) => boolean | Promise<boolean>;
+  /** Asked about each call under `ask`. Without it, such a call suspends the run. */
+  onApproval?: (call: Call, context: { signal: AbortSignal }) => Answer | Promise<Answer>;
   /** Authenticates snapshots, and restores only those made with it. */
   snapshotKey?: string | Uint8Array;
   engine?: Engine;
 }
 
-const IN_TABLES = ["python", "allow", "limits", "system", "env", "mounts", "net", "alerts"] as const;
+const IN_TABLES = ["python", "allow", "labels", "limits", "system", "env", "mounts", "net", "alerts"] as const;
 const HANDLES = ["tools", "commands", "programs", "policy", "ledger", "manifest", "audit", "onApproval", "snapshotKey"];
-const NAMES = [...IN_TABLES, ...HANDLES, "engine"];
+const NAMES = [...IN_TABLES, ...HANDLES, "engine", "labelScope", "auditFields"];
 
 let defaultEngine: Engine | undefined;
 
@@ -157,6 +177,8 @@ export class Setup {
     if (options.policy !== undefined) builder.policy(options.policy.native);
     if (options.ledger !== undefined) builder.ledger(nativeLedger(options.ledger));
     if (options.audit !== undefined) builder.audit(options.audit.native);
+    for (const [name, value] of entriesOf(options.auditFields, "auditFields")) builder.auditField(name, value);
+    if (options.labelScope !== undefined) builder.labelScope(options.labelScope);
     if (options.snapshotKey !== undefined) builder.snapshotKey(toBytes(options.snapshotKey, "snapshotKey"));
     if (options.onApproval) builder.askForApprovals();
     return builder;
@@ -173,6 +195,7 @@ function tables(options: Options): object {
   return {
     python: options.python,
     allow: grantTables(options.allow),
+    label: options.labels,
     limits: { ...toTable(options.limits, "limits"), timeout: toTime(options.limits?.timeout) },
     system: options.system,
     env: options.env,

@@ -8,6 +8,24 @@ export interface Call {
   arguments: Record<string, unknown>;
   /** The grant that asks. */
   rule: string;
+  /** The labels that the sandbox then had, if any. */
+  labels?: HeldLabel[];
+  /** The input of a command, if it has any. */
+  stdin?: string;
+}
+
+/** A label that a sandbox has, with the tool, mount or URL and the call that brought it, where those are known. */
+export interface HeldLabel {
+  name: string;
+  source: string | null;
+  call: string | null;
+}
+
+/** An answer with who gave it, for the audit log, and why. The model is told the reason for a denial. */
+export interface Approval {
+  approved: boolean;
+  by?: string | undefined;
+  reason?: string | undefined;
 }
 
 /** A tool call, an HTTP request or a change to a mounted file: what no rollback can undo. */

@@ -156,7 +156,7 @@ export class Run implements Listener {
   async #ask(call: Call, question: Question): Promise<Answer> {
     try {
       const answer = await this.#setup.options.onApproval?.(call, { signal: question.controller.signal });
-      return { text: String(answer === true) };
+      return { text: toJson(answer) };
     } catch (error) {
       if (question.isOpen) this.#fail(error);
       return { text: "false" };

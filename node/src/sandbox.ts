@@ -7,7 +7,17 @@ import { addon, natively } from "./native.js";
 import { type Options, Setup } from "./options.js";
 import { Overlay } from "./overlay.js";
 import { type Message, operate, port, valueOfOperation } from "./port.js";
-import { type Call, type Effect, NO_BYTES, type Outcome, type Report, type Result, readResult } from "./result.js";
+import {
+  type Approval,
+  type Call,
+  type Effect,
+  type HeldLabel,
+  NO_BYTES,
+  type Outcome,
+  type Report,
+  type Result,
+  readResult,
+} from "./result.js";
 import { type Language, type ResumeOptions, Run, type RunOptions, serving } from "./run.js";
 import { type HostPath, toBytes, toJson, toPath } from "./values.js";
 
@@ -95,13 +105,23 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Lets a waiting call be made, once, when the run is resumed. */
-  async approve(call: Call | string): Promise<void> {
-    await this.perform({ do: "answer", call: idOf(call), approved: true });
+  async approve(call: Call | string, details: Pick<Approval, "by"> = {}): Promise<void> {
+    await this.perform({ do: "answer", call: idOf(call), answer: { ...details, approved: true } });
   }
 
   /** Makes a waiting call fail as denied, when the run is resumed. */
-  async deny(call: Call | string): Promise<void> {
-    await this.perform({ do: "answer", call: idOf(call), approved: false });
+  async deny(call: Call | string, details: Omit<Approval, "approved"> = {}): Promise<void> {
+    await this.perform({ do: "answer", call: idOf(call), answer: { ...details, approved: false } });
+  }
+
+  /** The labels that it has, in the order in which it got them. */
+  labels(): Promise<HeldLabel[]> {
+    return this.#value({ do: "labels" });
+  }
+
+  /** Puts on a label, for data that you have put in the prompt or written into the sandbox. Do that first. */
+  async addLabel(name: string): Promise<void> {
+    await this.perform({ do: "addLabel", name });
   }
 
   /** Ends the suspended run where it stands, keeping its files. */
@@ -175,7 +195,7 @@ export class Sandbox implements AsyncDisposable {
     return (await this.perform({ do: "snapshot" })).bytes[0] ?? NO_BYTES;
   }
 
-  /** Forgets all files and variables, and any waiting run. Budgets stay spent. */
+  /** Forgets all files and variables, and any waiting run. Budgets stay spent, and labels stay on. */
   async reset(): Promise<void> {
     await this.perform({ do: "reset" });
   }

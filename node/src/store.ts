@@ -4,7 +4,7 @@ import type * as native from "./native.js";
 import { addon, natively } from "./native.js";
 import type { Options } from "./options.js";
 import { port, valueOfOperation } from "./port.js";
-import type { Call } from "./result.js";
+import type { Approval, Call } from "./result.js";
 import { idOf, Sandbox } from "./sandbox.js";
 import { type HostPath, toJson, toPath } from "./values.js";
 
@@ -50,8 +50,8 @@ export class Store {
   }
 
   /** Records the answer to a waiting call, for whichever process resumes the session. */
-  async answer(name: string, call: Call | string, answer: { approved: boolean }): Promise<void> {
-    await this.#perform({ do: "answer", name, call: idOf(call), approved: answer?.approved });
+  async answer(name: string, call: Call | string, answer: Approval): Promise<void> {
+    await this.#perform({ do: "answer", name, call: idOf(call), answer });
   }
 
   #perform<T>(operation: object): Promise<T> {

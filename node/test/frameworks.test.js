@@ -116,7 +116,10 @@ test("approving what was not the waiting call approves nothing", async () => {
   const tools = await aiTools(box);
   await tools.run.execute({ code: SCRIPT }, {});
   const [{ id }] = await box.waiting();
-  assert.match(await tools.run_approve.execute({ id, tool: "pay", arguments: '{"amount":5}' }, {}), /^\[not run/);
+  assert.match(
+    await tools.run_approve.execute({ id, tool: "pay", arguments: '{"amount":5}', labels: "" }, {}),
+    /^\[not run/,
+  );
   assert.match(await tools.run.execute({ code: "true" }, {}), /^\[not run.*\n.*run_approve/);
   assert.deepEqual(paid, []);
 });

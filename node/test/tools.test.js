@@ -138,3 +138,18 @@ test("a command has arguments, bytes and a status", async () => {
   const result = await box.run("printf '\\377a' | flip 'b c' d");
   assert.deepEqual([[...result.stdoutBytes], result.stderr, result.status], [[97, 255], "b c|d", 3]);
 });
+
+test("a label closes a grant, and a callback can suspend or give its reason", async () => {
+  const answers = ["suspend", { approved: false, by: "ada", reason: "not to them" }];
+  const box = new Sandbox({
+    tools: { read: () => "record", send: echo },
+    labels: [{ name: "private", tools: ["read"] }],
+    allow: ["read", { tool: "send", unless: ["private"] }, { tool: "send", ask: true }],
+    onApproval: () => answers.shift(),
+  });
+  const { waiting } = await box.run("tool send && tool read && tool send");
+  assert.deepEqual(waiting[0].labels, await box.labels());
+  assert.equal(waiting[0].labels[0].source, "read");
+  assert.match((await box.resume()).stderr, /their reason: not to them/);
+  await assert.rejects(box.addLabel("privat"), /did you mean/);
+});

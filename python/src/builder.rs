@@ -152,10 +152,19 @@ impl Builder {
         self.change(|it| it.audit(&audit.0));
     }
 
+    fn audit_field(&mut self, name: &str, value: &str) {
+        self.change(|it| it.audit_field(name, value));
+    }
+
+    fn label_scope(&mut self, scope: &str) {
+        self.change(|it| it.label_scope(scope));
+    }
+
     fn ask_for_approvals(&mut self) {
         self.change(|it| {
             it.on_approval_async(|call| async {
-                mailbox::ask(Subject::Approval(call), false).await.as_deref() == Ok("true")
+                let answer = mailbox::ask(Subject::Approval(call), false).await.unwrap_or_default();
+                serde_json::from_str(&answer).unwrap_or(wardian::Approval::deny())
             })
         });
     }

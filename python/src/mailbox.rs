@@ -218,16 +218,17 @@ fn read_answer(value: &Bound<'_, PyAny>, outcome: Option<&str>) -> Answer {
 
 #[pymethods]
 impl Call {
-    /// The id, the tool, the arguments, and the rule that asks for approval.
+    /// The id, the tool, the arguments, and for an approval the rule, the labels and the input.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         // Out of the lock, since making objects may run Python's collector, and so let in a thread that wants it.
         let subject = lock(&self.subject).clone();
-        let (id, tool, arguments, rule) = match subject.as_deref() {
-            Some(Subject::Tool { call, .. }) => (&call.id, &call.tool, &call.arguments, ""),
-            Some(Subject::Approval(call)) => (&call.id, &call.tool, &call.arguments, call.rule.as_str()),
-            None => return Err(crate::errors::config("the call has been answered")),
-        };
-        (id, tool, json::to_python(py, arguments)?, rule).into_pyobject(py)
+        match subject.as_deref() {
+            Some(Subject::Tool { call, .. }) => {
+                (&call.id, &call.tool, json::to_python(py, &call.arguments)?, "").into_pyobject(py)
+            }
+            Some(Subject::Approval(call)) => crate::run::waiting_fields(call).into_pyobject(py),
+            None => Err(crate::errors::config("the call has been answered")),
+        }
     }
 
     fn answer(&self, value: &Bound<'_, PyAny>, outcome: Option<&str>) {

@@ -40,10 +40,6 @@ impl Policy {
         self.0.describe(None)
     }
 
-    fn keeps_accounts(&self) -> bool {
-        self.0.keeps_accounts()
-    }
-
     /// The verdict, its rule, and for a denial the reason and the message.
     fn decide(
         &self,

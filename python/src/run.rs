@@ -39,11 +39,17 @@ impl Cancel {
     }
 }
 
-pub type WaitingFields = (String, String, Json, String);
+pub type WaitingFields = (String, String, Json, String, Vec<LabelFields>, String);
+pub type LabelFields = (String, Option<String>, Option<String>);
 pub type EffectFields = (String, String, &'static str);
 
 pub fn waiting_fields(call: &WaitingCall) -> WaitingFields {
-    (call.id.clone(), call.tool.clone(), Json(call.arguments.clone()), call.rule.clone())
+    let WaitingCall { id, tool, arguments, rule, labels, stdin, .. } = call.clone();
+    (id, tool, Json(arguments), rule, label_fields(&labels), stdin)
+}
+
+pub fn label_fields(labels: &[wardian::HeldLabel]) -> Vec<LabelFields> {
+    labels.iter().cloned().map(|label| (label.name, label.source, label.call)).collect()
 }
 
 pub fn effect_fields(effect: &Effect) -> EffectFields {

@@ -11,7 +11,9 @@ use crate::builder::Builder;
 use crate::errors::{ClosedError, OrRaise, config};
 use crate::mailbox::{Mailbox, Stream};
 use crate::policy::Policy;
-use crate::run::{Cancel, EffectFields, Outcome, Run, WaitingFields, effect_fields, waiting_fields};
+use crate::run::{
+    Cancel, EffectFields, LabelFields, Outcome, Run, WaitingFields, effect_fields, label_fields, waiting_fields,
+};
 use crate::{duration, lock};
 
 pub enum Held {
@@ -231,8 +233,25 @@ impl Sandbox {
         self.look(py, |sandbox| Ok(sandbox.is_suspended()))
     }
 
-    fn answer(&self, py: Python<'_>, call: &str, approved: bool) -> PyResult<()> {
-        self.change(py, |sandbox| if approved { sandbox.approve(call) } else { sandbox.deny(call) })
+    fn answer(&self, py: Python<'_>, call: &str, answer: &str) -> PyResult<()> {
+        let answer: wardian::Approval = crate::from_json(answer)?;
+        self.change(py, |sandbox| sandbox.answer(call, answer))
+    }
+
+    fn labels(&self, py: Python<'_>) -> PyResult<Vec<LabelFields>> {
+        self.look(py, |sandbox| sandbox.labels().map(label_fields))
+    }
+
+    fn add_label(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        self.change(py, |sandbox| sandbox.add_label(name))
+    }
+
+    fn move_to_label_scope(&self, py: Python<'_>, scope: &str) -> PyResult<()> {
+        self.change(py, |sandbox| sandbox.move_to_label_scope(scope))
+    }
+
+    fn keeps_accounts(&self, py: Python<'_>) -> PyResult<bool> {
+        self.look(py, |sandbox| Ok(sandbox.keeps_accounts()))
     }
 
     fn abort(&self, py: Python<'_>) -> PyResult<Outcome> {

@@ -54,7 +54,8 @@ impl Store {
         py.detach(|| self.0.expire(idle)).or_raise()
     }
 
-    fn answer(&self, py: Python<'_>, name: &str, call: &str, approved: bool) -> PyResult<()> {
-        py.detach(|| self.0.answer(name, call, approved)).or_raise()
+    fn answer(&self, py: Python<'_>, name: &str, call: &str, answer: &str) -> PyResult<()> {
+        let answer: wardian::Approval = crate::from_json(answer)?;
+        py.detach(|| self.0.answer(name, call, answer)).or_raise()
     }
 }

@@ -27,9 +27,9 @@ from ._file_system import Entry, FileSystem
 from ._grants import Allow, Decision, Ledger, Policy, SecretKey, Token
 from ._native import Cancel, Manifest, MemoryLedger
 from ._overlay import Overlay
-from ._results import Call, Change, Effect, Finding, Report, Result, Usage
+from ._results import Approval, Call, Change, Effect, Finding, HeldLabel, Report, Result, Usage
 from ._sandbox import Sandbox
-from ._settings import Alert, Audit, Limits, Mount, Net, Python, System
+from ._settings import Alert, Audit, Label, Limits, Mount, Net, Python, System
 from ._store import SessionInfo, Store
 from ._tool import Tool
 
@@ -49,10 +49,10 @@ else:
 __version__ = _native.VERSION
 
 __all__ = [
-    "Alert", "Allow", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "Command", "CommandOutput",
-    "ConfigError", "ConflictError", "Decision", "Effect", "Engine", "EngineError", "Entry", "Error", "FileSystem",
-    "Finding", "Ledger", "Limits", "Manifest", "MemoryLedger", "Mount", "Net", "OutcomeUnknownError", "Overlay",
-    "Policy", "Program", "Python", "Report", "Result", "Sandbox", "SecretKey", "SessionInfo", "StorageError", "Store",
-    "System", "Token", "TokenError", "Tool", "ToolError", "Usage", "WaitingError", "create_sandbox_tool",
-    "current_call",
+    "Alert", "Allow", "Approval", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "Command",
+    "CommandOutput", "ConfigError", "ConflictError", "Decision", "Effect", "Engine", "EngineError", "Entry", "Error",
+    "FileSystem", "Finding", "HeldLabel", "Label", "Ledger", "Limits", "Manifest", "MemoryLedger", "Mount", "Net",
+    "OutcomeUnknownError", "Overlay", "Policy", "Program", "Python", "Report", "Result", "Sandbox", "SecretKey",
+    "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage",
+    "WaitingError", "create_sandbox_tool", "current_call",
 ]  # fmt: skip

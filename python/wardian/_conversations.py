@@ -18,6 +18,13 @@ _AWAKE = 32
 _KEPT = 4096
 
 
+def _fork_for(origin: Sandbox, conversation: str) -> Sandbox:
+    """What one conversation reads must not label the others. Its own labels outlast this fork, in the ledger."""
+    fork = origin.fork()
+    fork._native.move_to_label_scope(f"{origin._setup.options.get('label_scope', '')}/conversation {conversation}")
+    return fork
+
+
 class Conversations:
     """The forks of one sandbox, which holds this and so is not held by it."""
 
@@ -34,7 +41,7 @@ class Conversations:
             return origin
         if origin._native.is_stored:
             return self._claim(origin, conversation)
-        found = self._forks.get(conversation) or origin.fork()
+        found = self._forks.get(conversation) or _fork_for(origin, conversation)
         with self._lock:
             found = self._forks.setdefault(conversation, found)
             self._forks.move_to_end(conversation)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._errors import OutcomeUnknownError, ToolError
-from ._results import Call, Result, read_call, read_result
+from ._results import Call, Result, as_answer, read_call, read_result
 from ._threads import Turn, callers, workers
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ class Driver:
         self._schedule(start).add_done_callback(answer)
 
     def _ask(self, call: _native.Call) -> None:
-        """Only `True` approves. The run's clock has stopped, and no tool call is in flight."""
+        """The run's clock has stopped, and no tool call is in flight."""
         approve, asked = self._setup.on_approval, read_call(call.fields())
         assert approve
 
@@ -175,14 +175,14 @@ class Driver:
                 self._callback_error = None if task.cancelled() else task.exception()
                 self.run.cancel()
             else:
-                call.answer(task.result() is True, None)
+                call.answer(as_answer(task.result()), None)
 
         if self._loop:
             self._schedule(functools.partial(approve, asked)).add_done_callback(answer)
         elif inspect.isawaitable(decision := self._context.copy().run(approve, asked)):
             self._schedule(lambda: decision).add_done_callback(answer)
         else:
-            call.answer(decision is True, None)
+            call.answer(as_answer(decision), None)
 
     def _schedule(self, start: Callable[[], Any | Awaitable[Any]]) -> Future[Any]:
         """Calls `start` on the loop, and awaits what it gives."""

@@ -27,6 +27,7 @@ class Allow:
         max_total: Caps the sum of an argument over all calls.
         rate: At most so many calls in so many seconds.
         ask: Each call waits for a person's approval.
+        unless: It fits only while the sandbox has none of these labels.
         name: Names the grant in messages and in the ledger.
     """
 
@@ -39,6 +40,7 @@ class Allow:
     max_total: Mapping[str, float] | None = None
     rate: tuple[int, float] | None = None
     ask: bool = False
+    unless: Sequence[str] | None = None
     name: str | None = None
 
     def _table(self) -> dict[str, Any]:

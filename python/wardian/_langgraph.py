@@ -13,7 +13,7 @@ from typing import Any, TypedDict
 from langgraph.func import task
 from langgraph.types import interrupt
 
-from . import ConfigError, Error, Result, Sandbox, WaitingError
+from . import Approval, ConfigError, Error, Result, Sandbox, WaitingError
 
 
 class _Progress(TypedDict, total=False):
@@ -85,14 +85,14 @@ class CheckpointedRuns:
         sandbox, call = self._sandbox, progress["call"]["id"]
         if all(waiting.id != call for waiting in sandbox.waiting):
             sandbox._return_to(progress["snapshot"], self._accept_new_ledger)
-        (sandbox.approve if answer is True else sandbox.deny)(call)
+        sandbox._answer(call, answer if isinstance(answer, Approval) else answer is True)
 
     def _after(self, progress: _Progress, result: Result) -> _Progress:
         script = progress["script"]
         stdout, stderr = progress.get("stdout", "") + result.stdout, progress.get("stderr", "") + result.stderr
         if not result.waiting:
             return {"script": script, "text": self._render(stdout, stderr, result.status)}
-        call, snapshot = result.waiting[0]._asdict(), self._sandbox.snapshot()
+        call, snapshot = result.waiting[0]._as_data(), self._sandbox.snapshot()
         return {"script": script, "call": call, "stdout": stdout, "stderr": stderr, "snapshot": snapshot}
 
     def _refused(self, progress: _Progress, error: Error) -> _Progress:

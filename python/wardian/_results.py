@@ -12,6 +12,23 @@ if TYPE_CHECKING:
     from ._native import _Call, _Outcome
 
 
+class HeldLabel(NamedTuple):
+    """A label that a sandbox has, with the tool, mount or URL and the call that brought it, where those are known."""
+
+    name: str
+    source: str | None
+    call: str | None
+
+
+@dataclass(frozen=True)
+class Approval:
+    """An answer with who gave it, for the audit log, and why. The model is told the reason for a denial."""
+
+    approved: bool
+    by: str | None = None
+    reason: str | None = None
+
+
 class Call(NamedTuple):
     """A tool call. No other has its `id`, so that serves as an idempotency key."""
 
@@ -20,6 +37,15 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
     rule: str = ""
     """The grant that asks, if the call waits for approval."""
+    labels: tuple[HeldLabel, ...] = ()
+    """The labels that the sandbox then had."""
+    stdin: str = ""
+    """The input of a command that waits."""
+
+    def _as_data(self) -> dict[str, Any]:
+        """For a framework to store and show."""
+        fields = {**self._asdict(), "labels": [label._asdict() for label in self.labels]}
+        return {key: value for key, value in fields.items() if value or key not in ("labels", "stdin")}
 
 
 class Effect(NamedTuple):
@@ -125,7 +151,14 @@ class Report:
 
 
 def read_call(fields: _Call) -> Call:
-    return Call._make(fields)
+    if len(fields) == 4:
+        return Call(*fields)
+    return Call(*fields[:4], tuple(map(HeldLabel._make, fields[4])), fields[5])
+
+
+def as_answer(given: object) -> object:
+    """What a callback gave, for the library. All that is not plainly an approval or a suspension is a denial."""
+    return given if isinstance(given, Approval) or (isinstance(given, str) and given == "suspend") else given is True
 
 
 def read_result(outcome: _Outcome) -> Result:

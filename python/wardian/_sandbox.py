@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from . import _native
 from ._conversations import Conversations
 from ._driver import Driver, OnOutput
-from ._grants import Policy
+from ._grants import Policy, settings_json
 from ._overlay import Overlay
-from ._results import Call, Effect, Report, Result, read_call, read_report, read_result
+from ._results import Approval, Call, Effect, HeldLabel, Report, Result, read_call, read_report, read_result
 from ._settings import Options, Setup
 from ._threads import Turn, Turns, workers
 
@@ -54,7 +54,9 @@ class Sandbox:
         tools: Functions, sync or async; `Tool`s; or LangChain tools. Each is denied until a grant allows it.
         allow: Grants, or bare patterns. The first that fits a call, and has budget left, is used.
         policy: Grants whose budgets are shared with other sandboxes. `allow` then narrows it.
-        ledger: Where spending and used approvals are kept.
+        labels: Kinds of data, and their sources. Grants, network rules and mounts can hold `unless` it has one.
+        label_scope: Sandboxes that share a ledger share their labels, unless this differs.
+        ledger: Where spending, labels and used approvals are kept.
         manifest: A TOML file of grants and limits. The other options add to it, or override it. Its MCP servers
             are started for this sandbox and its forks; give a `Manifest` to share them.
         limits: Such as `{"timeout": 5, "memory": "64MiB"}`.
@@ -63,8 +65,10 @@ class Sandbox:
         mounts: Host files to show.
         net: The HTTP requests to allow.
         audit: Records every run, call, denial and limit.
+        audit_fields: Your own fields for each record, such as a tenant.
         alerts: Warn, or stop the run, at a burst of events.
-        on_approval: Asked about each call under `ask=True`. Without it, such a call suspends the run.
+        on_approval: Asked about each call under `ask=True`. It gives a bool, an `Approval`, or `"suspend"`, which
+            suspends the run as having no callback does.
         snapshot_key: Authenticates snapshots, and restores only those made with it.
         engine: In place of the process's default.
     """
@@ -203,15 +207,28 @@ class Sandbox:
         with self._turns:
             return self._native.is_suspended()
 
-    def approve(self, call: Call | str) -> None:
-        """Lets a waiting call be made, once, when the run is resumed."""
-        with self._turns:
-            self._native.answer(call if isinstance(call, str) else call.id, True)
+    def approve(self, call: Call | str, *, by: str | None = None) -> None:
+        """Lets a waiting call be made, once, when the run is resumed. The audit log gets who said so."""
+        self._answer(call, Approval(True, by))
 
-    def deny(self, call: Call | str) -> None:
-        """Makes a waiting call fail as denied, when the run is resumed."""
+    def deny(self, call: Call | str, *, by: str | None = None, reason: str | None = None) -> None:
+        """Makes a waiting call fail as denied, when the run is resumed. The script is given the reason."""
+        self._answer(call, Approval(False, by, reason))
+
+    def _answer(self, call: Call | str, answer: Approval | bool) -> None:
         with self._turns:
-            self._native.answer(call if isinstance(call, str) else call.id, False)
+            self._native.answer(call if isinstance(call, str) else call.id, settings_json(answer))
+
+    @property
+    def labels(self) -> list[HeldLabel]:
+        """The labels that it has, in the order in which it got them."""
+        with self._turns:
+            return [HeldLabel(*label) for label in self._native.labels()]
+
+    def add_label(self, name: str) -> None:
+        """Puts on a label, for data that you have put in the prompt or written into the sandbox. Do that first."""
+        with self._turns:
+            self._native.add_label(name)
 
     def abort(self) -> Result:
         """Ends the suspended run where it stands, keeping its files."""
@@ -277,7 +294,7 @@ class Sandbox:
             self._native = self._native.restore(builder, snapshot)
 
     def reset(self) -> None:
-        """Forgets all files and variables, and any waiting run. Budgets stay spent."""
+        """Forgets all files and variables, and any waiting run. Budgets stay spent, and labels stay on."""
         with self._turns:
             self._native.reset()
         self._conversations.clear()
@@ -323,7 +340,9 @@ class Sandbox:
 
     def __reduce__(self) -> tuple[Any, ...]:
         options = {key: value for key, value in self._setup.options.items() if key != "engine"}
-        if self._native.policy().keeps_accounts() and not options.keys() & {"ledger", "policy"}:
+        with self._turns:
+            keeps_accounts = self._native.keeps_accounts()
+        if keeps_accounts and not options.keys() & {"ledger", "policy"}:
             raise TypeError("cannot pickle a sandbox with budgets or approvals unless it has a ledger that pickles")
         return _unpickle, (self.snapshot(), options)
 

@@ -13,11 +13,14 @@ from ._engine import Engine, shared_engine
 from ._errors import ConfigError
 from ._file_system import Bridge, FileSystem
 from ._grants import Allow, Ledger, Policy, grant_tables, settings_json
-from ._results import Call
+from ._results import Approval, Call
 from ._tool import Tool
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
+
+
+_Answer = bool | Approval | Literal["suspend"]
 
 
 class Limits(TypedDict, total=False):
@@ -75,6 +78,7 @@ class Mount:
     writable: Sequence[str] = ()
     show: Sequence[str] = ()
     quota: int | str | None = None
+    unless: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,19 @@ class Net:
     credentials: Mapping[str, tuple[str, str]] = field(default_factory=dict, repr=False)
     addresses: Sequence[str] = ()
     root_certificates: str | None = None
+    ask: bool = False
+    unless: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Label:
+    """The sandbox gets this label, for good, when data from any of these tools, mounts or URLs reaches it."""
+
+    name: str
+    _: KW_ONLY
+    tools: Sequence[str] = ()
+    mounts: Sequence[str] = ()
+    urls: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -143,6 +160,8 @@ class Options(TypedDict, total=False):
     programs: Iterable[Program]
     python: Python
     allow: Iterable[Allow | str]
+    labels: Iterable[Label]
+    label_scope: str | None
     policy: Policy | None
     ledger: Ledger | None
     manifest: str | os.PathLike[str] | _native.Manifest | None
@@ -152,8 +171,9 @@ class Options(TypedDict, total=False):
     mounts: Iterable[Mount]
     net: Iterable[Net]
     audit: Audit | None
+    audit_fields: Mapping[str, str]
     alerts: Iterable[Alert]
-    on_approval: Callable[[Call], bool | Awaitable[bool]] | None
+    on_approval: Callable[[Call], _Answer | Awaitable[_Answer]] | None
     snapshot_key: bytes | None
     engine: Engine | None
 
@@ -166,9 +186,9 @@ class Setup:
             known = ", ".join(sorted(Options.__optional_keys__))
             raise TypeError(f"Sandbox has no option {min(unknown)!r}; it has {known}")
         self.options: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-        for key in ("allow", "mounts", "net", "alerts", "commands", "programs"):
+        for key in ("allow", "labels", "mounts", "net", "alerts", "commands", "programs"):
             if key in self.options:
-                if isinstance(self.options[key], (str, Allow, Mount, Net, Alert, Command, Program, Mapping)):
+                if isinstance(self.options[key], (str, Allow, Label, Mount, Net, Alert, Command, Program, Mapping)):
                     raise ConfigError(f"{key} takes a list")
                 self.options[key] = list(self.options[key])
         self.tools: list[Tool] = [Tool._adopt(tool) for tool in self.options.get("tools", ())]
@@ -202,6 +222,11 @@ class Setup:
             builder.ledger(options["ledger"])
         if "audit" in options:
             builder.audit(options["audit"]._native)
+        if "audit_fields" in options:
+            for name, value in options["audit_fields"].items():
+                builder.audit_field(name, value)
+        if "label_scope" in options:
+            builder.label_scope(options["label_scope"])
         if "snapshot_key" in options:
             builder.snapshot_key(options["snapshot_key"])
         if self.on_approval:
@@ -213,7 +238,7 @@ def _is_on_host(mount: Mount) -> bool:
     return isinstance(mount.host, (str, os.PathLike))
 
 
-_IN_TABLES = frozenset(("limits", "system", "python", "env", "allow", "mounts", "net", "alerts"))
+_IN_TABLES = frozenset(("limits", "system", "python", "env", "allow", "labels", "mounts", "net", "alerts"))
 
 
 def _tables(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -226,5 +251,6 @@ def _tables(options: Mapping[str, Any]) -> dict[str, Any]:
         {**vars(rule), "root_certificates": None, "root_certificates_pem": rule.root_certificates}
         for rule in options.get("net", ())
     ]
+    tables["label"] = options.get("labels", ())
     tables["alert"] = options.get("alerts", ())
     return tables

@@ -6,7 +6,8 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
-from ._results import Call, read_call
+from ._grants import settings_json
+from ._results import Approval, Call, read_call
 from ._sandbox import Sandbox
 from ._settings import Options, Setup
 
@@ -49,6 +50,10 @@ class Store:
         """Deletes the sessions that have not been saved for `idle` seconds and are not open, and names them."""
         return self._native.expire(idle)
 
-    def answer(self, name: str, call: Call | str, *, approved: bool) -> None:
+    def answer(
+        self, name: str, call: Call | str, *, approved: bool, by: str | None = None, reason: str | None = None
+    ) -> None:
         """Records the answer to a waiting call, for whichever process resumes the session."""
-        self._native.answer(name, call if isinstance(call, str) else call.id, approved)
+        self._native.answer(
+            name, call if isinstance(call, str) else call.id, settings_json(Approval(approved, by, reason))
+        )

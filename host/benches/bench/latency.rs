@@ -75,11 +75,17 @@ fn calling(criterion: &mut Criterion) -> Result {
         |index| Allow::new(format!("service{}/action{index}", index % 20)).when("amount", "<=100").max_calls(u64::MAX);
     let (policy, tool, arguments) =
         (Policy::new((0..1000).map(grant))?, ToolName::new("service19/action999")?, json!({ "amount": 5 }));
-    bench(
-        criterion,
-        "a decision among 1,000 grants",
-        || Ok(policy.decide(&Request::new(&tool, &arguments, UNIX_EPOCH))),
-    )
+    bench(criterion, "a decision among 1,000 grants", || {
+        Ok(policy.decide(&Request::new(&tool, &arguments, UNIX_EPOCH)))
+    })?;
+    // As the host does it: the ledger is asked for each label that is not yet on.
+    let names = ["private", "untrusted", "payments", "source"];
+    let grant = || Allow::new(tool.as_str()).when("amount", "<=100").max_calls(u64::MAX);
+    let policy = Policy::new([names.into_iter().fold(grant(), Allow::unless), grant().ask()])?;
+    bench(criterion, "a decision under four labels", || {
+        let spent = names.map(|name| policy.ledger().spent(&format!("label/{name}/{:?}", ""), UNIX_EPOCH).ok());
+        Ok((spent, policy.decide(&Request::new(&tool, &arguments, UNIX_EPOCH))))
+    })
 }
 
 /// Each starts from a sandbox that has just run, with 100 KB of files that do not compress.

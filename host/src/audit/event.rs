@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Trigger;
+use crate::Approval;
 
 /// What became of a call.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -15,6 +16,23 @@ pub(crate) enum Verdict {
     Waiting,
     Approved,
     Denied,
+    /// Its arguments are bad, so no grant was put to the question.
+    Invalid,
+}
+
+/// What a person said of a call, besides yes or no.
+#[derive(Default, Serialize)]
+pub(crate) struct Answered<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<&'a str>,
+}
+
+impl<'a> From<Option<&'a Approval>> for Answered<'a> {
+    fn from(answer: Option<&'a Approval>) -> Self {
+        answer.map(|it| Self { by: it.by.as_deref(), comment: it.reason.as_deref() }).unwrap_or_default()
+    }
 }
 
 #[derive(Serialize)]
@@ -41,6 +59,8 @@ pub(crate) enum Event<'a> {
         rule: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<&'a str>,
+        #[serde(flatten)]
+        answer: Answered<'a>,
         #[serde(skip)]
         bytes: u64,
     },
@@ -51,7 +71,15 @@ pub(crate) enum Event<'a> {
         url: &'a str,
         verdict: Verdict,
         reason: Option<&'a str>,
+        #[serde(flatten)]
+        answer: Answered<'a>,
         bytes: u64,
+    },
+    /// Written before any data that brings it.
+    Label {
+        label: &'a str,
+        source: Option<&'a str>,
+        call: Option<&'a str>,
     },
     /// Of a tool call or an HTTP request.
     Result {
@@ -88,8 +116,11 @@ impl Event<'_> {
                 Self::ToolCall { verdict, .. } | Self::Http { verdict, .. } | Self::Mount { verdict, .. },
             )
             | (Trigger::Probe, Self::Mount { verdict, .. }) => u64::from(*verdict == Verdict::Denied),
-            (Trigger::Call, Self::ToolCall { verdict, .. }) => u64::from(*verdict != Verdict::Waiting),
-            (Trigger::Request, Self::Http { .. }) | (Trigger::Limit, Self::Limit { .. }) => 1,
+            (Trigger::Call, Self::ToolCall { verdict, .. }) | (Trigger::Request, Self::Http { verdict, .. }) => {
+                u64::from(*verdict != Verdict::Waiting)
+            }
+            (Trigger::Limit, Self::Limit { .. }) => 1,
+            (Trigger::Bytes, Self::Http { verdict: Verdict::Waiting, .. }) => 0,
             (Trigger::Bytes, Self::ToolCall { bytes, .. } | Self::Http { bytes, .. } | Self::Result { bytes, .. }) => {
                 *bytes
             }

@@ -10,4 +10,4 @@ pub use alert::{Alert, Trigger};
 pub use chain::{Broken, Verified, verify};
 pub(crate) use event::{Event, Verdict};
 pub use log::Audit;
-pub(crate) use monitor::{Monitor, Objection};
+pub(crate) use monitor::{Monitor, Objection, Subject};

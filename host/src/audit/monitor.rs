@@ -9,8 +9,8 @@ use tracing::Level;
 
 use super::alert::Window;
 use super::{Alert, Audit, Event, Verdict};
-use crate::EffectOutcome;
 use crate::secrets::Secrets;
+use crate::{EffectOutcome, HeldLabel};
 
 /// Why the run must end, and the effect that was about to follow must not happen.
 #[derive(Debug, Clone)]
@@ -20,8 +20,27 @@ pub(crate) enum Objection {
     Alert(String),
 }
 
+/// What each record says of whose it is.
+#[derive(Clone, Default, Serialize)]
+pub(crate) struct Subject {
+    pub sandbox: String,
+    /// The same through forks, snapshots and restarts.
+    pub session: String,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+}
+
+impl Subject {
+    /// Labels are only ever added, at the end.
+    pub fn show_labels(&mut self, held: &[HeldLabel]) {
+        self.labels.extend(held.iter().skip(self.labels.len()).map(|label| label.name.clone()));
+    }
+}
+
 pub(crate) struct Monitor {
-    sandbox: String,
+    pub subject: Subject,
     audit: Option<Audit>,
     alerts: Vec<(Alert, Window)>,
     secrets: Arc<Secrets>,
@@ -35,16 +54,17 @@ pub(crate) struct Monitor {
 #[derive(Serialize)]
 struct Record<'a> {
     time: String,
-    sandbox: &'a str,
+    #[serde(flatten)]
+    subject: &'a Subject,
     #[serde(flatten)]
     event: &'a Event<'a>,
 }
 
 impl Monitor {
-    pub fn new(sandbox: &str, audit: Option<Audit>, alerts: &[Alert], secrets: Arc<Secrets>) -> Self {
+    pub fn new(subject: Subject, audit: Option<Audit>, alerts: &[Alert], secrets: Arc<Secrets>) -> Self {
         let alerts = alerts.iter().map(|alert| (alert.clone(), Window::default())).collect();
         let unanswered = BTreeMap::new();
-        Self { sandbox: sandbox.into(), audit, alerts, secrets, bytes_left: 0, unanswered, fired: Vec::new() }
+        Self { subject, audit, alerts, secrets, bytes_left: 0, unanswered, fired: Vec::new() }
     }
 
     pub fn begin_run(&mut self, audit_limit: u64) {
@@ -70,7 +90,7 @@ impl Monitor {
                 continue;
             }
             let (text, stops) = (alert.to_string(), alert.stops);
-            tracing::warn!(target: "wardian", sandbox = self.sandbox, alert = text, stops);
+            tracing::warn!(target: "wardian", sandbox = self.subject.sandbox, alert = text, stops);
             self.write(&Event::Alert { alert: &text, action: if stops { "stop" } else { "warn" } })?;
             if !self.fired.contains(&text) {
                 self.fired.push(text.clone());
@@ -80,7 +100,7 @@ impl Monitor {
             }
         }
         if let Event::ToolCall { call, verdict: Verdict::Allowed | Verdict::Approved, .. }
-        | Event::Http { call, verdict: Verdict::Allowed, .. } = event
+        | Event::Http { call, verdict: Verdict::Allowed | Verdict::Approved, .. } = event
             && verdict.is_ok()
             && self.keeps_records()
         {
@@ -100,7 +120,7 @@ impl Monitor {
         if !self.keeps_records() {
             return Ok(());
         }
-        let record = Record { time: format!("{:.3}", jiff::Timestamp::now()), sandbox: &self.sandbox, event };
+        let record = Record { time: format!("{:.3}", jiff::Timestamp::now()), subject: &self.subject, event };
         let fields = serde_json::to_vec(&record).map_err(|_| Objection::Unwritable)?;
         let fields = self.secrets.mask_json(fields);
         let fields = String::from_utf8_lossy(&fields);

@@ -14,14 +14,14 @@ use std::sync::Arc;
 use serde_json::Value;
 pub use server::{Address, Server};
 use setting::{Environment, Reader};
-pub(crate) use site::Site;
+pub(crate) use site::{Site, is_open_pattern};
 use source::{Document, Source, key};
 use tables::Tables;
 
 use crate::packages::Packages;
 use crate::secrets::Secrets;
 use crate::setup::{Settings, is_variable_name};
-use crate::{Allow, Error, Limits, Policy, Program, Result, System};
+use crate::{Allow, Error, Limits, Policy, Program, Result, System, labels};
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -110,6 +110,7 @@ impl Manifest {
             packages: tables.python.packages.iter().map(|path| directory.join(path)).collect(),
             directories: tables.directories(),
             grants: tables.allow.clone(),
+            labels: tables.label.clone(),
             alerts: tables.alert.iter().map(tables::AlertTable::build).collect(),
             ..Settings::default()
         };
@@ -161,12 +162,28 @@ impl Manifest {
             source.error(&keys, fault.message)
         })?;
         source.within(&key!["python", "packages"], Packages::open(&settings.packages, &[], &Arc::default()))?;
+        self.require_known_labels()?;
         source.within(&key!["system"], settings.directories.checked(&[]))?;
         for (index, rule) in settings.net.iter().enumerate() {
             source.within(&key!["net", index], rule.compile())?;
         }
         for (index, mount) in settings.mounts.iter().enumerate() {
             source.within(&key!["mount", index], mount.attach(&[], &[], &Arc::default()))?;
+        }
+        Ok(())
+    }
+
+    /// Its `unless` lists name only labels that it declares.
+    fn require_known_labels(&self) -> Result<()> {
+        let Self { source, settings, .. } = self;
+        let known = Vec::from_iter(settings.labels.iter().map(|label| label.name.clone()));
+        let grants = settings.grants.iter().enumerate().map(|(index, it)| ("allow", index, it.barring_labels()));
+        let net = settings.net.iter().enumerate().map(|(index, it)| ("net", index, &*it.unless));
+        let mounts = settings.mounts.iter().enumerate().map(|(index, it)| ("mount", index, &*it.unless));
+        for (table, index, names) in grants.chain(net).chain(mounts) {
+            if let Some(name) = names.iter().find(|name| !known.contains(name)) {
+                return source.within(&key![table, index, "unless"], Err(labels::unknown(name, &known)));
+            }
         }
         Ok(())
     }

@@ -19,6 +19,9 @@ impl Manifest {
         manifest.servers.clear();
         manifest.settings.net.clear();
         manifest.settings.grants.clear();
+        for label in &mut manifest.settings.labels {
+            (label.tools, label.urls) = Default::default();
+        }
         Ok(manifest)
     }
 }

@@ -37,8 +37,7 @@ impl Site {
             // A grant that fits no tool is most likely misspelt, unless it is for all that a source may ever have.
             Need::Grant { index, pattern: text } => {
                 let pattern = Pattern::new(text)?;
-                let is_open = matches!(text.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name));
-                if text == "**" || is_open || tools.registered().any(|tool| pattern.matches(&tool.name)) {
+                if is_open_pattern(text, sources) || tools.registered().any(|tool| pattern.matches(&tool.name)) {
                     return Ok(());
                 }
                 Err(self.0.error(&key!["allow", index, "tool"], none_fits(text, &pattern)))
@@ -53,6 +52,12 @@ impl Site {
             }
         }
     }
+}
+
+/// Whether a pattern is for all that a source of tools may ever have.
+pub(crate) fn is_open_pattern(pattern: &str, sources: &[Seen]) -> bool {
+    let is_source = |name: &str| sources.iter().any(|(source, _)| source.name() == name);
+    pattern == "**" || matches!(pattern.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name))
 }
 
 impl Manifest {

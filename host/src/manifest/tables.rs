@@ -15,7 +15,7 @@ use super::setting::{Reader, Setting};
 use crate::audit::Trigger;
 use crate::mount::FileSystem;
 use crate::setup::Directories;
-use crate::{Alert, Allow, Clock, Error, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
+use crate::{Alert, Allow, Clock, Error, Label, Limits, Mount, Net, Random, Result, System, Tool, Toolset};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +29,7 @@ pub(super) struct Tables {
     pub commands: BTreeMap<String, CommandTable>,
     pub python: PythonTable,
     pub allow: Vec<Allow>,
+    pub label: Vec<Label>,
     pub mount: Vec<MountTable>,
     pub net: Vec<NetTable>,
     pub system: SystemTable,
@@ -249,6 +250,8 @@ pub(super) struct MountTable {
     #[serde(default)]
     show: Vec<String>,
     quota: Option<Size>,
+    #[serde(default)]
+    unless: Vec<String>,
 }
 
 impl MountTable {
@@ -260,7 +263,7 @@ impl MountTable {
         let mut mount = mount.mode(self.mode.map(|mode| mode.0).unwrap_or_default());
         (mount.deny, mount.writable, mount.show) = (self.deny.clone(), self.writable.clone(), self.show.clone());
         mount.quota = self.quota.map_or(mount.quota, |quota| quota.0);
-        mount
+        self.unless.iter().fold(mount, Mount::unless)
     }
 }
 
@@ -290,6 +293,10 @@ pub(super) struct NetTable {
     addresses: Vec<IpAddr>,
     pub root_certificates: Option<PathBuf>,
     root_certificates_pem: Option<String>,
+    #[serde(default)]
+    ask: bool,
+    #[serde(default)]
+    unless: Vec<String>,
 }
 
 impl NetTable {
@@ -308,7 +315,7 @@ impl NetTable {
                 (prefix, Some(secret)) => rule.credential(name, prefix, secret),
             };
         }
-        Ok(rule)
+        Ok(self.unless.iter().fold(if self.ask { rule.ask() } else { rule }, Net::unless))
     }
 }
 

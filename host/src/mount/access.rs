@@ -225,6 +225,15 @@ impl Access {
         }
     }
 
+    /// The labels that forbid it.
+    pub fn unless(&self) -> &[String] {
+        if self.is_effect() { &self.guard.mount.unless } else { &[] }
+    }
+
+    pub fn refuse(&mut self, errno: u8) {
+        self.refusal = Some(errno);
+    }
+
     pub fn verdict(&self) -> Verdict {
         if self.refusal.is_some() { Verdict::Denied } else { Verdict::Allowed }
     }

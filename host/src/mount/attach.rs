@@ -30,6 +30,8 @@ pub(crate) struct Attached {
     /// The sandbox's own, which are masked in any file.
     pub(super) secrets: Arc<Secrets>,
     pub(super) quota: u64,
+    /// The labels under which nothing may leave through it.
+    pub unless: Vec<String>,
     /// By how many bytes scripts have grown it, or shrunk it.
     pub growth: AtomicI64,
     /// The fingerprint that scripts left each file with. Such a file holds no secret of the host's, whatever its name.
@@ -114,6 +116,7 @@ impl Mount {
             private: private.into(),
             secrets: secrets.clone(),
             quota: self.quota,
+            unless: self.unless.clone(),
             growth: AtomicI64::default(),
             written: Mutex::default(),
             point,

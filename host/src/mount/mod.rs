@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-pub(crate) use access::Mounts;
+pub(crate) use access::{Access, Mounts};
 pub(crate) use attach::{Attached, attach, overlaps, place_in_sandbox};
 pub(crate) use database::{ReleasedLock, why_not_to_replace};
 pub use file_system::{Edit, Entry, EntryKind, FileSystem};
@@ -31,6 +31,7 @@ pub(crate) use guard::Guard;
 pub use overlay::{Change, ChangeKind};
 #[cfg(feature = "store")]
 pub(crate) use private::hide_store;
+pub(crate) use rules::folded;
 pub(crate) use wardian_protocol::mount::Reply;
 
 use crate::Error;
@@ -87,6 +88,7 @@ pub struct Mount {
     pub(crate) writable: Vec<String>,
     pub(crate) show: Vec<String>,
     pub(crate) quota: u64,
+    pub(crate) unless: Vec<String>,
 }
 
 impl Mount {
@@ -99,6 +101,7 @@ impl Mount {
             writable: Vec::new(),
             show: Vec::new(),
             quota: 1 << 30,
+            unless: Vec::new(),
         }
     }
 
@@ -140,6 +143,12 @@ impl Mount {
     /// for each name. A stored session keeps its count. Default 1 GiB.
     pub fn quota(mut self, bytes: u64) -> Self {
         self.quota = bytes;
+        self
+    }
+
+    /// Once the sandbox has this label, an `rw` mount is read-only, and an overlay cannot be applied.
+    pub fn unless(mut self, label: impl Into<String>) -> Self {
+        self.unless.push(label.into());
         self
     }
 

@@ -72,7 +72,7 @@ fn compile(globs: &[String]) -> Result<GlobSet, globset::Error> {
     set.build()
 }
 
-pub(super) fn folded(path: &Path) -> PathBuf {
+pub(crate) fn folded(path: &Path) -> PathBuf {
     fold(&path.to_string_lossy()).into()
 }
 

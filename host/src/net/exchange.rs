@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::time::Instant;
 
+use serde_json::{Value, json};
 use url::Url;
 use wardian_capabilities::spelling::show_size;
-use wardian_protocol::encode;
 use wardian_protocol::http::{BodyState, Failure, FailureKind, Manner, Received, Request, Response, TransferReply};
+use wardian_protocol::{decode, encode};
 
 use super::Rule;
 use crate::EffectOutcome;
@@ -34,7 +35,7 @@ const MANAGED_HEADERS: [&str; 4] = ["content-length", "connection", "expect", "t
 
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client reads these"))]
 pub(crate) struct Exchange {
-    pub(super) url: Url,
+    pub url: Url,
     pub(super) request: Request,
     pub(super) max_body: u64,
     pub(super) manner: Manner,
@@ -99,6 +100,25 @@ impl Exchange {
         let is_plain = manner.is_none();
         let manner = manner.unwrap_or_else(|| Manner::of_fetch(&request.method));
         Ok(Self { url, request, max_body, manner, is_plain, redirects: Vec::new() })
+    }
+
+    /// For a request that waits for approval, perhaps between two of its hops.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let request = Request { url: self.url(), ..self.request.clone() };
+        encode(&(request, (!self.is_plain).then_some(&self.manner), &self.redirects))
+    }
+
+    /// The bytes are checked like a guest's, since they may be a snapshot's.
+    pub fn from_bytes(bytes: &[u8], max_body: u64) -> Option<Self> {
+        let (request, manner, redirects) = decode(bytes).ok()?;
+        Some(Self { redirects, ..Self::new(request, manner, max_body).ok()? })
+    }
+
+    /// All of it that the script chose, for a person to approve.
+    pub fn shown(&self) -> Value {
+        let Request { method, headers, body, .. } = &self.request;
+        let headers = Vec::from_iter(headers.iter().map(|(name, value)| format!("{name}: {}", crate::as_text(value))));
+        json!({ "method": method, "url": self.url(), "headers": headers, "body": crate::as_text(body) })
     }
 
     /// What turns the last reply into the answer that the guest expects.

@@ -16,7 +16,9 @@ pub use rule::Net;
 pub(crate) use rule::Rule;
 use url::Url;
 
-use crate::Result;
+use wardian_capabilities::{HeldLabel, UrlScope};
+
+use crate::{Error, Result};
 
 /// One sandbox's rules.
 pub(crate) struct Network {
@@ -25,26 +27,66 @@ pub(crate) struct Network {
 
 impl Network {
     pub fn new(rules: &[Net]) -> Result<Self> {
-        Ok(Self { rules: rules.iter().map(Net::compile).collect::<Result<_>>()? })
+        let network = Self { rules: rules.iter().map(Net::compile).collect::<Result<_>>()? };
+        network.refuse_void_rules().map(|()| network)
     }
 
-    /// The first rule that fits. `None` for a method means any.
-    pub fn find(&self, method: Option<&str>, url: &Url) -> Option<&Arc<Rule>> {
-        self.rules.iter().find(|rule| {
+    /// A request that one rule turns down falls to the next, so a wide rule could undo a narrow one's `ask` or `unless`.
+    fn refuse_void_rules(&self) -> Result<()> {
+        for (index, narrow) in self.rules.iter().enumerate().filter(|(_, it)| it.ask || !it.unless.is_empty()) {
+            let mut wider = self.rules.iter().enumerate().filter(|(other, wide)| {
+                *other != index
+                    && wide.scope.contains(narrow.scope.base())
+                    && narrow.methods.iter().all(|method| wide.methods.contains(method))
+                    && wide.unless.iter().all(|label| narrow.unless.contains(label))
+            });
+            let undoes = |(other, wide): &(usize, &Arc<Rule>)| {
+                let ignores_label = narrow.unless.iter().any(|label| !wide.unless.contains(label));
+                !wide.ask && (ignores_label || (narrow.ask && *other < index))
+            };
+            if let Some((_, wide)) = wider.next().filter(undoes) {
+                return Err(Error::Config(format!(
+                    "the network rule `{wide}` allows, unasked, what `{narrow}` would hold back; narrow it, or make it ask"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().map(|rule| &**rule)
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = &UrlScope> {
+        self.rules().map(|rule| &rule.scope)
+    }
+
+    /// The rules that fit, in order, whatever the labels. `None` for a method means any.
+    pub fn find(&self, method: Option<&str>, url: &Url) -> impl Iterator<Item = &Arc<Rule>> {
+        self.rules.iter().filter(move |rule| {
             rule.scope.contains(url) && method.is_none_or(|method| rule.methods.iter().any(|it| it == method))
         })
     }
 
     /// The rule that allows this hop, or the message that denies it.
-    pub fn rule_for(&self, exchange: &Exchange) -> Result<Arc<Rule>, String> {
-        self.find(Some(exchange.method()), &exchange.url).cloned().ok_or_else(|| match self.describe().join("; ") {
-            none if none.is_empty() => exchange.denial("this sandbox has no network access"),
-            granted => exchange.denial(&format!("the only requests granted are {granted}")),
-        })
+    pub fn rule_for(&self, exchange: &Exchange, labels: &[HeldLabel]) -> Result<Arc<Rule>, String> {
+        let barring = |rule: &Rule| HeldLabel::first_of(labels, &rule.unless);
+        let fitting = || self.find(Some(exchange.method()), &exchange.url);
+        if let Some(rule) = fitting().find(|rule| barring(rule).is_none()) {
+            return Ok(rule.clone());
+        }
+        let granted =
+            Vec::from_iter(self.rules().filter(|rule| barring(rule).is_none()).map(Rule::to_string)).join("; ");
+        Err(exchange.denial(&match (fitting().find_map(|rule| barring(rule)), granted.is_empty()) {
+            (Some(label), true) => format!("this sandbox has {label}, and no request is allowed with it"),
+            (Some(label), false) => format!("this sandbox has {label}; the only requests still allowed are {granted}"),
+            (None, true) => "this sandbox has no network access".into(),
+            (None, false) => format!("the only requests granted are {granted}"),
+        }))
     }
 
     pub fn describe(&self) -> Vec<String> {
-        self.rules.iter().map(|rule| format!("{} {}", rule.methods.join(", "), rule.scope)).collect()
+        self.rules().map(Rule::to_string).collect()
     }
 }
 
@@ -60,7 +102,7 @@ mod tests {
         let network = Network::new(&[Net::new("https://api.example.com/v1/")]).unwrap();
         let has_rule = |url: &str| {
             let request = Request { method: "GET".into(), url: url.into(), ..Request::default() };
-            network.rule_for(&Exchange::new(request, None, 0).unwrap()).is_ok()
+            network.rule_for(&Exchange::new(request, None, 0).unwrap(), &[]).is_ok()
         };
         assert!(has_rule("https://API.example.com:443/v1/x"));
         for host in

@@ -19,6 +19,8 @@ pub struct Net {
     headers: Vec<(String, String, String)>,
     addresses: Vec<IpAddr>,
     root_certificates: Option<Arc<[u8]>>,
+    pub(crate) ask: bool,
+    pub(crate) unless: Vec<String>,
     /// Shared by the sandboxes of one builder, so that they share connections.
     compiled: Arc<OnceLock<Arc<Rule>>>,
 }
@@ -26,6 +28,8 @@ pub struct Net {
 pub(crate) struct Rule {
     pub scope: UrlScope,
     pub methods: Vec<String>,
+    pub ask: bool,
+    pub unless: Vec<String>,
     pub(super) headers: Vec<(String, String)>,
     #[cfg(feature = "http")]
     pub(super) client: super::client::Client,
@@ -41,6 +45,8 @@ impl Net {
             headers: Vec::new(),
             addresses: Vec::new(),
             root_certificates: None,
+            ask: false,
+            unless: Vec::new(),
             compiled: Arc::default(),
         }
     }
@@ -77,6 +83,16 @@ impl Net {
     /// Trusts the certificate authorities in this PEM text, in place of Mozilla's.
     pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Self {
         self.changed(|rule| rule.root_certificates = Some(pem.as_ref().into()))
+    }
+
+    /// Makes each request, and each redirect, wait for a person's approval.
+    pub fn ask(self) -> Self {
+        self.changed(|rule| rule.ask = true)
+    }
+
+    /// Makes it fit only while the sandbox does not have this label.
+    pub fn unless(self, label: impl Into<String>) -> Self {
+        self.changed(|rule| rule.unless.push(label.into()))
     }
 
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
@@ -124,6 +140,8 @@ impl Net {
         let rule = Rule {
             scope,
             methods: self.methods.clone(),
+            ask: self.ask,
+            unless: self.unless.clone(),
             headers,
             #[cfg(feature = "http")]
             client: super::client::Client::new([named, self.addresses.clone()].concat(), roots),
@@ -133,6 +151,14 @@ impl Net {
 
     pub(crate) fn header_names(&self) -> impl Iterator<Item = &str> {
         self.headers.iter().map(|(name, ..)| name.as_str())
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.methods.join(", "), self.scope)?;
+        self.unless.iter().try_for_each(|label| write!(formatter, " until the sandbox has the label {label:?}"))?;
+        if self.ask { formatter.write_str(" with a person's approval") } else { Ok(()) }
     }
 }
 

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::Effect;
+use super::{Effect, WaitingCall};
 
 /// How a run went.
 #[derive(Debug, Clone, Default)]
@@ -100,20 +99,6 @@ impl Stop {
             Self::Crashed(_) => "crashed",
         }
     }
-}
-
-/// A tool call that needs approval. Nothing has been sent or charged for it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct WaitingCall {
-    /// What to approve or deny, and the id that the handler will get.
-    pub id: String,
-    /// The tool's name, with `/` between segments.
-    pub tool: String,
-    /// Exactly what the handler will get.
-    pub arguments: Value,
-    /// The grant that asks.
-    pub rule: String,
 }
 
 /// What a run used.

@@ -10,7 +10,7 @@ use wardian_protocol::CallId;
 use super::{Condition, Input};
 use crate::outcome::Effects;
 use crate::setup::Setup;
-use crate::{Error, Limits, Policy, Result, Usage, WaitingCall};
+use crate::{Approval, Error, Limits, Policy, Result, Usage, WaitingCall};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Asked {
@@ -19,7 +19,12 @@ pub(crate) struct Asked {
     /// The input of a command, in base64.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stdin: Option<String>,
-    pub approved: Option<bool>,
+    /// The whole of an HTTP request, in base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// Never one that suspends.
+    #[serde(rename = "approved")]
+    pub answer: Option<Approval>,
 }
 
 /// What a run carries across a wait for approval. Snapshots store it as JSON.
@@ -55,7 +60,9 @@ impl Progress {
     pub fn require_same_setting(&self, setup: &Setup, policy: &Policy) -> Result<()> {
         let is_missing =
             |tool: &&String| !ToolName::new(tool).is_ok_and(|name| setup.tools.current().get(&name).is_some());
-        if let Some(tool) = self.asked.iter().map(|asked| &asked.call.tool).find(is_missing) {
+        if let Some(tool) =
+            self.asked.iter().filter(|asked| asked.request.is_none()).map(|asked| &asked.call.tool).find(is_missing)
+        {
             let advice = "give the options that it ran with";
             return Err(Error::Config(format!("the waiting run needs the tool {tool}; {advice}")));
         }
@@ -65,11 +72,11 @@ impl Progress {
 
     pub fn forget_approvals(&mut self) {
         for asked in &mut self.asked {
-            asked.approved.take_if(|approved| *approved);
+            asked.answer.take_if(|answer| answer.approved == Some(true));
         }
     }
 
     pub fn unanswered(&self) -> impl Iterator<Item = &WaitingCall> {
-        self.asked.iter().filter(|asked| asked.approved.is_none()).map(|asked| &asked.call)
+        self.asked.iter().filter(|asked| asked.answer.is_none()).map(|asked| &asked.call)
     }
 }

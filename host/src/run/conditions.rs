@@ -18,6 +18,8 @@ pub(crate) enum Condition {
         mode: Mode,
         path: String,
     },
+    /// A label that is declared, whether or not it is on.
+    Label(String),
     Audit,
     Jail,
     ClockOff,
@@ -32,6 +34,7 @@ impl fmt::Display for Condition {
             Self::Mount { mode: Mode::ReadOnly, path } => write!(formatter, "the ro mount at {path}"),
             Self::Mount { mode: Mode::ReadWrite, path } => write!(formatter, "the rw mount at {path}"),
             Self::Mount { mode: Mode::Overlay, path } => write!(formatter, "the overlay mount at {path}"),
+            Self::Label(name) => write!(formatter, "the label {name:?} declared"),
             Self::Audit => formatter.write_str("an audit log"),
             Self::Jail => formatter.write_str("the jail"),
             Self::ClockOff => formatter.write_str("the clock switched off"),
@@ -54,7 +57,12 @@ impl Condition {
             (!system.stdout, Self::StdoutOff),
             (!system.stderr, Self::StderrOff),
         ];
-        grants.chain(mounts).chain(switches.into_iter().filter_map(|(holds, it)| holds.then_some(it))).collect()
+        let labels = setup.sources.names.iter().cloned().map(Self::Label);
+        grants
+            .chain(mounts)
+            .chain(labels)
+            .chain(switches.into_iter().filter_map(|(holds, it)| holds.then_some(it)))
+            .collect()
     }
 
     pub fn unmet(&self) -> crate::Error {

@@ -12,11 +12,12 @@ use super::partial_files::PartialFiles;
 use super::{Backlog, Calls, Cancel, Input, Progress};
 use crate::audit::{self, Monitor, Objection};
 use crate::instance::Trap;
+use crate::labels::Labels;
 use crate::mount::Mounts;
 use crate::setup::Setup;
 use crate::state::GuestState;
 use crate::threads::TickerHandle;
-use crate::{Policy, Result, Stop};
+use crate::{Approval, Policy, Result, Stop};
 
 /// How many ticks of the epoch a guest may go on computing once it should have stopped. Ticks are
 /// counted, and not time, so that a busy machine does not turn a polite stop into a rollback.
@@ -48,6 +49,7 @@ pub(crate) struct Parts<'a> {
     pub monitor: &'a mut Monitor,
     pub mounts: &'a mut Mounts,
     pub calls: &'a mut Calls,
+    pub labels: &'a mut Labels,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +66,7 @@ pub(super) struct Driver<'a> {
     pub monitor: &'a mut Monitor,
     pub mounts: &'a mut Mounts,
     pub calls: &'a mut Calls,
+    pub labels: &'a mut Labels,
     pub purpose: Purpose,
     pub progress: Progress,
     pub streams: Streams,
@@ -94,7 +97,7 @@ pub(super) enum Ending {
 impl<'a> Driver<'a> {
     /// Starts the clock. `events` are for the first step.
     pub fn new(parts: Parts<'a>, purpose: Purpose, progress: Progress, events: Vec<Event>) -> Result<Self> {
-        let (Parts { setup, policy, state, monitor, mounts, calls }, now) = (parts, Instant::now());
+        let (Parts { setup, policy, state, monitor, mounts, calls, labels }, now) = (parts, Instant::now());
         monitor.begin_run(setup.limits.audit);
         mounts.begin_run();
         let mut driver = Self {
@@ -105,6 +108,7 @@ impl<'a> Driver<'a> {
             monitor,
             mounts,
             calls,
+            labels,
             purpose,
             progress,
             events,
@@ -276,18 +280,24 @@ impl<'a> Driver<'a> {
         self.state.resume_clocks();
     }
 
-    /// Puts the waiting calls to the embedder's callback, with the clocks stopped. False if there is none.
+    /// Puts the waiting calls to the embedder's callback, with the clocks stopped. False if the run is to be suspended.
     async fn ask_approver(&mut self) -> bool {
         let Some(approver) = self.setup.approver.clone() else {
             self.state.pause_clocks();
             return false;
         };
         // One at a time: the rest may depend on the answer, and a person can only read one.
-        if let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_none()) {
-            self.mounts.released = self.mounts.release_locks();
-            let approved = self.off_the_clock(approver(self.progress.asked[index].call.clone())).await;
-            self.mounts.take_locks_again();
-            self.progress.asked.get_mut(index).into_iter().for_each(|asked| asked.approved = approved);
+        let Some(index) = self.progress.asked.iter().position(|asked| asked.answer.is_none()) else { return true };
+        self.mounts.released = self.mounts.release_locks();
+        let answer = self.off_the_clock(approver(self.progress.asked[index].call.clone())).await;
+        self.mounts.take_locks_again();
+        match (answer, self.progress.asked.get_mut(index)) {
+            (Some(Approval { approved: None, .. }), Some(_)) => {
+                self.state.pause_clocks();
+                return false;
+            }
+            (answer, Some(asked)) => asked.answer = answer,
+            (_, None) => {}
         }
         true
     }

@@ -3,17 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use wardian_protocol::mount::{Operation, PACKAGES_POINT, REFUSED, SECRET, TOOLS_POINT};
-use wardian_protocol::{ByteBuf, Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode, http};
+use wardian_protocol::mount::{Operation, PACKAGES_POINT, TOOLS_POINT};
+use wardian_protocol::{Call, CallId, Refusal, RefusalKind, Request, Stream, Traced, encode};
 
 use super::driver::{Completion, Driver, InFlight, Purpose};
 use super::ending::Limit;
-use crate::audit::{Event, Verdict};
-use crate::mount::errno::{HIDDEN, as_told};
-use crate::net::{Exchange, Next};
+use crate::audit::Event;
 use crate::setup::Setup;
-use crate::threads::workers;
-use crate::{Effect, EffectOutcome, Stop, mount};
+use crate::{Effect, EffectOutcome, Stop};
 
 const MAX_TRACE: usize = 4096;
 
@@ -145,109 +142,5 @@ impl Driver<'_> {
         self.finish_effect(id, outcome);
         let duration_ms = started.elapsed().as_micros() as f64 / 1e3;
         self.record(&Event::Result { call: id, outcome: outcome.as_str(), duration_ms, bytes: bytes as u64 });
-    }
-
-    fn begin_http(&mut self, guest_id: CallId, request: http::Request, manner: Option<http::Manner>) {
-        match Exchange::new(request, manner, self.setup.limits.http_body) {
-            Ok(exchange) => self.send_http(guest_id, exchange),
-            Err(message) => self.refuse(guest_id, RefusalKind::Invalid, message),
-        }
-    }
-
-    /// Makes one hop. A redirect comes back here, to be checked like any other request.
-    fn send_http(&mut self, guest_id: CallId, exchange: Exchange) {
-        let (setup, id) = (self.setup.clone(), self.calls.next_id());
-        let rule = match setup.network.rule_for(&exchange) {
-            Ok(_) if self.progress.usage.requests >= setup.limits.requests.into() => {
-                Err(exchange.denial(&format!("this run has reached its requests limit of {}", setup.limits.requests)))
-            }
-            other => other,
-        };
-        let (verdict, reason) =
-            rule.as_ref().map_or_else(|why| (Verdict::Denied, why.lines().next()), |_| (Verdict::Allowed, None));
-        let (method, url) = (exchange.method(), exchange.url());
-        if !self.record(&Event::Http { call: &id, method, url: &url, verdict, reason, bytes: exchange.size() }) {
-            return;
-        }
-        let rule = match rule {
-            Ok(rule) => rule,
-            Err(message) => return self.refuse(guest_id, RefusalKind::Denied, message),
-        };
-        if !self.begin_effect(Effect::new(id.clone(), &setup.secrets.mask_text(format!("{method} {url}")), false)) {
-            return;
-        }
-        self.progress.usage.requests += 1;
-        let (started, deadline, permit) = (Instant::now(), self.deadline, self.calls.permit.clone());
-        let encode_reply = exchange.encoder();
-        let job = workers::spawn(move || {
-            let _permit = permit;
-            exchange.send(&rule, &setup.secrets, deadline)
-        });
-        self.launch(guest_id, job, move |driver, guest_id, next| {
-            let next = next.unwrap_or_else(|lost| Next::failed(http::FailureKind::Other, lost));
-            let (outcome, bytes) = next.outcome();
-            driver.record_result(&id, outcome, started, bytes);
-            match next {
-                _ if driver.stop.is_some() => {}
-                Next::Redirect(exchange) => driver.send_http(guest_id, *exchange),
-                Next::Reply(reply) => driver.answer(guest_id, Ok(encode_reply(reply).into())),
-                Next::Denied(message) => driver.refuse(guest_id, RefusalKind::Denied, message),
-            }
-        });
-    }
-
-    fn use_mount(&mut self, guest_id: CallId, point: &[u8], path: ByteBuf, operation: Operation) {
-        if let Operation::ReadEach(paths) = &operation {
-            // A log must not show reads that the script never made, nor lack ones that the guest has had.
-            let is_offered = !self.monitor.keeps_records();
-            let reply = is_offered.then(|| self.mounts.read_each(point, paths)).ok_or(REFUSED);
-            return self.answer(guest_id, Ok(encode(&reply).into()));
-        }
-        let watched = self.partial_files.begin(point, &path, &operation);
-        let access = match self.mounts.access(point, &path, operation) {
-            Ok(access) => access,
-            Err(errno) => {
-                self.partial_files.finish(watched, false);
-                return self.answer(guest_id, Ok(encode(&mount::Reply::Err(errno)).into()));
-            }
-        };
-        if access.is_quick_look() && !self.monitor.keeps_records() {
-            let reply = access.attempt();
-            if !matches!(reply, Err(HIDDEN | SECRET | REFUSED)) {
-                return self.answer(guest_id, Ok(encode(&reply).into()));
-            }
-        }
-        let (name, shown) = (access.name(), access.shown_path());
-        let (verdict, effect) = (access.verdict(), access.is_effect().then(|| format!("change {shown}")));
-        let event = |verdict| Event::Mount { operation: name, path: shown.as_str().into(), verdict };
-        if (verdict != Verdict::Allowed || self.mounts.is_news(name, &shown)) && !self.record(&event(verdict)) {
-            return;
-        }
-        let effect =
-            effect.filter(|description| self.purpose == Purpose::Script && self.mounts.is_news("", description));
-        let effect = effect.map(|description| (self.calls.next_id(), description));
-        if effect
-            .as_ref()
-            .is_some_and(|(id, description)| !self.begin_effect(Effect::new(id.clone(), description, true)))
-        {
-            return;
-        }
-        let complete = move |driver: &mut Driver, guest_id, reply: mount::Reply| {
-            driver.partial_files.finish(watched, reply.is_ok());
-            if let Some((id, _)) = effect {
-                driver.finish_effect(&id, if reply.is_ok() { EffectOutcome::Done } else { EffectOutcome::Failed });
-            }
-            if verdict == Verdict::Allowed && matches!(reply, Err(REFUSED | HIDDEN | SECRET)) {
-                driver.record(&Event::Mount { operation: name, path: shown.into(), verdict: Verdict::Denied });
-            }
-            driver.answer(guest_id, Ok(encode(&reply.map_err(as_told)).into()));
-        };
-        if access.may_block() {
-            let (permit, lost) = (self.calls.permit.clone(), Err(mount::errno::IO));
-            let job = workers::spawn(move || (access.attempt(), permit).0);
-            self.launch(guest_id, async move { job.await.unwrap_or(lost) }, complete);
-        } else {
-            complete(self, guest_id, access.attempt());
-        }
     }
 }

@@ -37,6 +37,7 @@ pub(crate) async fn run_script(parts: Parts<'_>, paused: &mut Option<Paused>, sc
     if is_forked {
         driver.events.push(Event::Reseed(driver.state.next_seed()?));
     }
+    driver.refresh_labels();
     match work {
         Work::Start { language, code } => driver.start(language, code, name, args)?,
         Work::Resume => {

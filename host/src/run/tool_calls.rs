@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tracing::Instrument;
 use wardian_capabilities::spelling::show_size;
-use wardian_capabilities::{Denial, Request, Verdict};
+use wardian_capabilities::{Denial, HeldLabel, Reason, Request, Verdict};
 use wardian_protocol::{CallId, RefusalKind};
 
 use super::approval::Asked;
@@ -16,7 +16,7 @@ use super::driver::Driver;
 use crate::audit::{self, Event};
 use crate::tools::catalog::dotted;
 use crate::tools::{Registered, arguments, command};
-use crate::{Attachments, Effect, EffectOutcome, ToolCall, ToolError, WaitingCall};
+use crate::{Approval, Attachments, Effect, EffectOutcome, ToolCall, ToolError, WaitingCall, as_text};
 
 const MAX_ERROR: usize = 4096;
 
@@ -29,6 +29,8 @@ struct Proposal {
     /// The input, if it was run as a command.
     stdin: Option<Vec<u8>>,
     bytes: u64,
+    /// Once a person has answered: what they said, and the labels that they were shown.
+    answered: Option<(Approval, Vec<HeldLabel>)>,
 }
 
 impl Driver<'_> {
@@ -45,9 +47,9 @@ impl Driver<'_> {
             _ => arguments::parse(&tool, json, limit),
         };
         match parsed {
-            Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, stdin, bytes }, false),
+            Ok(arguments) => self.decide(Proposal { guest_id, id, tool, arguments, stdin, bytes, answered: None }),
             Err(why) => {
-                self.record_unread(&id, name, "invalid");
+                self.record_unread(&id, name, audit::Verdict::Invalid, "invalid");
                 self.refuse(
                     guest_id,
                     RefusalKind::Invalid,
@@ -60,59 +62,76 @@ impl Driver<'_> {
     fn find_tool(&mut self, guest_id: CallId, id: &str, name: &str) -> Option<Arc<Registered>> {
         let tool = self.setup.tools.current().find(name).cloned();
         if tool.is_none() {
-            self.record_unread(id, name, "unknown_tool");
+            self.record_unread(id, name, audit::Verdict::Denied, "unknown_tool");
             self.refuse(guest_id, RefusalKind::Unknown, self.setup.catalog(self.policy).unknown(name));
         }
         tool
     }
 
     /// Records a call that was refused before its arguments could be redacted.
-    fn record_unread(&mut self, call: &str, name: &str, reason: &str) {
+    fn record_unread(&mut self, call: &str, name: &str, verdict: audit::Verdict, reason: &str) {
         let (tool, arguments) = (&name[..name.floor_char_boundary(256)], Cow::Owned(Value::Null));
         self.record(&Event::ToolCall {
             call,
             tool,
             arguments,
-            verdict: audit::Verdict::Denied,
+            verdict,
             rule: None,
             reason: Some(reason),
+            answer: None.into(),
             bytes: 0,
         });
     }
 
     /// Makes or denies the waiting calls that a person has answered.
     pub(super) fn act_on_approvals(&mut self) {
-        while let Some(index) = self.progress.asked.iter().position(|asked| asked.approved.is_some()) {
-            let Asked { guest_id, call, stdin, approved } = self.progress.asked.remove(index);
-            let Some(tool) = self.find_tool(guest_id, &call.id, &call.tool) else { continue };
-            let stdin = stdin.map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
-            let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, stdin, bytes: 0 };
-            match approved {
-                Some(true) => self.decide(proposal, true),
-                _ => self.deny(&proposal, &self.policy.refuse(&proposal.tool.name, &proposal.id)),
+        while let Some(index) = self.progress.asked.iter().position(|asked| asked.answer.is_some()) {
+            match self.progress.asked.remove(index) {
+                Asked { guest_id, call, request: Some(request), answer: Some(answer), .. } => {
+                    self.act_on_request(guest_id, call, &request, answer);
+                }
+                Asked { guest_id, call, stdin, answer: Some(answer), .. } => {
+                    self.act_on_call(guest_id, call, stdin, answer)
+                }
+                Asked { answer: None, .. } => {}
             }
         }
     }
 
-    fn decide(&mut self, proposal: Proposal, is_approved: bool) {
-        let Proposal { guest_id, id, tool, arguments, .. } = &proposal;
+    fn act_on_call(&mut self, guest_id: CallId, call: WaitingCall, stdin: Option<String>, answer: Approval) {
+        let Some(tool) = self.find_tool(guest_id, &call.id, &call.tool) else { return };
+        let stdin = stdin.map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
+        let is_as_shown = as_text(stdin.as_deref().unwrap_or_default()) == call.stdin;
+        let is_approved = answer.approved == Some(true) && is_as_shown;
+        let answered = Some((answer, call.labels));
+        let proposal = Proposal { guest_id, id: call.id, tool, arguments: call.arguments, stdin, bytes: 0, answered };
+        match is_approved {
+            true => self.decide(proposal),
+            false => self.deny(&proposal, &self.policy.refuse(&proposal.tool.name, &proposal.id)),
+        }
+    }
+
+    /// An approved call is judged under the labels that it was made with. Nothing read since can be in its arguments.
+    fn decide(&mut self, proposal: Proposal) {
+        if !self.refresh_labels() {
+            return;
+        }
+        let Proposal { guest_id, id, tool, arguments, answered, .. } = &proposal;
         let mut request = Request::new(&tool.name, arguments, SystemTime::now());
-        request.approval = is_approved.then_some(id);
+        request.approval = answered.as_ref().map(|_| id.as_str());
+        request.labels = answered.as_ref().map_or(self.labels.held(), |(_, shown)| shown);
         let (policy, fault) = (self.policy, arguments::schema_fault(tool, arguments));
         // A denial comes before a schema error, which would show the schema of a tool that is not granted.
+        let lacks_argument =
+            |denial: &Denial| denial.reason == Reason::Constraint && arguments::lacks_any(tool, arguments);
         match (if fault.is_some() { policy.preview(&request) } else { policy.decide(&request) }, fault) {
-            (Verdict::Denied(denial), _) => self.deny(&proposal, &denial),
-            (Verdict::Allowed { rule, .. }, None) => self.start_call(proposal, &rule, is_approved),
-            (Verdict::Ask { rule, .. }, None) => {
-                if self.record_call(&proposal, audit::Verdict::Waiting, Some(&rule), None) {
-                    let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
-                    let call = WaitingCall { id, tool: tool.name.to_string(), arguments, rule };
-                    let stdin = stdin.map(|input| BASE64_STANDARD.encode(input));
-                    self.progress.asked.push(Asked { guest_id, call, stdin, approved: None });
-                }
+            (Verdict::Denied(denial), _) if !(lacks_argument(&denial) && policy.covers(&tool.name)) => {
+                self.deny(&proposal, &denial);
             }
+            (Verdict::Allowed { rule, .. }, None) => self.start_call(proposal, &rule),
+            (Verdict::Ask { rule, .. }, None) => self.ask_about_call(proposal, rule),
             (_, fault) => {
-                self.record_call(&proposal, audit::Verdict::Denied, None, Some("schema"));
+                self.record_call(&proposal, audit::Verdict::Invalid, None, Some("schema"));
                 let (name, fault) = (dotted(&tool.name), fault.unwrap_or_default());
                 let advice = format!("effect: nothing was sent\n  next: `tools info {name}` shows its parameters");
                 self.refuse(*guest_id, RefusalKind::Invalid, format!("{name}: bad arguments: {fault}\n  {advice}"));
@@ -120,9 +139,24 @@ impl Driver<'_> {
         }
     }
 
+    fn ask_about_call(&mut self, proposal: Proposal, rule: String) {
+        if self.record_call(&proposal, audit::Verdict::Waiting, Some(&rule), None) {
+            let Proposal { guest_id, id, tool, arguments, stdin, .. } = proposal;
+            let (labels, shown) = (self.labels.held().into(), as_text(stdin.as_deref().unwrap_or_default()));
+            let call = WaitingCall { id, tool: tool.name.to_string(), arguments, rule, labels, stdin: shown };
+            let stdin = stdin.map(|input| BASE64_STANDARD.encode(input));
+            self.progress.asked.push(Asked { guest_id, call, stdin, request: None, answer: None });
+        }
+    }
+
     fn deny(&mut self, proposal: &Proposal, denial: &Denial) {
         self.record_call(proposal, audit::Verdict::Denied, denial.rule.as_deref(), Some(denial.reason.as_str()));
-        self.refuse(proposal.guest_id, RefusalKind::Denied, denial.to_string());
+        let more = match (denial.reason, &proposal.answered) {
+            (Reason::Label, _) => self.still_allowed(),
+            (Reason::Refused, Some((answer, _))) => reason_given(answer),
+            _ => String::new(),
+        };
+        self.refuse(proposal.guest_id, RefusalKind::Denied, format!("{denial}{more}"));
     }
 
     fn record_call(
@@ -133,16 +167,18 @@ impl Driver<'_> {
         reason: Option<&str>,
     ) -> bool {
         let (call, tool, arguments) = (proposal.id.as_str(), proposal.tool.name.as_str(), proposal.redacted());
-        self.record(&Event::ToolCall { call, tool, arguments, verdict, rule, reason, bytes: proposal.bytes })
+        let answer = proposal.answered.as_ref().map(|(answer, _)| answer).into();
+        self.record(&Event::ToolCall { call, tool, arguments, verdict, rule, reason, answer, bytes: proposal.bytes })
     }
 
-    fn start_call(&mut self, proposal: Proposal, rule: &str, is_approved: bool) {
-        if !self.record_call(
-            &proposal,
-            if is_approved { audit::Verdict::Approved } else { audit::Verdict::Allowed },
-            Some(rule),
-            None,
-        ) || !self.begin_effect(Effect::new(proposal.id.clone(), &proposal.description(), false))
+    fn start_call(&mut self, proposal: Proposal, rule: &str) {
+        let (setup, is_approved) = (self.setup, proposal.answered.is_some());
+        let verdict = if is_approved { audit::Verdict::Approved } else { audit::Verdict::Allowed };
+        let name = dotted(&proposal.tool.name);
+        let brought = setup.sources.of_tool(&proposal.tool.name).map(|label| (label, name.as_str()));
+        if !self.record_call(&proposal, verdict, Some(rule), None)
+            || !self.put_labels(brought, Some(&proposal.id))
+            || !self.begin_effect(Effect::new(proposal.id.clone(), &proposal.description(), false))
         {
             return;
         }
@@ -197,6 +233,11 @@ impl Driver<'_> {
         }
         self.answer(call, Ok(masked_reply.into()));
     }
+}
+
+/// The line of a refusal that has the person's own words, if they gave any.
+pub(super) fn reason_given(answer: &Approval) -> String {
+    answer.reason.iter().map(|reason| format!("\n  their reason: {reason}")).collect()
 }
 
 /// What a script is told of a call that was started and has no result.

@@ -1,11 +1,14 @@
 //! Sets up sandboxes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use wardian_capabilities::Ledger;
 
-use crate::manifest::{Server, Site};
+use crate::audit::Subject;
+use crate::labels::{Labels, Sources};
+use crate::manifest::{Server, Site, is_open_pattern};
 use crate::mount;
 use crate::net::Network;
 use crate::packages::Packages;
@@ -15,8 +18,8 @@ use crate::state::GuestState;
 use crate::threads::workers;
 use crate::tools::{Seen, Tools};
 use crate::{
-    Alert, Allow, Audit, Engine, Error, Limits, Manifest, Mount, Net, Policy, Program, Result, Sandbox, System, Tool,
-    ToolSource, Toolset, WaitingCall,
+    Alert, Allow, Approval, Audit, Engine, Error, Label, Limits, Manifest, Mount, Net, Policy, Program, Result,
+    Sandbox, System, Tool, ToolSource, Toolset, WaitingCall,
 };
 
 /// Sets up a [`Sandbox`]. One builder can build any number, each with budgets of its own.
@@ -31,7 +34,11 @@ pub struct SandboxBuilder {
     sources: Vec<Seen>,
     policy: Option<Policy>,
     ledger: Option<Arc<dyn Ledger>>,
+    label_scope: Option<String>,
+    /// Those that each sandbox starts with.
+    first_labels: Vec<String>,
     audit: Option<Audit>,
+    audit_fields: BTreeMap<String, String>,
     approver: Option<Approver>,
     snapshot_key: Option<[u8; 32]>,
     pub(super) accepts_new_ledger: bool,
@@ -129,6 +136,25 @@ impl SandboxBuilder {
         self
     }
 
+    /// Declares a label.
+    pub fn label(mut self, label: Label) -> Self {
+        self.settings.labels.push(label);
+        self
+    }
+
+    /// Starts each sandbox with this label, as [`Sandbox::add_label`] would.
+    pub fn labelled(mut self, name: impl Into<String>) -> Self {
+        self.first_labels.push(name.into());
+        self
+    }
+
+    /// Sandboxes that share a ledger share their labels, unless their scopes differ. Give a new scope only to a
+    /// sandbox whose model has seen nothing from the others, such as that of a new conversation.
+    pub fn label_scope(mut self, scope: impl Into<String>) -> Self {
+        self.label_scope = Some(scope.into());
+        self
+    }
+
     /// Uses this policy, sharing its budgets with whatever else does. Grants given with
     /// [`SandboxBuilder::allow`] or in a manifest then narrow it.
     pub fn policy(mut self, policy: &Policy) -> Self {
@@ -167,28 +193,37 @@ impl SandboxBuilder {
         self
     }
 
+    /// Puts a field of the embedder's own, such as a tenant, in each audit record.
+    pub fn audit_field(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.audit_fields.insert(name.into(), value.into());
+        self
+    }
+
     /// Adds an alert.
     pub fn alert(mut self, alert: Alert) -> Self {
         self.settings.alerts.push(alert);
         self
     }
 
-    /// Asks `approve`, on a worker thread, about each call that needs approval. Without a
-    /// callback, such a call suspends the run.
-    pub fn on_approval(self, approve: impl Fn(&WaitingCall) -> bool + Send + Sync + 'static) -> Self {
+    /// Asks `approve`, on a worker thread, about each call that needs approval. It gives a `bool` or an [`Approval`].
+    /// Without a callback, such a call suspends the run.
+    pub fn on_approval<A: Into<Approval>>(self, approve: impl Fn(&WaitingCall) -> A + Send + Sync + 'static) -> Self {
         let approve = Arc::new(approve);
         self.on_approval_async(move |call| {
             let approve = approve.clone();
-            async { workers::spawn(move || approve(&call)).await.unwrap_or(false) }
+            async { workers::spawn(move || approve(&call).into()).await.unwrap_or(Approval::deny()) }
         })
     }
 
     /// Like [`SandboxBuilder::on_approval`], for an async callback.
-    pub fn on_approval_async<F: Future<Output = bool> + Send + 'static>(
+    pub fn on_approval_async<F: Future<Output: Into<Approval>> + Send + 'static>(
         mut self,
         approve: impl Fn(WaitingCall) -> F + Send + Sync + 'static,
     ) -> Self {
-        self.approver = Some(Arc::new(move |call| Box::pin(approve(call))));
+        self.approver = Some(Arc::new(move |call| {
+            let answer = approve(call);
+            Box::pin(async { answer.await.into() })
+        }));
         self
     }
 
@@ -221,9 +256,18 @@ impl SandboxBuilder {
 
     /// Makes a sandbox, or says which setting cannot be applied.
     pub fn build(&self) -> Result<Sandbox> {
+        self.build_as("")
+    }
+
+    /// With a name for its session in the audit log, or else a new one.
+    pub(crate) fn build_as(&self, session: &str) -> Result<Sandbox> {
         let (setup, policy) = (self.setup()?, self.compile_policy()?);
         let state = GuestState::new(&setup);
-        Sandbox::assemble(Arc::new(setup), policy, state).inspect(|sandbox| sandbox.mounts.recover())
+        let subject = Subject { fields: self.audit_fields.clone(), session: session.into(), ..Subject::default() };
+        let mut sandbox =
+            Sandbox::assemble(setup.into(), policy, state, Labels::new(self.label_scope.clone()), subject)?;
+        sandbox.mounts.recover();
+        self.first_labels.iter().try_for_each(|name| sandbox.add_label(name)).map(|()| sandbox)
     }
 
     /// The ledger that the embedder shares between sandboxes, if it has given one.
@@ -246,6 +290,17 @@ impl SandboxBuilder {
         let tools = Tools::new(self.toolset.with(self.settings.tools.iter().cloned())?, self.sources.clone())?;
         self.sites.iter().try_for_each(|site| site.require_match(&tools.last_seen(), &self.sources))?;
         Ok(tools)
+    }
+
+    fn compile_labels(&self, tools: &Tools, mounts: &[Arc<mount::Attached>], network: &Network) -> Result<Sources> {
+        let may_come = |pattern: &str| is_open_pattern(pattern, &self.sources);
+        let sources = Sources::new(&self.settings.labels, &tools.last_seen(), may_come, mounts, network)?;
+        sources.require_known(network.rules().flat_map(|rule| &rule.unless))?;
+        sources.require_known(mounts.iter().flat_map(|mount| &mount.unless))?;
+        match self.settings.mounts.iter().find(|it| it.mode == mount::Mode::ReadOnly && !it.unless.is_empty()) {
+            Some(Mount { path, .. }) => Err(Error::Config(format!("`unless` stops writing, and {path} is read-only"))),
+            None => Ok(sources),
+        }
     }
 
     pub(super) fn setup(&self) -> Result<Setup> {
@@ -278,6 +333,7 @@ impl SandboxBuilder {
             protected.extend(tools.last_seen().iter().flat_map(|tool| tool.program_files.iter().cloned()));
         }
         let mounts = mount::attach(&self.settings.mounts, &protected, &private, &secrets)?;
+        let sources = self.compile_labels(&tools, &mounts, &network)?;
         let guest_settings = wardian_protocol::Settings {
             env: self.settings.env.clone(),
             quotas: self.limits.quotas(),
@@ -301,6 +357,7 @@ impl SandboxBuilder {
             directories,
             mounts,
             network,
+            sources,
             secrets,
             audit,
             alerts,

@@ -71,6 +71,7 @@ impl Sandbox {
     /// Reads a script, inside the sandbox, without running it or spending anything.
     pub fn check(&mut self, language: Language, code: impl AsRef<[u8]>) -> Result<Report> {
         const MAX_USES: usize = 10_000;
+        self.labels()?;
         let mut report = Report::default();
         let read = match code.as_ref() {
             code if code.len() as u64 > self.setup.limits.script => Err("it is larger than the script limit".into()),
@@ -113,7 +114,7 @@ impl Sandbox {
             Item::Url { url, method } => {
                 note(&mut report.urls, &url);
                 let is_granted =
-                    url.parse().is_ok_and(|url| self.setup.network.find(method.as_deref(), &url).is_some());
+                    url.parse().is_ok_and(|url| self.setup.network.find(method.as_deref(), &url).next().is_some());
                 fails(format!("{} {url}: no network rule allows it", method.as_deref().unwrap_or("a request to")))
                     .filter(|_| !is_granted)
             }
@@ -134,7 +135,8 @@ impl Sandbox {
             Ok(arguments) => arguments,
             Err(why) => return first_line(format!("{name}: {why}")),
         };
-        let request = Request::new(&tool.name, &arguments, SystemTime::now());
+        let mut request = Request::new(&tool.name, &arguments, SystemTime::now());
+        request.labels = self.labels.held();
         match self.policy.preview(&request) {
             Verdict::Denied(denial) if denial.reason == Reason::Rate => None,
             Verdict::Denied(denial) if is_whole || self.policy.denies_whatever_is_added(&request) => {

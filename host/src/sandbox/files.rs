@@ -77,7 +77,7 @@ impl Sandbox {
             return look(self);
         }
         let mut copy = self.fork()?;
-        copy.monitor = crate::audit::Monitor::new(self.id(), None, &[], self.setup.secrets.clone());
+        copy.monitor = crate::audit::Monitor::new(self.monitor.subject.clone(), None, &[], self.setup.secrets.clone());
         copy.abort()?;
         look(&mut copy)
     }

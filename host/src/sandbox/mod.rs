@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod export;
 mod files;
+mod labels;
 mod lookup;
 mod overlays;
 mod prompt;
@@ -22,7 +23,8 @@ pub use overlays::Overlay;
 #[cfg(feature = "store")]
 pub(crate) use snapshot::max_saved_size;
 
-use crate::audit::Monitor;
+use crate::audit::{Monitor, Subject};
+use crate::labels::Labels;
 use crate::mount::Mounts;
 use crate::run::{self, Calls, Failure, Parts, Paused};
 use crate::setup::Setup;
@@ -30,7 +32,7 @@ use crate::state::GuestState;
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::tools::catalog::Catalog;
-use crate::{Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
+use crate::{Approval, Error, Limits, Output, Policy, Result, Script, WaitingCall, hex};
 
 /// A place for scripts to run, with files and shell variables that last from run to run.
 ///
@@ -45,6 +47,7 @@ pub struct Sandbox {
     pub(crate) mounts: Mounts,
     pub(crate) paused: Option<Paused>,
     pub(crate) calls: Calls,
+    labels: Labels,
 }
 
 impl Sandbox {
@@ -58,16 +61,30 @@ impl Sandbox {
         Self::builder().build()
     }
 
-    fn assemble(setup: Arc<Setup>, policy: Policy, state: GuestState) -> Result<Self> {
+    /// A `subject` with no session starts one.
+    fn assemble(
+        setup: Arc<Setup>,
+        policy: Policy,
+        state: GuestState,
+        labels: Labels,
+        subject: Subject,
+    ) -> Result<Self> {
+        setup.sources.require_known(policy.barring_labels())?;
         let id = hex(&entropy::<10>()?);
-        let monitor = Monitor::new(&id, setup.audit.clone(), &setup.alerts, setup.secrets.clone());
+        let session = if subject.session.is_empty() { id.clone() } else { subject.session };
+        let monitor = Monitor::new(
+            Subject { sandbox: id.clone(), session, ..subject },
+            setup.audit.clone(),
+            &setup.alerts,
+            setup.secrets.clone(),
+        );
         let mounts = Mounts::new(&setup.mounts);
-        Ok(Self { setup, own_setup: None, policy, state, monitor, mounts, paused: None, calls: Calls::new(id) })
+        Ok(Self { setup, own_setup: None, policy, state, monitor, mounts, paused: None, calls: Calls::new(id), labels })
     }
 
     fn lend(&mut self) -> (Parts<'_>, &mut Option<Paused>) {
-        let Self { setup, policy, state, monitor, mounts, calls, paused, .. } = self;
-        (Parts { setup, policy, state, monitor, mounts, calls }, paused)
+        let Self { setup, policy, state, monitor, mounts, calls, labels, paused, .. } = self;
+        (Parts { setup, policy, state, monitor, mounts, calls, labels }, paused)
     }
 
     async fn command(&mut self, event: Event, input: Vec<u8>) -> Result<Result<Vec<u8>, Failure>> {
@@ -109,7 +126,7 @@ impl Sandbox {
         }
     }
 
-    /// Forgets all files and variables, and any waiting run. Budgets stay spent.
+    /// Forgets all files and variables, and any waiting run. Budgets stay spent, and labels stay on.
     pub fn reset(&mut self) {
         self.paused = None;
         self.end_lowered_limits();
@@ -168,13 +185,24 @@ impl Sandbox {
         self.run(Script::abort())
     }
 
-    pub(crate) fn answer(&mut self, call: &str, approved: bool) -> Result<()> {
+    /// Like [`Sandbox::approve`] or [`Sandbox::deny`], with who answered and why.
+    pub fn answer(&mut self, call: &str, answer: impl Into<Approval>) -> Result<()> {
         self.paused.iter().try_for_each(|paused| paused.progress.require_same_setting(&self.setup, &self.policy))?;
         let mut asked = self.paused.iter_mut().flat_map(|paused| &mut paused.progress.asked);
-        let asked = asked.find(|asked| asked.call.id == call && asked.approved.is_none());
-        asked.ok_or_else(|| Error::NotWaiting(format!("no call {call:?} is waiting for an answer")))?.approved =
-            Some(approved);
+        let asked = asked.find(|asked| asked.call.id == call && asked.answer.is_none());
+        let asked = asked.ok_or_else(|| Error::NotWaiting(format!("no call {call:?} is waiting for an answer")))?;
+        asked.answer = Some(answer.into()).filter(|answer| answer.approved.is_some());
         Ok(())
+    }
+
+    /// Whether any grant or network rule needs a person's approval.
+    pub fn may_ask(&self) -> bool {
+        self.policy.may_ask() || self.setup.network.rules().any(|rule| rule.ask)
+    }
+
+    /// Whether it has budgets, approvals or labels, so that it can be restored only under the same ledger.
+    pub fn keeps_accounts(&self) -> bool {
+        self.policy.keeps_accounts() || self.may_ask() || !self.setup.sources.names.is_empty()
     }
 
     /// Goes back to its own limits, once the run that had lower ones is over.

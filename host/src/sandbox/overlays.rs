@@ -148,6 +148,10 @@ impl Overlay<'_> {
         if self.sandbox.is_suspended() {
             return Err(Error::Waiting);
         }
+        if let Some(label) = crate::HeldLabel::first_of(self.sandbox.labels()?, &self.mount.unless) {
+            let mend = "read the diff, and apply it by hand if it may leave";
+            return Err(Error::Config(format!("nothing was applied: the sandbox has {label}; {mend}")));
+        }
         self.sandbox.mounts.recover();
         let review = self.review()?;
         let is_applied = |path: &Path| review.included().any(|it| it.path == path);

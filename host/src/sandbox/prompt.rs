@@ -77,7 +77,7 @@ impl Sandbox {
         let lists = lists.into_iter().filter(|(_, names): &(_, Vec<String>)| !names.is_empty());
         let lists =
             lists.map(|(title, names)| format!("{title}: {}.", names[..names.len().min(MAX_NAMESPACES)].join(", ")));
-        setup.directories.describe().into_iter().chain(lists).collect()
+        setup.directories.describe().into_iter().chain(lists).chain(setup.sources.describe()).collect()
     }
 
     fn tools_section(&self, max_tool_text: usize) -> String {

@@ -9,6 +9,7 @@ use wardian_protocol::Event;
 
 use super::{Sandbox, SandboxBuilder};
 use crate::instance::Link;
+use crate::labels::Labels;
 use crate::run::{Condition, Input, Paused, Progress};
 use crate::state::{GuestState, Saved, damaged};
 use crate::system::{Clocks, Seeds};
@@ -17,7 +18,7 @@ use crate::{Error, Limits, Policy, Result, container, lock};
 
 const MAGIC: &[u8; 8] = b"WARDSNAP";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Header {
     /// The account that its ledger has, if it has budgets or waiting calls.
     ledger_mark: Option<String>,
@@ -25,6 +26,11 @@ pub(crate) struct Header {
     /// How many seeds it had drawn, so that a seeded stream goes on where it was.
     seeds_drawn: u64,
     pub suspended: Option<Suspended>,
+    /// For the audit log. Format 1 has neither this nor labels.
+    #[serde(default)]
+    session: Option<String>,
+    #[serde(default)]
+    labels: Labels,
 }
 
 impl Header {
@@ -69,7 +75,13 @@ impl Sandbox {
     pub fn fork(&mut self) -> Result<Self> {
         self.finish_kept_programs()?;
         let state = self.state.fork(&self.setup, self.paused.is_some())?;
-        let mut fork = Self::assemble(self.setup.clone(), self.policy.clone(), state)?;
+        let mut fork = Self::assemble(
+            self.setup.clone(),
+            self.policy.clone(),
+            state,
+            self.labels.clone(),
+            self.monitor.subject.clone(),
+        )?;
         fork.own_setup = self.own_setup.clone();
         fork.mounts.inherit(&self.mounts);
         if let Some(paused) = &mut self.paused {
@@ -89,7 +101,10 @@ impl Sandbox {
         if self.paused.is_some() && !Arc::ptr_eq(policy.ledger(), self.policy.ledger()) {
             return Err(Error::Waiting);
         }
-        Ok(Self { policy: policy.clone(), ..self.fork()? })
+        self.setup.sources.require_known(policy.barring_labels())?;
+        self.labels()?;
+        let mut fork = Self { policy: policy.clone(), ..self.fork()? };
+        fork.take_on_labels(Labels::default(), self.labels.clone()).map(|()| fork)
     }
 
     /// Gives a sandbox that was copied in a store a random stream of its own.
@@ -122,12 +137,14 @@ impl Sandbox {
             saved.put("portable", block_on(self.export())?);
         }
         saved.0.extend(self.mounts.save().map(|histories| ("bases".into(), histories)));
-        let ledger_mark =
-            (suspended.is_some() || self.policy.keeps_accounts()).then(|| format!("snapshot/{}", self.id()));
+        let ledger_mark = (suspended.is_some() || self.keeps_accounts()).then(|| format!("snapshot/{}", self.id()));
         let marks = ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1));
         self.policy.ledger().charge(&Vec::from_iter(marks), SystemTime::now()).map_err(ledger_failed)?;
+        self.labels()?;
+        let (session, labels) = (Some(self.monitor.subject.session.clone()), self.labels.clone());
         let Link { clocks, seeds, .. } = &*lock(&self.state.link);
-        let header = Header { ledger_mark, monotonic: clocks.monotonic(), seeds_drawn: seeds.drawn, suspended };
+        let header =
+            Header { ledger_mark, monotonic: clocks.monotonic(), seeds_drawn: seeds.drawn, suspended, session, labels };
         saved.put("header", serde_json::to_vec(&header).map_err(Error::engine)?);
         Ok(saved)
     }
@@ -155,14 +172,14 @@ impl Sandbox {
     }
 }
 
-fn ledger_failed(error: wardian_capabilities::LedgerError) -> Error {
+pub(super) fn ledger_failed(error: wardian_capabilities::LedgerError) -> Error {
     Error::Stored(format!("the ledger cannot be reached: {error}"))
 }
 
 impl SandboxBuilder {
     /// A sandbox in the state of `snapshot`, with this builder's tools, grants and limits.
     ///
-    /// If it had budgets or waiting calls, the builder needs the ledger that it was made under:
+    /// If it had budgets, labels or waiting calls, the builder needs the ledger that it was made under:
     /// see [`SandboxBuilder::policy`], [`SandboxBuilder::ledger`] and [`SandboxBuilder::accept_new_ledger`].
     ///
     /// Without a [`SandboxBuilder::snapshot_key`], calls that were approved but not yet made wait again.
@@ -195,15 +212,19 @@ impl SandboxBuilder {
     }
 
     pub(crate) fn load(&self, mut sandbox: Sandbox, mut saved: Saved) -> Result<Sandbox> {
-        let Header { ledger_mark, monotonic, seeds_drawn, suspended } = saved.header()?;
+        let Header { ledger_mark, monotonic, seeds_drawn, suspended, session, labels } = saved.header()?;
         if let Some(account) = ledger_mark.filter(|_| !self.accepts_new_ledger)
             && sandbox.policy.ledger().spent(&account, SystemTime::now()).map_err(ledger_failed)? == 0
         {
             return Err(Error::Stored(
-                "the snapshot has budgets or waiting calls, and this is not the ledger that it was made under; \
+                "the snapshot has budgets, labels or waiting calls, and this is not the ledger that it was made under; \
                  give the original policy or ledger, or accept a new ledger, which refills the budgets"
                     .into(),
             ));
+        }
+        sandbox.take_on_labels(sandbox.labels.clone(), labels)?;
+        if let Some(session) = session {
+            sandbox.monitor.subject.session = session;
         }
         if let Some(Suspended { progress, .. }) = &suspended {
             self.confine(&mut sandbox, progress)?;
@@ -241,7 +262,7 @@ mod tests {
             let mut progress = Progress::default();
             change(&mut progress);
             let suspended = Some(Suspended { progress, stdin_is_whole: true });
-            let header = Header { ledger_mark: None, monotonic: Duration::ZERO, seeds_drawn: 0, suspended };
+            let header = Header { suspended, ..Header::default() };
             Saved([("header".into(), serde_json::to_vec(&header).unwrap())].into()).header().is_ok()
         };
         assert!(is_read(|progress| progress.timeout = Duration::MAX));

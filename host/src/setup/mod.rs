@@ -12,15 +12,16 @@ pub(crate) use settings::{Settings, is_variable_name};
 use wardian_protocol::{Depths, Event, Installed};
 
 use crate::engine::ProgramWasm;
+use crate::labels::Sources;
 use crate::mount::Attached;
 use crate::net::Network;
 use crate::packages::Packages;
 use crate::secrets::Secrets;
 use crate::tools::Tools;
 use crate::tools::catalog::Catalog;
-use crate::{Alert, Audit, Engine, Limits, Policy, Program, System, WaitingCall};
+use crate::{Alert, Approval, Audit, Engine, Limits, Policy, Program, System, WaitingCall};
 
-pub(crate) type Approver = Arc<dyn Fn(WaitingCall) -> Pin<Box<dyn Future<Output = bool> + Send>> + Send + Sync>;
+pub(crate) type Approver = Arc<dyn Fn(WaitingCall) -> Pin<Box<dyn Future<Output = Approval> + Send>> + Send + Sync>;
 
 /// All that a sandbox is given from outside, besides its grants. None of it is in a snapshot.
 pub(crate) struct Setup {
@@ -34,6 +35,7 @@ pub(crate) struct Setup {
     pub directories: Directories,
     pub mounts: Vec<Arc<Attached>>,
     pub network: Network,
+    pub sources: Sources,
     pub secrets: Arc<Secrets>,
     pub audit: Option<Audit>,
     pub alerts: Vec<Alert>,

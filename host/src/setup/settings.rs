@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Directories;
-use crate::{Alert, Allow, Mount, Net, Program, Tool};
+use crate::{Alert, Allow, Label, Mount, Net, Program, Tool};
 
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
@@ -13,6 +13,7 @@ pub(crate) struct Settings {
     pub packages: Vec<PathBuf>,
     pub directories: Directories,
     pub grants: Vec<Allow>,
+    pub labels: Vec<Label>,
     pub mounts: Vec<Mount>,
     pub net: Vec<Net>,
     pub secrets: Vec<String>,
@@ -35,8 +36,20 @@ impl Settings {
 
     /// Where both set one thing, `later` counts.
     pub fn extend(&mut self, later: Self) {
-        let Self { env, tools, programs, packages, directories, grants, mounts, net, secrets, alerts, protected } =
-            later;
+        let Self {
+            env,
+            tools,
+            programs,
+            packages,
+            directories,
+            grants,
+            labels,
+            mounts,
+            net,
+            secrets,
+            alerts,
+            protected,
+        } = later;
         env.into_iter().for_each(|(name, value)| self.set_variable(name, value));
         programs.into_iter().for_each(|program| self.set_program(program));
         self.directories.cwd = directories.cwd.or(self.directories.cwd.take());
@@ -44,6 +57,7 @@ impl Settings {
         self.tools.extend(tools);
         self.packages.extend(packages);
         self.grants.extend(grants);
+        self.labels.extend(labels);
         self.mounts.extend(mounts);
         self.net.extend(net);
         self.secrets.extend(secrets);

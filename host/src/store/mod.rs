@@ -21,7 +21,7 @@ pub use question::Question;
 use record::Record;
 pub use session::Session;
 
-use crate::{Effect, Error, Result, Sandbox, SandboxBuilder, WaitingCall};
+use crate::{Approval, Effect, Error, Result, Sandbox, SandboxBuilder, WaitingCall};
 
 /// Named sessions, with their spending and their unfinished calls. Cloning shares it.
 #[derive(Clone)]
@@ -132,7 +132,9 @@ impl Store {
     }
 
     /// Records the answer to a waiting call, for whichever process resumes the session. The first answer stands.
-    pub fn answer(&self, name: &str, call: &str, approved: bool) -> Result<()> {
+    pub fn answer(&self, name: &str, call: &str, answer: impl Into<Approval>) -> Result<()> {
+        let answer = answer.into();
+        let Some(approved) = answer.approved else { return Ok(()) };
         self.transact(|store| {
             let waiting = describe(store, name)?.waiting;
             match waiting.iter().find(|(waiting, _)| waiting.id == call) {
@@ -141,8 +143,21 @@ impl Store {
                     "call {call:?} has already been {}",
                     if *earlier { "approved" } else { "denied" }
                 ))),
-                Some(_) => record::put_json(store, &record::answer_key(name, call), &approved),
+                Some((_, Some(_))) => Ok(()),
+                Some((_, None)) => record::put_json(store, &record::answer_key(name, call), &answer),
             }
+        })
+    }
+
+    /// The id of each waiting call that has been answered, with the answer.
+    fn answers(&self, name: &str) -> Result<Vec<(String, Approval)>> {
+        self.transact(|store| {
+            let answered = describe(store, name)?.waiting.into_iter().filter(|(_, answer)| answer.is_some());
+            let whole = |(call, _): (WaitingCall, _)| {
+                let answer = record::get_json(store, &record::answer_key(name, &call.id)).transpose()?;
+                Some(answer.map(|answer| (call.id, answer)))
+            };
+            answered.filter_map(whole).collect()
         })
     }
 
@@ -168,8 +183,10 @@ fn describe(store: &mut dyn Transaction, name: &str) -> Result<SessionInfo> {
     let record = Record::require(store, name)?;
     let mut unsaved_effects = record.interrupted;
     let unsaved = record::unsaved_effects(store, name)?;
-    let answered =
-        |call: WaitingCall| Ok((call.clone(), record::get_json(store, &record::answer_key(name, &call.id))?));
+    let answered = |call: WaitingCall| {
+        let answer: Option<Approval> = record::get_json(store, &record::answer_key(name, &call.id))?;
+        Ok((call, answer.and_then(|answer| answer.approved)))
+    };
     let waiting = record
         .waiting
         .into_iter()

@@ -3,7 +3,7 @@
 use super::Store;
 use super::record::{self, Record};
 use crate::system::entropy;
-use crate::{Error, Result, WaitingCall, hex};
+use crate::{Approval, Error, Result, WaitingCall, hex};
 
 /// Calls that [`Store::answer`] can answer, as if they were those of an open session. Dropping it withdraws them.
 pub struct Question {
@@ -42,10 +42,9 @@ impl Question {
         &self.name
     }
 
-    /// The id of each call that has been answered, and whether it was approved.
-    pub fn answers(&self) -> Result<Vec<(String, bool)>> {
-        let waiting = self.store.info(&self.name)?.waiting.into_iter();
-        Ok(waiting.filter_map(|(call, answer)| Some((call.id, answer?))).collect())
+    /// The id of each call that has been answered, with the answer.
+    pub fn answers(&self) -> Result<Vec<(String, Approval)>> {
+        self.store.answers(&self.name)
     }
 }
 

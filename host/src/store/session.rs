@@ -47,10 +47,12 @@ impl Session {
         })?;
         let ledger = store.session_ledger(&record.family, builder.given_ledger());
         let builder = store.files.iter().fold(builder.clone().ledger(ledger), SandboxBuilder::protect);
-        let mut sandbox = builder.build()?;
+        let mut sandbox = builder.build_as(name)?;
         if !saved.0.is_empty() {
             sandbox = builder.load(sandbox, saved)?;
         }
+        // A copy of another session has that one's name in its header.
+        sandbox.monitor.subject.session = name.into();
         let owner = std::process::id();
         let (growth, stored_at) = (Growth::of(&sandbox), record.saved);
         let mut session = Self {
@@ -147,10 +149,9 @@ impl Session {
     pub async fn run_async(&mut self, script: Script) -> Result<Output> {
         self.require_claim()?;
         if self.sandbox.is_suspended() {
-            let answers = self.store.info(&self.name)?.waiting.into_iter();
-            for (call, approved) in answers.filter_map(|(call, answer)| Some((call.id, answer?))) {
+            for (call, answer) in self.store.answers(&self.name)? {
                 // It may have been answered in this process too, and then that stands.
-                let _ = self.sandbox.answer(&call, approved);
+                let _ = self.sandbox.answer(&call, answer);
             }
         }
         let output = self.sandbox.run_async(script).await?;

@@ -70,3 +70,9 @@ pub(crate) fn schema_fault(tool: &Registered, arguments: &Value) -> Option<Strin
     let subject = if path.is_empty() { "the argument object" } else { &path };
     Some(error.masked_with(subject).to_string().chars().take(MAX_COMPLAINT).collect())
 }
+
+/// Whether the tool's schema requires an argument that is not there, at any depth.
+pub(crate) fn lacks_any(tool: &Registered, arguments: &Value) -> bool {
+    let mut faults = tool.validator.iter().flat_map(|validator| validator.iter_errors(arguments));
+    faults.any(|fault| matches!(fault.kind(), jsonschema::error::ValidationErrorKind::Required { .. }))
+}

@@ -54,8 +54,11 @@ impl Catalog<'_> {
         let grants = self.policy.describe(Some(&registered.name));
         let declaration = typescript::declare(registered, &grants);
         let bullets: String = grants.iter().map(|grant| format!("- {grant}\n")).collect();
+        let left = self.policy.budgets_left(&registered.name, std::time::SystemTime::now()).unwrap_or_default();
+        let budgets: String = left.iter().map(|budget| format!("- {budget}\n")).collect();
+        let budgets = if left.is_empty() { budgets } else { format!("\nLeft of its budgets:\n{budgets}") };
         let markdown = format!(
-            "# {name}\n\n{}\n\n```ts\n{}\n```\n\nIn the shell: `{}`\n\nGranted by:\n{bullets}",
+            "# {name}\n\n{}\n\n```ts\n{}\n```\n\nIn the shell: `{}`\n\nGranted by:\n{bullets}{budgets}",
             tool.description.trim(),
             typescript::signature(registered),
             shell_usage(registered),
@@ -64,7 +67,7 @@ impl Catalog<'_> {
             "name": name, "description": tool.description,
             "input_schema": tool.input_schema, "output_schema": tool.output_schema,
             "python": python::declare(registered, &grants),
-            "grants": grants, "typescript": declaration, "markdown": markdown.replace("\n\n\n\n", "\n\n"),
+            "grants": grants, "left": left, "typescript": declaration, "markdown": markdown.replace("\n\n\n\n", "\n\n"),
         })
     }
 

@@ -17,6 +17,10 @@ mod hostile;
 #[cfg(feature = "http")]
 mod https;
 mod javascript;
+#[cfg(all(feature = "store", feature = "http"))]
+mod label_orders;
+#[cfg(all(feature = "store", feature = "http"))]
+mod labels;
 mod layers;
 mod limits;
 mod manifests;

@@ -23,7 +23,7 @@ fn run_guest(builder: SandboxBuilder, data: &[u8], body: &str) -> Output {
 }
 
 /// Makes `calls` in one report, and ends a few steps later.
-fn send_calls(builder: SandboxBuilder, calls: impl IntoIterator<Item = Call>) -> Output {
+pub fn send_calls(builder: SandboxBuilder, calls: impl IntoIterator<Item = Call>) -> Output {
     let first = encode(&Report {
         requests: calls.into_iter().map(|call| Request::Call(1, call)).collect(),
         state: State::Working,
@@ -37,7 +37,7 @@ fn send_calls(builder: SandboxBuilder, calls: impl IntoIterator<Item = Call>) ->
     run_guest(builder, &[first, last].concat(), &body)
 }
 
-fn tool(name: &str, json: &[u8]) -> Call {
+pub fn tool(name: &str, json: &[u8]) -> Call {
     Call::Tool { name: name.into(), arguments: json.to_vec().into() }
 }
 

@@ -100,6 +100,16 @@ impl Servers {
         })
     }
 
+    /// Like [`Servers::start`], leaving out those that fail. For each of those it gives a sentence.
+    pub fn start_some(manifest: &Manifest) -> Result<(Self, Vec<String>)> {
+        let (servers, faults) = Self::start_each(manifest, Arc::new(|_| ()))?;
+        Ok((servers, faults.iter().map(|(name, why)| format!("the MCP server `{name}` {why}")).collect()))
+    }
+
+    pub(crate) fn annotations(&self, tool: &str) -> Option<rmcp::model::ToolAnnotations> {
+        self.0.iter().find_map(|source| source.upstream.annotations(tool))
+    }
+
     /// Each server's name and present tools.
     pub fn tools(&self) -> impl Iterator<Item = (&str, Toolset)> {
         self.0.iter().map(|source| (source.name(), source.tools()))

@@ -46,6 +46,12 @@ impl Upstream {
         lock(&self.tools).1.clone()
     }
 
+    /// What the server says of a tool's behaviour, by its name here.
+    pub fn annotations(&self, name: &str) -> Option<rmcp::model::ToolAnnotations> {
+        let own_name = name.split_once('/')?.1;
+        lock(&self.tools).0.iter().find(|tool| tool.name == own_name)?.annotations.clone()
+    }
+
     /// A connection that works, as far as can be told. One that does not is left to end with its last call.
     pub async fn connection(self: Arc<Self>) -> Result<Arc<Connection>, String> {
         let mut current = self.current.lock().await;

@@ -2,6 +2,7 @@
 
 mod entry;
 mod env_file;
+mod grants;
 mod secrets;
 
 use std::collections::BTreeSet;
@@ -9,9 +10,10 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use grants::{Listed, grant};
 use secrets::Variables;
 use serde_json::{Map, Value};
-use wardian::{Error, Manifest, Result, Toolset};
+use wardian::{Error, Manifest, Result};
 
 use crate::{Servers, visible};
 
@@ -49,13 +51,15 @@ pub fn import(config: &[u8], directory: &Path) -> Result<Imported> {
             Vec::from_iter(tables.iter().map(|(_, table)| scope.spawn(|| list(table, directory, &variables))));
         threads.into_iter().map(|thread| thread.join().unwrap_or_else(|_| Err("failed".into()))).collect()
     });
+    let label = grants::label(&Vec::from_iter(listings.iter().flatten().flatten()));
     let mut body = String::new();
     for ((name, table), listing) in tables.iter().zip(listings) {
         body += &format!("\n{table}");
         match listing {
-            Ok(tools) => tools.iter().for_each(|tool| body += &grant(tool.name(), &tool.summary())),
+            Ok(tools) => tools.iter().for_each(|tool| body += &grant(tool, label.is_some())),
             Err(why) => {
-                body += &grant(&format!("{name}/*"), "All of its tools, which could not be listed");
+                let summary = "All of its tools, which could not be listed".into();
+                body += &grant(&Listed { name: format!("{name}/*"), summary, annotations: None }, false);
                 notes.push(format!("the tools of `{name}` are not listed: {why}"));
             }
         }
@@ -65,7 +69,7 @@ pub fn import(config: &[u8], directory: &Path) -> Result<Imported> {
         let _ = writeln!(manifest, "# Needs the variable {line}");
         notes.push(format!("set the variable {line}"));
     }
-    Ok(Imported { manifest: manifest + &body, notes })
+    Ok(Imported { manifest: manifest + &body + &label.unwrap_or_default(), notes })
 }
 
 /// Takes UTF-8 with or without a BOM, UTF-16 with one, and the comments that editors' settings may have.
@@ -135,22 +139,20 @@ fn free_name(original: &str, taken: &mut BTreeSet<String>) -> String {
     numbered.find(|name| taken.insert(name.clone())).unwrap_or(name)
 }
 
-fn list(table: &str, directory: &Path, variables: &Variables) -> std::result::Result<Toolset, String> {
+fn list(table: &str, directory: &Path, variables: &Variables) -> std::result::Result<Vec<Listed>, String> {
     let manifest =
         Manifest::parse_with_env(table, directory, |name| variables.value(name)).map_err(|error| match error {
             Error::Manifest { message, .. } => message,
             other => other.to_string(),
         })?;
     let (servers, faults) = Servers::start_each(&manifest, Arc::new(|_| ())).map_err(|error| error.to_string())?;
-    let tools = servers.tools().next().map(|(_, tools)| tools);
+    let listed = |tool: &wardian::Tool| Listed {
+        name: tool.name().into(),
+        summary: tool.summary(),
+        annotations: servers.annotations(tool.name()),
+    };
+    let tools = servers.tools().next().map(|(_, tools)| tools.iter().map(listed).collect());
     tools.ok_or_else(|| faults.into_iter().map(|(_, why)| format!("it {why}")).collect())
-}
-
-/// The name and description are the server's words, and must not be able to end the comment.
-fn grant(tool: &str, description: &str) -> String {
-    let description: String = description.replace(char::is_control, " ");
-    let note = if description.is_empty() { String::new() } else { format!("  # {description}") };
-    format!("\n# [[allow]]{note}\n# tool = {}\n", quoted(tool))
 }
 
 /// As a TOML string. JSON's escapes are all TOML's too.

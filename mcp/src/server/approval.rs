@@ -7,8 +7,8 @@ use rmcp::model::{
     InputRequest, InputRequiredResult, JsonObject,
 };
 use serde::Deserialize;
-use wardian::WaitingCall;
 use wardian::store::Question;
+use wardian::{Approval, WaitingCall};
 
 use super::lobby::Workspace;
 use super::run::Request;
@@ -58,26 +58,26 @@ impl Workspace {
         }
         for (call, response) in retry.input_responses.iter().flatten() {
             // What is left unanswered is asked again.
-            ElicitResult::deserialize(response).iter().for_each(|response| self.answer(call, approves(response)));
+            ElicitResult::deserialize(response).iter().for_each(|response| self.answer(call, answer_in(response)));
         }
         true
     }
 
     /// The first answer stands, and one to no waiting call is ignored.
-    fn answer(&mut self, call: &str, is_approved: bool) {
-        let _ = if is_approved { self.sandbox().approve(call) } else { self.sandbox().deny(call) };
+    fn answer(&mut self, call: &str, answer: Approval) {
+        let _ = self.sandbox().answer(call, answer);
     }
 
     /// Says whether there was any new one.
     fn take_stored_answers(&mut self) -> Result<bool, Refusal> {
         let (before, answers) = (self.sandbox().waiting().len(), self.waiting.question.as_ref().map(Question::answers));
-        answers.transpose()?.iter().flatten().for_each(|(call, is_approved)| self.answer(call, *is_approved));
+        answers.transpose()?.into_iter().flatten().for_each(|(call, answer)| self.answer(&call, answer));
         Ok(self.sandbox().waiting().len() < before)
     }
 }
 
 fn describe(call: &WaitingCall) -> String {
-    visible(&format!("{} {}", call.tool.replace('/', "."), call.arguments))
+    visible(&call.to_string())
 }
 
 /// A field has to be set, because some clients accept a form that has none without showing it.
@@ -89,8 +89,9 @@ fn dialog(call: &WaitingCall) -> Option<ElicitRequestParams> {
     Some(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema })
 }
 
-fn approves(response: &ElicitResult) -> bool {
-    response.action == ElicitationAction::Accept && response.content.as_ref().is_some_and(|form| form[FIELD] == true)
+fn answer_in(response: &ElicitResult) -> Approval {
+    let is_ticked = response.content.as_ref().is_some_and(|form| form[FIELD] == true);
+    Approval::from(response.action == ElicitationAction::Accept && is_ticked).by("the MCP client's user")
 }
 
 impl Request<'_> {
@@ -110,7 +111,7 @@ impl Request<'_> {
             Some(dialogs) => {
                 for (call, dialog) in dialogs {
                     match self.context.peer.create_elicitation(dialog).await {
-                        Ok(response) => workspace.answer(&call, approves(&response)),
+                        Ok(response) => workspace.answer(&call, answer_in(&response)),
                         Err(_) => return self.ask_in_store(workspace).await,
                     }
                 }

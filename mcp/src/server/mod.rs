@@ -132,7 +132,7 @@ impl Server {
         let builder = options.store.iter().fold(builder, SandboxBuilder::protect);
         let mut specimen = builder.build()?;
         let mut builder = builder.ledger(specimen.policy().ledger().clone());
-        let store = match specimen.policy().may_ask().then(|| Source::store_path(&options)) {
+        let store = match specimen.may_ask().then(|| Source::store_path(&options)) {
             Some(None) => return Err(Error::Config("there is no home directory for approvals; name a store".into())),
             path => path.flatten().map(Store::open).transpose()?,
         };
