@@ -87,6 +87,28 @@ impl Awk {
 }
 
 impl Command for Awk {
+    /// `-W name` is `--name`. mawk's `-W interactive` asks for what is always so.
+    fn modernize(args: &[Vec<u8>]) -> Result<Option<Vec<Vec<u8>>>> {
+        let (mut modern, mut rest) = (Vec::new(), args);
+        loop {
+            let (name, taken) = match rest {
+                [flag, name, ..] if flag == b"-W" => (&name[..], 2),
+                [flag, ..] if flag.starts_with(b"-W") => (&flag[2..], 1),
+                [flag, _, ..] if matches!(flag[..], [b'-', b'F' | b'v' | b'f' | b'e' | b'i']) => (&b""[..], 2),
+                [flag, ..] if matches!(flag[..], [b'-', _, ..]) && flag != b"--" => (&b""[..], 1),
+                _ => break,
+            };
+            match name {
+                b"" => modern.extend_from_slice(&rest[..taken]),
+                b"interactive" => {}
+                b"v" => modern.push(b"--version".into()),
+                _ => modern.push([b"--", name].concat()),
+            }
+            rest = &rest[taken..];
+        }
+        Ok((modern != args[..args.len() - rest.len()]).then(|| [&modern, rest].concat()))
+    }
+
     async fn run(mut self, cx: &Context) -> Result {
         let mut sources = self.sources(cx).await?;
         let mut loaded = Vec::new();

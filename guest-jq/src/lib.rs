@@ -9,12 +9,12 @@ mod compile;
 mod error;
 mod eval;
 pub mod json;
-mod syntax;
+pub mod syntax;
 mod value;
 
 pub use cli::PROGRAM;
 pub use compile::{Options, Program};
 pub use error::{Result, Stop};
 pub use eval::{Host, Streams};
-pub use value::operators::add;
+pub use value::operators::{Operator, add};
 pub use value::{Array, Decimal, Object, Text, Value, compare};

@@ -128,7 +128,7 @@ impl Process {
 /// The program that runs a script beginning with `start`, and the one option that it gets.
 fn interpreter_of(start: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
     let start = start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(start);
-    let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let first_line = start.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
     let line = first_line.strip_prefix(b"#!").unwrap_or_default().trim_ascii();
     if line.is_empty() {
         return if first_line.contains(&0) { Err(Errno::ExecFormat) } else { Ok((b"/bin/bash", None)) };

@@ -157,6 +157,10 @@ impl File {
             (Source::Pipe(from), Source::Pipe(to)) if from.writes && to.reads && Rc::ptr_eq(&from.pipe, &to.pipe))
     }
 
+    pub(crate) fn pipe(&self) -> Option<Rc<Pipe>> {
+        if let Source::Pipe(end) = &self.0.source { Some(end.pipe.clone()) } else { None }
+    }
+
     pub(crate) fn require(&self, flag: OpenFlags) -> Result<()> {
         if self.flags().contains(flag) { Ok(()) } else { Err(Errno::BadDescriptor) }
     }

@@ -41,7 +41,8 @@ impl Process {
 
     /// Like [`Process::open`], for a caller that will not show the script all of the file.
     pub fn open_to_skim(&self, path: &[u8]) -> Result<File> {
-        self.file_on(self.at(path, Vfs::open_to_skim)?, OpenFlags::READ)
+        let opened = self.at(path, Vfs::open_to_skim).and_then(|handle| self.file_on(handle, OpenFlags::READ));
+        self.or_in_proc(path, opened, Self::open)
     }
 
     /// Opens a file as `>` does.
@@ -51,7 +52,10 @@ impl Process {
 
     /// A file that this call creates gets `mode`, less the umask. The result has no descriptor yet.
     pub fn open_with(&self, path: &[u8], flags: OpenFlags, mode: u32) -> Result<File> {
-        let handle = self.at(path, |vfs, at| vfs.open(at, flags, mode & !self.umask()))?;
+        let handle = match self.at(path, |vfs, at| vfs.open(at, flags, mode & !self.umask())) {
+            Ok(handle) => handle,
+            Err(errno) => return self.or_in_proc(path, Err(errno), |owner, path| owner.open_with(path, flags, mode)),
+        };
         if flags.contains(OpenFlags::WRITE) && handle.metadata().is_file() {
             self.trace_write(path);
         }
@@ -61,7 +65,7 @@ impl Process {
     fn file_on(&self, handle: Handle, flags: OpenFlags) -> Result<File> {
         let (kernel, metadata) = (&self.0.kernel, handle.metadata());
         match metadata.kind {
-            Kind::Device(Device::Descriptor(descriptor)) => self.file(descriptor).map_err(|_| Errno::NotFound),
+            Kind::Device(Device::Descriptor(descriptor)) => self.reopen(descriptor, flags),
             Kind::Device(Device::Terminal) => Err(Errno::NoSuchDevice),
             Kind::Fifo => {
                 let mut fifos = kernel.fifos.borrow_mut();
@@ -107,12 +111,14 @@ impl Process {
     }
 
     pub fn stat(&self, path: &[u8]) -> Result<Metadata> {
-        self.through_descriptor(self.at(path, |vfs, at| vfs.stat(at, true))?)
+        let found = self.at(path, |vfs, at| vfs.stat(at, true)).and_then(|found| self.through_descriptor(found));
+        self.or_in_proc(path, found, Self::stat)
     }
 
     /// Like [`Process::stat`], but of a symbolic link itself.
     pub fn lstat(&self, path: &[u8]) -> Result<Metadata> {
-        self.through_descriptor(self.at(path, |vfs, at| vfs.stat(at, false))?)
+        let found = self.at(path, |vfs, at| vfs.stat(at, false)).and_then(|found| self.through_descriptor(found));
+        self.or_in_proc(path, found, Self::lstat)
     }
 
     fn through_descriptor(&self, metadata: Metadata) -> Result<Metadata> {
@@ -124,7 +130,12 @@ impl Process {
 
     /// The entries in byte order, without `.` and `..`.
     pub fn read_dir(&self, path: &[u8]) -> Result<Vec<DirEntry>> {
-        let entries = self.at(path, Vfs::read_dir)?;
+        let entries = match self.at(path, Vfs::read_dir) {
+            Ok(none) if none.is_empty() && self.canonicalize(path).is_ok_and(|it| it == b"/dev/fd") => {
+                self.descriptor_entries()
+            }
+            listed => self.or_in_proc(path, listed, Self::read_dir)?,
+        };
         self.spend(entries.len() as u32);
         Ok(entries)
     }

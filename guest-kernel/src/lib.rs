@@ -12,6 +12,7 @@ mod allocator;
 mod calls;
 mod clock;
 mod databases;
+mod descriptor_files;
 mod env;
 mod exec;
 mod file;

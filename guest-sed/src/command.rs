@@ -10,8 +10,7 @@ use guest_regex::Syntax;
 ///
 /// All of GNU sed's commands, addresses and escapes work.
 #[derive(Args)]
-// Scripts look for these words to choose between GNU's and BSD's spelling of `-i`.
-#[command(synopsis = "[OPTION]... SCRIPT [FILE]...", version = "sed (Wardian, compatible with GNU sed) 4.10")]
+#[command(synopsis = "[OPTION]... SCRIPT [FILE]...")]
 pub struct Sed {
     /// Print only what the script prints.
     #[flag(short = 'n', long, long = "silent")]
@@ -46,6 +45,9 @@ pub struct Sed {
     /// Refuse the commands e, r and w.
     #[flag(long)]
     sandbox: bool,
+    /// Refuse the escapes that are GNU's own, such as `\+` and `\U`.
+    #[flag(long)]
+    posix: bool,
     #[operands(value = "FILE")]
     operands: Vec<BString>,
 }
@@ -54,7 +56,7 @@ impl Command for Sed {
     async fn run(mut self, cx: &Context) -> Result {
         let sources = self.sources(cx).await?;
         let syntax = if self.regexp_extended { Syntax::Extended } else { Syntax::Basic };
-        let options = parse::Options { syntax, bytes: cx.is_c_locale(), sandbox: self.sandbox };
+        let options = parse::Options { syntax, bytes: cx.is_c_locale(), sandbox: self.sandbox, posix: self.posix };
         let script = parse::parse(&sources, options).map_err(|error| Error::Status(error.status, error.message))?;
         if self.operands.is_empty() {
             if self.in_place.is_some() {

@@ -103,6 +103,8 @@ pub struct Context {
     pub loop_depth: u32,
     /// The status is being tested, so a failure is no reason for `set -e` or the `ERR` trap.
     pub tested: bool,
+    /// `set -r`, which cannot be undone.
+    pub is_restricted: bool,
     pub traps: Traps,
     pub jobs: Rc<Vec<Job>>,
     /// The state behind `$RANDOM` and its last value, once seeded.

@@ -21,6 +21,7 @@ mod limits;
 mod portable;
 mod programs;
 pub mod quote;
+mod restricted;
 mod shell;
 mod state;
 pub mod syntax;

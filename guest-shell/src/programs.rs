@@ -13,6 +13,20 @@ const VERSION: &str =
 const USAGE: &str = "Usage: bash [OPTION]... [FILE | -c COMMAND [NAME]] [ARGUMENT]...\n\
     The options are those of `set`, and -O for `shopt`. `help` lists the commands that exist.\n";
 
+const LONG_OPTIONS: [&str; 11] = [
+    "--help",
+    "--init-file",
+    "--login",
+    "--noediting",
+    "--noprofile",
+    "--norc",
+    "--posix",
+    "--rcfile",
+    "--restricted",
+    "--verbose",
+    "--version",
+];
+
 macro_rules! standalone {
     ($name:literal, $summary:literal) => {
         Program { name: $name, summary: $summary, main: |process| Box::pin(run_standalone(process, $name)) }
@@ -101,10 +115,13 @@ fn parse_command_line<'a>(shell: &mut Interpreter, mut args: &'a [Vec<u8>]) -> F
         && let [sign @ (b'-' | b'+'), letters @ ..] = &first[..]
     {
         args = rest;
-        match &first[..] {
+        // The long options may be written with one dash.
+        let long = LONG_OPTIONS.iter().find(|long| long.as_bytes()[1..] == first[..]);
+        match long.map_or(&first[..], |long| long.as_bytes()) {
             b"-" | b"--" => break,
+            b"--restricted" => shell.restrict(),
             b"--version" | b"--help" => {
-                shell.print(if first == b"--help" { USAGE } else { VERSION });
+                shell.print(if first.ends_with(b"help") { USAGE } else { VERSION });
                 return Ok(Input::Nothing);
             }
             b"--posix" => set::set_option(shell, Options::POSIX, true)?,

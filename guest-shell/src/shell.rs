@@ -113,6 +113,13 @@ impl Interpreter {
 /// Drops a byte order mark, and the carriage returns of a script whose first line ends in one.
 pub fn clean_script(script: &[u8]) -> Cow<'_, [u8]> {
     let script = script.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(script);
+    // A script saved with CR alone would be one line, and after a `#!` one comment.
+    if (script.starts_with(b"#") || script.ends_with(b"\r"))
+        && !script.trim_ascii_end().contains(&b'\n')
+        && !script.ends_with(b"\r\n")
+    {
+        return script.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+    }
     // The first line decides: in a script saved with LF, a later CRLF is data, as in a here-document.
     if !memchr::memchr(b'\n', script).is_some_and(|at| script[..at].ends_with(b"\r")) {
         return script.into();

@@ -2,6 +2,7 @@
 //!
 //! A command is a struct that derives [`Args`](args) and implements [`Command`].
 
+mod advice;
 pub mod args;
 mod command;
 mod context;
@@ -10,6 +11,7 @@ mod reader;
 mod replacement;
 mod writer;
 
+pub use advice::{advice_for, near_spelling};
 pub use command::{Command, Declaration};
 pub use context::Context;
 pub use error::{Error, Result, WithContext};

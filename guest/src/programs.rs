@@ -5,7 +5,10 @@ use guest_toolkit::Declaration;
 
 /// The commands whose options are declared.
 pub fn declarations() -> impl Iterator<Item = Declaration> {
-    guest_commands::COMMANDS.iter().chain(guest_awk::COMMANDS).copied()
+    [guest_commands::COMMANDS, guest_awk::COMMANDS, guest_make::COMMANDS, guest_xml::COMMANDS, guest_yq::COMMANDS]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 pub fn all() -> Vec<Program> {

@@ -2,10 +2,12 @@
 
 use guest_toolkit::prelude::*;
 
-use guest_regex::{Flags, Regex, Syntax};
+use guest_text::glob::PathPattern;
 
 pub struct Rule {
-    regex: Regex,
+    pattern: PathPattern,
+    /// Otherwise only the last name is matched.
+    is_anchored: bool,
     pub is_negated: bool,
     only_directories: bool,
 }
@@ -15,47 +17,18 @@ impl Rule {
     pub fn new(line: &[u8], ignore_case: bool) -> Option<Rule> {
         let glob = line.strip_prefix(b"!").unwrap_or(line);
         let trimmed = glob.strip_suffix(b"/").unwrap_or(glob);
-        let start: &[u8] = if trimmed.contains(&b'/') { b"" } else { b"(?:.*/)?" };
-        let pattern = [start, &translate(trimmed.strip_prefix(b"/").unwrap_or(trimmed))?].concat();
-        let regex = Regex::new(
-            &pattern,
-            Syntax::Perl,
-            Flags { ignore_case, whole_line: true, dot_all: true, ..Flags::default() },
-        )
-        .ok()?;
-        Some(Rule { regex, is_negated: glob.len() < line.len(), only_directories: trimmed.len() < glob.len() })
+        Some(Rule {
+            pattern: PathPattern::new(trimmed.strip_prefix(b"/").unwrap_or(trimmed), ignore_case)?,
+            is_anchored: trimmed.contains(&b'/'),
+            is_negated: glob.len() < line.len(),
+            only_directories: trimmed.len() < glob.len(),
+        })
     }
 
     pub fn matches(&self, relative_path: &[u8], is_directory: bool) -> bool {
-        (is_directory || !self.only_directories) && self.regex.is_match(relative_path) == Ok(true)
+        let subject = if self.is_anchored { relative_path } else { path::basename(relative_path) };
+        (is_directory || !self.only_directories) && self.pattern.matches(subject)
     }
-}
-
-fn translate(glob: &[u8]) -> Option<Vec<u8>> {
-    let (mut pattern, mut rest, mut braces) = (Vec::new(), glob, 0u32);
-    let literal = |byte: u8| if byte.is_ascii_punctuation() { vec![b'\\', byte] } else { vec![byte] };
-    while !rest.is_empty() {
-        let begins_component = matches!(glob[..glob.len() - rest.len()], [] | [.., b'/']);
-        let (text, length) = match rest {
-            [b'*', b'*', b'/', ..] if begins_component => ("(?:.*/)?".into(), 3),
-            b"**" if begins_component => (".*".into(), 2),
-            [b'*', ..] => ("[^/]*".into(), 1),
-            [b'?', ..] => ("[^/]".into(), 1),
-            [b'[', first, inside @ ..] => {
-                let end = inside.find_byte(b']')?;
-                ([&[b'[', if *first == b'!' { b'^' } else { *first }], &inside[..=end]].concat(), end + 3)
-            }
-            [b'{', ..] => ("(?:".into(), 1),
-            [b',', ..] if braces > 0 => ("|".into(), 1),
-            [b'}', ..] if braces > 0 => (")".into(), 1),
-            [b'\\', byte, ..] => (literal(*byte), 2),
-            _ => (literal(rest[0]), 1),
-        };
-        braces = (braces + u32::from(rest[0] == b'{')).saturating_sub(u32::from(rest[0] == b'}'));
-        pattern.extend(text);
-        rest = &rest[length..];
-    }
-    Some(pattern)
 }
 
 /// The rules of the directories from the root down to the one being listed.

@@ -6,6 +6,7 @@ pub mod dos2unix;
 pub mod hexdump;
 pub mod iconv;
 pub mod od;
+pub mod openssl;
 pub mod strings;
 pub mod sum;
 pub mod xxd;

@@ -9,7 +9,6 @@ use guest_toolkit::args::choose;
 /// Copy SOURCE to DEST, or several SOURCEs into the directory DEST.
 #[derive(Args)]
 #[command(synopsis = "[OPTION]... SOURCE... DEST")]
-#[command(version = "cp (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Cp {
     /// Copy directories and all that is in them.
     #[flag(short = 'r', short = 'R', long)]

@@ -81,7 +81,7 @@ pub struct Du {
     #[flag(short = 'X', long, value = "FILE")]
     exclude_from: Vec<BString>,
     /// Show times as full-iso, long-iso, iso or +FORMAT.
-    #[flag(long, value = "STYLE", default = "long-iso".into())]
+    #[flag(long, value = "STYLE")]
     time_style: BString,
     #[operands(value = "FILE", default = ".")]
     files: Vec<BString>,
@@ -116,6 +116,13 @@ impl Command for Du {
         }
         for list in &self.exclude_from {
             self.exclude.extend(cx.read_file(list).await.context(list)?.lines().map(BString::from));
+        }
+        if self.time_style.is_empty() {
+            // The variable is shared with `ls`, which knows more styles.
+            let env = cx.env();
+            let style = env.get("TIME_STYLE").filter(|style| self.time && *style != b"locale");
+            let style = style.and_then(|style| style.lines().next()).unwrap_or(b"long-iso");
+            self.time_style = style.strip_prefix(b"posix-").unwrap_or(style).into();
         }
         if !self.time_style.starts_with(b"+") {
             let styles = [("full-iso", "+%F %T.%N %z"), ("long-iso", "+%F %R"), ("iso", "+%F")];

@@ -18,7 +18,6 @@ const SECOND: Nanoseconds = 1_000_000_000;
 /// %d device, %m mount point, %U %u owner, %G %g group, %b blocks, and the times %y modified, %x accessed and
 /// %z changed (%Y %X %Z in seconds).
 #[derive(Args)]
-#[command(version = "stat (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Stat {
     /// Print FORMAT and a newline.
     #[flag(short = 'c', long, value = "FORMAT")]

@@ -7,7 +7,6 @@ use crate::common::resolve::{self, Existing};
 
 /// Print what each symbolic link holds.
 #[derive(Args)]
-#[command(version = "readlink (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Readlink {
     /// Print the absolute path with all links followed. Its last component need not exist.
     #[flag(short = 'f', long)]

@@ -7,7 +7,6 @@ use crate::common::resolve::{self, Existing};
 
 /// Print the absolute path of each FILE, with all links followed. Its last component need not exist.
 #[derive(Args)]
-#[command(version = "realpath (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Realpath {
     /// Every component must exist.
     #[flag(short = 'e', long)]

@@ -223,9 +223,11 @@ impl Runner<'_> {
             child.set_env(environment);
         }
         let status = |errno| if errno == Errno::NotFound { 127 } else { 126 };
+        let start = crate::common::launch::start_of(&words);
+        let reason = |errno| crate::common::launch::reason(self.cx, &start, errno);
         child
             .start_program(words)
-            .map_err(|errno| Error::Status(status(errno), format!("{}: {errno}", self.options.command[0])))?;
+            .map_err(|errno| Error::Status(status(errno), format!("{}: {}", self.options.command[0], reason(errno))))?;
         self.slots[slot] = Some(child);
         Ok(())
     }

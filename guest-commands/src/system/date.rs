@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 /// Print the date and time, in a strftime FORMAT if one is given. $TZ names the time zone.
 #[derive(Args)]
-#[command(synopsis = "[OPTION]... [+FORMAT]", version = "date (Wardian, compatible with GNU coreutils) 9.11")]
+#[command(synopsis = "[OPTION]... [+FORMAT]")]
 pub struct Date {
     /// Print DATE instead of now: `2024-03-01 12:00`, `@1700000000`, `last friday`, `3 days ago`.
     #[flag(short = 'd', long, value = "DATE")]

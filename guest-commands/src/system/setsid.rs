@@ -21,13 +21,14 @@ pub struct Setsid {
 impl Command for Setsid {
     async fn run(self, cx: &Context) -> Result {
         const FAILURE: &str = "failed to execute ";
-        let (name, words) = (self.words[0].clone(), launch::command_line(self.words));
+        let words = launch::command_line(self.words);
         if self.wait || !self.fork {
             cx.lead_group();
             return launch::replace(cx, words, FAILURE).await;
         }
         let child = cx.fork()?;
         child.lead_group();
-        child.start_program(words).map_err(|errno| launch::cannot_run(FAILURE, &name, errno))
+        let start = launch::start_of(&words);
+        child.start_program(words).map_err(|errno| launch::cannot_run(cx, FAILURE, &start, errno))
     }
 }

@@ -40,16 +40,16 @@ enum Event {
 
 impl Command for Timeout {
     async fn run(self, cx: &Context) -> Result {
-        let [limit, name, ..] = &self.words[..] else { return Err(Error::usage("missing operand")) };
+        let [limit, _, ..] = &self.words[..] else { return Err(Error::usage("missing operand")) };
         let deadline_after = |time: Duration| (!time.is_zero()).then(|| cx.monotonic() + time);
         let (limit, grace) = (duration::parse(limit)?, duration::parse(&self.kill_after)?);
         let mut next_signal = Signal::parse(&self.signal)
             .ok_or_else(|| Error::Usage(format!("{}: invalid signal", curly(&self.signal))))?;
         let child = cx.fork()?;
         child.lead_group();
-        child
-            .start_program(launch::command_line(self.words[1..].to_vec()))
-            .map_err(|errno| launch::cannot_run("failed to run command ", name, errno))?;
+        child.start_program(launch::command_line(self.words[1..].to_vec())).map_err(|errno| {
+            launch::cannot_run(cx, "failed to run command ", &launch::command_line(self.words[1..].to_vec()), errno)
+        })?;
         FORWARDED.into_iter().for_each(|signal| cx.set_disposition(signal, Disposition::Catch));
         let (mut deadline, mut has_expired) = (deadline_after(limit), false);
         loop {

@@ -4,7 +4,7 @@ use guest_toolkit::prelude::*;
 
 use super::hostname::HOST_NAME;
 
-/// Describe the system. It calls itself Linux, so that scripts choose GNU's options.
+/// Describe the system. It calls itself Linux on x86_64, which scripts know.
 #[derive(Args)]
 pub struct Uname {
     /// Print everything.
@@ -37,7 +37,7 @@ impl Command for Uname {
             (self.nodename, HOST_NAME),
             (self.kernel_release, concat!(env!("CARGO_PKG_VERSION"), "-wardian")),
             (self.kernel_version, "#1"),
-            (self.machine || cx.name() == "arch", "wasm32"),
+            (self.machine || cx.name() == "arch", "x86_64"),
             (self.operating_system, "GNU/Linux"),
         ];
         let chosen: Vec<_> =

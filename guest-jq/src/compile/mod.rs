@@ -9,7 +9,7 @@ pub(crate) use modules::describe_module;
 use node::{Binder, Function, Kind, Node};
 use scope::{Meaning, Namespace, Scope};
 
-use crate::syntax::ast::{Expression, Infix, Name, Tree};
+use crate::syntax::ast::{Expression, Infix, Module, Name, Tree};
 use crate::syntax::{CompileError, Compiled, parse_module};
 use crate::value::Value;
 
@@ -38,9 +38,14 @@ pub struct Program {
 impl Program {
     /// Fails with a message that quotes the offending line.
     pub fn compile(source: &str, options: &Options) -> Result<Program, String> {
+        let program = parse_module(source).and_then(|module| Self::compile_module(&module, options));
+        program.map_err(|error| error.render(source, "<top-level>"))
+    }
+
+    pub fn compile_module(module: &Module, options: &Options) -> Compiled<Program> {
         let mut compiler =
             Compiler { options, extra_definitions: options.definitions, functions: Vec::new(), binders: 0, nodes: 0 };
-        let main = compiler.main(source).map_err(|error| error.render(source, "<top-level>"))?;
+        let main = compiler.main(module)?;
         Ok(Program { main, functions: compiler.functions })
     }
 }
@@ -64,9 +69,8 @@ impl Loops {
 }
 
 impl Compiler<'_> {
-    fn main(&mut self, source: &str) -> Compiled<Node> {
-        let module = parse_module(source)?;
-        let scope = self.module_scope(&module, 0)?;
+    fn main(&mut self, module: &Module) -> Compiled<Node> {
+        let scope = self.module_scope(module, 0)?;
         match &module.body {
             Some(body) => self.compile(body, &scope),
             None if module.definitions.is_empty() => Ok(Kind::Identity.into()),

@@ -13,6 +13,7 @@ pub struct Name {
     pub span: Range<usize>,
 }
 
+#[derive(Clone)]
 pub enum Expression {
     Identity,
     Constant(Value),
@@ -71,18 +72,21 @@ pub enum Infix {
     UpdateAlternative,
 }
 
+#[derive(Clone)]
 pub enum Pattern {
     Variable(Name),
     /// An array or object pattern: each key with what its value is bound to.
     Parts(Vec<(Tree, Pattern)>),
 }
 
+#[derive(Clone)]
 pub struct Definition {
     pub name: Name,
     pub parameters: Vec<Parameter>,
     pub body: Tree,
 }
 
+#[derive(Clone)]
 pub struct Parameter {
     pub name: Name,
     /// Written `$name`.
@@ -105,6 +109,25 @@ pub struct Module {
 }
 
 impl Expression {
+    /// The expressions directly inside this one, but for the keys in patterns.
+    pub fn children_mut(&mut self) -> Vec<&mut Tree> {
+        use Expression::*;
+        match self {
+            Identity | Constant(_) | Variable(_) | Break(_) => Vec::new(),
+            Interpolation(items) | Call(_, items) | Comma(items) => items.iter_mut().collect(),
+            Iterate { target: only, .. } | Array(only) | Label(_, only) => vec![only],
+            Index { target: left, key: right, .. } | Pipe(left, right) | Binary(_, left, right) => vec![left, right],
+            Bind { source, body, .. } => vec![source, body],
+            Object(members) => members.iter_mut().flat_map(|(key, value)| [key, value]).collect(),
+            If(condition, consequence, alternative) => vec![condition, consequence, alternative],
+            Try(body, handler) => [body].into_iter().chain(handler).collect(),
+            Fold { source, initial, update, extract, .. } => {
+                [source, initial, update].into_iter().chain(extract).collect()
+            }
+            Define(definitions, body) => definitions.iter_mut().map(|it| &mut it.body).chain([body]).collect(),
+        }
+    }
+
     /// The value of an expression that consists of literals alone.
     pub fn constant(&self) -> Option<Value> {
         match self {

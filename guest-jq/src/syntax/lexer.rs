@@ -1,7 +1,7 @@
 //! Splits program text into tokens.
 use std::ops::Range;
 
-use super::{CompileError, Compiled};
+use super::{CompileError, Compiled, Grammar};
 use crate::json::unescape;
 use crate::value::{Value, number};
 
@@ -29,7 +29,7 @@ const SYMBOLS: [&str; 35] = [
     ")", "|", ",", ":", ";", "=", "<", ">", "+", "-", "*", "/", "%", "?", "$",
 ];
 
-pub fn tokenize(source: &str) -> Compiled<Vec<(Token<'_>, Range<usize>)>> {
+pub fn tokenize<'s>(source: &'s str, grammar: &dyn Grammar) -> Compiled<Vec<(Token<'s>, Range<usize>)>> {
     let mut tokens = Vec::new();
     // For each open parenthesis, whether it began an interpolation.
     let mut parentheses = Vec::new();
@@ -39,8 +39,9 @@ pub fn tokenize(source: &str) -> Compiled<Vec<(Token<'_>, Range<usize>)>> {
         let rest = &source[start..];
         let (token, length) = match rest.as_bytes() {
             [] => break,
-            [b'"', ..] => text(source, start)?,
-            [b')', ..] if parentheses.pop() == Some(true) => text(source, start)?,
+            _ if let Some(own) = grammar.token(rest) => own,
+            [b'"', ..] => text(source, start, grammar)?,
+            [b')', ..] if parentheses.pop() == Some(true) => text(source, start, grammar)?,
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let length = number_length(rest.as_bytes());
                 (Token::Number(number::parse(&rest.as_bytes()[..length]).unwrap_or_default()), length)
@@ -116,7 +117,7 @@ fn number_length(bytes: &[u8]) -> usize {
 }
 
 /// Reads from the `"` or `)` at `start` up to the closing quote or the next `\(`.
-fn text(source: &str, start: usize) -> Compiled<(Token<'_>, usize)> {
+fn text<'s>(source: &'s str, start: usize, grammar: &dyn Grammar) -> Compiled<(Token<'s>, usize)> {
     let bytes = &source.as_bytes()[start..];
     let mut end = 1;
     let is_last = loop {
@@ -129,7 +130,19 @@ fn text(source: &str, start: usize) -> Compiled<(Token<'_>, usize)> {
         }
     };
     let mut decoded = Vec::new();
-    unescape(&bytes[1..end], &mut decoded).map_err(|problem| CompileError::new(problem, &(start + 1..start + end)))?;
+    let written =
+        if grammar.keeps_unknown_escapes() { &double_unknown_escapes(&bytes[1..end]) } else { &bytes[1..end] };
+    unescape(written, &mut decoded).map_err(|problem| CompileError::new(problem, &(start + 1..start + end)))?;
     let token = Token::Text { text: Value::from_bytes(&decoded), is_first: bytes[0] == b'"', is_last };
     Ok((token, end + if is_last { 1 } else { 2 }))
+}
+
+fn double_unknown_escapes(text: &[u8]) -> Vec<u8> {
+    let (mut out, mut follows_backslash) = (Vec::new(), false);
+    for &byte in text {
+        out.extend((follows_backslash && !b"\"\\nrtu".contains(&byte)).then_some(b'\\'));
+        out.push(byte);
+        follows_backslash = !follows_backslash && byte == b'\\';
+    }
+    out
 }

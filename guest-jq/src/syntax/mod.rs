@@ -1,10 +1,14 @@
 //! From program text to a syntax tree.
 pub mod ast;
+mod grammar;
 mod lexer;
 mod parser;
 mod terms;
 
-pub use parser::{parse_definition, parse_module};
+pub use grammar::Grammar;
+pub use lexer::Token;
+pub use parser::{Parser, constant, infix, parse_module_in};
+pub(crate) use parser::{parse_definition, parse_module};
 
 use std::ops::Range;
 
@@ -18,7 +22,7 @@ pub struct CompileError {
 pub type Compiled<T> = Result<T, CompileError>;
 
 impl CompileError {
-    pub(crate) fn new(message: impl Into<String>, span: &Range<usize>) -> Self {
+    pub fn new(message: impl Into<String>, span: &Range<usize>) -> Self {
         CompileError { message: message.into(), span: span.clone() }
     }
 

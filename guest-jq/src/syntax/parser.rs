@@ -3,6 +3,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::ast::{Definition, Expression, Import, Infix, Module, Name, Parameter, Pattern, Tree};
+use super::grammar::{Grammar, Jq};
 use super::lexer::{Token, tokenize};
 use super::{CompileError, Compiled};
 use crate::value::Value;
@@ -11,7 +12,8 @@ use crate::value::operators::Operator;
 /// Bounds the height of the tree, which is dropped recursively.
 const MAX_HEIGHT: usize = 1000;
 
-pub(super) struct Parser<'s> {
+pub struct Parser<'s> {
+    pub(super) grammar: &'s dyn Grammar,
     pub source: &'s str,
     tokens: Vec<(Token<'s>, Range<usize>)>,
     position: usize,
@@ -19,18 +21,22 @@ pub(super) struct Parser<'s> {
 }
 
 pub fn parse_module(source: &str) -> Compiled<Module> {
-    Parser::new(source)?.module()
+    parse_module_in(source, &Jq)
+}
+
+pub fn parse_module_in(source: &str, grammar: &dyn Grammar) -> Compiled<Module> {
+    Parser::new(source, grammar)?.module()
 }
 
 /// Parses the definition with which `source` starts.
 pub fn parse_definition(source: &str) -> Compiled<Definition> {
-    let mut parser = Parser::new(source)?;
+    let mut parser = Parser::new(source, &Jq)?;
     parser.expect("def")?;
     parser.definition()
 }
 
 /// An operator's meaning and precedence.
-fn infix(token: &Token) -> Option<(Infix, u8)> {
+pub fn infix(token: &Token) -> Option<(Infix, u8)> {
     let (Token::Symbol(text) | Token::Word(text)) = token else { return None };
     Some(match *text {
         "//" => (Infix::Alternative, 1),
@@ -59,13 +65,13 @@ fn infix(token: &Token) -> Option<(Infix, u8)> {
     })
 }
 
-pub(super) fn constant(value: impl Into<Value>) -> Tree {
+pub fn constant(value: impl Into<Value>) -> Tree {
     Rc::new(Expression::Constant(value.into()))
 }
 
 impl<'s> Parser<'s> {
-    fn new(source: &'s str) -> Compiled<Self> {
-        Ok(Parser { source, tokens: tokenize(source)?, position: 0, height: 0 })
+    fn new(source: &'s str, grammar: &'s dyn Grammar) -> Compiled<Self> {
+        Ok(Parser { grammar, source, tokens: tokenize(source, grammar)?, position: 0, height: 0 })
     }
 
     pub fn peek(&self) -> Token<'s> {
@@ -230,6 +236,10 @@ impl<'s> Parser<'s> {
     }
 
     pub fn pipeline(&mut self) -> Compiled<Tree> {
+        self.grammar.expression(self)
+    }
+
+    pub(super) fn commas_and_pipes(&mut self) -> Compiled<Tree> {
         self.deepen()?;
         let mut items = vec![self.comma_item()?];
         while self.accept(",") {
@@ -244,7 +254,7 @@ impl<'s> Parser<'s> {
     }
 
     /// An operator expression, or one of the forms that extend as far to the right as they can.
-    fn comma_item(&mut self) -> Compiled<Tree> {
+    pub fn comma_item(&mut self) -> Compiled<Tree> {
         if self.at("def") {
             return Ok(Rc::new(Expression::Define(self.definitions()?, self.pipeline()?)));
         }

@@ -24,7 +24,7 @@ impl Parser<'_> {
     pub fn postfix_term(&mut self) -> Compiled<Tree> {
         let height = self.height;
         self.deepen()?;
-        let mut term = self.term()?;
+        let mut term = self.grammar.term(self)?;
         loop {
             let key = match self.peek() {
                 Token::Field(name) => {
@@ -72,7 +72,7 @@ impl Parser<'_> {
         self.expect("]").map(|()| Some(key))
     }
 
-    fn term(&mut self) -> Compiled<Tree> {
+    pub fn term(&mut self) -> Compiled<Tree> {
         let token = self.peek();
         match token {
             Token::Field(_) => return Ok(identity()),
@@ -200,7 +200,7 @@ impl Parser<'_> {
     fn object(&mut self) -> Compiled<Tree> {
         let mut members = Vec::new();
         while !self.accept("}") {
-            members.push(self.member()?);
+            members.push(self.grammar.member(self)?);
             if !self.accept(",") {
                 self.expect("}")?;
                 break;
@@ -209,7 +209,7 @@ impl Parser<'_> {
         Ok(Rc::new(Expression::Object(members)))
     }
 
-    fn member(&mut self) -> Compiled<(Tree, Tree)> {
+    pub fn member(&mut self) -> Compiled<(Tree, Tree)> {
         if let Token::Variable(name) = self.peek() {
             let variable = self.variable_reference(name);
             return Ok(if self.accept(":") { (variable, self.member_value()?) } else { (constant(name), variable) });

@@ -105,7 +105,9 @@ impl Parser<'_> {
         const UNTERMINATED: &str = "unterminated 's' command";
         let delimiter = self.delimiter(UNTERMINATED)?;
         let pattern = self.delimited_pattern(delimiter).ok_or(UNTERMINATED)?;
-        let replacement = Replacement::parse(&self.delimited_text(delimiter).ok_or(UNTERMINATED)?);
+        let written = &self.delimited_text(delimiter).ok_or(UNTERMINATED)?;
+        self.refuse_escapes(written, b"ULulE")?;
+        let replacement = Replacement::parse(written);
         let mut command = Substitution {
             pattern: None,
             replacement,

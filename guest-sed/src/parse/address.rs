@@ -69,7 +69,21 @@ impl Parser<'_> {
                 Err("cannot specify modifiers on empty regexp".into())
             };
         }
+        let is_basic = self.options.syntax == guest_regex::Syntax::Basic;
+        self.refuse_escapes(pattern, if is_basic { b"wWsSbB<>`'+?|" } else { b"wWsSbB<>`'" })?;
         let flags = Flags { sed_escapes: true, bytes: self.options.bytes, ..flags };
         Regex::cached(pattern, self.options.syntax, flags).map(Some).map_err(|error| error.to_string())
+    }
+
+    /// With `--posix`, GNU sed reads these as plain characters, which is seldom what was meant.
+    pub(super) fn refuse_escapes(&self, mut text: &[u8], extensions: &[u8]) -> Parsed<()> {
+        while let Some(&byte) = text.split_off_first().filter(|_| self.options.posix) {
+            if byte == b'\\'
+                && let Some(&escaped) = text.split_off_first().filter(|escaped| extensions.contains(escaped))
+            {
+                return Err(format!("\\{} is GNU's own, and --posix was given", char::from(escaped)));
+            }
+        }
+        Ok(())
     }
 }

@@ -22,6 +22,7 @@ pub struct Options {
     pub bytes: bool,
     /// Refuse commands that read files, write files or run programs.
     pub sandbox: bool,
+    pub posix: bool,
 }
 
 pub struct ParseError {

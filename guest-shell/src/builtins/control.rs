@@ -160,8 +160,7 @@ pub async fn exec(shell: &mut Interpreter, args: Args<'_>) -> Flow {
                 show(name),
                 if errno == Errno::NotFound { "not found" } else { errno.text() }
             ));
-            crate::exec::advice_for(&show(name), &shell.process)
-                .inspect(|advice| shell.write_error(format!("  {advice}\n")));
+            shell.advise(flags.operands);
             Err(if errno == Errno::NotFound { 127 } else { 126 })
         }
     };

@@ -177,6 +177,7 @@ impl Interpreter {
         let outer = self.builtin.replace(builtin.name);
         let mut outcome = match builtin.code {
             _ if args.get(1).is_some_and(|first| first == b"--help") && help::answer(self, builtin) => Ok(2),
+            _ if self.context.is_restricted && self.refuses_builtin(builtin.name, &args[1..]) => Ok(1),
             Code::Expanding(code)
                 if self.option(Options::XTRACE) || args[1..].iter().any(|arg| may_run_commands(arg)) =>
             {

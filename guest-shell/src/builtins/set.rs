@@ -35,8 +35,9 @@ pub fn set(shell: &mut Interpreter, mut args: Args) -> Flow {
 /// One unknown letter keeps all the others from taking effect.
 fn check_letters(shell: &mut Interpreter, args: Args) -> Flow<()> {
     for cluster in args.iter().take_while(|arg| matches!(&arg[..], [b'-' | b'+', _, ..]) && *arg != b"--") {
-        if let Some(&letter) =
-            cluster[1..].iter().find(|&&letter| letter != b'o' && Options::from_letter(letter).is_none())
+        if let Some(&letter) = cluster[1..]
+            .iter()
+            .find(|&&letter| letter != b'o' && letter != b'r' && Options::from_letter(letter).is_none())
         {
             return apply_letter(shell, letter, cluster[0] == b'-', &mut &[][..]);
         }
@@ -54,6 +55,13 @@ pub fn apply_letter(shell: &mut Interpreter, letter: u8, on: bool, args: &mut Ar
                 crate::interpreter::Unwind::Usage
             })?
         }
+        (b'r', _) if on || !shell.context.is_restricted => {
+            if on {
+                shell.restrict();
+            }
+            return Ok(());
+        }
+        (b'r', _) => return shell.fail("+r: invalid option"),
         (b'o', _) => {
             Options::named().for_each(|(name, option)| print_option(shell, &name, shell.option(option), true, !on));
             return Ok(());

@@ -73,6 +73,13 @@ impl Interpreter {
         process
     }
 
+    /// Notes that this subshell runs only `command`. If that is simple, its parent has announced it.
+    fn dedicate_to(&mut self, command: &Command) {
+        let is_simple = matches!(command.kind, CommandKind::Simple(_));
+        self.context.traps.announced = is_simple;
+        self.context.traps.is_lone_command = is_simple;
+    }
+
     fn connect(&mut self, descriptor: Descriptor, file: File) -> Flow<()> {
         self.context.input_redirected |= descriptor == 0;
         self.process.set_file(descriptor, file).or_else(|errno| self.fail(errno))
@@ -102,7 +109,7 @@ impl Interpreter {
         let mut stages = Vec::with_capacity(commands.len());
         for (index, command) in commands.iter().enumerate() {
             let mut child = self.fork()?;
-            child.context.traps.announced = matches!(command.kind, CommandKind::Simple(_));
+            child.dedicate_to(command);
             if !matches!(command.kind, CommandKind::Simple(_)) {
                 child.context.loop_depth = 0;
             }
@@ -170,10 +177,14 @@ impl Interpreter {
                 child.process.lead_group();
             }
 
-            vec![child.start_child(match &pipeline.commands[..] {
-                [command] if is_pipeline && pipeline.negated => Work::Command(command.clone()),
+            let work = match &pipeline.commands[..] {
+                [command] if is_pipeline && (pipeline.negated || matches!(command.kind, CommandKind::Simple(_))) => {
+                    child.dedicate_to(command);
+                    Work::Command(command.clone())
+                }
                 _ => Work::AndOr(and_or.clone()),
-            })]
+            };
+            vec![child.start_child(work)]
         };
         for stage in stages.iter().filter(|_| !self.option(Options::MONITOR)) {
             [Signal::INT, Signal::QUIT]

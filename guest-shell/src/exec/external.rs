@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use guest_kernel::{Env, Errno, Process, Task};
 
-use super::advice_for;
 use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
 use crate::state::{Attributes, Options, Shopts};
 
@@ -34,7 +33,10 @@ impl Interpreter {
     pub fn run_program(&mut self, args: Vec<Vec<u8>>, search_path: Option<&'static [u8]>, last: bool) -> Boxed<'_> {
         Box::pin(async move {
             let name = args[0].clone();
-            let in_place = last && self.context.traps.is_empty();
+            if name.contains(&b'/') && self.unless_restricted(&name, "cannot specify `/' in command names").is_err() {
+                return Ok(1);
+            }
+            let in_place = last && self.context.traps.allow_replacement();
             let found = match search_path {
                 Some(search_path) => self.process.find_program(&name, search_path),
                 None if in_place && !self.context.hashed.contains_key(&name) => {
@@ -84,7 +86,20 @@ impl Interpreter {
             _ => errno.text(),
         };
         self.complain(format_args!("{}: {reason}", show(path)));
-        if errno == Errno::NotFound { 127 } else { 126 }
+        if errno != Errno::NotFound {
+            return 126;
+        }
+        self.advise(&[path.to_vec()]);
+        127
+    }
+
+    /// Says what to do about a command that was not found, if anything is known.
+    pub fn advise(&mut self, words: &[Vec<u8>]) {
+        let builtins = crate::builtins::ALL.iter().map(|builtin| builtin.name);
+        let spelling = || guest_toolkit::near_spelling(&show(words.first()?), &self.process, builtins);
+        if let Some(advice) = guest_toolkit::advice_for(words, &self.process).or_else(spelling) {
+            self.write_error(format!("  {advice}\n"));
+        }
     }
 
     async fn report_missing(&mut self, args: Vec<Vec<u8>>) -> Flow {
@@ -96,9 +111,7 @@ impl Interpreter {
             "{}: command not found",
             show(&crate::quote::ansi_c(name).unwrap_or_else(|| name.clone()))
         ));
-        if let Some(advice) = advice_for(&show(name), &self.process) {
-            self.write_error(format!("  {advice}\n"));
-        }
+        self.advise(&args);
         Ok(127)
     }
 }

@@ -23,7 +23,7 @@ impl Interpreter {
             let traced = function.attributes.contains(Attributes::TRACED);
             let suspended =
                 self.suspend_traps(if traced { &[Trap::Error] } else { &[Trap::Debug, Trap::Error, Trap::Return] });
-            let source = self.push_frame(function.name, function.source);
+            let source = self.push_frame(function.name, function.source, None);
 
             let mut outcome = self.announce_entry(&function.body).await;
             if outcome.is_ok() {
@@ -32,9 +32,11 @@ impl Interpreter {
             if outcome.is_ok() {
                 self.context.line = function.body.line;
             } else if let Err(Unwind::Exit(status)) = outcome
-                && self.context.subshell_depth > 0
+                && (self.context.subshell_depth > 0 || self.option(Options::ERREXIT))
             {
                 outcome = self.exit_in_place(status).await;
+            } else if let Err(Unwind::Signalled(_)) = outcome {
+                outcome = Err(Unwind::Exit(self.finish(outcome).await));
             }
             let outcome = self.returned(outcome).await;
 
@@ -62,7 +64,9 @@ impl Interpreter {
         let own = Positional::new(args.to_vec());
         let arguments = (!args.is_empty()).then(|| std::mem::replace(&mut self.context.positional, own.clone()));
         let suspended = self.suspend_traps(&[Trap::Debug]);
-        let source = self.push_frame(b"source"[..].into(), path.into());
+        // Without arguments, bash records the file's name as one, even with no `extdebug`.
+        let recorded = args.is_empty().then(|| Positional::new(vec![path.to_vec()]));
+        let source = self.push_frame(b"source"[..].into(), path.into(), recorded);
         self.trace_depth += 1;
         let outcome = self.run_text(&clean_script(text), 1, super::Origin::File).await;
         self.trace_depth -= 1;
@@ -100,7 +104,7 @@ impl Interpreter {
     }
 
     /// Returns the name of the caller's file.
-    fn push_frame(&mut self, name: Rc<[u8]>, source: Rc<[u8]>) -> Rc<[u8]> {
+    fn push_frame(&mut self, name: Rc<[u8]>, source: Rc<[u8]>, arguments: Option<Positional>) -> Rc<[u8]> {
         let context = &mut self.context;
         let frame = Frame {
             name,
@@ -108,7 +112,8 @@ impl Interpreter {
             call_line: context.line,
             saved_options: Cell::new(None),
             saved_option_offset: Cell::new(None),
-            arguments: self.state.shopts.contains(Shopts::EXTDEBUG).then(|| context.positional.clone()),
+            arguments: arguments
+                .or_else(|| self.state.shopts.contains(Shopts::EXTDEBUG).then(|| context.positional.clone())),
             caller: context.frame.take(),
         };
         context.frame = Some(Rc::new(frame));

@@ -8,7 +8,6 @@ mod compound;
 mod conditional;
 mod external;
 mod function;
-mod hints;
 mod list;
 mod redirect;
 mod script;
@@ -17,5 +16,4 @@ mod trace;
 mod traps;
 
 pub use children::Substitution;
-pub use hints::advice_for;
 pub use script::Origin;

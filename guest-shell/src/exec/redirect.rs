@@ -126,6 +126,9 @@ impl Interpreter {
             RedirectOperator::Append | RedirectOperator::AppendBoth => OpenFlags::EXTEND,
             _ => OpenFlags::REPLACE,
         };
+        if flags.contains(OpenFlags::WRITE) {
+            self.unless_restricted(path, "cannot redirect output")?;
+        }
         let guarded =
             self.option(Options::NOCLOBBER) && flags == OpenFlags::REPLACE && operator != RedirectOperator::Clobber;
         if guarded && self.process.stat(path).is_ok_and(|found| found.is_file()) {

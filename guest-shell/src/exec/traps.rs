@@ -104,7 +104,14 @@ impl Interpreter {
             self.context.line = line.unwrap_or(self.context.line);
             self.run_trap(Trap::Error).await?;
         }
-        if self.option(Options::ERREXIT) { Err(Unwind::Exit(self.context.status)) } else { Ok(()) }
+        if !self.option(Options::ERREXIT) {
+            return Ok(());
+        }
+        // The `EXIT` trap of the main shell sees the calls that were in progress, but not their locals.
+        if self.context.subshell_depth == 0 && self.context.traps.running.is_empty() {
+            self.state.variables.drop_locals();
+        }
+        Err(Unwind::Exit(self.context.status))
     }
 
     /// Queues the signals that have traps. Any other was caught only for the sake of the `EXIT` trap.

@@ -192,7 +192,12 @@ impl Interpreter {
                 b'!' => context.last_background.as_ref().map(|process| decimal(process.pid())).into(),
                 b'-' => {
                     let letters = Options::LETTERS.iter().filter(|(_, option)| self.option(*option));
-                    Some(letters.map(|(letter, _)| *letter).chain(context.input_letter).collect()).into()
+                    let mut letters: Vec<_> = letters.map(|(letter, _)| *letter).collect();
+                    if context.is_restricted {
+                        letters.insert(letters.iter().take_while(|letter| (b'a'..b'r').contains(letter)).count(), b'r');
+                    }
+                    letters.extend(context.input_letter);
+                    Some(letters).into()
                 }
                 _ => Found::Many { items: context.positional.to_vec(), joined: *sign == b'*' },
             },

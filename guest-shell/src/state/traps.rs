@@ -51,6 +51,8 @@ pub struct Traps {
     pub deferred: Vec<Signal>,
     /// The parent has already run the `DEBUG` trap for this stage of its pipeline.
     pub announced: bool,
+    /// The subshell was made for one simple command, so a program takes its place whatever traps it has.
+    pub is_lone_command: bool,
     /// Signals that were ignored when the shell started, which `trap` cannot change.
     pub fixed: Vec<Signal>,
 }
@@ -59,6 +61,11 @@ impl Traps {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.actions.is_empty()
+    }
+
+    /// Whether a program may take the shell's place for its last command: no trap could be missed.
+    pub fn allow_replacement(&self) -> bool {
+        self.is_lone_command || self.actions.values().all(|action| action.is_empty())
     }
 
     pub fn get(&self, trap: Trap) -> Option<&Rc<[u8]>> {
@@ -82,6 +89,7 @@ impl Traps {
     /// Drops what a subshell does not inherit: all but ignored signals and the traps that `keep` names.
     pub fn enter_subshell(&mut self, keep: impl Fn(Trap) -> bool) {
         self.deferred.clear();
+        self.is_lone_command = false;
         if !self.is_empty() {
             self.of_parent = Some(self.listed());
             Rc::make_mut(&mut self.actions).retain(|trap, action| action.is_empty() || keep(*trap));

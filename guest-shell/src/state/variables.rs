@@ -230,6 +230,12 @@ impl Variables {
         (self.depth, self.function_depth) = (mark.depth, mark.function_depth);
     }
 
+    /// Uncovers the globals, though the functions have not returned.
+    pub fn drop_locals(&mut self) {
+        self.leave(Mark { depth: 0, bound: 0, function_depth: self.function_depth });
+        self.depth = self.function_depth;
+    }
+
     pub fn leave_all(&mut self) {
         self.leave(Mark::default());
     }

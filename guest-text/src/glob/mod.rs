@@ -8,12 +8,14 @@
 mod class;
 mod compile;
 mod general;
+mod path;
 mod segments;
 
 use std::ops::Range;
 
 use crate::utf8;
 use compile::Token;
+pub use path::PathPattern;
 use segments::Segments;
 
 /// How to read and match a pattern. A backslash always quotes the next character.

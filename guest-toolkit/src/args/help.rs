@@ -1,5 +1,6 @@
 //! Writes `--help` from a declaration.
 
+use super::model::package_of;
 use super::{FlagSpec, Spec};
 
 const HELP_COLUMN: usize = 28;
@@ -24,11 +25,18 @@ impl Spec {
         for flag in self.flags {
             text += &format!("  {:HELP_COLUMN$}  {}\n", flag.spelling(), flag.help.replace('\n', " "));
         }
-        text + &format!("  {:HELP_COLUMN$}  Print this help.\n", "--help")
+        text += &format!("  {:HELP_COLUMN$}  Print this help.\n", "--help");
+        text.extend(
+            package_of(name).map(|(package, _)| format!("\nThis is Wardian's own, compatible with GNU {package}.\n")),
+        );
+        text
     }
 
-    pub(crate) fn version_line(&self, name: &str) -> String {
+    pub fn version_line(&self, name: &str) -> String {
         match self.version {
+            "" if let Some((package, version)) = package_of(name) => {
+                format!("{name} (Wardian, compatible with GNU {package}) {version}\n")
+            }
             "" => format!("{name} (Wardian) {}\n", env!("CARGO_PKG_VERSION")),
             version => format!("{version}\n"),
         }

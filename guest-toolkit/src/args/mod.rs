@@ -18,6 +18,7 @@
 
 mod field;
 mod help;
+mod model;
 mod parse;
 
 pub use field::{Field, FromArg, Mark, Placed, choose};

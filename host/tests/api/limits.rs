@@ -28,6 +28,7 @@ fn what_grows_without_bound_fails_alone_and_the_run_keeps_its_files() {
         ("sed -e :a -e 'a text' -e ba <<< a", "memory exhausted"),
         ("bash -c 'echo {1..3000000}'", "brace expansion limit"),
         ("bash -c 'echo {1..9}{1..9}{1..9}{1..9}{1..9}{1..9}{1..7}'", "brace expansion limit"),
+        ("make -E 'x := a' -E 'f = $(eval x := $x$x)$(call f)' -E '$f'", "memory exhausted"),
         (&yq, "excessive aliasing"),
     ];
     for (script, complaint) in cases {
@@ -69,6 +70,8 @@ fn every_engine_stops_politely_at_the_deadline() {
         "jq -n 'last(repeat(1))'",
         "awk 'function f(n) { return n ? f(n - 1) + f(n - 1) : 1 } BEGIN { f(99) }'",
         "bc <<< 'while (1) {}'",
+        "dc -e '[lax]dsax'",
+        "make -j2 -E 'a b: ; while :; do :; done' a b",
         "yq -n 'last(repeat(1))'",
         "cat /dev/zero > /dev/null",
         "trap '' TERM INT EXIT; bash -c 'bash -c \"while :; do :; done\"'",
@@ -109,6 +112,9 @@ fn endless_recursion_is_an_error() {
         "e='eval $e'; eval $e",
         "awk 'function f() { f() } BEGIN { f() }'",
         "jq -n 'def f: 1 + f; f'",
+        "echo 'include Makefile' > Makefile; make",
+        "make -E 'f = $(call f)' -E '$(f)'",
+        "dc -e '[lax 1]dsax'",
         "node -e '(function f() { f() })()'",
     ] {
         let output = survive(|_| (), script);

@@ -196,3 +196,24 @@ fn names_contents_and_arguments_from_the_embedder_stay_text() {
     assert_eq!(stdout(&mut sandbox, script), hostile.repeat(4));
     assert_eq!(sandbox.list_directory("/workspace").unwrap(), [hostile.as_bytes()]);
 }
+
+#[test]
+fn advice_for_a_missing_program_is_given_however_it_is_started() {
+    let mut sandbox = Sandbox::new().unwrap();
+    stdout(&mut sandbox, r"echo '#!/usr/bin/gcc' > direct; echo '#!/usr/bin/env gcc' > by-env; chmod +x *");
+    let starts = ["gcc", "exec gcc", "env gcc", "timeout 1 gcc", "echo | xargs gcc", "find . -exec gcc {} +"];
+    for script in starts.into_iter().chain(["./direct", "./by-env", "env ./direct", "make -E 'a: ; gcc'"]) {
+        assert_has(sandbox.run(script).unwrap().stderr_text(), "there is no compiler");
+    }
+    for script in ["perl -pi -e s/a/b/ f", "echo f | xargs perl -i -pe s/a/b/"] {
+        assert_ends(&sandbox.run(script).unwrap(), 127, "sed -E -i");
+    }
+    for script in ["npm install left-pad", "npx left-pad"] {
+        assert_ends(&sandbox.run(script).unwrap(), 1, "cannot be installed");
+    }
+}
+
+#[test]
+fn a_script_whose_lines_end_in_carriage_returns_runs() {
+    assert_eq!(stdout(&mut Sandbox::new().unwrap(), "#!/bin/bash\recho one\recho two"), "one\ntwo\n");
+}

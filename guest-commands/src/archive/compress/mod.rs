@@ -1,12 +1,13 @@
-//! `bzip2`, `xz`, and the commands that undo them.
+//! `bzip2`, `xz`, `zstd`, and the commands that undo them.
 mod bzip2;
 mod xz;
+mod zstd;
 
 use guest_toolkit::prelude::*;
 
-/// Replace each FILE by its form in bzip2 or xz, or the reverse.
+/// Replace each FILE by its form in bzip2, xz or zstd, or the reverse.
 ///
-/// bunzip2 and unxz imply -d; bzcat and xzcat imply -dc.
+/// bunzip2, unxz and unzstd imply -d; bzcat, xzcat and zstdcat imply -dc. zstd keeps FILE, and has one level.
 #[derive(Args)]
 #[command(number = "level")]
 pub struct Compress {
@@ -25,6 +26,12 @@ pub struct Compress {
     /// Keep the input files.
     #[flag(short = 'k', long)]
     keep: bool,
+    /// For zstd: remove the input files.
+    #[flag(long)]
+    rm: bool,
+    /// For zstd: write to FILE.
+    #[flag(short = 'o', value = "FILE")]
+    output: Option<BString>,
     /// Check compressed files.
     #[flag(short = 't', long)]
     test: bool,
@@ -38,8 +45,21 @@ pub struct Compress {
     #[flag(short = 'T', long = "threads", value = "NUM")]
     _threads: usize,
     /// These do not change what the files hold.
-    #[flag(short = 'q', short = 'e', long = "quiet", long = "extreme", long = "fast", long = "best")]
+    #[flag(
+        short = 'q',
+        short = 'e',
+        long = "quiet",
+        long = "extreme",
+        long = "best",
+        long = "ultra",
+        long = "no-progress",
+        long = "check",
+        long = "single-thread"
+    )]
     _tuning: bool,
+    /// Nor do these.
+    #[flag(long = "fast", long = "long", value = "NUM", implicit = "0")]
+    _speed: usize,
     #[operands(value = "FILE", default = "-")]
     files: Vec<BString>,
 }
@@ -48,6 +68,7 @@ pub struct Compress {
 pub enum Format {
     Bzip2,
     Xz,
+    Zstd,
 }
 
 impl Format {
@@ -55,12 +76,17 @@ impl Format {
     pub fn of(start: &[u8]) -> Option<Format> {
         match start {
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(Format::Bzip2),
+            _ if start.starts_with(zstd::MAGIC) || zstd::is_skippable(start) => Some(Format::Zstd),
             _ => start.starts_with(xz::MAGIC).then_some(Format::Xz),
         }
     }
 
     pub fn command(self) -> &'static str {
-        if self == Format::Xz { "xz" } else { "bzip2" }
+        match self {
+            Format::Bzip2 => "bzip2",
+            Format::Xz => "xz",
+            Format::Zstd => "zstd",
+        }
     }
 
     /// Each suffix, the usual one first, and what replaces it.
@@ -68,6 +94,7 @@ impl Format {
         match self {
             Format::Bzip2 => &[(".bz2", ""), (".bz", ""), (".tbz2", ".tar"), (".tbz", ".tar")],
             Format::Xz => &[(".xz", ""), (".txz", ".tar")],
+            Format::Zstd => &[(".zst", ""), (".tzst", ".tar")],
         }
     }
 }
@@ -89,10 +116,21 @@ async fn emit(output: Option<&Writer>, data: &[u8]) -> Result {
 
 impl Command for Compress {
     async fn run(mut self, cx: &Context) -> Result {
-        let format = if cx.name().contains("xz") { Format::Xz } else { Format::Bzip2 };
+        let named = [Format::Xz, Format::Zstd].into_iter().find(|format| cx.name().contains(format.command()));
+        let format = named.unwrap_or(Format::Bzip2);
+        if format == Format::Zstd {
+            self.keep |= !self.rm;
+            self.force |= cx.name() == "zstdcat";
+        } else if self.rm || self.output.is_some() {
+            return Err(Error::usage("--rm and -o are options of zstd"));
+        }
+        if self.output.is_some() && self.files.len() > 1 {
+            return Err(Error::usage("-o takes one input; use -c and redirect the output"));
+        }
+        self.stdout |= self.output.take_if(|name| name == "-").is_some();
         self.stdout |= cx.name().ends_with("cat");
         self.decompress = self.test || (!self.compress && (self.decompress || cx.name() != format.command()));
-        if self.level > 9 {
+        if self.level > 9 && format != Format::Zstd {
             return Err(Error::usage("the level must be at most 9"));
         }
         for name in &self.files {
@@ -113,7 +151,12 @@ impl Command for Compress {
 impl Compress {
     async fn convert(&self, cx: &Context, format: Format, name: &[u8]) -> Result {
         let mut input = cx.reader(name)?;
-        if self.stdout || self.test || name == b"-" {
+        if let Some(target) = self.output.as_ref().filter(|it| cx.stat(it).is_ok_and(|found| !found.is_file())) {
+            let output = Writer::new(cx.create(target)?);
+            self.pump(cx, format, &mut input, Some(&output)).await?;
+            return output.flush().await;
+        }
+        if self.test || (self.output.is_none() && (self.stdout || name == b"-")) {
             return self.pump(cx, format, &mut input, (!self.test).then_some(&cx.stdout)).await;
         }
         let (metadata, suffixes) = (input.file().metadata(), format.suffixes());
@@ -121,23 +164,30 @@ impl Compress {
             .iter()
             .find_map(|(packed, plain)| Some([name.strip_suffix(packed.as_bytes())?, plain.as_bytes()].concat()));
         let target = match (self.decompress, plain) {
+            _ if let Some(target) = &self.output => target.to_vec(),
             _ if !metadata.is_file() || (cx.lstat(name)?.is_symlink() && !self.force) => {
                 fail!("Not a regular file, skipping")
             }
             (true, Some(plain)) => plain,
             (true, None) if format == Format::Bzip2 => [name, b".out"].concat(),
             (true, None) => fail!("Filename has an unknown suffix, skipping"),
-            (false, Some(_)) => fail!("File already has a compressed file's suffix, skipping"),
-            (false, None) => [name, suffixes[0].0.as_bytes()].concat(),
+            (false, Some(_)) if format != Format::Zstd => {
+                fail!("File already has a compressed file's suffix, skipping")
+            }
+            (false, _) => [name, suffixes[0].0.as_bytes()].concat(),
         };
         if cx.lstat(&target).is_ok() && !self.force {
             fail!("Output file {} already exists", target.as_bstr());
         }
-        let replacement = Replacement::of_name(cx, &target, metadata.mode)?;
+        let replacement =
+            Replacement::of_name(cx, &target, if metadata.is_file() { metadata.mode } else { 0o666 & !cx.umask() })?;
         let output = Writer::new(replacement.file().clone());
         self.pump(cx, format, &mut input, Some(&output)).await?;
         output.flush().await?;
         replacement.commit()?;
+        if !metadata.is_file() || name == b"-" {
+            return Ok(());
+        }
         cx.set_times(&target, true, Some(metadata.accessed), Some(metadata.modified))?;
         if self.keep { Ok(()) } else { Ok(cx.unlink(name)?) }
     }
@@ -147,6 +197,8 @@ impl Compress {
         let unpacked = match (format, self.decompress) {
             (Format::Bzip2, false) => return bzip2::pack(cx, input, output, self.level.max(1)).await,
             (Format::Xz, false) => return xz::pack(cx, input, output, self.level).await,
+            (Format::Zstd, false) => return zstd::pack(cx, input, output).await,
+            (Format::Zstd, _) if is_recognised => zstd::unpack(cx, input, output).await,
             (Format::Bzip2, _) if is_recognised => bzip2::unpack(cx, input, output).await,
             (Format::Xz, _) if is_recognised => xz::unpack(cx, input, output).await,
             _ if self.force && self.stdout => {

@@ -97,7 +97,6 @@ impl<'a> Archive<'a> {
                 while !self.take(1, usize::MAX).await?.is_empty() {}
                 return Ok(None);
             }
-            None if block.starts_with(b"\x28\xb5\x2f\xfd") => fail!("zstd is not supported; gzip, bzip2 and xz are"),
             None if is_first => fail!("This does not look like a tar archive"),
             None => fail!("The archive is damaged or cut short"),
         };

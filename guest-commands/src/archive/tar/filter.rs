@@ -64,7 +64,7 @@ impl Tar {
         let choices = [
             (self.bzip2 || is_named(Format::Bzip2), "bzip2"),
             (self.xz || is_named(Format::Xz), "xz"),
-            (self.zstd || has_suffix(".zst") || has_suffix(".tzst"), "zstd"),
+            (self.zstd || is_named(Format::Zstd), "zstd"),
         ];
         let chosen = choices.into_iter().find(|(is_chosen, _)| *is_chosen).map(|(_, command)| command.into());
         self.use_compress_program.clone().map(Vec::from).or(chosen)
@@ -77,7 +77,11 @@ impl Tar {
         let command = match (self.compressor(), Format::of(input.buffered())) {
             (Some(command), _) => command,
             (None, Some(format)) if self.file == "-" => {
-                let letter = if format == Format::Xz { 'J' } else { 'j' };
+                let letter = match format {
+                    Format::Xz => "J",
+                    Format::Bzip2 => "j",
+                    Format::Zstd => "-zstd",
+                };
                 fail!("Archive is compressed. Use -{letter} option\ntar: Error is not recoverable: exiting now")
             }
             (None, Some(format)) => format.command().into(),

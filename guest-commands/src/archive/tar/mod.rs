@@ -68,7 +68,7 @@ pub struct Tar {
     /// Compress with xz.
     #[flag(short = 'J', long)]
     xz: bool,
-    /// Not supported.
+    /// Compress with zstd.
     #[flag(long)]
     zstd: bool,
     /// Compress with COMMAND, and decompress with `COMMAND -d`.
@@ -374,7 +374,6 @@ impl Tar {
             {
                 0 => "You must specify one of the '-Acdtrux' options",
                 2.. => "You may not specify more than one '-Acdtrux' option",
-                _ if self.compressor().is_some_and(|it| it == b"zstd") => "zstd is not supported; use -z, -j or -J",
                 _ if self.gzip && self.compressor().is_some() => "Conflicting compression options",
                 _ if self.occurrence.is_some() && (self.operands.is_empty() || self.create) => {
                     "--occurrence needs members to look for"

@@ -2,7 +2,7 @@
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 
-use super::number::{Number, Outcome, ten_to};
+use crate::calculate::number::{Number, Outcome, ten_to};
 
 const GUARD_DIGITS: usize = 25;
 /// A series cannot be interrupted, so its precision is bounded.

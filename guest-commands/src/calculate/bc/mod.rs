@@ -1,14 +1,13 @@
 //! `bc`.
 mod library;
-mod number;
 mod parse;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::number::{MAX_DIGITS, Number, Outcome};
 use guest_toolkit::prelude::*;
 use hashbrown::HashMap;
-use number::{MAX_DIGITS, Number, Outcome};
 use parse::{Expression, Function, Local, Parser, Place, Statement};
 
 const MAX_CALL_DEPTH: usize = 5000;

@@ -161,8 +161,19 @@ fn word(word: &str) -> Option<Token> {
         _ if let Some(month) = index_in(&MONTHS) => Token::Month(month + 1),
         _ if let Some(weekday) = index_in(&WEEKDAYS) => Token::Weekday(weekday),
         _ if let Some(ordinal) = ORDINALS.iter().position(|name| *name == word) => Token::Ordinal(ordinal as i64),
+        _ if let [letter] = word.as_bytes()
+            && let Some(hours) = military_zone(*letter) =>
+        {
+            Token::Zone(3600 * hours)
+        }
         _ => Token::Zone(60 * ZONES.iter().find(|(name, _)| *name == word)?.1),
     })
+}
+
+/// Hours east of UTC.
+fn military_zone(letter: u8) -> Option<i64> {
+    let hours = |letters: &[u8]| letters.iter().position(|it| *it == letter).map(|at| at as i64);
+    hours(b"zabcdefghiklm").or(hours(b"znopqrstuvwxy").map(|west| -west))
 }
 
 fn unit(word: &str) -> Option<Unit> {

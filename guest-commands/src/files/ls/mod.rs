@@ -14,7 +14,6 @@ mod table;
 /// List each FILE, or what is in it if it is a directory.
 #[derive(Args)]
 #[command(failure = 2)]
-#[command(version = "ls (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Ls {
     /// Include names that begin with a dot.
     #[flag(short = 'a', long)]

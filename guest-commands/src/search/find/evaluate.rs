@@ -118,8 +118,9 @@ impl<'a> Evaluator<'a> {
         self.cx.stdout.flush().await?;
         let (child, program) = (self.cx.fork()?, curly(&words[0]));
         directory.map(|directory| child.chdir(&directory).context(curly(&directory))).transpose()?;
+        let start = crate::common::launch::start_of(&words);
         if let Err(errno) = child.start_program(words) {
-            self.cx.warn(format!("{program}: {errno}"));
+            self.cx.warn(format!("{program}: {}", crate::common::launch::reason(self.cx, &start, errno)));
             return Ok(false);
         }
         Ok(child.wait().await.status() == 0)

@@ -14,7 +14,6 @@ use table::{Rules, Table};
 /// Sort the lines of all FILEs, by byte value unless told otherwise.
 #[derive(Args)]
 #[command(failure = 2)]
-#[command(version = "sort (Wardian, compatible with GNU coreutils) 9.11")]
 pub struct Sort {
     /// Sort by KEY, which is `F[.C][LETTERS][,F[.C][LETTERS]]`: fields, characters, and options for this key.
     #[flag(short = 'k', long, value = "KEY")]

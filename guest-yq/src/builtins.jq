@@ -12,8 +12,6 @@ def tag: {string: "!!str", object: "!!map", array: "!!seq", boolean: "!!bool", n
 def type: {string: "!!str", object: "!!map", array: "!!seq", boolean: "!!bool", null: "!!null"}[type]
   // if tostring | test("^-?[0-9]+$") then "!!int" else "!!float" end;
 def kind: {object: "map", array: "seq"}[type] // "scalar";
-def with(target; update): target |= update;
-def filter(wanted): map(select(wanted));
 def any_c(test): any(test);
 def all_c(test): all(test);
 def pick($keys):
@@ -49,18 +47,31 @@ def to_json($indent): if $indent == 0 then tojson else _host("to_json") end;
 def explode(targets): _host("explode");
 def split_doc: _host("split");
 def splitDoc: _host("split");
-def filename: input_filename;
-def document_index: _host("document");
-def documentIndex: _host("document");
-def di: _host("document");
-def file_index: _host("file");
-def fileIndex: _host("file");
-def fi: _host("file");
 def now: now | todate;
 def _row($separator): [., $separator] | _host("row");
-def _merge_appending($more):
+def _merge($left; $right; $flags):
+  def flagged($flag): $flags | contains($flag);
   def merge($more):
-    if type == "object" and ($more | type) == "object" then reduce ($more | keys_unsorted[]) as $key (.; .[$key] |= merge($more[$key]))
-    elif type == "array" and ($more | type) == "array" then . + $more
+    if type == "object" and ($more | type) == "object" then
+      reduce ($more | keys_unsorted[]) as $key (.;
+        if has($key) then .[$key] |= merge($more[$key]) elif flagged("?") then . else .[$key] = $more[$key] end)
+    elif type == "array" and ($more | type) == "array" and flagged("+") then . + $more
+    elif type == "array" and ($more | type) == "array" and flagged("d") then
+      reduce ($more | keys[]) as $position (.; .[$position] |= merge($more[$position]))
+    elif flagged("n") and . != null then .
     else $more end;
-  merge($more);
+  $left
+  | if $right == null then .
+    elif . == null or type == "array" or ($flags != "" and type == "object") then merge($right)
+    else . * $right end;
+def _member($key; $position): if type == "array" then .[$position] else .[$key]? end;
+def _last($values): $values[-1];
+def _has_any($values): $values != [];
+
+# A path starts with the numbers of the file and of the document.
+def _file_index($path): $path[0];
+def _document_index($path): $path[1];
+def _path_in_document($path): $path[2:];
+def _key($path): $path[2:][-1:][];
+def _parent($path): $path[:-1] | select(length >= 2);
+def _with_value($files; $path): . as $value | $files | setpath($path; $value);

@@ -1,5 +1,6 @@
 //! The formats that yq reads into plain values: TOML, XML and properties.
 use guest_jq::{Object, Value, json};
+use guest_xml::{Document, Id, Kind, Node, Strictness};
 use toml::de::{DeTable, DeValue};
 
 const MAX_DEPTH: usize = 500;
@@ -46,143 +47,44 @@ fn toml_value(value: &DeValue, depth: usize) -> Result<Value, String> {
     })
 }
 
-/// An element that is still open.
-#[derive(Default)]
-struct Element<'t> {
-    name: &'t str,
-    texts: Vec<Value>,
-    members: Vec<(String, Value)>,
-}
-
 fn one_or_list(mut values: Vec<Value>) -> Value {
     if values.len() > 1 { values.into() } else { values.pop().unwrap_or_default() }
 }
 
-impl Element<'_> {
-    fn add_text(&mut self, text: &str) {
-        self.texts.extend(Some(text.trim()).filter(|text| !text.is_empty()).map(Value::from));
-    }
-
-    /// Members of one name become a list, at the place of the first.
-    fn finish(self) -> Value {
-        if self.members.is_empty() {
-            return one_or_list(self.texts);
-        }
-        let (mut groups, mut places) = (Vec::new(), hashbrown::HashMap::new());
-        for (name, value) in self.texts.into_iter().map(|text| ("+content".to_owned(), text)).chain(self.members) {
-            let place = *places.entry(name.clone()).or_insert(groups.len());
-            groups.extend((place == groups.len()).then(|| (name, Vec::new())));
-            groups[place].1.push(value);
-        }
-        let entries = groups.into_iter().map(|(name, values)| (name.as_str().into(), one_or_list(values)));
-        Object::from_entries(entries.collect()).into()
-    }
-}
-
 /// Attributes are `+@name`, and text beside them or beside children is `+content`. Every scalar is text.
 pub fn xml(text: &str) -> Result<Value, String> {
-    let mut rest = text.trim_start_matches('\u{FEFF}');
-    xml_document(&mut rest).map_err(|problem| {
-        format!("XML syntax error on line {}: {problem}", text[..text.len() - rest.len()].matches('\n').count() + 1)
-    })
+    let text = text.replace("\r\n", "\n");
+    let document = Document::read(&text, Strictness::Lenient);
+    document.map(|it| xml_value(&it, 0)).map_err(|it| format!("XML syntax error on line {}: {}", it.line, it.message))
 }
 
-fn until<'t>(rest: &mut &'t str, end: &str) -> Result<&'t str, &'static str> {
-    let (before, after) = rest.split_once(end).ok_or("unexpected EOF")?;
-    *rest = after;
-    Ok(before)
-}
-
-fn eat(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix).map(|after| *rest = after).is_some()
-}
-
-fn xml_name<'t>(rest: &mut &'t str) -> Result<&'t str, &'static str> {
-    let (name, after) = rest.split_at(rest.find(|it: char| it.is_whitespace() || "/<>=?".contains(it)).unwrap_or(0));
-    *rest = after.trim_start();
-    if name.is_empty() { Err("expected a name") } else { Ok(name) }
-}
-
-fn xml_document<'t>(rest: &mut &'t str) -> Result<Value, &'static str> {
-    let (mut current, mut above) = (Element::default(), Vec::<Element<'t>>::new());
-    while let Ok(text) = until(rest, "<") {
-        if above.is_empty() && !text.trim().is_empty() {
-            return Err("text outside any element");
-        }
-        current.add_text(&decode_entities(text));
-        let is_closed = if eat(rest, "!--") {
-            until(rest, "-->")?;
-            false
-        } else if eat(rest, "![CDATA[") {
-            current.add_text(until(rest, "]]>")?);
-            false
-        } else if eat(rest, "!") {
-            let has_subset = rest.find(['[', '>']).is_some_and(|at| rest[at..].starts_with('['));
-            let directive = if has_subset { format!("{}]", until(rest, "]>")?) } else { until(rest, ">")?.into() };
-            current.members.push(("+directive".into(), directive.into()));
-            false
-        } else if eat(rest, "?") {
-            current.members.push((format!("+p_{}", xml_name(rest)?), until(rest, "?>")?.into()));
-            false
-        } else if eat(rest, "/") {
-            if until(rest, ">")?.trim_end() != current.name {
-                return Err("an end tag does not match its start tag");
-            }
-            true
-        } else if above.len() == MAX_DEPTH {
-            return Err("nested too deeply");
-        } else {
-            above.push(std::mem::replace(&mut current, Element { name: xml_name(rest)?, ..Element::default() }));
-            xml_attributes(rest, &mut current)?
-        };
-        if is_closed {
-            let child = std::mem::replace(&mut current, above.pop().ok_or("unexpected end tag")?);
-            current.members.push((child.name.into(), child.finish()));
+fn xml_value(document: &Document, element: Id) -> Value {
+    let declaration = document.declaration.filter(|_| element == 0);
+    let (mut texts, mut members) =
+        (Vec::new(), Vec::from_iter(declaration.map(|it| ("+p_xml".into(), it.text.into()))));
+    for id in document.members(element) {
+        let Node { kind, name, value, .. } = &document.nodes[id];
+        match kind {
+            Kind::Text | Kind::Cdata if !value.trim().is_empty() => texts.push(Value::from(value.trim())),
+            Kind::Element => members.push((name.to_string(), xml_value(document, id))),
+            Kind::Attribute | Kind::Namespace => members.push((format!("+@{name}"), (**value).into())),
+            Kind::Instruction => members.push((format!("+p_{name}"), (**value).into())),
+            Kind::Doctype => members.push(("+directive".into(), value["<!".len()..value.len() - 1].into())),
+            _ => {}
         }
     }
-    match (above.is_empty(), rest.trim().is_empty()) {
-        (false, _) => Err("unexpected EOF"),
-        (_, false) => Err("text outside any element"),
-        _ => Ok(current.finish()),
+    if members.is_empty() {
+        return one_or_list(texts);
     }
-}
-
-/// Reads to the end of a start tag, and says whether that closed the element too.
-fn xml_attributes(rest: &mut &str, element: &mut Element) -> Result<bool, &'static str> {
-    loop {
-        if eat(rest, ">") {
-            return Ok(false);
-        } else if eat(rest, "/>") {
-            return Ok(true);
-        }
-        let name = xml_name(rest)?;
-        *rest = rest.strip_prefix('=').ok_or("an attribute has no value")?.trim_start();
-        let quote = ["\"", "'"].into_iter().find(|quote| eat(rest, quote)).ok_or("an attribute is not quoted")?;
-        element.members.push((format!("+@{name}"), decode_entities(until(rest, quote)?).into()));
-        *rest = rest.trim_start();
+    // Members of one name become a list, at the place of the first.
+    let (mut groups, mut places) = (Vec::new(), hashbrown::HashMap::new());
+    for (name, value) in texts.into_iter().map(|text| ("+content".to_owned(), text)).chain(members) {
+        let place = *places.entry(name.clone()).or_insert(groups.len());
+        groups.extend((place == groups.len()).then(|| (name, Vec::new())));
+        groups[place].1.push(value);
     }
-}
-
-const ENTITIES: [(&str, char); 5] = [("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\'')];
-
-/// An unknown entity stays as it is.
-fn decode_entities(text: &str) -> String {
-    let character = |name: &str| match name.strip_prefix('#') {
-        Some(code) => {
-            let code = code.strip_prefix('x').map_or_else(|| code.parse(), |digits| u32::from_str_radix(digits, 16));
-            char::from_u32(code.ok()?)
-        }
-        None => ENTITIES.iter().find(|(known, _)| *known == name).map(|(_, character)| *character),
-    };
-    let mut pieces = text.split('&');
-    let mut out = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let decoded = piece.split_once(';').and_then(|(name, rest)| Some((character(name)?, rest)));
-        let (first, rest) = decoded.unwrap_or(('&', piece));
-        out.push(first);
-        out.push_str(rest);
-    }
-    out.replace("\r\n", "\n")
+    let entries = groups.into_iter().map(|(name, values)| (name.as_str().into(), one_or_list(values)));
+    Object::from_entries(entries.collect()).into()
 }
 
 /// A scalar as XML text, which yq ends with no newline.

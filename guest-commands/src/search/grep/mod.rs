@@ -18,7 +18,6 @@ use search::{Binary, Report, Settings};
 /// The status is 0 if a line was selected, 1 if none was, and 2 after an error.
 #[derive(Args)]
 #[command(synopsis = "[OPTION]... PATTERN [FILE]...", failure = 2, number = "context")]
-#[command(version = "grep (Wardian, compatible with GNU grep) 3.12")]
 pub struct Grep {
     /// Patterns are extended regular expressions.
     #[flag(short = 'E', long)]

@@ -1,15 +1,14 @@
-//! `yq`, in the manner of Mike Farah's, on the jq engine.
-mod chains;
-mod dialect;
-mod import;
-mod read;
-mod tables;
-mod write;
-
+//! The command line, and the way from documents to results.
+use guest_jq::syntax::ast::Module;
+use guest_jq::syntax::{CompileError, Compiled, parse_module_in};
 use guest_jq::{Host, Program, Stop, Value, json};
 use guest_toolkit::prelude::*;
-use read::{Document, Node};
-use write::{Emitter, Origins};
+
+use crate::grammar::YqGrammar;
+use crate::lower::Lowering;
+use crate::read::{self, Document, Node};
+use crate::write::{Emitter, Origins};
+use crate::{import, operators, tables};
 
 /// Query or edit YAML, JSON or CSV with a jq-like EXPRESSION.
 ///
@@ -145,8 +144,9 @@ impl Command for Yq {
             None if self.operands.first().is_none_or(is_file) => b".".into(),
             None => self.operands.remove(0).into(),
         };
-        let options = guest_jq::Options { definitions: dialect::DEFINITIONS, ..Default::default() };
-        let program = Program::compile(&dialect::translate(&expression, takes_all)?, &options)?;
+        let expression = expression.to_str_lossy();
+        let explain = |error: CompileError| error.render(&expression, "<expression>");
+        let (module, may_edit) = translate(&expression, takes_all).map_err(explain)?;
         if self.inplace && self.operands.first().is_none_or(|name| name == "-") {
             fail!("write in place flag only applicable when giving an expression and at least one file");
         }
@@ -173,7 +173,11 @@ impl Command for Yq {
         if files.iter().all(Vec::is_empty) {
             files = vec![vec![Document::default()]];
         }
-        let (text, is_truthy) = self.evaluate(cx, &program, &files, (takes_all, dialect::edits(&expression))).await?;
+        let values = files.iter().map(|all| all.iter().map(|document| document.root.value.clone()).collect()).collect();
+        let variables = vec![("_files".into(), values)];
+        let options = guest_jq::Options { variables, definitions: include_str!("builtins.jq"), loader: None };
+        let program = Program::compile_module(&module, &options).map_err(explain)?;
+        let (text, is_truthy) = self.evaluate(cx, &program, &files, may_edit).await?;
         let text = [text.as_bytes(), if keeps_body == Some(true) { &body } else { b"" }].concat();
         if self.inplace {
             replace(cx, &self.operands[0], &text).await.context(&self.operands[0])?
@@ -182,6 +186,17 @@ impl Command for Yq {
         }
         if self.exit_status && !is_truthy { fail!("no matches found") } else { Ok(()) }
     }
+}
+
+/// The program for a list of documents, and whether it may edit them.
+fn translate(expression: &str, takes_all: bool) -> Compiled<(Module, bool)> {
+    let (mut module, mut lowering) = (parse_module_in(expression, &YqGrammar)?, Lowering::default());
+    for definition in &mut module.definitions {
+        definition.body = lowering.lower(&definition.body)?;
+    }
+    let body = module.body.unwrap_or_else(crate::build::identity);
+    module.body = Some(if takes_all { lowering.together(&body) } else { lowering.separately(&body) }?);
+    Ok((module, lowering.edits))
 }
 
 /// A link is followed, and the file need not be writable.
@@ -197,7 +212,7 @@ impl Yq {
         cx: &Context,
         program: &Program,
         files: &[Vec<Document>],
-        (takes_all, may_edit): (bool, bool),
+        may_edit: bool,
     ) -> Result<(String, bool)> {
         let mut origins = Origins::default();
         files.iter().flatten().for_each(|document| origins.add(&document.root, may_edit));
@@ -214,28 +229,27 @@ impl Yq {
             has_comments: true,
             splits_documents: false,
         };
+        let documents = files.iter().enumerate().flat_map(|(file, all)| {
+            let pair = move |(at, document): (usize, &Document)| {
+                Value::from(vec![vec![file.into(), at.into()].into(), document.root.value.clone()])
+            };
+            all.iter().enumerate().map(pair)
+        });
+        match program.run(documents.collect(), &mut run).await {
+            Err(Stop::Error(error)) => fail!("{}", &*error.to_text()),
+            other => other.or(Err(Error::exit(1)))?,
+        }
         let (mut text, mut is_truthy) = (String::new(), false);
-        let documents = files
-            .iter()
-            .enumerate()
-            .flat_map(|(file, all)| all.iter().enumerate().map(move |(at, it)| ((file, at), it)));
-        for (place, document) in documents.take(if takes_all { 1 } else { usize::MAX }) {
-            let everything = || files.iter().map(|all| all.iter().map(|it| it.root.value.clone()).collect()).collect();
+        for (place, result) in std::mem::take(&mut run.results) {
+            let starts_document = (place != run.place || run.splits_documents) && !text.is_empty();
+            text += if starts_document && format == Format::Yaml && !self.no_doc { "---\n" } else { "" };
             run.place = place;
-            match program.run(if takes_all { everything() } else { document.root.value.clone() }, &mut run).await {
-                Err(Stop::Error(error)) => fail!("{}", &*error.to_text()),
-                other => other.or(Err(Error::exit(1)))?,
+            is_truthy |= result.is_truthy();
+            text += &run.render(&result, format, files.get(place.0).and_then(|all| all.get(place.1)))?;
+            if self.nul_output && text.ends_with('\n') {
+                text.replace_range(text.len() - 1.., "\0");
             }
-            let results = std::mem::take(&mut run.results);
-            for (index, result) in results.into_iter().enumerate() {
-                let starts_document = (index == 0 || run.splits_documents) && !text.is_empty();
-                text += if starts_document && format == Format::Yaml && !self.no_doc { "---\n" } else { "" };
-                is_truthy |= result.is_truthy();
-                text += &run.render(&result, format, Some(document))?;
-                if self.nul_output && text.ends_with('\n') {
-                    text.replace_range(text.len() - 1.., "\0");
-                }
-            }
+            cx.tick(16).await;
         }
         Ok((text, is_truthy))
     }
@@ -245,9 +259,9 @@ struct Run<'r> {
     cx: &'r Context,
     options: &'r Yq,
     origins: &'r Origins<'r>,
-    /// The number of the current file, and of the document in it.
+    /// The number of the file that is being written, and of the document in it.
     place: (usize, usize),
-    results: Vec<Value>,
+    results: Vec<((usize, usize), Value)>,
     expands_aliases: bool,
     has_comments: bool,
     splits_documents: bool,
@@ -307,8 +321,9 @@ impl<'r> Run<'r> {
         let first =
             |text: &[u8]| parse(text, Format::Yaml).map(|all| all.into_iter().next().unwrap_or_default().root.value);
         Ok(match (name, input.as_array()) {
-            ("file", _) => self.place.0.into(),
-            ("document", _) => self.place.1.into(),
+            ("filename", _) => {
+                self.options.operands.get(number(Some(&input))).map_or(Value::Null, |it| Value::from_bytes(it))
+            }
             ("from_yaml", _) => first(input.to_text().as_bytes())?,
             ("to_yaml", _) => self.render(&input, Format::Yaml, None)?.into(),
             ("to_json", _) => self.render(&input, Format::Json, None)?.into(),
@@ -334,6 +349,10 @@ impl<'r> Run<'r> {
     }
 }
 
+fn number(value: Option<&Value>) -> usize {
+    value.and_then(Value::as_number).unwrap_or(0.0) as usize
+}
+
 /// Whether a result seems to be the document after some changes, rather than something built from it.
 fn is_edit_of(result: &Value, original: &Value) -> bool {
     match (result, original) {
@@ -353,14 +372,10 @@ impl Host for Run<'_> {
         self.cx
     }
 
-    fn input_filename(&self) -> Value {
-        Value::from_bytes(&self.options.operands[self.place.0])
-    }
-
     fn extension(&mut self, name: &str, input: Value) -> guest_jq::Result<Value> {
         match (name, input.as_array()) {
-            ("add", Some([left, right])) => dialect::add(left, right),
-            ("equal", Some([left, right])) => Ok(dialect::is_equal(left, right).into()),
+            ("add", Some([left, right])) => operators::add(left, right),
+            ("equal", Some([left, right])) => Ok(operators::is_equal(left, right).into()),
             _ => self.serve(name, input).map_err(Stop::message),
         }
     }
@@ -368,7 +383,10 @@ impl Host for Run<'_> {
 
 impl guest_jq::Streams for Run<'_> {
     async fn output(&mut self, value: Value) -> guest_jq::Result<()> {
-        self.results.push(value);
+        if let Some([path, result]) = value.as_array() {
+            let path = path.as_array().unwrap_or_default();
+            self.results.push(((number(path.first()), number(path.get(1))), result.clone()));
+        }
         Ok(())
     }
 
