@@ -78,7 +78,7 @@ pub struct Source {
     /// The script itself
     #[arg(short = 'c', value_name = "CODE", conflicts_with = "file", allow_hyphen_values = true)]
     code: Option<OsString>,
-    /// sh, js or py [default: js for .js, .mjs and .cjs, py for .py, else sh]
+    /// sh, js, ts or py [default: js for .js, .mjs and .cjs, ts for .ts, .mts and .cts, py for .py, else sh]
     #[arg(long, value_name = "LANG")]
     lang: Option<Language>,
 }
@@ -233,6 +233,7 @@ impl Source {
         let extension = self.file.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
         self.lang.unwrap_or(match extension.map(str::to_ascii_lowercase).as_deref() {
             Some("js" | "mjs" | "cjs") => Language::JavaScript,
+            Some("ts" | "mts" | "cts") => Language::TypeScript,
             Some("py") => Language::Python,
             _ => Language::Shell,
         })

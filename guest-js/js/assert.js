@@ -12,9 +12,9 @@ function raise(message, facts, generated) {
 
 /** The text of the `assert(...)` that is failing, if it is on one line. */
 function failingCall() {
-  const [, file, line] = /(\/.*):(\d+):\d+\)?$/m.exec(new Error().stack) ?? [];
+  const [, file, line, column] = /(\/.*):(\d+):(\d+)\)?$/m.exec(new Error().stack) ?? [];
   const text = require('internal/source').lineAt(file, Number(line));
-  const rest = /\b(assert(\.ok)?|ok)\(.*/.exec(text)?.[0] ?? '';
+  const rest = /[\w$.]*$/.exec(text.slice(Math.max(0, column - 80), column - 1))[0] + text.slice(column - 1);
   for (let index = rest.indexOf('('), depth = 0; index >= 0 && index < rest.length; index++) {
     depth += Number(rest[index] === '(') - Number(rest[index] === ')');
     if (depth === 0) return `The expression evaluated to a falsy value:\n\n  ${rest.slice(0, index + 1)}\n`;
@@ -22,7 +22,7 @@ function failingCall() {
 }
 
 function ok(actual, message) {
-  if (!actual) raise(message, { actual, expected: true, operator: '==' }, failingCall());
+  if (!actual) raise(message, { actual, expected: true, operator: '==' }, message ?? failingCall());
 }
 
 const comparer = (operator, holds) => (actual, expected, message) => {

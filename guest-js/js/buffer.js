@@ -4,7 +4,7 @@ const codecs = native('codecs');
 
 const MAX_LENGTH = 2 ** 31 - 1;
 const MAX_INSPECTED = 50;
-const { subarray, fill: fillWithByte } = Uint8Array.prototype;
+const { subarray, fill: fillWithByte, indexOf: indexOfByte } = Uint8Array.prototype;
 
 /** A plain function, because older code calls it without `new`. */
 function Buffer(value, encodingOrOffset, length) {
@@ -115,6 +115,7 @@ Object.assign(Buffer.prototype, {
     return this;
   },
   indexOf(value, offset, encoding) {
+    if (typeof value === 'number') return indexOfByte.call(this, value & 255, offset);
     return search(this, value, offset, encoding, false);
   },
   lastIndexOf(value, offset, encoding) {
@@ -132,6 +133,16 @@ Object.assign(Buffer.prototype, {
     return `<Buffer ${digits}${extra > 0 ? ` ... ${extra} more byte${extra > 1 ? 's' : ''}` : ''}>`;
   },
 });
+
+// Undocumented, but packages call them.
+for (const encoding of ['ascii', 'base64', 'base64url', 'hex', 'latin1', 'ucs2', 'utf8']) {
+  Buffer.prototype[`${encoding}Slice`] = function (start, end) {
+    return this.toString(encoding, start, end);
+  };
+  Buffer.prototype[`${encoding}Write`] = function (text, offset, length) {
+    return this.write(text, offset, length, encoding);
+  };
+}
 
 function viewAt(buffer, offset, size) {
   if (buffer.length < size)
@@ -212,6 +223,9 @@ function atob(text) {
 
 module.exports = {
   Buffer,
+  SlowBuffer: function SlowBuffer(size) {
+    return Buffer.alloc(size);
+  },
   atob,
   btoa,
   isUtf8: (data) => codecs.isUtf8(toBytes(data)),

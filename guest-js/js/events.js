@@ -16,6 +16,7 @@ function tableOf(emitter) {
   return emitter._events;
 }
 
+const { hasOwn } = Object;
 const NONE = [];
 
 function listenersOf(emitter, name) {
@@ -87,9 +88,6 @@ Object.assign(EventEmitter.prototype, {
   on(name, listener) {
     return add(this, name, listener, false);
   },
-  addListener(name, listener) {
-    return this.on(name, listener);
-  },
   prependListener(name, listener) {
     return add(this, name, listener, true);
   },
@@ -107,9 +105,6 @@ Object.assign(EventEmitter.prototype, {
     if (this._events.removeListener) this.emit('removeListener', name, listener.listener ?? listener);
     return this;
   },
-  off(name, listener) {
-    return this.removeListener(name, listener);
-  },
   removeAllListeners(name) {
     for (const each of name === undefined ? this.eventNames() : [name]) {
       for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
@@ -118,6 +113,9 @@ Object.assign(EventEmitter.prototype, {
   },
   emit(name, ...args) {
     if (name === 'error') this.emit(errorMonitor, ...args);
+    // One listener is the usual case, and needs no list.
+    const only = this._events?.[name];
+    if (typeof only === 'function' && !this[CAPTURES] && hasOwn(this, '_events')) return (only.apply(this, args), true);
     const listeners = listenersOf(this, name);
     if (listeners.length === 0) {
       if (name === 'error') throw unhandled(args[0]);
@@ -194,6 +192,10 @@ function on(source, name, { signal, close = [] } = {}) {
   })();
 }
 
+// The same functions, since a subclass may define either name by the other.
+EventEmitter.prototype.addListener = EventEmitter.prototype.on;
+EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
+
 module.exports = Object.assign(EventEmitter, {
   EventEmitter,
   captureRejections: false,
@@ -202,6 +204,11 @@ module.exports = Object.assign(EventEmitter, {
   errorMonitor,
   on,
   once,
+  addAbortListener(signal, listener) {
+    if (signal.aborted) queueMicrotask(listener);
+    else signal.addEventListener('abort', listener, { once: true });
+    return { [Symbol.dispose]: () => signal.removeEventListener('abort', listener) };
+  },
   getEventListeners: (emitter, name) => emitter.listeners(name),
   getMaxListeners: (emitter) => emitter.getMaxListeners?.() ?? EventEmitter.defaultMaxListeners,
   listenerCount: (emitter, name) => emitter.listenerCount(name),

@@ -22,6 +22,7 @@ exports.close = (descriptor, callback = () => {}) => close(descriptor, callback)
 exports.exists = (path, callback) => withCallback(sync.existsSync)(path, (_, exists) => callback(exists));
 exports.exists[PROMISIFIED] = async (path) => sync.existsSync(path);
 exports.realpathSync.native = sync.realpathSync;
+exports.realpath.native = exports.realpath;
 
 /** @param {string} path @param {object | string} [options] */
 exports.createReadStream = (path, options) => new exports.ReadStream(path, options);

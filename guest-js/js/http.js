@@ -1,17 +1,19 @@
-// Only the names of the status codes: there are no sockets.
+const { ClientRequest, clientFor } = require('internal/http/client');
+const { addHeader, ...messages } = require('internal/http/messages');
+const { NO_SOCKETS, refusals } = require('internal/minor');
 
-const { unsupported } = require('internal/errors');
-
-const refusal = (name) =>
-  function () {
-    throw unsupported(`http.${name}`, 'there are no sockets, so use the global fetch()');
-  };
-
-const FUNCTIONS = `Agent ClientRequest IncomingMessage OutgoingMessage Server ServerResponse createServer get request
-  setMaxIdleHTTPParsers validateHeaderName validateHeaderValue`.split(/\s+/);
-for (const name of FUNCTIONS) exports[name] = refusal(name);
-for (const name of ['METHODS', 'globalAgent', 'maxHeaderSize'])
-  Object.defineProperty(exports, name, { get: refusal(name) });
+Object.assign(
+  exports,
+  messages,
+  clientFor('http:'),
+  refusals('http', 'Server ServerResponse createServer', NO_SOCKETS),
+);
+exports.ClientRequest = ClientRequest;
+exports.maxHeaderSize = 16384;
+exports.METHODS =
+  `ACL BIND CHECKOUT CONNECT COPY DELETE GET HEAD LINK LOCK M-SEARCH MERGE MKACTIVITY MKCALENDAR MKCOL MOVE NOTIFY
+  OPTIONS PATCH POST PROPFIND PROPPATCH PURGE PUT QUERY REBIND REPORT SEARCH SOURCE SUBSCRIBE TRACE UNBIND UNLINK UNLOCK
+  UNSUBSCRIBE`.split(/\s+/);
 
 exports.STATUS_CODES = {
   100: 'Continue',

@@ -43,11 +43,10 @@ class Interface extends EventEmitter {
     const lines = fresh.split(fresh.includes('\r') ? /\r\n?|\n/ : '\n');
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop();
-    for (const line of lines) {
+    for (let index = 0; index < lines.length; index++) {
       const answer = this.#answer;
-      this.#answer = undefined;
-      if (answer) answer(line);
-      else this.emit('line', line);
+      if (answer === undefined) this.emit('line', lines[index]);
+      else ((this.#answer = undefined), answer(lines[index]));
     }
   }
 
@@ -125,6 +124,9 @@ module.exports = {
   clearLine: control((direction) => `${direction < 0 ? 1 : direction > 0 ? 0 : 2}K`),
   clearScreenDown: control(() => '0J'),
   cursorTo: control((x, y) => (typeof y === 'number' ? `${y + 1};${x + 1}H` : `${x + 1}G`)),
+  emitKeypressEvents() {
+    throw require('internal/errors').unsupported('Reading keys', 'nothing is a terminal, so read lines');
+  },
   moveCursor(stream, right, down) {
     const step = (count, [back, on]) => (count ? `\x1b[${Math.abs(count)}${count < 0 ? back : on}` : '');
     return stream.write(step(right, 'DC') + step(down, 'AB'));

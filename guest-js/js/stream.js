@@ -1,4 +1,4 @@
-const { Stream, finished } = require('internal/streams/base');
+const { Stream, finished, limitsOf } = require('internal/streams/base');
 const { Duplex, PassThrough, Transform } = require('internal/streams/duplex');
 const { Readable } = require('internal/streams/readable');
 const { Writable } = require('internal/streams/writable');
@@ -86,6 +86,22 @@ function addAbortSignal(signal, stream) {
   return stream;
 }
 
+/** For streams of the oldest kind, which only emit `data` and `end`. */
+Stream.prototype.pipe = function (target, options) {
+  this.on('data', (chunk) => target.write(chunk) === false && this.pause?.());
+  target.on('drain', () => this.readable && this.resume?.());
+  if (options?.end !== false && !isStandardOutput(target)) this.once('end', () => target.end());
+  target.emit('pipe', this);
+  return target;
+};
+
+Readable.prototype.wrap = function (old) {
+  old.on('data', (chunk) => this.push(chunk) || old.pause?.()).on('end', () => this.push(null));
+  old.on('error', (error) => this.destroy(error));
+  this._read = () => old.resume?.();
+  return this;
+};
+
 Duplex.from = (source) => compose(source);
 Readable.prototype.compose = function (stage) {
   return compose(this, stage);
@@ -101,6 +117,10 @@ module.exports = Object.assign(Stream, {
   addAbortSignal,
   compose,
   finished,
+  getDefaultHighWaterMark: (isObjects) => limitsOf({ objectMode: isObjects }, 'readable').limit,
+  isErrored: (stream) => Boolean(stream?.errored),
+  isReadable: (stream) => stream?.readable ?? null,
+  isWritable: (stream) => stream?.writable ?? null,
   pipeline,
   promises,
 });

@@ -70,4 +70,28 @@ const resolve = (from, to) => new URL(to, new URL(from, 'relative://')).href.rep
 
 const domainToASCII = (domain) => (URL.canParse(`http://${domain}`) ? new URL(`http://${domain}`).hostname : '');
 
-module.exports = { URL, URLSearchParams, Url, domainToASCII, fileURLToPath, format, parse, pathToFileURL, resolve };
+const domainToUnicode = (domain) => require('punycode').toUnicode(domainToASCII(domain));
+
+/** @param {URL} url */
+function urlToHttpOptions({ protocol, hostname, hash, search, pathname, href, port, username, password }) {
+  return {
+    __proto__: null,
+    ...{ protocol, hostname: hostname.replace(/^\[|\]$/g, ''), hash, search, pathname, path: pathname + search, href },
+    ...(port && { port: Number(port) }),
+    ...((username || password) && { auth: decodeURIComponent(`${username}:${password}`) }),
+  };
+}
+
+module.exports = {
+  URL,
+  URLSearchParams,
+  Url,
+  domainToASCII,
+  domainToUnicode,
+  fileURLToPath,
+  format,
+  parse,
+  pathToFileURL,
+  resolve,
+  urlToHttpOptions,
+};

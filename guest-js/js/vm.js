@@ -22,7 +22,7 @@ function createContext(context = {}) {
 }
 
 /** A proxy cannot tell a read from a `typeof`. */
-const mayBeInTypeof = (name, code) => new RegExp(`\\btypeof[\\s(]+${name.replaceAll('$', '\\$')}(?![\\w$])`).test(code);
+const mayBeInTypeof = (name, code) => require('internal/syntax').factsOf(code, DEFAULT_FILE).probedNames.includes(name);
 
 function within(options, work) {
   const timeout = options?.timeout;
@@ -57,10 +57,15 @@ function keepDeclarations(context, { functions, variables, others }, evaluate) {
  */
 function scopeOf(context, code, declared, hoisted) {
   if (!bindings.has(context)) bindings.set(context, new Map());
-  const [kept, functions, variables] = [bindings.get(context), new Set(declared?.functions), new Set(declared?.variables)];
+  const [kept, functions, variables] = [
+    bindings.get(context),
+    new Set(declared?.functions),
+    new Set(declared?.variables),
+  ];
   return new Proxy(context, {
     has: (_, name) => !isOwnToEval(name) && !functions.has(name),
-    set: (target, name, value) => (kept.has(name) ? (kept.get(name)[1](value), true) : Reflect.set(target, name, value)),
+    set: (target, name, value) =>
+      kept.has(name) ? (kept.get(name)[1](value), true) : Reflect.set(target, name, value),
     get(target, name) {
       if (typeof name === 'symbol') return undefined;
       if (isProbing) return UNDECLARED;

@@ -37,7 +37,7 @@ exports.Worker = class Worker extends EventEmitter {
   constructor(script, options = {}) {
     super();
     if (options.stdin) throw unsupported("A worker's stdin", 'send it messages');
-    const [mainFile, file] = [native('engine').mainScript()[0], options.eval ? undefined : pathOf(script)];
+    const [mainFile, file] = [native('engine').mainScript().file, options.eval ? undefined : pathOf(script)];
     // The main script need not be a file.
     const source = options.eval ? script : file === mainFile ? native('engine').mainSource() : undefined;
     const data = packMessage(options.workerData, options.transferList);
@@ -149,7 +149,9 @@ function runWorker({ file = require('path').resolve('[worker eval]'), source, da
   const [main, text] = [require('internal/main'), source ?? require('internal/modules/resolve').readSource(file)];
   const record = Object.assign(commonjs.main(), { filename: file, path: require('path').dirname(file) });
   Object.assign(globalThis, { __filename: file, __dirname: record.path });
-  main.compile(text, file, file.endsWith('.mjs') ? 'module' : 'detect')();
+  main
+    .compile(text, file, file.endsWith('.mjs') ? 'module' : 'detect', require('internal/syntax').isTypeScript(file))
+    .run();
 }
 
 Object.defineProperty(exports, Symbol.for('start'), { value: () => void process.once('message', runWorker) });

@@ -39,10 +39,10 @@ pub extern "C" fn start() {
     let (Some(engine), Ok(job)) = (Engine::get(), kernel::ask::<Job>(Request::Job)) else { kernel::out_of_memory() };
     let instance = &engine.instance;
     engine.enter(job.memory, job.stack, |ctx| {
+        instance.script.replace(job.script.into());
         if !job.is_scan {
-            instance.script.replace(job.script.into());
             event_loop::run(ctx, instance, job.time_zone.as_deref());
-        } else if let Ok(json) = instance.call::<String>(ctx, "internal/check/index", "check", (job.script.source,)) {
+        } else if let Ok(json) = instance.call::<String>(ctx, "internal/check", "check", ()) {
             kernel::tell(Request::Scanned(&json));
         }
         kernel::exit(0)

@@ -10,9 +10,8 @@ use crate::instance::Instance;
 /// Runs the script up to its first wait, and gives the promise of its end.
 pub fn start<'js>(script: &Script, ctx: &Ctx<'js>, instance: &Instance, time_zone: Option<&str>) -> Result<Value<'js>> {
     follow_time_zone(ctx, instance, time_zone)?;
-    provide_for(ctx, instance, &script.source)?;
     // The common case needs none of the library.
-    if script.format == Format::Detect && script.preloads.is_empty() {
+    if script.format == Format::Detect && !script.is_typescript && script.preloads.is_empty() {
         match compile_function(ctx, "async function()", &script.source, &script.file) {
             Ok(body) => {
                 return body.call((This(instance.call::<Value>(ctx, "internal/bootstrap", "mainExports", ())?),));
@@ -28,19 +27,6 @@ fn follow_time_zone(ctx: &Ctx<'_>, instance: &Instance, zone: Option<&str>) -> R
         None | Some("" | "UTC" | "UTC0" | "Etc/UTC") => Ok(()),
         Some(zone) => instance.call(ctx, "internal/local_time", "follow", (zone,)),
     }
-}
-
-/// Switches on what is too costly to have unless `source` mentions it.
-pub fn provide_for(ctx: &Ctx<'_>, instance: &Instance, source: &str) -> Result<()> {
-    if source.contains("try {") || source.contains("try{") {
-        for name in ["RegExp(", "BigInt(", "repeat("].into_iter().filter(|name| source.contains(name)) {
-            instance.call::<()>(ctx, "internal/operands", "watch", (name.trim_end_matches('('),))?;
-        }
-    }
-    let is_legacy =
-        |rest: &str| ["$", "lastMatch", "leftContext", "rightContext"].iter().any(|name| rest.starts_with(name));
-    let needs_last_match = source.split("RegExp.").skip(1).any(is_legacy);
-    if needs_last_match { instance.call(ctx, "internal/last_match", "keep", ()) } else { Ok(()) }
 }
 
 /// Compiles `body` as a function that starts with `head`, keeping its own lines and columns.

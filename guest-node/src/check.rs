@@ -1,6 +1,7 @@
-//! Reads a script without running it. The reading itself is in `guest-js/js/internal/check/`.
+//! Reads a script without running it. The reading itself is in `guest-js/js/internal/check.js`.
 
 use guest_kernel::Process;
+use guest_kernel::protocol::Language;
 use guest_kernel::protocol::check::{Item, Use};
 use guest_wasi::Start;
 
@@ -13,10 +14,12 @@ type Findings = (Vec<Use>, Vec<(u32, String)>);
 pub async fn check(
     process: &Process,
     start: Start,
+    language: Language,
     source: Vec<u8>,
     check_shell: &dyn Fn(&[u8]) -> Vec<Use>,
 ) -> Vec<Use> {
-    let json = server::scan(process, start, Script::new(b"", source)).await;
+    let script = Script { is_typescript: language == Language::TypeScript, ..Script::new(b"", source) };
+    let json = server::scan(process, start, script).await;
     let Some((mut uses, commands)): Option<Findings> = json.and_then(|json| serde_json::from_str(&json).ok()) else {
         return vec![Use { line: 1, item: Item::Unknown("a script too large or too deeply nested to read".into()) }];
     };

@@ -9,7 +9,7 @@ pub const VERSION: &str = "v20.20.2";
 
 const USAGE: &str = "\
 Usage: node [OPTION...] [FILE | -e CODE | -] [ARG...]
-Run JavaScript: CommonJS, an ES module, or a body with top-level await and return.
+Run JavaScript or TypeScript: CommonJS, an ES module, or a body with top-level await and return.
 
   -e, --eval CODE       run CODE
   -p, --print CODE      run CODE and print its value
@@ -17,22 +17,19 @@ Run JavaScript: CommonJS, an ES module, or a body with top-level await and retur
   -r, --require MODULE  load MODULE first
       --env-file FILE   add the variables in FILE to the environment
       --input-type TYPE module or commonjs
-      --test [PATH...]  run the test files in PATH, all in one process
+      --test [PATH...]  run the test files in PATH, which may be a glob, all in one process
+      --test-reporter tap|spec|dot|junit, --test-reporter-destination FILE
+      --test-name-pattern REGEX, --test-skip-pattern REGEX, --test-only, --test-timeout MS
   -v, --version         print the version of Node that is followed
 ";
 
 /// Options that tune V8 or switch on what is always on here.
-const HARMLESS: [&str; 9] = [
-    "--no-warnings",
-    "--no-deprecation",
-    "--trace-",
-    "--experimental-",
-    "--max-old-space-size",
-    "--stack-size",
-    "--enable-source-maps",
-    "--harmony",
-    "--unhandled-rejections=strict",
-];
+const HARMLESS: &str = "--no-warnings --no-deprecation --disable-warning= --trace- --max-old-space-size --stack-size \
+    --enable-source-maps --harmony --unhandled-rejections=strict --test-concurrency= --experimental-strip-types \
+    --experimental-transform-types --experimental-sqlite --experimental-modules --experimental-json-modules \
+    --experimental-detect-module --experimental-require-module --experimental-fetch --experimental-global- \
+    --experimental-import-meta-resolve --experimental-specifier-resolution --experimental-top-level-await \
+    --experimental-vm-modules";
 
 /// Ends the command early: a status, and text for standard output if that is 0, else standard error.
 struct Stop(u8, String);
@@ -43,6 +40,7 @@ struct Options {
     format: Format,
     runs_tests: bool,
     preloads: Vec<String>,
+    test_options: Vec<(String, String)>,
     env_files: Vec<Vec<u8>>,
     operands: Vec<Vec<u8>>,
 }
@@ -78,12 +76,18 @@ fn parse(args: &[Vec<u8>]) -> Result<Options, Stop> {
             "-c" | "--check" => options.format = Format::CheckOnly,
             "-r" | "--require" => options.preloads.push(String::from_utf8_lossy(&value()?).into()),
             "--env-file" => options.env_files.push(value()?),
-            "--input-type" if value()? == b"module" => options.format = Format::Module,
+            "--input-type" if value()?.starts_with(b"module") => options.format = Format::Module,
             "--input-type" => {}
             "--test" => options.runs_tests = true,
+            "--test-only" => options.test_options.push((name.into(), String::new())),
+            "--test-reporter"
+            | "--test-reporter-destination"
+            | "--test-name-pattern"
+            | "--test-skip-pattern"
+            | "--test-timeout" => options.test_options.push((name.into(), String::from_utf8_lossy(&value()?).into())),
             "-v" | "--version" => return Err(Stop(0, format!("{VERSION}\n"))),
             "-h" | "--help" => return Err(Stop(0, USAGE.into())),
-            _ if HARMLESS.iter().any(|prefix| arg.starts_with(prefix)) => {}
+            _ if HARMLESS.split(' ').any(|prefix| arg.starts_with(prefix)) => {}
             _ => return Err(Stop(9, format!("node: bad option: {arg}\n`node --help` lists the options here\n"))),
         }
     }
@@ -92,7 +96,8 @@ fn parse(args: &[Vec<u8>]) -> Result<Options, Stop> {
 }
 
 async fn read_script(process: &Process) -> Result<Script, Stop> {
-    let Options { code, mut format, runs_tests, preloads, env_files, mut operands } = parse(&process.args())?;
+    let Options { code, mut format, runs_tests, preloads, test_options, env_files, mut operands } =
+        parse(&process.args())?;
     let code =
         if runs_tests { Some(b"await require('node:test').runFiles(process.argv.slice(1))".to_vec()) } else { code };
     for file in env_files {
@@ -111,12 +116,12 @@ async fn read_script(process: &Process) -> Result<Script, Stop> {
             (file, source)
         }
     };
-    Ok(Script { format, args: operands, preloads, ..Script::new(&file, source) })
+    Ok(Script { format, args: operands, preloads, test_options, ..Script::new(&file, source) })
 }
 
 fn find_file(process: &Process, name: &[u8]) -> Result<Vec<u8>, Stop> {
     let main = main_of_package(process, name).unwrap_or_else(|| b"/index.js".into());
-    let candidates = [&b""[..], b".js", &main].map(|suffix| [name, suffix].concat());
+    let candidates = [&b""[..], b".js", b".ts", &main, b"/index.ts"].map(|suffix| [name, suffix].concat());
     let found = candidates.into_iter().find(|file| process.stat(file).is_ok_and(|found| !found.is_dir()));
     let missing = || Stop(1, format!("Error: Cannot find module '{}'\n", String::from_utf8_lossy(name)));
     found.map(|file| process.canonicalize(&file).unwrap_or(file)).ok_or_else(missing)

@@ -16,7 +16,7 @@ pub enum Format {
 
 impl Format {
     pub fn of_file(path: &[u8]) -> Self {
-        if path.ends_with(b".mjs") { Self::Module } else { Self::Detect }
+        if path.ends_with(b".mjs") || path.ends_with(b".mts") { Self::Module } else { Self::Detect }
     }
 
     pub fn name(self) -> &'static str {
@@ -39,12 +39,20 @@ pub struct Script {
     pub args: Vec<Vec<u8>>,
     /// Modules to load first.
     pub preloads: Vec<String>,
+    /// The names and values of `--test-reporter` and its kin.
+    pub test_options: Vec<(String, String)>,
+    /// Otherwise it is read as TypeScript only if it is not JavaScript.
+    pub is_typescript: bool,
+    /// Whether it is the script of a run, and not that of a `node` command.
+    pub is_whole_run: bool,
 }
 
 impl Script {
     pub fn new(file: &[u8], source: Vec<u8>) -> Self {
         let source = String::from_utf8(source).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into());
-        Self { file: String::from_utf8_lossy(file).into(), source: without_preamble(source), ..Self::default() }
+        let is_typescript = [&b".ts"[..], b".mts", b".cts"].iter().any(|extension| file.ends_with(extension));
+        let file = String::from_utf8_lossy(file).into();
+        Self { file, source: without_preamble(source), is_typescript, ..Self::default() }
     }
 }
 

@@ -10,5 +10,6 @@ mod python;
 mod session;
 #[cfg(target_family = "wasm")]
 mod wasm;
+mod wrong_language;
 
 pub use session::Session;

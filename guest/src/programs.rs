@@ -23,7 +23,7 @@ pub fn all() -> Vec<Program> {
 const BUNDLED: [Program; 7] = [
     Program {
         name: "node",
-        summary: "Run JavaScript, as Node 20 would.",
+        summary: "Run JavaScript or TypeScript, as Node 20 would.",
         main: |it| Box::pin(guest_node::main(it, START)),
     },
     Program { name: "pip", summary: "Install pure-Python wheels.", main: run_pip },

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use guest_commands::predict_tool_call;
-use guest_kernel::{Errno, Host, Kernel, Process};
+use guest_kernel::{Errno, Host, Kernel, Process, Task};
 use guest_shell::Shell;
 use wardian_protocol::mount::{Mode, Point, TOOLS_POINT};
 use wardian_protocol::{ByteBuf, Event, Installed, Language, Report, Run, Settings, State, Step};
 
 use crate::python::Namespace;
-use crate::{file_commands, host_commands, portable, programs};
+use crate::{file_commands, host_commands, portable, programs, wrong_language};
 
 const DEFAULT_ENV: [(&str, &str); 8] = [
     ("HOME", "/workspace"),
@@ -122,7 +122,9 @@ impl Session {
         let check = async move {
             let uses = match language {
                 Language::Shell => check_shell(&script),
-                Language::JavaScript => guest_node::check(&checker, programs::START, script, &check_shell).await,
+                Language::JavaScript | Language::TypeScript => {
+                    guest_node::check(&checker, programs::START, language, script, &check_shell).await
+                }
                 Language::Python => return python.check(checker, script, check_shell).await,
             };
             let written = async { checker.file(1)?.write_all(&wardian_protocol::encode(&uses)).await };
@@ -167,30 +169,21 @@ impl Session {
         let process = self.kernel.new_root(run.seed, run.has_tools);
         self.notices.tell(&process);
         process.set_env(self.shell.exported_env());
-        match run.language {
+        let hint = wrong_language::hint(&run);
+        let script: Task = match run.language {
             Language::Shell => {
                 let name = run.name.as_deref().map(str::as_bytes);
                 let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
                 process.set_args(vec![b"bash".to_vec()]);
-                let script = self.shell.run(process.clone(), name, run.script.into_vec(), args);
-                process.start(after_javascript(process.clone(), script));
+                Box::pin(self.shell.run(process.clone(), name, run.script.into_vec(), args))
             }
-            Language::JavaScript => {
-                let args = run.args.into_iter().map(|arg| arg.into_vec()).collect();
+            Language::JavaScript | Language::TypeScript => {
                 process.set_args(vec![b"node".to_vec()]);
-                process.start(guest_node::run(
-                    process.clone(),
-                    programs::START,
-                    run.name.as_deref(),
-                    run.script.into_vec(),
-                    args,
-                ));
+                guest_node::run(process.clone(), programs::START, run)
             }
-            Language::Python => {
-                let script = self.python.clone().run(process.clone(), run);
-                process.start(after_javascript(process.clone(), script));
-            }
-        }
+            Language::Python => Box::pin(self.python.clone().run(process.clone(), run)),
+        };
+        process.start(after_javascript(process.clone(), wrong_language::hinting(process.clone(), hint, script)));
     }
 }
 

@@ -1,4 +1,4 @@
-"""SQLite, and its own shell."""
+"""SQLite, its own shell, and the server behind `node:sqlite`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,11 @@ def library_units(toolchain: Toolchain) -> list[Unit]:
 
 def build(toolchain: Toolchain) -> Path:
     flags = [*FLAGS, *libc.include(toolchain), "-include", toolchain.own("sqlite/shell.h"), "-w"]
-    objects = toolchain.compile([*library_units(toolchain), Unit(source_directory(toolchain) / "shell.c", flags)])
+    server_flags = [*libc.WARNINGS, *libc.include(toolchain), "-I", source_directory(toolchain)]
+    server = Unit(toolchain.own("node_sqlite/serve.c"), server_flags)
+    shell = Unit(source_directory(toolchain) / "shell.c", flags)
+    objects = toolchain.compile([*library_units(toolchain), shell, server])
     additions, wraps = libc.build(toolchain)
+    wraps.append("--wrap=__main_argc_argv")
     start = toolchain.libc / "crt1-command.o"
     return toolchain.link("sqlite3", [start, *objects, *additions], [*wraps, "-z", "stack-size=1048576"])

@@ -133,6 +133,7 @@ pub enum Language {
     Shell,
     JavaScript,
     Python,
+    TypeScript,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ pub const TARGETS: &[fuzz_harness::Target] = &[
     ("import", vfs::import),
     ("jq", languages::jq),
     ("nesting", languages::nesting),
+    ("node-requests", system_calls::node_requests),
     ("patch", readers::patch),
     ("regex", regex::engines_agree),
     ("sed", languages::sed),

@@ -21,6 +21,7 @@ pub const QUOTAS: Quotas =
 struct Traffic {
     polls: Cell<u32>,
     patience: Cell<u32>,
+    has_programs: Cell<bool>,
     now: Cell<u64>,
     stdin: RefCell<Vec<u8>>,
     stdout: RefCell<Vec<u8>>,
@@ -66,9 +67,16 @@ impl CountingHost {
         host
     }
 
+    /// For a target that brings the instance itself.
+    pub fn with_programs(self) -> Self {
+        self.0.has_programs.set(true);
+        self
+    }
+
     fn answer(&self, call: &Call) -> wardian_protocol::Answer {
         match call {
             Call::Stdin => Ok(self.0.stdin.take().into()),
+            Call::Program(_) if self.0.has_programs.get() => Ok(Vec::new().into()),
             Call::Mount { .. } => Ok(encode(&mount::Reply::Err(Errno::NotFound.number())).into()),
             _ => Err(Refusal { kind: RefusalKind::Denied, message: "nothing is granted".into() }),
         }

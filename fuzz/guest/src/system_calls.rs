@@ -1,9 +1,9 @@
 //! The kernel, under a program that makes any calls at all.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use guest_kernel::{Host, Kernel};
+use guest_kernel::{Host, Kernel, Process, Task};
 use guest_wasi::Instance;
 use wardian_protocol::State;
 use wardian_protocol::program::{IMPORTS, RawCall, Turn};
@@ -55,12 +55,35 @@ pub fn any_calls(input: &[u8]) {
     let mut memory = memory.to_vec();
     memory.resize(MEMORY_BYTES, 0);
     let instance = Scripted { memory: RefCell::new(memory), calls: RefCell::new(calls) };
+    run_to_end(|process| Box::pin(guest_wasi::serve(process, Box::new(instance))));
+}
 
-    let host = CountingHost::with_patience(PATIENCE);
+thread_local! {
+    static NODE: Cell<Option<Box<dyn Instance>>> = const { Cell::new(None) };
+}
+
+/// The input is requests as node's program encodes them, with tabs between.
+pub fn node_requests(input: &[u8]) {
+    let mut memory = vec![0; MEMORY_BYTES];
+    let mut place = |request: &[u8]| {
+        memory.extend_from_slice(request);
+        call(&format!("request {} {} 0 {MEMORY_BYTES}", memory.len() - request.len(), request.len()))
+    };
+    let calls = input.split(|&byte| byte == b'\t').take(MAX_CALLS).filter_map(&mut place).collect();
+    NODE.set(Some(Box::new(Scripted { memory: RefCell::new(memory), calls: RefCell::new(calls) })));
+    run_to_end(|process| {
+        process.set_args(["node", "-e", ""].map(Vec::from).into());
+        Box::pin(guest_node::main(process, |_| NODE.take()))
+    });
+    assert!(NODE.take().is_none(), "node's program was never started");
+}
+
+fn run_to_end(program: impl FnOnce(Process) -> Task) {
+    let host = CountingHost::with_patience(PATIENCE).with_programs();
     let kernel = Kernel::new(Box::new(host.clone()), guest::programs::all()).unwrap();
     kernel.set_quotas(QUOTAS);
     let process = kernel.new_root([0; 32], false);
-    process.start(guest_wasi::serve(process.clone(), Box::new(instance)));
+    process.start(program(process.clone()));
     loop {
         let state = kernel.run();
         if matches!(state, State::Done(_)) {

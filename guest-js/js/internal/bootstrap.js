@@ -3,7 +3,7 @@
 const groups = { __proto__: null };
 const bind = (group) => (groups[group] ??= native(group));
 
-const { load, printPlain, writeJson, describeError, random, hypot, parseDate, sortList } = bind('bootstrap');
+const { load, printPlain, writeJson, describeError, random, hypot, parseDate, sortList, internals } = bind('bootstrap');
 
 /** `isPlain` is true while the console may write straight to its descriptors. */
 const shared = {
@@ -11,6 +11,9 @@ const shared = {
   bind,
   parseJson: JSON.parse,
   captureStack: Error.captureStackTrace,
+  internals: internals(),
+  /** The script's `Error.prepareStackTrace`. The engine's is always ours. */
+  prepareStackTrace: undefined,
   modules: { __proto__: null },
 };
 const { modules, parseJson } = shared;
@@ -24,7 +27,9 @@ function library(name) {
   if (record === undefined) {
     record = modules[name] = { exports: {} };
     try {
-      load(name)(library, record, record.exports, bind);
+      const body = load(name);
+      if (body) body(library, record, record.exports, bind);
+      else record.exports = library('internal/minor').MAKERS[name]();
     } catch (error) {
       delete modules[name];
       throw error;
@@ -70,6 +75,11 @@ shared.console = console;
 Math.random = random;
 Math.hypot = hypot;
 Error.prepareStackTrace = describeError;
+Object.defineProperty(Error, 'prepareStackTrace', {
+  get: () => shared.prepareStackTrace,
+  set: (prepare) => void (shared.prepareStackTrace = prepare),
+  configurable: true,
+});
 install(Error, {
   captureStackTrace(target, above) {
     library('internal/stack').capture(target, above ?? Error.captureStackTrace);
@@ -108,9 +118,27 @@ install(Array.prototype, {
     return isPlainSort(this, compare) ? sortList(this, this.length, compare) : sort.call(this, compare);
   },
   toSorted(compare) {
-    return isPlainSort(this, compare) ? sortList(toSpliced.call(this), this.length, compare) : toSorted.call(this, compare);
+    return isPlainSort(this, compare)
+      ? sortList(toSpliced.call(this), this.length, compare)
+      : toSorted.call(this, compare);
   },
 });
+
+/** `RegExp.$1` and its kin. `span` is given where the last match's groups start and end. */
+function definePart(names, span) {
+  function get() {
+    const [text = '', ...offsets] = shared.internals.lastMatch();
+    const [start = 0, end = 0] = span(offsets);
+    return text.slice(start, end);
+  }
+  for (const name of names) Object.defineProperty(RegExp, name, { get, set() {}, configurable: true });
+}
+for (let group = 1; group <= 9; group++) definePart([`$${group}`], (offsets) => offsets.slice(2 * group));
+definePart(['input', '$_'], () => [0, Infinity]);
+definePart(['lastMatch', '$&'], (offsets) => offsets);
+definePart(['lastParen', '$+'], (offsets) => offsets.slice(2).slice(-2));
+definePart(['leftContext', '$`'], ([start]) => [0, start]);
+definePart(['rightContext', "$'"], ([, end]) => [end, Infinity]);
 
 const { any } = Promise;
 install(Promise, {
@@ -139,9 +167,9 @@ install(String.prototype, {
   toLocaleUpperCase(locales) {
     return toUpperCase.call(hasDotlessI(locales) ? `${this}`.replaceAll('i', 'İ') : this);
   },
-  localeCompare(other, locales, options) {
+  localeCompare: shared.internals.makeLocaleCompare(function (other, locales, options) {
     return (localeCompare ??= library('internal/intl/collator').localeCompare)(`${this}`, `${other}`, locales, options);
-  },
+  }),
 });
 
 // The engine finds a date in text that has none, such as `1,200`.

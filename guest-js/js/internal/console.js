@@ -4,6 +4,8 @@ const shared = require('internal/bootstrap');
 const { inspect, formatValues } = require('internal/inspect/index');
 const { printPlain } = native('bootstrap');
 
+const NODE_DEPTH = inspect.defaultOptions.depth;
+
 const now = () => native('system').monotonic();
 
 function formatDuration(milliseconds) {
@@ -13,19 +15,20 @@ function formatDuration(milliseconds) {
 /**
  * As in Node, most methods print through the `log` of `owner`, which a script may replace.
  * @param {object} owner @param {(descriptor: number, line: string) => void} writeLine @param {() => void} onGroup
+ * @param {{ groupIndentation?: number, inspectOptions: () => object }} options
  */
-function makeConsole(owner, writeLine, onGroup) {
+function makeConsole(owner, writeLine, onGroup, { groupIndentation = 2, inspectOptions }) {
   const [counts, timers] = [new Map(), new Map()];
   let margin = '';
 
   function print(descriptor, values) {
-    const text = formatValues(undefined, values);
+    const text = formatValues(inspectOptions(), values);
     writeLine(descriptor, margin ? margin + text.replaceAll('\n', `\n${margin}`) : text);
   }
 
   function group(...label) {
     if (label.length > 0) owner.log(...label);
-    margin += '  ';
+    margin += ' '.repeat(groupIndentation);
     onGroup();
   }
 
@@ -37,7 +40,7 @@ function makeConsole(owner, writeLine, onGroup) {
   const methods = {
     group,
     groupCollapsed: group,
-    groupEnd: () => void (margin = margin.slice(2)),
+    groupEnd: () => void (margin = margin.slice(groupIndentation)),
     clear() {},
     assert(condition, ...values) {
       if (!condition)
@@ -73,11 +76,18 @@ function writeLine(descriptor, line) {
 class Console {
   /** @param {object} out a stream, or `{ stdout, stderr }` @param {object} [err] */
   constructor(out, err) {
-    const { stdout, stderr = stdout } = out.write ? { stdout: out, stderr: err } : out;
+    const {
+      stdout,
+      stderr = stdout,
+      groupIndentation,
+      inspectOptions,
+      colorMode,
+    } = out.write ? { stdout: out, stderr: err } : out;
     const { print, methods } = makeConsole(
       this,
       (to, line) => (to === 1 ? stdout : stderr).write(`${line}\n`),
       () => {},
+      { groupIndentation, inspectOptions: () => ({ colors: colorMode === true, ...inspectOptions }) },
     );
     const [log, error] = [1, 2].map(
       (descriptor) =>
@@ -88,4 +98,16 @@ class Console {
   }
 }
 
-module.exports = { ...makeConsole(shared.console, writeLine, () => (shared.isPlain = false)), Console };
+/** A model that is shown `[Object]` in place of a tool's data needs another turn to see it. */
+const DEEP = { depth: 12 };
+let isCodeMode;
+
+function inspectOptions() {
+  isCodeMode ??= native('engine').mainScript().isWholeRun && native('host').hasTools();
+  return isCodeMode && inspect.defaultOptions.depth === NODE_DEPTH ? DEEP : undefined;
+}
+
+module.exports = {
+  ...makeConsole(shared.console, writeLine, () => (shared.isPlain = false), { inspectOptions }),
+  Console,
+};

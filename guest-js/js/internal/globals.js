@@ -96,5 +96,5 @@ exports.provide = (name) => {
   const tool = hasTools() && !(name in Object.prototype) ? require('internal/tools').findGlobal(name) : undefined;
   if (tool !== undefined) return tool;
   if (name in OPTIONAL) return make(name, OPTIONAL[name]);
-  return MODULES.includes(name) && native('engine').mainScript()[0].endsWith('/[eval]') ? require(name) : undefined;
+  return MODULES.includes(name) && native('engine').mainScript().file.endsWith('/[eval]') ? require(name) : undefined;
 };

@@ -1,103 +1,56 @@
 // Starts a main script that is not simply the body of a function.
 
+const { explain, placeOf, splitImports, toJavaScript } = require('internal/syntax');
 const engine = native('engine');
 
-const TYPE_SYNTAX = [
-  /^\s*(export\s+)?(declare\s+)?(interface|enum|namespace)\s+\w+/,
-  /^\s*(export\s+|import\s+)?type\s+[\w{]/,
-  /\b(const|let|var)\s+[\w$]+\s*:/,
-  /[(,]\s*(\.\.\.)?[\w$]+\??\s*:\s*(string|number|boolean|any|unknown|[A-Z]\w*)\b[^'"]*\)/,
-  /\)\s*:\s*[\w<>[\]| ]+\s*(=>|\{)/,
-  /\bas\s+(const|any|unknown|string|number|[A-Z]\w*)\b/,
-  /^\s*(private|public|protected|readonly)\s+\w|^\s*\w+\??\s*:\s*(string|number|boolean)\b/,
-  /\b(function|class|new)\s+[\w$]+\s*<[A-Za-z]/,
-];
+const esm = () => require('internal/modules/esm');
 
-const lineOf = (error) => Number(/:(\d+):\d+\)?$/m.exec(error.stack)?.[1] ?? 0);
-
-const KEYWORD =
-  /^(break|case|catch|class|const|continue|default|do|else|export|finally|for|function|if|import|new|return|switch|throw|try|var|while)$/;
-
-/** Whether `text` ends with a whole argument of a call that is still open. */
-function followsArgument(text) {
-  let rest = text.replace(/(['"`])(?:\\.|(?!\1)[^\\])*\1/g, '0');
-  for (let last; last !== rest;)
-    [last, rest] = [rest, rest.replace(/\([^()[\]{}]*\)|\[[^()[\]{}]*\]|\{[^()[\]{}]*\}/g, '0')];
-  const callee = /(?<!function\s+[\w$]*)([\w$]+)\([^([{]*[\w$]\s*$/.exec(rest)?.[1];
-  return callee !== undefined && !KEYWORD.test(callee);
+function asModule(code, file, onlyChecks) {
+  const ending = (onlyChecks ? esm().checkSyntax : engine.runModule)(code, file);
+  // Node runs a module inside a promise job, so its promises come before its ticks.
+  return () => (engine.runJobs(), ending);
 }
 
-/** V8's message, which names the token that the engine only points at. */
-function nameToken(message, line, column) {
-  const [before, after] = [line.slice(0, column - 1).slice(-200), line.slice(column - 1)];
-  if (message === 'Identifier has already been declared') {
-    const name = /\b(?:let|const)\s+([\w$]+)\s*$/.exec(before)?.[1];
-    return name ? `Identifier '${name}' has already been declared` : message;
-  }
-  if (/\bawait\s+$/.test(before) && /^(expecting|Unexpected)/.test(message))
-    return 'await is only valid in async functions and the top level bodies of modules';
-  if (/^Unexpected (string|number|identifier|token ';')/.test(message) && followsArgument(before))
-    return 'missing ) after argument list';
-  const token = /^(?:[\w$]+|=>|[=!]=*|&&|\|\||\?\?|\S)/.exec(after)?.[0];
-  if (!token || !/^(expecting (';'|field name)|variable name expected|invalid property name)$/.test(message))
-    return message;
-  if (/^\d/.test(token)) return 'Unexpected number';
-  if (/^['"]/.test(token)) return 'Unexpected string';
-  return `Unexpected ${/^[\w$]/.test(token) && !KEYWORD.test(token) ? 'identifier' : 'token'} '${token}'`;
+/** For a script that both imports and returns. Its imports become a module, and the rest a function of their bindings. */
+function asBodyWithImports(code, file, onlyChecks) {
+  const [body, declarations, names] = splitImports(code, file);
+  const run = engine.compileFunction(`async function(${names})`, body, file);
+  if (onlyChecks) return esm().checkSyntax(declarations, file);
+  const bindings = esm().importBindings(declarations, names, file);
+  return async () => run(...(await bindings));
 }
 
-/** Points a syntax error at a line that exists, and says so if the line is TypeScript. */
-function explain(error, source, file) {
-  if (!(error instanceof SyntaxError) || !error.stack.split('\n')[1]?.includes(file)) return error;
-  const lines = source.trimEnd().split('\n');
-  let frame = error.stack.split('\n')[1];
-  if (lineOf(error) > lines.length) {
-    error.message = 'Unexpected end of input';
-    frame = `    at ${file}:${lines.length}:${lines.at(-1).length + 1}`;
-  } else {
-    const [line, column] = [lines[lineOf(error) - 1] ?? '', Number(/:(\d+)\)?$/.exec(frame)?.[1] ?? 1)];
-    error.message = nameToken(error.message, line, column);
-    if (TYPE_SYNTAX.some((pattern) => pattern.test(line)))
-      error.message += ' (this looks like TypeScript, which does not run here: drop the type annotations)';
-  }
-  error.stack = `SyntaxError: ${error.message}\n${frame}`;
-  return error;
+function asBody(code, file, format) {
+  const body = engine.compileFunction('async function()', code, file);
+  if (format === 'print') return async () => console.log(engine.runScript(code, file));
+  return () => body.call(require('internal/bootstrap').mainExports());
 }
 
-/** Whether code that failed to compile as a function's body might be a module. @param {string} source */
-const mayBeModule = (source) => /(^|[;}\s])(import\s*(?:[\s{*"']|\.\s*meta\b)|export[\s{*])/.test(source);
-
-/** @returns {() => Promise<unknown>} a function that runs the script */
-function compile(source, file, format) {
-  if (format !== 'module') {
-    try {
-      return engine.compileFunction('async function()', source, file);
-    } catch (error) {
-      if (!mayBeModule(source)) throw error;
-    }
-  }
+/** @returns {{ code: string, run: () => Promise<unknown> }} the script as JavaScript, and a function that runs it */
+function compile(source, file, format, isTypeScript) {
+  let failure;
   try {
-    const ending = (format === 'check' ? require('internal/modules/esm').checkSyntax : engine.runModule)(source, file);
-    // Node runs a module inside a promise job, so its promises come before its ticks.
-    return () => (engine.runJobs(), ending);
+    if (!isTypeScript)
+      return { code: source, run: format === 'module' ? asModule(source, file) : asBody(source, file, format) };
   } catch (error) {
-    if (error.message !== 'return not in a function') throw error;
-    return require('internal/modules/imports').compileWithImports(source, file, format === 'check');
+    if (!(error instanceof SyntaxError) || placeOf(error).file !== file) throw error;
+    failure = error;
+  }
+  const { code, isModule, returns } = toJavaScript(source, file, failure);
+  try {
+    if (!isModule && format !== 'module') return { code, run: asBody(code, file, format) };
+    return { code, run: (returns ? asBodyWithImports : asModule)(code, file, format === 'check') };
+  } catch (error) {
+    throw explain(error, source, file);
   }
 }
 
 /** @returns {Promise<unknown>} the end of the script */
 function start() {
-  const [[file, format, , preloads], source] = [engine.mainScript(), engine.mainSource()];
+  const { file, format, preloads, isTypeScript } = engine.mainScript();
   for (const name of preloads) require('internal/modules/commonjs').main().require(name);
-  let run;
-  try {
-    if (format === 'print') return Promise.resolve(console.log(engine.runScript(source, file)));
-    run = compile(source, file, format);
-  } catch (error) {
-    throw explain(error, source, file);
-  }
+  const { run } = compile(engine.mainSource(), file, format, isTypeScript);
   return format === 'check' ? Promise.resolve() : run();
 }
 
-module.exports = { compile, explain, mayBeModule, start };
+module.exports = { compile, start };

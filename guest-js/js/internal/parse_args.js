@@ -64,7 +64,7 @@ function validate({ name, rawName, value, inlineValue }, option, allowPositional
 }
 
 function defaultArgs() {
-  return require('process').argv.slice(native('engine').mainScript()[0].endsWith('/[eval]') ? 1 : 2);
+  return require('process').argv.slice(native('engine').mainScript().file.endsWith('/[eval]') ? 1 : 2);
 }
 
 /** @param {{ args?: string[], options?: object, strict?: boolean, allowPositionals?: boolean, tokens?: boolean }} [config] */

@@ -1,6 +1,9 @@
 // Gives errors V8's stack traces, and its wording for the commonest mistakes.
 
-const { captureStack } = require('internal/bootstrap');
+const shared = require('internal/bootstrap');
+const { CallSite } = require('internal/call_site');
+
+const { captureStack, internals } = shared;
 
 const NO_FRAMES = '\n    at <anonymous>';
 
@@ -65,22 +68,24 @@ function reword(error, site) {
 }
 
 /** Leaves out the library's own. */
-function framesOf(sites) {
-  let frames = '';
-  for (const site of sites) {
-    const file = site.getFileName();
-    if (!file || file.startsWith('node:')) continue;
-    const [name, place] = [site.getFunctionName(), `${file}:${site.getLineNumber()}:${site.getColumnNumber()}`];
-    frames += name && name !== '<eval>' ? `\n    at ${name} (${place})` : `\n    at ${place}`;
-  }
-  return frames;
-}
+const scriptSites = (sites) =>
+  sites
+    .filter((site) => site.getFileName() && !site.getFileName().startsWith('node:'))
+    .map((site) => new CallSite(site));
 
-/** `Error.prepareStackTrace`. @param {object} error @param {object[]} sites */
+const framesOf = (sites) => scriptSites(sites).reduce((frames, site) => `${frames}\n    at ${site}`, '');
+
+const keepSites = () => {};
+
+/** What the engine calls to make a `stack`. @param {object} error @param {object[]} sites */
 exports.describe = (error, sites) => {
+  const prepare = shared.prepareStackTrace;
+  if (prepare === keepSites) return sites;
+  const isDom = error instanceof DOMException;
+  if (!isDom && !internals.isMadeByScript()) reword(error, sites[0]);
+  if (typeof prepare === 'function') return prepare.call(Error, error, scriptSites(sites));
   const frames = framesOf(sites);
-  if (error instanceof DOMException) return `${error.name}: ${error.message}${frames}`;
-  reword(error, sites[0]);
+  if (isDom) return `${error.name}: ${error.message}${frames}`;
   const trace = new Trace(frames || (Error.stackTraceLimit === 0 ? '' : NO_FRAMES));
   ownStack(error, trace);
   return trace;
@@ -93,15 +98,14 @@ exports.capture = (target, above) => {
   if (trace instanceof Trace) defineStack(target, () => trace.render(target));
 };
 
-const keepSites = (_, sites) => sites;
 const sitesHolder = {};
 
 /** The calls that led to the present call of `callee`. */
 function sitesAbove(callee) {
-  const { prepareStackTrace } = Error;
-  Error.prepareStackTrace = keepSites;
+  const { prepareStackTrace } = shared;
+  shared.prepareStackTrace = keepSites;
   captureStack(sitesHolder, callee);
-  Error.prepareStackTrace = prepareStackTrace;
+  shared.prepareStackTrace = prepareStackTrace;
   return sitesHolder.stack;
 }
 

@@ -1,6 +1,4 @@
-// Turns the engine's error messages into V8's. The engine keeps no operands, so names are read from the script's text.
-
-const source = require('internal/source');
+// Turns the engine's error messages into V8's. Those that name an operand are made in `quickjs/messages.c`.
 
 const INVALID_PATTERN = 'Invalid regular expression: ';
 
@@ -23,17 +21,13 @@ const GENERAL = [
   [/^invalid array length$/, 'Invalid array length'],
   [/^invalid array index: /, 'Invalid index : '],
   [/^Date value is NaN$/, 'Invalid time value'],
-  [/^invalid repeat count$/, 'Invalid count value'],
   [/^toPrimitive$/, 'Cannot convert object to primitive value'],
-  // The kind of object is not known, so these name the likeliest.
-  [/^'(\d+|length)' is read-only$/, "Cannot assign to read only property '$1' of object '[object Array]'"],
-  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object '#<Object>'"],
+  [/^'(.*)' is read-only$/, "Cannot assign to read only property '$1' of object"],
   [
     /^too many arguments in function call.*/,
     'A call takes at most 65535 arguments here; use a loop or reduce() in place of the spread',
   ],
   [/^object is not extensible$/, 'Cannot add property, object is not extensible'],
-  [/^could not delete property$/, 'Cannot delete property'],
   [/^no setter for property$/, 'Cannot set property which has only a getter'],
   [/^empty array$/, 'Reduce of empty array with no initial value'],
   [/^(BigInt )?division by zero$/, 'Division by zero'],
@@ -60,10 +54,6 @@ const SYNTAX = [
   [/^unexpected token in expression: ('.*')$/, 'Unexpected token $1'],
   [/^unsupported keyword: (\w+)$/, "Unexpected token '$1'"],
   [/^unexpected line terminator in regexp$/, `${INVALID_PATTERN}missing /`],
-  [
-    /^invalid redefinition of (lexical identifier|parameter name|a variable|global identifier)$/,
-    'Identifier has already been declared',
-  ],
   [/^missing initializer for (const )?variable$/, 'Missing initializer in const declaration'],
   [/^invalid assignment left-hand side$/, 'Invalid left-hand side in assignment'],
   [/^break must be inside loop or switch$/, 'Illegal break statement'],
@@ -80,74 +70,41 @@ const BY_FUNCTION = [
   [/^toPrecision: invalid number of digits$/, 'toPrecision() argument must be between 1 and 100'],
   [/^(\w+): regexp must have the 'g' flag$/, 'String.prototype.$1 called with a non-global RegExp argument'],
   [/^(\w+): regexp not supported$/, 'First argument to String.prototype.$1 must not be a regular expression'],
-  [/^(sort|toSorted): not a function$/, 'The comparison function must be either a function or undefined'],
+  [/^(sort|toSorted): .*not a function$/, 'The comparison function must be either a function or undefined'],
   [/^(Map|WeakMap|fromEntries): not an object$/, 'Iterator value is not an entry object'],
   [/^(\w+): must be called with new$/, "Constructor $1 requires 'new'"],
   [/^[gs]et\w+\d: out of bound$/, 'Offset is outside the bounds of the DataView'],
-  [/^BigInt: (cannot convert|invalid BigInt).*/, 'Cannot convert the value to a BigInt'],
   [/^\w+: cannot convert BigInt to number$/i, 'Cannot convert a BigInt value to a number'],
-  [/^RegExp: invalid regular expression flags$/, 'Invalid flags supplied to RegExp constructor'],
-  ...[
-    ["expecting '\\)'", 'Unterminated group'],
-    ['extraneous characters', "Unmatched ')'"],
-    ['unexpected end', 'Unterminated character class'],
-    ['nothing to repeat', 'Nothing to repeat'],
-    ['invalid class range', 'Range out of order in character class'],
-    ['invalid repetition count', 'numbers out of order in {} quantifier'],
-    ['invalid group name', 'Invalid capture group name'],
-    ["(invalid group|expecting ':')", 'Invalid group'],
-    ['duplicate group name', 'Duplicate capture group name'],
-    ['group name not defined', 'Invalid named capture referenced'],
-    ['unknown unicode', 'Invalid property name'],
-    ['(invalid (decimal )?escape|back reference)', 'Invalid escape'],
-    ['syntax error', 'Lone quantifier brackets'],
-  ].map(([start, reason]) => [new RegExp(`^RegExp: ${start}.*`), INVALID_PATTERN + reason]),
 ];
+
+const PATTERNS = [
+  ["expecting '\\)'", 'Unterminated group'],
+  ['extraneous characters', "Unmatched ')'"],
+  ['unexpected end', 'Unterminated character class'],
+  ['nothing to repeat', 'Nothing to repeat'],
+  ['invalid class range', 'Range out of order in character class'],
+  ['invalid repetition count', 'numbers out of order in {} quantifier'],
+  ['invalid group name', 'Invalid capture group name'],
+  ["(invalid group|expecting ':')", 'Invalid group'],
+  ['duplicate group name', 'Duplicate capture group name'],
+  ['group name not defined', 'Invalid named capture referenced'],
+  ['unknown unicode', 'Invalid property name'],
+  ['(invalid (decimal )?escape|back reference)', 'Invalid escape'],
+  ['syntax error', 'Lone quantifier brackets'],
+].map(([start, reason]) => [new RegExp(`^(${INVALID_PATTERN}.*/[a-z]*: )${start}.*$`, 's'), `$1${reason}`]);
 
 function translate(rules, text) {
   const rule = rules.find(([pattern]) => pattern.test(text));
   return rule && text.replace(...rule);
 }
 
-/** The message with a name in it, if the script's text at `site` gives one. */
-function withName(message, site) {
-  if (/^(\w+ is )?not a (function|constructor)$/.test(message)) {
-    const name = source.calleeAt(site);
-    const kind = message.endsWith('constructor') || source.isConstructedAt(site, name) ? 'constructor' : 'function';
-    return name && `${name} is not a ${kind}`;
-  }
-  if (/^(\w+ is )?not iterable$/.test(message)) {
-    const name = source.iteratedAt(site);
-    return name && `${name} is not iterable`;
-  }
-  if (message === 'Cannot convert undefined or null to object') {
-    const [key, name] = source.destructuredAt(site);
-    return key && `Cannot destructure property '${key}' of '${name}' as it is undefined or null.`;
-  }
-  if (message === 'Cannot add property, object is not extensible') {
-    const key = source.assignedKeyAt(site);
-    return key && `Cannot add property ${key}, object is not extensible`;
-  }
-  if (message === 'Cannot delete property') {
-    const key = source.deletedKeyAt(site);
-    return key && `${message} '${key}' of #<Object>`;
-  }
-  if (message === "class constructors must be invoked with 'new'")
-    return `Class constructor ${site.getFunctionName() ?? ''} cannot be invoked without 'new'`;
-  return message.startsWith('Cannot assign to read') && source.isVariableAt(site) && 'Assignment to constant variable.';
-}
-
-/** @param {string} message @param {object} [site] the innermost call @returns {string} */
+/** @param {string} message one of the engine's own @param {object} [site] the innermost call @returns {string} */
 exports.reword = (message, site, isSyntax) => {
-  const file = site?.getFileName();
-  if (isSyntax && file) {
-    const reworded = translate(SYNTAX, message);
-    return reworded && !source.hasLiteral(file, message) ? reworded : message;
-  }
-  const general = translate(GENERAL, message) ?? message;
-  if (!file) return translate(BY_FUNCTION, `${site?.getFunctionName()}: ${message}`) ?? general;
-  if (file.startsWith('node:')) return general;
-  const reworded = (file.startsWith('/') && withName(general, site)) || general;
-  // A script may throw an error of its own in the engine's words, such as `division by zero`.
-  return reworded !== message && source.hasLiteral(file, message) ? message : reworded;
+  if (isSyntax) return translate(SYNTAX, message) ?? translate(PATTERNS, message) ?? message;
+  const name = site?.getFunctionName() ?? '';
+  if (message === "class constructors must be invoked with 'new'")
+    return `Class constructor ${name} cannot be invoked without 'new'`;
+  return (
+    (site?.isNative() && translate(BY_FUNCTION, `${name}: ${message}`)) || (translate(GENERAL, message) ?? message)
+  );
 };

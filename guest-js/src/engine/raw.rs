@@ -253,3 +253,26 @@ unsafe extern "C" fn read_json_number(text: *const u8, _end: *mut *mut u8) -> f6
     // What follows a number may look like more of it, as in `1-2`. The parser then refuses the whole text.
     number.parse().unwrap_or(f64::NAN)
 }
+
+#[cfg(target_family = "wasm")]
+unsafe extern "C" {
+    fn internal_functions(context: *mut qjs::JSContext) -> qjs::JSValue;
+    fn bind_async_context(context: *mut qjs::JSContext, function: qjs::JSValue) -> qjs::JSValue;
+}
+
+/// The functions of `quickjs/additions.c`. Natively QuickJS is as it comes, and no script runs.
+pub fn internals<'js>(ctx: &Ctx<'js>) -> Result<Value<'js>> {
+    // SAFETY: the context is live, and the result is ours.
+    #[cfg(target_family = "wasm")]
+    return unsafe { adopt(ctx, internal_functions(context(ctx))) };
+    #[cfg(not(target_family = "wasm"))]
+    Ok(Value::new_undefined(ctx.clone()))
+}
+
+/// A function that calls `function` with what `AsyncLocalStorage` holds now.
+pub fn in_async_context(function: Value<'_>) -> Result<Function<'_>> {
+    // SAFETY: the value is live, and the result is a new reference.
+    #[cfg(target_family = "wasm")]
+    let function = unsafe { adopt(function.ctx(), bind_async_context(context(function.ctx()), function.as_raw())) }?;
+    function.get()
+}

@@ -120,7 +120,7 @@ impl<'js> Call<'_, 'js> {
     }
 
     pub fn callback(&self, index: usize) -> rquickjs::Result<Callback> {
-        Ok(Persistent::save(self.ctx(), self.get::<rquickjs::Function>(index)?))
+        Ok(Persistent::save(self.ctx(), raw::in_async_context(self.value(index))?))
     }
 
     pub fn descriptor(&self, index: usize) -> Result<Descriptor, Errno> {

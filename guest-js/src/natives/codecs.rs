@@ -1,15 +1,14 @@
-//! Text encodings, digests and compression.
-
-use std::io::Read;
+//! Text encodings and digests.
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose};
-use flate2::{Compression, bufread};
-use guest_kernel::{CHUNK, Errno};
+use encoding_rs::Encoding;
+use guest_kernel::Errno;
+use rquickjs::convert::List;
 use sha2::digest::DynDigest;
 
-use super::Group;
-use super::call::{Binary, Call, Fault, Outcome, Text};
+use super::call::{Binary, Call, Outcome, Text};
+use super::{Group, with_state};
 use crate::engine::{memory, raw};
 
 pub const FUNCTIONS: Group = &[
@@ -24,7 +23,7 @@ pub const FUNCTIONS: Group = &[
     ("aes", super::ciphers::aes),
     ("ghash", super::ciphers::ghash),
     ("scryptMix", scrypt_mix),
-    ("zlib", zlib),
+    ("openDecoder", open_decoder),
 ];
 
 const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -49,7 +48,20 @@ fn encode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     call.give(Binary(bytes))
 }
 
+fn to_hex(bytes: &[u8]) -> Vec<u8> {
+    let digits = |byte: usize| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[digit]);
+    // A table pays only where it has more bytes to convert than entries.
+    if bytes.len() < 256 {
+        return bytes.iter().flat_map(|&byte| digits(byte.into())).collect();
+    }
+    let table: [[u8; 2]; 256] = std::array::from_fn(digits);
+    Vec::from_iter(bytes.iter().map(|&byte| table[usize::from(byte)])).into_flattened()
+}
+
 fn from_base64(text: &[u8]) -> Vec<u8> {
+    if let Ok(bytes) = LENIENT_BASE64.decode(text) {
+        return bytes;
+    }
     let standard = |&byte: &u8| match byte {
         b'-' | b'+' => Some(b'+'),
         b'_' | b'/' => Some(b'/'),
@@ -63,10 +75,9 @@ fn from_base64(text: &[u8]) -> Vec<u8> {
 /// `(bytes, encoding)`: gives a string.
 fn decode<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let bytes = call.bytes(0)?;
-    let digits = |byte: &u8| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
     match &*call.bytes(1)? {
         b"utf8" => call.give(Text(&*bytes)),
-        b"hex" => call.give(Text(bytes.iter().flat_map(digits).collect::<Vec<_>>())),
+        b"hex" => call.give(Text(to_hex(&bytes))),
         b"base64" => call.give(general_purpose::STANDARD.encode(&*bytes)),
         b"base64url" => call.give(general_purpose::URL_SAFE_NO_PAD.encode(&*bytes)),
         b"ascii" => call.give(Text(bytes.iter().map(|byte| byte & 0x7f).collect::<Vec<_>>())),
@@ -151,24 +162,24 @@ fn salsa(input: SalsaBlock) -> SalsaBlock {
     std::array::from_fn(|index| words[index].wrapping_add(input[index]))
 }
 
-/// `(operation, bytes, level)`.
-fn zlib<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
-    let (level, input) = (Compression::new(call.get::<u32>(2)?.min(9)), call.bytes(1)?);
-    let mut reader: Box<dyn Read> = match &*call.bytes(0)? {
-        b"gzip" => Box::new(flate2::GzBuilder::new().operating_system(3).buf_read(&*input, level)),
-        b"gunzip" => Box::new(bufread::MultiGzDecoder::new(&*input)),
-        b"deflate" => Box::new(bufread::ZlibEncoder::new(&*input, level)),
-        b"inflate" => Box::new(bufread::ZlibDecoder::new(&*input)),
-        b"deflateRaw" => Box::new(bufread::DeflateEncoder::new(&*input, level)),
-        _ => Box::new(bufread::DeflateDecoder::new(&*input)),
+/// `(label, isFatal, keepsMark)`: gives the encoding's name, and a function of `(bytes, isLast)` that gives their text,
+/// or nothing if they are malformed and that is fatal.
+fn open_decoder<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let Some(encoding) = Encoding::for_label_no_replacement(&call.bytes(0)?) else { return call.give(()) };
+    let (is_fatal, keeps_mark): (bool, bool) = (call.get(1)?, call.get(2)?);
+    let fresh = move || match keeps_mark {
+        true => encoding.new_decoder_without_bom_handling(),
+        false => encoding.new_decoder_with_bom_removal(),
     };
-    let mut output = Vec::new();
-    loop {
-        match reader.by_ref().take(CHUNK as u64).read_to_end(&mut output) {
-            Ok(0) => return call.give(Binary(output)),
-            Ok(_) if output.len() > memory::limit() / 3 => return Err(Errno::OutOfMemory.into()),
-            Ok(_) => {}
-            Err(error) => return Err(Fault::Message(error.to_string())),
+    let decode = with_state(call, fresh(), move |decoder, call| {
+        let (is_last, bytes, mut text) = (call.get(1)?, call.bytes(0)?, String::new());
+        let room = decoder.max_utf8_buffer_length(bytes.len()).ok_or(Errno::OutOfMemory)?;
+        memory::fallibly(|| text.try_reserve_exact(room)).or(Err(Errno::OutOfMemory))?;
+        let (_, _, is_malformed) = decoder.decode_to_string(&bytes, &mut text, is_last);
+        if is_last {
+            *decoder = fresh();
         }
-    }
+        call.give((!is_fatal || !is_malformed).then_some(text))
+    });
+    call.give(List((encoding.name().to_ascii_lowercase(), decode?)))
 }

@@ -22,6 +22,7 @@ pub const BOOTSTRAP: Group = &[
     ("describeError", describe_error),
     ("random", |call| call.give((kernel::random()? >> 11) as f64 / (1_u64 << 53) as f64)),
     ("hypot", hypot),
+    ("internals", |call| Ok(raw::internals(call.ctx())?)),
     ("sortList", super::sort::sort),
     ("parseDate", |call| call.give(super::dates::parse(&call.text(0)?).map_or(f64::NAN, |(time, _)| time))),
 ];
@@ -34,7 +35,6 @@ pub const FUNCTIONS: Group = &[
     ("promiseState", promise_state),
     ("compileFunction", |call| {
         let body = without_preamble(call.text(1)?);
-        script::provide_for(call.ctx(), call.instance, &body)?;
         call.give(script::compile_function(call.ctx(), &call.text(0)?, &body, &call.text(2)?)?)
     }),
     ("runScript", |call| {
@@ -50,13 +50,21 @@ pub const FUNCTIONS: Group = &[
         compile_module(call.ctx(), call.instance, &call.text(1)?, call.text(0)?)?;
         call.give(())
     }),
-    ("mainScript", |call| {
-        let script = call.instance.script.borrow().clone();
-        let args: Vec<_> = script.args.iter().map(Text).collect();
-        call.give(List((&script.file, script.format.name(), args, script.preloads.clone())))
-    }),
+    ("mainScript", main_script),
     ("mainSource", |call| call.give(&call.instance.script.borrow().clone().source)),
 ];
+
+fn main_script<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
+    let (script, facts) = (call.instance.script.borrow().clone(), rquickjs::Object::new(call.ctx().clone())?);
+    facts.set("file", &script.file)?;
+    facts.set("format", script.format.name())?;
+    facts.set("args", Vec::from_iter(script.args.iter().map(Text)))?;
+    facts.set("preloads", script.preloads.clone())?;
+    facts.set("options", Vec::from_iter(script.test_options.iter().cloned().map(List)))?;
+    facts.set("isTypeScript", script.is_typescript)?;
+    facts.set("isWholeRun", script.is_whole_run)?;
+    call.give(facts)
+}
 
 pub fn compile_module<'js>(
     ctx: &Ctx<'js>,
@@ -64,7 +72,6 @@ pub fn compile_module<'js>(
     name: &str,
     source: String,
 ) -> rquickjs::Result<Value<'js>> {
-    script::provide_for(ctx, instance, &source)?;
     let module = raw::compile(ctx, without_preamble(source), name, 1, raw::Goal::Module)?;
     instance.call::<()>(ctx, "internal/modules/esm", "fillMeta", (raw::import_meta(&module)?, name))?;
     Ok(module)

@@ -91,7 +91,7 @@ fn answer(finished: Finished) -> rquickjs::Result<Answer> {
     if let Finished::Answered(answer) = finished { Ok(answer) } else { Err(Error::Unknown) }
 }
 
-/// `(method, url, headers, body, maxRedirects, number)`: promises `[status, reason, url, redirects, headers, body]`,
+/// `(method, url, headers, body, maxRedirects, number, decodes)`: promises `[status, reason, url, redirects, headers, body]`,
 /// or the kind and message of a failure. In place of a body that cannot be read there is the reason.
 fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let headers: Vec<List<(String, Bytes)>> = call.get(2)?;
@@ -103,7 +103,7 @@ fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         max_redirects: call.get(4)?,
     };
     let subject = Subject::Host(call.get(5)?);
-    let manner = http::Manner::of_fetch(&request.method);
+    let manner = http::Manner { decodes: call.get(6)?, ..http::Manner::of_fetch(&request.method) };
     call.promise(subject, Operation::Host(HostCall::Transfer(request, manner)), deliver_reply)
 }
 

@@ -5,6 +5,7 @@ mod call;
 mod children;
 mod ciphers;
 mod codecs;
+mod compression;
 mod dates;
 mod engine;
 mod files;
@@ -13,8 +14,10 @@ mod json;
 mod schedule;
 mod sort;
 mod standards;
+mod syntax;
 mod system;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use guest_kernel::Errno;
@@ -30,16 +33,18 @@ use crate::instance::Instance;
 type Body = for<'a, 'js> fn(&Call<'a, 'js>) -> Outcome<'js>;
 type Group = &'static [(&'static str, Body)];
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 12] = [
     ("bootstrap", engine::BOOTSTRAP),
     ("children", children::FUNCTIONS),
     ("codecs", codecs::FUNCTIONS),
+    ("compression", compression::FUNCTIONS),
     ("engine", engine::FUNCTIONS),
     ("files", files::FUNCTIONS),
     ("host", host::FUNCTIONS),
     ("schedule", schedule::FUNCTIONS),
     ("standards", standards::FUNCTIONS),
     ("state", system::STATE),
+    ("syntax", syntax::FUNCTIONS),
     ("system", system::FUNCTIONS),
 ];
 
@@ -56,9 +61,21 @@ fn make<'js>(
     ctx: &Ctx<'js>,
     instance: &Rc<Instance>,
     name: &'static str,
-    body: Body,
+    body: impl for<'a, 'any> Fn(&Call<'a, 'any>) -> Outcome<'any> + 'static,
 ) -> rquickjs::Result<Function<'js>> {
-    Function::new(ctx.clone(), Native { instance: instance.clone(), name, body })
+    Function::new(ctx.clone(), Native { instance: instance.clone(), name, body: Box::new(body) })
+}
+
+/// A function that owns `state`, which is dropped with it.
+fn with_state<'js, T: 'static>(
+    call: &Call<'_, 'js>,
+    state: T,
+    body: impl for<'a, 'any> Fn(&mut T, &Call<'a, 'any>) -> Outcome<'any> + 'static,
+) -> Outcome<'js> {
+    let state = RefCell::new(state);
+    call.give(make(call.ctx(), call.instance, "convert", move |call| {
+        body(&mut *state.try_borrow_mut().or(Err(Errno::Invalid))?, call)
+    })?)
 }
 
 fn bind_group<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
@@ -74,7 +91,7 @@ struct Native {
     instance: Rc<Instance>,
     /// Also the name of the system call in its errors.
     name: &'static str,
-    body: Body,
+    body: Box<dyn for<'a, 'js> Fn(&Call<'a, 'js>) -> Outcome<'js>>,
 }
 
 impl<'js> IntoJsFunc<'js, ()> for Native {

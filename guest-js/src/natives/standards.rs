@@ -15,6 +15,10 @@ pub const FUNCTIONS: Group = &[
         call.give(base.and_then(|base| Url::options().base_url(base.as_ref()).parse(&text)).ok().as_ref().map(parts))
     }),
     ("changeUrl", change_url),
+    ("punycode", |call| {
+        let convert = if call.get(1)? { idna::punycode::encode_str } else { idna::punycode::decode_to_string };
+        call.give(convert(&call.text(0)?))
+    }),
     ("readDate", |call| call.give(super::dates::parse(&call.text(0)?).map(List))),
     ("zoneAt", zone_at),
 ];

@@ -21,6 +21,7 @@ pub use rescue::settle;
 
 const OUT_OF_MEMORY_STATUS: u8 = 137;
 const BAD_REQUEST: u16 = 28;
+const MAX_HASH_KEY: u64 = 32;
 
 pub async fn run(process: Process, start: Start, script: Script) -> u8 {
     settle(&process).await;
@@ -131,6 +132,12 @@ impl Node {
             Turn::Served if call[0] == Function::ProcExit as u64 => {
                 self.is_over = true;
                 return Some(Ending::Exit(call[1] as u8));
+            }
+            // Rust's hash maps ask for their keys.
+            Turn::Served if call[0] == Function::RandomGet as u64 && call[2] <= MAX_HASH_KEY => {
+                let mut bytes = vec![0; call[2] as usize];
+                process.fill_random(&mut bytes);
+                self.result = if self.program.instance().write(call[1] as u32, &bytes) { 0 } else { BAD_REQUEST };
             }
             Turn::Served => self.result = self.program.serve_without_waiting(&call),
             Turn::Preempted => {

@@ -14,8 +14,10 @@ pub enum Language {
     /// bash, with the GNU toolbox.
     #[default]
     Shell,
-    /// JavaScript, as for Node, with top-level `await` and `return`.
+    /// JavaScript, as for Node, with top-level `await` and `return`. What is not JavaScript is read as TypeScript.
     JavaScript,
+    /// TypeScript, whose types are taken out and not checked.
+    TypeScript,
     /// Python 3.13, as in a notebook: its variables last from run to run. It needs the `python` feature.
     Python,
 }
@@ -23,16 +25,17 @@ pub enum Language {
 impl Language {
     /// Those that this build can run.
     pub const AVAILABLE: &[Self] = if cfg!(feature = "python") {
-        &[Self::Shell, Self::JavaScript, Self::Python]
+        &[Self::Shell, Self::JavaScript, Self::TypeScript, Self::Python]
     } else {
-        &[Self::Shell, Self::JavaScript]
+        &[Self::Shell, Self::JavaScript, Self::TypeScript]
     };
 
-    /// `sh`, `js` or `py`.
+    /// `sh`, `js`, `ts` or `py`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Shell => "sh",
             Self::JavaScript => "js",
+            Self::TypeScript => "ts",
             Self::Python => "py",
         }
     }
@@ -41,6 +44,7 @@ impl Language {
         match self {
             Self::Shell => "bash",
             Self::JavaScript => "JavaScript",
+            Self::TypeScript => "TypeScript",
             Self::Python => "Python",
         }
     }
@@ -49,6 +53,7 @@ impl Language {
         match self {
             Self::Shell => wardian_protocol::Language::Shell,
             Self::JavaScript => wardian_protocol::Language::JavaScript,
+            Self::TypeScript => wardian_protocol::Language::TypeScript,
             Self::Python => wardian_protocol::Language::Python,
         }
     }
@@ -61,6 +66,7 @@ impl FromStr for Language {
         match name.to_ascii_lowercase().as_str() {
             "sh" | "bash" | "shell" => Ok(Self::Shell),
             "js" | "javascript" => Ok(Self::JavaScript),
+            "ts" | "typescript" => Ok(Self::TypeScript),
             "py" | "python" | "python3" => Ok(Self::Python),
             _ => {
                 let names: Vec<_> = Self::AVAILABLE.iter().map(|language| language.as_str()).collect();

@@ -30,7 +30,7 @@ fn basics() -> String {
         "You can run {languages} in a sandbox. Files, shell variables and the working directory last from run to run.\n\
          - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq and sqlite3. There is no {missing}, \
          apt or npm; `help` lists the commands.\n\
-         - JavaScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
+         - JavaScript or TypeScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
          `{{stdout, stderr, exitCode}}`, and the JSON in `state` lasts between runs.\n\
          {python}- Write files in /workspace or /tmp. Print only what you need to read.\n"
     )

@@ -55,3 +55,4 @@ mod tenants;
 mod tool_data;
 mod tool_sources;
 mod tools;
+mod typescript;

@@ -72,8 +72,7 @@ fn only_state_lasts() {
 fn bad_endings_are_explained() {
     let sandbox = &mut with_tools();
     assert!(run(sandbox, "await new Promise(() => {})").ends_with("nothing is left to settle\nExited(13)"));
-    assert!(run(sandbox, "let a: string").contains("drop the type annotations"));
-    assert!(run(sandbox, "\u{feff}#!/usr/bin/env node\r\nlet a;\r\n  a.b").contains("script.js:3:3"));
+    assert!(run(sandbox, "\u{feff}#!/usr/bin/env node\r\nlet a;\r\n  a.b").contains("script.js:3:5"));
     assert!(run(sandbox, "if (1) {\n").contains("Unexpected end of input\n    at /workspace/script.js:1:"));
     assert_eq!(run(sandbox, "import { sep } from 'path'\nreturn (await shell('cat', { input: sep })).stdout"), "/");
 }
@@ -81,11 +80,11 @@ fn bad_endings_are_explained() {
 #[test]
 fn the_checker_finds_what_is_literal() {
     let sandbox = &mut with_tools();
-    let script = "import net from 'net'; const { a } = state; function own() {} own(/\\/add()/, `${eval(a)}add()`);
+    let script = "import net from 'got'; const { a } = state; function own() {} own(/\\/add()/, `${eval(a)}add()`);
                       await pay_charges_create({ amount: -5, to: ['x'], note: a });
                       fs.writeFileSync('/etc/x', ''); fetch('https://a/', { method: 'post' }); shell('nope')";
     let report = sandbox.check(Language::JavaScript, script).unwrap();
-    assert_eq!(report.commands, ["net", "nope"]);
+    assert_eq!(report.commands, ["got", "nope"]);
     assert_eq!(report.tools, ["pay.charges.create"]);
     assert_eq!((report.paths, report.urls), (vec!["/etc/x".to_owned()], vec!["https://a/".to_owned()]));
     assert!(report.findings.iter().any(|finding| finding.message.contains("eval")));

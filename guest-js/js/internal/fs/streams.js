@@ -1,5 +1,6 @@
 // `fs.createReadStream` and `fs.createWriteStream`.
 
+const { finished, inherit } = require('internal/streams/base');
 const { Readable } = require('internal/streams/readable');
 const { Writable } = require('internal/streams/writable');
 const { asBuffer } = require('internal/bytes');
@@ -27,56 +28,63 @@ function lifeOptions(path, { fd, flags, mode, autoClose = true }, defaultFlags) 
 }
 
 function close(callback) {
-  if (callback) require('internal/streams/base').finished(this, () => callback());
+  if (callback) finished(this, () => callback());
   return this.end ? this.end() : this.destroy();
 }
 
-class ReadStream extends Readable {
-  #position;
-  #left;
+/** Where a stream is in its file. */
+const PLACE = Symbol('place');
 
-  constructor(path, options) {
-    const given = toOptions(options);
-    super({ highWaterMark: 65536, ...given, ...lifeOptions(path, given, 'r') });
-    Object.assign(this, { path, fd: null, pending: true, bytesRead: 0, close });
-    this.#position = given.start;
-    this.#left = (given.end ?? Infinity) + 1 - (given.start ?? 0);
-  }
+// These are plain functions, because graceful-fs inherits with `ReadStream.apply(this, arguments)`.
 
+function ReadStream(path, options) {
+  if (!(this instanceof ReadStream)) return new ReadStream(path, options);
+  const given = toOptions(options);
+  Readable.call(this, { highWaterMark: 65536, ...given, ...lifeOptions(path, given, 'r') });
+  Object.assign(this, { path, fd: null, pending: true, bytesRead: 0 });
+  Object.defineProperty(this, PLACE, {
+    value: { position: given.start, left: (given.end ?? Infinity) + 1 - (given.start ?? 0) },
+  });
+}
+
+inherit(ReadStream, Readable, {
+  close,
   _read(size) {
+    const place = this[PLACE];
     files
       .whenReadable(this.fd)
       .then(() => {
         if (this.destroyed) return;
-        const data = files.read(this.fd, Math.min(size, this.#left), this.#position);
+        const data = files.read(this.fd, Math.min(size, place.left), place.position);
         this.bytesRead += data.length;
-        this.#left -= data.length;
-        if (this.#position !== undefined) this.#position += data.length;
+        place.left -= data.length;
+        if (place.position !== undefined) place.position += data.length;
         this.push(data.length > 0 ? asBuffer(data) : null);
       })
       .catch((error) => this.destroy(error));
-  }
+  },
+});
+
+function WriteStream(path, options) {
+  if (!(this instanceof WriteStream)) return new WriteStream(path, options);
+  const given = toOptions(options);
+  Writable.call(this, { ...given, defaultEncoding: given.encoding, ...lifeOptions(path, given, 'w') });
+  Object.assign(this, { path, fd: null, pending: true, bytesWritten: 0 });
+  Object.defineProperty(this, PLACE, { value: { position: given.start } });
 }
 
-class WriteStream extends Writable {
-  #position;
-
-  constructor(path, options) {
-    const given = toOptions(options);
-    super({ ...given, defaultEncoding: given.encoding, ...lifeOptions(path, given, 'w') });
-    Object.assign(this, { path, fd: null, pending: true, bytesWritten: 0, close });
-    this.#position = given.start;
-  }
-
+inherit(WriteStream, Writable, {
+  close,
   _write(chunk, encoding, callback) {
+    const place = this[PLACE];
     try {
-      this.bytesWritten += files.write(this.fd, chunk, this.#position);
+      this.bytesWritten += files.write(this.fd, chunk, place.position);
     } catch (error) {
       return callback(error);
     }
-    if (this.#position !== undefined) this.#position += chunk.length;
+    if (place.position !== undefined) place.position += chunk.length;
     callback();
-  }
-}
+  },
+});
 
 module.exports = { ReadStream, WriteStream };

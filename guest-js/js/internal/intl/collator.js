@@ -66,7 +66,8 @@ function makeCompare(language, options) {
 const usual = makeCompare('en', {});
 const comparers = new Map();
 
-function comparerFor(locales, options = {}) {
+function comparerFor(locales, given) {
+  const options = require('internal/intl/locales').withExtension(locales, given);
   const language = require('internal/intl/locales').firstOf(locales).split('-')[0];
   const name = `${language} ${options.numeric} ${options.sensitivity} ${options.caseFirst} ${options.ignorePunctuation}`;
   if (!comparers.has(name)) comparers.set(name, makeCompare(language, options));

@@ -1,7 +1,7 @@
 // `Intl.DateTimeFormat`. Options become a pattern such as `M/d/y, h:mm a`, which is then filled in.
 // The names and patterns are data from the Unicode CLDR, © Unicode, Inc., under the Unicode License.
 
-const { joinParts, localeOf, requireEnglish } = require('internal/intl/locales');
+const { joinParts, localeOf, requireEnglish, withExtension } = require('internal/intl/locales');
 const { localZone, zoneAt, zoneName } = require('internal/intl/zones');
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
@@ -9,7 +9,9 @@ const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.spli
 const DATE_FIELDS = ['weekday', 'year', 'month', 'day'];
 const TIME_FIELDS = ['hour', 'minute', 'second', 'fractionalSecondDigits'];
 const WIDTHS = { numeric: 1, '2-digit': 2, short: 3, long: 4, narrow: 5 };
+const ERAS = { short: ['BC', 'AD'], long: ['Before Christ', 'Anno Domini'], narrow: ['B', 'A'] };
 const TYPES = {
+  G: 'era',
   y: 'year',
   M: 'month',
   d: 'day',
@@ -102,7 +104,8 @@ function timePattern(locale, options) {
 }
 
 function patternOf(locale, options) {
-  const [date, time] = [datePattern(locale, options), timePattern(locale, options)];
+  const era = options.era ? ` ${'G'.repeat(WIDTHS[options.era])}` : '';
+  const [date, time] = [(datePattern(locale, options) + era).trimStart(), timePattern(locale, options)];
   const atTime = locale.isEnglish
     ? ' at '
     : locale.name === 'es-ES' && options.dateStyle === 'full'
@@ -123,12 +126,14 @@ function patternOf(locale, options) {
 const pad = (number, width) => `${number}`.padStart(width, '0');
 
 function fieldText(marks, local, locale, isAlone) {
-  const width = marks.length;
+  const [width, year] = [marks.length, local.getUTCFullYear()];
   const name = (english, index) =>
     locale.isEnglish ? english[index].slice(0, { 3: 3, 5: 1 }[width]) : languageOf(locale)[marks].split('|')[index];
   switch (marks[0]) {
+    case 'G':
+      return ERAS[{ 3: 'short', 4: 'long', 5: 'narrow' }[width]][Number(year > 0)];
     case 'y':
-      return width === 2 ? pad(local.getUTCFullYear() % 100, 2) : `${local.getUTCFullYear()}`;
+      return width === 2 ? pad((year > 0 ? year : 1 - year) % 100, 2) : `${year > 0 ? year : 1 - year}`;
     case 'M':
       if (width === 3 && local.getUTCMonth() === 8 && locale.isEnglish && !isMonthFirst(locale)) return 'Sept';
       if (width === 3 && locale.name === 'en-AU' && !isAlone && /^Ju/.test(MONTHS[local.getUTCMonth()]))
@@ -157,13 +162,17 @@ function fieldText(marks, local, locale, isAlone) {
 
 function checkOptions(locale, options) {
   const style = ['dateStyle', 'timeStyle'].find((name) => options[name] !== undefined);
-  for (const field of [...DATE_FIELDS, 'hour', 'minute', 'second'].filter((name) => options[name] !== undefined)) {
+  for (const field of ['era', ...DATE_FIELDS, 'hour', 'minute', 'second'].filter(
+    (name) => options[name] !== undefined,
+  )) {
     if (!Object.hasOwn(WIDTHS, options[field]))
       throw new RangeError(`Value ${options[field]} out of range for Intl.DateTimeFormat options property ${field}`);
     if (style) throw new TypeError(`Can't set option ${field} when ${style} is used`);
   }
-  if (options.era || options.dayPeriod || /Generic$/.test(options.timeZoneName))
-    throw new RangeError('Eras, day periods and generic names of time zones are not available in this sandbox');
+  if (options.era && !(options.era in ERAS && locale.name === 'en-US'))
+    throw new RangeError('Only short, long and narrow eras in en-US are available in this sandbox');
+  if (options.dayPeriod || /Generic$/.test(options.timeZoneName))
+    throw new RangeError('Day periods and generic names of time zones are not available in this sandbox');
   if (options.timeZoneName === 'long' || options.timeStyle === 'full') requireEnglish(locale, 'Names of time zones');
 }
 
@@ -188,7 +197,8 @@ class DateTimeFormat {
   #options;
   #pattern;
 
-  constructor(locales, options = {}, wanted = undefined) {
+  constructor(locales, given = undefined, wanted = undefined) {
+    const options = withExtension(locales, given);
     this.#locale = localeOf(locales);
     if (!this.#locale.dates) requireEnglish(this.#locale, 'Dates');
     checkOptions(this.#locale, options);

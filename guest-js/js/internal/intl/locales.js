@@ -74,9 +74,23 @@ function symbolIn({ symbols }, currency) {
 const firstOf = (locales) =>
   `${(Array.isArray(locales) ? locales[0] : locales) ?? 'en-US'}`.replace(/^default$/, 'en-US');
 
+/** `options`, over those that the tag's extension stands for. Another calendar, digits or order is an error. */
+function withExtension(locales, options) {
+  const tag = firstOf(locales);
+  const given = Object.entries(options ?? {}).filter(([, value]) => value !== undefined);
+  const all = /-u-/i.test(tag)
+    ? { ...require('internal/intl/tags').optionsOf(tag), ...Object.fromEntries(given) }
+    : (options ?? {});
+  for (const [name, usual] of Object.entries({ calendar: 'gregory', numberingSystem: 'latn', collation: 'default' }))
+    if ((all[name] ?? usual) !== usual)
+      throw new RangeError(`The ${name} ${all[name]} is not available in this sandbox; use ${usual}`);
+  return all;
+}
+
 /** @param {string | string[]} [locales] */
 function localeOf(locales) {
-  const wanted = firstOf(locales);
+  const [wanted, extension] = firstOf(locales).split(/-[ux]-/i);
+  if (extension) withExtension(locales);
   const name = Object.keys(LOCALES).find((known) => `${known}-`.toLowerCase().startsWith(`${wanted}-`.toLowerCase()));
   if (name) return { name, isEnglish: name.startsWith('en'), ...LOCALES[name] };
   throw new RangeError(
@@ -91,4 +105,4 @@ function requireEnglish({ name, isEnglish }, what) {
 
 const joinParts = (parts) => parts.map((part) => part.value).join('');
 
-module.exports = { firstOf, joinParts, localeOf, requireEnglish, symbolIn };
+module.exports = { firstOf, joinParts, localeOf, requireEnglish, symbolIn, withExtension };

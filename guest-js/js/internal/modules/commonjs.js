@@ -29,9 +29,17 @@ class Module {
     return load(Module._resolveFilename(specifier, parent), parent);
   }
 
-  static _resolveFilename(specifier, parent) {
+  static _resolveFilename(specifier, parent, isMain, options) {
     if (typeof specifier !== 'string') require('internal/errors').expectType(specifier, 'string', 'id');
-    return resolve(specifier, (parent ?? main()).path, 'require');
+    let failure;
+    for (const directory of options?.paths?.map((it) => require('path').resolve(it)) ?? [(parent ?? main()).path]) {
+      try {
+        return resolve(specifier, directory, 'require');
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    throw failure ?? require('internal/errors').coded(Error, 'MODULE_NOT_FOUND', `Cannot find module '${specifier}'`);
   }
 
   static _cache = cache;
@@ -41,7 +49,7 @@ const [usualRequire, usualLoad] = [Module.prototype.require, Module._load];
 
 function main() {
   if (!mainModule) {
-    mainModule = Object.assign(new Module(engine.mainScript()[0]), {
+    mainModule = Object.assign(new Module(engine.mainScript().file), {
       id: '.',
       exports: require('internal/bootstrap').mainExports(),
     });
@@ -51,8 +59,11 @@ function main() {
 }
 
 function makeRequire(parent) {
-  const find = (specifier) => Module._resolveFilename(specifier, parent);
-  const extras = { cache, resolve: (specifier) => (find(specifier).startsWith('node:') ? specifier : find(specifier)) };
+  function find(specifier, options) {
+    const file = Module._resolveFilename(specifier, parent, false, options);
+    return file.startsWith('node:') ? specifier : file;
+  }
+  const extras = { cache, resolve: find };
   extras.resolve.paths = (specifier) => require('internal/modules/resolve').searchPaths(specifier, parent.path);
   // The short way leaves more of a stack trace to the script's own frames.
   const scriptRequire = (specifier) =>
@@ -63,15 +74,23 @@ function makeRequire(parent) {
   return Object.defineProperty(scriptRequire, 'main', { get: main, enumerable: true });
 }
 
-/** @param {string} file @returns {Function | undefined} the file's code, unless it is an ES module */
+const asFunction = (code, file) =>
+  engine.compileFunction('function(exports, require, module, __filename, __dirname)', code, file);
+
+/** @param {string} file @returns {Function | string} the file's code as a function, or the text of an ES module */
 function compile(file) {
-  if (isDeclaredModule(file)) return undefined;
-  const source = readSource(file);
+  const { explain, isTypeScript, toJavaScript } = require('internal/syntax');
+  const [source, isDeclared] = [readSource(file), isDeclaredModule(file)];
+  let failure;
   try {
-    return engine.compileFunction('function(exports, require, module, __filename, __dirname)', source, file);
+    if (!isTypeScript(file)) return isDeclared ? source : asFunction(source, file);
   } catch (error) {
-    const { explain, mayBeModule } = require('internal/main');
-    if (mayBeModule(source)) return undefined;
+    failure = error;
+  }
+  const { code, isModule, awaits } = toJavaScript(source, file, failure);
+  try {
+    return isDeclared || isModule || awaits ? code : asFunction(code, file);
+  } catch (error) {
     throw explain(error, source, file);
   }
 }
@@ -88,7 +107,7 @@ function evaluate(record, compiled) {
   const file = record.filename;
   if (file.endsWith('.json')) return void (record.exports = readJson(file));
   const body = compiled ?? compile(file);
-  if (body) body.call(record.exports, record.exports, record.require, record, file, record.path);
+  if (typeof body === 'function') body.call(record.exports, record.exports, record.require, record, file, record.path);
   else record.exports = require('internal/modules/esm').importNow(file);
 }
 

@@ -13,8 +13,9 @@ const DATA_URL = /^data:(?:text|application)\/javascript([^,]*),(.*)$/s;
 
 const fileOf = (name) => files.get(name) ?? name;
 
-/** @param {string} specifier @param {string} importer */
-exports.resolve = (specifier, importer) => {
+/** @param {string} specifier @param {string} caller */
+exports.resolve = (specifier, caller) => {
+  const importer = caller.replace(/^eval at /, '');
   if (isChecking) return 'node:path';
   if (DATA_URL.test(specifier)) return specifier;
   const [, bare = specifier, suffix] = /^((?:file:|[./])[^?#]*)([?#].*)$/s.exec(specifier) ?? [];
@@ -50,7 +51,7 @@ exports.load = (name) => {
   const isJson = file.endsWith('.json');
   const isCode = !file.startsWith('node:') && !isJson;
   const compiled = isCode ? commonjs.compile(file) : undefined;
-  if (isCode && !compiled) return readSource(file);
+  if (typeof compiled === 'string') return compiled;
   if (isJson && file !== name) values.set(name, JSON.parse(readSource(file)));
   else values.set(name, commonjs.load(file, undefined, compiled));
   const value = values.get(name);

@@ -2,13 +2,15 @@
 
 const { coded } = require('internal/errors');
 
-const BUILTINS = native('engine').builtinNames();
-const EXTENSIONS = ['.js', '.json', '.cjs', '.mjs'];
+const BUILTINS = [...native('engine').builtinNames(), ...Object.keys(require('internal/minor').MAKERS)].sort();
+/** These need their `node:`. */
+const PREFIXED = ['sea', 'sqlite', 'test', 'test/reporters'];
+const EXTENSIONS = ['.js', '.json', '.cjs', '.mjs', '.ts', '.cts', '.mts'];
 
 const ALTERNATIVES = [
-  [/^(https|http2|axios|node-fetch|undici|got)$/, 'Use the global fetch().'],
-  [/^(net|dns|tls|dgram)$/, 'There are no sockets; use the global fetch(), or a tool.'],
-  [/^cluster$/, 'Use worker_threads or child_process.'],
+  [/^(axios|node-fetch|undici|got)$/, 'Use the global fetch().'],
+  [/^(better-)?sqlite3?$/, "Use DatabaseSync from 'node:sqlite'."],
+  [/^(tsx|ts-node)(\/|$)/, 'node runs TypeScript by itself.'],
   [/^uuid$/, 'Use crypto.randomUUID().'],
 ];
 
@@ -38,7 +40,9 @@ function* ancestors(directory) {
 /** The directory of the nearest `package.json`. */
 const packageOf = (directory) => ancestors(directory).find((each) => manifestOf(each));
 
-const asFile = (base) => [base, ...EXTENSIONS.map((extension) => base + extension)].find(isFile);
+/** TypeScript names a file by what it would compile to. */
+const asFile = (base) =>
+  [base, ...EXTENSIONS.map((extension) => base + extension), base.replace(/(\.[cm]?)js$/, '$1ts')].find(isFile);
 
 function asFileOrDirectory(base) {
   const file = asFile(base);
@@ -102,10 +106,13 @@ function notFound(specifier, directory, condition) {
   const advice = ALTERNATIVES.find(([pattern]) => pattern.test(name))?.[1] ?? 'Packages cannot be installed here.';
   const detail = isPath(specifier)
     ? `There is no file ${path().resolve(directory, specifier)}.`
-    : `${advice} The built-in modules are: ${BUILTINS.filter((each) => each !== 'http').join(', ')}.`;
+    : `${advice} Node's built-in modules are there, and packages in a node_modules directory.`;
   const code = condition === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND';
   return coded(Error, code, `Cannot find module '${specifier}'\n${detail}`);
 }
+
+/** @param {string} specifier */
+const isBuiltin = (specifier) => BUILTINS.includes(specifier.replace(/^node:/, '')) && !PREFIXED.includes(specifier);
 
 /**
  * @param {string} specifier @param {string} directory @param {'import' | 'require'} condition
@@ -113,7 +120,7 @@ function notFound(specifier, directory, condition) {
  */
 function resolve(specifier, directory, condition) {
   const name = specifier.startsWith('node:') ? specifier.slice(5) : specifier;
-  if (BUILTINS.includes(name) && specifier !== 'test') return `node:${name}`;
+  if (isBuiltin(specifier)) return `node:${name}`;
   const file = name === specifier && findFile(specifier, directory, condition);
   if (!file) throw notFound(specifier, directory, condition);
   return native('files').realpath(file);
@@ -121,13 +128,13 @@ function resolve(specifier, directory, condition) {
 
 /** `require.resolve.paths`. */
 function searchPaths(specifier, directory) {
-  if (specifier.startsWith('node:') || BUILTINS.includes(specifier)) return null;
+  if (specifier.startsWith('node:') || isBuiltin(specifier)) return null;
   return isPath(specifier) ? [directory] : Array.from(ancestors(directory), (each) => `${each}/node_modules`);
 }
 
 /** Whether the name or the package of `file` says that it is an ES module. @param {string} file */
 function isDeclaredModule(file) {
-  if (!file.endsWith('.js')) return file.endsWith('.mjs');
+  if (!/\.[jt]s$/.test(file)) return /\.m[jt]s$/.test(file);
   const root = packageOf(path().dirname(file));
   return root !== undefined && manifestOf(root).type === 'module';
 }
@@ -135,4 +142,4 @@ function isDeclaredModule(file) {
 /** @param {string} file absolute */
 const directoryOf = (file) => file.slice(0, file.lastIndexOf('/')) || '/';
 
-module.exports = { BUILTINS, directoryOf, isDeclaredModule, readSource, resolve, searchPaths };
+module.exports = { BUILTINS, directoryOf, isBuiltin, isDeclaredModule, readSource, resolve, searchPaths };

@@ -85,6 +85,30 @@ const lifeMembers = {
   },
 };
 
+/**
+ * The accessors of `_readableState` or `_writableState`, which packages reach into.
+ * @param {symbol} side @param {object} names our name for each field of Node's
+ */
+function stateView(side, names) {
+  const [views, fields] = [
+    new WeakMap(),
+    { objectMode: 'isObjects', highWaterMark: 'limit', length: 'length', ...names },
+  ];
+  function viewOf(stream) {
+    const field = (state, name) => ({ get: () => state[name], set: (value) => (state[name] = value) });
+    const all = Object.entries(fields).map(([theirs, ours]) => [theirs, field(stream[side], ours)]);
+    return Object.create(null, { ...Object.fromEntries(all), destroyed: field(stream[LIFE], 'isDestroyed') });
+  }
+  return {
+    get() {
+      return this[side] && (views.get(this) ?? views.set(this, viewOf(this)).get(this));
+    },
+    set(value) {
+      views.set(this, value);
+    },
+  };
+}
+
 /** The mode and limit of one side. @param {object} options @param {'readable' | 'writable'} side */
 function limitsOf(options, side) {
   const isObjects = Boolean(options.objectMode || options[`${side}ObjectMode`]);
@@ -135,6 +159,7 @@ module.exports = {
   limitsOf,
   retire,
   streamError,
+  stateView,
   toChunk,
   whenConstructed,
 };

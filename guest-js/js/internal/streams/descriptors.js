@@ -49,6 +49,10 @@ class PipeReader extends Readable {
     return super.on(name, listener).#updateRef();
   }
 
+  addListener(name, listener) {
+    return this.on(name, listener);
+  }
+
   pause() {
     return super.pause().#updateRef();
   }

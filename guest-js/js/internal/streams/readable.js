@@ -329,3 +329,10 @@ Object.assign(Readable.prototype, {
 });
 
 exports.Readable = Readable;
+
+Readable.prototype.addListener = Readable.prototype.on;
+Object.defineProperty(
+  Readable.prototype,
+  '_readableState',
+  base.stateView(READING, { ended: 'isEnded', endEmitted: 'hasEmittedEnd' }),
+);

@@ -170,6 +170,11 @@ const members = {
     return this[WRITING].isObjects;
   },
 };
+Object.defineProperty(
+  members,
+  '_writableState',
+  base.stateView(WRITING, { ending: 'isEnded', ended: 'isEnded', finished: 'isFinished' }),
+);
 
 base.inherit(Writable, Stream, base.lifeMembers);
 base.inherit(Writable, Stream, members);

@@ -1,13 +1,13 @@
 // `fetch`. The host makes the request, if a grant allows it, and gives the whole response at once.
 
 const { toBytes, toText } = require('internal/bytes');
+const { FAILURE_CODES, transfer } = require('internal/http/transfer');
 const { FormData, Headers } = require('internal/web/fields');
 const { URL, URLSearchParams } = require('internal/web/url');
 
 const MAX_REDIRECTS = 20;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
-const FAILURE_CODES = { Resolve: 'ENOTFOUND', Connect: 'ECONNREFUSED', Timeout: 'ETIMEDOUT', Tls: 'ERR_TLS' };
 
 const blobs = () => require('internal/web/blob');
 
@@ -168,16 +168,15 @@ class Response extends Body {
 
 const failed = (message, code) => new TypeError('fetch failed', { cause: Object.assign(new Error(message), { code }) });
 
-let requestCount = 0;
-
 /** Stops waiting for the host when the signal fires, so that the request does not keep the process alive. */
 function send({ method, url, headers, redirect, signal }, body) {
-  const host = native('host');
   signal?.throwIfAborted();
-  const call = ++requestCount;
-  const reply = host.request(method, url, [...headers], body, redirect === 'follow' ? MAX_REDIRECTS : 0, call);
+  const { reply, abandon } = transfer(method, url, [...headers], body, {
+    redirects: redirect === 'follow' ? MAX_REDIRECTS : 0,
+    decodes: true,
+  });
   return new Promise((resolve, reject) => {
-    const abort = () => (host.abandon(call), reject(signal.reason));
+    const abort = () => (abandon(), reject(signal.reason));
     signal?.addEventListener('abort', abort);
     reply.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
   });
@@ -201,7 +200,9 @@ function acceptedEncodings({ headers, url }) {
 
 /** The request has been answered, so only reading the body fails. */
 const unreadable = (why) => ({
-  [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(new TypeError('terminated', { cause: new Error(why) })) }),
+  [Symbol.asyncIterator]: () => ({
+    next: () => Promise.reject(new TypeError('terminated', { cause: new Error(why) })),
+  }),
 });
 
 /** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */

@@ -163,12 +163,11 @@ class TextEncoderStream extends TransformStream {
 
 const ZLIB_NAMES = {
   __proto__: null,
-  gzip: ['gzipSync', 'gunzipSync'],
-  deflate: ['deflateSync', 'inflateSync'],
-  'deflate-raw': ['deflateRawSync', 'inflateRawSync'],
+  gzip: ['gzip', 'gunzip'],
+  deflate: ['deflate', 'inflate'],
+  'deflate-raw': ['deflateRaw', 'inflateRaw'],
 };
 
-/** It holds its input until that ends. */
 function zlibTransformer(format, direction) {
   if (!(format in ZLIB_NAMES))
     throw require('internal/errors').coded(
@@ -176,10 +175,13 @@ function zlibTransformer(format, direction) {
       'ERR_INVALID_ARG_VALUE',
       `The argument 'format' is invalid. Received '${format}'`,
     );
-  const [chunks, convert] = [[], require('zlib')[ZLIB_NAMES[format][direction]]];
+  const { Converter, DEFAULT_LEVEL, FINISH, NOTHING, NO_FLUSH } = require('internal/zlib/coders');
+  const converter = new Converter(ZLIB_NAMES[format][direction], [DEFAULT_LEVEL]);
+  const pass = (bytes, flush, output) =>
+    converter.convert(bytes, flush).forEach((piece) => output.enqueue(new Uint8Array(piece)));
   return {
-    transform: (chunk) => void chunks.push(new Uint8Array(require('internal/bytes').toBytes(chunk))),
-    flush: (output) => output.enqueue(new Uint8Array(convert(require('buffer').Buffer.concat(chunks)))),
+    transform: (chunk, output) => pass(require('internal/bytes').toBytes(chunk), NO_FLUSH, output),
+    flush: (output) => pass(NOTHING, FINISH, output),
   };
 }
 
