@@ -7,6 +7,7 @@ mod differential;
 mod dist;
 mod fuzz;
 mod node;
+mod npm_packages;
 mod oracle;
 mod portability;
 mod python;
@@ -36,6 +37,7 @@ Usage: cargo xtask COMMAND
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
   cpython-tests [NAME...]           Run CPython's own tests in the sandbox
+  npm-packages [NAME...]            Do a job with each of 100 npm packages, in Node and in the sandbox
   differential [--program P] [--seed N] [--count N]
                                     Compare the shell with bash on generated scripts
 ";
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         "record" => cases::record(args),
         "cases" => cases::play(args),
         "cpython-tests" => cpython::test(args),
+        "npm-packages" => npm_packages::test(args),
         "differential" => differential::run(args),
         _ => {
             print!("{USAGE}");
