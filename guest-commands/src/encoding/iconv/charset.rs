@@ -1,14 +1,18 @@
 //! The encodings that `iconv` knows.
 
+use encoding_rs::{DecoderResult, EncoderResult, Encoding};
+
 #[derive(Clone, Copy)]
 pub enum Charset {
     Utf8,
     Ascii,
-    /// Latin-1, except that these characters take the bytes from `first` on. A NUL is a hole.
+    /// Latin-1, except that these characters take the bytes from `first` on.
     Latin {
         first: u8,
         changed: &'static str,
     },
+    /// As the web and node's `TextDecoder` have it. None of these keeps a state between characters.
+    Web(&'static Encoding),
     /// UTF-16 or UTF-32. With no order yet, a byte order mark is read or written.
     Wide {
         unit: usize,
@@ -24,31 +28,6 @@ pub enum Decoded {
 }
 
 const LATIN1: Charset = Charset::Latin { first: 0, changed: "" };
-const LATIN9: Charset =
-    Charset::Latin { first: 0xA4, changed: "€¥Š§š©ª«¬\u{AD}®¯°±²³Žµ¶·ž¹º»ŒœŸ" };
-const WINDOWS: Charset = Charset::Latin {
-    first: 0x80, changed: "€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ"
-};
-const LATIN2: Charset = Charset::Latin {
-    first: 0xA0,
-    changed: "\u{A0}Ą˘Ł¤ĽŚ§¨ŠŞŤŹ\u{AD}ŽŻ°ą˛ł´ľśˇ¸šşťź˝žżŔÁÂĂÄĹĆÇČÉĘËĚÍÎĎ\
-    ĐŃŇÓÔŐÖ×ŘŮÚŰÜÝŢßŕáâăäĺćçčéęëěíîďđńňóôőö÷řůúűüýţ˙",
-};
-const CENTRAL: Charset = Charset::Latin {
-    first: 0x80,
-    changed: "€\0‚\0„…†‡\0‰Š‹ŚŤŽŹ\0‘’“”•–—\0™š›śťžź\u{A0}ˇ˘Ł¤Ą¦§¨©Ş«¬\u{AD}®Ż°±˛ł´µ¶·¸ąş»Ľ˝ľż\
-    ŔÁÂĂÄĹĆÇČÉĘËĚÍÎĎĐŃŇÓÔŐÖ×ŘŮÚŰÜÝŢßŕáâăäĺćçčéęëěíîďđńňóôőö÷řůúűüýţ˙",
-};
-const CYRILLIC: Charset = Charset::Latin {
-    first: 0x80,
-    changed: "ЂЃ‚ѓ„…†‡€‰Љ‹ЊЌЋЏђ‘’“”•–—\0™љ›њќћџ\u{A0}ЎўЈ¤Ґ¦§Ё©Є«¬\u{AD}®Ї°±Ііґµ¶·ё№є»јЅѕї\
-    АБВГДЕЖЗИЙКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯабвгдежзийклмнопрстуфхцчшщъыьэюя",
-};
-const KOI8: Charset = Charset::Latin {
-    first: 0x80,
-    changed: "─│┌┐└┘├┤┬┴┼▀▄█▌▐░▒▓⌠■∙√≈≤≥\u{A0}⌡°²·÷═║╒ё╓╔╕╖╗╘╙╚╛╜╝╞╟╠╡Ё╢╣╤╥╦╧╨╩╪╫╬©\
-    юабцдефгхийклмнопярстужвьызшэщчъЮАБЦДЕФГХИЙКЛМНОПЯРСТУЖВЬЫЗШЭЩЧЪ",
-};
 const DOS: Charset = Charset::Latin {
     first: 0x80,
     changed: "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐\
@@ -59,17 +38,47 @@ pub const ALL: &[(&str, Charset)] = &[
     ("US-ASCII", Charset::Ascii),
     ("ISO-8859-1", LATIN1),
     ("LATIN1", LATIN1),
-    ("ISO-8859-15", LATIN9),
-    ("LATIN-9", LATIN9),
-    ("WINDOWS-1252", WINDOWS),
-    ("CP1252", WINDOWS),
-    ("ISO-8859-2", LATIN2),
-    ("LATIN2", LATIN2),
-    ("WINDOWS-1250", CENTRAL),
-    ("CP1250", CENTRAL),
-    ("WINDOWS-1251", CYRILLIC),
-    ("CP1251", CYRILLIC),
-    ("KOI8-R", KOI8),
+    ("ISO-8859-15", Charset::Web(encoding_rs::ISO_8859_15)),
+    ("LATIN-9", Charset::Web(encoding_rs::ISO_8859_15)),
+    ("WINDOWS-1252", Charset::Web(encoding_rs::WINDOWS_1252)),
+    ("CP1252", Charset::Web(encoding_rs::WINDOWS_1252)),
+    ("ISO-8859-2", Charset::Web(encoding_rs::ISO_8859_2)),
+    ("LATIN2", Charset::Web(encoding_rs::ISO_8859_2)),
+    ("WINDOWS-1250", Charset::Web(encoding_rs::WINDOWS_1250)),
+    ("CP1250", Charset::Web(encoding_rs::WINDOWS_1250)),
+    ("WINDOWS-1251", Charset::Web(encoding_rs::WINDOWS_1251)),
+    ("CP1251", Charset::Web(encoding_rs::WINDOWS_1251)),
+    ("KOI8-R", Charset::Web(encoding_rs::KOI8_R)),
+    ("ISO-8859-3", Charset::Web(encoding_rs::ISO_8859_3)),
+    ("ISO-8859-4", Charset::Web(encoding_rs::ISO_8859_4)),
+    ("ISO-8859-5", Charset::Web(encoding_rs::ISO_8859_5)),
+    ("ISO-8859-6", Charset::Web(encoding_rs::ISO_8859_6)),
+    ("ISO-8859-7", Charset::Web(encoding_rs::ISO_8859_7)),
+    ("ISO-8859-8", Charset::Web(encoding_rs::ISO_8859_8)),
+    ("ISO-8859-10", Charset::Web(encoding_rs::ISO_8859_10)),
+    ("ISO-8859-13", Charset::Web(encoding_rs::ISO_8859_13)),
+    ("ISO-8859-14", Charset::Web(encoding_rs::ISO_8859_14)),
+    ("ISO-8859-16", Charset::Web(encoding_rs::ISO_8859_16)),
+    ("WINDOWS-1253", Charset::Web(encoding_rs::WINDOWS_1253)),
+    ("CP1253", Charset::Web(encoding_rs::WINDOWS_1253)),
+    ("WINDOWS-1254", Charset::Web(encoding_rs::WINDOWS_1254)),
+    ("CP1254", Charset::Web(encoding_rs::WINDOWS_1254)),
+    ("WINDOWS-1256", Charset::Web(encoding_rs::WINDOWS_1256)),
+    ("CP1256", Charset::Web(encoding_rs::WINDOWS_1256)),
+    ("WINDOWS-1257", Charset::Web(encoding_rs::WINDOWS_1257)),
+    ("CP1257", Charset::Web(encoding_rs::WINDOWS_1257)),
+    ("CP866", Charset::Web(encoding_rs::IBM866)),
+    ("MACINTOSH", Charset::Web(encoding_rs::MACINTOSH)),
+    ("SHIFT_JIS", Charset::Web(encoding_rs::SHIFT_JIS)),
+    ("SJIS", Charset::Web(encoding_rs::SHIFT_JIS)),
+    ("CP932", Charset::Web(encoding_rs::SHIFT_JIS)),
+    ("EUC-JP", Charset::Web(encoding_rs::EUC_JP)),
+    ("EUC-KR", Charset::Web(encoding_rs::EUC_KR)),
+    ("CP949", Charset::Web(encoding_rs::EUC_KR)),
+    ("GB2312", Charset::Web(encoding_rs::GBK)),
+    ("GBK", Charset::Web(encoding_rs::GBK)),
+    ("GB18030", Charset::Web(encoding_rs::GB18030)),
+    ("BIG5", Charset::Web(encoding_rs::BIG5)),
     ("CP437", DOS),
     ("IBM437", DOS),
     ("UTF-8", Charset::Utf8),
@@ -95,7 +104,9 @@ impl Charset {
                 decoded => decoded,
             },
             Charset::Ascii => (byte.is_ascii().then_some(char::from(byte)), 1),
-            Charset::Latin { first, changed } => (latin(byte, first, changed), 1),
+            Charset::Latin { first, changed } => (Some(latin(byte, first, changed)), 1),
+            Charset::Web(_) if byte.is_ascii() => (Some(char::from(byte)), 1),
+            Charset::Web(encoding) => return decode_web(encoding, bytes),
             Charset::Wide { unit, is_big_endian } => {
                 return self.decode_wide(bytes, unit, is_big_endian).unwrap_or(Decoded::Incomplete);
             }
@@ -145,21 +156,51 @@ impl Charset {
             _ if character.is_ascii() => out.push(character as u8),
             Charset::Utf8 => out.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             Charset::Ascii => return false,
+            Charset::Web(encoding) => {
+                let (mut text, mut bytes) = ([0; 4], [0; 16]);
+                let text = character.encode_utf8(&mut text);
+                let (result, _, length) =
+                    encoding.new_encoder().encode_from_utf8_without_replacement(text, &mut bytes, true);
+                if result != EncoderResult::InputEmpty || is_hole(encoding, character) {
+                    return false;
+                }
+                out.extend(&bytes[..length]);
+            }
             Charset::Latin { first, changed } => {
                 let byte = changed
                     .chars()
                     .position(|own| own == character)
                     .map_or(character as u8, |index| first + index as u8);
-                return (latin(byte, first, changed) == Some(character)).then(|| out.push(byte)).is_some();
+                return (latin(byte, first, changed) == character).then(|| out.push(byte)).is_some();
             }
         }
         true
     }
 }
 
-fn latin(byte: u8, first: u8, changed: &str) -> Option<char> {
-    match byte.checked_sub(first).and_then(|index| changed.chars().nth(index.into())) {
-        Some('\0') => None,
-        character => Some(character.unwrap_or(char::from(byte))),
+/// The web reads a byte that a Windows code page leaves out as a control character, and glibc refuses it.
+fn is_hole(encoding: &'static Encoding, character: char) -> bool {
+    character.is_control() && encoding.name().starts_with("windows")
+}
+
+fn decode_web(encoding: &'static Encoding, bytes: &[u8]) -> Decoded {
+    let (mut decoder, mut units) = (encoding.new_decoder_without_bom_handling(), [0; 4]);
+    for (byte, length) in bytes.chunks(1).zip(1..) {
+        match decoder.decode_to_utf16_without_replacement(byte, &mut units, false) {
+            (DecoderResult::InputEmpty, _, 0) => {}
+            (DecoderResult::InputEmpty, _, count) => {
+                // Four of Big5's codes are two characters each, and count as invalid.
+                return match Vec::from_iter(char::decode_utf16(units[..count].iter().copied()))[..] {
+                    [Ok(character)] if !is_hole(encoding, character) => Decoded::Character(character, length),
+                    _ => Decoded::Invalid(length),
+                };
+            }
+            _ => return Decoded::Invalid(1),
+        }
     }
+    Decoded::Incomplete
+}
+
+fn latin(byte: u8, first: u8, changed: &str) -> char {
+    byte.checked_sub(first).and_then(|index| changed.chars().nth(index.into())).unwrap_or(char::from(byte))
 }
