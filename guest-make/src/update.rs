@@ -173,7 +173,7 @@ impl<'c> Make<'c> {
                 }
                 Err(state) => return Ok(state),
             };
-            if rule.recipe.is_none() || !(is_due || !newer.is_empty()) {
+            if rule.recipe.is_none() || (!is_due && newer.is_empty()) {
                 self.meet(name).await?.rules_done += 1;
                 continue;
             }

@@ -6,7 +6,7 @@ use super::continuation::{Continuation, Frame};
 use super::edit::Edit;
 use super::environment::Environment;
 use super::item::{Flowing, Item, Located};
-use super::machine::{Machine, Pause, Reading, State};
+use super::machine::{Machine, Pause, Reading, STEPS_PER_TURN, State};
 use super::{Host, simple};
 use crate::compile::node::{Kind, Node};
 use crate::error::Result;
@@ -42,6 +42,14 @@ pub enum Rest<'p> {
     /// How many outputs have reached a window.
     Count(f64),
     Array(Vec<Value>),
+    /// `[.[] | simple]`, which is so common that it goes without frames.
+    Mapping {
+        source: Value,
+        position: usize,
+        filter: &'p Node,
+        environment: Environment<'p>,
+        items: Vec<Value>,
+    },
     /// The latest output for `last`, or the state of `foreach`, which does not yield it at the end.
     Latest {
         item: Option<Flowing>,
@@ -87,7 +95,7 @@ impl<'p> Machine<'p> {
     pub(super) fn backtrack(&mut self, host: &mut dyn Host) -> Result<State<'p>> {
         let mark = self.choices.len().saturating_sub(1);
         let Some(Choice { rest, origin, continuation }) = self.choices.last_mut() else {
-            return Ok(State::Paused(Box::new(Pause::Finished)));
+            return Ok(State::Backtrack);
         };
         self.continuation = continuation.clone();
         match rest {
@@ -120,6 +128,16 @@ impl<'p> Machine<'p> {
                 }
                 return Ok(child.into());
             }
+            Rest::Mapping { source, position, filter, environment, items } => {
+                while let Some(child) = source.child(*position) {
+                    *position += 1;
+                    items.extend(simple::operand(host, filter, environment, child)?);
+                    self.steps += 1;
+                    if self.steps >= STEPS_PER_TURN {
+                        return Ok(State::Backtrack);
+                    }
+                }
+            }
             Rest::Inputs => {
                 let reading = Reading { origin: origin.clone(), is_repeated: true };
                 return Ok(State::Paused(Box::new(Pause::Input(reading))));
@@ -143,7 +161,7 @@ impl<'p> Machine<'p> {
                 return Ok(item.into());
             }
             Rest::Reduction(None) => Value::Null,
-            Rest::Array(items) => items.into(),
+            Rest::Array(items) | Rest::Mapping { items, .. } => items.into(),
             Rest::Updates(edit, ..) => edit.finish()?,
             Rest::Paths { paths, assignment, environment, mut root } => match &assignment.kind {
                 Kind::Assign { value, .. } => {

@@ -1,6 +1,6 @@
 //! Evaluates nodes that loop, wait or yield several outputs, by backtracking.
 //!
-//! Take `[.[] | f]`. The array leaves a choice that holds its items, and a frame that adds to them. The pipe adds
+//! Take `[.[] | f]`, where `f` is not simple. The array leaves a choice that holds its items, and a frame that adds to them. The pipe adds
 //! a frame for `f`, and `.[]` leaves a choice for its children. Each child goes through the two frames, and then
 //! the machine backtracks for the next. After the last it reaches the array's choice, which yields the items.
 use super::choices::{Choice, Rest};
@@ -55,7 +55,7 @@ pub struct Machine<'p> {
     pub(super) continuation: Continuation<'p>,
     pub(super) choices: Vec<Choice<'p>>,
     labels: u32,
-    steps: u32,
+    pub(super) steps: u32,
     /// The depth up to which memory is known to last.
     safe_depth: usize,
 }
@@ -86,6 +86,7 @@ impl<'p> Machine<'p> {
                     Some(frame) => self.deliver(frame, output, host),
                     None => return Ok(Pause::Output(output.into_value())),
                 },
+                State::Backtrack if self.choices.is_empty() => return Ok(Pause::Finished),
                 State::Backtrack => self.backtrack(host),
                 State::Paused(pause) => return Ok(*pause),
             };
@@ -248,6 +249,16 @@ impl<'p> Machine<'p> {
             Kind::Last(source) => {
                 self.choose(Rest::Latest { item: None, is_yielded: true }, None);
                 (Frame::Gather { mark }, source)
+            }
+            Kind::Array(items)
+                if let Kind::Pipe(first, filter) = &items.kind
+                    && matches!(first.kind, Kind::Iterate { .. })
+                    && filter.is_simple
+                    && input.value().is_container() =>
+            {
+                let source = input.into_value();
+                self.choose(Rest::Mapping { source, position: 0, filter, environment, items: Vec::new() }, origin);
+                return Ok(State::Backtrack);
             }
             Kind::Array(source) => {
                 self.choose(Rest::Array(Vec::new()), origin);

@@ -2,6 +2,8 @@
 
 use super::{Options, Pattern};
 
+type Texts = Vec<Vec<u8>>;
+
 /// Braces multiply, so their number is bounded.
 const MAX_ALTERNATIVES: usize = 1024;
 
@@ -60,9 +62,9 @@ fn matches(mut components: &[Component], path: &[u8]) -> bool {
     }
 }
 
-fn without_braces(mut pattern: &[u8]) -> Option<Vec<Vec<u8>>> {
+fn without_braces(mut pattern: &[u8]) -> Option<Texts> {
     // For each open brace, the texts from before it, and those of its finished alternatives.
-    let mut open: Vec<(Vec<Vec<u8>>, Vec<Vec<u8>>)> = Vec::new();
+    let mut open: Vec<(Texts, Texts)> = Vec::new();
     let mut texts = vec![Vec::new()];
     while !pattern.is_empty() {
         let length = match pattern {
