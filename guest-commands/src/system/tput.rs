@@ -87,7 +87,8 @@ impl Tput {
     fn capability(&self, cx: &Context, name: &str, numbers: &[u32]) -> Result<String> {
         let env = cx.env();
         let terminal = self.terminal.as_ref().map(|it| it.as_slice()).or(env.get("TERM")).unwrap_or_default();
-        if terminal.is_empty() {
+        // Scripts that lay text out ask for the size, and do not expect that to fail.
+        if terminal.is_empty() && !matches!(name, "cols" | "lines") {
             return Err(Error::Status(2, "No value for $TERM and no -T specified".into()));
         }
         let size = |variable, default: u32| {

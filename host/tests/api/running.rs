@@ -217,3 +217,8 @@ fn advice_for_a_missing_program_is_given_however_it_is_started() {
 fn a_script_whose_lines_end_in_carriage_returns_runs() {
     assert_eq!(stdout(&mut Sandbox::new().unwrap(), "#!/bin/bash\recho one\recho two"), "one\ntwo\n");
 }
+
+#[test]
+fn tput_gives_a_size_with_no_terminal() {
+    assert_eq!(stdout(&mut Sandbox::new().unwrap(), "tput cols; tput lines"), "80\n24\n");
+}
