@@ -36,6 +36,8 @@ fn what_grows_without_bound_fails_alone_and_the_run_keeps_its_files() {
         assert_ends(&output, 0, complaint);
         assert_eq!(output.stdout_text(), "kept\n");
     }
+    let list = r#"third="$(printf %01048576d 0){1..22}"; eval ": {$third,$third,$third}""#;
+    assert_ends(&survive(|_| (), list), 1, "brace expansion limit");
     let branching = "v0=1; for i in {1..60}; do declare v$i=v$((i - 1))+v$((i - 1)); done; echo $((v60))";
     assert_ends(&survive(|_| (), branching), 1, "expression size limit");
     for script in ["sed ':a; s/a/aa/g; ta' <<< a", "bash -c 'echo {1..3999999} {1..3999999}'"] {

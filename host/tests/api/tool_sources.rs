@@ -57,8 +57,8 @@ fn attachments_are_files_by_the_time_that_the_result_is_read() {
     });
     let mut sandbox = Sandbox::builder().tool(draw).allow(Allow::new("draw")).build().unwrap();
     let script = r#"
-        const buried = JSON.parse(require("child_process").execSync("tool draw"));
-        const paths = [buried, ...await Promise.all([draw(), draw()])];
+        const nested = JSON.parse(require("child_process").execSync("tool draw"));
+        const paths = [nested, ...await Promise.all([draw(), draw()])];
         await draw({ fail: true }).catch(() => {});
         return paths.map((path) => fs.readFileSync(path, "hex") + path.slice(-6)) + " " + fs.readdirSync("/tmp/results").length"#;
     assert_eq!(stdout(&mut sandbox, Script::js(script)), "00ff-1.png,00ff-1.png,00ff-1.png 3\n");
