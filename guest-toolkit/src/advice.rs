@@ -15,7 +15,7 @@ const ABSENT: &[(&[&str], &str)] = &[
         &["yarn", "pnpm", "gem", "apt", "apt-get", "dpkg", "apk", "yum", "dnf", "brew"],
         "those packages cannot be installed in this sandbox; `help` lists the commands that exist",
     ),
-    (&["git", "svn", "hg"], "there is no version control in this sandbox; use `diff -ru`, `patch` and `cp -r`"),
+    (&["svn", "hg"], "the only version control in this sandbox is git"),
     (
         &["sudo", "su", "doas"],
         "there is no root in this sandbox; run the command directly, and write under /workspace or /tmp",

@@ -20,7 +20,12 @@ pub fn all() -> Vec<Program> {
 }
 
 /// The programs that the host runs as instances of their own.
-const BUNDLED: [Program; 7] = [
+const BUNDLED: [Program; 8] = [
+    Program {
+        name: "git",
+        summary: "Version control, on local repositories.",
+        main: |process| run_module(process, "git".into()),
+    },
     Program {
         name: "node",
         summary: "Run JavaScript or TypeScript, as Node 20 would.",

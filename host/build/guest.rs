@@ -1,4 +1,4 @@
-//! Builds the guest and node from the workspace, with a nested cargo.
+//! Builds the guest, node and git from the workspace, with a nested cargo.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -27,25 +27,36 @@ const INHERITED: [&str; 10] = [
 /// Each process pays for its stack. The last of two such flags counts.
 const NODE_FLAGS: [&str; 1] = ["-Clink-arg=-zstack-size=2097152"];
 
-/// Gives the paths of the guest and of node.
-pub fn build(workspace: &Path, out: &Path) -> Result<[PathBuf; 2]> {
+const GIT_FLAGS: [&str; 1] = ["-Clink-arg=-zstack-size=1048576"];
+
+/// Gives the paths of the guest, of node and of git.
+pub fn build(workspace: &Path, out: &Path) -> Result<[PathBuf; 3]> {
     if !workspace.join("guest/Cargo.toml").exists() {
         return Err(
-            "its source is not here; set WARDIAN_GUEST_WASM to a built guest.wasm, with its node.wasm beside it".into(),
+            "its source is not here; set WARDIAN_GUEST_WASM to a built guest.wasm, with node.wasm and git.wasm beside it".into(),
         );
     }
     watch_sources(workspace)?;
     let target_dir = shared_target_dir(out).join("guest");
     toolchain::install_target()?;
     Ok([
-        build_module(workspace, &target_dir, "guest", &[])?,
-        build_module(workspace, &target_dir, "guest-js", &NODE_FLAGS)?,
+        build_module(workspace, &target_dir, "guest", None, &[])?,
+        build_module(workspace, &target_dir, "guest-js", None, &NODE_FLAGS)?,
+        build_module(workspace, &target_dir, "guest-git", Some("git"), &GIT_FLAGS)?,
     ])
 }
 
-fn build_module(workspace: &Path, target_dir: &Path, package: &str, flags: &[&str]) -> Result<PathBuf> {
+/// Builds the package's `binary`, or else its library.
+fn build_module(
+    workspace: &Path,
+    target_dir: &Path,
+    package: &str,
+    binary: Option<&str>,
+    flags: &[&str],
+) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args(["rustc", "--locked", "--package", package, "--lib", "--crate-type", "cdylib"]);
+    cargo.current_dir(workspace).args(["rustc", "--locked", "--package", package]);
+    cargo.args(binary.map_or(vec!["--lib", "--crate-type", "cdylib"], |name| vec!["--bin", name]));
     cargo.args(["--profile", "guest", "--target", TARGET, "--target-dir"]).arg(target_dir).arg("--").args(flags);
     // Only a profiler reads the names of functions, and every wheel and suspended snapshot would carry them.
     println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_NAMES");
@@ -60,7 +71,7 @@ fn build_module(workspace: &Path, target_dir: &Path, package: &str, flags: &[&st
     if !cargo.stdout(std::io::stderr()).status()?.success() {
         return Err("cargo failed, as shown above".into());
     }
-    Ok(target_dir.join(TARGET).join("guest").join(package.replace('-', "_")).with_extension("wasm"))
+    Ok(target_dir.join(TARGET).join("guest").join(binary.unwrap_or(package).replace('-', "_")).with_extension("wasm"))
 }
 
 fn rustflags(workspace: &Path) -> Vec<String> {

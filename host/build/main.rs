@@ -31,14 +31,14 @@ fn embed_guest(package: &Path, out: &Path) -> Result {
     println!("cargo::rerun-if-env-changed=WARDIAN_GUEST_WASM");
     let given = env::var_os("WARDIAN_GUEST_WASM").map(PathBuf::from);
     let built = match given.or_else(|| Some(package.join("guest.wasm")).filter(|packaged| packaged.exists())) {
-        // The two share private messages, so they always come from one build.
-        Some(path) => [path.clone(), path.with_file_name("node.wasm")].map(|path| {
+        // The guest and node share private messages, so they always come from one build.
+        Some(path) => [path.clone(), path.with_file_name("node.wasm"), path.with_file_name("git.wasm")].map(|path| {
             watch(&path);
             path
         }),
         None => guest::build(package.parent().ok_or("the package has no workspace around it")?, out)?,
     };
-    for (name, wasm) in ["guest", "node"].into_iter().zip(built) {
+    for (name, wasm) in ["guest", "node", "git"].into_iter().zip(built) {
         let bytes = std::fs::read(&wasm).map_err(|error| format!("{}: {error}", wasm.display()))?;
         // Hashed here, since doing so at every start would take longer than the rest of it.
         std::fs::write(out.join(name).with_extension("hash"), blake3::hash(&bytes).as_bytes())?;

@@ -21,7 +21,7 @@ pub fn embed(package: &Path, out: &Path) -> Result {
     };
     let mut table = String::from("&[\n");
     let paths = NAMES.iter().map(|&name| (name, directory.join(format!("{name}.wasm"))));
-    for (name, path) in [("node", out.join("node.wasm"))].into_iter().chain(paths) {
+    for (name, path) in [("node", out.join("node.wasm")), ("git", out.join("git.wasm"))].into_iter().chain(paths) {
         let bytes = std::fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
         writeln!(table, "    ({name:?}, include_bytes!({path:?}), &{:?}),", blake3::hash(&bytes).as_bytes())?;
     }

@@ -51,6 +51,7 @@ pub fn build() -> Result {
     finish(environment.module("maturin", &wheel).arg(&out))?;
 
     let _guest = Staged::write(workspace().join("host/guest.wasm"), fs::read(embedded.join("guest.wasm"))?)?;
+    let _git = Staged::write(workspace().join("host/git.wasm"), fs::read(embedded.join("git.wasm"))?)?;
     let _node = Staged::write(workspace().join("host/node.wasm"), fs::read(embedded.join("node.wasm"))?)?;
     let programs = Staged(workspace().join("host/programs"));
     fs::create_dir_all(&programs.0)?;
@@ -131,7 +132,16 @@ fn notices() -> Result<String> {
         output_of(tree)
     };
     let used = tree(&["--package", "wardian-python", "--package", "wardian-node"])?
-        + &tree(&["--package", "guest", "--package", "guest-js", "--target", "wasm32-wasip1"])?;
+        + &tree(&[
+            "--package",
+            "guest",
+            "--package",
+            "guest-js",
+            "--package",
+            "guest-git",
+            "--target",
+            "wasm32-wasip1",
+        ])?;
     let licences: BTreeMap<String, &str> = (used.lines().filter_map(|line| line.split_once('|')))
         .map(|(package, rest)| {
             (package.replacen(" v", "-", 1).replace(" (proc-macro)", ""), rest.split('|').next().unwrap_or_default())

@@ -10,7 +10,7 @@ pub fn check() -> Result {
     // Nothing is linked or run, so neither the guest nor the dependencies' C needs compiling.
     let directory = target_directory()?.join("portability");
     std::fs::create_dir_all(&directory)?;
-    for module in ["guest.wasm", "node.wasm"] {
+    for module in ["guest.wasm", "node.wasm", "git.wasm"] {
         std::fs::write(directory.join(module), b"\0asm\x01\0\0\0")?;
     }
     let no_compiler = directory.join("no-compiler.sh");

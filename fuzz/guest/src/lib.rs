@@ -1,6 +1,7 @@
 //! Fuzz targets for the guest, run natively. `docs/fuzzing.md` says what each checks.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a target reports a fault by panicking")]
 
+mod git;
 mod languages;
 mod readers;
 mod regex;
@@ -14,6 +15,8 @@ pub const TARGETS: &[fuzz_harness::Target] = &[
     ("awk", languages::awk),
     ("commands", languages::commands),
     ("formats", languages::formats),
+    ("git-index", git::index),
+    ("git-pack", git::pack),
     ("import", vfs::import),
     ("jq", languages::jq),
     ("nesting", languages::nesting),

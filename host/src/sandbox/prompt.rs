@@ -21,14 +21,11 @@ const PYTHON: &str = "\
 ";
 
 fn basics() -> String {
-    let (languages, missing, python) = if HAS_PYTHON {
-        ("bash, JavaScript or Python", "git", PYTHON)
-    } else {
-        ("bash or JavaScript", "Python, git", "")
-    };
+    let (languages, missing, python) =
+        if HAS_PYTHON { ("bash, JavaScript or Python", "", PYTHON) } else { ("bash or JavaScript", "Python, ", "") };
     format!(
         "You can run {languages} in a sandbox. Files, shell variables and the working directory last from run to run.\n\
-         - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq and sqlite3. There is no {missing}, \
+         - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq, git and sqlite3. There is no {missing}\
          apt or npm; `help` lists the commands.\n\
          - JavaScript or TypeScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
          `{{stdout, stderr, exitCode}}`, and the JSON in `state` lasts between runs.\n\

@@ -1,0 +1,286 @@
+use super::when;
+use crate::diff::lines::Comparison;
+use crate::diff::rename;
+use crate::history::ancestry::Queue;
+use crate::identity::Mailmap;
+use crate::prelude::*;
+
+pub const BLAME: Command = Command::new(
+    "blame",
+    Needs::Repository,
+    run,
+    &["L= l t s e|show-email n|show-number f|show-name \
+    w|ignore-all-space p|porcelain line-porcelain root date= abbrev= first-parent ignore-rev= ignore-revs-file= color?"],
+);
+
+/// A version of the file.
+struct Origin {
+    commit: Rc<Commit>,
+    path: String,
+    is_boundary: bool,
+    previous: Option<(Id, String)>,
+}
+
+/// A version that may have brought these lines: each by its number there, and its number in the final file.
+struct Suspect {
+    path: String,
+    item: Item,
+    lines: Vec<(usize, usize)>,
+}
+
+/// What `parent` has for the file that `commit` has at `path`, under an older name.
+pub fn find_renamed(store: &Store, commit: &Commit, parent: Id, path: &str) -> Result<Option<(String, Item)>> {
+    let mut changes = changes::between_trees(store, store.commit(parent)?.tree, commit.tree, &Pathspec::default())?;
+    changes.retain(|change| change.status == 'D' || change.path == path);
+    let renamed = rename::detect(store, changes, rename::Detection::default())?.into_iter().find(|it| it.status == 'R');
+    Ok(renamed.and_then(|change| Some((change.old_path, change.old?))))
+}
+
+struct Search<'a> {
+    store: &'a Store,
+    args: &'a Args,
+    /// The commits that may be blamed, if not all may.
+    range: Option<HashSet<Id>>,
+    ignored: HashSet<Id>,
+    queue: Queue,
+    suspects: HashMap<Id, Vec<Suspect>>,
+    /// By line of the final file: its origin, and its number there.
+    found: BTreeMap<usize, (Rc<Origin>, usize)>,
+}
+
+impl Search<'_> {
+    fn accuse(&mut self, commit: Id, suspect: Suspect) -> Result {
+        if !suspect.lines.is_empty() {
+            self.queue.push(self.store.commit(commit)?.date(), commit);
+            let known = self.suspects.entry(commit).or_default();
+            match known.iter_mut().find(|known| known.path == suspect.path) {
+                Some(known) => known.lines.extend(suspect.lines),
+                None => known.push(suspect),
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes each line on to a parent that has it too. The rest are this commit's.
+    fn examine(&mut self, commit: &Rc<Commit>, mut suspect: Suspect) -> Result {
+        let (store, is_outside) =
+            (self.store, commit.id != Id::ZERO && self.range.as_ref().is_some_and(|it| !it.contains(&commit.id)));
+        let parents = commit
+            .parents
+            .iter()
+            .take(if self.args.has("first-parent") { 1 } else { usize::MAX })
+            .filter(|_| !is_outside);
+        let mut origins: Vec<_> = parents.map(|parent| (*parent, None)).collect();
+        // Renames are costly to find, so they are sought only if no parent has this very file.
+        for seeks_rename in [false, true] {
+            for (parent, origin) in origins.iter_mut().filter(|(_, origin)| origin.is_none()) {
+                *origin = match seeks_rename {
+                    true => find_renamed(store, commit, *parent, &suspect.path)?,
+                    false => {
+                        let item = tree::find(store, store.commit(*parent)?.tree, &suspect.path)?;
+                        item.filter(|item| item.kind() == Kind::Blob).map(|item| (suspect.path.clone(), item))
+                    }
+                };
+                if let Some((path, _)) = origin.take_if(|(_, item)| item.id == suspect.item.id) {
+                    return self.accuse(*parent, Suspect { path, ..suspect });
+                }
+            }
+        }
+        let comparison =
+            Comparison { whitespace: diff::options::whitespace(|name| self.args.has(name)), ..Comparison::default() };
+        let (new, mut previous) = (store.blob(suspect.item.id)?, None);
+        for (parent, (path, item)) in origins.into_iter().filter_map(|(parent, origin)| Some((parent, origin?))) {
+            previous.get_or_insert((parent, path.clone()));
+            let (edits, mut lines) =
+                (comparison.edits(&text::lines(&store.blob(item.id)?), &text::lines(&new)), Vec::new());
+            suspect.lines.retain(|&(line, last)| {
+                let earlier = match edits[..edits.partition_point(|edit| edit.new.start <= line)].last() {
+                    None => Some(line),
+                    Some(edit) if line >= edit.new.end => Some(line - edit.new.end + edit.old.end),
+                    Some(edit) => Some(line - edit.new.start + edit.old.start)
+                        .filter(|it| *it < edit.old.end && self.ignored.contains(&commit.id)),
+                };
+                lines.extend(earlier.map(|line| (line, last)));
+                earlier.is_none()
+            });
+            self.accuse(parent, Suspect { path, item, lines })?;
+        }
+        let is_boundary = is_outside || (commit.parents.is_empty() && !self.args.has("root"));
+        let origin = Rc::new(Origin { commit: commit.clone(), path: suspect.path, is_boundary, previous });
+        self.found.extend(suspect.lines.into_iter().map(|(line, last)| (last, (origin.clone(), line))));
+        Ok(())
+    }
+}
+
+/// The work tree's file, as if it were committed on top of the head.
+fn uncommitted(repo: &Repo, path: &str) -> Result<(Rc<Commit>, Item)> {
+    let (index, head) = (Index::read(repo)?, revision::commit(repo, "HEAD")?);
+    let tree = repo.store.commit(head)?.tree;
+    if !index.has(path) && tree::find(&repo.store, tree, path)?.is_none() {
+        fatal!("no such path '{path}' in HEAD");
+    }
+    let Some(item) = work::Inspector::new(repo).look(path, index.entries.get(path))? else {
+        fatal!("Cannot lstat '{path}': No such file or directory")
+    };
+    let nobody = Signature { name: "Not Committed Yet".into(), email: "not.committed.yet".into(), time: Time::now() };
+    let (parents, message) =
+        ([head].into_iter().chain(operation::merge_heads(repo)).collect(), format!("Version of {path} from {path}\n"));
+    Ok((Commit { id: Id::ZERO, tree, parents, author: nobody.clone(), committer: nobody, message }.into(), item))
+}
+
+fn run(repo: &Repo, args: &Args) -> Result {
+    let (store, mut words) = (&repo.store, args.all_operands());
+    if args.paths.is_none()
+        && words.len() == 2
+        && revision::find(repo, words[1])?.is_some()
+        && !disk::exists(&repo.user_file(words[1]))
+    {
+        words.reverse();
+    }
+    let path = repo.tracked_path(words.pop().ok_or_else(|| args.usage("[<options>] [<rev>] [--] <file>"))?)?;
+    let (mut tip, mut hidden) = (None, Vec::new());
+    for word in words {
+        for (id, is_hidden) in
+            revision::range(repo, word)?.ok_or_else(|| Error::fatal(format!("bad revision '{word}'")))?
+        {
+            if is_hidden { hidden.push(store.peel(id)?.0) } else { tip = Some((store.peel(id)?.0, word)) }
+        }
+    }
+    let (commit, item) = match tip {
+        None if repo.top.is_some() => uncommitted(repo, &path)?,
+        _ => {
+            let (id, word) = tip.map_or_else(|| revision::commit(repo, "HEAD").map(|id| (id, "HEAD")), Ok)?;
+            let Some(item) = tree::find(store, store.commit(id)?.tree, &path)? else {
+                fatal!("no such path {path} in {word}")
+            };
+            (store.commit(id)?, item)
+        }
+    };
+    let content = store.blob(item.id)?;
+    let lines = text::lines(&content);
+    let ranges = args
+        .values("L")
+        .into_iter()
+        .map(|spec| super::line_range::parse(repo, spec, &path, &lines))
+        .collect::<Result<Vec<_>>>()?;
+    let wanted = (0..lines.len()).filter(|line| ranges.is_empty() || ranges.iter().any(|range| range.contains(line)));
+    let lists =
+        args.values("ignore-revs-file").into_iter().map(String::from).chain(repo.config.path("blame.ignorerevsfile"));
+    let mut ignored: HashSet<_> =
+        args.values("ignore-rev").into_iter().map(|name| revision::commit(repo, name)).collect::<Result<_>>()?;
+    ignored.extend(
+        lists.filter_map(|file| disk::read_text(&file)).collect::<String>().split_whitespace().filter_map(Id::parse),
+    );
+    let tips = if commit.id == Id::ZERO { commit.parents.clone() } else { vec![commit.id] };
+    let range = (!hidden.is_empty()).then(|| ancestry::only(store, &tips, &hidden)).transpose()?;
+    let mut search = Search {
+        store,
+        args,
+        range,
+        ignored,
+        queue: Queue::default(),
+        suspects: HashMap::new(),
+        found: BTreeMap::new(),
+    };
+    search.examine(&commit, Suspect { path: path.clone(), item, lines: wanted.map(|line| (line, line)).collect() })?;
+    while let Some(id) = search.queue.pop() {
+        for suspect in search.suspects.remove(&id).unwrap_or_default() {
+            search.examine(&store.commit(id)?, suspect)?;
+        }
+    }
+    let rows: Vec<_> = search
+        .found
+        .iter()
+        .map(|(last, (origin, line))| Row { origin, line: line + 1, last: last + 1, text: lines[*last] })
+        .collect();
+    if args.has_any(&["porcelain", "line-porcelain"]) {
+        print_porcelain(repo, args, &rows)
+    } else {
+        print_table(repo, args, &path, &rows)?
+    }
+    Ok(())
+}
+
+struct Row<'a> {
+    origin: &'a Origin,
+    line: usize,
+    last: usize,
+    text: &'a [u8],
+}
+
+impl Row<'_> {
+    fn print_text(&self) {
+        output::write(self.text);
+        out!("{}", when(!self.text.ends_with(b"\n"), "\n"));
+    }
+}
+
+fn print_porcelain(repo: &Repo, args: &Args, rows: &[Row]) {
+    let (mailmap, mut described) = (Mailmap::load(repo), HashSet::new());
+    for group in
+        rows.chunk_by(|a, b| a.origin.commit.id == b.origin.commit.id && (a.line + 1, a.last + 1) == (b.line, b.last))
+    {
+        for (position, row) in group.iter().enumerate() {
+            let Origin { commit, path, is_boundary, previous } = row.origin;
+            outln!("{} {} {}{}", commit.id, row.line, row.last, when(position == 0, &format!(" {}", group.len())));
+            if described.insert(commit.id) || args.has("line-porcelain") {
+                for (role, who) in [("author", &commit.author), ("committer", &commit.committer)] {
+                    let Signature { name, email, time } = mailmap.apply(who);
+                    outln!(
+                        "{role} {name}\n{role}-mail <{email}>\n{role}-time {}\n{role}-tz {}",
+                        time.seconds,
+                        time.zone()
+                    );
+                }
+                outln!(
+                    "summary {}{}",
+                    commit.message.lines().next().unwrap_or_default(),
+                    when(*is_boundary, "\nboundary")
+                );
+                previous.iter().for_each(|(id, path)| outln!("previous {id} {}", repo.quote(path)));
+                outln!("filename {}", repo.quote(path));
+            }
+            out!("\t");
+            row.print_text();
+        }
+    }
+}
+
+fn print_table(repo: &Repo, args: &Args, path: &str, rows: &[Row]) -> Result {
+    let mailmap = Mailmap::load(repo);
+    let name = |row: &Row| match mailmap.apply(&row.origin.commit.author) {
+        author if args.has("show-email") => format!("<{}>", author.email),
+        author => author.name,
+    };
+    let widest = |measure: &dyn Fn(&Row) -> usize| rows.iter().map(measure).max().unwrap_or(0);
+    let (names, paths) = (widest(&|row| text::width(&name(row))), widest(&|row| row.origin.path.len()));
+    let (lines, lasts) = (widest(&|row| row.line).to_string().len(), widest(&|row| row.last).to_string().len());
+    let commits: HashSet<_> = rows.iter().map(|row| row.origin.commit.id).collect();
+    let needed = commits.into_iter().map(|id| repo.short(id).len()).max().unwrap_or(0);
+    let mark = usize::from(rows.iter().any(|row| row.origin.is_boundary));
+    let digits = if args.has("l") { 40 } else { (args.number("abbrev")?.unwrap_or(needed) + mark).clamp(4, 40) };
+    let shows_path = args.has("show-name") || rows.iter().any(|row| row.origin.path != path);
+    let style = if args.has("t") { "raw" } else { args.value("date").unwrap_or("iso") };
+    let dates = if style == "relative" {
+        22
+    } else if style == "default" {
+        30
+    } else {
+        0
+    };
+    for row in rows {
+        let Origin { commit, path, is_boundary, .. } = row.origin;
+        out!("{}", &format!("{}{}", when(*is_boundary, "^"), commit.id)[..digits]);
+        out!(
+            "{}{}",
+            when(shows_path, &format!(" {path:paths$}")),
+            when(args.has("show-number"), &format!(" {:lines$}", row.line))
+        );
+        if !args.has("s") {
+            out!(" ({} {:dates$}", text::pad(&name(row), names), commit.author.time.format(style)?);
+        }
+        out!(" {:lasts$}) ", row.last);
+        row.print_text();
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! `count-objects` and `fsck`.
+
+use crate::prelude::*;
+
+pub const COUNT_OBJECTS: Command = Command::new("count-objects", Needs::Repository, count_objects, &["v|verbose"]);
+pub const FSCK: Command =
+    Command::new("fsck", Needs::Repository, fsck, &["full strict dangling unreachable reflogs lost-found progress"]);
+
+fn count_objects(repo: &Repo, args: &Args) -> Result {
+    const BLOCK: u64 = 4096;
+    let size = |path: &str| sys::stat(path, false).map_or(0, |stat| stat.size);
+    let loose: Vec<_> = (0..=255).flat_map(|first| repo.store.loose(first).to_vec()).collect();
+    let kilobytes = loose
+        .iter()
+        .flat_map(|id| repo.store.loose_paths(*id))
+        .map(|path| size(&path).next_multiple_of(BLOCK))
+        .sum::<u64>()
+        / 1024;
+    if args.has("verbose") {
+        let (packs, directory) = (repo.store.packs(), repo.shared_file("objects/pack"));
+        let packed = disk::names(&directory).iter().map(|name| size(&path::join(&directory, name))).sum::<u64>() / 1024;
+        outln!(
+            "count: {}\nsize: {kilobytes}\nin-pack: {}",
+            loose.len(),
+            packs.iter().map(|pack| u64::from(pack.count)).sum::<u64>()
+        );
+        outln!("packs: {}\nsize-pack: {packed}", packs.len());
+    } else {
+        outln!("{} objects, {kilobytes} kilobytes", loose.len());
+    }
+    Ok(())
+}
+
+/// Checks that each object has its name's content, and that all that is named is there.
+fn fsck(repo: &Repo, args: &Args) -> Result {
+    let (store, references) = (&repo.store, repo.refs.list("refs/")?);
+    let mut objects = BTreeMap::new();
+    for id in store.all() {
+        let object = store.read(id)?;
+        if Id::of(object.kind, &object.data) != id {
+            fail!(1, "error: hash mismatch for {id}");
+        }
+        objects.insert(id, (object.kind, store.links(id, &object)?));
+    }
+    let mut pending: Vec<_> = references.values().copied().chain(repo.head()?).collect();
+    pending.extend(
+        Index::read(repo)?.rows().iter().filter(|row| row.2.item.kind() == Kind::Blob).map(|row| row.2.item.id),
+    );
+    if args.switch("reflogs") != Some(false) && !args.has("lost-found") {
+        pending.extend(
+            references
+                .keys()
+                .map(String::as_str)
+                .chain(["HEAD"])
+                .flat_map(|name| reflog::read(repo, name))
+                .map(|entry| entry.new),
+        );
+    }
+    while let Some(id) = pending.pop() {
+        match objects.remove(&id) {
+            Some((_, links)) => pending.extend(links),
+            None if id != Id::ZERO && id != Id::EMPTY_TREE && !store.has(id) => fail!(2, "missing object {id}"),
+            None => {}
+        }
+    }
+    let named: HashSet<_> = objects.values().flat_map(|(_, links)| links).collect();
+    for (id, (kind, _)) in &objects {
+        if args.has("unreachable") {
+            outln!("unreachable {} {id}", kind.name());
+        } else if !named.contains(id) && args.switch("dangling") != Some(false) {
+            outln!("dangling {} {id}", kind.name());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+use crate::prelude::*;
+
+pub const REMOTE: Command = Command::new("remote", Needs::Repository, run, &["v|verbose f|fetch push p|prune"]);
+pub const LS_REMOTE: Command = Command::new(
+    "ls-remote",
+    Needs::Nothing,
+    list_references,
+    &["h|b|heads|branches t|tags refs q|quiet exit-code symref"],
+);
+
+fn run(repo: &Repo, args: &Args) -> Result {
+    let (all, key) =
+        (repo.config.subsections("remote"), |name: &str, setting: &str| format!("remote.{name}.{setting}"));
+    let push_url = |name: &str| repo.config.get(&key(name, "pushurl")).unwrap_or_else(|| remote::url(repo, name));
+    match args.all_operands()[..] {
+        [] | ["show"] if args.has("verbose") => {
+            all.iter().for_each(|it| outln!("{it}\t{} (fetch)\n{it}\t{} (push)", remote::url(repo, it), push_url(it)))
+        }
+        [] | ["show"] => all.iter().for_each(|name| outln!("{name}")),
+        ["add", name, _] | ["rename", _, name] if all.contains(name) => {
+            fail!(3, "error: remote {name} already exists.")
+        }
+        ["add", name, url] => {
+            repo.config.set(&key(name, "url"), url)?;
+            repo.config.set(&key(name, "fetch"), &format!("+refs/heads/*:refs/remotes/{name}/*"))?;
+            if args.has("fetch") {
+                outln!("Updating {name}");
+                call(repo, "fetch", &[name])?;
+            }
+        }
+        [_, name, ..] if !all.contains(name) => fail!(2, "error: No such remote: '{name}'"),
+        ["get-url", name] => outln!("{}", if args.has("push") { push_url(name) } else { remote::url(repo, name) }),
+        ["set-url", name, url] => repo.config.set(&key(name, if args.has("push") { "pushurl" } else { "url" }), url)?,
+        ["set-head", name, branch] => {
+            repo.refs.write_symbolic(&format!("refs/remotes/{name}/HEAD"), &format!("refs/remotes/{name}/{branch}"))?
+        }
+        ["remove" | "rm", name] => rename(repo, name, None)?,
+        ["rename", old, new] => rename(repo, old, Some(new))?,
+        ["update", ..] => {
+            call(repo, "fetch", &[args.operand(1).unwrap_or("--all"), super::when(args.has("prune"), "--prune")])?
+        }
+        ["prune", name] => {
+            let (url, copies) = (remote::url(repo, name), repo.refs.list(&format!("refs/remotes/{name}/"))?);
+            let source = remote::open(&url)?;
+            let is_stale = |copy: &&String| {
+                repo.refs.target(copy).is_none()
+                    && remote::origin_of(repo, copy).is_some_and(|it| !source.refs.has(&it.1))
+            };
+            for (number, copy) in copies.keys().filter(is_stale).enumerate() {
+                repo.refs.delete(copy)?;
+                outln!(
+                    "{} * [pruned] {}",
+                    super::when(number == 0, &format!("Pruning {name}\nURL: {url}\n")),
+                    refs::plain(copy)
+                );
+            }
+        }
+        _ => return Err(args.usage("[-v | add | rename | remove | get-url | set-url | set-head | prune | update]")),
+    }
+    Ok(())
+}
+
+/// With no new name, removes it.
+fn rename(repo: &Repo, old: &str, new: Option<&str>) -> Result {
+    let (prefix, followers) = (format!("refs/remotes/{old}/"), repo.config.subsections("branch"));
+    let moved = |text: &str| text.replace(&prefix, &format!("refs/remotes/{}/", new.unwrap_or_default()));
+    let spec = repo.config.get(&format!("remote.{old}.fetch"));
+    repo.config.edit(|file| {
+        file.rename_section(&format!("remote.{old}"), new.map(|new| format!("remote.{new}")).as_deref())
+    })?;
+    new.zip(spec)
+        .into_iter()
+        .try_for_each(|(new, spec)| repo.config.set(&format!("remote.{new}.fetch"), &moved(&spec)))?;
+    for branch in
+        followers.iter().filter(|branch| remote::followed(repo, branch).is_some_and(|(remote, _)| remote == old))
+    {
+        match new {
+            Some(new) => repo.config.set(&format!("branch.{branch}.remote"), new)?,
+            None => {
+                ["remote", "merge"].iter().try_for_each(|name| repo.config.unset(&format!("branch.{branch}.{name}")))?
+            }
+        }
+    }
+    for (name, id) in repo.refs.list(&prefix)? {
+        match repo.refs.target(&name) {
+            _ if new.is_none() => {}
+            Some(target) => repo.refs.write_symbolic(&moved(&name), &moved(&target))?,
+            None => repo.refs.note(&moved(&name), id)?,
+        }
+        repo.refs.delete(&name)?;
+    }
+    Ok(())
+}
+
+fn list_references(repo: &Repo, args: &Args) -> Result {
+    let source = remote::open(&remote::url(repo, args.operand(0).unwrap_or(&remote::default_name(repo))))?;
+    let (head, patterns) =
+        (source.head()?.filter(|_| !args.has("refs")).map(|id| ("HEAD".to_owned(), id)), args.all_operands());
+    let mut has_any = false;
+    for (name, id) in head.into_iter().chain(source.refs.list("refs/")?) {
+        let is_of_kind = !args.has_any(&["branches", "tags"])
+            || [("branches", "refs/heads/"), ("tags", "refs/tags/")]
+                .iter()
+                .any(|it| args.has(it.0) && name.starts_with(it.1));
+        let peeled = Some(source.store.peel(id)?.0)
+            .filter(|it| *it != id && !args.has("refs"))
+            .map(|id| (format!("{name}^{{}}"), id));
+        for (name, id) in [(name, id)].into_iter().chain(peeled).filter(|_| is_of_kind) {
+            if patterns.len() < 2
+                || patterns[1..].iter().any(|pattern| glob::matches(&format!("*/{pattern}"), &format!("/{name}")))
+            {
+                source
+                    .refs
+                    .target(&name)
+                    .filter(|_| args.has("symref"))
+                    .into_iter()
+                    .for_each(|target| outln!("ref: {target}\t{name}"));
+                outln!("{id}\t{name}");
+                has_any = true;
+            }
+        }
+    }
+    if has_any || !args.has("exit-code") { Ok(()) } else { Err(Error::silent(2)) }
+}

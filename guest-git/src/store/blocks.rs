@@ -1,0 +1,58 @@
+//! Reads a large file at any offset, through a bounded cache. WASI cannot map files.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use crate::prelude::*;
+
+const BLOCK: u64 = 1 << 15;
+const MAX_BLOCKS: usize = 1024;
+
+pub trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
+
+pub struct Blocks {
+    source: Box<dyn Source>,
+    cached: HashMap<u64, Vec<u8>>,
+}
+
+impl Blocks {
+    pub fn new(source: impl Source + 'static) -> Self {
+        Self { source: Box::new(source), cached: HashMap::new() }
+    }
+
+    /// At least one byte from `offset` on.
+    pub fn at(&mut self, offset: u64) -> Option<&[u8]> {
+        let number = offset / BLOCK;
+        if !self.cached.contains_key(&number) {
+            if self.cached.len() >= MAX_BLOCKS {
+                self.cached.clear();
+            }
+            let mut block = vec![0; BLOCK as usize];
+            self.source.seek(SeekFrom::Start(number * BLOCK)).ok()?;
+            let mut filled = 0;
+            while filled < block.len()
+                && let length @ 1.. = self.source.read(&mut block[filled..]).ok()?
+            {
+                filled += length;
+            }
+            block.truncate(filled);
+            self.cached.insert(number, block);
+        }
+        self.cached.get(&number)?.get((offset % BLOCK) as usize..).filter(|rest| !rest.is_empty())
+    }
+
+    pub fn array<const N: usize>(&mut self, offset: u64) -> Option<[u8; N]> {
+        let (mut array, mut filled) = ([0; N], 0);
+        while filled < N {
+            let piece = self.at(offset.checked_add(filled as u64)?)?;
+            let length = piece.len().min(N - filled);
+            array[filled..filled + length].copy_from_slice(&piece[..length]);
+            filled += length;
+        }
+        Some(array)
+    }
+
+    pub fn number(&mut self, offset: u64) -> Option<u32> {
+        self.array(offset).map(u32::from_be_bytes)
+    }
+}
