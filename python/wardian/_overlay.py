@@ -28,7 +28,7 @@ class Overlay:
             return [Change(*change) for change in self._sandbox._native.overlay_changes(self._path, paths)]
 
     def left_out(self, *paths: str | os.PathLike[str]) -> list[Path]:
-        """What is neither listed, shown nor applied unless it is named: git's own files, and new ignored ones."""
+        """What is neither listed, shown nor applied unless it is named: new ignored files, and stray ones in .git."""
         with self._turns:
             return self._sandbox._native.overlay_left_out(self._path, paths)
 

@@ -11,7 +11,7 @@ use wardian_protocol::mount::{REFUSED, SECRET};
 
 use super::database::Databases;
 use super::file_system::Inode;
-use super::git::{Ignores, Obeyed, Repository, mask_credentials, may_hold_credentials};
+use super::git::{HIDDEN_LIST, HiddenTracked, Ignores, Obeyed, Repository, mask_credentials, may_hold_credentials};
 use super::overlay::is_reserved;
 use super::private::{self, PrivateFiles};
 use super::rules::{folded, link_destination};
@@ -32,6 +32,7 @@ pub(crate) struct Guard {
     linked_secrets: OnceLock<Vec<PathBuf>>,
     private: Mutex<Option<Arc<PrivateFiles>>>,
     obeyed: Mutex<Option<Obeyed>>,
+    tracked: HiddenTracked,
 }
 
 /// The files with several names, of which one is hidden or is a secret's.
@@ -43,8 +44,8 @@ struct Aliases {
 
 impl Guard {
     pub fn new(mount: Arc<Attached>) -> Self {
-        let (aliases, linked_secrets, private, obeyed) = Default::default();
-        Self { mount, databases: Databases::default(), aliases, linked_secrets, private, obeyed }
+        let (aliases, linked_secrets, private, obeyed, tracked) = Default::default();
+        Self { mount, databases: Databases::default(), aliases, linked_secrets, private, obeyed, tracked }
     }
 
     /// The host's path, and Wardian's own files. `None` for the embedder's file system, which has neither.
@@ -69,11 +70,19 @@ impl Guard {
             };
             private.has_path(path) || path.ancestors().any(is_beside_store)
         };
-        self.mount.rules.hides(path) || is_reserved(path) || self.on_host().is_some_and(is_private)
+        self.denies(path) || is_reserved(path) || self.on_host().is_some_and(is_private)
+    }
+
+    /// Whether `deny` hides `path`, or something that it holds a copy of.
+    fn denies(&self, path: &Path) -> bool {
+        self.mount.rules.hides(path) || self.tracked.hides(&self.mount, path)
     }
 
     /// What is at `path`, or `REFUSED` if it is another name of a hidden file. It opens no file.
     pub fn entry(&self, path: &Path) -> Result<Entry, u8> {
+        if let Some(list) = self.tracked.list_at(&self.mount, path) {
+            return Ok(Entry::new(EntryKind::File, list.len() as u64));
+        }
         let entry = self.mount.files.stat(path).map_err(errno::of)?;
         if self.is_alias_of_hidden(&entry) { Err(REFUSED) } else { Ok(entry) }
     }
@@ -89,6 +98,10 @@ impl Guard {
         listing.retain(|(name, entry)| {
             !stores.contains(name) && !self.hides(&directory.join(name)) && !self.is_alias_of_hidden(entry)
         });
+        if let Some(list) = self.tracked.list_at(&self.mount, &directory.join(HIDDEN_LIST)) {
+            listing.retain(|(name, _)| name != HIDDEN_LIST);
+            listing.push((HIDDEN_LIST.into(), Entry::new(EntryKind::File, list.len() as u64)));
+        }
         Ok(listing)
     }
 
@@ -106,7 +119,7 @@ impl Guard {
                 for (name, entry) in self.mount.files.list(&directory).unwrap_or_default() {
                     room = room.saturating_sub(1);
                     let (path, inode) = (directory.join(name), entry.shared_inode());
-                    aliases.hidden.extend(inode.filter(|_| self.mount.rules.hides(&path)));
+                    aliases.hidden.extend(inode.filter(|_| self.denies(&path)));
                     aliases.secret.extend(inode.filter(|_| self.suspicion(&path) == Suspicion::Secret));
                     directories.extend((entry.kind == EntryKind::Directory).then_some(path));
                 }
@@ -145,6 +158,12 @@ impl Guard {
     /// Part of a file, as a script may read it, and whether that is not what the host has.
     pub(super) fn read(&self, path: &Path, entry: &Entry, offset: u64, length: usize) -> Result<(Vec<u8>, bool), u8> {
         let read = |offset, length| self.mount.files.read(path, offset, length).map_err(errno::of);
+        if let Some(list) = self.tracked.list_at(&self.mount, path) {
+            return Ok((
+                list.iter().copied().skip(offset.try_into().unwrap_or(usize::MAX)).take(length).collect(),
+                true,
+            ));
+        }
         if self.mount.has_written(path, entry) {
             return Ok((read(offset, length)?, false));
         }
@@ -232,6 +251,7 @@ impl Guard {
         let rules = &self.mount.rules;
         rules.forbids_change(path)
             || self.hides(path)
+            || self.tracked.forbids_change(&self.mount, path)
             || (!rules.is_writable(path) && self.ask_git(Obeyed::covers, path))
     }
 

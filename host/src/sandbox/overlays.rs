@@ -17,7 +17,8 @@ use crate::{Error, Result, lock};
 /// One overlay mount of a sandbox.
 ///
 /// Each change is against what the sandbox last read at its path, so the user may go on working meanwhile.
-/// Git's own directory, and new files that the repository ignores, are [left out](Overlay::left_out).
+/// Commits are applied too, but are no part of the patch. New files that the repository ignores are
+/// [left out](Overlay::left_out).
 pub struct Overlay<'a> {
     pub(super) sandbox: &'a mut Sandbox,
     pub(super) mount: Arc<Attached>,
@@ -87,11 +88,11 @@ impl Overlay<'_> {
 
     /// What scripts have changed, in order of path.
     pub fn changes(&mut self) -> Result<Vec<Change>> {
-        Ok(self.review()?.included().map(Difference::change).collect())
+        Ok(self.review()?.listed().map(Difference::change).collect())
     }
 
-    /// The changed paths that are neither listed, shown nor applied: those in git's own directory, and new
-    /// ones that the repository ignores. They stay in the sandbox. A directory stands for all that is in it.
+    /// The changed paths that are neither listed, shown nor applied: those in git's own directory that no commit needs,
+    /// and new ones that the repository ignores. They stay in the sandbox. A directory stands for all that is in it.
     pub fn left_out(&mut self) -> Result<Vec<PathBuf>> {
         Ok(self.review()?.left_out())
     }
@@ -125,7 +126,7 @@ impl Overlay<'_> {
 
     fn patch(&mut self, directory: &Path, encoding: Encoding) -> Result<Vec<u8>> {
         let (review, mut patch) = (self.review()?, Vec::new());
-        for difference in review.included() {
+        for difference in review.in_patch() {
             let shown = directory.join(self.name_of(difference));
             overlay::write_patch(&mut patch, &*self.mount.files, difference, &shown, encoding)
                 .map_err(Error::io(&shown))?;
@@ -183,7 +184,7 @@ impl Overlay<'_> {
         let comparison = Comparison { guard: &review.guard, history: &self.history };
         review.settled().for_each(|difference| comparison.note_applied(difference));
         self.drop_paths(review.settled().map(|it| it.path.as_path()).collect(), review.count())?;
-        Ok(review.included().map(Difference::change).collect())
+        Ok(review.listed().map(Difference::change).collect())
     }
 
     /// Drops the changes, also those that are left out, so that scripts see the host's files again.

@@ -9,7 +9,7 @@ use wardian_protocol::{ByteBuf, FileCommand, decode};
 
 use super::files::bytes;
 use super::{Overlay, Sandbox};
-use crate::mount::overlay::{self, Comparison, Difference, Outcome, Side, checked_path, host_spelling};
+use crate::mount::overlay::{self, Comparison, Difference, GitFile, Outcome, Side, checked_path, host_spelling};
 use crate::mount::{ChangeKind, EntryKind, Guard};
 use crate::{Error, Result};
 
@@ -27,8 +27,16 @@ pub(super) struct Review {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
     Included,
+    /// Applied, but no part of a patch.
+    Git(GitFile),
     LeftOut,
     NotAskedFor,
+}
+
+impl Standing {
+    fn is_applied(self) -> bool {
+        matches!(self, Self::Included | Self::Git(_))
+    }
 }
 
 impl Review {
@@ -43,7 +51,23 @@ impl Review {
 
     /// Those that the sandbox need not hold once the host has the changes.
     pub fn settled(&self) -> impl Iterator<Item = &Difference> {
-        self.standing(Standing::Included)
+        // Objects come before what points to them.
+        let others = self
+            .paths
+            .iter()
+            .filter(|(_, standing)| standing.is_applied() && *standing != Standing::Git(GitFile::Object));
+        self.standing(Standing::Git(GitFile::Object)).chain(others.map(|(difference, _)| difference))
+    }
+
+    pub fn in_patch(&self) -> impl Iterator<Item = &Difference> {
+        self.standing(Standing::Included).filter(|difference| difference.outcome != Outcome::Nothing)
+    }
+
+    /// References and the index stand for the objects and logs that go with them.
+    pub fn listed(&self) -> impl Iterator<Item = &Difference> {
+        let paths =
+            self.paths.iter().filter(|(_, it)| matches!(it, Standing::Included | Standing::Git(GitFile::Pointer)));
+        paths.map(|(difference, _)| difference).filter(|difference| difference.outcome != Outcome::Nothing)
     }
 
     pub fn included(&self) -> impl Iterator<Item = &Difference> {
@@ -112,17 +136,23 @@ impl Overlay<'_> {
         let compare = |(path, fingerprint, new): Held| {
             comparison.compare(path.clone(), fingerprint, new).map_err(Error::io(&path))
         };
-        let differences = sides.into_iter().map(compare).collect::<Result<Vec<_>>>()?;
-        let standings = standings(&guard, &differences, self.only.as_deref());
+        let mut differences = sides.into_iter().map(compare).collect::<Result<Vec<_>>>()?;
+        let git_files = comparison.sort_out_git_files(&mut differences);
+        let standings = standings(&guard, &differences, &git_files, self.only.as_deref());
         let mut paths: Vec<_> = differences.into_iter().zip(standings).collect();
-        let included = paths.iter_mut().filter(|(_, standing)| *standing == Standing::Included);
+        let included = paths.iter_mut().filter(|(_, standing)| standing.is_applied());
         overlay::find_obstacles(&*self.mount.files, &mut Vec::from_iter(included.map(|(difference, _)| difference)))
             .map_err(Error::io(self.host_path().unwrap_or("the mount".as_ref())))?;
         Ok(Review { guard, paths })
     }
 }
 
-fn standings(guard: &Guard, differences: &[Difference], only: Option<&[PathBuf]>) -> Vec<Standing> {
+fn standings(
+    guard: &Guard,
+    differences: &[Difference],
+    git_files: &[Option<GitFile>],
+    only: Option<&[PathBuf]>,
+) -> Vec<Standing> {
     let by_path: HashMap<_, _> = differences.iter().map(|it| (it.path.as_path(), it)).collect();
     // The rules are those that the repository will have once the changes are applied.
     let read_rules = |path: &Path| match by_path.get(path).filter(|it| it.outcome != Outcome::Nothing) {
@@ -132,13 +162,20 @@ fn standings(guard: &Guard, differences: &[Difference], only: Option<&[PathBuf]>
     };
     let mut ignores = guard.ignores(&read_rules);
     let moves = Moves::of(differences);
-    let mut stand = |difference: &Difference| {
+    let names_git_file = only.unwrap_or_default().iter().any(|named| guard.is_in_git_directory(named));
+    let mut stand = |(difference, git_file): (&Difference, &Option<GitFile>)| {
         let path = difference.path.as_path();
         let named = match only {
             Some(only) => only.iter().filter(|named| path.starts_with(named)).max().map(PathBuf::as_path),
             None => Some(Path::new("")),
         };
-        let Some(named) = named else { return Standing::NotAskedFor };
+        let named = match (named, *git_file) {
+            // A reference that is named needs its objects.
+            (None, Some(GitFile::Object)) if names_git_file => return Standing::Git(GitFile::Object),
+            (None, _) => return Standing::NotAskedFor,
+            (Some(_), Some(kind)) => return Standing::Git(kind),
+            (Some(named), None) => named,
+        };
         let is_left_out = difference.outcome != Outcome::Nothing
             && match guard.is_in_git_directory(path) {
                 true => !guard.is_in_git_directory(named),
@@ -154,7 +191,7 @@ fn standings(guard: &Guard, differences: &[Difference], only: Option<&[PathBuf]>
             };
         if is_left_out { Standing::LeftOut } else { Standing::Included }
     };
-    let mut standings: Vec<_> = differences.iter().map(&mut stand).collect();
+    let mut standings: Vec<_> = differences.iter().zip(git_files).map(&mut stand).collect();
     settle_new_directories(differences, &mut standings);
     standings
 }
@@ -170,7 +207,7 @@ fn settle_new_directories(differences: &[Difference], standings: &mut [Standing]
     let (needed, holding_left_out) = (parents_of(Standing::Included), parents_of(Standing::LeftOut));
     for (difference, standing) in differences.iter().zip(standings) {
         let path = difference.path.as_path();
-        if difference.outcome != Outcome::Take || !difference.is_directory() {
+        if difference.outcome != Outcome::Take || !difference.is_directory() || matches!(standing, Standing::Git(_)) {
             continue;
         }
         if needed.contains(path) {

@@ -13,6 +13,8 @@ mod directories;
 mod encodings;
 mod file_systems;
 mod formats;
+#[cfg(unix)]
+mod git;
 mod hostile;
 #[cfg(feature = "http")]
 mod https;

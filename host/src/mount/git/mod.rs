@@ -5,8 +5,10 @@ mod ignores;
 mod mask;
 mod obeyed;
 mod repository;
+mod tracked;
 
 pub(crate) use ignores::Ignores;
 pub(super) use mask::{mask_credentials, may_hold_credentials};
 pub(super) use obeyed::Obeyed;
 pub(super) use repository::Repository;
+pub(super) use tracked::{HIDDEN_LIST, HiddenTracked};

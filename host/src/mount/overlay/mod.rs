@@ -10,6 +10,7 @@
 //! echo "a b" > f    a b     the sandbox; the patch adds b, and applying leaves z a b
 //! ```
 
+mod commits;
 mod compare;
 mod diff;
 mod history;
@@ -20,6 +21,7 @@ mod plan;
 mod version;
 mod watcher;
 
+pub(crate) use commits::GitFile;
 pub use compare::{Change, ChangeKind};
 pub(crate) use compare::{Comparison, Difference, Outcome, Side};
 pub(crate) use diff::{Encoding, write_patch};
