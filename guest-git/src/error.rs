@@ -18,6 +18,10 @@ impl Error {
         Self { message: String::new(), status }
     }
 
+    pub fn with_status(self, status: u8) -> Self {
+        Self { status, ..self }
+    }
+
     /// Adds a line, and gives the status that goes with it.
     pub fn then(self, status: u8, line: &str) -> Self {
         Self { message: format!("{}\n{line}", self.message).trim_matches('\n').into(), status }

@@ -37,6 +37,11 @@ pub fn committer(repo: &Repo) -> Result<Signature> {
     required(repo, "committer", "Committer")
 }
 
+/// By the present author and committer.
+pub fn new_commit(repo: &Repo, tree: Id, parents: Vec<Id>, message: String) -> Result<Commit> {
+    Ok(Commit { tree, parents, author: author(repo)?, committer: committer(repo)?, message, ..Commit::default() })
+}
+
 /// For reflogs and stashes, which need no identity to be set. `role` is `author` or `committer`.
 pub fn or_default(repo: &Repo, role: &str) -> Signature {
     let (name, email, time) = guess(repo, role);

@@ -140,7 +140,8 @@ pub fn find(url: &str) -> Result<Option<Repo>> {
     let path = url.strip_prefix("file://").unwrap_or(url);
     if path.split('/').next().is_some_and(|start| start.contains(':')) {
         fatal!(
-            "unable to access '{url}': git cannot reach the network from this sandbox\nhint: Only repositories at local paths can be cloned, fetched from or pushed to."
+            "unable to access '{url}': git cannot reach the network from this sandbox\n\
+             hint: Only repositories at local paths can be cloned, fetched from or pushed to."
         );
     }
     let path = disk::absolute(&env::expand_home(path))?;

@@ -110,9 +110,12 @@ impl Repo {
         let hidden = disk::read_text(&format!("{directory}/{HIDDEN_LIST}")).unwrap_or_default();
         if let Some((example, _)) = hidden.split_once('\0').filter(|_| !disk::exists(&format!("{shared}/objects"))) {
             fatal!(
-                "this repository's history is hidden, because the mount denies the tracked file '{example}' and history \
-                 holds its contents\nhint: No git command can work here; the other files can be read and edited as usual.\n\
-                 hint: The user can add \".git/objects\" to the mount's `show`, which reveals all that was ever committed."
+                "this repository's history is hidden, because the mount denies the tracked file '{example}' and \
+                 history \
+                 holds its contents\nhint: No git command can work here; the other files can be read and edited as \
+                 usual.\n\
+                 hint: The user can add \".git/objects\" to the mount's `show`, which reveals all that was ever \
+                 committed."
             );
         }
         Ok(Self {

@@ -9,7 +9,8 @@ const ABSENT: [(&str, &str); 3] = [
     ("submodule", "A submodule that is checked out is a repository of its own: use `git -C PATH`."),
     ("difftool mergetool gui citool range-diff", "Use `git diff`, and edit the files."),
     (
-        "bundle checkout-index gc prune repack fast-export fast-import filter-branch lfs maintenance replace rerere send-email sparse-checkout subtree",
+        "bundle checkout-index prune repack fast-export fast-import filter-branch lfs maintenance replace rerere \
+         send-email sparse-checkout subtree",
         "`git help` lists what it has.",
     ),
 ];

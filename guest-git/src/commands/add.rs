@@ -8,22 +8,24 @@ pub const ADD: Command = Command::new(
     Needs::WorkTree,
     run,
     &["A|all u|update f|force n|dry-run v|verbose \
-    N|intent-to-add renormalize chmod= ignore-removal pathspec-from-file= pathspec-file-nul p|patch i|interactive"],
+    N|intent-to-add renormalize chmod= ignore-removal pathspec-from-file= pathspec-file-nul p|patch"],
 );
 
 pub fn refuse_interaction(args: &Args) -> Result {
     if args.has_any(&["patch", "interactive"]) {
         fatal!(
-            "this git cannot ask which hunks to take\nhint: To stage part of a file, write a patch and use `git apply --cached`."
+            "this git asks which hunks to take only in `git add -p`\n\
+             hint: To stage part of a file, pipe answers to `git add -p`."
         );
     }
     Ok(())
 }
 
 fn run(repo: &Repo, args: &Args) -> Result {
-    refuse_interaction(args)?;
     let pathspec = Pathspec::of_operands(repo, args)?;
-    if pathspec.is_empty() && !args.has_any(&["all", "update", "renormalize"]) {
+    if args.has("patch") {
+        return super::hunks::add(repo, &pathspec);
+    } else if pathspec.is_empty() && !args.has_any(&["all", "update", "renormalize"]) {
         errln!("Nothing specified, nothing added.");
         repo.advise("addEmptyPathspec", "Maybe you wanted to say 'git add .'?");
         return Ok(());

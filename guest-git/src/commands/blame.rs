@@ -10,7 +10,8 @@ pub const BLAME: Command = Command::new(
     Needs::Repository,
     run,
     &["L= l t s e|show-email n|show-number f|show-name \
-    w|ignore-all-space p|porcelain line-porcelain root date= abbrev= first-parent ignore-rev= ignore-revs-file= color?"],
+    w|ignore-all-space p|porcelain line-porcelain root date= abbrev= first-parent ignore-rev= ignore-revs-file= \
+    color?"],
 );
 
 /// A version of the file.

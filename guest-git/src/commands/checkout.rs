@@ -20,7 +20,8 @@ pub const CHECKOUT: Command = Command::new(
 pub const SWITCH: Command =
     Command::new("switch", Needs::WorkTree, run_switch, &[SHARED, "c|create= C|force-create= discard-changes"]);
 
-const DETACHED_ADVICE: &str = "You are in 'detached HEAD' state. To keep commits that you make here, use `git switch -c <new-branch-name>`.\n\
+const DETACHED_ADVICE: &str = "You are in 'detached HEAD' state. To keep commits that you make here, use `git \
+    switch -c <new-branch-name>`.\n\
     To go back, use `git switch -`.\n";
 
 /// The one remote branch of this name.
@@ -100,7 +101,8 @@ fn run_switch(repo: &Repo, args: &Args) -> Result {
                 _ => "commit",
             };
             fatal!(
-                "a branch is expected, got {kind} '{name}'\nhint: If you want to detach HEAD at the commit, try again with the --detach option."
+                "a branch is expected, got {kind} '{name}'\n\
+                 hint: If you want to detach HEAD at the commit, try again with the --detach option."
             )
         }
         _ => switch(repo, args, name.as_deref()),

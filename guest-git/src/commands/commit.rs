@@ -70,6 +70,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let amended = match head.filter(|_| args.has("amend")) {
         None if args.has("amend") => fatal!("You have nothing to amend."),
         Some(_) if !merged.is_empty() => fatal!("You are in the middle of a merge -- cannot amend."),
+        Some(_) if repo.has_file("CHERRY_PICK_HEAD") => {
+            fatal!("You are in the middle of a cherry-pick -- cannot amend.")
+        }
         amended => amended.map(|id| store.commit(id)).transpose()?,
     };
     let parents =
@@ -102,7 +105,8 @@ fn run(repo: &Repo, args: &Args) -> Result {
     if !may_be_empty && tree == store.tree_of(parents.first().copied())? {
         if amended.is_some() {
             errln!(
-                "You asked to amend the most recent commit, but doing so would make\nit empty. You can repeat your command with --allow-empty."
+                "You asked to amend the most recent commit, but doing so would make\n\
+                 it empty. You can repeat your command with --allow-empty."
             );
         } else if picked.is_some() {
             errln!("{}", super::pick::EMPTY_ADVICE);
@@ -233,7 +237,8 @@ impl Draft {
         let editor = process::editor(repo).filter(|_| self.is_edited);
         if editor.is_some() && args.switch("status") != Some(false) && matches!(&*cleanup, "default" | "strip") {
             let intro = format!(
-                "Please enter the commit message for your changes. Lines starting\nwith '{comment}' will be ignored, and an empty message aborts the commit.\n\n"
+                "Please enter the commit message for your changes. Lines starting\n\
+                 with '{comment}' will be ignored, and an empty message aborts the commit.\n\n"
             );
             message += &format!("\n{}", text::commented(&(intro + &comments()?), &comment));
         }

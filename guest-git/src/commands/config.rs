@@ -9,7 +9,8 @@ pub const CONFIG: Command = Command::new(
     Needs::Nothing,
     run,
     &["global local system f|file= get get-all get-regexp l|list add \
-    append replace-all unset unset-all remove-section rename-section all regexp show-names t|type= bool int path default= name-only \
+    append replace-all unset unset-all remove-section rename-section all regexp show-names t|type= bool int path \
+    default= name-only \
     show-origin show-scope null|z includes"],
 );
 

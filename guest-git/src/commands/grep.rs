@@ -10,9 +10,12 @@ pub const GREP: Command = Command::new(
     Needs::Nothing,
     run,
     &["e= f= i|ignore-case w|word-regexp v|invert-match n|line-number \
-    column l|name-only|files-with-matches L|files-without-match c|count o|only-matching q|quiet h H full-name null|z a|text I \
-    G|basic-regexp E|extended-regexp F|fixed-strings P|perl-regexp A|after-context= B|before-context= C|context= # m|max-count= \
-    p|show-function W|function-context heading break cached untracked no-index exclude-standard and or not all-match max-depth= \
+    column l|name-only|files-with-matches L|files-without-match c|count o|only-matching q|quiet h H full-name \
+    null|z a|text I \
+    G|basic-regexp E|extended-regexp F|fixed-strings P|perl-regexp A|after-context= B|before-context= C|context= # \
+    m|max-count= \
+    p|show-function W|function-context heading break cached untracked no-index exclude-standard and or not \
+    all-match max-depth= \
     r|recursive color? threads="],
 );
 

@@ -1,8 +1,12 @@
 use crate::prelude::*;
 
-pub const INIT: Command = Command::new("init", Needs::NoRepository, run, &["q|quiet bare b|initial-branch="]);
+pub const INIT: Command =
+    Command::new("init", Needs::NoRepository, run, &["q|quiet bare b|initial-branch= object-format="]);
 
 fn run(outside: &Repo, args: &Args) -> Result {
+    if let Some(other) = args.value("object-format").filter(|format| *format != "sha1") {
+        fatal!("this git has only the object format sha1, not {other}");
+    }
     let place = disk::absolute(args.operand(0).unwrap_or("."))?;
     let directory = match env::get("GIT_DIR").filter(|_| args.operand(0).is_none()) {
         Some(given) => disk::absolute(&given)?,

@@ -6,7 +6,8 @@ use crate::merge::{Merger, Outcome};
 use crate::prelude::*;
 use crate::work::checkout;
 
-pub const OPTIONS: &str = "m|message= F|file= q|quiet v|verbose ff ff-only squash commit e|edit n|no-stat log? signoff no-verify \
+pub const OPTIONS: &str = "m|message= F|file= q|quiet v|verbose ff ff-only squash commit e|edit n|no-stat log? \
+    signoff no-verify \
     s|strategy= X|strategy-option= allow-unrelated-histories autostash cleanup= progress S|gpg-sign?";
 pub const MERGE: Command = Command::new("merge", Needs::WorkTree, run, &[OPTIONS, "abort continue quit"]);
 
@@ -86,7 +87,8 @@ pub fn merge(repo: &Repo, args: &Args, mut sources: Vec<Source>) -> Result {
         fatal!("You have not concluded your merge (MERGE_HEAD exists).\nPlease, commit your changes before you merge.");
     } else if repo.has_file("CHERRY_PICK_HEAD") {
         fatal!(
-            "You have not concluded your cherry-pick (CHERRY_PICK_HEAD exists).\nPlease, commit your changes before you merge."
+            "You have not concluded your cherry-pick (CHERRY_PICK_HEAD exists).\n\
+             Please, commit your changes before you merge."
         );
     }
     let Some(head) = repo.head()? else {
@@ -118,7 +120,11 @@ pub fn merge(repo: &Repo, args: &Args, mut sources: Vec<Source>) -> Result {
     };
     let is_behind = !tips.contains(&head) && policy != "false";
     if policy == "only" && !(is_behind && sources.len() == 1) {
-        repo.advise("diverging", "Diverging branches can't be fast-forwarded, you need to either:\n\n\tgit merge --no-ff\n\nor:\n\n\tgit rebase\n");
+        repo.advise(
+            "diverging",
+            "Diverging branches can't be fast-forwarded, you need to either:\n\n\tgit merge \
+            --no-ff\n\nor:\n\n\tgit rebase\n",
+        );
         fatal!("Not possible to fast-forward, aborting.");
     }
     let note = repo.file("MERGE_AUTOSTASH");

@@ -42,13 +42,6 @@ fn run(repo: &Repo, args: &Args) -> Result {
     }
     let message = format!("Notes {} by 'git notes {action}'\n", if action == "remove" { "removed" } else { "added" });
     let (tree, parents) = (tree::write(&repo.store, &notes)?, Vec::from_iter(repo.refs.get(&reference)?));
-    let commit = Commit {
-        tree,
-        parents,
-        author: identity::author(repo)?,
-        committer: identity::committer(repo)?,
-        message,
-        ..Commit::default()
-    };
+    let commit = identity::new_commit(repo, tree, parents, message)?;
     reflog::update(repo, &reference, repo.store.write_commit(&commit)?, &format!("notes: {}", commit.message))
 }

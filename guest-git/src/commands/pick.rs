@@ -31,7 +31,8 @@ pub const CHERRY_PICK: Command = Command::new(
 pub const REVERT: Command = Command::new("revert", Needs::WorkTree, run, &[SHARED]);
 
 pub const EMPTY_ADVICE: &str = "The previous cherry-pick is now empty, possibly due to conflict resolution.\n\
-    If you wish to commit it anyway, use:\n\n    git commit --allow-empty\n\nOtherwise, please use 'git cherry-pick --skip'";
+    If you wish to commit it anyway, use:\n\n    git commit --allow-empty\n\n\
+    Otherwise, please use 'git cherry-pick --skip'";
 
 /// Merges a commit's change, or its reverse, into the index and the work tree.
 pub fn apply(repo: &Repo, commit: &Commit, parent: Option<Id>, is_reversed: bool, options: &[&str]) -> Result<Outcome> {
@@ -140,7 +141,8 @@ fn pick(repo: &Repo, args: &Args, commit: &Commit) -> Result {
     if !args.has("no-commit") && index.files() != repo.store.files_of(head)? {
         fail!(
             128,
-            "error: your local changes would be overwritten by {command}.\nhint: commit your changes or stash them to proceed.\n{failed}"
+            "error: your local changes would be overwritten by {command}.\n\
+             hint: commit your changes or stash them to proceed.\n{failed}"
         );
     }
     let parent = match (args.number("mainline")?, commit.parents.len()) {
@@ -182,11 +184,15 @@ fn pick(repo: &Repo, args: &Args, commit: &Commit) -> Result {
             repo.short(commit.id),
             commit.subject()
         );
-        repo.advise("mergeConflict", &format!(
-            "After resolving the conflicts, mark them with\n\"git add/rm <pathspec>\", then run\n\"git {command} --continue\".\n\
+        repo.advise(
+            "mergeConflict",
+            &format!(
+                "After resolving the conflicts, mark them with\n\"git add/rm <pathspec>\", then run\n\"git {command} \
+             --continue\".\n\
              You can instead skip this commit with \"git {command} --skip\".\n\
              To abort and get back to the state before \"git {command}\",\nrun \"git {command} --abort\"."
-        ));
+            ),
+        );
         return Err(Error::silent(1));
     }
     let author = if is_revert { identity::author(repo)? } else { commit.author.clone() };

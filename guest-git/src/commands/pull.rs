@@ -25,12 +25,12 @@ fn run(repo: &Repo, args: &Args) -> Result {
         && repo.head()?.is_some()
         && !args.switch("autostash").unwrap_or(repo.config.is_on("rebase.autostash", false))
     {
-        operation::require_clean(repo, "pull with rebase").map_err(|error| Error { status: 128, ..error })?;
+        operation::require_clean(repo, "pull with rebase").map_err(|error| error.with_status(128))?;
     }
     let earlier =
         repo.refs.get(&remote::upstream(repo, &branch).filter(|_| args.operands.len() < 2).unwrap_or_default())?;
     repo.remove_files(&["FETCH_HEAD"]);
-    fetch::run(repo, args).map_err(|error| Error { status: 1, ..error })?;
+    fetch::run(repo, args).map_err(|error| error.with_status(1))?;
     let (sources, mut args) = (merge::fetched(repo), args.clone());
     let Some(new) = sources.first().map(|source| source.id) else { return Err(no_upstream(repo, "merge with")) };
     let Some(head) = repo.head()? else { return merge::merge(repo, &args, sources) };

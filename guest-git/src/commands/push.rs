@@ -28,11 +28,14 @@ fn default_spec(repo: &Repo, name: &str) -> Result<String> {
         _ if mode == "current" || name != remote::default_name(repo) => Ok(branch),
         None if repo.config.is_on("push.autosetupremote", false) => Ok(branch),
         None => fatal!(
-            "The current branch {branch} has no upstream branch.\nTo push the current branch and set the remote as upstream, use\n\n    git push --set-upstream {name} {branch}\n"
+            "The current branch {branch} has no upstream branch.\n\
+             To push the current branch and set the remote as upstream, use\n\n    git push --set-upstream {name} \
+             {branch}\n"
         ),
         Some((_, theirs)) if mode != "upstream" && refs::plain(&theirs) != branch => {
             fatal!(
-                "The upstream branch of your current branch does not match\nthe name of your current branch. Use `git push {name} HEAD:{}`.",
+                "The upstream branch of your current branch does not match\n\
+                 the name of your current branch. Use `git push {name} HEAD:{}`.",
                 refs::plain(&theirs)
             )
         }

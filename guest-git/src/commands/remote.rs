@@ -29,6 +29,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
             }
         }
         [_, name, ..] if !all.contains(name) => fail!(2, "error: No such remote: '{name}'"),
+        ["show", name] => show(repo, name, &push_url(name))?,
         ["get-url", name] => outln!("{}", if args.has("push") { push_url(name) } else { remote::url(repo, name) }),
         ["set-url", name, url] => repo.config.set(&key(name, if args.has("push") { "pushurl" } else { "url" }), url)?,
         ["set-head", name, branch] => {
@@ -55,8 +56,56 @@ fn run(repo: &Repo, args: &Args) -> Result {
                 );
             }
         }
-        _ => return Err(args.usage("[-v | add | rename | remove | get-url | set-url | set-head | prune | update]")),
+        _ => {
+            return Err(
+                args.usage("[-v | add | rename | remove | get-url | set-url | set-head | show | prune | update]")
+            );
+        }
     }
+    Ok(())
+}
+
+fn print_table(titles: [&str; 2], rows: Vec<[String; 2]>) {
+    let widest = rows.iter().map(|[name, _]| name.len()).max().unwrap_or(0);
+    if !rows.is_empty() {
+        outln!("  {}:", titles[usize::from(rows.len() > 1)]);
+    }
+    rows.iter().for_each(|[name, state]| outln!("    {name:widest$} {state}"));
+}
+
+fn show(repo: &Repo, name: &str, push_url: &str) -> Result {
+    let url = remote::url(repo, name);
+    let source = remote::open(&url)?;
+    let (theirs, ours) = (source.refs.list("refs/heads/")?, repo.refs.list("refs/heads/")?);
+    let head = source.branch().filter(|_| source.refs.has("HEAD")).unwrap_or("(unknown)".into());
+    outln!("* remote {name}\n  Fetch URL: {url}\n  Push  URL: {push_url}\n  HEAD branch: {head}");
+    let state = |branch: &String| {
+        let is_tracked = remote::tracking_name(repo, name, branch).is_some_and(|copy| repo.refs.has(&copy));
+        [
+            refs::plain(branch).into(),
+            if is_tracked { "tracked".into() } else { format!("new (next fetch will store in remotes/{name})") },
+        ]
+    };
+    print_table(["Remote branch", "Remote branches"], theirs.keys().map(state).collect());
+    let pulled = |branch: &str| {
+        let (_, followed) = remote::followed(repo, branch).filter(|(remote, _)| remote == name)?;
+        Some([branch.into(), format!("merges with remote {}", refs::plain(&followed))])
+    };
+    let titles = ["Local branch configured for 'git pull'", "Local branches configured for 'git pull'"];
+    print_table(titles, ours.keys().filter_map(|branch| pulled(refs::plain(branch))).collect());
+    let shared: Vec<_> =
+        ours.iter().filter_map(|(branch, own)| Some((refs::plain(branch), *own, *theirs.get(branch)?))).collect();
+    let widest = shared.iter().map(|(branch, ..)| branch.len()).max().unwrap_or(0);
+    let pushed = |(branch, own, other): (&str, Id, Id)| {
+        let state = match ancestry::is_ancestor(&repo.store, other, own) {
+            _ if own == other => "up to date",
+            Ok(true) => "fast-forwardable",
+            _ => "local out of date",
+        };
+        [branch.into(), format!("pushes to {branch:widest$} ({state})")]
+    };
+    let titles = ["Local ref configured for 'git push'", "Local refs configured for 'git push'"];
+    print_table(titles, shared.into_iter().map(pushed).collect());
     Ok(())
 }
 

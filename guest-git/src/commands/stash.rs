@@ -87,7 +87,7 @@ fn find(repo: &Repo, given: Option<&str>) -> Result<Stash> {
         Some(name) if name.parse::<u32>().is_err() => name.into(),
         number => format!("{REFERENCE}@{{{}}}", number.unwrap_or("0")),
     };
-    let Some(id) = revision::find_commit(repo, &name)? else { fail!(1, "error: {name} is not a valid reference") };
+    let Some(id) = revision::find_commit(repo, &name)? else { fail!(128, "error: {name} is not a valid reference") };
     match repo.store.commit(id)? {
         commit if commit.parents.len() < 2 => fatal!("'{name}' is not a stash-like commit"),
         commit => Ok(Stash { name, commit }),
@@ -102,7 +102,7 @@ fn drop_entry(repo: &Repo, stash: &Stash, is_quiet: bool) -> Result {
         .strip_prefix("stash@{")
         .and_then(|it| it.strip_suffix('}')?.parse::<usize>().ok());
     let Some(number) = number.filter(|number| *number < entries.len()) else {
-        fail!(1, "error: '{}' is not a stash reference", stash.name)
+        fail!(128, "error: '{}' is not a stash reference", stash.name)
     };
     let dropped = entries.remove(number);
     entries[..number].last_mut().into_iter().for_each(|newer| newer.old = dropped.old);
@@ -133,7 +133,7 @@ fn create(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) 
         let found = untracked::find(&index, pathspec, &mut ignores, Default::default()).untracked;
         found.iter().filter(|path| !path.ends_with('/')).try_for_each(|path| inspector.stage(&mut others, path))?;
     } else {
-        pathspec.require_known(index.paths()).map_err(|error| error.then(1, "Did you forget to 'git add'?"))?;
+        pathspec.require_known(index.paths()).map_err(|error| error.then(128, "Did you forget to 'git add'?"))?;
     }
     for path in index
         .paths()
@@ -178,6 +178,15 @@ fn push(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) ->
     let (store, mut index) = (&repo.store, Index::read(repo)?);
     let (base, staged) = (store.files_of(Some(stash.parents[0]))?, index.files());
     store.files_of(stash.parents.get(2).copied())?.keys().try_for_each(|path| work::remove(repo, path))?;
+    if stash.parents.len() > 2 && pathspec.is_empty() {
+        let wanted = untracked::Wanted { empty_directories: true, ..Default::default() };
+        let found = untracked::find(&index, pathspec, &mut Ignores::standard(repo), wanted).untracked;
+        found
+            .iter()
+            .filter_map(|path| path.strip_suffix('/'))
+            .filter(|it| *it != repo.prefix)
+            .try_for_each(|empty| work::remove(repo, empty))?;
+    }
     if args.has("staged") {
         work::stage_tracked(repo, &mut index, &Pathspec::default())?;
         let (local, outcome) =
@@ -205,7 +214,7 @@ fn push(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) ->
 }
 
 fn apply(repo: &Repo, stash: &Commit, restores_index: bool, is_quiet: bool) -> Result {
-    let (store, mut index) = (&repo.store, read_merged_index(repo)?);
+    let (store, mut index) = (&repo.store, read_merged_index(repo).map_err(|error| error.with_status(128))?);
     let (base, ours, theirs) =
         (store.files_of(Some(stash.parents[0]))?, index.files(), store.files_of(Some(stash.id))?);
     let merger = Merger::new(repo, ["Stash base", "Updated upstream", "Stashed changes"], &[""; 0])?;
@@ -215,7 +224,7 @@ fn apply(repo: &Repo, stash: &Commit, restores_index: bool, is_quiet: bool) -> R
         fail!(1, "error: conflicts in index. Try without --index.");
     }
     let outcome = merger.merge([&base, &ours, &theirs])?;
-    let mut result = outcome.check_out(repo, &mut index, &ours);
+    let mut result = outcome.check_out(repo, &mut index, &ours).map_err(|error| error.with_status(128));
     if result.is_ok() && !is_quiet {
         out!("{}", when(base == theirs, "Already up to date.\n"));
         outcome.print_messages();
@@ -233,7 +242,7 @@ fn apply(repo: &Repo, stash: &Commit, restores_index: bool, is_quiet: bool) -> R
     for (path, item) in store.files_of(stash.parents.get(2).copied())? {
         if disk::exists(&path) {
             errln!("{path} already exists, no checkout");
-            result = Err(Error::silent(1).then(1, "error: could not restore untracked files from stash"));
+            result = Err(Error::fatal("could not restore untracked files from stash"));
         } else {
             work::write(repo, &path, item)?;
         }

@@ -6,7 +6,8 @@ pub const STATUS: Command = Command::new(
     Needs::WorkTree,
     run,
     &["s|short b|branch porcelain? long null|z \
-    u|untracked-files? ignored? v|verbose show-stash renames M|find-renames? ignore-submodules? ahead-behind no-column"],
+    u|untracked-files? ignored? v|verbose show-stash renames M|find-renames? ignore-submodules? ahead-behind \
+    no-column"],
 );
 
 fn run(repo: &Repo, args: &Args) -> Result {

@@ -47,7 +47,8 @@ fn run(repo: &Repo, args: &Args) -> Result {
             sys::rename(&tree.path, &new).context("failed to move", &tree.path)?;
             disk::write_text(&format!("{}/gitdir", tree.git_directory), &format!("{new}/.git\n"))
         }
-        // A mounted repository's other work trees are on the host, out of sight, and its `commondir` files cannot be removed.
+        // A mounted repository's other work trees are on the host, out of sight, and its `commondir` files cannot be
+        // removed.
         "prune" => linked::all(repo).iter().skip(1).filter(|tree| !disk::exists(&tree.path)).try_for_each(|tree| {
             remove(&format!("{}/commondir", tree.git_directory)).and_then(|()| remove(&tree.git_directory))
         }),

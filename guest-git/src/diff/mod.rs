@@ -72,7 +72,8 @@ fn write_name(out: &mut Vec<u8>, repo: &Repo, change: &Change, options: &Options
         'R' | 'C' => put!(out, "{}{:03}{gap}{}{gap}", change.status, change.similarity, name(&change.old_path)),
         status => put!(out, "{status}{gap}"),
     }
-    put!(out, "{}{end}", name(&change.path));
+    let is_plain = options.parts.name_only || matches!(change.status, 'R' | 'C');
+    put!(out, "{}{end}", name(if is_plain { &change.path } else { &change.old_path }));
 }
 
 /// What is wrong with the white space of a line that is added.

@@ -8,10 +8,12 @@ use crate::options::parse_number;
 use crate::prelude::*;
 
 pub const DECLARATION: &str = "p|u|patch s|no-patch U|unified? raw patch-with-stat patch-with-raw stat? stat-width= \
-    stat-name-width= stat-graph-width= stat-count= compact-summary numstat shortstat dirstat? summary name-only name-status z \
+    stat-name-width= stat-graph-width= stat-count= compact-summary numstat shortstat dirstat? summary name-only \
+    name-status z \
     check full-index binary abbrev? M|find-renames? C|find-copies? find-copies-harder renames l= diff-filter= S= G= \
     pickaxe-regex pickaxe-all R relative? a|text w|ignore-all-space b|ignore-space-change ignore-space-at-eol \
-    ignore-cr-at-eol ignore-blank-lines I|ignore-matching-lines= inter-hunk-context= W|function-context exit-code quiet \
+    ignore-cr-at-eol ignore-blank-lines I|ignore-matching-lines= inter-hunk-context= W|function-context exit-code \
+    quiet \
     minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= src-prefix= dst-prefix= \
     no-prefix default-prefix color? no-color-moved no-ext-diff textconv ignore-submodules? D|irreversible-delete";
 

@@ -15,8 +15,7 @@ pub struct Count<'a> {
 
 /// `dir/{old => new}/file`.
 fn display_name(repo: &Repo, change: &Change) -> String {
-    let old = if change.status == 'A' && change.old_path != "/dev/null" { &change.path } else { &change.old_path };
-    let new = &change.path;
+    let (old, new) = (&change.old_path, &change.path);
     if old == new {
         return repo.quote(new);
     } else if repo.quote(old) != *old || repo.quote(new) != *new {

@@ -8,7 +8,8 @@ use crate::prelude::*;
 
 pub const DECLARATION: &str = "# n|max-count= skip= since|after= until|before= author= committer= grep= all-match \
     invert-grep i|regexp-ignore-case basic-regexp E|extended-regexp F|fixed-strings P|perl-regexp merges no-merges \
-    min-parents= max-parents= first-parent not all branches? tags? remotes? glob= exclude= stdin reflog merge cherry-mark \
+    min-parents= max-parents= first-parent not all branches? tags? remotes? glob= exclude= stdin reflog merge \
+    cherry-mark \
     cherry-pick cherry left-only right-only left-right full-history simplify-by-decoration ancestry-path \
     date-order author-date-order topo-order reverse no-walk? do-walk parents graph boundary";
 

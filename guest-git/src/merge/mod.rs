@@ -142,7 +142,8 @@ impl<'a> Merger<'a> {
                 let label = &self.settings.labels[if ours.is_some() { 1 } else { 2 }];
                 let moved = format!("{path}~{}", label.replace('/', "_"));
                 let message = format!(
-                    "CONFLICT (file/directory): directory in the way of {path} from {label}; moving it to {moved} instead."
+                    "CONFLICT (file/directory): directory in the way of {path} from {label}; moving it to {moved} \
+                     instead."
                 );
                 outcome.say(&moved, message);
                 (path, versions.is_conflict) = (moved, true);

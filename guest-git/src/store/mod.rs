@@ -4,6 +4,7 @@ mod blocks;
 mod id;
 pub mod object;
 pub mod pack;
+pub mod pack_writer;
 pub mod tree;
 
 use std::cell::{OnceCell, RefCell};

@@ -8,11 +8,12 @@ use crate::prelude::*;
 /// Names with `set`, `unset`, `unspecified` or a value.
 pub type Values = Vec<(String, String)>;
 type Lines = Rc<[(Rule, Values)]>;
+/// The files that bear on a directory and have any lines, each with its own directory, the weakest first.
+type Stack = Rc<[(String, Lines)]>;
 
 #[derive(Default)]
 pub struct Attributes {
-    /// By directory: the files that bear on it and have any lines, each with its own directory, the weakest first.
-    directories: RefCell<HashMap<String, Rc<[(String, Lines)]>>>,
+    directories: RefCell<HashMap<String, Stack>>,
     /// `info/attributes`, which is the strongest.
     own: std::cell::OnceCell<Lines>,
 }
@@ -40,7 +41,7 @@ fn read(file: &str) -> Lines {
 }
 
 impl Attributes {
-    fn files_for(&self, repo: &Repo, directory: &str) -> Rc<[(String, Lines)]> {
+    fn files_for(&self, repo: &Repo, directory: &str) -> Stack {
         if let Some(known) = self.directories.borrow().get(directory) {
             return known.clone();
         }

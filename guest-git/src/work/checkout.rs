@@ -24,12 +24,10 @@ pub fn switch(repo: &Repo, index: &mut Index, old: &Files, new: &Files, action: 
             fatal!("'{path}' would change, but the mount hides it");
         } else if index.item(path) != old.get(path).copied() || index.conflicts.contains_key(path) {
             changed.push(path.clone());
-        } else if let Some(entry) = entry {
-            if entry.item.mode != tree::SUBMODULE
-                && inspector.look(path, Some(entry))?.is_some_and(|now| now != entry.item)
-            {
-                changed.push(path.clone());
-            }
+        } else if let Some(entry) = entry.filter(|entry| entry.item.mode != tree::SUBMODULE)
+            && inspector.look(path, Some(entry))?.is_some_and(|now| now != entry.item)
+        {
+            changed.push(path.clone());
         }
         if item.is_none_or(|item| item.mode == tree::SUBMODULE) {
             continue;
@@ -89,7 +87,8 @@ pub fn undo_merge(repo: &Repo, index: &mut Index, new: &Files) -> Result {
         if inspector.look(path, Some(entry))?.is_some_and(|now| now != entry.item) {
             fail!(
                 128,
-                "error: Entry '{path}' not uptodate. Cannot merge.\nfatal: Could not reset index file to revision 'HEAD'."
+                "error: Entry '{path}' not uptodate. Cannot merge.\n\
+                 fatal: Could not reset index file to revision 'HEAD'."
             );
         }
     }

@@ -9,7 +9,8 @@ use wardian::{Error, Mount, Sandbox};
 use crate::overlays::{on, overlay};
 use crate::support::*;
 
-const SETTINGS: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@b GIT_AUTHOR_DATE='1700000000 +0000' GIT_EDITOR=true \
+const SETTINGS: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@b GIT_AUTHOR_DATE='1700000000 +0000' \
+    GIT_EDITOR=true \
     GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@b GIT_COMMITTER_DATE='1700000000 +0000' \
     GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 LC_ALL=C; unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE";
 
@@ -110,7 +111,8 @@ fn denying_a_tracked_file_hides_history_unless_it_is_shown() {
     ours(&mut mounted(Mount::host(root.path(), "/workspace").deny("untracked")), "git log");
 
     let mut sandbox = mounted(mount().show(".git/objects"));
-    let script = "echo b > b; git stash -qu; git stash pop -q; git status -s; git add -A; git commit -qam b; git reset -q --hard";
+    let script = "echo b > b; git stash -qu; git stash pop -q; git status -s; git add -A; git commit -qam b; git \
+        reset -q --hard";
     assert_eq!(ours(&mut sandbox, script), "?? b\n");
     assert_eq!(real(&root, "git status -s; git show --name-status --format=; cat private/key"), "A\tb\nhidden\n");
 }
@@ -129,10 +131,14 @@ fn a_commit_that_is_stopped_leaves_a_valid_repository() {
 }
 
 /// Harmless steps. `F` stands for a file, `R` for a branch and `N` for a number.
-const STEPS: &str = "mkdir -p d; seq N 30 > F|echo N >> F|sed -i Ns/$/x/ F|sed -i Nd F|rm F|chmod +x F|git add -A|git add F|\
-    git commit -am N|git add -A; git commit -m N|sed -i Ns/$/y/ F; git commit -am N|git commit --amend -m N|git rm -f F|git mv F F|\
-    git checkout R|git checkout -B R|git checkout -f R|git merge R|git merge --no-ff R|git merge --abort|git cherry-pick R|\
-    git revert HEAD|git rebase R; git rebase --abort|git reset HEAD~|git reset --hard|git reset --soft R|git stash -u|git stash pop|\
+const STEPS: &str = "mkdir -p d; seq N 30 > F|echo N >> F|sed -i Ns/$/x/ F|sed -i Nd F|rm F|chmod +x F|git add \
+    -A|git add F|\
+    git commit -am N|git add -A; git commit -m N|sed -i Ns/$/y/ F; git commit -am N|git commit --amend -m N|git rm \
+    -f F|git mv F F|\
+    git checkout R|git checkout -B R|git checkout -f R|git merge R|git merge --no-ff R|git merge --abort|git \
+    cherry-pick R|\
+    git revert HEAD|git rebase R; git rebase --abort|git reset HEAD~|git reset --hard|git reset --soft R|git stash \
+    -u|git stash pop|\
     git restore F|git restore --staged F|git checkout R -- F|git clean -fd|git tag -fam N t";
 
 fn generate(mut seed: u64) -> String {

@@ -11,7 +11,8 @@ pub const LS_FILES: Command = Command::new(
     Needs::Repository,
     ls_files,
     &["c|cached o|others m|modified d|deleted s|stage u|unmerged \
-    i|ignored exclude-standard x|exclude= X|exclude-from= directory no-empty-directory z t v full-name error-unmatch eol deduplicate"],
+    i|ignored exclude-standard x|exclude= X|exclude-from= directory no-empty-directory z t v full-name \
+    error-unmatch eol deduplicate"],
 );
 pub const LS_TREE: Command = Command::new(
     "ls-tree",

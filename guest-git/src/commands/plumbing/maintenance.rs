@@ -33,7 +33,7 @@ fn count_objects(repo: &Repo, args: &Args) -> Result {
 
 /// Checks that each object has its name's content, and that all that is named is there.
 fn fsck(repo: &Repo, args: &Args) -> Result {
-    let (store, references) = (&repo.store, repo.refs.list("refs/")?);
+    let store = &repo.store;
     let mut objects = BTreeMap::new();
     for id in store.all() {
         let object = store.read(id)?;
@@ -42,27 +42,9 @@ fn fsck(repo: &Repo, args: &Args) -> Result {
         }
         objects.insert(id, (object.kind, store.links(id, &object)?));
     }
-    let mut pending: Vec<_> = references.values().copied().chain(repo.head()?).collect();
-    pending.extend(
-        Index::read(repo)?.rows().iter().filter(|row| row.2.item.kind() == Kind::Blob).map(|row| row.2.item.id),
-    );
-    if args.switch("reflogs") != Some(false) && !args.has("lost-found") {
-        pending.extend(
-            references
-                .keys()
-                .map(String::as_str)
-                .chain(["HEAD"])
-                .flat_map(|name| reflog::read(repo, name))
-                .map(|entry| entry.new),
-        );
-    }
-    while let Some(id) = pending.pop() {
-        match objects.remove(&id) {
-            Some((_, links)) => pending.extend(links),
-            None if id != Id::ZERO && id != Id::EMPTY_TREE && !store.has(id) => fail!(2, "missing object {id}"),
-            None => {}
-        }
-    }
+    let uses_logs = args.switch("reflogs") != Some(false) && !args.has("lost-found");
+    let reached = crate::commands::gc::reachable(repo, uses_logs)?;
+    objects.retain(|id, _| !reached.contains(id));
     let named: HashSet<_> = objects.values().flat_map(|(_, links)| links).collect();
     for (id, (kind, _)) in &objects {
         if args.has("unreachable") {

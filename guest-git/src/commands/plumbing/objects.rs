@@ -92,14 +92,7 @@ fn commit_tree(repo: &Repo, args: &Args) -> Result {
     let parents = args.values("p").into_iter().map(|name| revision::commit(repo, name)).collect::<Result<_>>()?;
     let message = crate::commands::commit::given_message(repo, args)?
         .map_or_else(|| output::read_input().map(|it| text::decode(&it)), Ok)?;
-    let commit = Commit {
-        tree,
-        parents,
-        author: identity::author(repo)?,
-        committer: identity::committer(repo)?,
-        message,
-        ..Commit::default()
-    };
+    let commit = identity::new_commit(repo, tree, parents, message)?;
     repo.store.write_commit(&commit).map(|id| outln!("{id}"))
 }
 

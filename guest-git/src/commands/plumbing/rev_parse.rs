@@ -7,8 +7,10 @@ pub const REV_PARSE: Command = Command::new(
     Needs::Repository,
     run,
     &["verify q|quiet short? abbrev-ref? symbolic symbolic-full-name \
-    git-dir git-common-dir absolute-git-dir git-path= path-format= show-toplevel show-prefix show-cdup is-inside-work-tree is-inside-git-dir \
-    is-bare-repository is-shallow-repository show-object-format show-superproject-working-tree all branches? tags? remotes? end-of-options"],
+    git-dir git-common-dir absolute-git-dir git-path= path-format= show-toplevel show-prefix show-cdup \
+    is-inside-work-tree is-inside-git-dir \
+    is-bare-repository is-shallow-repository show-object-format show-superproject-working-tree all branches? tags? \
+    remotes? end-of-options"],
 );
 
 fn run(repo: &Repo, args: &Args) -> Result {

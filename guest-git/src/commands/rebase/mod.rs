@@ -14,7 +14,8 @@ pub const REBASE: Command = Command::new(
     run,
     &["onto= keep-base root i|interactive autosquash autostash \
     x|exec= q|quiet f|force-rebase no-ff m|merge X|strategy-option= signoff committer-date-is-author-date update-refs \
-    reapply-cherry-picks keep-empty empty= no-verify n|no-stat fork-point continue abort skip quit edit-todo show-current-patch"],
+    reapply-cherry-picks keep-empty empty= no-verify n|no-stat fork-point continue abort skip quit edit-todo \
+    show-current-patch"],
 );
 
 const TODO: &str = "git-rebase-todo";

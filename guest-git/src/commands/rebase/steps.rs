@@ -11,7 +11,8 @@ const CONFLICT_ADVICE: &str = "Resolve all conflicts manually, mark them as reso
     \"git add/rm <conflicted_files>\", then run \"git rebase --continue\".\n\
     You can instead skip this commit: run \"git rebase --skip\".\n\
     To abort and get back to the state before \"git rebase\", run \"git rebase --abort\".";
-const EDIT_ADVICE: &str = "You can amend the commit now, with\n\n  git commit --amend \n\nOnce you are satisfied with your changes, run\n\n  git rebase --continue";
+const EDIT_ADVICE: &str = "You can amend the commit now, with\n\n  git commit --amend \n\n\
+    Once you are satisfied with your changes, run\n\n  git rebase --continue";
 
 pub fn is_empty(repo: &Repo, commit: &Commit) -> bool {
     repo.store.tree_of(commit.parents.first().copied()).is_ok_and(|tree| tree == commit.tree)

@@ -1,6 +1,7 @@
 //! Which changes in a git directory are applied with the rest, and when they conflict.
 //!
-//! What `git add`, `commit`, `branch` and the like write is applied. It is never merged: a reference or an index that has
+//! What `git add`, `commit`, `branch` and the like write is applied. It is never merged: a reference or an index
+//! that has
 //! moved on the host is a conflict. All else there stays in the sandbox, and so does everything if the script has
 //! removed or changed what git never would, as `rm -rf .git` does.
 
