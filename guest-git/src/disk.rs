@@ -18,8 +18,10 @@ pub fn is_absent(error: &io::Error) -> bool {
 }
 
 pub fn read(path: &str) -> io::Result<Vec<u8>> {
-    let mut data = Vec::new();
-    sys::open(path, Open::Read, 0)?.read_to_end(&mut data)?;
+    // A bare `File` would first ask for its size and position, and most files fit in one read.
+    let mut data = Vec::with_capacity(1 << 16);
+    sys::open(path, Open::Read, 0)?.take(u64::MAX).read_to_end(&mut data)?;
+    data.shrink_to_fit();
     Ok(data)
 }
 

@@ -48,7 +48,7 @@ pub fn require_clean(repo: &Repo, action: &str) -> Result {
     let (index, all) = (Index::read(repo)?, Pathspec::default());
     index.conflicts.keys().for_each(|path| outln!("{path}: needs merge"));
     let has_unstaged = !changes::unstaged(repo, &index, &all)?.is_empty();
-    let has_staged = !changes::staged(&repo.store.files_of(repo.head()?)?, &index, &all).is_empty();
+    let has_staged = !changes::staged(&repo.store, repo.store.tree_of(repo.head()?)?, &index, &all)?.is_empty();
     let complaint = match (has_unstaged, has_staged) {
         (false, false) => return Ok(()),
         (true, false) => "You have unstaged changes.",

@@ -4,6 +4,7 @@ use crate::diff::rename;
 use crate::history::ancestry::Queue;
 use crate::identity::Mailmap;
 use crate::prelude::*;
+use crate::store::Outline;
 
 pub const BLAME: Command = Command::new(
     "blame",
@@ -30,8 +31,8 @@ struct Suspect {
 }
 
 /// What `parent` has for the file that `commit` has at `path`, under an older name.
-pub fn find_renamed(store: &Store, commit: &Commit, parent: Id, path: &str) -> Result<Option<(String, Item)>> {
-    let mut changes = changes::between_trees(store, store.commit(parent)?.tree, commit.tree, &Pathspec::default())?;
+pub fn find_renamed(store: &Store, tree: Id, parent: Id, path: &str) -> Result<Option<(String, Item)>> {
+    let mut changes = changes::between_trees(store, store.outline(parent)?.tree, tree, &Pathspec::default())?;
     changes.retain(|change| change.status == 'D' || change.path == path);
     let renamed = rename::detect(store, changes, rename::Detection::default())?.into_iter().find(|it| it.status == 'R');
     Ok(renamed.and_then(|change| Some((change.old_path, change.old?))))
@@ -40,6 +41,8 @@ pub fn find_renamed(store: &Store, commit: &Commit, parent: Id, path: &str) -> R
 struct Search<'a> {
     store: &'a Store,
     args: &'a Args,
+    /// It may stand for the work tree, and be in no store.
+    start: Rc<Commit>,
     /// The commits that may be blamed, if not all may.
     range: Option<HashSet<Id>>,
     ignored: HashSet<Id>,
@@ -52,7 +55,7 @@ struct Search<'a> {
 impl Search<'_> {
     fn accuse(&mut self, commit: Id, suspect: Suspect) -> Result {
         if !suspect.lines.is_empty() {
-            self.queue.push(self.store.commit(commit)?.date(), commit);
+            self.queue.push(self.store.outline(commit)?.date, commit);
             let known = self.suspects.entry(commit).or_default();
             match known.iter_mut().find(|known| known.path == suspect.path) {
                 Some(known) => known.lines.extend(suspect.lines),
@@ -63,9 +66,9 @@ impl Search<'_> {
     }
 
     /// Passes each line on to a parent that has it too. The rest are this commit's.
-    fn examine(&mut self, commit: &Rc<Commit>, mut suspect: Suspect) -> Result {
+    fn examine(&mut self, id: Id, commit: &Outline, mut suspect: Suspect) -> Result {
         let (store, is_outside) =
-            (self.store, commit.id != Id::ZERO && self.range.as_ref().is_some_and(|it| !it.contains(&commit.id)));
+            (self.store, id != Id::ZERO && self.range.as_ref().is_some_and(|it| !it.contains(&id)));
         let parents = commit
             .parents
             .iter()
@@ -76,9 +79,9 @@ impl Search<'_> {
         for seeks_rename in [false, true] {
             for (parent, origin) in origins.iter_mut().filter(|(_, origin)| origin.is_none()) {
                 *origin = match seeks_rename {
-                    true => find_renamed(store, commit, *parent, &suspect.path)?,
+                    true => find_renamed(store, commit.tree, *parent, &suspect.path)?,
                     false => {
-                        let item = tree::find(store, store.commit(*parent)?.tree, &suspect.path)?;
+                        let item = tree::find(store, store.outline(*parent)?.tree, &suspect.path)?;
                         item.filter(|item| item.kind() == Kind::Blob).map(|item| (suspect.path.clone(), item))
                     }
                 };
@@ -99,7 +102,7 @@ impl Search<'_> {
                     None => Some(line),
                     Some(edit) if line >= edit.new.end => Some(line - edit.new.end + edit.old.end),
                     Some(edit) => Some(line - edit.new.start + edit.old.start)
-                        .filter(|it| *it < edit.old.end && self.ignored.contains(&commit.id)),
+                        .filter(|it| *it < edit.old.end && self.ignored.contains(&id)),
                 };
                 lines.extend(earlier.map(|line| (line, last)));
                 earlier.is_none()
@@ -107,7 +110,11 @@ impl Search<'_> {
             self.accuse(parent, Suspect { path, item, lines })?;
         }
         let is_boundary = is_outside || (commit.parents.is_empty() && !self.args.has("root"));
-        let origin = Rc::new(Origin { commit: commit.clone(), path: suspect.path, is_boundary, previous });
+        if suspect.lines.is_empty() {
+            return Ok(());
+        }
+        let commit = if id == self.start.id { self.start.clone() } else { store.commit(id)? };
+        let origin = Rc::new(Origin { commit, path: suspect.path, is_boundary, previous });
         self.found.extend(suspect.lines.into_iter().map(|(line, last)| (last, (origin.clone(), line))));
         Ok(())
     }
@@ -177,16 +184,22 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let mut search = Search {
         store,
         args,
+        start: commit.clone(),
         range,
         ignored,
         queue: Queue::default(),
         suspects: HashMap::new(),
         found: BTreeMap::new(),
     };
-    search.examine(&commit, Suspect { path: path.clone(), item, lines: wanted.map(|line| (line, line)).collect() })?;
+    let outline = Outline { tree: commit.tree, parents: commit.parents.clone(), date: commit.date() };
+    search.examine(
+        commit.id,
+        &outline,
+        Suspect { path: path.clone(), item, lines: wanted.map(|line| (line, line)).collect() },
+    )?;
     while let Some(id) = search.queue.pop() {
         for suspect in search.suspects.remove(&id).unwrap_or_default() {
-            search.examine(&store.commit(id)?, suspect)?;
+            search.examine(id, &*store.outline(id)?, suspect)?;
         }
     }
     let rows: Vec<_> = search

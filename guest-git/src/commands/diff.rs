@@ -63,11 +63,11 @@ fn run(repo: &Repo, args: &Args) -> Result {
         fatal!("this operation must be run in a work tree");
     }
     let mut changes = match trees[..] {
-        [] if args.has("cached") => changes::staged(&store.files_of(repo.head()?)?, &Index::read(repo)?, &pathspec),
-        [] => return compare_index(repo, args, &pathspec, &options),
-        [Some(base)] if args.has("cached") => {
-            changes::staged(&tree::flatten(store, base)?, &Index::read(repo)?, &pathspec)
+        [] if args.has("cached") => {
+            changes::staged(store, store.tree_of(repo.head()?)?, &Index::read(repo)?, &pathspec)?
         }
+        [] => return compare_index(repo, args, &pathspec, &options),
+        [Some(base)] if args.has("cached") => changes::staged(store, base, &Index::read(repo)?, &pathspec)?,
         [Some(base)] => changes::uncommitted(repo, &tree::flatten(store, base)?, &Index::read(repo)?, &pathspec)?,
         [Some(old), Some(new)] => changes::between_trees(store, old, new, &pathspec)?,
         [None, None] => vec![Change { old_path: name(0), ..Change::new(&name(1), blob(0), blob(1)) }],

@@ -42,7 +42,7 @@ pub fn patches(repo: &Repo, specs: &[&str], walk: &Walk) -> Result<HashMap<Id, V
         let (new, mut sources) = (store.blob(item.id)?, Vec::new());
         for parent in commit.parents.iter().copied().map(Some).chain(commit.parents.is_empty().then_some(None)) {
             let origin = match (tree::find(store, store.tree_of(parent)?, &path)?, parent) {
-                (None, Some(parent)) => super::blame::find_renamed(store, commit, parent, &path)?,
+                (None, Some(parent)) => super::blame::find_renamed(store, commit.tree, parent, &path)?,
                 (found, _) => found.map(|item| (path.clone(), item)),
             };
             let old = changes::content(store, origin.as_ref().map(|(_, item)| *item))?;

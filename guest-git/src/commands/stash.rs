@@ -142,7 +142,9 @@ fn create(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) 
     {
         inspector.stage(&mut work, path)?;
     }
-    if others.entries.is_empty() && [&index, &work].iter().all(|it| changes::staged(&base, it, pathspec).is_empty()) {
+    if others.entries.is_empty()
+        && [&index, &work].iter().all(|it| changes::between(&base, &it.files(), pathspec).is_empty())
+    {
         return Ok(None);
     }
     let (branch, line) = (repo.branch().unwrap_or("(no branch)".into()), repo.oneline(head)?);

@@ -120,9 +120,11 @@ fn with_conflicts(mut changes: Vec<Change>, index: &Index, pathspec: &Pathspec) 
     changes
 }
 
-/// From `base` to the index.
-pub fn staged(base: &Files, index: &Index, pathspec: &Pathspec) -> Vec<Change> {
-    with_conflicts(between(base, &index.files(), pathspec), index, pathspec)
+/// From the tree `base` to the index. Hashing the index's trees costs less than reading those that are the same.
+pub fn staged(store: &Store, base: Id, index: &Index, pathspec: &Pathspec) -> Result<Vec<Change>> {
+    let entries = index.entries.iter().filter(|(_, entry)| !entry.is_intended);
+    let tree = tree::hold(store, &Vec::from_iter(entries.map(|(path, entry)| (path.as_str(), entry.item))))?;
+    Ok(with_conflicts(between_trees(store, base, tree, pathspec)?, index, pathspec))
 }
 
 /// From the index to the work tree.

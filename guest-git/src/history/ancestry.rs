@@ -41,7 +41,7 @@ fn paint(store: &Store, left: &[Id], right: &[Id], stops_at_right: bool) -> Resu
         let known = marks.entry(id).or_default();
         if *known & mark != mark {
             *known |= mark;
-            queue.push(store.commit(id)?.date(), id);
+            queue.push(store.outline(id)?.date, id);
         }
         Ok(())
     };
@@ -53,8 +53,8 @@ fn paint(store: &Store, left: &[Id], right: &[Id], stops_at_right: bool) -> Resu
     while slack > 0
         && let Some(id) = queue.pop()
     {
-        let (commit, mark) = (store.commit(id)?, marks[&id]);
-        oldest = if is_open(mark) { oldest.min(commit.date()) } else { oldest };
+        let (commit, mark) = (store.outline(id)?, marks[&id]);
+        oldest = if is_open(mark) { oldest.min(commit.date) } else { oldest };
         commit.parents.iter().try_for_each(|parent| add(&mut marks, &mut queue, *parent, mark))?;
         slack = if queue.iter().any(|(date, id)| date >= oldest || is_open(marks[&id])) { SLACK } else { slack - 1 };
     }

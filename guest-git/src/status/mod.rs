@@ -57,7 +57,11 @@ impl Status {
         let conflicts = index.conflicts.iter().filter(|(path, _)| pathspec.matches(path));
         Ok(Self {
             head,
-            staged: diff::select(repo, changes::staged(&repo.store.files_of(head)?, index, pathspec), &options)?,
+            staged: diff::select(
+                repo,
+                changes::staged(&repo.store, repo.store.tree_of(head)?, index, pathspec)?,
+                &options,
+            )?,
             unstaged: diff::select(repo, changes::unstaged(repo, index, pathspec)?, &options)?,
             conflicts: conflicts.map(|(path, stages)| (path.clone(), *stages)).collect(),
             others: others.unwrap_or_default(),

@@ -42,6 +42,9 @@ impl Blocks {
     }
 
     pub fn array<const N: usize>(&mut self, offset: u64) -> Option<[u8; N]> {
+        if let Some(whole) = self.at(offset)?.first_chunk() {
+            return Some(*whole);
+        }
         let (mut array, mut filled) = ([0; N], 0);
         while filled < N {
             let piece = self.at(offset.checked_add(filled as u64)?)?;
@@ -50,6 +53,18 @@ impl Blocks {
             filled += length;
         }
         Some(array)
+    }
+
+    /// In sorted `ids` with a `fanout` of counts by first byte, the position of the first that is not less than `id`.
+    pub fn search(&mut self, fanout: u64, ids: u64, id: Id) -> Option<u32> {
+        let bucket = fanout + u64::from(id.0[0]) * 4;
+        let mut low = if id.0[0] == 0 { 0 } else { self.number(bucket - 4)? };
+        let mut high = self.number(bucket)?;
+        while low < high {
+            let middle = low.midpoint(high);
+            if Id(self.array(ids + u64::from(middle) * 20)?) < id { low = middle + 1 } else { high = middle }
+        }
+        Some(low)
     }
 
     pub fn number(&mut self, offset: u64) -> Option<u32> {

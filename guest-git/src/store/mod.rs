@@ -1,6 +1,7 @@
 //! The object store. It reads loose and packed objects, and writes loose ones.
 
 mod blocks;
+mod commit_graph;
 mod id;
 pub mod object;
 pub mod pack;
@@ -10,6 +11,8 @@ pub mod tree;
 use std::cell::{OnceCell, RefCell};
 use std::io::Read;
 
+use commit_graph::CommitGraph;
+pub use commit_graph::Outline;
 use flate2::{Compress, Compression, FlushCompress, Status};
 pub use id::Id;
 pub use object::{Commit, Kind, Object, Signature, Tag};
@@ -25,6 +28,8 @@ pub struct Store {
     /// The commits whose parents a shallow clone lacks.
     pub shallow: HashSet<Id>,
     packs: OnceCell<RefCell<Vec<Pack>>>,
+    graph: OnceCell<RefCell<CommitGraph>>,
+    outlines: RefCell<HashMap<Id, Rc<Outline>>>,
     /// Files of the work tree and other things that are compared but never stored.
     unstored: RefCell<HashMap<Id, Object>>,
     commits: RefCell<HashMap<Id, Rc<Commit>>>,
@@ -114,9 +119,22 @@ impl Store {
         Ok(self.commits.borrow_mut().entry(id).or_insert(commit.into()).clone())
     }
 
+    /// Quicker than [`Store::commit`], where git has written a graph.
+    pub fn outline(&self, id: Id) -> Result<Rc<Outline>> {
+        if let Some(outline) = self.outlines.borrow().get(&id) {
+            return Ok(outline.clone());
+        }
+        let open = || self.directories.first().filter(|_| self.shallow.is_empty()).map(|it| CommitGraph::open(it));
+        let listed = self.graph.get_or_init(|| open().unwrap_or_default().into()).borrow_mut().find(id);
+        let read = || self.commit(id).map(|it| Outline { tree: it.tree, parents: it.parents.clone(), date: it.date() });
+        let outline = Rc::new(listed.map_or_else(read, Ok)?);
+        self.outlines.borrow_mut().insert(id, outline.clone());
+        Ok(outline)
+    }
+
     /// The empty tree for no commit.
     pub fn tree_of(&self, commit: Option<Id>) -> Result<Id> {
-        commit.map_or(Ok(Id::EMPTY_TREE), |id| Ok(self.commit(id)?.tree))
+        commit.map_or(Ok(Id::EMPTY_TREE), |id| Ok(self.outline(id)?.tree))
     }
 
     pub fn files_of(&self, commit: Option<Id>) -> Result<Files> {
@@ -141,8 +159,12 @@ impl Store {
 
     /// Makes a blob readable by its id for the life of this process, without writing anything.
     pub fn hold(&self, data: Vec<u8>) -> Id {
-        let id = Id::of(Kind::Blob, &data);
-        self.unstored.borrow_mut().insert(id, Object { kind: Kind::Blob, data: data.into() });
+        self.hold_as(Kind::Blob, data)
+    }
+
+    pub fn hold_as(&self, kind: Kind, data: Vec<u8>) -> Id {
+        let id = Id::of(kind, &data);
+        self.unstored.borrow_mut().insert(id, Object { kind, data: data.into() });
         id
     }
 

@@ -42,14 +42,7 @@ impl Pack {
 
     /// The position of the first id that is not less.
     pub fn search(&mut self, id: Id) -> Option<u32> {
-        let bucket = FANOUT + u64::from(id.0[0]) * 4;
-        let mut low = if id.0[0] == 0 { 0 } else { self.index.number(bucket - 4)? };
-        let mut high = self.index.number(bucket)?;
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.id_at(middle)? < id { low = middle + 1 } else { high = middle }
-        }
-        Some(low)
+        self.index.search(FANOUT, IDS, id)
     }
 
     pub fn offset_of(&mut self, id: Id) -> Option<u64> {

@@ -122,24 +122,31 @@ pub fn flatten(store: &Store, tree: Id) -> Result<Files> {
     Ok(files.into_iter().collect())
 }
 
-pub fn write_entries(store: &Store, entries: &[(&str, Item)]) -> Result<Id> {
+pub fn to_bytes(entries: &[(&str, Item)]) -> Vec<u8> {
     let mut entries: Vec<_> = entries.iter().map(|(name, item)| (text::encode(name), *item)).collect();
     entries.sort_by(|a, b| order((&a.0, a.1), (&b.0, b.1)));
     let mut data = Vec::new();
     for (name, item) in entries {
-        put!(data, "{:o} ", item.mode);
-        data.extend(name.iter().chain(&[0]).chain(&item.id.0));
+        data.extend(
+            (0..if item.is_tree() { 5 } else { 6 }).rev().map(|place| b'0' + (item.mode >> (3 * place) & 7) as u8),
+        );
+        [b" ", &*name, b"\0", &item.id.0].iter().for_each(|part| data.extend_from_slice(part));
     }
-    store.write(Kind::Tree, &data)
+    data
 }
 
 pub fn write(store: &Store, files: &Files) -> Result<Id> {
     let files: Vec<_> = files.iter().map(|(path, item)| (path.as_str(), *item)).collect();
-    write_level(store, &files, 0)
+    write_level(&|data| store.write(Kind::Tree, &data), &files, 0)
+}
+
+/// Makes the trees of these sorted files readable, without writing them.
+pub fn hold(store: &Store, files: &[(&str, Item)]) -> Result<Id> {
+    write_level(&|data| Ok(store.hold_as(Kind::Tree, data)), files, 0)
 }
 
 /// All these paths share their first `start` bytes.
-fn write_level(store: &Store, files: &[(&str, Item)], start: usize) -> Result<Id> {
+fn write_level(save: &dyn Fn(Vec<u8>) -> Result<Id>, files: &[(&str, Item)], start: usize) -> Result<Id> {
     fn directory(path: &str, start: usize) -> Option<&str> {
         path[start..].split_once('/').map(|(name, _)| name)
     }
@@ -151,8 +158,8 @@ fn write_level(store: &Store, files: &[(&str, Item)], start: usize) -> Result<Id
             Some(name) if files.binary_search_by(|it| it.0.cmp(&path[..start + name.len()])).is_ok() => {
                 fatal!("'{}' is both a file and a directory", &path[..start + name.len()])
             }
-            Some(name) => (name, Item { mode: DIRECTORY, id: write_level(store, group, start + name.len() + 1)? }),
+            Some(name) => (name, Item { mode: DIRECTORY, id: write_level(save, group, start + name.len() + 1)? }),
         });
     }
-    write_entries(store, &entries)
+    save(to_bytes(&entries))
 }

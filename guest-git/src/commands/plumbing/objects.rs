@@ -115,5 +115,5 @@ fn mktree(repo: &Repo, _: &Args) -> Result {
     {
         fatal!("entry '{name}' contains a slash, or its object is unavailable");
     }
-    tree::write_entries(&repo.store, &Vec::from_iter(entries)).map(|id| outln!("{id}"))
+    repo.store.write(Kind::Tree, &tree::to_bytes(&Vec::from_iter(entries))).map(|id| outln!("{id}"))
 }
