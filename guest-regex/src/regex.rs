@@ -2,6 +2,7 @@
 use crate::engine::automata::Automata;
 use crate::engine::backtrack::{self, Backtracker, Goal, Scratch};
 use crate::engine::program::Program;
+use crate::engine::words::Words;
 use crate::matches::UNSET;
 use crate::tree::{Anchor, Node};
 use crate::{Captures, Cursor, Flags, Result, Syntax, parse};
@@ -35,6 +36,8 @@ pub struct Regex {
     tree: Node,
     names: Vec<Option<String>>,
     literal: Option<Finder<'static>>,
+    /// Does all the searching where it is present, and the tree is then empty.
+    words: Option<Box<Words>>,
     program: Program,
     needs_longest: bool,
     minds_final_newline: bool,
@@ -60,10 +63,18 @@ impl Regex {
 
     /// Compiles patterns into one that matches where any of them does.
     pub fn any_of(patterns: &[&[u8]], syntax: Syntax, flags: Flags) -> Result<Regex> {
+        match Words::new(patterns, syntax, flags) {
+            Some(words) => Ok(Regex { words: Some(words.into()), ..Regex::from_tree(&[b""], syntax, flags)? }),
+            None => Regex::from_tree(patterns, syntax, flags),
+        }
+    }
+
+    fn from_tree(patterns: &[&[u8]], syntax: Syntax, flags: Flags) -> Result<Regex> {
         let parse::Parsed { tree, names } = parse::parse(patterns, syntax, flags)?;
         let is_costly = tree.any(&|node| matches!(node, Node::Class(class) if class.is_costly()));
         Ok(Regex {
             literal: if let Node::Literal(bytes) = &tree { Some(Finder::new(bytes).into_owned()) } else { None },
+            words: None,
             program: Program::new(&tree, names.len(), flags.bytes)?,
             needs_longest: (syntax != Syntax::Perl || flags.longest) && !tree.greedy_is_longest(),
             minds_final_newline: tree.any(&|node| matches!(node, Node::Anchor(Anchor::TextEndOrFinalNewline))),
@@ -101,7 +112,7 @@ impl Regex {
 
     /// Where some match ends: the cheapest search. With `per_line`, that is in the first line that matches.
     pub fn earliest_end(&self, text: &[u8], from: usize) -> Result<Option<usize>> {
-        if self.literal.is_some() || from > text.len() {
+        if self.literal.is_some() || self.words.is_some() || from > text.len() {
             return Ok(self.find_at(text, from)?.map(|found| found.end));
         }
         let ask = |automata: &mut Automata, text: &[u8], from| automata.earliest_end(text, from).map(|end| end..end);
@@ -120,6 +131,12 @@ impl Regex {
     /// The first match at or after `from`, which may be past the end.
     pub fn find_at(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>> {
         let Some(rest) = text.get(from..) else { return Ok(None) };
+        if let Some(words) = &self.words {
+            let mut steps = UNPAID_STEPS.get();
+            let found = words.find(text, from, &mut steps);
+            UNPAID_STEPS.set(steps);
+            return Ok(found);
+        }
         if let Some(literal) = &self.literal {
             return Ok(literal.find(rest).map(|offset| from + offset..from + offset + literal.needle().len()));
         }

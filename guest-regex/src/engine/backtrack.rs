@@ -373,7 +373,7 @@ pub fn next_character(text: &[u8], position: usize, bytes: bool) -> usize {
     }
 }
 
-fn holds(anchor: Anchor, text: &[u8], position: usize, bytes: bool) -> bool {
+pub fn holds(anchor: Anchor, text: &[u8], position: usize, bytes: bool) -> bool {
     let (before, after) = text.split_at(position);
     let is_word = |byte: Option<&u8>, decode: &dyn Fn() -> Option<char>| match byte {
         Some(0x80..) if !bytes => decode().is_some_and(regex_syntax::is_word_character),

@@ -1,4 +1,5 @@
-//! The two ways to match a tree.
+//! The two ways to match a tree, and one for a long list of strings.
 pub mod automata;
 pub mod backtrack;
 pub mod program;
+pub mod words;
