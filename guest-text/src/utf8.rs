@@ -10,10 +10,15 @@ pub fn decode(text: &[u8]) -> Option<(u32, usize)> {
     if first < 0x80 {
         return Some((u32::from(first), 1));
     }
-    let length = match first {
-        0xC2..=0xDF => 2,
-        0xE0..=0xEF => 3,
-        _ => 4,
+    let low = |byte: u8| u32::from(byte & 0x3F);
+    let length = match *text {
+        [0xC2..=0xDF, second @ 0x80..0xC0, ..] => return Some((low(first) << 6 | low(second), 2)),
+        [0xE1..=0xEC, second @ 0x80..0xC0, third @ 0x80..0xC0, ..] => {
+            return Some((low(first & 0xF) << 12 | low(second) << 6 | low(third), 3));
+        }
+        [0xE0..=0xEF, ..] => 3,
+        [0xF0..=0xF4, ..] => 4,
+        _ => 1,
     };
     let valid = text.get(..length).and_then(|bytes| str::from_utf8(bytes).ok()).and_then(|text| text.chars().next());
     Some(valid.map_or((INVALID_BASE + u32::from(first), 1), |character| (character as u32, length)))
@@ -46,13 +51,59 @@ pub fn characters(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// The number of characters.
 pub fn count(text: &[u8]) -> usize {
-    if text.is_ascii() { text.len() } else { characters(text).count() }
+    if text.is_ascii() {
+        return text.len();
+    }
+    str::from_utf8(text).map_or_else(|_| characters(text).count(), |text| text.chars().count())
 }
 
 /// The byte offset just after the first `count` characters, or the length if there are fewer.
 pub fn offset_of(text: &[u8], count: usize) -> usize {
     let guess = count.min(text.len());
     if text[..guess].is_ascii() { guess } else { characters(text).take(count).map(<[u8]>::len).sum() }
+}
+
+/// Remembers where characters lie in one text, so that a loop over them does not count from the start each time.
+///
+/// Every call must pass the same text, or that text with more appended.
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    /// The byte offset after each `STRIDE` characters, as far as calls have needed.
+    marks: Vec<usize>,
+}
+
+impl Index {
+    /// A text shorter than this is as quickly counted afresh.
+    pub const WORTHWHILE: usize = 256;
+    const STRIDE: usize = 32;
+
+    /// As [`offset_of`].
+    pub fn offset_of(&mut self, text: &[u8], count: usize) -> usize {
+        while self.marks.len() < count / Self::STRIDE && self.extend(text) {}
+        let passed = self.marks.len().min(count / Self::STRIDE);
+        let start = self.offset_after(passed);
+        start + offset_of(&text[start..], count - passed * Self::STRIDE)
+    }
+
+    /// The number of characters in `text[..offset]`.
+    pub fn count_before(&mut self, text: &[u8], offset: usize) -> usize {
+        while self.offset_after(self.marks.len()) < offset && self.extend(text) {}
+        let passed = self.marks.partition_point(|&mark| mark <= offset);
+        passed * Self::STRIDE + count(&text[self.offset_after(passed)..offset])
+    }
+
+    fn offset_after(&self, marks: usize) -> usize {
+        self.marks[..marks].last().copied().unwrap_or(0)
+    }
+
+    /// No mark goes in the last bytes, which appending could turn into one character.
+    fn extend(&mut self, text: &[u8]) -> bool {
+        let start = self.offset_after(self.marks.len());
+        let mark = start + offset_of(&text[start..], Self::STRIDE);
+        let is_settled = mark + 4 <= text.len();
+        self.marks.extend(is_settled.then_some(mark));
+        is_settled
+    }
 }
 
 /// Appends a code point. Surrogates and values up to 31 bits get the original UTF-8 scheme, as in bash.

@@ -10,7 +10,7 @@ use crate::value::{Text, Value};
 
 impl<'p> Interpreter<'p> {
     pub(super) fn count_characters(&self, text: &Text) -> usize {
-        if self.settings.bytes || text.is_ascii() { text.len() } else { utf8::count(text) }
+        if self.settings.bytes { text.len() } else { text.character_count() }
     }
 
     pub(super) fn change_case(&self, text: &[u8], to_upper: bool) -> Vec<u8> {
@@ -34,11 +34,10 @@ impl<'p> Interpreter<'p> {
     ) -> Result<Value> {
         let (text, skipped) = (self.text(text)?, (self.number(start)? as usize).saturating_sub(1));
         let length = length.map_or(Ok(f64::INFINITY), |length| self.number(length))? as usize;
-        if self.settings.bytes || text.is_ascii() {
+        if self.settings.bytes {
             return Ok(Value::String(text.slice(skipped.min(text.len())..skipped.saturating_add(length))));
         }
-        let start = utf8::offset_of(&text, skipped);
-        Ok(Value::String(text.slice(start..start + utf8::offset_of(&text[start..], length))))
+        Ok(Value::String(text.characters(skipped, length)))
     }
 
     pub(super) fn index(&mut self, text: &'p Expression, sought: &'p Expression) -> Result<usize> {

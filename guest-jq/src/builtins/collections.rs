@@ -46,7 +46,7 @@ fn length(value: &Value) -> Result<Value> {
         Value::Bool(_) => return Err(Stop::about(value, "has no length")),
         Value::Number(number) => number.abs().into(),
         Value::Decimal(decimal) => decimal.with_sign(false),
-        Value::String(text) => text.chars().count().into(),
+        Value::String(text) => text.character_count().into(),
         Value::Array(items) => items.len().into(),
         Value::Object(object) => object.len().into(),
     })

@@ -72,7 +72,7 @@ impl Compiler<'_> {
                 end: operand(end)?.into(),
                 source: self.child(source, scope)?,
             },
-            ("path", [source]) => Kind::Path(self.child(source, scope)?),
+            ("path", [source]) => return Ok(Some(self.compile(source, scope)?.path())),
             ("first", [source]) => return Ok(Some(self.compile(source, scope)?.first())),
             ("last", [source]) => Kind::Last(self.child(source, scope)?),
             _ if let Some(native) = builtins::find_native(name, arguments.len()) => {

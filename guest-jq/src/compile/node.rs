@@ -120,12 +120,12 @@ impl From<Kind> for Node {
             | Kind::If(_, left, right) => left.is_simple && right.is_simple,
             Kind::Bind { source, body, .. } => source.is_simple && body.is_simple,
             Kind::Array(source) => source.operands_of_comma().iter().all(|item| item.is_simple),
-            Kind::Assign { paths, .. } => paths.is_simple,
+            Kind::Assign { paths, .. } | Kind::Path(paths) => paths.is_simple,
             Kind::Update { paths, update } => paths.is_simple && update.is_simple,
             Kind::Comma(_) | Kind::FirstWorking { .. } | Kind::Label(..) | Kind::Fold { .. } => false,
             Kind::Call { .. } | Kind::Parameter(_) | Kind::Input | Kind::Inputs | Kind::File => false,
             Kind::Iterate { .. } | Kind::Descend | Kind::Range(_) => false,
-            Kind::Window { .. } | Kind::First(_) | Kind::Last(_) | Kind::Path(_) => false,
+            Kind::Window { .. } | Kind::First(_) | Kind::Last(_) => false,
             _ => true,
         };
         Node { kind, is_simple }
@@ -158,6 +158,16 @@ impl Node {
     /// The node itself, unless it is a comma.
     pub fn operands_of_comma(&self) -> &[Node] {
         if let Kind::Comma(items) = &self.kind { items } else { std::slice::from_ref(self) }
+    }
+
+    /// `path(a, b)` becomes `path(a), path(b)`, which can be simple: `del` then changes its input without a copy.
+    pub fn path(self) -> Node {
+        match self.kind {
+            Kind::Comma(items) => {
+                Kind::Comma(items.into_iter().map(|it| Kind::Path(it.into()).into()).collect()).into()
+            }
+            _ => Kind::Path(self.into()).into(),
+        }
     }
 
     pub fn first(self) -> Node {

@@ -127,6 +127,7 @@ fn compute(host: &mut dyn Host, node: &Node, environment: &Environment, mut inpu
             text.into()
         }
         Kind::Array(source) => array(host, source.operands_of_comma(), environment, input)?,
+        Kind::Path(source) => output!(path_of(host, source, environment, &input)).into(),
         Kind::Assign { paths, value } => {
             let value = output!(operand(host, value, environment, &input));
             if let Some(keys) = path_of(host, paths, environment, &input)? {

@@ -2,7 +2,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Object, Value, compare};
+use super::{Object, Text, Value, compare};
 use crate::error::{Result, Stop, check_stack};
 
 const MAX_ARRAY_INDEX: usize = (1 << 29) - 1;
@@ -52,13 +52,9 @@ pub fn index(container: &Value, key: &Value) -> Result<Value> {
     })
 }
 
-fn slice_text<'t>(text: &'t str, bounds: &Object) -> Result<&'t str> {
-    if text.is_ascii() {
-        return Ok(&text[slice_range(bounds, text.len())?]);
-    }
-    let range = slice_range(bounds, text.chars().count())?;
-    let offset = |characters| text.char_indices().nth(characters).map_or(text.len(), |(offset, _)| offset);
-    Ok(&text[offset(range.start)..offset(range.end)])
+fn slice_text<'t>(text: &'t Text, bounds: &Object) -> Result<&'t str> {
+    let range = slice_range(bounds, text.character_count())?;
+    Ok(&text[text.offset_of(range.start)..text.offset_of(range.end)])
 }
 
 pub fn as_path(path: &Value) -> Result<&[Value]> {
@@ -196,20 +192,33 @@ fn delete_keys(container: &mut Value, keys: &[&Value]) -> Result<()> {
             Rc::make_mut(object).remove_all(keys.iter().filter_map(|key| key.as_str()));
         }
         Value::Array(items) => {
-            let mut kept = vec![true; items.len()];
+            let mut doomed = Vec::with_capacity(keys.len());
             for key in keys {
                 if let Value::Object(bounds) = key {
-                    kept[slice_range(bounds, items.len())?].fill(false);
+                    doomed.push(slice_range(bounds, items.len())?);
                 } else if let Some(number) = key.as_number() {
-                    resolve(number, items.len()).and_then(|at| kept.get_mut(at)).into_iter().for_each(|it| *it = false);
+                    doomed.extend(resolve(number, items.len()).filter(|at| *at < items.len()).map(|at| at..at + 1));
                 } else {
                     return Err(Stop::message(format!("Cannot delete {} element of array", key.type_name())));
                 }
             }
-            let mut kept = kept.into_iter();
-            Rc::make_mut(items).retain(|_| kept.next() == Some(true));
+            remove_ranges(&mut Rc::make_mut(items).0, doomed);
         }
         other => return Err(Stop::message(format!("Cannot delete fields from {}", other.type_name()))),
     }
     Ok(())
+}
+
+/// The ranges may overlap. Only the items between them are moved one by one.
+fn remove_ranges(items: &mut Vec<Value>, mut ranges: Vec<Range<usize>>) {
+    ranges.sort_unstable_by_key(|range| range.start);
+    let Some(mut gap) = ranges.first().cloned() else { return };
+    for range in ranges {
+        while gap.end < range.start {
+            items.swap(gap.start, gap.end);
+            gap = gap.start + 1..gap.end + 1;
+        }
+        gap.end = gap.end.max(range.end);
+    }
+    items.drain(gap);
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod braces;
 mod buffer;
+mod characters;
 mod operators;
 mod parameter;
 mod pathnames;

@@ -6,8 +6,8 @@ use guest_text::escape::{Dialect, unescape};
 use guest_text::glob::{self, Extent, Pattern};
 use guest_text::utf8;
 
-use super::Mode;
 use super::parameter::{Found, Subject};
+use super::{Mode, characters};
 use crate::builtins::listing;
 use crate::interpreter::{Flow, Interpreter, show};
 use crate::limits::MAX_TEXT;
@@ -114,8 +114,8 @@ impl Interpreter {
             }
         };
         let (offset, length) = self.bounds(offset, length)?;
-        if let Value::Scalar(text) = &value.value {
-            return Ok(Some(self.substring(text, offset, length)?).into());
+        if let Value::Scalar(_) = &value.value {
+            return Ok(Some(self.substring(&Text::Of(value), offset, length)?).into());
         }
         // bash counts the items of an associative array from 1.
         let end = value.value.end().saturating_add(value.has(Attributes::ASSOCIATIVE).into());
@@ -152,13 +152,11 @@ impl Interpreter {
         Ok(all.skip(clamped(start)).take(count).map(<[u8]>::to_vec).collect())
     }
 
-    fn substring(&mut self, text: &[u8], offset: i64, length: Option<i64>) -> Flow<Vec<u8>> {
-        let reach = match length {
-            Some(length @ 0..) if offset >= 0 => clamped(offset.saturating_add(length)).min(text.len()),
-            _ => text.len(),
-        };
-        let bytewise = text[..reach].is_ascii() || self.state.variables.has_byte_locale();
-        let total = if bytewise { text.len() } else { utf8::count(text) } as i64;
+    fn substring(&mut self, text: &Text, offset: i64, length: Option<i64>) -> Flow<Vec<u8>> {
+        let bytewise = self.state.variables.has_byte_locale();
+        // Positions from the start stop at the end by themselves, so a bound serves as well as the count.
+        let is_from_start = offset >= 0 && length.is_none_or(|length| length >= 0);
+        let total = if bytewise || is_from_start { text.len() } else { characters::count(text) } as i64;
         let start = if offset < 0 { offset + total } else { offset };
         if !(0..=total).contains(&start) {
             return Ok(Vec::new());
@@ -168,7 +166,7 @@ impl Interpreter {
         if end < start {
             return self.fail(format_args!("{}: substring expression < 0", length.unwrap_or(0)));
         }
-        let position = |count| if bytewise { clamped(count) } else { utf8::offset_of(text, clamped(count)) };
+        let position = |count| if bytewise { clamped(count) } else { characters::offset_of(text, clamped(count)) };
         Ok(text[position(start)..position(end)].to_vec())
     }
 

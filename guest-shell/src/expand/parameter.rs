@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use guest_text::utf8;
 
-use super::{Buffer, Mode};
+use super::{Buffer, Mode, characters};
 use crate::interpreter::{Flow, Interpreter, decimal, show};
 use crate::state::{Attributes, Key, Options, Selector, Text, Value};
 use crate::syntax::ast::{Operation, Parameter, ParameterName, Subscript, Test, Word};
@@ -261,7 +261,8 @@ impl Interpreter {
         }
         Ok(match self.find_set(subject, parameter)? {
             Found::Unset => 0,
-            Found::One(text) => self.character_count(&text),
+            Found::One(text) if self.state.variables.has_byte_locale() => text.len(),
+            Found::One(text) => characters::count(&text),
             Found::Many { items, .. } => items.len(),
         })
     }
