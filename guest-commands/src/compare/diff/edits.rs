@@ -81,6 +81,8 @@ struct Frontier {
     reach: Vec<isize>,
     width: isize,
     height: isize,
+    /// The most lines of both files together that the last round has passed.
+    furthest: isize,
 }
 
 impl Frontier {
@@ -88,7 +90,7 @@ impl Frontier {
         let mut reach = vec![-1; 2 * (width + height).min(COST_LIMIT) as usize + 3];
         let middle = reach.len() / 2;
         reach[middle] = 0;
-        Frontier { reach, width, height }
+        Frontier { reach, width, height, furthest: 0 }
     }
 
     /// -1 where the search has not been.
@@ -96,21 +98,34 @@ impl Frontier {
         self.reach.get((diagonal + self.reach.len() as isize / 2) as usize).copied().unwrap_or(-1)
     }
 
-    /// The diagonals that `cost` edits can end on.
-    fn diagonals(&self, cost: isize) -> impl DoubleEndedIterator<Item = isize> + use<> {
-        let inside = -self.height..=self.width;
-        (0..=cost).map(move |step| 2 * step - cost).filter(move |diagonal| inside.contains(diagonal))
+    /// The lowest and the highest diagonal that `cost` edits can end on. So can every second one between them.
+    fn bounds(&self, cost: isize) -> (isize, isize) {
+        let within = |limit: isize| if cost <= limit { cost } else { limit - (cost - limit) % 2 };
+        (-within(self.height), within(self.width))
     }
 
-    fn advance(&mut self, diagonal: isize, is_equal: impl Fn(isize, isize) -> bool) -> isize {
-        let (from_left, from_above) = (self.get(diagonal - 1), self.get(diagonal + 1));
-        let mut x = from_above.max(from_left + 1).min(self.width).min(self.height + diagonal);
-        while x < self.width && x - diagonal < self.height && is_equal(x, x - diagonal) {
-            x += 1;
+    fn diagonals(&self, cost: isize) -> impl DoubleEndedIterator<Item = isize> + use<> {
+        let (low, high) = self.bounds(cost);
+        (0..=(high - low) / 2).map(move |step| low + 2 * step)
+    }
+
+    /// Takes every diagonal to `cost` edits. `is_equal` must be false beyond the files' ends.
+    #[inline(never)]
+    fn advance(&mut self, cost: isize, is_equal: impl Fn(usize, usize) -> bool) {
+        let ((mut diagonal, high), middle) = (self.bounds(cost), self.reach.len() as isize / 2);
+        let (width, height, mut furthest) = (self.width, self.height, 0);
+        let mut from_left = self.get(diagonal - 1);
+        let cells = &mut self.reach[(middle + diagonal) as usize..(middle + high + 2) as usize];
+        for [own, from_above] in cells.as_chunks_mut().0 {
+            let mut x = (*from_above).max(from_left + 1).min(width).min(height + diagonal);
+            while is_equal(x as usize, (x - diagonal) as usize) {
+                x += 1;
+            }
+            furthest = furthest.max(2 * x - diagonal);
+            (*own, from_left) = (x, *from_above);
+            diagonal += 2;
         }
-        let position = (diagonal + self.reach.len() as isize / 2) as usize;
-        self.reach[position] = x;
-        x
+        self.furthest = furthest;
     }
 }
 
@@ -118,25 +133,30 @@ impl Frontier {
 async fn midpoint(process: &Process, old: &[usize], new: &[usize]) -> (usize, usize) {
     let (width, height) = (old.len() as isize, new.len() as isize);
     let (mut forward, mut backward) = (Frontier::new(width, height), Frontier::new(width, height));
-    let (skew, mut best) = (width - height, (0, 0));
+    let skew = width - height;
+    let point = |x: isize, diagonal: isize| (x as usize, (x - diagonal) as usize);
+    let may_meet = |forward: &Frontier, backward: &Frontier| forward.furthest + backward.furthest >= width + height;
+    let meets = |own: &Frontier, other: &Frontier, diagonal| own.get(diagonal) + other.get(skew - diagonal) >= width;
     for cost in 1..=COST_LIMIT {
         process.tick(cost as u32 / 4 + 1).await;
-        for diagonal in forward.diagonals(cost).rev() {
-            let x = forward.advance(diagonal, |x, y| old[x as usize] == new[y as usize]);
-            let point = (x as usize, (x - diagonal) as usize);
-            if skew % 2 != 0 && backward.get(skew - diagonal) >= width - x {
-                return point;
-            }
-            best = if point.0 + point.1 > best.0 + best.1 { point } else { best };
+        forward.advance(cost, |x, y| x < old.len() && y < new.len() && old[x] == new[y]);
+        if skew % 2 != 0
+            && may_meet(&forward, &backward)
+            && let Some(diagonal) = forward.diagonals(cost).rfind(|&it| meets(&forward, &backward, it))
+        {
+            return point(forward.get(diagonal), diagonal);
         }
-        for diagonal in backward.diagonals(cost) {
-            let x = backward.advance(diagonal, |x, y| old[(width - 1 - x) as usize] == new[(height - 1 - y) as usize]);
-            if skew % 2 == 0 && forward.get(skew - diagonal) >= width - x {
-                return ((width - x) as usize, (height - x + diagonal) as usize);
-            }
+        backward
+            .advance(cost, |x, y| x < old.len() && y < new.len() && old[old.len() - 1 - x] == new[new.len() - 1 - y]);
+        if skew % 2 == 0
+            && may_meet(&forward, &backward)
+            && let Some(diagonal) = backward.diagonals(cost).find(|&it| meets(&backward, &forward, it))
+        {
+            return point(width - backward.get(diagonal), skew - diagonal);
         }
     }
-    best
+    let best = forward.diagonals(COST_LIMIT).max_by_key(|&diagonal| 2 * forward.get(diagonal) - diagonal).unwrap_or(0);
+    point(forward.get(best), best)
 }
 
 /// Slides each run of changed lines over equal lines, to merge with its neighbours. It ends up as late as it
