@@ -118,13 +118,28 @@ fn format_of(name: &[u8]) -> Format {
         .unwrap_or(Format::Yaml)
 }
 
+fn bare(value: Value) -> Document {
+    Document { root: Node { value, ..Node::default() }, ..Document::default() }
+}
+
+async fn read_rows(mut input: Reader, separator: char) -> Result<Document> {
+    let mut rows = tables::RowReader::new(separator);
+    while let Some(lines) = input.next_lines(b'\n').await? {
+        rows.read(&lines.to_str_lossy());
+    }
+    Ok(bare(rows.finish()))
+}
+
 fn parse(text: &[u8], format: Format) -> Result<Vec<Document>, String> {
-    let bare = |value| Document { root: Node { value, ..Node::default() }, ..Document::default() };
     let strict = || text.to_str().or(Err("invalid UTF-8; convert other encodings with iconv"));
     match format {
         Format::Yaml => read::read(&text.to_str_lossy()),
         Format::Json => Ok(json::parse_all(text)?.into_iter().map(bare).collect()),
-        Format::Rows(separator) => Ok(vec![bare(tables::read_rows(&text.to_str_lossy(), separator))]),
+        Format::Rows(separator) => {
+            let mut rows = tables::RowReader::new(separator);
+            rows.read(&text.to_str_lossy());
+            Ok(vec![bare(rows.finish())])
+        }
         Format::Toml => Ok(vec![bare(import::toml(strict()?)?)]),
         Format::Xml => Ok(vec![bare(import::xml(strict()?)?)]),
         Format::Properties => Ok(vec![bare(import::properties(&text.to_str_lossy())?)]),
@@ -162,13 +177,17 @@ impl Command for Yq {
         let keeps_body = self.front_matter.as_ref().map(mode).transpose()?;
         let (mut files, mut body) = (Vec::new(), Vec::new());
         for name in self.operands.iter().filter(|_| !self.null_input) {
-            let mut text = cx.reader(name).context(format!("open {name}"))?.read_to_end().await?;
+            let mut input = cx.reader(name).context(format!("open {name}"))?;
+            let format = self.input_format.unwrap_or(format_of(name));
+            if let (Format::Rows(separator), None) = (format, keeps_body) {
+                files.push(vec![read_rows(input, separator).await?]);
+                continue;
+            }
+            let mut text = input.read_to_end().await?;
             if let Some(end) = keeps_body.filter(|_| files.is_empty()).and_then(|_| text.find("\n---")) {
                 body = text.split_off(end + 1);
             }
-            files.push(
-                parse(&text, self.input_format.unwrap_or(format_of(name))).context(format!("bad file '{name}'"))?,
-            );
+            files.push(parse(&text, format).context(format!("bad file '{name}'"))?);
         }
         if files.iter().all(Vec::is_empty) {
             files = vec![vec![Document::default()]];

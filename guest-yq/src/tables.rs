@@ -1,5 +1,6 @@
 //! yq's CSV, TSV and properties formats.
-use guest_jq::{Object, Value};
+use guest_jq::{Object, Text, Value};
+use hashbrown::HashMap;
 
 use super::read::resolve;
 
@@ -34,30 +35,85 @@ pub fn write_rows(value: &Value, separator: char) -> Result<String, String> {
     }
 }
 
-/// A list of objects, whose keys are in the first row.
-pub fn read_rows(text: &str, separator: char) -> Value {
-    let (mut rows, mut row, mut cell, mut is_quoted) = (Vec::new(), Vec::new(), String::new(), false);
-    let mut characters = text.chars().chain((!text.ends_with('\n')).then_some('\n')).peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '"' if is_quoted && characters.next_if_eq(&'"').is_some() => cell.push('"'),
-            '"' if is_quoted || cell.is_empty() => is_quoted = !is_quoted,
-            _ if is_quoted => cell.push(character),
-            '\r' => {}
-            '\n' if row.is_empty() && cell.is_empty() => {}
-            _ if character == '\n' || character == separator => {
-                row.push(std::mem::take(&mut cell));
-                rows.extend((character == '\n').then(|| std::mem::take(&mut row)));
+/// Reads a list of objects, whose keys are in the first row.
+///
+/// A table takes several times its text's size, so the text is never held whole, and rows share keys and equal cells.
+#[derive(Default)]
+pub struct RowReader {
+    separator: char,
+    names: Vec<Text>,
+    rows: Vec<Value>,
+    /// The number of cells in the row so far, and those of them that have a name.
+    column: usize,
+    entries: Vec<(Text, Value)>,
+    has_header: bool,
+    cell: String,
+    is_quoted: bool,
+    recent: HashMap<Box<str>, Value>,
+}
+
+impl RowReader {
+    const MOST_RECENT: usize = 100_000;
+
+    pub fn new(separator: char) -> Self {
+        RowReader { separator, ..RowReader::default() }
+    }
+
+    /// Takes whole lines. Only the last of all may lack its newline.
+    pub fn read(&mut self, lines: &str) {
+        let mut characters = lines.chars().chain((!lines.ends_with('\n')).then_some('\n')).peekable();
+        while let Some(character) = characters.next() {
+            match character {
+                '"' if self.is_quoted && characters.next_if_eq(&'"').is_some() => self.cell.push('"'),
+                '"' if self.is_quoted || self.cell.is_empty() => self.is_quoted = !self.is_quoted,
+                _ if self.is_quoted => self.cell.push(character),
+                '\r' => {}
+                '\n' if self.column == 0 && self.cell.is_empty() => {}
+                '\n' => self.end_row(),
+                _ if character == self.separator => self.end_cell(),
+                _ => self.cell.push(character),
             }
-            _ => cell.push(character),
         }
     }
-    let object = |row: &Vec<String>| {
-        Object::from_entries(
-            rows[0].iter().zip(row).map(|(name, cell)| (name.as_str().into(), resolve(cell))).collect(),
-        )
-    };
-    rows.iter().skip(1).map(|row| object(row).into()).collect()
+
+    pub fn finish(self) -> Value {
+        self.rows.into()
+    }
+
+    fn end_cell(&mut self) {
+        if !self.has_header {
+            self.names.push(self.cell.as_str().into());
+        } else if let Some(name) = self.names.get(self.column).cloned() {
+            let value = self.cell_value();
+            self.entries.push((name, value));
+        }
+        self.column += 1;
+        self.cell.clear();
+    }
+
+    fn cell_value(&mut self) -> Value {
+        if let Some(known) = self.recent.get(self.cell.as_str()) {
+            return known.clone();
+        }
+        let value = resolve(&self.cell);
+        if matches!(value, Value::String(_) | Value::Decimal(_)) && self.cell.len() <= 64 {
+            if self.recent.len() == Self::MOST_RECENT {
+                self.recent.clear();
+            }
+            self.recent.insert(self.cell.as_str().into(), value.clone());
+        }
+        value
+    }
+
+    fn end_row(&mut self) {
+        self.end_cell();
+        if self.has_header {
+            let mut entries = Vec::with_capacity(self.entries.len());
+            entries.append(&mut self.entries);
+            self.rows.push(Object::from_entries(entries).into());
+        }
+        (self.column, self.has_header) = (0, true);
+    }
 }
 
 /// Each scalar's path, with a dot before every key, and its text.
