@@ -12,6 +12,7 @@ mod oracle;
 mod portability;
 mod python;
 mod race;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -31,6 +32,8 @@ Usage: cargo xtask COMMAND
   dist                              Build the wheel, the sdist, the npm tarball, the command's archive and the crates
   bench [GROUP...] [--save FILE] [--against FILE]
                                     Measure: memory, latency, jail, process, programs, mcp, mounts, workloads
+  bench sweep [JOB...] [--program P] [--runs N]
+                                    Time every command beside the real tool, at two sizes; a bare `bench` ends with it
   race [ROW...] [--help]            Time Wardian beside its peers and the real tools
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
   stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
@@ -60,6 +63,8 @@ fn main() -> ExitCode {
         "dist" => dist::build(),
         "race" => race::run(args),
         "fuzz" => fuzz::run(args),
+        "bench" if args.is_empty() => chores::bench(command, args).and_then(|()| sweep::run(args)),
+        "bench" if args[0] == "sweep" => sweep::run(&args[1..]),
         "bench" | "stress" => chores::bench(command, args),
         "record" => cases::record(args),
         "cases" => cases::play(args),
