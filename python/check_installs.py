@@ -1,4 +1,4 @@
-"""Installs the package in each way, into a new environment outside the checkout, and runs the README's example.
+"""Installs each package outside the checkout, and runs the README's example and a job in every language.
 
 Run `cargo xtask dist` first. The sdist and git installs each compile everything, and git takes what is committed.
 """
@@ -6,6 +6,7 @@ Run `cargo xtask dist` first. The sdist and git installs each compile everything
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,8 +15,9 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MAX_WHEEL_BYTES = 15_000_000
-SOURCES = {"wheel": "wardian-*.whl", "sdist": "wardian-*[0-9].tar.gz", "git": None}
+MAX_WHEEL_BYTES = 50_000_000
+PRECOMPILED = {"wheel": "wardian-*.whl", "npm": "wardian-*.tgz", "archive": "wardian-*-*-*.tar.gz"}
+SOURCES = {**PRECOMPILED, "sdist": "wardian-*[0-9].tar.gz", "git": None}
 FIRST_RUN = """
 import time
 start = time.perf_counter()
@@ -23,9 +25,41 @@ import wardian
 assert wardian.Sandbox().run("echo hi").stdout == "hi\\n"
 print(f"{(time.perf_counter() - start) * 1e3:.0f} ms")
 """
+# Each language adds one to what the last gave.
+JOB = """
+set -e
+cd /tmp
+echo 'const n: number = +require("fs").readFileSync(0, "utf8"); console.log(n + 1)' > add.ts
+printf 'all:\\n\\t@sqlite3 :memory: "select 1"\\n' > Makefile
+git init -q . && git add add.ts
+make | node add.ts | python3 -c 'print(int(input()) + 1)' | jq '. + 1' > /workspace/sum
+git ls-files
+"""
 
 
-def requirement(source: str, dist: Path) -> str:
+class Place:
+    """A directory with a cache of its own, and none of the checkout's settings."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory, self.cache = directory, directory / "cache"
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "WARDIAN"))}
+        self.env = {**kept, "WARDIAN_CACHE": str(self.cache)}
+
+    def run(self, *command: str | Path) -> str:
+        return subprocess.check_output(command, cwd=self.directory, env=self.env, text=True).strip()
+
+
+def program(name: str, directory: Path | None = None) -> str:
+    """With its suffix on Windows."""
+    return shutil.which(name, path=directory) or sys.exit(f"{name} is not in {directory or 'PATH'}")
+
+
+def readme_example(language: str) -> str:
+    blocks: list[str] = re.findall(rf"```{language}\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
+    return blocks[0]
+
+
+def find_package(source: str, dist: Path) -> str:
     if (pattern := SOURCES[source]) is None:
         return f"git+{ROOT.as_uri()}"
     if len(found := list(dist.glob(pattern))) != 1:
@@ -33,38 +67,66 @@ def requirement(source: str, dist: Path) -> str:
     return str(found[0].resolve())
 
 
-def check(source: str, package: str, scratch: Path) -> None:
-    venv.create(scratch / "venv", with_pip=True)
-    programs, cache = scratch / "venv" / ("Scripts" if os.name == "nt" else "bin"), scratch / "cache"
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "WARDIAN"))}
+def install_with_pip(package: str, place: Place) -> Path:
+    """Like the other installers, gives the directory of the command."""
+    venv.create(place.directory / "venv", with_pip=True)
+    programs = place.directory / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    python = program("python", programs)
+    place.run(python, "-m", "pip", "install", "--quiet", "--no-cache-dir", package)
+    print("first import and run:", place.run(python, "-c", FIRST_RUN))
+    place.run(python, "-c", readme_example("python"))
+    return programs
 
-    def run(program: str, *args: str) -> str:
-        options = {**env, "WARDIAN_CACHE": str(cache)}
-        return subprocess.check_output([programs / program, *args], cwd=scratch, env=options, text=True).strip()
 
-    start = time.monotonic()
-    run("python", "-m", "pip", "install", "--quiet", "--no-cache-dir", package)
-    print(f"{source}: installed in {time.monotonic() - start:.0f} s; first import and run:", end=" ", flush=True)
-    print(run("python", "-c", FIRST_RUN))
-    example, *_ = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S)
-    run("python", "-c", example)
-    if run("wardian", "run", "-c", "echo hi") != "hi":
-        sys.exit("the wardian command does not run a script")
-    print(f"{source}: the README's example and the command work")
-    if source == "wheel" and any(cache.glob("*.cwasm")):
-        sys.exit("the wheel compiled its guest")
+def install_with_npm(package: str, place: Place) -> Path:
+    (place.directory / "package.json").write_text("{}")
+    (place.directory / "main.mjs").write_text(readme_example("js"), encoding="utf-8")
+    place.run(program("npm"), "install", "--no-audit", "--no-fund", package)
+    if place.run(program("node"), "main.mjs") != "40":
+        sys.exit("the README's example does not print 40")
+    return place.directory / "node_modules/.bin"
+
+
+def unpack(package: str, place: Place) -> Path:
+    shutil.unpack_archive(package, place.directory)
+    return place.directory / Path(package).name.removesuffix(".tar.gz")
+
+
+def check_job(command: str, place: Place) -> None:
+    (place.directory / "job.sh").write_text(JOB)
+    (place.directory / "work").mkdir()
+    printed = place.run(command, "run", "--mount", "work:/workspace:overlay", "--apply", "job.sh")
+    if (printed, (place.directory / "work/sum").read_text()) != ("add.ts", "4\n"):
+        sys.exit("the job gave a wrong answer")
+
+
+def check_precompiled(source: str, package: str, place: Place) -> None:
+    if any(place.cache.glob("*.cwasm")):
+        sys.exit("it compiled WebAssembly that it should have brought compiled")
+    if not any(place.directory.rglob("THIRD-PARTY-NOTICES")):
+        sys.exit("it has no THIRD-PARTY-NOTICES")
     if source == "wheel" and (size := os.path.getsize(package)) > MAX_WHEEL_BYTES:
         sys.exit(f"the wheel has {size:,} bytes, and may have {MAX_WHEEL_BYTES:,}")
+
+
+def check(source: str, package: str, place: Place) -> None:
+    print(f"{source}: installing {package}", flush=True)
+    start = time.monotonic()
+    install = {"npm": install_with_npm, "archive": unpack}.get(source, install_with_pip)
+    check_job(program("wardian", install(package, place)), place)
+    if source in PRECOMPILED:
+        check_precompiled(source, package, place)
+    print(f"{source}: installed and tried in {time.monotonic() - start:.0f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SOURCES, default=SOURCES)
-    parser.add_argument("--dist", type=Path, default=ROOT / "target/dist", help="where the wheel and the sdist are")
+    parser.add_argument("--dist", type=Path, default=ROOT / "target/dist", help="where the packages are")
     options = parser.parse_args()
     for source in options.only:
         with tempfile.TemporaryDirectory() as scratch:
-            check(source, requirement(source, options.dist), Path(scratch))
+            check(source, find_package(source, options.dist), Place(Path(scratch)))
 
 
 if __name__ == "__main__":

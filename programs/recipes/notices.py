@@ -10,7 +10,12 @@ from .toolchain import Toolchain
 
 def of_python(toolchain: Toolchain) -> str:
     cpython, crates = fetch.cpython(toolchain), toolchain.crates()
+    libc = toolchain.zig.parent / "lib/libc/wasi"
     files = {
+        "wasi-libc, which is in the guest and in every program": libc / "LICENSE",
+        "wasi-libc's MIT licence": libc / "LICENSE-MIT",
+        "musl, inside wasi-libc": libc / "libc-top-half/musl/COPYRIGHT",
+        "cloudlibc, inside wasi-libc": libc / "libc-bottom-half/cloudlibc/LICENSE",
         "CPython, and the software that it incorporates": cpython / "Doc/license.rst",
         "zlib": crates / "libz-sys/src/zlib/LICENSE",
         "bzip2": crates / "bzip2-sys/bzip2-1.0.8/LICENSE",

@@ -12,6 +12,13 @@ use crate::python::{self, Environment, PACKAGE, target_directory};
 use crate::{Result, node};
 
 const NOTICES: &str = "THIRD-PARTY-NOTICES";
+/// What is bundled but is no crate. Crates in the list have the same licences, and so supply their texts.
+const NOTICES_HEAD: &str = "\
+Wardian contains these packages.
+
+Rust's standard library, copyright The Rust Project Contributors: MIT OR Apache-2.0
+Data from the Unicode CLDR, copyright Unicode, Inc.: Unicode-3.0
+";
 const CRATES: [&str; 5] = ["wardian-protocol", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
 const BUILD: [&str; 8] =
     ["build", "--profile", "shipped", "--locked", "--package", "wardian-cli", "--package", "wardian-node"];
@@ -34,12 +41,13 @@ impl Drop for Staged {
 }
 
 pub fn build() -> Result {
-    let (environment, out) = (Environment::prepare()?, target_directory()?.join("dist"));
+    let (environment, out) = (Environment::for_packaging()?, target_directory()?.join("dist"));
     let _ = fs::remove_dir_all(&out);
     fs::create_dir_all(&out)?;
     finish(&mut cargo(&BUILD))?;
     let embedded = embedded_directory()?;
-    let notices = notices()? + &fs::read_to_string(embedded.join("programs/NOTICES"))?;
+    let built_programs = std::env::var_os("WARDIAN_PROGRAMS").map_or(embedded.join("programs"), PathBuf::from);
+    let notices = notices()? + &fs::read_to_string(built_programs.join("NOTICES"))?;
     let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
     let program = target_directory()?.join(format!("shipped/wardian{EXE_SUFFIX}"));
     let precompiled = precompile_into_package(&program)?;
@@ -55,7 +63,7 @@ pub fn build() -> Result {
     let _node = Staged::write(workspace().join("host/node.wasm"), fs::read(embedded.join("node.wasm"))?)?;
     let programs = Staged(workspace().join("host/programs"));
     fs::create_dir_all(&programs.0)?;
-    for path in files_in(&embedded.join("programs"), "wasm")? {
+    for path in files_in(&built_programs, "wasm")? {
         fs::copy(&path, programs.0.join(path.file_name().unwrap_or_default()))?;
     }
     let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
@@ -147,7 +155,7 @@ fn notices() -> Result<String> {
             (package.replacen(" v", "-", 1).replace(" (proc-macro)", ""), rest.split('|').next().unwrap_or_default())
         })
         .collect();
-    let (mut notices, mut texts) = (String::from("Wardian contains these packages.\n\n"), BTreeMap::<_, Vec<_>>::new());
+    let (mut notices, mut texts) = (String::from(NOTICES_HEAD), BTreeMap::<_, Vec<_>>::new());
     for manifest in paths_under(&output_of(cargo(&["metadata", "--locked", "--format-version", "1"]))?, "manifest_path")
     {
         let Some(directory) = manifest.parent() else { continue };

@@ -22,15 +22,26 @@ impl Environment {
         let environment = Self(target_directory()?.join("python-venv"));
         let (stamp, wanted) = (environment.0.join("made-from"), fs::read(workspace().join("pyproject.toml"))?);
         if !environment.python().exists() || fs::read(&stamp).ok().as_ref() != Some(&wanted) {
-            let system_python = if cfg!(windows) { "python" } else { "python3" };
-            finish(Command::new(system_python).args(["-m", "venv"]).arg(&environment.0))?;
-            finish(&mut environment.module("pip", &["install", "--quiet", "--disable-pip-version-check", "uv"]))?;
+            environment.create_with("uv")?;
             finish(&mut environment.module("uv", &["pip", "install", "--quiet", "--group", "dev"]))?;
             let apart = ["pip", "install", "--quiet", "--group", "codeact", "--target"];
             finish(environment.module("uv", &apart).arg(environment.0.join("codeact")))?;
             fs::write(stamp, wanted)?;
         }
         Ok(environment)
+    }
+
+    /// With only maturin, since some of the development tools do not exist on every platform.
+    pub fn for_packaging() -> Result<Self> {
+        let environment = Self(target_directory()?.join("packaging-venv"));
+        environment.create_with("maturin>=1.9,<2")?;
+        Ok(environment)
+    }
+
+    fn create_with(&self, package: &str) -> Result {
+        let system_python = if cfg!(windows) { "python" } else { "python3" };
+        finish(Command::new(system_python).args(["-m", "venv"]).arg(&self.0))?;
+        finish(&mut self.module("pip", &["install", "--quiet", "--disable-pip-version-check", package]))
     }
 
     pub fn python(&self) -> PathBuf {
