@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use serde_json::{Map, Value};
+use wardian::text::escape;
 
 use crate::Result;
 use crate::options::parse_variable;
-use crate::terminal::{harmless, in_file, note, print};
+use crate::terminal::{in_file, note, print};
 
 const MAX_SHOWN: usize = 200;
 const BOOKKEEPING: [&str; 8] = ["v", "seq", "time", "sandbox", "session", "event", "prev", "hash"];
@@ -118,5 +119,5 @@ fn timeline_entry(line: &str) -> String {
     );
     // The records of format 1 name no session.
     let subject = text(if record.contains_key("session") { "session" } else { "sandbox" });
-    harmless(format_args!("{} {subject} {}{}", text("time"), text("event"), details.collect::<String>())) + "\n"
+    escape(format_args!("{} {subject} {}{}", text("time"), text("event"), details.collect::<String>())) + "\n"
 }

@@ -4,10 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use wardian::mount::{Change, ChangeKind, Overlay};
+use wardian::text::escape;
 use wardian::{Error, Sandbox};
 
 use crate::Result;
-use crate::terminal::{harmless, note};
+use crate::terminal::note;
 
 /// The status when changes that were to be applied are not.
 pub const NOT_APPLIED: u8 = 1;
@@ -181,7 +182,7 @@ fn report_conflict(error: Error) -> Result {
 
 /// The first few, and how many more there are.
 pub fn name_some(paths: &[PathBuf]) -> String {
-    let show = |path: &PathBuf| if path.as_os_str().is_empty() { ".".into() } else { harmless(path.display()) };
+    let show = |path: &PathBuf| if path.as_os_str().is_empty() { ".".into() } else { escape(path.display()) };
     let mut names: Vec<_> = paths.iter().take(MAX_NAMED).map(show).collect();
     names.extend((paths.len() > MAX_NAMED).then(|| format!("and {} more", paths.len() - MAX_NAMED)));
     names.join(", ")

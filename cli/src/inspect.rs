@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use clap::Args;
+use wardian::text::escape;
 use wardian::{Certainty, Manifest, Report};
 use wardian_mcp::Servers;
 
 use crate::Result;
 use crate::options::{EngineOptions, SandboxOptions, Source};
-use crate::terminal::{harmless, note, print};
+use crate::terminal::{note, print};
 
 #[derive(Args)]
 pub struct Check {
@@ -35,7 +36,7 @@ impl Check {
         let lines = lists
             .iter()
             .filter(|(_, names)| !names.is_empty())
-            .map(|(title, names)| format!("{title}: {}\n", harmless(names.join(" "))));
+            .map(|(title, names)| format!("{title}: {}\n", escape(names.join(" "))));
         print(if self.json {
             serde_json::to_string(&report)? + "\n"
         } else {
@@ -50,7 +51,7 @@ pub fn findings(report: &Report) -> String {
     report
         .findings
         .iter()
-        .map(|it| format!("line {}: {}: {}\n", it.line, label(it.certainty), harmless(&it.message)))
+        .map(|it| format!("line {}: {}: {}\n", it.line, label(it.certainty), escape(&it.message)))
         .collect()
 }
 
@@ -60,7 +61,7 @@ pub fn explain(manifest: &Path) -> Result {
     faults.iter().for_each(|fault| note(format_args!("wardian: its tools are not listed, since {fault}\n")));
     // A server chose the names of its tools.
     let text = manifest.explain_with(&Vec::from_iter(servers.tools()))?;
-    print(text.lines().map(|line| harmless(line) + "\n").collect::<String>())
+    print(text.lines().map(|line| escape(line) + "\n").collect::<String>())
 }
 
 pub fn prompt(options: &SandboxOptions) -> Result {

@@ -8,11 +8,11 @@ use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor};
+use wardian::text::escape;
 use wardian::{Sandbox, Script};
 
 use crate::options::EngineOptions;
 use crate::run::{Opened, Place};
-use crate::terminal::harmless;
 use crate::{Result, report};
 
 const COMPLETE_COMMAND: &str = r#"cd /usr/bin; shopt -s nullglob; for name in "$1"* $(declare -F | cut -d' ' -f3); do
@@ -88,7 +88,7 @@ impl Shell {
         let (mut text, mut status) = (String::new(), 0);
         loop {
             let prompt = if text.is_empty() {
-                format!("wardian:{}$ ", harmless(workplace.query("builtin pwd", "").trim_end()))
+                format!("wardian:{}$ ", escape(workplace.query("builtin pwd", "").trim_end()))
             } else {
                 "> ".into()
             };

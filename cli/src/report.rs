@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
+use wardian::text::escape;
 use wardian::{Effect, Error, Output, Script, Stop};
 use wardian_mcp::quoted;
 
@@ -11,7 +12,7 @@ use crate::Result;
 use crate::changes::{Changes, NOT_APPLIED, note_conflicts, note_left_out};
 use crate::review::Keeper;
 use crate::run::Opened;
-use crate::terminal::{self, describe_call, note};
+use crate::terminal::{self, note};
 
 #[derive(Args)]
 pub struct Reporting {
@@ -157,7 +158,7 @@ fn explain_wait(session: &str, output: &Output) {
     note("wardian: the run is waiting for approval; nothing has been sent for:\n");
     for call in &output.waiting {
         let command = format!("wardian session approve {} {}{options}", quoted(session), call.id);
-        note(format_args!("  {}\n    to approve (or `deny`): {command}\n", describe_call(call)));
+        note(format_args!("  {}\n    to approve (or `deny`): {command}\n", escape(call)));
     }
 }
 

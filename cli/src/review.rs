@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use wardian::Session;
+use wardian::text::escape;
 use wardian_mcp::quoted;
 
 use crate::Result;
 use crate::changes::{Changes, name_some, note_conflicts, note_left_out};
 use crate::options::{SandboxOptions, StoreOption};
 use crate::run::Opened;
-use crate::terminal::{harmless, note, print};
+use crate::terminal::{note, print};
 
 #[derive(Args)]
 pub struct Review {
@@ -25,7 +26,7 @@ pub struct Review {
 impl Review {
     fn changes<'a>(&self, session: &'a mut Session) -> Result<Changes<'a>> {
         let sandbox = session.sandbox();
-        let unmounted = harmless(sandbox.unmounted_overlays()?.join(", "));
+        let unmounted = escape(sandbox.unmounted_overlays()?.join(", "));
         let advice = "give the --mount or --manifest of its run";
         match (sandbox.overlays().is_empty(), unmounted.is_empty()) {
             (true, true) => return Err(format!("no overlay is mounted; {advice}").into()),

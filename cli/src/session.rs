@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use wardian::capabilities::spelling::parse_duration;
 use wardian::store::SessionInfo;
+use wardian::text::escape;
 use wardian::{Approval, Error, Script, Store};
 
 use crate::Result;
@@ -13,7 +14,7 @@ use crate::options::{SandboxOptions, StoreOption};
 use crate::report::Reporting;
 use crate::review::{Keeper, Review};
 use crate::run::{Opened, close, with_approvals};
-use crate::terminal::{describe_call, harmless, note, print, user};
+use crate::terminal::{note, print, user};
 
 #[derive(Args)]
 pub struct Session {
@@ -113,7 +114,7 @@ impl Session {
 
 fn export(mut session: wardian::Session, directory: &Path) -> Result<()> {
     for path in session.sandbox().export_directory("/workspace", directory)? {
-        note(format_args!("wardian: left out {}\n", harmless(path)));
+        note(format_args!("wardian: left out {}\n", escape(path)));
     }
     Ok(())
 }
@@ -132,10 +133,10 @@ fn details(info: &SessionInfo) -> String {
     let mut text = summary(info);
     for (call, answer) in &info.waiting {
         let state = answer.map_or("waiting", |approved| if approved { "approved" } else { "denied" });
-        text += &format!("{state}: {} {}\n", call.id, describe_call(call));
+        text += &format!("{state}: {} {}\n", call.id, escape(call));
     }
     for effect in &info.unsaved_effects {
-        text += &format!("{} (call {})\n", harmless(effect), effect.id);
+        text += &format!("{} (call {})\n", escape(effect), effect.id);
     }
     text
 }

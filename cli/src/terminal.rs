@@ -1,10 +1,11 @@
 //! Talks to the person at the terminal.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use wardian::text::escape;
 use wardian::{Approval, Cancel, WaitingCall};
 
 use crate::Result;
@@ -28,32 +29,12 @@ pub fn in_file<T>(path: &Path, result: std::result::Result<T, impl Display>) -> 
     result.map_err(|error| format!("{}: {error}", path.display()).into())
 }
 
-/// A script's text with all but printable ASCII escaped, so that it cannot move the cursor or pass for something else.
-pub fn harmless(text: impl Display) -> String {
-    text.to_string().chars().fold(String::new(), |mut shown, c| {
-        match c {
-            ' '..='~' => shown.push(c),
-            _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(shown, "\\u{unit:04x}")),
-        }
-        shown
-    })
-}
-
-pub fn describe_call(call: &WaitingCall) -> String {
-    harmless(call)
-}
-
 /// Asks on the terminal itself, never through the script's input. Anything but yes is no.
 pub fn ask(call: &WaitingCall) -> Approval {
     let (input, output) = if cfg!(windows) { ("CONIN$", "CONOUT$") } else { ("/dev/tty", "/dev/tty") };
     let answer = std::fs::OpenOptions::new().write(true).open(output).and_then(|mut screen| {
         // The reset undoes any colours that the script has left on to hide the question.
-        write!(
-            screen,
-            "\x1b[0m\nwardian: {} asks about\n  {}\nMake this call? [y/N] ",
-            call.rule,
-            describe_call(call)
-        )?;
+        write!(screen, "\x1b[0m\nwardian: {} asks about\n  {}\nMake this call? [y/N] ", call.rule, escape(call))?;
         BufReader::new(std::fs::File::open(input)?).lines().next().unwrap_or_else(|| Ok(String::new()))
     });
     Approval::from(answer.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))).by(user())

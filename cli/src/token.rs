@@ -9,9 +9,10 @@ use clap::{Args, Subcommand};
 use wardian::Manifest;
 use wardian::capabilities::spelling::parse_duration;
 use wardian::capabilities::{self, Link, MemoryLedger, PublicKey, SecretKey};
+use wardian::text::escape;
 
 use crate::Result;
-use crate::terminal::{harmless, in_file, note, print};
+use crate::terminal::{in_file, note, print};
 
 #[derive(Subcommand)]
 pub enum Token {
@@ -105,7 +106,7 @@ fn inspect(text: &str, trusted: &[PublicKey]) -> Result {
     for (index, link) in token.links()?.into_iter().enumerate() {
         let expires = jiff::Timestamp::from_second(link.expires.try_into()?).unwrap_or(jiff::Timestamp::MAX);
         report += &format!("{} until {expires}:\n", if index == 0 { "allows" } else { "and, narrowed," });
-        report.extend(link.describe()?.iter().map(|grant| format!("  {}\n", harmless(grant))));
+        report.extend(link.describe()?.iter().map(|grant| format!("  {}\n", escape(grant))));
     }
     print(report)?;
     let own = [token.issuer()];

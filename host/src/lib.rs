@@ -45,6 +45,7 @@ mod state;
 #[cfg(feature = "store")]
 pub mod store;
 mod system;
+pub mod text;
 mod threads;
 mod tools;
 
@@ -90,3 +91,7 @@ fn as_text(bytes: &[u8]) -> String {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;

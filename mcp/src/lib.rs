@@ -50,15 +50,3 @@ pub fn quoted(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
-
-/// Spells out, as JSON does, whatever could hide or reorder the text around it on a screen.
-fn visible(text: &str) -> String {
-    let is_blank_letter = |c| matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}');
-    let is_right_to_left = |c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}' | '\u{10800}'..);
-    let shown = text.chars().map(|c| match c {
-        ' '..='~' => c.to_string(),
-        _ if c.is_alphanumeric() && !is_blank_letter(c) && !is_right_to_left(c) => c.to_string(),
-        _ => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-    });
-    shown.collect()
-}

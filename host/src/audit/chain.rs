@@ -3,13 +3,12 @@
 //! A line is an ASCII JSON object that ends in `,"hash":"HEX"}`. That is the SHA-256 of the bytes
 //! before it, which include `prev`, the hash of the line before.
 
-use std::fmt::Write;
 use std::io::{BufRead, Read};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::hex;
+use crate::{hex, text};
 
 const HASH_KEY: &str = ",\"hash\":\"";
 /// Far above the longest line that the limits allow by default.
@@ -34,12 +33,7 @@ impl Head {
     pub fn link(&self, fields: &str) -> (String, Self) {
         let mut line = format!("{{\"v\":1,\"seq\":{},", self.lines + 1);
         // JSON has escaped the other controls. With these gone too, no text can pass for a line break or a terminal escape.
-        for c in fields.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default().chars() {
-            match c {
-                ..='~' => line.push(c),
-                _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(line, "\\u{unit:04x}")),
-            }
-        }
+        line += &text::escape(fields.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default());
         line += &format!(",\"prev\":\"{}\"", self.hash);
         let hash = hex(&Sha256::digest(&line));
         line += &format!("{HASH_KEY}{hash}\"}}");

@@ -46,17 +46,8 @@ impl Source {
 }
 
 impl Document {
-    /// Takes UTF-8 with or without a BOM, and the UTF-16 that Windows PowerShell writes.
     pub fn decode(name: String, bytes: &[u8]) -> Result<Self> {
-        let utf16 = |unit: fn([u8; 2]) -> u16| {
-            String::from_utf16(&Vec::from_iter(bytes[2..].as_chunks().0.iter().copied().map(unit))).ok()
-        };
-        let text = match bytes {
-            [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
-            [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
-            _ => str::from_utf8(bytes).ok().map(|text| text.trim_start_matches('\u{feff}').into()),
-        };
-        let Some(text) = text else {
+        let Some(text) = crate::text::decode(bytes) else {
             let valid = bytes.utf8_chunks().next().map(|chunk| chunk.valid()).unwrap_or_default();
             return Err(Self { name, text: valid.into() }
                 .error_at(valid.len(), "this is not UTF-8; save the file as UTF-8".into()));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// From the bottom up.
-const LAYERS: &str = "outcome error private_file container limits system threads secrets instance jail engine machine \
+const LAYERS: &str = "text outcome error private_file container limits system threads secrets instance jail engine machine \
     program audit mount net tools labels packages setup state run manifest sandbox store";
 
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -18,10 +18,11 @@ use tokio::time::{sleep, timeout};
 use wardian::ToolError;
 use wardian::capabilities::spelling::show_duration;
 use wardian::manifest::{Address, Server};
+use wardian::text::escape_keeping_letters;
 
 use super::program::Program;
 use super::{endpoint, messages};
-use crate::{Log, visible};
+use crate::Log;
 
 /// How long to wait for what any working server answers at once.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -42,7 +43,7 @@ pub(super) struct Context {
 
 impl Context {
     pub fn note(&self, line: String) {
-        (self.log)(&format!("{}: {}", self.server.name, visible(&self.server.mask_text(line))));
+        (self.log)(&format!("{}: {}", self.server.name, escape_keeping_letters(&self.server.mask_text(line))));
     }
 }
 

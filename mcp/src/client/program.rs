@@ -12,11 +12,11 @@ use tokio::io::{AsyncRead, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
+use wardian::text::escape_keeping_letters;
 
 use super::connection::Context;
 use super::messages;
 use crate::lines::{Line, read_line};
-use crate::visible;
 
 /// How long a program has to end once its input has, and again once it has been told to.
 const GRACE: Duration = Duration::from_secs(1);
@@ -105,7 +105,7 @@ async fn forward_log(context: Arc<Context>, stderr: ChildStderr) -> VecDeque<Str
             Line::TooLong(_) => "(a very long line)".into(),
         };
         if !line.is_empty() {
-            kept.push_back(visible(&line[..line.floor_char_boundary(KEPT_OF_A_LINE)]));
+            kept.push_back(escape_keeping_letters(&line[..line.floor_char_boundary(KEPT_OF_A_LINE)]));
             kept.drain(..kept.len().saturating_sub(KEPT_LINES));
             context.note(line);
         }

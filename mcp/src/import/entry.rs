@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::Value;
 use wardian::Manifest;
+use wardian::text::escape_keeping_letters;
 
 use super::secrets::{Variables, is_ordinary, looks_like_key};
 use super::{env_file, quoted};
-use crate::visible;
 
 /// What clients pass on to every server without being asked, and servers such as `npx` rely on.
 const USUALLY_INHERITED: &[&str] =
@@ -126,7 +126,10 @@ impl Writer<'_> {
             }
         }
         for (name, value) in entry["env"].as_object().into_iter().flatten() {
-            all.insert(name.clone(), (text(value)?, format!("{} in the `env` of `{}`", visible(name), self.server)));
+            all.insert(
+                name.clone(),
+                (text(value)?, format!("{} in the `env` of `{}`", escape_keeping_letters(name), self.server)),
+            );
         }
         Ok(all)
     }
@@ -171,7 +174,7 @@ impl Writer<'_> {
             let value = without_scheme(&whole);
             let variable =
                 format!("{server}_{}", if name.eq_ignore_ascii_case("authorization") { "TOKEN" } else { name });
-            let place = format!("{} in the `headers` of `{}`", visible(name), self.server);
+            let place = format!("{} in the `headers` of `{}`", escape_keeping_letters(name), self.server);
             let prefix = &whole[..whole.len() - value.len()];
             let setting = self.setting(&variable.to_uppercase(), &place, prefix, value, Kind::of(name, value));
             keys += &format!("headers.{} = {setting}\n", key(name));

@@ -5,8 +5,9 @@ use std::path::Path;
 
 /// The `NAME=VALUE` lines of a file, which may have `export` before them and quotes around the value.
 pub(super) fn read(directory: &Path, path: &str) -> io::Result<Vec<(String, String)>> {
-    let text = std::fs::read_to_string(directory.join(path.replace("${workspaceFolder}", ".")))?;
-    let (mut rest, mut pairs) = (text.trim_start_matches('\u{feff}'), Vec::new());
+    let bytes = std::fs::read(directory.join(path.replace("${workspaceFolder}", ".")))?;
+    let text = wardian::text::decode(&bytes).ok_or_else(|| io::Error::other("it is not UTF-8"))?;
+    let (mut rest, mut pairs) = (text.as_str(), Vec::new());
     while !rest.is_empty() {
         let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
         let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(bare(name))) else {

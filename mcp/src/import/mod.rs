@@ -13,9 +13,11 @@ use std::sync::Arc;
 use grants::{Listed, grant};
 use secrets::Variables;
 use serde_json::{Map, Value};
+use wardian::text::decode;
+use wardian::text::escape_keeping_letters;
 use wardian::{Error, Manifest, Result};
 
-use crate::{Servers, visible};
+use crate::Servers;
 
 const HEADER: &str = "\
 # Nothing is allowed yet: uncomment the tools that scripts may call. A grant can also have
@@ -43,7 +45,7 @@ pub fn import(config: &[u8], directory: &Path) -> Result<Imported> {
         let name = free_name(original, &mut names);
         match entry::table(&name, entry, directory, &mut variables, &mut notes) {
             Ok(table) => tables.push((name, table)),
-            Err(why) => notes.push(format!("`{}` is left out: {why}", visible(original))),
+            Err(why) => notes.push(format!("`{}` is left out: {why}", escape_keeping_letters(original))),
         }
     }
     let listings: Vec<_> = std::thread::scope(|scope| {
@@ -72,50 +74,11 @@ pub fn import(config: &[u8], directory: &Path) -> Result<Imported> {
     Ok(Imported { manifest: manifest + &body + &label.unwrap_or_default(), notes })
 }
 
-/// Takes UTF-8 with or without a BOM, UTF-16 with one, and the comments that editors' settings may have.
+/// An editor's settings may have comments and trailing commas.
 fn parse(bytes: &[u8]) -> Result<Value> {
-    let units = |unit: fn([u8; 2]) -> u16| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit));
-    let text = match bytes {
-        [0xFF, 0xFE, ..] => String::from_utf16(&units(u16::from_le_bytes)).ok(),
-        [0xFE, 0xFF, ..] => String::from_utf16(&units(u16::from_be_bytes)).ok(),
-        _ => String::from_utf8(bytes.into()).ok(),
-    };
-    let text = text.ok_or_else(|| Error::Config("this is not UTF-8; save the file as UTF-8".into()))?;
-    serde_json::from_slice(&strict(text.trim_start_matches('\u{feff}').as_bytes()))
+    let text = decode(bytes).ok_or_else(|| Error::Config("this is not UTF-8; save the file as UTF-8".into()))?;
+    jsonc_parser::parse_to_serde_value(&text, &Default::default())
         .map_err(|error| Error::Config(format!("this is not JSON: {error}")))
-}
-
-/// Blanks out comments and trailing commas, so that positions stay the same.
-fn strict(json: &[u8]) -> Vec<u8> {
-    let (mut result, mut at, mut comma) = (json.to_vec(), 0, None);
-    while let Some(rest) = json.get(at..).filter(|rest| !rest.is_empty()) {
-        let comment = match rest {
-            [b'/', b'/', ..] => rest.iter().position(|&byte| byte == b'\n').or(Some(rest.len())),
-            [b'/', b'*', inside @ ..] => {
-                inside.windows(2).position(|pair| pair == b"*/").map(|end| end + 4).or(Some(rest.len()))
-            }
-            _ => None,
-        };
-        if let Some(length) = comment {
-            result[at..at + length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
-            at += length;
-            continue;
-        }
-        match rest[0] {
-            b',' => comma = Some(at),
-            b']' | b'}' => comma.take().into_iter().for_each(|comma| result[comma] = b' '),
-            b'"' => {
-                (comma, at) = (None, at + 1);
-                while let Some(&byte) = json.get(at).filter(|&&byte| byte != b'"') {
-                    at += if byte == b'\\' { 2 } else { 1 };
-                }
-            }
-            byte if byte.is_ascii_whitespace() => {}
-            _ => comma = None,
-        }
-        at += 1;
-    }
-    result
 }
 
 fn servers_in(config: &Value) -> Result<&Map<String, Value>> {

@@ -8,12 +8,12 @@ use rmcp::model::{
 };
 use serde::Deserialize;
 use wardian::store::Question;
+use wardian::text::escape_keeping_letters;
 use wardian::{Approval, WaitingCall};
 
 use super::lobby::Workspace;
 use super::run::Request;
 use super::{Refusal, unguessable};
-use crate::visible;
 
 /// Arguments are never cut short for the person who approves them. Longer ones are for a terminal.
 const MAX_DIALOG: usize = 64 << 10;
@@ -77,13 +77,16 @@ impl Workspace {
 }
 
 fn describe(call: &WaitingCall) -> String {
-    visible(&call.to_string())
+    escape_keeping_letters(&call.to_string())
 }
 
 /// A field has to be set, because some clients accept a form that has none without showing it.
 fn dialog(call: &WaitingCall) -> Option<ElicitRequestParams> {
-    let message =
-        format!("A script wants to make this call, and {} asks you first:\n\n{}", visible(&call.rule), describe(call));
+    let message = format!(
+        "A script wants to make this call, and {} asks you first:\n\n{}",
+        escape_keeping_letters(&call.rule),
+        describe(call)
+    );
     let form = ElicitationSchema::builder().required_bool_with(FIELD, |field| field.title("Make this call"));
     let requested_schema = form.build().ok().filter(|_| message.len() <= MAX_DIALOG)?;
     Some(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema })

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
+use wardian::text::escape_keeping_letters;
 use wardian::{Output, Script};
 
 use super::lobby::Workspace;
-use crate::{lock, visible};
+use crate::lock;
 
 const DIRECTORY: &str = "/tmp/output";
 
@@ -37,7 +38,7 @@ impl Transcript {
     pub fn latest_line(&self) -> String {
         let stdout = lock(&self.0[0].0);
         let end = String::from_utf8_lossy(&stdout[stdout.len().saturating_sub(200)..]);
-        visible(end.trim_end().lines().last().unwrap_or("running"))
+        escape_keeping_letters(end.trim_end().lines().last().unwrap_or("running"))
     }
 
     /// The output of a run that is not over, and so cannot be given files.
