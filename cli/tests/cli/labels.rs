@@ -19,8 +19,12 @@ fn a_session_keeps_its_label_and_the_log_can_be_filtered() {
     let options = "--manifest m.toml --audit log --audit-field tenant=acme";
     place.sh("wardian run --manifest m.toml --audit log -c 'tool pay --amount 1 | jq .amount'").prints("1\n");
     place.sh(&format!("wardian run {options} --session s -c 'tool hr.get'")).prints("90000\n");
-    place.sh(&format!("wardian run {options} --session s -c 'tool pay --amount 2'")).ends(75, "label \"private\", from hr.get");
-    place.sh(&format!("wardian session deny s {options} --by ada --reason 'too much'")).ends(126, "their reason: too much");
+    place
+        .sh(&format!("wardian run {options} --session s -c 'tool pay --amount 2'"))
+        .ends(75, "label \"private\", from hr.get");
+    place
+        .sh(&format!("wardian session deny s {options} --by ada --reason 'too much'"))
+        .ends(126, "their reason: too much");
     let calls = |filter: &str| place.sh(&format!("wardian audit show log {filter} | grep -c ' tool_call '")).stdout;
     let counts = ["", "--session s", "--field tenant=acme", "--label private", "--by ada", "--by bob"].map(calls);
     assert_eq!(counts.concat(), "4\n3\n3\n2\n1\n0\n");
@@ -29,13 +33,21 @@ fn a_session_keeps_its_label_and_the_log_can_be_filtered() {
 
 #[test]
 fn explain_gives_the_worst_case_and_the_tools_behind_a_wildcard() {
-    let served = "mcp.inner.command = ['wardian', 'mcp']\nallow = [{ tool = 'inner/*_file' }]\nlabel = [{ name = 'x' }]";
-    let place = Place::with(&[("m.toml", OFFICE), ("served.toml", served), ("bad.toml", &OFFICE.replace("[\"private\"]", "['privat']"))]);
+    let served =
+        "mcp.inner.command = ['wardian', 'mcp']\nallow = [{ tool = 'inner/*_file' }]\nlabel = [{ name = 'x' }]";
+    let place = Place::with(&[
+        ("m.toml", OFFICE),
+        ("served.toml", served),
+        ("bad.toml", &OFFICE.replace("[\"private\"]", "['privat']")),
+    ]);
     (place.sh("wardian explain m.toml"))
         .ends(0, "at worst, unasked: at most 3 calls, with amount adding up to at most 50\n")
         .ends(0, "with every approval given: at most 4 calls, with amount adding up to at most 1050\n")
         .ends(0, "private, from hr/*:\n    -> the tool hr/get\n    -> the script's output");
-    place.sh("wardian explain served.toml").ends(0, "inner/run: always denied").ends(0, "-> the tool inner/write_file\n");
+    place
+        .sh("wardian explain served.toml")
+        .ends(0, "inner/run: always denied")
+        .ends(0, "-> the tool inner/write_file\n");
     place.sh("wardian explain bad.toml").ends(125, "bad.toml:7:30: there is no label \"privat\"");
 }
 

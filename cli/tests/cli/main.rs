@@ -3,8 +3,10 @@
 #![cfg(unix)]
 
 mod crashes;
+mod guide;
 #[cfg(target_os = "linux")]
 mod jail;
+mod labels;
 mod overlays;
 mod run;
 mod sessions;

@@ -44,7 +44,7 @@ pub struct Place(tempfile::TempDir);
 impl Place {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let place = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, content)| std::fs::write(place.0.path().join(name), content).unwrap());
+        files.iter().for_each(|(name, content)| place.write(name, content));
         place
     }
 
@@ -62,6 +62,10 @@ impl Place {
         let output = self.command("sh").args(["-c", line]).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ran { stdout, stderr, status: output.status.code().unwrap_or(-1) }
+    }
+
+    pub fn write(&self, name: &str, content: &str) {
+        std::fs::write(self.0.path().join(name), content).unwrap();
     }
 
     /// Empty if there is no such file.
