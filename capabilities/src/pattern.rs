@@ -21,6 +21,12 @@ impl Pattern {
 
     pub fn matches(&self, tool: &ToolName) -> bool {
         self.matches_segments(tool.segments())
+            || tool.as_served().is_some_and(|it| self.matches_segments(it.into_iter()))
+    }
+
+    /// Whether it could fit a tool whose first segment is `first`.
+    pub fn may_begin_with(&self, first: &str) -> bool {
+        Self { segments: self.segments.iter().take(1).cloned().collect() }.matches_segments([first].into_iter())
     }
 
     /// Whether it fits all that `other` does. A wildcard of `other` is taken only by a wildcard that is as wide.

@@ -57,8 +57,10 @@ pub fn findings(report: &Report) -> String {
 
 pub fn explain(manifest: &Path) -> Result {
     let manifest = Manifest::load(manifest)?;
-    let (servers, faults) = Servers::start_some(&manifest)?;
-    faults.iter().for_each(|fault| note(format_args!("wardian: its tools are not listed, since {fault}\n")));
+    let servers = Servers::start(&manifest)?;
+    for (name, why) in servers.outages() {
+        note(format_args!("wardian: its tools are not listed, since the MCP server `{name}` {why}\n"));
+    }
     // A server chose the names of its tools.
     let text = manifest.explain_with(&Vec::from_iter(servers.tools()))?;
     print(text.lines().map(|line| escape(line) + "\n").collect::<String>())

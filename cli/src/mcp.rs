@@ -5,9 +5,9 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, Subcommand};
 use wardian::capabilities::spelling::{parse_duration, parse_size};
-use wardian_mcp::{Http, Options, Server};
+use wardian_mcp::{Http, Login, Options, Server, log_out};
 
 use crate::Result;
 use crate::options::{SandboxOptions, StoreOption};
@@ -17,7 +17,10 @@ const TOKEN_VARIABLE: &str = "WARDIAN_MCP_TOKEN";
 const MAX_CONFIG: u64 = 64 << 20;
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Mcp {
+    #[command(subcommand)]
+    account: Option<Account>,
     #[command(flatten)]
     options: SandboxOptions,
     /// Serve this stored sandbox to every client, and start it if there is none
@@ -48,6 +51,60 @@ pub struct Mcp {
     approval_wait: Option<Duration>,
 }
 
+#[derive(Subcommand)]
+enum Account {
+    /// Log in to one of a manifest's remote servers, with OAuth
+    Login {
+        #[command(flatten)]
+        remote: Remote,
+        /// A public client that you have registered [default: register one]
+        #[arg(long, value_name = "ID")]
+        client_id: Option<String>,
+        /// Ask for this scope [default: those that the server suggests]
+        #[arg(long, value_name = "SCOPE")]
+        scope: Vec<String>,
+        /// The port in the redirect to http://127.0.0.1:PORT/callback [default: any]
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    /// Forget a remote server's tokens
+    Logout(Remote),
+}
+
+#[derive(Args)]
+struct Remote {
+    /// The server's name in the manifest
+    name: String,
+    /// The manifest that names it
+    #[arg(long, value_name = "FILE", default_value = "wardian.toml")]
+    manifest: PathBuf,
+}
+
+impl Remote {
+    fn server(&self) -> Result<wardian::manifest::Server> {
+        let manifest = wardian::Manifest::load(&self.manifest)?;
+        let server = manifest.servers().iter().find(|server| server.name == self.name).cloned();
+        in_file(&self.manifest, server.ok_or_else(|| format!("there is no [mcp.{}]", self.name)))
+    }
+}
+
+impl Account {
+    fn execute(self) -> Result {
+        match self {
+            Self::Login { remote, client_id, scope, port } => {
+                let mut login = Login::default();
+                (login.client_id, login.scopes, login.port) = (client_id, scope, port.unwrap_or(0));
+                login.run(&remote.server()?, |page| log(&format!("to log in, open {page}")))?;
+                log("logged in");
+            }
+            Self::Logout(remote) => {
+                log(if log_out(&remote.server()?)? { "logged out" } else { "nobody was logged in" })
+            }
+        }
+        Ok(0)
+    }
+}
+
 fn parse_bytes(text: &str) -> std::result::Result<usize, String> {
     parse_size(text).map(|size| size.try_into().unwrap_or(usize::MAX))
 }
@@ -64,6 +121,9 @@ fn log(line: &str) {
 
 impl Mcp {
     pub fn execute(self) -> Result {
+        if let Some(account) = self.account {
+            return account.execute();
+        }
         let mut options = Options::default();
         options.max_sandboxes = self.http.map_or(1, |_| self.max_sandboxes.unwrap_or(options.max_sandboxes));
         options.idle = self.idle.unwrap_or(options.idle);

@@ -177,7 +177,11 @@ impl SandboxOptions {
         if let Some(path) = &self.manifest {
             let manifest = Manifest::load(path)?;
             outlasts_the_run |= manifest.grants().iter().any(Allow::has_rate);
-            builder = Servers::start_logging(&manifest, log)?.add_to(builder.manifest(&manifest));
+            let servers = Servers::start_logging(&manifest, log)?;
+            for (name, why) in servers.outages() {
+                note(format_args!("wardian: going on without the MCP server `{name}`, which {why}\n"));
+            }
+            builder = servers.add_to(builder.manifest(&manifest));
         }
         if let Some(path) = &self.token {
             let token = token::read(path)?;

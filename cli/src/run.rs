@@ -97,7 +97,7 @@ impl Place {
                 sandbox => return Ok(Opened::Fresh(sandbox.into())),
             },
         };
-        Ok(Opened::Stored(self.store.open()?.session(&name, &builder)?.into()))
+        Ok(Opened::Stored(self.store.open()?.session_in_turn(&name, &builder)?.into()))
     }
 }
 

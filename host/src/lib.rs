@@ -59,7 +59,7 @@ pub use manifest::Manifest;
 pub use mount::Mount;
 pub use net::Net;
 pub use outcome::{Approval, Effect, EffectOutcome, Output, Stop, Usage, WaitingCall};
-pub use private_file::create_private_file;
+pub use private_file::{create_private_file, replace_private_file};
 pub use program::Program;
 pub use run::{Cancel, Language, Replayed, Script};
 pub use sandbox::{Certainty, Finding, Report, Sandbox, SandboxBuilder};

@@ -1,7 +1,7 @@
 //! Files that hold what a guest saw, or code that the host runs, are for their owner alone.
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use crate::{Error, Result};
@@ -21,6 +21,15 @@ pub fn create_private_file(path: &Path, may_replace: bool) -> Result<File> {
     options().write(true).truncate(true).create_new(!may_replace).open(path).map_err(Error::io(path))
 }
 
+/// Replaces a file all at once with one that only its owner can read, and makes its directory if need be.
+pub fn replace_private_file(path: &Path, content: &[u8]) -> Result<()> {
+    path.parent().map_or(Ok(()), create_directory).map_err(Error::io(path))?;
+    let draft = path.with_extension(format!("{}.new", std::process::id()));
+    let mut file = create_private_file(&draft, true)?;
+    let written = file.write_all(content).and_then(|()| file.sync_all());
+    written.and_then(|()| std::fs::rename(&draft, path)).map_err(Error::io(path))
+}
+
 pub(crate) fn create_directory(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -37,4 +46,9 @@ pub(crate) fn default_store() -> Option<std::path::PathBuf> {
         .filter(|path| path.is_absolute())
         .or_else(|| Some(std::env::home_dir()?.join(in_home)));
     Some(data?.join("wardian/store.db"))
+}
+
+/// Where the tokens for remote MCP servers are kept.
+pub(crate) fn logins() -> Option<std::path::PathBuf> {
+    Some(default_store()?.with_file_name("logins"))
 }

@@ -24,7 +24,7 @@ mod server;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use client::Servers;
+pub use client::{Login, Servers, log_out};
 pub use import::{Imported, import};
 pub use server::{Http, Options, Server};
 

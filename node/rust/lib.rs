@@ -4,6 +4,7 @@
 #![cfg_attr(test, allow(dead_code, reason = "napi registers nothing in a test build"))]
 
 mod audit;
+mod backend;
 mod builder;
 mod engine;
 mod fault;

@@ -93,9 +93,10 @@ impl Sandbox {
     }
 
     #[napi(catch_unwind)]
-    pub fn open(&self, port: &Port, target: f64, builder: &Builder, store: &Store, name: String) {
-        let (slot, builder, store) = (self.0.clone(), builder.0.clone(), store.0.clone());
-        port.0.spawn_blocking(target, move || slot.fill(Held::Stored(store.session(&name, &builder)?.into())));
+    pub fn open(&self, port: &Port, target: f64, builder: &Builder, store: &Store, name: String) -> napi::Result<()> {
+        let (slot, builder, store) = (self.0.clone(), builder.0.clone(), store.get()?);
+        port.0.spawn_blocking(target, move || slot.fill(Held::Stored(store.session_in_turn(&name, &builder)?.into())));
+        Ok(())
     }
 
     #[napi(catch_unwind)]

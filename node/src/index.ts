@@ -1,5 +1,6 @@
 // A sandbox for the code that AI agents write. `docs/node.md` is the manual.
 
+export type { Backend, Transaction } from "./backend.js";
 export {
   BusyError,
   ClosedError,

@@ -39,6 +39,8 @@ export interface Policy {
 
 export interface Store {
   perform(port: Port, target: number, operation: string): void;
+  connect(port: Port, target: number, url: string): void;
+  forConversation(tenant: string, conversation: string, builder: Builder): string;
 }
 
 export interface Builder {
@@ -84,7 +86,7 @@ interface Addon {
     new (grants: string, ledger: Handle<"ledger">): Policy;
     fromToken(token: string, trusted: readonly string[], ledger: Handle<"ledger">): Policy;
   };
-  Store: new (path?: string) => Store;
+  Store: { new (path?: string): Store; on(port: Port, target: number): Store; unconnected(): Store };
   Builder: new (engine: Engine) => Builder;
   Sandbox: new () => Sandbox;
   publicKey(secret: string): string;

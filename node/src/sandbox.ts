@@ -51,9 +51,10 @@ export class Sandbox implements AsyncDisposable {
   /** @internal */
   static async make(
     options: Options,
+    holds: unknown,
     fill: (sandbox: native.Sandbox, target: number, builder: native.Builder) => void,
   ): Promise<Sandbox> {
-    const made = new Made(new Setup(options));
+    const made = new Made(new Setup(options), holds);
     await operate((target) => fill(made.native, target, made.setup.builder()));
     return new Sandbox(made as Options);
   }
@@ -66,7 +67,7 @@ export class Sandbox implements AsyncDisposable {
    */
   static async restore(snapshot: Uint8Array, options: Options & { acceptNewLedger?: boolean } = {}): Promise<Sandbox> {
     const { acceptNewLedger, ...rest } = options;
-    return Sandbox.make(rest, (sandbox, target, builder) => {
+    return Sandbox.make(rest, undefined, (sandbox, target, builder) => {
       if (acceptNewLedger) builder.acceptNewLedger();
       sandbox.restore(port, target, builder, toBytes(snapshot, "a snapshot"));
     });

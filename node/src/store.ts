@@ -1,9 +1,10 @@
 // Sandboxes that outlive a process.
 
+import { type Backend, serveBackend } from "./backend.js";
 import type * as native from "./native.js";
 import { addon, natively } from "./native.js";
 import type { Options } from "./options.js";
-import { port, valueOfOperation } from "./port.js";
+import { type Callback, operate, port, valueOfOperation } from "./port.js";
 import type { Approval, Call } from "./result.js";
 import { idOf, Sandbox } from "./sandbox.js";
 import { type HostPath, toJson, toPath } from "./values.js";
@@ -17,17 +18,59 @@ export interface SessionInfo {
   waiting: Call[];
 }
 
+/** What the constructor is given for a store that is no file. */
+class Made {
+  readonly native: native.Store;
+  /** It must live as long as the store and its sessions do. */
+  readonly callback: Callback | undefined;
+
+  constructor(store: native.Store, callback?: Callback) {
+    [this.native, this.callback] = [store, callback];
+  }
+}
+
 /** Named sessions with their spending, in a SQLite file. The default is the one that the command line uses. */
 export class Store {
-  readonly #native: native.Store;
+  readonly #made: Made;
 
   constructor(path?: HostPath) {
-    this.#native = natively(() => new addon.Store(path && toPath(path)));
+    this.#made = path instanceof Made ? path : new Made(natively(() => new addon.Store(path && toPath(path))));
   }
 
-  /** Continues a session, or starts it. It is saved after each run or change, and is locked until closed. */
+  /** A store that many machines can share. `url` is a connection string as libpq has them. */
+  static async postgres(url: string): Promise<Store> {
+    const made = new Made(addon.Store.unconnected());
+    await operate((target) => made.native.connect(port, target, url));
+    return new Store(made as never);
+  }
+
+  /** A store on a database of your own. */
+  static on(backend: Backend): Store {
+    const callback = serveBackend(backend);
+    return new Store(new Made(addon.Store.on(port, callback.target), callback) as never);
+  }
+
+  /**
+   * Continues a session, or starts it. It is saved after each run or change, and is locked until closed.
+   * While another has it open, this waits for about as long as a run may take.
+   */
   session(name: string, options: Options = {}): Promise<Sandbox> {
-    return Sandbox.make(options, (sandbox, target, builder) => sandbox.open(port, target, builder, this.#native, name));
+    return this.#open(options, () => name);
+  }
+
+  /** The session of one of a tenant's conversations. All of those spend from one set of budgets, and share nothing else. */
+  conversation(
+    tenant: string,
+    conversation: string,
+    options: Omit<Options, "ledger" | "labelScope"> = {},
+  ): Promise<Sandbox> {
+    return this.#open(options, (builder) => this.#made.native.forConversation(tenant, conversation, builder));
+  }
+
+  #open(options: Options, name: (builder: native.Builder) => string): Promise<Sandbox> {
+    return Sandbox.make(options, this.#made, (sandbox, target, builder) => {
+      sandbox.open(port, target, builder, this.#made.native, name(builder));
+    });
   }
 
   /** Every session, in order of name. */
@@ -55,6 +98,6 @@ export class Store {
   }
 
   #perform<T>(operation: object): Promise<T> {
-    return valueOfOperation((target) => this.#native.perform(port, target, toJson(operation)));
+    return valueOfOperation((target) => this.#made.native.perform(port, target, toJson(operation)));
   }
 }

@@ -116,7 +116,7 @@ test("a session that Node suspends goes on under Python, and then under the comm
   const store = new Store(join(cwd, "store.db"));
   const box = await store.session("s", { manifest: join(cwd, "w.toml") });
   const { waiting } = await box.run("x=node; tool pay --n 1 | jq -c .; tool pay --n 2 | jq -c .; echo $x");
-  await assert.rejects(store.session("s"), { name: "BusyError" });
+  await assert.rejects(store.session("s", { limits: { timeout: 1 } }), { name: "BusyError" });
   await box.close();
   await store.answer("s", waiting[0], { approved: true });
 

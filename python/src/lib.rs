@@ -4,6 +4,7 @@
 
 mod amla;
 mod audit;
+mod backend;
 mod builder;
 mod engine;
 mod errors;
@@ -15,6 +16,7 @@ mod manifest;
 mod policy;
 mod run;
 mod sandbox;
+mod seats;
 mod store;
 mod token;
 

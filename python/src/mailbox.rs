@@ -103,6 +103,10 @@ impl Mailbox {
         std::mem::take(&mut self.wait(&self.for_driver, patience, |state| state.is_woken).is_woken)
     }
 
+    pub fn is_woken(&self) -> bool {
+        lock(&self.state).is_woken
+    }
+
     pub fn close(&self) {
         let mut state = lock(&self.state);
         state.is_over = true;

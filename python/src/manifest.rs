@@ -24,6 +24,11 @@ impl Manifest {
             [] => Servers::default(),
             _ => py.detach(|| Servers::start(&manifest)).or_raise()?,
         };
+        for (name, why) in servers.outages() {
+            let message = format!("going on without the MCP server `{name}`, which {why}");
+            py.import("warnings")?
+                .call_method1("warn", (message, py.get_type::<pyo3::exceptions::PyRuntimeWarning>()))?;
+        }
         Ok(Self(manifest, servers))
     }
 }

@@ -13,9 +13,12 @@ use crate::json::Json;
 use crate::lock;
 use crate::mailbox::{Letter, Mailbox};
 use crate::sandbox::Lease;
+use crate::seats::Seat;
 
 /// How long Python may go without a chance to handle a signal.
 const PATIENCE: Duration = Duration::from_millis(20);
+/// No poll of a run that only serves a call takes this long.
+const BUSY: Duration = Duration::from_micros(500);
 
 /// Stops the runs that it was given to, from any thread, with status 130 and their files kept. It stays cancelled.
 #[pyclass(frozen, module = "wardian")]
@@ -110,23 +113,29 @@ impl Run {
         Self { work: Mutex::new(Some(Box::pin(async move { lease.run(script).await }))), mailbox, stop, callers }
     }
 
-    fn poll_for_a_while(&self) -> (Vec<Letter>, Option<wardian::Result<Output>>) {
+    /// Only the main thread handles signals, so another need not come back for Python's lock until there is news.
+    fn poll_for_a_while(&self, hears_signals: bool) -> (Vec<Letter>, Option<wardian::Result<Output>>) {
         let (mut work, waker, start) = (lock(&self.work), Waker::from(self.mailbox.clone()), Instant::now());
+        let mut is_busy = false;
         while let Some(future) = &mut *work {
             if self.callers.as_ref().is_some_and(wardian::Cancel::is_cancelled) {
                 self.stop.cancel();
             }
             if !self.mailbox.wait_for_wake(PATIENCE) {
-                break;
+                if hears_signals { break } else { continue }
             }
+            let (seat, began) = ((is_busy && !hears_signals).then(Seat::take), Instant::now());
             let polled = self.mailbox.while_current(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
+            // A run that has used up its slice wakes itself.
+            is_busy = polled.is_pending() && began.elapsed() > BUSY && self.mailbox.is_woken();
+            drop(seat);
             let letters = self.mailbox.take_letters();
             if let Poll::Ready(output) = polled {
                 *work = None;
                 self.mailbox.close();
                 return (letters, Some(output));
             }
-            if !letters.is_empty() || start.elapsed() > PATIENCE {
+            if !letters.is_empty() || (hears_signals && start.elapsed() > PATIENCE) {
                 return (letters, None);
             }
         }
@@ -137,8 +146,8 @@ impl Run {
 #[pymethods]
 impl Run {
     /// Runs until there is something to serve, the run is over, or a moment has passed.
-    fn advance(&self, py: Python<'_>) -> PyResult<(Vec<Letter>, Option<Outcome>)> {
-        let (letters, output) = py.detach(|| self.poll_for_a_while());
+    fn advance(&self, py: Python<'_>, hears_signals: bool) -> PyResult<(Vec<Letter>, Option<Outcome>)> {
+        let (letters, output) = py.detach(|| self.poll_for_a_while(hears_signals));
         Ok((letters, output.transpose().or_raise()?.map(Outcome::from)))
     }
 
@@ -152,7 +161,7 @@ impl Run {
         self.stop.cancel();
         py.detach(|| {
             while lock(&self.work).is_some() {
-                self.poll_for_a_while();
+                self.poll_for_a_while(true);
             }
         });
     }

@@ -250,6 +250,21 @@ impl Sandbox {
         self.change(py, |sandbox| sandbox.move_to_label_scope(scope))
     }
 
+    fn may_ask(&self, py: Python<'_>) -> PyResult<bool> {
+        self.look(py, |sandbox| Ok(sandbox.may_ask()))
+    }
+
+    fn memo(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        self.look(py, |sandbox| Ok(sandbox.memo().cloned()))
+    }
+
+    fn set_memo(&self, py: Python<'_>, text: &str) -> PyResult<()> {
+        self.change(py, |sandbox| {
+            sandbox.memo().into_iter().for_each(|memo| *memo = text.into());
+            Ok(())
+        })
+    }
+
     fn keeps_accounts(&self, py: Python<'_>) -> PyResult<bool> {
         self.look(py, |sandbox| Ok(sandbox.keeps_accounts()))
     }

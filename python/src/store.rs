@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
+use crate::backend::PythonObject;
 use crate::builder::Builder;
 use crate::errors::{OrRaise, config};
 use crate::run::{WaitingFields, waiting_fields};
@@ -24,8 +25,24 @@ impl Store {
         py.detach(|| wardian::Store::open(path)).map(Self).or_raise()
     }
 
-    fn session(&self, py: Python<'_>, name: &str, builder: &Builder) -> PyResult<Sandbox> {
-        py.detach(|| Ok(Held::Stored(self.0.session(name, &builder.0).or_raise()?.into()).into()))
+    #[staticmethod]
+    fn postgres(py: Python<'_>, url: &str) -> PyResult<Self> {
+        py.detach(|| wardian::Store::postgres(url)).map(Self).or_raise()
+    }
+
+    #[staticmethod]
+    fn on(backend: Py<PyAny>) -> Self {
+        Self(wardian::Store::on(PythonObject(backend)))
+    }
+
+    fn session(&self, py: Python<'_>, name: &str, builder: &Builder, waits: bool) -> PyResult<Sandbox> {
+        let open = if waits { wardian::Store::session_in_turn } else { wardian::Store::session };
+        py.detach(|| Ok(Held::Stored(open(&self.0, name, &builder.0).or_raise()?.into()).into()))
+    }
+
+    fn for_conversation(&self, tenant: &str, conversation: &str, builder: &Builder) -> (String, Builder) {
+        let (name, builder) = self.0.for_conversation(tenant, conversation, builder.0.clone());
+        (name, Builder(builder))
     }
 
     fn sessions(&self, py: Python<'_>) -> PyResult<Vec<SessionFields>> {

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._commands import Command, CommandOutput, Program
+from ._conversations import Conversations
 from ._driver import current_call
 from ._engine import Engine
 from ._errors import (
@@ -30,7 +31,7 @@ from ._overlay import Overlay
 from ._results import Approval, Call, Change, Effect, Finding, HeldLabel, Report, Result, Usage
 from ._sandbox import Sandbox
 from ._settings import Alert, Audit, Label, Limits, Mount, Net, Python, System
-from ._store import SessionInfo, Store
+from ._store import Backend, SessionInfo, Store, Transaction
 from ._tool import Tool
 
 if TYPE_CHECKING:
@@ -49,10 +50,10 @@ else:
 __version__ = _native.VERSION
 
 __all__ = [
-    "Alert", "Allow", "Approval", "Audit", "BusyError", "Call", "Cancel", "Change", "ClosedError", "Command",
-    "CommandOutput", "ConfigError", "ConflictError", "Decision", "Effect", "Engine", "EngineError", "Entry", "Error",
-    "FileSystem", "Finding", "HeldLabel", "Label", "Ledger", "Limits", "Manifest", "MemoryLedger", "Mount", "Net",
-    "OutcomeUnknownError", "Overlay", "Policy", "Program", "Python", "Report", "Result", "Sandbox", "SecretKey",
-    "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError", "Usage",
-    "WaitingError", "create_sandbox_tool", "current_call",
+    "Alert", "Allow", "Approval", "Audit", "Backend", "BusyError", "Call", "Cancel", "Change", "ClosedError", "Command",
+    "CommandOutput", "ConfigError", "ConflictError", "Conversations", "Decision", "Effect", "Engine", "EngineError",
+    "Entry", "Error", "FileSystem", "Finding", "HeldLabel", "Label", "Ledger", "Limits", "Manifest", "MemoryLedger",
+    "Mount", "Net", "OutcomeUnknownError", "Overlay", "Policy", "Program", "Python", "Report", "Result", "Sandbox",
+    "SecretKey", "SessionInfo", "StorageError", "Store", "System", "Token", "TokenError", "Tool", "ToolError",
+    "Transaction", "Usage", "WaitingError", "create_sandbox_tool", "current_call",
 ]  # fmt: skip

@@ -1,75 +1,71 @@
-"""A sandbox for each conversation, so that one user's files never reach another."""
+"""A stored sandbox for each of a tenant's conversations."""
 
 from __future__ import annotations
 
 import contextlib
-import threading
-from collections import OrderedDict
+import functools
+import os
+from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING
 
-from ._errors import ConfigError, Error
+from . import _native
+from ._errors import ConfigError
+from ._sandbox import Sandbox
+from ._settings import Options, Setup
+from ._threads import Turn, Turns, in_thread
 
 if TYPE_CHECKING:
-    from ._sandbox import Sandbox
-
-# The most recently used keep their memory and their slot in the engine.
-_AWAKE = 32
-# Nothing says when a conversation is over, so past this many the least recently used is dropped.
-_KEPT = 4096
-
-
-def _fork_for(origin: Sandbox, conversation: str) -> Sandbox:
-    """What one conversation reads must not label the others. Its own labels outlast this fork, in the ledger."""
-    fork = origin.fork()
-    fork._native.move_to_label_scope(f"{origin._setup.options.get('label_scope', '')}/conversation {conversation}")
-    return fork
+    from ._store import Store
 
 
 class Conversations:
-    """The forks of one sandbox, which holds this and so is not held by it."""
+    """Made by `Store.conversations`. All spend from the tenant's stored budgets, and share nothing else.
 
-    def __init__(self) -> None:
-        # `forget` may be called by the garbage collector, on a thread that has the lock.
-        self._lock = threading.RLock()
-        self._forks: OrderedDict[str, Sandbox] = OrderedDict()
-        self._awake: OrderedDict[str, None] = OrderedDict()
-        self._owner: str | None = None
+    Every adapter takes one in place of a sandbox. Uses of one conversation take turns, in this process or any other.
+    """
 
-    def sandbox(self, origin: Sandbox, conversation: str | None) -> Sandbox:
-        """It may wait for a run of `origin` to end, so keep it off an event loop."""
-        if conversation is None:
-            return origin
-        if origin._native.is_stored:
-            return self._claim(origin, conversation)
-        found = self._forks.get(conversation) or _fork_for(origin, conversation)
-        with self._lock:
-            found = self._forks.setdefault(conversation, found)
-            self._forks.move_to_end(conversation)
-            self._awake[conversation] = None
-            self._awake.move_to_end(conversation)
-            idle = self._forks.get(self._awake.popitem(last=False)[0]) if len(self._awake) > _AWAKE else None
-            if len(self._forks) > _KEPT:
-                self._forks.popitem(last=False)
-        if idle and not idle._turns.is_taken:
-            with contextlib.suppress(Error):
-                idle.hibernate()
-        return found
+    def __init__(self, store: Store, tenant: str, options: Options) -> None:
+        if taken := options.keys() & {"ledger", "label_scope"}:
+            raise ConfigError(f"conversations take no {min(taken)}: the store keeps their budgets and labels")
+        if isinstance(manifest := options.get("manifest"), (str, os.PathLike)):
+            options = {**options, "manifest": _native.Manifest(manifest)}
+        self.tenant, self._store, self._setup = tenant, store, Setup(options)
+        self._builder = self._setup.builder()
 
-    def _claim(self, session: Sandbox, conversation: str) -> Sandbox:
-        """A fork of a stored session would not be saved."""
-        with self._lock:
-            if self._owner not in (None, conversation):
-                raise ConfigError("this stored session belongs to another conversation; open a session for each")
-            self._owner = conversation
-        return session
+    @functools.cached_property
+    def _specimen(self) -> Sandbox:
+        """It never runs, and says what any of them has."""
+        return Sandbox.__new__(Sandbox)._adopt(self._builder.build(), self._setup)
 
-    def forget(self, conversation: str) -> None:
-        with self._lock:
-            self._awake.pop(conversation, None)
-            self._forks.pop(conversation, None)
+    def session_name(self, conversation: str) -> str:
+        """Its name in the store, for `Store.remove` and the `wardian session` commands."""
+        return self._store._native.for_conversation(self.tenant, conversation, self._builder)[0]
 
-    def clear(self) -> None:
-        with self._lock:
-            self._awake.clear()
-            self._forks.clear()
-            self._owner = None
+    def _open(self, conversation: str) -> Sandbox:
+        name, builder = self._store._native.for_conversation(self.tenant, conversation, self._builder)
+        return Sandbox.__new__(Sandbox)._adopt(self._store._native.session(name, builder, True), self._setup)
+
+    def _turns(self, conversation: str) -> Turns:
+        return self._store._turns_for(self.session_name(conversation))
+
+    @contextlib.contextmanager
+    def open(self, conversation: str) -> Iterator[Sandbox]:
+        """Its sandbox, which is saved after each run and closed at the end of the block."""
+        with self._turns(conversation), self._open(conversation) as sandbox:
+            yield sandbox
+
+    @contextlib.asynccontextmanager
+    async def open_async(self, conversation: str) -> AsyncIterator[Sandbox]:
+        """Like `open`, without blocking the loop."""
+        import asyncio
+
+        turns, turn = self._turns(conversation), Turn(asyncio.get_running_loop())
+        try:
+            await turns.wait_async(turn)
+            sandbox = await in_thread(self._open, conversation)
+            try:
+                yield sandbox
+            finally:
+                await in_thread(sandbox.close)
+        finally:
+            turns.leave(turn)

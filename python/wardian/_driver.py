@@ -87,7 +87,7 @@ class Driver:
                         self._serve(letter)
                 if outcome is not None:
                     break
-                letters, outcome = self.run.advance()
+                letters, outcome = self.run.advance(self._loop is None)
             for stream in self._streams.values():
                 self._show(stream, b"", is_last=True)
         except BaseException:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
-from ._conversations import Conversations
 from ._driver import Driver, OnOutput
+from ._forks import Forks
 from ._grants import Policy, settings_json
 from ._overlay import Overlay
 from ._results import Approval, Call, Effect, HeldLabel, Report, Result, read_call, read_report, read_result
 from ._settings import Options, Setup
-from ._threads import Turn, Turns, workers
+from ._threads import Turn, Turns, notify, workers
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -79,7 +78,7 @@ class Sandbox:
 
     def _adopt(self, native: _native.Sandbox, setup: Setup) -> Sandbox:
         self._native, self._setup, self._turns = native, setup, Turns()
-        self._conversations = Conversations()
+        self._forks, self._is_closed = Forks(), False
         return self
 
     @classmethod
@@ -113,7 +112,7 @@ class Sandbox:
             # Most runs are over at once and call nothing, and so need no driver.
             run = self._native.start_plainly(_encode(code), lang)
             try:
-                letters, outcome = run.advance()
+                letters, outcome = run.advance(True)
                 if outcome and not letters:
                     return read_result(outcome)
                 driver = Driver(run, self._setup, turn, None, None)
@@ -160,12 +159,8 @@ class Sandbox:
         import asyncio
 
         loop = asyncio.get_running_loop()
-        turn, begun, ended = Turn(loop), asyncio.Event(), asyncio.Event()
+        turn, ended = Turn(loop), asyncio.Event()
         outcome: list[Result | BaseException] = []
-
-        def notify(event: asyncio.Event) -> None:
-            with contextlib.suppress(RuntimeError):  # The loop has been closed.
-                loop.call_soon_threadsafe(event.set)
 
         def drive() -> None:
             try:
@@ -173,11 +168,10 @@ class Sandbox:
             except BaseException as error:
                 outcome.append(error)
             self._turns.leave(turn)
-            notify(ended)
+            notify(loop, ended)
 
         try:
-            if not self._turns.join(turn, lambda: notify(begun)):
-                await begun.wait()
+            await self._turns.wait_async(turn)
             driver = self._start(turn, code, lang, **options)
             workers.submit(drive)
         except BaseException:
@@ -297,7 +291,7 @@ class Sandbox:
         """Forgets all files and variables, and any waiting run. Budgets stay spent, and labels stay on."""
         with self._turns:
             self._native.reset()
-        self._conversations.clear()
+        self._forks.clear()
 
     def hibernate(self) -> None:
         """Frees most of its memory, until it is next used."""
@@ -308,7 +302,8 @@ class Sandbox:
         """Frees its memory for good, as dropping it does."""
         with self._turns:
             self._native.close()
-        self._conversations.clear()
+            self._is_closed = True
+        self._forks.clear()
 
     @property
     def id(self) -> str:

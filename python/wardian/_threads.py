@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import _thread
+import contextlib
 import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ._errors import BusyError
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
+    from asyncio import AbstractEventLoop, Event
 
+_T = TypeVar("_T")
 _IDLE_SECONDS = 10
 
 
@@ -36,7 +39,8 @@ class _Workers:
             if self._idle:
                 self._idle -= 1
             else:
-                threading.Thread(target=self._work, name="wardian-worker", daemon=True).start()
+                # `threading` would wait for the thread to begin, and the caller may be an event loop.
+                _thread.start_new_thread(self._work, ())
             self._jobs.put(job)
 
     def _work(self) -> None:
@@ -82,7 +86,36 @@ if hasattr(os, "register_at_fork"):
 callers: ContextVar[tuple[Turn, ...]] = ContextVar("wardian_callers", default=())
 
 
-def _running_loop() -> AbstractEventLoop | None:
+def notify(loop: AbstractEventLoop, event: Event) -> None:
+    with contextlib.suppress(RuntimeError):  # The loop has been closed.
+        loop.call_soon_threadsafe(event.set)
+
+
+async def in_thread(function: Callable[..., _T], *arguments: object) -> _T:
+    """Like `asyncio.to_thread`, whose few threads one tenant's waiting could use up."""
+    import asyncio
+    from concurrent.futures import Future
+
+    result: Future[_T] = Future()
+    context = copy_context()
+
+    def work() -> None:
+        # It is done even if the task has been cancelled, since it may be what lets a lock go.
+        is_awaited = result.set_running_or_notify_cancel()
+        try:
+            value = context.run(function, *arguments)
+        except BaseException as error:
+            if is_awaited:
+                result.set_exception(error)
+        else:
+            if is_awaited:
+                result.set_result(value)
+
+    workers.submit(work)
+    return await asyncio.wrap_future(result)
+
+
+def running_loop() -> AbstractEventLoop | None:
     return sys.modules["asyncio"]._get_running_loop() if "asyncio" in sys.modules else None
 
 
@@ -99,7 +132,7 @@ class Turn:
 class Turns:
     """Lets a sandbox's users in one at a time, in order of arrival. As a context manager, it waits for a turn."""
 
-    __slots__ = ("_lock", "_queue")
+    __slots__ = ("__weakref__", "_lock", "_queue")
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -118,13 +151,21 @@ class Turns:
             self._queue.append(turn)
             return turn.begin is None
 
+    async def wait_async(self, turn: Turn) -> None:
+        """The caller must `leave`, however this ends."""
+        import asyncio
+
+        loop, begun = asyncio.get_running_loop(), asyncio.Event()
+        if not self.join(turn, lambda: notify(loop, begun)):
+            await begun.wait()
+
     def _refuse_deadlock(self, turn: Turn) -> None:
         first = self._queue[0]
         if first in callers.get() or (first.loop is None and first.thread == turn.thread):
             raise BusyError("a tool or callback cannot use the sandbox that called it; use another, or a fork")
         if first.process != turn.process:
             raise BusyError("the sandbox was in use when this process was forked")
-        blocked = None if turn.loop else _running_loop()
+        blocked = None if turn.loop else running_loop()
         if blocked and any(earlier.loop is blocked for earlier in self._queue):
             raise BusyError("this would block the event loop that an unfinished run_async needs; await that first")
 

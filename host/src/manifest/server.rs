@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use super::setting::{Reader, Setting};
 use super::tables::Time;
@@ -70,6 +71,15 @@ impl Server {
     /// Like [`Server::mask`].
     pub fn mask_text(&self, text: String) -> String {
         self.secrets.mask_text(text)
+    }
+
+    /// Where its OAuth tokens are kept, in a directory that no mount shows. The name comes from its URL, so no other
+    /// server can be sent them. `None` for a program, and for a server whose manifest gives its `Authorization`.
+    pub fn login_file(&self) -> Option<PathBuf> {
+        let Address::Url { url, headers } = &self.address else { return None };
+        let has_credentials = headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let name = crate::hex(&Sha256::digest(url)[..16]) + ".json";
+        Some(crate::private_file::logins().filter(|_| !has_credentials)?.join(name))
     }
 
     pub(super) fn describe(&self) -> String {

@@ -45,7 +45,7 @@ impl Site {
             // A misspelt exception would leave granted what it was meant to take away.
             Need::Exception { index, pattern: text } => {
                 let pattern = Pattern::new(text)?;
-                if tools.registered().any(|tool| pattern.matches(&tool.name)) {
+                if may_be_for_outage(text, sources) || tools.registered().any(|tool| pattern.matches(&tool.name)) {
                     return Ok(());
                 }
                 Err(self.0.error(&key!["allow", index, "except"], none_fits(text, &pattern)))
@@ -57,7 +57,15 @@ impl Site {
 /// Whether a pattern is for all that a source of tools may ever have.
 pub(crate) fn is_open_pattern(pattern: &str, sources: &[Seen]) -> bool {
     let is_source = |name: &str| sources.iter().any(|(source, _)| source.name() == name);
-    pattern == "**" || matches!(pattern.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name))
+    pattern == "**"
+        || matches!(pattern.split_once(['/', '.']), Some((name, "*" | "**")) if is_source(name))
+        || may_be_for_outage(pattern, sources)
+}
+
+/// Whether a pattern may be for a source that is down, whose tools nobody knows.
+fn may_be_for_outage(pattern: &str, sources: &[Seen]) -> bool {
+    let mut down = sources.iter().filter(|(source, _)| source.outage().is_some());
+    down.any(|(source, _)| Pattern::new(pattern).is_ok_and(|pattern| pattern.may_begin_with(source.name())))
 }
 
 impl Manifest {

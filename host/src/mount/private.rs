@@ -55,6 +55,7 @@ impl PrivateFiles {
         let mut paths: Vec<_> = named.iter().map(|path| Route::of(path).end).collect();
         paths.extend(stores.iter().flat_map(|store| STORE_SUFFIXES.map(|suffix| with_suffix(store, suffix))));
         paths.extend(stores);
+        paths.extend(crate::private_file::logins().map(|path| Route::of(&path).end));
 
         let root = folded(root);
         let inside = paths.iter().filter_map(|path| Some(folded(path).strip_prefix(&root).ok()?.to_owned())).collect();

@@ -1,23 +1,33 @@
-//! The HTTP client. It follows no redirect, uses no proxy and keeps no cookie.
+//! The HTTP client. It follows no redirect and keeps no cookie.
 
 use std::io::{ErrorKind, Read};
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use ureq::config::Config;
 use ureq::http::{self, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, NextTimeout};
+use ureq::unversioned::transport::{ConnectionDetails, Connector, NextTimeout, RustlsConnector, TcpConnector};
 use ureq::{Agent, Error};
 use wardian_capabilities::spelling::show_size;
 use wardian_protocol::http::{BodyState, FailureKind, Response};
 
+use super::proxy::Tunnel;
 use super::{Exchange, Next, address, encoding};
 use crate::secrets::Secrets;
 
-pub(crate) struct Client(Agent);
+/// Made at the first request, since reading the system's certificates takes milliseconds.
+pub(crate) struct Client(LazyLock<Agent, Box<dyn FnOnce() -> Agent + Send>>);
+
+/// The system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A machine with none, as many a container is, gets Mozilla's.
+static SYSTEM_ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
+    let found = rustls_native_certs::load_native_certs().certs;
+    let is_chosen = ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+    let certificates = found.iter().map(|der| Certificate::from_der(der).to_owned());
+    if found.is_empty() && !is_chosen { RootCerts::WebPki } else { certificates.into() }
+});
 
 /// Passes on only the addresses that may be connected to. The connector gets nothing else, so
 /// the address that was checked is the address that is used.
@@ -57,9 +67,8 @@ impl<C: Connector> Connector for Marking<C> {
     }
 }
 
-/// The certificates in `pem`, or Mozilla's without one. `None` if it has none, or one that cannot be read.
-pub(super) fn roots(pem: Option<&[u8]>) -> Option<RootCerts> {
-    let Some(pem) = pem else { return Some(RootCerts::WebPki) };
+/// The certificates in `pem`. `None` if it has none, or one that cannot be read.
+pub(super) fn roots(pem: &[u8]) -> Option<RootCerts> {
     let mut certificates = Vec::new();
     for item in parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)) {
         if let PemItem::Certificate(certificate) = item.ok()? {
@@ -71,18 +80,32 @@ pub(super) fn roots(pem: Option<&[u8]>) -> Option<RootCerts> {
 }
 
 impl Client {
-    /// `private` has the addresses that the rule names.
-    pub fn new(private: Vec<IpAddr>, roots: RootCerts) -> Self {
-        Self::with_parts(private, roots, DefaultResolver::default(), DefaultConnector::default())
+    /// `private` has the addresses that the rule names, and `roots` its authorities.
+    pub fn new(private: Vec<IpAddr>, roots: Option<RootCerts>) -> Self {
+        let connector = Tunnel::from_environment().chain(TcpConnector::default()).chain(RustlsConnector::default());
+        Self::with_parts(private, roots, DefaultResolver::default(), connector)
     }
 
-    fn with_parts(private: Vec<IpAddr>, roots: RootCerts, resolver: impl Resolver, connector: impl Connector) -> Self {
+    fn with_parts(
+        private: Vec<IpAddr>,
+        roots: Option<RootCerts>,
+        resolver: impl Resolver,
+        connector: impl Connector,
+    ) -> Self {
+        let agent = move || {
+            let config = Self::config(roots.unwrap_or_else(|| SYSTEM_ROOTS.clone()));
+            Agent::with_parts(config, Marking(connector), Checked { resolver, private })
+        };
+        Self(LazyLock::new(Box::new(agent)))
+    }
+
+    /// With a proxy here, ureq would resolve no name, and so check no address.
+    fn config(roots: RootCerts) -> Config {
         let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
         let config = config.allow_non_standard_methods(true).user_agent(concat!("wardian/", env!("CARGO_PKG_VERSION")));
         let cryptography = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(cryptography);
-        let config = config.tls_config(tls.build());
-        Self(Agent::with_parts(config.build(), Marking(connector), Checked { resolver, private }))
+        config.tls_config(tls.build()).build()
     }
 
     #[expect(clippy::result_large_err, reason = "it is moved once for each request")]
@@ -184,7 +207,7 @@ fn classify(error: Error, exchange: &Exchange) -> Next {
 
 fn kind_before_sending(error: &Error, exchange: &Exchange) -> FailureKind {
     match error {
-        Error::ConnectionFailed => FailureKind::Connect,
+        Error::ConnectionFailed | Error::ConnectProxyFailed(_) | Error::InvalidProxyUrl => FailureKind::Connect,
         Error::Timeout(_) => FailureKind::Timeout,
         Error::Tls(_) | Error::Rustls(_) => FailureKind::Tls,
         Error::Io(cause) => match cause.kind() {
@@ -200,10 +223,12 @@ fn kind_before_sending(error: &Error, exchange: &Exchange) -> FailureKind {
 
 #[cfg(test)]
 mod tests {
-    use std::net::SocketAddr;
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::{SocketAddr, TcpListener};
     use std::sync::{Arc, Mutex};
     use std::time::Duration;
 
+    use ureq::unversioned::transport::Transport;
     use wardian_protocol::http::{Failure, Request};
 
     use super::*;
@@ -226,26 +251,72 @@ mod tests {
     #[derive(Debug)]
     struct Noting(Arc<Mutex<Vec<String>>>);
 
-    impl Connector for Noting {
-        type Out = ();
+    impl<T: Transport> Connector<T> for Noting {
+        type Out = T;
 
-        fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<()>, Error> {
+        fn connect(&self, details: &ConnectionDetails, tunnel: Option<T>) -> Result<Option<T>, Error> {
+            if tunnel.is_some() {
+                return Ok(tunnel);
+            }
             let host = details.uri.host().unwrap();
             self.0.lock().unwrap().extend(details.addrs.iter().map(|address| format!("{host} at {}", address.ip())));
             Err(Error::ConnectionFailed)
         }
     }
 
-    fn attempt(mut answers: Vec<&'static str>, private: &[&str]) -> (Next, Vec<String>) {
+    fn attempt(answers: Vec<&'static str>, private: &[&str]) -> (Next, Vec<String>) {
+        let (sent, connected) = attempt_through(Tunnel(|_| None), "https://api.example.com/", answers, private);
+        (sent.err().unwrap(), connected)
+    }
+
+    fn attempt_through(
+        tunnel: Tunnel,
+        url: &str,
+        mut answers: Vec<&'static str>,
+        private: &[&str],
+    ) -> (Result<(Response, BodyState), Next>, Vec<String>) {
         answers.reverse();
         let (connected, private) = (Arc::default(), private.iter().map(|it| it.parse().unwrap()).collect());
-        let client =
-            Client::with_parts(private, RootCerts::WebPki, Answers(answers.into()), Noting(Arc::clone(&connected)));
-        let request = Request { method: "GET".into(), url: "https://api.example.com/".into(), ..Request::default() };
+        let connector = tunnel.chain(Noting(Arc::clone(&connected)));
+        let client = Client::with_parts(private, Some(RootCerts::WebPki), Answers(answers.into()), connector);
+        let request = Request { method: "GET".into(), url: url.into(), ..Request::default() };
         let deadline = Instant::now() + Duration::from_secs(60);
         let sent =
             client.send(&Exchange::new(request, None, 100).unwrap(), &[], &Secrets::new([].into_iter()), deadline);
-        (sent.err().unwrap(), connected.lock().unwrap().clone())
+        (sent, connected.lock().unwrap().clone())
+    }
+
+    #[test]
+    fn a_proxy_is_given_only_public_addresses_that_were_checked() {
+        static PROXY: LazyLock<TcpListener> = LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap());
+        let variables = |name: &str| match name {
+            "HTTP_PROXY" => Some(format!("http://user:word@{}", PROXY.local_addr().unwrap())),
+            "no_proxy" => Some("localhost, .example.org".into()),
+            _ => None,
+        };
+        // It answers by itself, so nothing leaves this machine.
+        let proxy = std::thread::spawn(|| {
+            let (mut socket, _) = PROXY.accept().unwrap();
+            let mut lines = BufReader::new(socket.try_clone().unwrap()).lines().map(Result::unwrap);
+            ["\r\n", "content-length: 2\r\n\r\nhi"].map(|rest| {
+                let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+                socket.write_all(format!("HTTP/1.1 200 OK\r\n{rest}").as_bytes()).unwrap();
+                head
+            })
+        });
+        let get = |url, answer, private| attempt_through(Tunnel(variables), url, vec![answer], private);
+
+        let (sent, connected) = get("http://api.example.com/", "10.0.0.1 1.1.1.1", &[]);
+        assert_eq!((sent.ok().unwrap().0.body.as_slice(), connected.len()), (&b"hi"[..], 0));
+        let [tunnel, request] = proxy.join().unwrap();
+        assert_eq!(tunnel[0], "CONNECT 1.1.1.1:443 HTTP/1.1");
+        assert!(tunnel.contains(&"Proxy-Authorization: Basic dXNlcjp3b3Jk".into()));
+        assert!(request.contains(&"host: api.example.com".into()) && !request.concat().contains("dXNlcjp3b3Jk"));
+
+        assert!(matches!(get("http://api.example.com/", "10.0.0.1", &[]).0, Err(Next::Denied(_))));
+        assert_eq!(get("http://api.example.com/", "10.0.0.1", &["10.0.0.1"]).1, ["api.example.com at 10.0.0.1"]);
+        assert_eq!(get("http://api.example.org/", "1.1.1.1", &[]).1, ["api.example.org at 1.1.1.1"]);
+        assert_eq!(get("https://api.example.com/", "1.1.1.1", &[]).1, ["api.example.com at 1.1.1.1"]);
     }
 
     #[test]

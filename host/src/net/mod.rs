@@ -7,6 +7,8 @@ mod client;
 #[cfg(feature = "http")]
 mod encoding;
 mod exchange;
+#[cfg(feature = "http")]
+mod proxy;
 mod rule;
 
 use std::sync::Arc;

@@ -134,8 +134,9 @@ impl Net {
             return refuse("root_certificates apply only to https");
         }
         #[cfg(feature = "http")]
-        let Some(roots) = super::client::roots(self.root_certificates.as_deref()) else {
-            return refuse("its root_certificates must be one or more certificates in PEM form");
+        let roots = match self.root_certificates.as_deref().map(super::client::roots) {
+            Some(None) => return refuse("its root_certificates must be one or more certificates in PEM form"),
+            roots => roots.flatten(),
         };
         let rule = Rule {
             scope,

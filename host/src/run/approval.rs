@@ -42,6 +42,9 @@ pub(crate) struct Progress {
     /// The limits that it was suspended under. Format 1 has none.
     #[serde(default)]
     pub limits: Option<Limits>,
+    /// The embedder's own, until the run goes on.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub memo: String,
     /// The databases that it had locked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locks: Vec<crate::mount::ReleasedLock>,

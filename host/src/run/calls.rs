@@ -1,6 +1,6 @@
 //! What a sandbox keeps of its calls from one run to the next.
 
-use crate::tools::Permit;
+use crate::threads::Permit;
 use crate::{Effect, EffectOutcome, Result};
 
 /// Keeps effects where a crash cannot lose them.

@@ -7,7 +7,6 @@ use wardian_protocol::{ByteBuf, CallId, Stream, encode};
 use super::driver::{Driver, Purpose};
 use crate::audit::{Event, Verdict};
 use crate::mount::errno::{HIDDEN, READ_ONLY, as_told};
-use crate::threads::workers;
 use crate::{Effect, EffectOutcome, mount};
 
 impl Driver<'_> {
@@ -66,7 +65,7 @@ impl Driver<'_> {
         };
         if access.may_block() {
             let (permit, lost) = (self.calls.permit.clone(), Err(mount::errno::IO));
-            let job = workers::spawn(move || (access.attempt(), permit).0);
+            let job = permit.spawn(move || access.attempt());
             self.launch(guest_id, async move { job.await.unwrap_or(lost) }, complete);
         } else {
             complete(self, guest_id, access.attempt());

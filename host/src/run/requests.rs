@@ -11,7 +11,6 @@ use super::driver::Driver;
 use super::tool_calls::reason_given;
 use crate::audit::{Event, Verdict};
 use crate::net::{Exchange, Next, Rule};
-use crate::threads::workers;
 use crate::{Approval, Effect, HeldLabel, WaitingCall};
 
 /// One hop of a request.
@@ -109,10 +108,7 @@ impl Driver<'_> {
         let Hop { guest_id, id, exchange, .. } = hop;
         let (started, deadline, permit) = (Instant::now(), self.deadline, self.calls.permit.clone());
         let encode_reply = exchange.encoder();
-        let job = workers::spawn(move || {
-            let _permit = permit;
-            exchange.send(&rule, &setup.secrets, deadline)
-        });
+        let job = permit.spawn(move || exchange.send(&rule, &setup.secrets, deadline));
         self.launch(guest_id, job, move |driver, guest_id, next| {
             let next = next.unwrap_or_else(|lost| Next::failed(http::FailureKind::Other, lost));
             let (outcome, bytes) = next.outcome();

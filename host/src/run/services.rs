@@ -1,6 +1,5 @@
 //! Serves the guest's requests, none of which is taken on trust.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use wardian_protocol::mount::{Operation, PACKAGES_POINT, TOOLS_POINT};
@@ -66,7 +65,7 @@ impl Driver<'_> {
         let pending = self.in_flight.len() + self.progress.asked.len() + self.progress.stdin_calls.len();
         // Our guest queues calls past the limit, and makes one more at a time that it waits for at once.
         // Handlers that outlive their call get as much room again.
-        let has_stragglers = self.purpose == Purpose::Script && Arc::strong_count(&self.calls.permit) > 2 * limit + 1;
+        let has_stragglers = self.purpose == Purpose::Script && self.calls.permit.calls() > 2 * limit;
         if pending > limit || has_stragglers {
             let message =
                 format!("too many calls are still running: the pending_calls limit is {limit}; wait and try again");

@@ -30,6 +30,7 @@ pub(crate) async fn run_script(parts: Parts<'_>, paused: &mut Option<Paused>, sc
         stdin: if setup.system.stdin { stdin } else { Input::default() },
         is_forked: false,
     });
+    progress.memo.clear();
     parts.mounts.released.append(&mut progress.locks);
     let earlier_output = progress.usage.output;
     let mut driver = Driver::new(parts, Purpose::Script, progress, events)?;

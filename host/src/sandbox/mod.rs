@@ -165,6 +165,12 @@ impl Sandbox {
         self.paused.is_some()
     }
 
+    /// Text of the embedder's that is saved with the suspended run until it goes on, such as output that the model
+    /// has not had. `None` if no run is suspended.
+    pub fn memo(&mut self) -> Option<&mut String> {
+        self.paused.as_mut().map(|paused| &mut paused.progress.memo)
+    }
+
     /// Lets the waiting call with this id be made, once, when the run is resumed.
     pub fn approve(&mut self, call: &str) -> Result<()> {
         self.answer(call, true)

@@ -7,10 +7,14 @@ use wardian_capabilities::spelling::{show_duration, show_size};
 use wardian_protocol::mount::Mode;
 
 use super::Sandbox;
-use crate::tools::catalog::signature;
+use crate::tools::catalog::{block_quote, dotted, signature};
 
-/// Past this, tools are only counted, and the model is told how to look them up.
+/// Past this, tools are only named, and the model is told how to look them up.
 const MAX_TOOL_TEXT: usize = 4000;
+/// Past this, they are only counted.
+const MAX_NAMES: usize = 2000;
+/// For all the servers' instructions together. `tools info` has each in full.
+const MAX_INSTRUCTIONS: usize = 2000;
 const MAX_NAMESPACES: usize = 30;
 
 const HAS_PYTHON: bool = cfg!(feature = "python");
@@ -25,8 +29,8 @@ fn basics() -> String {
         if HAS_PYTHON { ("bash, JavaScript or Python", "", PYTHON) } else { ("bash or JavaScript", "Python, ", "") };
     format!(
         "You can run {languages} in a sandbox. Files, shell variables and the working directory last from run to run.\n\
-         - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq, git and sqlite3. There is no {missing}\
-         apt or npm; `help` lists the commands.\n\
+         - bash 5.2 with the GNU tools (grep, sed, awk, find, sort, tar and more), jq, git, make and sqlite3. There is no {missing}\
+         apt or `npm install`; `help` lists the commands.\n\
          - JavaScript or TypeScript as in Node, with top-level `await` and `return`. `fs` is global, `await shell(cmd)` gives \
          `{{stdout, stderr, exitCode}}`, and the JSON in `state` lasts between runs.\n\
          {python}- Write files in /workspace or /tmp. Print only what you need to read.\n"
@@ -39,7 +43,7 @@ impl Sandbox {
         self.prompt(MAX_TOOL_TEXT)
     }
 
-    /// Like [`Sandbox::system_prompt`], but tools are only counted, however few.
+    /// Like [`Sandbox::system_prompt`], but tools have no signatures, however few they are.
     pub fn brief_prompt(&self) -> String {
         self.prompt(0)
     }
@@ -61,7 +65,22 @@ impl Sandbox {
             none if none.is_empty() => writeln!(text, "- There is no network."),
             granted => writeln!(text, "- `curl` and `fetch` reach only: {granted}."),
         };
-        text + &self.tools_section(max_tool_text)
+        self.catalog().outages().for_each(|it| _ = writeln!(text, "- {}", it.lines().next().unwrap_or_default()));
+        text + &self.tools_section(max_tool_text) + &self.instructions()
+    }
+
+    /// What the servers with a granted tool say of themselves.
+    fn instructions(&self) -> String {
+        let catalog = self.catalog();
+        let is_granted = |name: &str| catalog.granted().any(|tool| tool.name.segments().next() == Some(name));
+        let granted = catalog.sources.iter().filter(|source| is_granted(source.name()));
+        let all: Vec<_> = granted.filter_map(|source| Some((source.name(), source.instructions()?))).collect();
+        let quote = |(name, text): &(&str, String)| {
+            let end = text.floor_char_boundary(MAX_INSTRUCTIONS / all.len());
+            let more = if end < text.len() { " (`tools info` has the rest)" } else { "" };
+            format!("\nThe server `{name}` says{more}:\n{}", block_quote(&text[..end]))
+        };
+        all.iter().map(quote).collect()
     }
 
     /// The directories, commands and packages that the embedder has added.
@@ -91,7 +110,10 @@ impl Sandbox {
         if namespaces.is_empty() {
             return String::new();
         }
-        if listing.len() > max_tool_text {
+        let names = catalog.granted().map(|tool| dotted(&tool.name)).collect::<Vec<_>>().join(", ");
+        if listing.len() > max_tool_text && names.len() <= MAX_NAMES {
+            listing = format!("The tools are {names}.\n");
+        } else if listing.len() > max_tool_text {
             let counts: Vec<_> =
                 namespaces.iter().take(MAX_NAMESPACES).map(|(name, count)| format!("{name} ({count})")).collect();
             let more = if namespaces.len() > MAX_NAMESPACES { ", and more" } else { "" };

@@ -55,14 +55,6 @@ impl Saved {
         let header = self.0.get("header").and_then(|json| serde_json::from_slice(json).ok());
         header.filter(Header::has_room_to_count).ok_or_else(|| damaged("header"))
     }
-
-    /// Lets it be opened under any ledger.
-    #[cfg(feature = "store")]
-    pub fn forget_ledger(&mut self) -> Result<()> {
-        let header = Header { ledger_mark: None, ..self.header()? };
-        self.put("header", serde_json::to_vec(&header).map_err(Error::engine)?);
-        Ok(())
-    }
 }
 
 /// The most that a sandbox under these limits could have saved.
@@ -119,10 +111,14 @@ impl Sandbox {
     /// Its files, variables and any suspended run, for [`SandboxBuilder::restore`] in this or any
     /// later release. Its tools, grants and spending are not included.
     pub fn snapshot(&mut self) -> Result<Vec<u8>> {
-        Ok(container::pack(MAGIC, &self.save()?.0, self.setup.snapshot_key.as_ref()))
+        let ledger_mark = (self.is_suspended() || self.keeps_accounts()).then(|| format!("snapshot/{}", self.id()));
+        let marks = Vec::from_iter(ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1)));
+        self.policy.ledger().charge(&marks, SystemTime::now()).map_err(ledger_failed)?;
+        Ok(container::pack(MAGIC, &self.save(ledger_mark)?.0, self.setup.snapshot_key.as_ref()))
     }
 
-    pub(crate) fn save(&mut self) -> Result<Saved> {
+    /// A session needs no `ledger_mark`, since its record names its ledger.
+    pub(crate) fn save(&mut self, ledger_mark: Option<String>) -> Result<Saved> {
         let (mut saved, mut suspended) = (Saved::default(), None);
         if let Some(paused) = &mut self.paused {
             let (now, before) = self.state.checkpoints(true)?;
@@ -137,9 +133,6 @@ impl Sandbox {
             saved.put("portable", block_on(self.export())?);
         }
         saved.0.extend(self.mounts.save().map(|histories| ("bases".into(), histories)));
-        let ledger_mark = (suspended.is_some() || self.keeps_accounts()).then(|| format!("snapshot/{}", self.id()));
-        let marks = ledger_mark.iter().map(|account| Charge::new(account.clone(), 1, 1));
-        self.policy.ledger().charge(&Vec::from_iter(marks), SystemTime::now()).map_err(ledger_failed)?;
         self.labels()?;
         let (session, labels) = (Some(self.monitor.subject.session.clone()), self.labels.clone());
         let Link { clocks, seeds, .. } = &*lock(&self.state.link);

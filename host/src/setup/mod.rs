@@ -52,8 +52,8 @@ impl Setup {
         own.map(|program| &program.wasm).or_else(|| ProgramWasm::bundled(name))
     }
 
-    pub fn catalog<'a>(&self, policy: &'a Policy) -> Catalog<'a> {
-        Catalog { tools: self.tools.current(), policy }
+    pub fn catalog<'a>(&'a self, policy: &'a Policy) -> Catalog<'a> {
+        Catalog { tools: self.tools.current(), sources: &self.tools.sources, policy }
     }
 
     /// What a guest must be told before its first command.

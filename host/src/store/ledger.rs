@@ -9,7 +9,7 @@ use wardian_capabilities::{Charge, Ledger, LedgerError, MemoryLedger, Shortfall,
 use super::paired_ledger::{Keeper, PairedLedger};
 use super::record::{get_json, put_json};
 use super::{Store, Transaction};
-use crate::Result;
+use crate::{Result, SandboxBuilder};
 
 struct StoredLedger {
     store: Store,
@@ -28,6 +28,30 @@ impl Store {
         };
         let stored = Arc::new(StoredLedger { store: self.clone(), family });
         Arc::new(PairedLedger::new(stored, Arc::new(MemoryLedger::default()), keeper))
+    }
+
+    /// A ledger that keeps every account here, for all the sandboxes of one tenant, in any process.
+    pub fn tenant_ledger(&self, tenant: impl AsRef<[u8]>) -> Arc<dyn Ledger> {
+        let family = format!("tenant-{}", &blake3::hash(tenant.as_ref()).to_hex()[..32]);
+        Arc::new(StoredLedger { store: self.clone(), family })
+    }
+
+    /// The name of a conversation's session, and a builder that spends from its tenant's budgets and keeps its labels apart.
+    pub fn for_conversation(
+        &self,
+        tenant: &str,
+        conversation: &str,
+        builder: SandboxBuilder,
+    ) -> (String, SandboxBuilder) {
+        const MAX_PART: usize = 96;
+        // Any two pairs get different names: a part has `:` and `%` only in escapes, and `#` only before its hash.
+        let part = |text: &str| match String::from_iter(url::form_urlencoded::byte_serialize(text.as_bytes())) {
+            long if long.len() > MAX_PART => format!("#{}", blake3::hash(text.as_bytes())),
+            short => short,
+        };
+        let builder =
+            builder.ledger(self.tenant_ledger(tenant)).label_scope(conversation).audit_field("tenant", tenant);
+        (format!("{}:{}", part(tenant), part(conversation)), builder)
     }
 
     /// The ledger of a session. What `shared` counts for many sandboxes may be gone after a restart, so both count.

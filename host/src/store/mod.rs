@@ -6,6 +6,8 @@ mod connection;
 mod growth;
 mod ledger;
 mod paired_ledger;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod question;
 mod record;
 mod session;
@@ -14,7 +16,7 @@ mod sqlite;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 pub use backend::{Backend, Transaction};
 pub use question::Question;
@@ -63,6 +65,13 @@ impl Store {
         Ok(Self { files: sqlite.files(), backend: Arc::new(sqlite), _hidden: Some(hidden) })
     }
 
+    /// A store that many machines can share, in the table `wardian_entries` of a PostgreSQL database. `url` is a
+    /// connection string as libpq has them. With TLS, the server's certificate must be one that the system trusts.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(url: &str) -> Result<Self> {
+        postgres::Postgres::open(url).map(Self::on).map_err(failed)
+    }
+
     /// A store on the embedder's own database.
     pub fn on(backend: impl Backend) -> Self {
         Self { backend: Arc::new(backend), files: Vec::new(), _hidden: None }
@@ -79,6 +88,25 @@ impl Store {
     /// Fails with [`Error::Busy`] while another [`Session`] for it is open, in any process.
     pub fn session(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
         Session::open(self, name, builder)
+    }
+
+    /// Like [`Store::session`], but waits while another has it open. It gives up once the session has gone unsaved for
+    /// longer than one of the builder's runs may take.
+    pub fn session_in_turn(&self, name: &str, builder: &SandboxBuilder) -> Result<Session> {
+        const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+        let patience = builder.limits.timeout.saturating_add(Duration::from_secs(1));
+        let (mut last_save, mut since, mut pause) = (None, Instant::now(), Duration::from_millis(1));
+        loop {
+            match self.session(name, builder) {
+                Err(Error::Busy(_)) if since.elapsed() < patience => std::thread::sleep(pause),
+                opened => return opened,
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+            let saved = self.info(name).ok().map(|info| info.saved);
+            if std::mem::replace(&mut last_save, saved) != saved {
+                since = Instant::now();
+            }
+        }
     }
 
     /// Stores the files, variables and overlay changes of a sandbox as the new session `name`, with budgets of its own.

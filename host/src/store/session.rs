@@ -166,7 +166,7 @@ impl Session {
     pub fn save(&mut self) -> Result<()> {
         self.require_claim()?;
         self.record.saved = SystemTime::now();
-        let saved = self.sandbox.save()?;
+        let saved = self.sandbox.save(None)?;
         let pieces = split_into(&mut self.record, &saved);
         self.record.waiting = self.sandbox.waiting();
         self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
@@ -209,8 +209,7 @@ fn split_into<'a>(record: &mut Record, saved: &'a Saved) -> Vec<(String, &'a [u8
 
 pub(super) fn keep(store: &Store, name: &str, sandbox: &mut Sandbox) -> Result<()> {
     let _claim = store.claim(name)?;
-    let mut saved = sandbox.looking(Sandbox::save)?;
-    saved.forget_ledger()?;
+    let saved = sandbox.looking(|sandbox| sandbox.save(None))?;
     let mut record = Record::new(hex(&entropy::<16>()?));
     let pieces = split_into(&mut record, &saved);
     store.transact(|store| {

@@ -1,6 +1,7 @@
 //! The few threads that the library keeps in place of an async runtime.
 
 mod per_process;
+mod permit;
 mod sweeper;
 mod ticker;
 pub(crate) mod workers;
@@ -13,6 +14,7 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 pub(crate) use per_process::PerProcess;
+pub(crate) use permit::Permit;
 pub(crate) use sweeper::{Sweeper, Ticket};
 #[cfg(target_os = "linux")]
 pub(crate) use ticker::TICK;

@@ -12,12 +12,14 @@ use super::{PerProcess, spin_until};
 use crate::lock;
 
 const IDLE_LIFETIME: Duration = Duration::from_secs(10);
-/// Jobs past this many wait for a thread.
-const MAX_THREADS: usize = 1024;
+const MAX_SHARED_THREADS: usize = 1024;
 
+/// Starts every job at once. Its users bound how many they have.
 static POOL: PerProcess<Pool> = PerProcess::new();
+/// Jobs past [`MAX_SHARED_THREADS`] wait for a thread.
+static SHARED_POOL: PerProcess<Pool> = PerProcess::new();
 
-type Job = Box<dyn FnOnce() + Send>;
+pub(super) type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 struct Pool {
@@ -52,6 +54,23 @@ struct Slot<T> {
 pub(crate) struct Pending<T>(Arc<Mutex<Slot<T>>>);
 
 pub(crate) fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Pending<T> {
+    spawn_with(work, start)
+}
+
+/// False if there is no thread for it.
+pub(super) fn start(job: Job) -> bool {
+    POOL.get(Pool::default).submit(job, usize::MAX)
+}
+
+/// Like [`start`], but it waits while all the threads that sandboxes share are taken.
+pub(super) fn start_shared(job: Job) -> bool {
+    SHARED_POOL.get(Pool::default).submit(job, MAX_SHARED_THREADS)
+}
+
+pub(super) fn spawn_with<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+    submit: impl FnOnce(Job) -> bool,
+) -> Pending<T> {
     let slot = Arc::new(Mutex::new(Slot { result: None, waker: None }));
     let wanted = Arc::downgrade(&slot);
     let job = move || {
@@ -60,7 +79,7 @@ pub(crate) fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
         let waker = std::mem::replace(&mut *lock(&slot), Slot { result: Some(result), waker: None }).waker;
         waker.into_iter().for_each(Waker::wake);
     };
-    if !POOL.get(Pool::default).submit(Box::new(job)) {
+    if !submit(Box::new(job)) {
         lock(&slot).result = Some(Err(Lost::NoThread));
     }
     Pending(slot)
@@ -68,7 +87,7 @@ pub(crate) fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
 
 /// Like [`spawn`], for work that is done although nobody waits for it.
 pub(crate) fn detach(work: impl FnOnce() + Send + 'static) {
-    POOL.get(Pool::default).submit(Box::new(move || drop(catch_unwind(AssertUnwindSafe(work)))));
+    start(Box::new(move || drop(catch_unwind(AssertUnwindSafe(work)))));
 }
 
 impl<T> Future for Pending<T> {
@@ -82,9 +101,9 @@ impl<T> Future for Pending<T> {
 }
 
 impl Pool {
-    fn submit(&'static self, job: Job) -> bool {
+    fn submit(&'static self, job: Job, max_threads: usize) -> bool {
         let mut queue = lock(&self.queue);
-        if queue.jobs.len() >= queue.spinning + queue.sleeping && queue.threads < MAX_THREADS {
+        if queue.jobs.len() >= queue.spinning + queue.sleeping && queue.threads < max_threads {
             match std::thread::Builder::new().name("wardian-worker".into()).spawn(|| self.serve()) {
                 Ok(_) => queue.threads += 1,
                 Err(_) if queue.threads == 0 => return false,

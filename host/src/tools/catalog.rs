@@ -1,17 +1,17 @@
 //! What a script may learn about the tools. One that is not granted is not shown.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use wardian_capabilities::spelling::suggestion;
 use wardian_capabilities::{Policy, ToolName};
 use wardian_protocol::CatalogQuery;
 
-use super::{Registered, Toolset, python, typescript};
-
-const MAX_RESULTS: usize = 20;
-const MAX_QUERY_WORDS: usize = 32;
+use super::{Registered, ToolSource, Toolset, python, search, typescript};
 
 pub(crate) struct Catalog<'a> {
     pub tools: Toolset,
+    pub sources: &'a [Arc<dyn ToolSource>],
     pub policy: &'a Policy,
 }
 
@@ -42,6 +42,10 @@ impl Catalog<'_> {
 
     pub fn unknown(&self, name: &str) -> String {
         let name: String = name.chars().take(200).map(|c| if c == '/' { '.' } else { c }).collect();
+        let source = self.sources.iter().find(|source| name.split('.').next() == Some(source.name()));
+        if let Some(outage) = source.and_then(|source| outage(&**source)) {
+            return format!("{name}: {outage}\n  next: go on without them, and tell the user");
+        }
         let names: Vec<_> = self.granted().map(|tool| dotted(&tool.name)).collect();
         let nearest = suggestion(&name, names.iter().map(String::as_str));
         format!(
@@ -57,44 +61,45 @@ impl Catalog<'_> {
         let left = self.policy.budgets_left(&registered.name, std::time::SystemTime::now()).unwrap_or_default();
         let budgets: String = left.iter().map(|budget| format!("- {budget}\n")).collect();
         let budgets = if left.is_empty() { budgets } else { format!("\nLeft of its budgets:\n{budgets}") };
+        let instructions = self.instructions(registered);
+        let advice = instructions.as_ref().map(|text| format!("\nIts server says:\n{}", block_quote(text)));
         let markdown = format!(
-            "# {name}\n\n{}\n\n```ts\n{}\n```\n\nIn the shell: `{}`\n\nGranted by:\n{bullets}{budgets}",
+            "# {name}\n\n{}\n\n```ts\n{}\n```\n\nIn the shell: `{}`\n\nGranted by:\n{bullets}{budgets}{}",
             tool.description.trim(),
             typescript::signature(registered),
             shell_usage(registered),
+            advice.unwrap_or_default(),
         );
         json!({
-            "name": name, "description": tool.description,
+            "name": name, "description": tool.description, "instructions": instructions,
             "input_schema": tool.input_schema, "output_schema": tool.output_schema,
             "python": python::declare(registered, &grants),
             "grants": grants, "left": left, "typescript": declaration, "markdown": markdown.replace("\n\n\n\n", "\n\n"),
         })
     }
 
-    /// Ranks by the query's words, counting rare ones and those in a name for more.
-    pub fn search<'a>(&'a self, query: &str) -> Vec<&'a Registered> {
-        let texts = |tool: &'a Registered| {
-            let parameters = typescript::properties(tool.tool.input_schema.as_ref()).map(|(name, ..)| name);
-            let details = format!("{} {}", tool.tool.description, parameters.collect::<Vec<_>>().join(" "));
-            (tool, tool.name.as_str().to_lowercase(), details.to_lowercase(), 0.0_f64)
-        };
-        let mut scored: Vec<_> = self.granted().map(texts).collect();
-        let query = query.to_lowercase();
-        for word in query.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1).take(MAX_QUERY_WORDS) {
-            let stem =
-                ["ing", "es", "ed", "s"].iter().find_map(|end| word.strip_suffix(end).filter(|stem| stem.len() > 3));
-            let stem = stem.unwrap_or(word);
-            let weight = |name: &str, details: &str| {
-                f64::from(u8::from(name.contains(stem)) * 3 + u8::from(details.contains(stem)))
-            };
-            let matching = scored.iter().filter(|(_, name, details, _)| weight(name, details) > 0.0).count();
-            let rarity = (1.0 + scored.len() as f64 / matching.max(1) as f64).ln();
-            scored.iter_mut().for_each(|(_, name, details, score)| *score += rarity * weight(name, details));
-        }
-        scored.retain(|(.., score)| *score > 0.0);
-        scored.sort_by(|left, right| right.3.total_cmp(&left.3));
-        scored.into_iter().take(MAX_RESULTS).map(|(tool, ..)| tool).collect()
+    pub fn search(&self, query: &str) -> Vec<&Registered> {
+        search::rank(self.granted(), query)
     }
+
+    /// What its source says of how to use a tool.
+    fn instructions(&self, tool: &Registered) -> Option<String> {
+        self.sources.iter().find(|source| tool.name.segments().next() == Some(source.name()))?.instructions()
+    }
+
+    /// A sentence for each source that is down.
+    pub fn outages(&self) -> impl Iterator<Item = String> {
+        self.sources.iter().filter_map(|source| outage(&**source))
+    }
+}
+
+fn outage(source: &dyn ToolSource) -> Option<String> {
+    Some(format!("The tools under `{}` are down: their server {}", source.name(), source.outage()?))
+}
+
+/// So that what someone else wrote cannot pass for the text around it.
+pub(crate) fn block_quote(text: &str) -> String {
+    text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(|line| format!("> {line}\n")).collect()
 }
 
 pub(crate) fn dotted(name: &ToolName) -> String {

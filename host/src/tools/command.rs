@@ -9,7 +9,6 @@ use wardian_protocol::{CommandResult, decode, encode};
 use super::tool::CommandKind;
 use super::{Tool, ToolCall, ToolError, host_command, program};
 use crate::secrets::Secrets;
-use crate::threads::workers;
 
 /// What a command's handler gives back. Text or bytes convert into one with status 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -46,10 +45,8 @@ impl Tool {
         let handler = Arc::new(handler);
         Self::command_from_call(name, move |call| {
             let handler = handler.clone();
-            let job = workers::spawn(move || {
-                let (args, _permit) = (call.args(), call.permit);
-                handler(args, call.stdin).map(Into::into).map_err(Into::into)
-            });
+            let (args, stdin) = (call.args(), call.stdin);
+            let job = call.permit.spawn(move || handler(args, stdin).map(Into::into).map_err(Into::into));
             async move { job.await.map_err(ToolError::from_lost)? }
         })
     }

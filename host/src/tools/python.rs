@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Registered;
 use super::toolset::identifier;
-use super::typescript::{MAX_DEPTH, MAX_TYPES, Shape, properties};
+use super::typescript::{MAX_DEPTH, MAX_TYPES, Shape, note, properties, tuple};
 
 const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
@@ -39,8 +39,7 @@ pub(super) fn declare(registered: &Registered, grants: &[String]) -> String {
         }
     };
     let result = tool.output_schema.as_ref().map_or("Any".into(), |root| stub.render(root, root, 0));
-    let notes =
-        properties(input).filter_map(|(name, schema, _)| Some(format!("{name}: {}", schema["description"].as_str()?)));
+    let notes = properties(input).filter_map(|(name, schema, _)| Some(format!("{name}: {}", note(schema)?)));
     let call = format!("Call it as {0}(...), or as await tools.aio.{0}(...).", path.join("."));
     let grants = grants.iter().map(|grant| format!("Granted by {grant}"));
     let text: Vec<_> = [tool.description.clone()].into_iter().chain(notes).chain([call]).chain(grants).collect();
@@ -78,7 +77,7 @@ impl Stub {
                 names.iter().map(|name| self.render_type(name.as_str(), root, schema, depth)).collect()
             }
         };
-        alternatives.join(" | ")
+        alternatives.join(" | ") + if schema["nullable"] == true { " | None" } else { "" }
     }
 
     fn render_type(&mut self, name: Option<&str>, root: &Value, schema: &Value, depth: usize) -> String {
@@ -88,6 +87,11 @@ impl Stub {
             Some("string") => "str".into(),
             Some("boolean") => "bool".into(),
             Some("null") => "None".into(),
+            Some("array") if let Some((items @ [_, ..], rest)) = tuple(schema) => {
+                let mut items: Vec<_> = items.iter().map(|item| self.render(root, item, depth + 1)).collect();
+                items.extend(rest.map(|rest| format!("*tuple[{}, ...]", self.render(root, rest, depth + 1))));
+                format!("tuple[{}]", items.join(", "))
+            }
             Some("array") => format!("list[{}]", self.render(root, &schema["items"], depth + 1)),
             _ if schema.get("properties").is_some() => self.typed_dict(root, schema, depth),
             Some("object") => format!("dict[str, {}]", self.render(root, &schema["additionalProperties"], depth + 1)),

@@ -17,6 +17,17 @@ pub trait ToolSource: Send + Sync + 'static {
     fn first_tools(&self) -> Toolset {
         self.tools()
     }
+
+    /// What it tells a model about using its tools.
+    fn instructions(&self) -> Option<String> {
+        None
+    }
+
+    /// Why it has no tools, as the end of a sentence about it. Grants for it cannot be checked for misspellings, so a
+    /// source that says this must never have any.
+    fn outage(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A source, and the tools that it had when last asked.
@@ -25,6 +36,7 @@ pub(crate) type Seen = (Arc<dyn ToolSource>, Toolset);
 /// All of a sandbox's tools.
 pub(crate) struct Tools {
     fixed: Toolset,
+    pub sources: Vec<Arc<dyn ToolSource>>,
     latest: Mutex<(Vec<Seen>, Toolset)>,
 }
 
@@ -32,7 +44,8 @@ impl Tools {
     /// Names that clash are an error now. Later, when nobody could mend that, the newcomer is left out.
     pub fn new(fixed: Toolset, sources: Vec<Seen>) -> Result<Self> {
         let (all, clashes) = merge(&fixed, &sources);
-        clashes.into_iter().next().map_or(Ok(Self { fixed, latest: Mutex::new((sources, all)) }), Err)
+        let (seen, sources) = (sources.clone(), sources.into_iter().map(|(source, _)| source).collect());
+        clashes.into_iter().next().map_or(Ok(Self { fixed, sources, latest: Mutex::new((seen, all)) }), Err)
     }
 
     /// Without asking the sources.

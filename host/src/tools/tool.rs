@@ -12,15 +12,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Attachments, ToolError, host_command, json, program};
-use crate::threads::workers;
+use crate::threads::{Permit, workers};
 
 const MAX_SUMMARY: usize = 160;
 
 /// The result is compact JSON.
 pub(crate) type Reply = Pin<Box<dyn Future<Output = Result<Vec<u8>, ToolError>> + Send>>;
-
-/// Counts a call against `pending_calls` for as long as its handler runs, even after the run has given up on it.
-pub(crate) type Permit = Arc<()>;
 
 /// A call that the grants have allowed.
 #[derive(Debug)]
@@ -104,10 +101,7 @@ impl Tool {
         let handler = Arc::new(handler);
         Self::from_call(name, move |mut call| {
             let (handler, permit) = (handler.clone(), std::mem::take(&mut call.permit));
-            let job = workers::spawn(move || {
-                let _permit = permit;
-                handler(call)
-            });
+            let job = permit.spawn(move || handler(call));
             async move { job.await.map_err(ToolError::from_lost)? }
         })
     }

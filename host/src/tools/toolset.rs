@@ -1,10 +1,13 @@
 //! Tools by name, checked once for any number of sandboxes.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use jsonschema::ValidationOptions;
+use serde_json::Value;
 use wardian_capabilities::ToolName;
 
+use super::search::Terms;
 use crate::{Error, Result, Tool};
 
 /// JavaScript globals that scripts cannot do without. A tool's name hides any other.
@@ -16,6 +19,8 @@ pub(crate) struct Registered {
     pub name: ToolName,
     pub tool: Tool,
     pub validator: Option<jsonschema::Validator>,
+    /// Made at the first search.
+    pub terms: OnceLock<Terms>,
 }
 
 /// Tools with their names checked and schemas compiled. Cloning is free.
@@ -28,14 +33,15 @@ impl Toolset {
         Self::default().with(tools)
     }
 
-    /// For tools that someone else has written. One whose schema cannot be compiled is kept, and its
+    /// For a server's tools, named `SERVER/TOOL`. A `format` is left for the server to check. One whose schema cannot be compiled is kept, and its
     /// arguments are not checked against it; one whose name cannot be used is left out. The errors say which.
     pub fn tolerant(tools: impl IntoIterator<Item = Tool>) -> (Self, Vec<Error>) {
         let mut faults = Vec::new();
         let usable = tools.into_iter().filter_map(|tool| {
-            let name = ToolName::new(&tool.name).map_err(|fault| faults.push(fault.into())).ok()?;
-            let validator = validator(&name, &tool).map_err(|fault| faults.push(fault)).ok().flatten();
-            Some(Arc::new(Registered { name, tool, validator }))
+            let name = ToolName::new(&tool.name).map_err(|fault| faults.push(fault.into())).ok()?.served();
+            let options = jsonschema::options().should_validate_formats(false);
+            let validator = validator(&name, &tool, &options).map_err(|fault| faults.push(fault)).ok().flatten();
+            Some(Arc::new(Registered { name, tool, validator, terms: OnceLock::new() }))
         });
         let (set, clashes) = Self::default().joined(usable);
         faults.extend(clashes);
@@ -113,12 +119,31 @@ fn register(tool: Tool) -> Result<Registered> {
         return Err(Error::Config(format!("the command {:?} is refused: {rule}", tool.name)));
     }
     let name = ToolName::new(&tool.name)?;
-    Ok(Registered { validator: validator(&name, &tool)?, name, tool })
+    Ok(Registered { validator: validator(&name, &tool, &jsonschema::options())?, name, tool, terms: OnceLock::new() })
 }
 
-fn validator(name: &ToolName, tool: &Tool) -> Result<Option<jsonschema::Validator>> {
-    let validator = tool.input_schema.as_ref().map(jsonschema::validator_for).transpose();
-    validator.map_err(|error| Error::Config(format!("tool `{name}` has an invalid input schema: {error}")))
+fn validator(name: &ToolName, tool: &Tool, options: &ValidationOptions) -> Result<Option<jsonschema::Validator>> {
+    let Some(mut schema) = tool.input_schema.clone() else { return Ok(None) };
+    spell_out_nullable(&mut schema);
+    let invalid = |error| Error::Config(format!("tool `{name}` has an invalid input schema: {error}"));
+    options.build(&schema).map(Some).map_err(invalid)
+}
+
+/// Says in JSON Schema what OpenAPI's `nullable: true` means.
+fn spell_out_nullable(schema: &mut Value) {
+    if schema["nullable"] == true && schema["type"].is_string() && schema["type"] != "null" {
+        schema["type"] = serde_json::json!([schema["type"], "null"]);
+        if let Some(choices) =
+            schema.get_mut("enum").and_then(Value::as_array_mut).filter(|it| !it.contains(&Value::Null))
+        {
+            choices.push(Value::Null);
+        }
+    }
+    match schema {
+        Value::Array(parts) => parts.iter_mut().for_each(spell_out_nullable),
+        Value::Object(parts) => parts.values_mut().for_each(spell_out_nullable),
+        _ => {}
+    }
 }
 
 /// A segment as JavaScript can spell it: `my-tool` is `my_tool`, and `2fa` is `_2fa`.

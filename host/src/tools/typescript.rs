@@ -17,6 +17,45 @@ pub(super) fn properties(schema: Option<&Value>) -> impl Iterator<Item = (&str, 
     all.map(move |(name, schema)| (name.as_str(), schema, is_required(name)))
 }
 
+/// What a caller should know of a value, and a type cannot say.
+const FACTS: [&str; 12] = [
+    "default",
+    "format",
+    "pattern",
+    "minimum",
+    "exclusiveMinimum",
+    "maximum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+];
+
+/// A property's description and facts, such as `How many @default 10 @maximum 100`.
+pub(super) fn note(schema: &Value) -> Option<String> {
+    // Zod bounds every integer so, and writes out the pattern of every format.
+    let says_nothing = |key: &str, value: &Value| {
+        value.as_i64().is_some_and(|number| number.unsigned_abs() == (1 << 53) - 1)
+            || (key == "pattern" && schema.get("format").is_some())
+    };
+    let facts = FACTS.iter().filter_map(|key| Some((*key, schema.get(key)?)));
+    let facts = facts.filter(|(key, value)| !says_nothing(key, value)).map(|(key, value)| format!("@{key} {value}"));
+    let parts: Vec<_> = schema["description"].as_str().map(String::from).into_iter().chain(facts).collect();
+    (!parts.is_empty()).then(|| parts.join(" "))
+}
+
+/// A tuple's leading items, and the schema of any further ones.
+pub(super) fn tuple(schema: &Value) -> Option<(&[Value], Option<&Value>)> {
+    let (items, rest) = match (&schema["prefixItems"], &schema["items"]) {
+        (Value::Array(items), rest) => (items, rest),
+        (_, Value::Array(items)) => (items, &schema["additionalItems"]),
+        _ => return None,
+    };
+    Some((items, Some(rest).filter(|rest| rest.is_object())))
+}
+
 /// What a schema's type is made of.
 pub(super) enum Shape<'a> {
     Reference(&'a Value),
@@ -86,15 +125,21 @@ impl Renderer<'_> {
             return "unknown".into();
         }
         self.types_left -= 1;
-        match Shape::of(self.root, schema) {
+        let kind = match Shape::of(self.root, schema) {
             Shape::Reference(target) => self.render(target, depth + 1),
             Shape::Values(choices) => choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | "),
             Shape::Any(parts) => self.render_each(parts, depth).join(" | "),
-            Shape::All(parts) => self.render_each(parts, depth).join(" & "),
+            Shape::All(parts) => {
+                let parts = self.render_each(parts, depth);
+                let needs_brackets = |part: &str| parts.len() > 1 && part.contains(" | ");
+                let bracketed = |part: &String| if needs_brackets(part) { format!("({part})") } else { part.clone() };
+                parts.iter().map(bracketed).collect::<Vec<_>>().join(" & ")
+            }
             Shape::Types(names) => {
                 names.iter().map(|name| self.render_type(name.as_str(), schema, depth)).collect::<Vec<_>>().join(" | ")
             }
-        }
+        };
+        if schema["nullable"] == true { kind + " | null" } else { kind }
     }
 
     fn render_each(&mut self, parts: &[Value], depth: usize) -> Vec<String> {
@@ -105,10 +150,15 @@ impl Renderer<'_> {
         match name {
             Some("integer" | "number") => "number".into(),
             Some(plain @ ("string" | "boolean" | "null")) => plain.into(),
+            Some("array") if let Some((items, rest)) = tuple(schema) => {
+                let mut items = self.render_each(items, depth);
+                items.extend(rest.map(|rest| format!("...Array<{}>", self.render(rest, depth + 1))));
+                format!("[{}]", items.join(", "))
+            }
             Some("array") => format!("Array<{}>", self.render(&schema["items"], depth + 1)),
             _ if schema.get("properties").is_some() => {
                 let field = |(name, schema, required): (&str, &Value, bool)| {
-                    let note = schema["description"].as_str().map(|text| format!("/** {} */ ", in_comment(text)));
+                    let note = note(schema).map(|text| format!("/** {} */ ", in_comment(&text)));
                     let key = if identifier(name) == name { name.to_owned() } else { Value::from(name).to_string() };
                     let optional = if required { "" } else { "?" };
                     format!("{}{key}{optional}: {}", note.unwrap_or_default(), self.render(schema, depth + 1))

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use wardian::{Allow, Engine, Error, Sandbox, Script};
+use wardian::{Allow, Engine, Error, Sandbox, Script, Tool};
 
 use crate::marker;
 use crate::support::*;
@@ -131,4 +131,25 @@ fn sandboxes_past_the_first_pool_run_fork_and_are_counted() {
     assert_eq!(stdout(&mut forks[0], "cat f"), "0\n");
     live.remove(0);
     assert_eq!(stdout(&mut forks[1], "cat f"), "299\n");
+}
+
+#[test]
+fn tenants_that_wait_on_every_shared_thread_hold_up_no_other() {
+    let (gate, (started, starts)) = (std::sync::Arc::new(std::sync::RwLock::new(())), std::sync::mpsc::channel());
+    let (closed, waited_on) = (gate.write().unwrap(), gate.clone());
+    let hang = Tool::from_fn("hang", move |_: serde_json::Value| {
+        let _ = started.send(());
+        drop(waited_on.read());
+        Ok::<_, wardian::ToolError>(())
+    });
+    let builder = Sandbox::builder().tool(hang).tool(echo_tool("echo").0).allow(Allow::new("*"));
+    std::thread::scope(|scope| {
+        for _ in 0..18 {
+            scope.spawn(|| stdout(&mut builder.build().unwrap(), "for i in {1..64}; do tool hang & done; wait"));
+        }
+        assert_eq!(starts.iter().take(1024 + 18 * 4).count(), 1024 + 18 * 4);
+        let output = builder.build().unwrap().run("for i in {1..10}; do tool echo & done; wait");
+        drop(closed);
+        assert_eq!(output.unwrap().stdout_text(), "{}\n".repeat(10));
+    });
 }

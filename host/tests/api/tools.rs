@@ -196,7 +196,7 @@ fn a_check_finds_certain_faults_and_runs_nothing() {
     let shell = "touch made\ntool stripe.charges.create --amount 50000 --currency $c\ntool stripe.charges.create --amount $n --currency USD\n\
                  echo x > /etc/passwd\neval \"$x\"\ncurl https://example.com/\ntool stripe.charges.create --amount 5 --currency USD";
     let script = "fs.writeFileSync('made', '');\nawait stripe.charges.create({ amount: 50000, currency: c });\n\
-                  await stripe.charges.create({ amount: n, currency: 'USD' });\nrequire('net');\neval(x);\nawait fetch('https://example.com/');\n\
+                  await stripe.charges.create({ amount: n, currency: 'USD' });\nrequire('got');\neval(x);\nawait fetch('https://example.com/');\n\
                   await stripe.charges.create({ amount: 5, currency: 'USD' });";
     for (language, code) in [(Language::Shell, shell), (Language::JavaScript, script)] {
         let report = sandbox.check(language, code).unwrap();

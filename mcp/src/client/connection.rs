@@ -21,14 +21,15 @@ use wardian::manifest::{Address, Server};
 use wardian::text::escape_keeping_letters;
 
 use super::program::Program;
-use super::{endpoint, messages};
+use super::tokens::Tokens;
+use super::{endpoint, messages, resources};
 use crate::Log;
 
 /// How long to wait for what any working server answers at once.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A server that announces changes without end is not listed more often than this.
 const LISTING_INTERVAL: Duration = Duration::from_millis(50);
-const MAX_PAGES: usize = 10_000;
+pub(super) const MAX_PAGES: usize = 10_000;
 /// What the official SDKs give when a request that they passed on had no answer.
 const TIMED_OUT: ErrorCode = ErrorCode(-32001);
 
@@ -72,6 +73,12 @@ impl ClientHandler for Announcements {
     }
 }
 
+/// A call of one of the server's own tools, or of one that stands for its resources.
+pub(super) struct Request {
+    pub call: CallToolRequestParams,
+    pub is_for_resources: bool,
+}
+
 type Service = RunningService<RoleClient, Announcements>;
 
 pub(super) struct Connection {
@@ -104,12 +111,7 @@ impl Connection {
         on_tools: impl Fn(Vec<Tool>) + Send + 'static,
     ) -> Result<Self, String> {
         let opening = async {
-            let (service, program) = match handshake(context, is_legacy).await {
-                // Some older servers fall over at any first request but `initialize`.
-                Err(Failure::Handshake(_)) if !is_legacy => handshake(context, true).await,
-                other => other,
-            }
-            .map_err(|(Failure::Handshake(why) | Failure::Setup(why))| format!("could not be started: {why}"))?;
+            let (service, program) = connect(context, is_legacy).await?;
             service.set_response_cache_config(ClientCacheConfig::disabled()).await;
             let (announced, mut followers) = (service.service().clone(), JoinSet::new());
             if needs_subscription(&service) {
@@ -130,6 +132,11 @@ impl Connection {
 
     pub fn is_legacy(&self) -> bool {
         self.service.peer_info().is_none_or(|info| info.protocol_version.has_initialize())
+    }
+
+    pub fn instructions(&self) -> Option<String> {
+        let text = self.service.peer_info()?.instructions.clone().filter(|text| !text.trim().is_empty())?;
+        Some(self.context.server.mask_text(text))
     }
 
     fn is_lost(&self) -> bool {
@@ -156,12 +163,18 @@ impl Connection {
     }
 
     /// Sends the call once. Dropping the future cancels it.
-    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
+    pub async fn call(&self, request: Request) -> Result<CallToolResult, ToolError> {
+        let sent = async {
+            match request.is_for_resources {
+                true => resources::call(&self.service, request.call).await,
+                false => self.service.call_tool(request.call).await,
+            }
+        };
         let (limit, unanswered) = (self.context.server.timeout, SetOnDrop(&self.is_suspect));
         let answer = async {
             tokio::select! {
                 biased;
-                answer = self.service.call_tool(request) => answer,
+                answer = sent => answer,
                 // Something that it started may be holding its output open.
                 () = self.until_program_ends() => Err(ServiceError::TransportClosed),
             }
@@ -219,9 +232,39 @@ impl Connection {
 enum Failure {
     Setup(String),
     Handshake(String),
+    Unauthorized,
 }
 
-async fn handshake(context: &Arc<Context>, is_legacy: bool) -> Result<(Service, Option<Program>), Failure> {
+/// The error completes a sentence about the server.
+async fn connect(context: &Arc<Context>, is_legacy: bool) -> Result<(Service, Option<Program>), String> {
+    let tokens = Tokens::find(&context.server).await.map_err(|why| format!("could not be logged in to: {why}"))?;
+    let attempt = async || match handshake(context, is_legacy, tokens.clone()).await {
+        // Some older servers fall over at any first request but `initialize`.
+        Err(Failure::Handshake(_)) if !is_legacy => handshake(context, true, tokens.clone()).await,
+        other => other,
+    };
+    let mut connected = attempt().await;
+    // A token can be revoked before it expires.
+    if let (Err(Failure::Unauthorized), Some(tokens)) = (&connected, &tokens)
+        && tokens.refresh().await
+    {
+        connected = attempt().await;
+    }
+    connected.map_err(|failure| match failure {
+        Failure::Handshake(why) | Failure::Setup(why) => format!("could not be started: {why}"),
+        Failure::Unauthorized if context.server.login_file().is_none() => "wants other credentials in `headers`".into(),
+        Failure::Unauthorized => {
+            let name = crate::quoted(&context.server.name);
+            format!("wants a login: the user must run `wardian mcp login {name}`, or give credentials in `headers`")
+        }
+    })
+}
+
+async fn handshake(
+    context: &Arc<Context>,
+    is_legacy: bool,
+    tokens: Option<Arc<Tokens>>,
+) -> Result<(Service, Option<Program>), Failure> {
     let lifecycle = match is_legacy {
         true => ClientLifecycleMode::Initialize,
         false => ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None },
@@ -233,14 +276,17 @@ async fn handshake(context: &Arc<Context>, is_legacy: bool) -> Result<(Service, 
             (serve_client_with_lifecycle(client, transport, lifecycle).await, Some(program))
         }
         Address::Url { url, headers, .. } => {
-            let transport = endpoint::transport(url, headers, context.max_message).map_err(Failure::Setup)?;
+            let transport = endpoint::transport(url, headers, tokens, context.max_message).map_err(Failure::Setup)?;
             (serve_client_with_lifecycle(client, transport, lifecycle).await, None)
         }
         _ => return Err(Failure::Setup("this release cannot reach its kind of address".into())),
     };
     Err(Failure::Handshake(match service {
         Ok(service) => return Ok((service, program)),
-        Err(error) if error.is_authorization_required() => "it wants other credentials; give them in `headers`".into(),
+        Err(error) if error.is_authorization_required() => return Err(Failure::Unauthorized),
+        Err(ClientInitializeError::TransportError { error, .. }) if endpoint::takes_no_posts(&*error.error) => {
+            "its URL takes no POST; if it is for the old HTTP+SSE transport, which is not supported, try `/mcp`".into()
+        }
         Err(ClientInitializeError::TransportError { error, .. }) => explain_loss(program.as_ref(), &*error.error).await,
         Err(error @ ClientInitializeError::ConnectionClosed(_)) => explain_loss(program.as_ref(), &error).await,
         Err(error) => causes(&error),
@@ -270,13 +316,16 @@ pub(super) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 async fn list(peer: &Peer<RoleClient>) -> Result<Vec<Tool>, ServiceError> {
-    match peer.list_all_tools_with_max_pages(MAX_PAGES).await {
+    let offers = peer.peer_info().map(|info| info.capabilities.clone());
+    let mut tools = match peer.list_all_tools_with_max_pages(MAX_PAGES).await {
         // A server may have only resources or prompts.
-        Err(ServiceError::McpError(_)) if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) => {
-            Ok(Vec::new())
-        }
-        listed => listed.map(|listed| listed.items),
+        Err(ServiceError::McpError(_)) if offers.as_ref().is_some_and(|offers| offers.tools.is_none()) => Vec::new(),
+        listed => listed?.items,
+    };
+    if offers.is_some_and(|offers| offers.resources.is_some()) {
+        resources::add_tools(&mut tools);
     }
+    Ok(tools)
 }
 
 async fn follow_tools(

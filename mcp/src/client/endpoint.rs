@@ -1,6 +1,7 @@
 //! Reaches a server over streamable HTTP.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
@@ -10,6 +11,7 @@ use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfi
 
 use super::connection::causes;
 use super::http::Http;
+use super::tokens::Tokens;
 
 const MAX_REDIRECTS: usize = 5;
 /// The `pending_calls` limit of each sandbox is what should hold calls back.
@@ -18,6 +20,7 @@ const MAX_CONCURRENT_REQUESTS: usize = 1024;
 pub(super) fn transport(
     url: &str,
     headers: &[(String, String)],
+    tokens: Option<Arc<Tokens>>,
     max_message: usize,
 ) -> Result<StreamableHttpClientTransport<Http>, String> {
     let header = |(name, value): &(String, String)| {
@@ -34,12 +37,17 @@ pub(super) fn transport(
         // That would send a call a second time.
         .reinit_on_expired_session(false);
     let client = client(url).map_err(|error| causes(&error))?;
-    Ok(StreamableHttpClientTransport::with_client(Http { client, max_message }, config))
+    Ok(StreamableHttpClientTransport::with_client(Http { client, tokens, max_message }, config))
+}
+
+/// Must come before any HTTP client is made.
+pub(super) fn choose_cryptography() {
+    // This fails if the embedder has chosen a provider, which is as good.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
 fn client(url: &str) -> reqwest::Result<Client> {
-    // This fails if the embedder has chosen a provider, which is as good.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    choose_cryptography();
     // The headers must reach no other origin, and other redirects would lose the body.
     let redirects = Policy::custom(|attempt| {
         let keeps_body = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&attempt.status());
@@ -59,9 +67,15 @@ pub(super) fn was_turned_away(error: &(dyn Error + 'static)) -> bool {
             let is_refusal = |status: StatusCode| status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT;
             error.is_connect() || error.status().is_some_and(is_refusal)
         }
-        Some(StreamableHttpError::SessionExpired) => true,
+        Some(StreamableHttpError::SessionExpired | StreamableHttpError::Auth(_)) => true,
         _ => false,
     }
+}
+
+pub(super) fn takes_no_posts(error: &(dyn Error + 'static)) -> bool {
+    let error = error.downcast_ref::<StreamableHttpError<reqwest::Error>>();
+    let Some(StreamableHttpError::UnexpectedServerResponse(text)) = error else { return false };
+    text.starts_with("HTTP 404") || text.starts_with("HTTP 405")
 }
 
 /// rmcp does not give reqwest's error as a source, and only that says what went wrong.

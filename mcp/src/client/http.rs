@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::{Sse, SseStream};
 
 use super::messages::prepare;
+use super::tokens::Tokens;
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -24,6 +25,7 @@ type Events = stream::Boxed<std::result::Result<Sse, SseError>>;
 #[derive(Clone)]
 pub(super) struct Http {
     pub client: Client,
+    pub tokens: Option<Arc<Tokens>>,
     pub max_message: usize,
 }
 
@@ -35,9 +37,10 @@ impl StreamableHttpClient for Http {
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse> {
+        let token = self.token().await?;
         // rmcp parses a JSON body as it reads it. Only the handshake, which has no data of a tool's, is left to it.
         if !is_about_tools(&message) {
             let mut limits = StreamableHttpResponseLimits::default();
@@ -59,26 +62,43 @@ impl StreamableHttpClient for Http {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<Events> {
-        let limit = self.max_message;
+        let (limit, token) = (self.max_message, self.token().await?);
         let opened = self.client.get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, limit);
-        opened.await.map(prepared)
+        opened.await.map(|events| self.prepared(events))
     }
 
     async fn delete_session(
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<()> {
-        self.client.delete_session(uri, session, token, headers).await
+        self.client.delete_session(uri, session, self.token().await?, headers).await
     }
 }
 
 impl Http {
+    async fn token(&self) -> Result<Option<String>> {
+        match &self.tokens {
+            Some(tokens) => Ok(tokens.current().await?),
+            None => Ok(None),
+        }
+    }
+
+    fn prepare(&self, message: &str) -> String {
+        self.tokens.iter().fold(prepare(message), |message, tokens| tokens.mask(message))
+    }
+
+    fn prepared(&self, events: Events) -> Events {
+        let this = self.clone();
+        let prepare = move |event: Sse| Sse { data: event.data.as_deref().map(|data| this.prepare(data)), ..event };
+        events.map(move |event| event.map(&prepare)).boxed()
+    }
+
     async fn read(&self, response: Response) -> Result<StreamableHttpPostResponse> {
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let (session, kind) = (header(SESSION_HEADER), header(CONTENT_TYPE.as_str()));
@@ -87,10 +107,10 @@ impl Http {
         match response.status() {
             StatusCode::ACCEPTED | StatusCode::NO_CONTENT => Ok(StreamableHttpPostResponse::Accepted),
             status if status.is_success() && has_kind("text/event-stream") => {
-                Ok(StreamableHttpPostResponse::Sse(prepared(self.events(response)), session))
+                Ok(StreamableHttpPostResponse::Sse(self.prepared(self.events(response)), session))
             }
             _ if has_kind("application/json") => {
-                let message = serde_json::from_str(&prepare(&self.body(response).await?));
+                let message = serde_json::from_str(&self.prepare(&self.body(response).await?));
                 match (message, refusal) {
                     (Ok(JsonRpcMessage::Error(error)), _) if error.id.is_some() => {
                         Ok(StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), session))
@@ -128,9 +148,12 @@ impl Http {
 
 fn is_about_tools(message: &ClientJsonRpcMessage) -> bool {
     let JsonRpcMessage::Request(message) = message else { return false };
-    matches!(message.request, ClientRequest::CallToolRequest(_) | ClientRequest::ListToolsRequest(_))
-}
-
-fn prepared(events: Events) -> Events {
-    events.map(|event| event.map(|event| Sse { data: event.data.as_deref().map(prepare), ..event })).boxed()
+    matches!(
+        message.request,
+        ClientRequest::CallToolRequest(_)
+            | ClientRequest::ListToolsRequest(_)
+            | ClientRequest::ReadResourceRequest(_)
+            | ClientRequest::ListResourcesRequest(_)
+            | ClientRequest::ListResourceTemplatesRequest(_)
+    )
 }

@@ -6,7 +6,8 @@
 use std::io::{self, Cursor};
 
 use futures_lite::stream::{self, StreamExt};
-use rmcp::model::{CallToolResult, ErrorCode, ServerJsonRpcMessage};
+use rmcp::model::{CallToolResult, ErrorCode, ServerJsonRpcMessage, Tool};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
@@ -44,6 +45,7 @@ pub(super) fn prepare(message: &str) -> String {
     let mut rewriter = Rewriter::default();
     tokens(message.trim_start_matches('\u{feff}').as_bytes()).for_each(|token| rewriter.push(token));
     let message = String::from_utf8_lossy(&rewriter.text).into_owned();
+    let message = rewriter.lists_tools.then(|| with_mended_tools(&message)).flatten().unwrap_or(message);
     let id = rewriter.id.filter(|_| rewriter.is_response);
     match id.and_then(|id| Some((id, serde_json::from_str::<ServerJsonRpcMessage>(&message).err()?))) {
         Some((id, why)) => {
@@ -52,6 +54,27 @@ pub(super) fn prepare(message: &str) -> String {
         }
         None => message,
     }
+}
+
+/// One faulty entry would make rmcp drop the whole list. Such a tool keeps those of its fields that can be read.
+fn with_mended_tools(message: &str) -> Option<String> {
+    let is_sound = |tool: &Value| Tool::deserialize(tool).is_ok();
+    let mut message: Value = serde_json::from_str(message).ok()?;
+    let tools = message.pointer_mut("/result/tools")?.as_array_mut()?;
+    tools.retain(|tool| tool["name"].is_string());
+    for tool in tools.iter_mut().filter(|tool| !is_sound(tool)) {
+        let least = json!({ "name": tool["name"], "inputSchema": { "type": "object" } });
+        let mut mended = least.clone();
+        for (key, value) in tool.as_object()? {
+            let mut trial = least.clone();
+            trial[key] = value.clone();
+            if is_sound(&trial) {
+                mended[key] = value.clone();
+            }
+        }
+        *tool = mended;
+    }
+    Some(message.to_string())
 }
 
 #[derive(Default)]
@@ -64,6 +87,7 @@ struct Rewriter<'a> {
     structured: Option<usize>,
     id: Option<Value>,
     is_response: bool,
+    lists_tools: bool,
 }
 
 impl<'a> Rewriter<'a> {
@@ -97,6 +121,7 @@ impl<'a> Rewriter<'a> {
         match self.path.as_slice() {
             [br#""id""#] => self.id = serde_json::from_slice(first.text()).ok(),
             [br#""result""# | br#""error""#] => self.is_response = true,
+            [br#""result""#, br#""tools""#] => self.lists_tools = true,
             [br#""result""#, br#""structuredContent""#] => self.structured = Some(self.text.len()),
             _ => {}
         }

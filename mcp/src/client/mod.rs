@@ -3,14 +3,19 @@
 mod connection;
 mod endpoint;
 mod http;
+mod login;
 mod messages;
 mod program;
+mod resources;
 mod results;
+mod tokens;
 mod upstream;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+pub use login::{Login, log_out};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use upstream::Upstream;
@@ -28,6 +33,8 @@ pub struct Servers(Vec<Arc<Source>>);
 struct Source {
     upstream: Arc<Upstream>,
     first_tools: Toolset,
+    /// Why it did not start. It is not tried again, since nothing has checked the grants against its tools.
+    outage: Option<String>,
     _thread: Arc<Thread>,
 }
 
@@ -37,17 +44,25 @@ impl ToolSource for Source {
     }
 
     fn tools(&self) -> Toolset {
-        self.upstream.tools()
+        if self.outage.is_some() { self.first_tools() } else { self.upstream.tools() }
     }
 
     fn first_tools(&self) -> Toolset {
         self.first_tools.clone()
     }
+
+    fn instructions(&self) -> Option<String> {
+        self.upstream.instructions()
+    }
+
+    fn outage(&self) -> Option<String> {
+        self.outage.clone()
+    }
 }
 
 impl Servers {
     /// Starts or connects to each `[mcp.NAME]`, all at once, and blocks until they have listed their
-    /// tools. It fails if any cannot. For a manifest with none, it does nothing at all.
+    /// tools. One that cannot has none, and is among the [`Servers::outages`]. For a manifest with none, it does nothing at all.
     pub fn start(manifest: &Manifest) -> Result<Self> {
         Self::start_logging(manifest, |_| ())
     }
@@ -58,13 +73,7 @@ impl Servers {
         if manifest.servers().is_empty() {
             return Ok(Self::default());
         }
-        let (servers, faults) = Self::start_each(manifest, Arc::new(log))?;
-        let faults: Vec<_> = faults.iter().map(|(name, why)| format!("the MCP server `{name}` {why}")).collect();
-        if faults.is_empty() { Ok(servers) } else { Err(Error::Config(faults.join("\n"))) }
-    }
-
-    /// Those that started; and the name of each that did not, with the reason.
-    pub(crate) fn start_each(manifest: &Manifest, log: Log) -> Result<(Self, Vec<(String, String)>)> {
+        let log: Log = Arc::new(log);
         let (thread, is_running) = Thread::spawn()?;
         // Base64 and escapes make a message longer than its result, and a result may be given twice.
         let max_message = manifest.limits().tool_result.saturating_mul(3).max(16 << 20);
@@ -81,16 +90,20 @@ impl Servers {
             });
             upstream
         });
-        let mut upstreams: Vec<_> = upstreams.collect();
+        let upstreams: Vec<_> = upstreams.collect();
         drop((report, is_running));
-        let mut faults: Vec<_> = reports.into_iter().collect();
-        faults.sort();
-        upstreams.retain(|upstream| faults.iter().all(|(name, _)| *name != upstream.context.server.name));
-        let thread = Arc::new(thread);
+        let (mut faults, thread) = (HashMap::<_, _>::from_iter(reports), Arc::new(thread));
         let source = |upstream: Arc<Upstream>| {
-            Arc::new(Source { first_tools: upstream.tools(), upstream, _thread: thread.clone() })
+            let outage = faults.remove(&upstream.context.server.name);
+            let first_tools = if outage.is_some() { Toolset::default() } else { upstream.tools() };
+            Arc::new(Source { first_tools, outage, upstream, _thread: thread.clone() })
         };
-        Ok((Self(upstreams.into_iter().map(source).collect()), faults))
+        Ok(Self(upstreams.into_iter().map(source).collect()))
+    }
+
+    /// The name of each that did not start, and the reason, which completes a sentence about it.
+    pub fn outages(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|source| Some((source.name(), source.outage.as_deref()?)))
     }
 
     /// Gives the builder their tools, which are denied until a grant allows them.
@@ -100,19 +113,13 @@ impl Servers {
         })
     }
 
-    /// Like [`Servers::start`], leaving out those that fail. For each of those it gives a sentence.
-    pub fn start_some(manifest: &Manifest) -> Result<(Self, Vec<String>)> {
-        let (servers, faults) = Self::start_each(manifest, Arc::new(|_| ()))?;
-        Ok((servers, faults.iter().map(|(name, why)| format!("the MCP server `{name}` {why}")).collect()))
-    }
-
     pub(crate) fn annotations(&self, tool: &str) -> Option<rmcp::model::ToolAnnotations> {
         self.0.iter().find_map(|source| source.upstream.annotations(tool))
     }
 
-    /// Each server's name and present tools.
+    /// The name and present tools of each that started.
     pub fn tools(&self) -> impl Iterator<Item = (&str, Toolset)> {
-        self.0.iter().map(|source| (source.name(), source.tools()))
+        self.0.iter().filter(|source| source.outage.is_none()).map(|source| (source.name(), source.tools()))
     }
 }
 

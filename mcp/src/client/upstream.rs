@@ -10,8 +10,8 @@ use tokio::task::JoinHandle;
 use wardian::manifest::Server;
 use wardian::{Tool, ToolCall, ToolError, Toolset};
 
-use super::connection::{Connection, Context};
-use super::results;
+use super::connection::{Connection, Context, Request};
+use super::{resources, results};
 use crate::lock;
 
 pub(super) struct Upstream {
@@ -23,6 +23,7 @@ pub(super) struct Upstream {
     /// It has only ever answered `initialize`, so a restart need not ask anything else first.
     is_legacy: AtomicBool,
     tools: Mutex<(Vec<rmcp::model::Tool>, Toolset)>,
+    instructions: Mutex<Option<String>>,
 }
 
 /// Dropping a call's future must cancel its request.
@@ -38,8 +39,13 @@ const ENDED: &str = "its MCP server has been shut down";
 
 impl Upstream {
     pub fn new(context: Context, runtime: Handle) -> Arc<Self> {
-        let (current, is_legacy, tools) = Default::default();
-        Arc::new(Self { context: Arc::new(context), runtime, process: std::process::id(), current, is_legacy, tools })
+        let (current, is_legacy, tools, instructions) = Default::default();
+        let (context, process) = (Arc::new(context), std::process::id());
+        Arc::new(Self { context, runtime, process, current, is_legacy, tools, instructions })
+    }
+
+    pub fn instructions(&self) -> Option<String> {
+        lock(&self.instructions).clone()
     }
 
     pub fn tools(&self) -> Toolset {
@@ -63,6 +69,7 @@ impl Upstream {
         let this = Arc::downgrade(&self);
         let on_tools = move |tools| this.upgrade().into_iter().zip([tools]).for_each(|(it, all)| it.set_tools(all));
         let connection = Connection::open(&self.context, self.is_legacy.load(Relaxed), on_tools).await?;
+        *lock(&self.instructions) = connection.instructions();
         self.is_legacy.store(connection.is_legacy(), Relaxed);
         Ok(current.insert(Arc::new(connection)).clone())
     }
@@ -81,8 +88,9 @@ impl Upstream {
         let shown_name = server.mask_text(format!("{}/{name}", server.name));
         let description = listed.description.as_deref().or(listed.title.as_deref()).unwrap_or_default();
         let schema = |schema: &rmcp::model::JsonObject| masked(server, Value::Object(schema.clone()));
+        let is_for_resources = resources::TOOLS.contains(listed);
         let tool = Tool::from_json_call(shown_name, move |call| {
-            forward(this.clone(), CallToolRequestParams::new(name.clone()), call)
+            forward(this.clone(), Request { call: CallToolRequestParams::new(name.clone()), is_for_resources }, call)
         })
         .description(server.mask_text(description.into()))
         .input_schema(schema(&listed.input_schema));
@@ -90,7 +98,7 @@ impl Upstream {
         server.redact.iter().fold(tool, Tool::redact)
     }
 
-    async fn call(self: Arc<Self>, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
+    async fn call(self: Arc<Self>, request: Request) -> Result<CallToolResult, ToolError> {
         let ready = self.current.try_lock().ok().and_then(|current| current.clone().filter(|it| it.is_sound()));
         let connection = match ready {
             Some(connection) => connection,
@@ -105,17 +113,13 @@ impl Upstream {
 }
 
 /// Runs on the sandbox's side, so that decoding a large result holds up no other call.
-async fn forward(
-    upstream: Weak<Upstream>,
-    mut request: CallToolRequestParams,
-    call: ToolCall,
-) -> Result<String, ToolError> {
+async fn forward(upstream: Weak<Upstream>, mut request: Request, call: ToolCall) -> Result<String, ToolError> {
     let upstream = upstream.upgrade().ok_or(ENDED)?;
     if upstream.process != std::process::id() {
         return Err("its MCP server belongs to the process that this one was forked from; start another here".into());
     }
     if let Value::Object(arguments) = call.arguments {
-        request.arguments = Some(arguments);
+        request.call.arguments = Some(arguments);
     }
     let mut task = AbortOnDrop(upstream.runtime.spawn(upstream.clone().call(request)));
     let result = (&mut task.0).await.map_err(|_| ToolError::outcome_unknown(ENDED))??;

@@ -8,7 +8,6 @@ mod secrets;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use grants::{Listed, grant};
 use secrets::Variables;
@@ -108,14 +107,14 @@ fn list(table: &str, directory: &Path, variables: &Variables) -> std::result::Re
             Error::Manifest { message, .. } => message,
             other => other.to_string(),
         })?;
-    let (servers, faults) = Servers::start_each(&manifest, Arc::new(|_| ())).map_err(|error| error.to_string())?;
+    let servers = Servers::start(&manifest).map_err(|error| error.to_string())?;
     let listed = |tool: &wardian::Tool| Listed {
         name: tool.name().into(),
         summary: tool.summary(),
         annotations: servers.annotations(tool.name()),
     };
     let tools = servers.tools().next().map(|(_, tools)| tools.iter().map(listed).collect());
-    tools.ok_or_else(|| faults.into_iter().map(|(_, why)| format!("it {why}")).collect())
+    tools.ok_or_else(|| servers.outages().map(|(_, why)| format!("it {why}")).collect())
 }
 
 /// As a TOML string. JSON's escapes are all TOML's too.

@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 use wardian::{Error, Result};
 
 use super::handler::Handler;
-use super::{Shared, unguessable};
+use super::{Shared, batch, unguessable};
 
 const PATH: &str = "/mcp";
 const MIN_TOKEN: usize = 16;
@@ -29,7 +29,14 @@ const SPARE_SOCKETS: usize = 64;
 /// A socket that sends no request for this long is closed. Node's clients give one up after 4 s, and httpx after 5 s.
 const SILENCE: Duration = Duration::from_secs(15);
 
-type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
+pub(super) type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
+pub(super) type Service = StreamableHttpService<Handler, LocalSessionManager>;
+
+pub(super) fn plain(status: StatusCode, text: &'static str) -> Response {
+    let mut response = Response::new(Full::from(text).boxed());
+    *response.status_mut() = status;
+    response
+}
 
 /// Who may use a [`Server`](crate::Server) over HTTP.
 #[derive(Clone)]
@@ -81,8 +88,7 @@ impl Http {
 
     fn refusal(&self, request: &Request<Incoming>) -> Option<Response> {
         let (headers, refuse) = (request.headers(), |status, text: &'static str| {
-            let mut response = Response::new(Full::from(text).boxed());
-            *response.status_mut() = status;
+            let mut response = plain(status, text);
             // A stranger must not keep one of the sockets.
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             response
@@ -121,6 +127,7 @@ pub(super) async fn serve(
     http.origins.extend(own_origins.iter().filter_map(|origin| origin.parse().ok()));
     let (service, http) = (service(&shared, address, &http), Arc::new(http));
     let sockets = Arc::new(Semaphore::new(shared.options.max_sandboxes as usize * SOCKETS_PER_SANDBOX + SPARE_SOCKETS));
+    let max_message = shared.options.max_message;
     tokio::spawn(reclaim(shared));
     on_ready();
     // Past the cap, a new socket waits in the listener's queue.
@@ -137,6 +144,7 @@ pub(super) async fn serve(
             async move {
                 Ok::<_, Infallible>(match refusal {
                     Some(refusal) => refusal,
+                    None if batch::may_be_in(&request) => batch::handle(service, request, max_message).await,
                     None => service.handle(request).await,
                 })
             }
@@ -151,11 +159,7 @@ pub(super) async fn serve(
     Ok(())
 }
 
-fn service(
-    shared: &Arc<Shared>,
-    address: SocketAddr,
-    http: &Http,
-) -> StreamableHttpService<Handler, LocalSessionManager> {
+fn service(shared: &Arc<Shared>, address: SocketAddr, http: &Http) -> Service {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(shared.options.idle);
     let mut config = StreamableHttpServerConfig::default().with_max_request_body_bytes(shared.options.max_message);

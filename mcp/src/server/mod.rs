@@ -1,6 +1,7 @@
 //! The sandbox as an MCP server.
 
 mod approval;
+mod batch;
 mod files;
 mod handler;
 mod http;
@@ -8,6 +9,7 @@ mod keeper;
 mod lobby;
 mod offer;
 mod output;
+mod requests;
 mod run;
 mod stdio;
 

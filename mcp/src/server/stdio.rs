@@ -14,13 +14,19 @@ use tokio::sync::{Mutex, mpsc};
 use wardian::capabilities::spelling::show_size;
 use wardian::{Error, Result};
 
-use super::Shared;
 use super::handler::Handler;
+use super::requests::{Batch, Reply, Requests};
+use super::{Shared, batch};
 use crate::lines::{Line, read_line};
+use crate::lock;
 
 pub(super) async fn serve(shared: Arc<Shared>) -> Result<()> {
     let (sender, messages) = mpsc::channel(1);
-    let stdio = Stdio { messages: Arc::new(Mutex::new(messages)), output: Arc::new(Mutex::new(tokio::io::stdout())) };
+    let stdio = Stdio {
+        messages: Arc::new(Mutex::new(messages)),
+        output: Arc::new(Mutex::new(tokio::io::stdout())),
+        requests: Arc::default(),
+    };
     tokio::spawn(read_messages(shared.options.max_message, sender, stdio.clone()));
     let handler = Handler::new(shared);
     handler.connect().map_err(|refusal| Error::Config(refusal.0))?;
@@ -40,22 +46,15 @@ pub(super) async fn serve(shared: Arc<Shared>) -> Result<()> {
 struct Stdio {
     messages: Arc<Mutex<mpsc::Receiver<ClientJsonRpcMessage>>>,
     output: Arc<Mutex<Stdout>>,
+    requests: Arc<std::sync::Mutex<Requests>>,
 }
 
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let output = self.output.clone();
-        // In a task, since rmcp may drop this future, and half a line would spoil the next.
-        let written = tokio::spawn(async move {
-            let mut line = serde_json::to_vec(&message)?;
-            line.push(b'\n');
-            let mut output = output.lock().await;
-            output.write_all(&line).await?;
-            output.flush().await
-        });
-        async { written.await? }
+        let reply = lock(&self.requests).send(message);
+        self.write(reply)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -67,26 +66,60 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-async fn read_messages(limit: usize, messages: mpsc::Sender<ClientJsonRpcMessage>, mut stdio: Stdio) {
+impl Stdio {
+    fn write(&self, reply: Option<Reply>) -> impl Future<Output = io::Result<()>> + Send + use<> {
+        let output = self.output.clone();
+        let write = async move |reply: Reply| {
+            let mut line = serde_json::to_vec(&reply)?;
+            line.push(b'\n');
+            let mut output = output.lock().await;
+            output.write_all(&line).await?;
+            output.flush().await
+        };
+        // In a task, since rmcp may drop this future, and half a line would spoil the next.
+        let written = reply.map(|reply| tokio::spawn(async move { write(reply).await }));
+        async {
+            match written {
+                Some(written) => written.await?,
+                None => Ok(()),
+            }
+        }
+    }
+
+    /// The messages in a line, if it is a batch and the client's revision has those.
+    fn batch(&self, line: &[u8]) -> Option<Vec<hyper::body::Bytes>> {
+        lock(&self.requests).takes_batches.then(|| batch::split(line))?
+    }
+}
+
+async fn read_messages(limit: usize, messages: mpsc::Sender<ClientJsonRpcMessage>, stdio: Stdio) -> Option<()> {
     let mut input = BufReader::with_capacity(64 << 10, tokio::io::stdin());
-    while let Some(line) = read_line(&mut input, limit).await {
+    loop {
+        let line = read_line(&mut input, limit).await?;
         let (Line::Whole(bytes) | Line::TooLong(bytes)) = &line;
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii();
-        let message = match line {
+        let (parsed, batch) = match line {
             Line::Whole(_) if bytes.is_empty() => continue,
-            Line::Whole(_) => parse(bytes),
+            Line::Whole(_) if let Some(all) = stdio.batch(bytes) => {
+                (all.iter().map(|one| parse(one)).collect(), Some(Batch::default()))
+            }
+            Line::Whole(_) => (vec![parse(bytes)], None),
             Line::TooLong(_) => {
                 let message = format!("a message has at most {}", show_size(limit as u64));
-                Err(refusal(ErrorData::invalid_request(message, None), id_of(bytes)))
+                (vec![Err(refusal(ErrorData::invalid_request(message, None), id_of(bytes)))], None)
             }
         };
-        let is_open = match message {
-            Ok(message) => messages.send(message).await.is_ok(),
-            Err(refusal) => stdio.send(*refusal).await.is_ok(),
-        };
-        if !is_open {
-            return;
+        for message in parsed {
+            let (message, reply) = match message {
+                Ok(message) => lock(&stdio.requests).receive(message, batch.clone()),
+                Err(refusal) => (None, Reply::of(Some(*refusal), batch.clone())),
+            };
+            stdio.write(reply).await.ok()?;
+            if let Some(message) = message {
+                messages.send(message).await.ok()?;
+            }
         }
+        stdio.write(Reply::of(None, batch)).await.ok()?;
     }
 }
 
@@ -94,7 +127,7 @@ fn refusal(error: ErrorData, id: Option<RequestId>) -> Box<ServerJsonRpcMessage>
     ServerJsonRpcMessage::error(error, id).into()
 }
 
-fn parse(line: &[u8]) -> std::result::Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
+pub(super) fn parse(line: &[u8]) -> std::result::Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
     serde_json::from_slice(line).map_err(|error| match serde_json::from_slice::<serde_json::Value>(line) {
         Ok(_) => refusal(ErrorData::invalid_request(format!("Invalid request: {error}"), None), id_of(line)),
         Err(error) => refusal(ErrorData::parse_error(format!("Parse error: {error}"), None), None),

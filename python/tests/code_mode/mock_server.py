@@ -1,6 +1,6 @@
 """An MCP server on stdio that pages, stalls, crashes and writes junk. It notes what it is asked in `events`.
 
-Its arguments: `modern` or `legacy`; and `junk`, `touchy`, `mute`, `stubborn`, `tidy`, `odd` or `many`.
+Its arguments: `modern` or `legacy`; and `junk`, `touchy`, `mute`, `stubborn`, `tidy`, `odd`, `loose` or `many`.
 """
 
 import base64
@@ -17,6 +17,22 @@ Json = dict[str, Any]
 FLAGS = set(sys.argv[1:])
 PAGE = 7
 NAMES = "add_tool barrier crash echo environment fail freeze pay pid reply secret stall".split()  # noqa: SIM905
+
+NUMBER, TEXT = {"type": "number"}, {"type": "string"}
+PROPERTIES = {
+    "url": {"type": "string", "format": "uri"},
+    "note": {"type": "string", "enum": ["a"], "nullable": True},
+    "limit": {"type": "integer", "description": "How many", "default": 10, "maximum": 50},
+    "point": {"type": "array", "items": [NUMBER, TEXT]},
+    "both": {"allOf": [{"anyOf": [NUMBER, TEXT]}, TEXT]},
+}
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+LOOSE: list[Json] = [
+    {"name": "bare", "description": "Has no schema", "annotations": 5},
+    {"description": "Has no name"},
+    {"name": "users.list", "inputSchema": {"$schema": DRAFT_7, "type": "object", "properties": PROPERTIES}},
+    {"name": "users.delete", "inputSchema": {"type": "object"}},
+]
 
 tools: list[Json] = [{"name": name, "description": f"Does {name}", "inputSchema": {"type": "object"}} for name in NAMES]
 writing, barrier, subscriptions = threading.Lock(), threading.Barrier(5), list[Json]()
@@ -77,6 +93,8 @@ def answer(id: Any, method: str, params: Json) -> None:
         case "initialize", False:
             info = {"name": "mock", "version": "1"}
             result = {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": info}
+            if "loose" in FLAGS:
+                result["instructions"] = "List before you delete.\nAmounts are in cents."
         case "server/discover", True:
             result = {"supportedVersions": ["2026-07-28"], "capabilities": capabilities}
         case "subscriptions/listen", True:
@@ -111,6 +129,8 @@ def main() -> None:
     if "odd" in FLAGS:
         tools.extend({"name": name, "inputSchema": {"type": "object"}} for name in ["a*", "a-b", "a_b", 'q"uote'])
         tools.append({"name": "unchecked", "description": "x\r[[allow]]\ntool='**'", "inputSchema": {"type": 5}})
+    if "loose" in FLAGS:
+        tools.extend(LOOSE)
     if "stubborn" in FLAGS:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         note(f"child {subprocess.Popen(['sleep', '100']).pid}")

@@ -50,6 +50,11 @@ def eventually(probe: Callable[[], T]) -> T:
     return value
 
 
+def reference(node: Path, name: str, *arguments: Any) -> str:
+    program = node / f"node_modules/@modelcontextprotocol/server-{name}/dist/index.js"
+    return f"[mcp.{name}]\ncommand = {json.dumps(['node', str(program), *map(str, arguments)])}\n"
+
+
 def is_running(pid: int | str) -> bool:
     """An orphan may stay a zombie, where nothing reaps it."""
     if Path("/proc/self").exists():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from support import EVERYTHING, PAID, PAYMENTS, WARDIAN, Place, eventually, is_running
+from support import EVERYTHING, MOCK, PAID, PAYMENTS, WARDIAN, Place, eventually, is_running, reference
 
 import wardian
 
@@ -27,11 +27,6 @@ def failure(box: wardian.Sandbox, call: str) -> str:
     return str(js(box, f"return {call}.then(() => 'no failure', (e) => `${{e.name}}: ${{e.message}}`)"))
 
 
-def reference(node: Path, name: str, *arguments: Any) -> str:
-    program = node / f"node_modules/@modelcontextprotocol/server-{name}/dist/index.js"
-    return f"[mcp.{name}]\ncommand = {json.dumps(['node', str(program), *map(str, arguments)])}\n"
-
-
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_the_reference_server_with_everything(place: Place, node: Path, transport: str) -> None:
     def check(server: str) -> None:
@@ -44,6 +39,10 @@ def test_the_reference_server_with_everything(place: Place, node: Path, transpor
             data = box.read_file(image["path"])
             assert data.startswith(b"\x89PNG") and len(data) == image["bytes"]
             assert js(box, "return everything.get_resource_links({ count: 1 })")[1]["type"] == "resource_link"
+            listed = js(box, "return everything.list_resources()")
+            uri = listed["resources"][0]["uri"]
+            read = js(box, f"return everything.read_resource({{ uri: {json.dumps(uri)} }})")
+            assert read["uri"] == uri and read["text"] and listed["templates"][0]["uriTemplate"]
             assert "TypeError" in failure(box, "everything.get_sum({ a: 'two', b: 3 })")
             if transport == "stdio":
                 assert js(box, "return everything.get_env()").keys() - {"__CF_USER_TEXT_ENCODING"} == {"PATH", "A"}
@@ -159,16 +158,45 @@ def test_a_server_that_dies_or_hangs_is_restarted_and_the_call_is_not_repeated(
     eventually(lambda: not is_running(pid))
 
 
-def test_a_server_that_cannot_start_is_an_error(place: Place) -> None:
-    for manifest, said in [
-        ('[mcp.a]\ncommand = ["./missing"]', "`a` could not be started: `./missing`: No such file"),
-        ('[mcp.a]\ncommand = ["sh", "-c", "echo no licence >&2; exit 2"]', "exit status: 2\n    no licence"),
-        (place.mock("mute", keys='start_timeout = "100ms"').read_text(), "start_timeout of 100ms"),
-        (place.mock(grants='[[allow]]\ntool = "mock/ecko"').read_text(), "did you mean `mock/echo`?"),
-    ]:
-        with pytest.raises(wardian.ConfigError) as caught:
-            wardian.Sandbox(manifest=place.write(manifest))
-        assert said in str(caught.value)
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ('command = ["./missing"]', "could not be started: `./missing`: No such file"),
+        ('command = ["sh", "-c", "echo no licence >&2; exit 2"]', "exit status: 2"),
+        (f'command = {json.dumps([*MOCK, "mute"])}\nstart_timeout = "100ms"', "start_timeout of 100ms"),
+    ],
+)
+def test_a_server_that_cannot_start_costs_no_other(place: Place, table: str, said: str) -> None:
+    grants = '[[allow]]\ntool = "mock/echo"\n[[allow]]\ntool = "dead/get_*"\nexcept = ["dead/get_keys"]'
+    with pytest.warns(RuntimeWarning, match="without the MCP server `dead`"):
+        box = wardian.Sandbox(manifest=place.mock(keys=f"[mcp.dead]\n{table}", grants=grants))
+    assert js(box, "return mock.echo({ a: 1 })") == {"a": 1}
+    assert said in box.run("tool dead.get_it").stderr and said in box.system_prompt()
+    ran = place.wardian("run", "--manifest", "wardian.toml", "-c", "tool mock.echo")
+    assert (ran.returncode, ran.stdout) == (0, "{}\n") and said in ran.stderr
+
+
+def test_a_misspelt_grant_is_an_error_even_beside_a_dead_server(place: Place) -> None:
+    place.mock(keys='[mcp.dead]\ncommand = ["./missing"]', grants='[[allow]]\ntool = "mock/ecko"')
+    ran = place.wardian("run", "--manifest", "wardian.toml", "-c", ":")
+    assert ran.returncode == 125 and "did you mean `mock/echo`?" in ran.stderr
+
+
+def test_names_and_schemas_as_servers_write_them(place: Place) -> None:
+    box = wardian.Sandbox(manifest=place.mock("loose", grants='[[allow]]\ntool = "mock/*"\nexcept = ["mock/*delete"]'))
+    arguments = {"url": "https://example.com/München", "note": None}
+    assert js(box, f"return mock.users.list({json.dumps(arguments)})") == arguments
+    assert js(box, "return mock.bare({ a: 1 })") == {"a": 1}
+    assert "denied" in failure(box, "mock.users.delete()")
+    assert "TypeError" in failure(box, "mock.users.list({ limit: 51 })")
+    assert "Has no schema" in box.run("tools info mock.bare").stdout
+
+    info = box.run("tools info mock.users.list").stdout
+    assert '/** @format "uri" */ url?: string; note?: "a" | null;' in info
+    assert "/** How many @default 10 @maximum 50 */ limit?: number" in info
+    assert "point?: [number, string]; both?: (number | string) & string" in info
+    for text in (info, box.system_prompt()):
+        assert "> List before you delete.\n> Amounts are in cents.\n" in text
 
 
 def test_secrets_reach_the_server_and_nothing_else(place: Place) -> None:
@@ -253,7 +281,7 @@ def test_a_server_over_http_gets_its_headers_and_is_reconnected(place: Place, mo
         header = 'headers.Authorization = { env = "GIVEN", prefix = "Bearer " }'
         manifest.write_text(f'[mcp.inner]\nurl = "{endpoint.url}"\n{header}\n{EVERYTHING}')
         monkeypatch.setenv("GIVEN", "a-wrong-token")
-        with pytest.raises(wardian.ConfigError, match="other credentials"):
+        with pytest.warns(RuntimeWarning, match="other credentials"):
             wardian.Sandbox(manifest=manifest)
         monkeypatch.setenv("GIVEN", SECRET)
         box = wardian.Sandbox(manifest=manifest)

@@ -8,6 +8,7 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
+import pytest
 from support import MODERN, Endpoint, Place, eventually
 
 META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
@@ -122,3 +123,47 @@ def test_idle_sandboxes_are_reclaimed_and_busy_ones_are_not(place: Place) -> Non
         time.sleep(0.5)
         eventually(lambda: "alive" in run(endpoint)[1])
         assert "no sandbox has this handle" in run(endpoint, sandbox=handle)[1]
+
+
+def numbered(id: int, code: str) -> Any:
+    return {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": "run", "arguments": {"code": code}}}
+
+
+INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+BATCH = [numbered(1, "echo one"), INITIALIZED, {"jsonrpc": "2.0", "id": 2, "method": "ping"}]
+
+
+@pytest.mark.parametrize("revision", ["2025-03-26", "2025-06-18"])
+def test_batches_and_repeated_ids_on_stdio(place: Place, revision: str) -> None:
+    with place.process(place.command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+
+        def exchange(*messages: Any) -> Any:
+            assert server.stdin and server.stdout
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())
+
+        exchange(json.loads(request("initialize", {**HELLO, "protocolVersion": revision})), INITIALIZED)
+        answer = exchange([*BATCH, 5])
+        if revision == "2025-03-26":
+            by_id = {one.get("id"): one for one in answer}
+            assert "one" in json.dumps(by_id[1]["result"]) and by_id[2]["result"] == {}
+            assert by_id[None]["error"]["code"] == -32600 and len(answer) == 3
+        else:
+            assert answer["error"]["code"] == -32600
+
+        refusal = exchange(numbered(3, "sleep 1; echo first"), numbered(3, "echo second"))
+        assert (refusal["id"], refusal["error"]["code"]) == (3, -32600)
+        assert server.stdout and "first" in server.stdout.readline()
+        assert "third" in json.dumps(exchange(numbered(3, "echo third")))
+
+
+def test_a_batch_over_http(place: Place) -> None:
+    with place.listen() as endpoint:
+        hello = post(endpoint, request("initialize", {**HELLO, "protocolVersion": "2025-03-26"}))[0]
+        session = hello.getheader("Mcp-Session-Id") or ""
+        assert post(endpoint, json.dumps([INITIALIZED]), Mcp_Session_Id=session)[0].status == 202
+        text = post(endpoint, json.dumps(BATCH), Mcp_Session_Id=session)[1]
+        answers = [json.loads(line[5:]) for line in text.splitlines() if line.startswith("data: {")]
+        by_id = {answer["id"]: answer["result"] for answer in answers}
+        assert "one" in json.dumps(by_id[1]) and by_id[2] == {}
+        assert post(endpoint, json.dumps(BATCH), Mcp_Session_Id="unknown")[0].status == 404

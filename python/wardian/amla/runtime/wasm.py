@@ -170,7 +170,7 @@ class Runtime:
     def _run(
         self, code: str, lang: str, on_output: OnOutput | None, stdin: str | bytes | None, thread: str | None = None
     ) -> Result:
-        box = self._box._conversations.sandbox(self._box, thread)
+        box = self._box._forks.sandbox(self._box, thread)
         with self._running(code, lang, on_output, False) as arguments:
             return self._finish(box.run(stdin=stdin, **arguments))
 
@@ -179,7 +179,7 @@ class Runtime:
     ) -> Result:
         import asyncio
 
-        find = self._box._conversations.sandbox
+        find = self._box._forks.sandbox
         box = self._box if thread is None else await asyncio.to_thread(find, self._box, thread)
         with self._running(code, lang, on_output, True) as arguments:
             return self._finish(await box.run_async(stdin=stdin, **arguments))
