@@ -26,7 +26,7 @@ mod tree;
 pub use matches::{Captures, Cursor};
 pub use regex::{Regex, take_work};
 
-/// The notation that a pattern is written in. All but `Perl` find the leftmost-longest match.
+/// The notation that a pattern is written in. All but `Fixed` and `Perl` find the leftmost-longest match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     /// GNU basic expressions: grep, sed, expr.
@@ -43,6 +43,13 @@ pub enum Syntax {
     Perl,
 }
 
+impl Syntax {
+    /// Otherwise, of the matches that start at one place, the pattern's first alternative wins.
+    fn prefers_longest(self, flags: Flags) -> bool {
+        flags.longest || !matches!(self, Syntax::Fixed | Syntax::Perl)
+    }
+}
+
 /// Options that change what a pattern matches. All are off by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
@@ -54,7 +61,7 @@ pub struct Flags {
     pub dot_all: bool,
     /// Perl's `x`: white space and comments in the pattern are skipped.
     pub free_spacing: bool,
-    /// Prefer the longest match, also in the Perl syntax.
+    /// Prefer the longest match, also among fixed strings and in the Perl syntax.
     pub longest: bool,
     /// sed's escapes: `\n`, `\t`, `\xHH`, `\dNNN`, `\oNNN`, `\cX` and the like name characters.
     pub sed_escapes: bool,

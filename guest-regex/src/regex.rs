@@ -76,7 +76,7 @@ impl Regex {
             literal: if let Node::Literal(bytes) = &tree { Some(Finder::new(bytes).into_owned()) } else { None },
             words: None,
             program: Program::new(&tree, names.len(), flags.bytes)?,
-            needs_longest: (syntax != Syntax::Perl || flags.longest) && !tree.greedy_is_longest(),
+            needs_longest: syntax.prefers_longest(flags) && !tree.greedy_is_longest(),
             minds_final_newline: tree.any(&|node| matches!(node, Node::Anchor(Anchor::TextEndOrFinalNewline))),
             minds_invalid_bytes: !flags.bytes
                 && tree.any(&|node| matches!(node, Node::Anchor(it) if it.is_about_words())),

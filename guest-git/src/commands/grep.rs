@@ -59,6 +59,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
         ignore_case: args.has("ignore-case"),
         whole_word: args.has("word-regexp"),
         per_line: true,
+        longest: syntax == Syntax::Fixed,
         ..Flags::default()
     };
     let patterns: Vec<_> = groups.iter().flatten().map(|(pattern, _)| pattern.as_bytes()).collect();

@@ -60,7 +60,7 @@ impl Words {
             labels: Vec::new(),
             filter: Filter::new(&words, flags.ignore_case),
             anchors,
-            prefers_longest: syntax != Syntax::Perl || flags.longest,
+            prefers_longest: syntax.prefers_longest(flags),
             flags,
         };
         let mut ranked: Vec<_> = words.iter().map(|word| &**word).zip(0..).collect();

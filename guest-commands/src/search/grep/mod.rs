@@ -299,6 +299,7 @@ impl Grep {
         }
         let flags = Flags {
             ignore_case: self.ignore_case > self.no_ignore_case,
+            longest: syntax != Syntax::Perl,
             per_line: !self.null_data,
             whole_word: self.word_regexp,
             whole_line: self.line_regexp,
