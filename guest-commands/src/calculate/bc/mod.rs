@@ -216,15 +216,19 @@ impl<'s> Machine<'s> {
             Expression::Unary("-", operand) => self.evaluate(operand).await?.negated(),
             Expression::Unary("!", operand) => truth(self.evaluate(operand).await?.is_zero()),
             Expression::Unary(_, operand) => self.evaluate(operand).await?,
-            Expression::Binary("&&", operands) => {
-                truth(!self.evaluate(&operands[0]).await?.is_zero() && !self.evaluate(&operands[1]).await?.is_zero())
-            }
-            Expression::Binary("||", operands) => {
-                truth(!self.evaluate(&operands[0]).await?.is_zero() || !self.evaluate(&operands[1]).await?.is_zero())
-            }
-            Expression::Binary(operator, operands) => {
-                let (left, right) = (self.evaluate(&operands[0]).await?, self.evaluate(&operands[1]).await?);
-                self.charge(self.apply(operator, &left, &right)?).await
+            Expression::Chain(first, rest) => {
+                let mut left = self.evaluate(first).await?;
+                for (operator, operand) in rest {
+                    left = match *operator {
+                        "&&" => truth(!left.is_zero() && !self.evaluate(operand).await?.is_zero()),
+                        "||" => truth(!left.is_zero() || !self.evaluate(operand).await?.is_zero()),
+                        _ => {
+                            let right = self.evaluate(operand).await?;
+                            self.charge(self.apply(operator, &left, &right)?).await
+                        }
+                    };
+                }
+                left
             }
             Expression::Call(name, arguments) => match self.functions.get(name).cloned() {
                 Some(function) => self.call(&function, arguments).await?,

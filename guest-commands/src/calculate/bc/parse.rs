@@ -36,7 +36,8 @@ pub enum Expression<'s> {
     Step(Place<'s>, &'s str, bool),
     /// `-`, `!`, or `(` for parentheses.
     Unary(&'s str, Box<Expression<'s>>),
-    Binary(&'s str, Box<[Expression<'s>; 2]>),
+    /// An operand, and the operators that apply to it from left to right. A long sum is flat, so it needs no stack.
+    Chain(Box<Expression<'s>>, Vec<(&'s str, Expression<'s>)>),
     Call(&'s str, Vec<Expression<'s>>),
 }
 
@@ -249,16 +250,14 @@ impl<'s> Parser<'s> {
     fn expression(&mut self, lowest: u8) -> Option<Expression<'s>> {
         let height = self.height;
         self.deepen()?;
-        let mut left = self.operand()?;
+        let (first, mut rest) = (self.operand()?, Vec::new());
         while let Some((operator, precedence)) =
             OPERATORS.into_iter().find(|(it, precedence)| *precedence >= lowest && self.accept(it))
         {
-            self.deepen()?;
-            left =
-                Expression::Binary(operator, [left, self.expression(precedence + u8::from(operator != "^"))?].into());
+            rest.push((operator, self.expression(precedence + u8::from(operator != "^"))?));
         }
         self.height = height;
-        Some(left)
+        Some(if rest.is_empty() { first } else { Expression::Chain(first.into(), rest) })
     }
 
     fn operand(&mut self) -> Option<Expression<'s>> {
