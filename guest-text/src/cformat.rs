@@ -204,7 +204,9 @@ impl Spec {
     }
 
     fn fixed(&self, value: f64, precision: usize) -> String {
-        self.complete_fraction(format!("{value:.*}", precision.min(EXACT_DIGITS)), precision)
+        let digits =
+            short_fixed(value, precision).unwrap_or_else(|| format!("{value:.*}", precision.min(EXACT_DIGITS)));
+        self.complete_fraction(digits, precision)
     }
 
     fn mantissa_and_exponent(&self, value: f64, precision: usize) -> (String, i32) {
@@ -271,4 +273,19 @@ fn take_count(text: &mut &[u8]) -> Result<(usize, bool), SpecError> {
 
 fn within_limit(count: u64) -> Result<usize, SpecError> {
     if count > MAX_WIDTH as u64 { Err(SpecError::TooWide) } else { Ok(count as usize) }
+}
+
+/// The usual case of `%f`, for which Rust's formatter may resort to big numbers.
+///
+/// Below 10^12 the product is within 0.0001 of the truth, so it rounds the same way unless it is near a half.
+fn short_fixed(magnitude: f64, precision: usize) -> Option<String> {
+    let scaled = magnitude * f64::from(10_u32.checked_pow(precision.try_into().ok()?)?);
+    let nearest = (scaled + 0.5) as u64;
+    ((0.0..1e12).contains(&scaled) && (scaled - nearest as f64).abs() < 0.499).then(|| {
+        let mut digits = format!("{nearest:0width$}", width = precision + 1);
+        if precision > 0 {
+            digits.insert(digits.len() - precision, '.');
+        }
+        digits
+    })
 }

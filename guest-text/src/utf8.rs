@@ -60,7 +60,11 @@ pub fn count(text: &[u8]) -> usize {
 /// The byte offset just after the first `count` characters, or the length if there are fewer.
 pub fn offset_of(text: &[u8], count: usize) -> usize {
     let guess = count.min(text.len());
-    if text[..guess].is_ascii() { guess } else { characters(text).take(count).map(<[u8]>::len).sum() }
+    if guess == text.len() || text[..guess].is_ascii() {
+        guess
+    } else {
+        characters(text).take(count).map(<[u8]>::len).sum()
+    }
 }
 
 /// Remembers where characters lie in one text, so that a loop over them does not count from the start each time.
@@ -79,6 +83,9 @@ impl Index {
 
     /// As [`offset_of`].
     pub fn offset_of(&mut self, text: &[u8], count: usize) -> usize {
+        if count >= text.len() {
+            return text.len();
+        }
         while self.marks.len() < count / Self::STRIDE && self.extend(text) {}
         let passed = self.marks.len().min(count / Self::STRIDE);
         let start = self.offset_after(passed);

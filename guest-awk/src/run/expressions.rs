@@ -41,7 +41,10 @@ impl<'p> Interpreter<'p> {
 
     /// Like `value`, but a variable or element may hold an array.
     pub(super) fn value_or_array(&mut self, expression: &'p Expression) -> Result<Value> {
-        if let Expression::Read(place) = expression { self.read(place) } else { self.value(expression) }
+        match expression {
+            Expression::Read(place) if !matches!(place, Place::Field(_)) => self.read(place),
+            _ => self.value(expression),
+        }
     }
 
     pub(super) fn value(&mut self, expression: &'p Expression) -> Result<Value> {

@@ -38,8 +38,9 @@ pub fn is_blank(byte: u8) -> bool {
 }
 
 /// The terminal columns that a character takes.
+#[inline]
 pub fn character_width(character: char) -> usize {
-    character.width().unwrap_or(0)
+    if matches!(character, ' '..='~') { 1 } else { character.width().unwrap_or(0) }
 }
 
 pub fn width(text: &[u8]) -> usize {

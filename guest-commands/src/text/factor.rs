@@ -74,15 +74,20 @@ fn factors(number: u64) -> Vec<u64> {
 }
 
 fn multiply(one: u64, other: u64, modulus: u64) -> u64 {
+    // WebAssembly has no instructions for 128 bits.
+    if (one | other) >> 32 == 0 {
+        return one * other % modulus;
+    }
     (u128::from(one) * u128::from(other) % u128::from(modulus)) as u64
 }
 
-/// Miller-Rabin, which these witnesses make exact for 64 bits.
+/// Miller-Rabin, which these witnesses make exact for 64 bits, and the first five of them for 40.
 fn is_prime(number: u64) -> bool {
     let twos = (number - 1).trailing_zeros();
-    SMALL_PRIMES.into_iter().all(|witness| {
+    SMALL_PRIMES.into_iter().take(if number >> 40 == 0 { 5 } else { SMALL_PRIMES.len() }).all(|witness| {
         let power = (twos..=number.ilog2()).rev().fold(1, |power, bit| {
-            multiply(multiply(power, power, number), if (number - 1) >> bit & 1 == 1 { witness } else { 1 }, number)
+            let square = multiply(power, power, number);
+            if (number - 1) >> bit & 1 == 1 { multiply(square, witness, number) } else { square }
         });
         power == 1
             || std::iter::successors(Some(power), |&power| Some(multiply(power, power, number)))

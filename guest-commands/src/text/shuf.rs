@@ -56,7 +56,7 @@ impl Command for Shuf {
                 text = operands::open(cx, self.operands.first().map_or(b"-", |name| name))?.read_to_end().await?;
             }
         }
-        let items: Vec<_> = self
+        let mut items: Vec<_> = self
             .operands
             .iter()
             .filter(|_| self.echo)
@@ -68,11 +68,14 @@ impl Command for Shuf {
             fail!("no lines to repeat");
         }
         let (mut generator, out) = (self.generator(cx).await?, operands::output(cx, self.output.as_ref())?);
-        // A shuffle that stores only the places it has disturbed, so that a few draws from a huge range are cheap.
+        // The shuffle of a range stores only the places it has disturbed, so that a few draws from a huge one are cheap.
         let mut moved = BTreeMap::new();
         for drawn in 0..if self.repeat { self.head_count } else { self.head_count.min(total) } {
             let index = if self.repeat {
                 generator.below(total)
+            } else if range.is_none() {
+                items.swap(drawn as usize, (drawn + generator.below(total - drawn)) as usize);
+                drawn
             } else {
                 let (place, displaced) =
                     (drawn + generator.below(total - drawn), moved.remove(&drawn).unwrap_or(drawn));

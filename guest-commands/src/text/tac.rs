@@ -30,13 +30,13 @@ impl Command for Tac {
             let opened = cx.reader(name).context(format_args!("failed to open {} for reading", quote(name)));
             let Some(mut input) = cx.or_report(opened) else { continue };
             let text = input.read_to_end().await?;
-            let cuts = regex
-                .find_iter(&text)
-                .map(|found| found.map(|found| if self.before { found.start } else { found.end }));
+            let cut = |found: std::ops::Range<usize>| if self.before { found.start } else { found.end };
+            let cuts: Result<Vec<_>, _> = match *separator {
+                [byte] if !self.regex => memchr::memchr_iter(byte, &text).map(|at| Ok(cut(at..at + 1))).collect(),
+                _ => regex.find_iter(&text).map(|found| found.map(cut)).collect(),
+            };
             let mut end = text.len();
-            for start in
-                cuts.collect::<Result<Vec<_>, _>>().context(operands::curly(separator))?.into_iter().rev().chain([0])
-            {
+            for start in cuts.context(operands::curly(separator))?.into_iter().rev().chain([0]) {
                 cx.stdout.write_all(&text[start..std::mem::replace(&mut end, start)]).await?;
             }
         }

@@ -20,9 +20,10 @@ fn with_index(text: &Text, ask: impl FnOnce(&mut Index) -> usize) -> Option<usiz
         let last = found.unwrap_or(recent.len() - 1);
         recent[..=last].rotate_right(1);
         if found.is_none() {
+            // A value that changes between uses would never repay an index, so that waits for a second use.
             recent[0] = (Rc::downgrade(variable), Index::default());
         }
-        Some(ask(&mut recent[0].1))
+        found.map(|_| ask(&mut recent[0].1))
     })
 }
 

@@ -99,6 +99,7 @@ impl Charset {
     pub fn decode(&mut self, bytes: &[u8]) -> Decoded {
         let Some(&byte) = bytes.first() else { return Decoded::Incomplete };
         let (character, length) = match *self {
+            Charset::Utf8 if byte.is_ascii() => (Some(char::from(byte)), 1),
             Charset::Utf8 => match bstr::decode_utf8(bytes) {
                 (None, length) if length == bytes.len() && (0xC2..=0xF4).contains(&byte) => return Decoded::Incomplete,
                 decoded => decoded,
@@ -116,8 +117,8 @@ impl Charset {
 
     fn decode_wide(&mut self, bytes: &[u8], unit: usize, order: Option<bool>) -> Option<Decoded> {
         let read = |index: usize, is_big_endian: bool| {
-            let value =
-                bytes.chunks_exact(unit).nth(index)?.iter().fold(0u32, |value, &byte| value << 8 | u32::from(byte));
+            let own = bytes.get(index * unit..(index + 1) * unit)?;
+            let value = own.iter().fold(0u32, |value, &byte| value << 8 | u32::from(byte));
             Some(if is_big_endian { value } else { value.swap_bytes() >> (32 - 8 * unit) })
         };
         let is_big_endian = order.unwrap_or(read(0, true)? == 0xFEFF);
@@ -141,11 +142,8 @@ impl Charset {
             }
             Charset::Wide { unit, is_big_endian: Some(is_big_endian) } => {
                 let mut push = |code: u32| {
-                    if is_big_endian {
-                        out.extend(&code.to_be_bytes()[4 - unit..])
-                    } else {
-                        out.extend(&code.to_le_bytes()[..unit])
-                    }
+                    let places = (0..unit).map(|at| if is_big_endian { unit - 1 - at } else { at });
+                    places.for_each(|place| out.push((code >> (8 * place)) as u8))
                 };
                 if unit == 4 {
                     push(character.into())
