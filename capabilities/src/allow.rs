@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Allows calls to the tools that fit a pattern, under tests on their arguments and within budgets.
+/// Allows calls to the tools that fit a pattern, under constraints on their arguments and within budgets.
 ///
 /// It has the keys of a manifest's `[[allow]]` table, and is checked when a
 /// [`Policy`](crate::Policy) is made from it.
@@ -19,7 +19,7 @@ pub struct Allow {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) name: Option<String>,
     #[serde(default, rename = "where", skip_serializing_if = "Map::is_empty")]
-    pub(crate) tests: Map<String, Value>,
+    pub(crate) constraints: Map<String, Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) only: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -68,20 +68,20 @@ impl Allow {
         self.rate.is_some()
     }
 
-    /// Names the grant in messages, and in the ledger: its spending then outlives edits to its tests.
+    /// Names the grant in messages, and in the ledger: its spending then outlives edits to its constraints.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
         self
     }
 
-    /// Adds a test on the argument at `path`, written as in a manifest's `where`.
-    pub fn when(mut self, path: impl Into<String>, test: impl Into<Value>) -> Self {
-        let (path, test) = (path.into(), test.into());
-        let test = match self.tests.get(&path) {
-            Some(earlier) => serde_json::json!({ "all": [earlier, test] }),
-            None => test,
+    /// Adds a constraint on the argument at `path`, written as in a manifest's `where`.
+    pub fn when(mut self, path: impl Into<String>, constraint: impl Into<Value>) -> Self {
+        let (path, constraint) = (path.into(), constraint.into());
+        let constraint = match self.constraints.get(&path) {
+            Some(earlier) => serde_json::json!({ "all": [earlier, constraint] }),
+            None => constraint,
         };
-        self.tests.insert(path, test);
+        self.constraints.insert(path, constraint);
         self
     }
 

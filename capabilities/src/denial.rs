@@ -12,7 +12,7 @@ const MAX_OTHERS_SHOWN: usize = 3;
 pub enum Reason {
     /// No grant's pattern fits the tool.
     NoGrant,
-    /// The arguments fail a test.
+    /// The arguments fail a constraint.
     Constraint,
     /// The sandbox has a label that the grant's `unless` names.
     Label,

@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::constraint::{Path, Test};
+use crate::constraint::{Constraint, Path};
 use crate::denial::Objection;
 use crate::ledger::RATE;
 use crate::number::{show_billionths, to_billionths};
-use crate::spelling::{parse_duration, show_duration};
+use crate::units::{parse_duration, show_duration};
 use crate::{Allow, Charge, HeldLabel, InvalidRule, Pattern, Reason, ToolName};
 
 pub(crate) struct Grant {
@@ -21,7 +21,7 @@ pub(crate) struct Grant {
     pub id: String,
     pub ask: bool,
     pub unless: Vec<String>,
-    pub test: Test,
+    pub constraint: Constraint,
     pub budgets: Vec<Budget>,
 }
 
@@ -42,7 +42,7 @@ impl Grant {
             Some(name) => (format!("rule {name:?}"), format!("{name:?}")),
             None => (format!("rule {} ({pattern})", index + 1), derived_id(&pattern, allow)),
         };
-        let test = Test::fields(&allow.tests).map_err(|error| error.under("where"))?;
+        let constraint = Constraint::fields(&allow.constraints).map_err(|error| error.under("where"))?;
         let exceptions = allow.except.iter().map(|text| Pattern::new(text).map_err(|error| error.under("except")));
         let exceptions = exceptions.collect::<Result<_, _>>()?;
         Ok(Self {
@@ -52,7 +52,7 @@ impl Grant {
             id,
             ask: allow.ask,
             unless: allow.unless.clone(),
-            test,
+            constraint,
             budgets: budgets(allow)?,
         })
     }
@@ -71,16 +71,16 @@ impl Grant {
     }
 
     pub fn admits(&self, arguments: &Value) -> bool {
-        self.test.passes(Some(arguments)) && self.uncountable_total(arguments).is_none()
+        self.constraint.passes(Some(arguments)) && self.uncountable_total(arguments).is_none()
     }
 
     pub fn rejects_a_given_value(&self, arguments: &Value) -> bool {
-        let Test::Fields(fields) = &self.test else { return false };
+        let Constraint::Fields(fields) = &self.constraint else { return false };
         let mut given = fields
             .iter()
             .filter(|(path, _)| path.text != ".")
-            .filter_map(|(path, test)| Some((path.find(arguments)?, test)));
-        given.any(|(value, test)| !test.passes(Some(value)))
+            .filter_map(|(path, constraint)| Some((path.find(arguments)?, constraint)));
+        given.any(|(value, constraint)| !constraint.passes(Some(value)))
     }
 
     /// Whether it admits `checked`, and would refuse `changed` or charge another sum for it.
@@ -100,16 +100,18 @@ impl Grant {
     /// Why [`Grant::admits`] is false.
     pub fn objection(&self, arguments: &Value) -> Objection {
         let label = &self.label;
-        let (path, value, allowed) = match (self.test.violation(Some(arguments)), self.uncountable_total(arguments)) {
-            (Some(violation), _) => {
-                let allowed = violation.test.map_or("only objects on the way to it".into(), Test::to_string);
-                (violation.path(), violation.value, allowed)
-            }
-            (None, total) => {
-                let path = total.map(|path| path.text.clone()).unwrap_or_default();
-                (path, total.and_then(|path| path.find(arguments)), "a number, which it adds to a total".into())
-            }
-        };
+        let (path, value, allowed) =
+            match (self.constraint.violation(Some(arguments)), self.uncountable_total(arguments)) {
+                (Some(violation), _) => {
+                    let allowed =
+                        violation.constraint.map_or("only objects on the way to it".into(), Constraint::to_string);
+                    (violation.path(), violation.value, allowed)
+                }
+                (None, total) => {
+                    let path = total.map(|path| path.text.clone()).unwrap_or_default();
+                    (path, total.and_then(|path| path.find(arguments)), "a number, which it adds to a total".into())
+                }
+            };
         let subject = if path.is_empty() { "the argument object" } else { &path };
         let text = format!("{subject} is {}, and {label} allows {allowed}", show_value(value));
         Objection { reason: Reason::Constraint, rule: Some(label.clone()), argument: Some(path), text }
@@ -152,8 +154,8 @@ impl Grant {
 
     /// What it allows, in one line.
     pub fn describe(&self) -> String {
-        let clauses = self.test.clauses();
-        let tests =
+        let clauses = self.constraint.clauses();
+        let constraints =
             if clauses.is_empty() { "any arguments".into() } else { format!("when {}", clauses.join(", and ")) };
         let budgets = self.budgets.iter().map(Budget::describe);
         let unlimited = self.budgets.is_empty().then(|| "any number of calls".into());
@@ -161,7 +163,7 @@ impl Grant {
         let exceptions = self.exceptions.iter().map(|exception| format!("not {exception}"));
         let unless = self.unless.iter().map(|label| format!("only until the sandbox has the label {label:?}"));
         exceptions
-            .chain([tests])
+            .chain([constraints])
             .chain(unless)
             .chain(budgets)
             .chain(unlimited)
@@ -200,7 +202,7 @@ fn budgets(allow: &Allow) -> Result<Vec<Budget>, InvalidRule> {
 
 /// Stored ledgers are keyed by this, so it must never change.
 fn derived_id(pattern: &Pattern, allow: &Allow) -> String {
-    let mut identity = serde_json::json!([pattern.to_string(), allow.tests, allow.ask]);
+    let mut identity = serde_json::json!([pattern.to_string(), allow.constraints, allow.ask]);
     if !allow.unless.is_empty() {
         identity = serde_json::json!([identity, allow.unless]);
     }

@@ -27,8 +27,9 @@ mod number;
 mod pattern;
 mod policy;
 mod reach;
-pub mod spelling;
+pub mod suggest;
 mod token;
+pub mod units;
 mod url_scope;
 mod void;
 

@@ -80,7 +80,7 @@ impl Default for Policy {
 impl Policy {
     /// The first grant that fits a call, and has budget left, is used. Nothing has been spent yet.
     ///
-    /// A grant whose tests, budgets or `ask` a wider grant makes void is refused.
+    /// A grant whose constraints, budgets or `ask` a wider grant makes void is refused.
     pub fn new(grants: impl IntoIterator<Item = Allow>) -> Result<Self, InvalidRule> {
         let layer = Layer::new(ROOT_SCOPE.into(), &Vec::from_iter(grants), None)?;
         layer.refuse_void_grants()?;

@@ -57,7 +57,7 @@ impl Policy {
 /// Those that a call can fall to: none after one that takes every call.
 fn usable<'a>(grants: impl Iterator<Item = &'a Grant>, labels: &[HeldLabel]) -> Vec<&'a Grant> {
     let mut usable = Vec::from_iter(grants.filter(|grant| grant.barring_label(labels).is_none()));
-    let takes_all = |it: &&Grant| it.budgets.is_empty() && it.unless.is_empty() && it.test.clauses().is_empty();
+    let takes_all = |it: &&Grant| it.budgets.is_empty() && it.unless.is_empty() && it.constraint.clauses().is_empty();
     usable.truncate(usable.iter().position(takes_all).map_or(usable.len(), |last| last + 1));
     usable
 }

@@ -29,7 +29,7 @@ impl Layer {
 
 impl Grant {
     fn limits_anything(&self) -> bool {
-        self.ask || !self.unless.is_empty() || !self.budgets.is_empty() || !self.test.clauses().is_empty()
+        self.ask || !self.unless.is_empty() || !self.budgets.is_empty() || !self.constraint.clauses().is_empty()
     }
 
     /// Whether it fits every tool that `other` does, under any labels.
@@ -45,7 +45,8 @@ impl Grant {
 
     /// Whether it puts to a person every call that any of `later` would take for the tools of `narrow`.
     fn asks_without_end_for(&self, later: &[Self], narrow: &Self) -> bool {
-        let is_no_wider = |other: &Self| other.ask || !other.covers(narrow) || other.test.implies(&self.test);
+        let is_no_wider =
+            |other: &Self| other.ask || !other.covers(narrow) || other.constraint.implies(&self.constraint);
         self.ask && self.budgets.is_empty() && self.unless.is_empty() && later.iter().all(is_no_wider)
     }
 
@@ -60,10 +61,10 @@ impl Grant {
 
 /// The key of `narrow` that has no effect, if `wide` allows unasked what it would turn down.
 fn void_limit(narrow: &Grant, wide: &Grant, narrow_is_first: bool) -> Option<&'static str> {
-    if wide.ask || !narrow.test.implies(&wide.test) {
+    if wide.ask || !narrow.constraint.implies(&wide.constraint) {
         return None;
     }
-    let tests_more = !wide.test.implies(&narrow.test);
+    let is_stricter = !wide.constraint.implies(&narrow.constraint);
     // Budgets on the same tools are tiers, each written for those tools: "any number up to 10, and three of any size".
     let are_tiers = narrow.pattern.contains(&wide.pattern) && !wide.budgets.is_empty();
     // Once it has the label a sandbox would only lose this grant, and any question that it asks.
@@ -71,14 +72,14 @@ fn void_limit(narrow: &Grant, wide: &Grant, narrow_is_first: bool) -> Option<&'s
         return Some("`unless`");
     }
     if narrow.ask && narrow_is_first {
-        // Its tests pick the calls to ask about, which is sound unless they pick the smaller ones.
-        let skips_the_large = tests_more && narrow.test.has_upper_bound() && !wide.test.has_upper_bound();
+        // Its constraints pick the calls to ask about, which is sound unless they pick the smaller ones.
+        let skips_the_large = is_stricter && narrow.constraint.has_upper_bound() && !wide.constraint.has_upper_bound();
         return if skips_the_large { Some("`where`") } else { (!narrow.budgets.is_empty()).then_some("budget") };
     }
     match () {
         () if are_tiers => None,
         () if narrow.ask => Some("`ask`"),
-        () if tests_more => Some("`where`"),
+        () if is_stricter => Some("`where`"),
         () => narrow.budgets.iter().any(|budget| !wide.bounds(budget)).then_some("budget"),
     }
 }
@@ -86,7 +87,7 @@ fn void_limit(narrow: &Grant, wide: &Grant, narrow_is_first: bool) -> Option<&'s
 fn refusal(narrow: &Grant, wide: &Grant, limit: &str) -> InvalidRule {
     let (pattern, narrow_label, wide_label) = (narrow.pattern.to_string(), &narrow.label, &wide.label);
     let mend = if narrow.pattern.contains(&wide.pattern) {
-        "remove one of the two, or give this one `ask = true` (`except` parts rules whose patterns differ)".into()
+        "remove one of the two, or give this one `ask = true` (`except` separates rules whose patterns differ)".into()
     } else {
         format!("add `except = [{pattern:?}]` to this rule")
     };

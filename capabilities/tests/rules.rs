@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use wardian_capabilities::spelling::{parse_duration, parse_size};
+use wardian_capabilities::units::{parse_duration, parse_size};
 use wardian_capabilities::*;
 
 fn at(seconds: u64) -> SystemTime {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use wardian::capabilities::spelling::{parse_duration, parse_size};
+use wardian::capabilities::units::{parse_duration, parse_size};
 use wardian_mcp::{Http, Login, Options, Server, log_out};
 
 use crate::Result;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use clap::Args;
-use wardian::capabilities::spelling::{parse_duration, parse_size};
+use wardian::capabilities::units::{parse_duration, parse_size};
 use wardian::capabilities::{MemoryLedger, PublicKey};
 use wardian::mount::Mode;
 use wardian::store::SessionInfo;

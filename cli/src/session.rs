@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use wardian::capabilities::spelling::parse_duration;
+use wardian::capabilities::units::parse_duration;
 use wardian::store::SessionInfo;
 use wardian::text::escape;
 use wardian::{Approval, Error, Script, Store};

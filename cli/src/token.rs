@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use clap::{Args, Subcommand};
 use wardian::Manifest;
-use wardian::capabilities::spelling::parse_duration;
+use wardian::capabilities::units::parse_duration;
 use wardian::capabilities::{self, Link, MemoryLedger, PublicKey, SecretKey};
 use wardian::text::escape;
 

@@ -71,7 +71,7 @@ impl Signal {
 
 #[derive(Default)]
 struct State {
-    letters: Vec<Letter>,
+    messages: Vec<Message>,
     is_woken: bool,
     is_over: bool,
     /// Calls for the threads that wait in [`Call::answer_and_take_next`]. They go there without the driver taking the GIL.
@@ -80,7 +80,7 @@ struct State {
 }
 
 #[derive(IntoPyObject)]
-pub enum Letter {
+pub enum Message {
     Call(Call),
     /// A descriptor, and what was written to it.
     Output(u8, Vec<u8>),
@@ -94,8 +94,8 @@ impl Mailbox {
         result
     }
 
-    pub fn take_letters(&self) -> Vec<Letter> {
-        std::mem::take(&mut lock(&self.state).letters)
+    pub fn take_messages(&self) -> Vec<Message> {
+        std::mem::take(&mut lock(&self.state).messages)
     }
 
     /// Whether the run was woken, and so is worth polling, before `patience` ran out.
@@ -112,7 +112,7 @@ impl Mailbox {
         state.is_over = true;
         // Each call holds the mailbox, which would otherwise never be freed.
         state.handed_over.clear();
-        state.letters.clear();
+        state.messages.clear();
         self.for_workers.notify(Condvar::notify_all);
     }
 
@@ -146,7 +146,7 @@ pub struct Stream(pub Arc<Mailbox>, pub u8);
 
 impl io::Write for Stream {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        lock(&self.0.state).letters.push(Letter::Output(self.1, data.to_vec()));
+        lock(&self.0.state).messages.push(Message::Output(self.1, data.to_vec()));
         Ok(data.len())
     }
 
@@ -193,7 +193,7 @@ pub fn ask(subject: Subject, is_blocking: bool) -> impl Future<Output = Answer> 
                 drop(state);
                 mailbox.for_workers.notify(Condvar::notify_one);
             } else {
-                state.letters.push(Letter::Call(call));
+                state.messages.push(Message::Call(call));
             }
         }
         None => *lock(&answer) = Some(Err("no run is there to serve it".into())),

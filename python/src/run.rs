@@ -11,7 +11,7 @@ use wardian::{Effect, Output, Script, Stop, WaitingCall};
 use crate::errors::OrRaise;
 use crate::json::Json;
 use crate::lock;
-use crate::mailbox::{Letter, Mailbox};
+use crate::mailbox::{Mailbox, Message};
 use crate::sandbox::Lease;
 use crate::seats::Seat;
 
@@ -114,7 +114,7 @@ impl Run {
     }
 
     /// Only the main thread handles signals, so another need not come back for Python's lock until there is news.
-    fn poll_for_a_while(&self, hears_signals: bool) -> (Vec<Letter>, Option<wardian::Result<Output>>) {
+    fn poll_for_a_while(&self, hears_signals: bool) -> (Vec<Message>, Option<wardian::Result<Output>>) {
         let (mut work, waker, start) = (lock(&self.work), Waker::from(self.mailbox.clone()), Instant::now());
         let mut is_busy = false;
         while let Some(future) = &mut *work {
@@ -129,14 +129,14 @@ impl Run {
             // A run that has used up its slice wakes itself.
             is_busy = polled.is_pending() && began.elapsed() > BUSY && self.mailbox.is_woken();
             drop(seat);
-            let letters = self.mailbox.take_letters();
+            let messages = self.mailbox.take_messages();
             if let Poll::Ready(output) = polled {
                 *work = None;
                 self.mailbox.close();
-                return (letters, Some(output));
+                return (messages, Some(output));
             }
-            if !letters.is_empty() || (hears_signals && start.elapsed() > PATIENCE) {
-                return (letters, None);
+            if !messages.is_empty() || (hears_signals && start.elapsed() > PATIENCE) {
+                return (messages, None);
             }
         }
         (Vec::new(), None)
@@ -146,9 +146,9 @@ impl Run {
 #[pymethods]
 impl Run {
     /// Runs until there is something to serve, the run is over, or a moment has passed.
-    fn advance(&self, py: Python<'_>, hears_signals: bool) -> PyResult<(Vec<Letter>, Option<Outcome>)> {
-        let (letters, output) = py.detach(|| self.poll_for_a_while(hears_signals));
-        Ok((letters, output.transpose().or_raise()?.map(Outcome::from)))
+    fn advance(&self, py: Python<'_>, hears_signals: bool) -> PyResult<(Vec<Message>, Option<Outcome>)> {
+        let (messages, output) = py.detach(|| self.poll_for_a_while(hears_signals));
+        Ok((messages, output.transpose().or_raise()?.map(Outcome::from)))
     }
 
     /// Asks it to stop, from any thread.

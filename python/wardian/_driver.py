@@ -72,7 +72,7 @@ class Driver:
         self._callback_error: BaseException | None = None
 
     def finish(
-        self, letters: Sequence[_native.Call | tuple[int, bytes]] = (), outcome: _Outcome | None = None
+        self, messages: Sequence[_native.Call | tuple[int, bytes]] = (), outcome: _Outcome | None = None
     ) -> Result:
         """Blocks until the run is over, going on from what `advance` last gave.
 
@@ -80,14 +80,14 @@ class Driver:
         """
         try:
             while True:
-                for letter in letters:
-                    if isinstance(letter, tuple):
-                        self._show(self._streams[letter[0]], letter[1])
+                for message in messages:
+                    if isinstance(message, tuple):
+                        self._show(self._streams[message[0]], message[1])
                     else:
-                        self._serve(letter)
+                        self._serve(message)
                 if outcome is not None:
                     break
-                letters, outcome = self.run.advance(self._loop is None)
+                messages, outcome = self.run.advance(self._loop is None)
             for stream in self._streams.values():
                 self._show(stream, b"", is_last=True)
         except BaseException:

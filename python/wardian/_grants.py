@@ -22,7 +22,7 @@ class Allow:
     Args:
         tool: A name, in which `*` is one segment or a part of one, and `**` any number.
         except_: Patterns for tools that it leaves out; `except` in a manifest.
-        where: Tests on arguments, such as `{"amount": "<=100", "currency": ["USD", "EUR"]}`.
+        where: Constraints on arguments, such as `{"amount": "<=100", "currency": ["USD", "EUR"]}`.
         only: Refuses calls that have any other argument.
         max_total: Caps the sum of an argument over all calls.
         rate: At most so many calls in so many seconds.

@@ -112,14 +112,14 @@ class Sandbox:
             # Most runs are over at once and call nothing, and so need no driver.
             run = self._native.start_plainly(_encode(code), lang)
             try:
-                letters, outcome = run.advance(True)
-                if outcome and not letters:
+                messages, outcome = run.advance(True)
+                if outcome and not messages:
                     return read_result(outcome)
                 driver = Driver(run, self._setup, turn, None, None)
             except BaseException:
                 run.abandon()
                 raise
-            return driver.finish(letters, outcome)
+            return driver.finish(messages, outcome)
 
     async def run_async(self, code: str | bytes, lang: str = "sh", **options: Unpack[RunOptions]) -> Result:
         """Like `run`. The guest runs on another thread, and async tools and callbacks on this loop.

@@ -1,10 +1,10 @@
-//! Says in plain words what a test allows.
+//! Says in plain words what a constraint allows.
 
 use std::fmt::{self, Display, Formatter};
 
 use serde_json::Value;
 
-use super::{Comparison, Test};
+use super::{Comparison, Constraint};
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
@@ -14,7 +14,7 @@ fn quoted(text: &str) -> Value {
     text.into()
 }
 
-impl Display for Test {
+impl Display for Constraint {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Compare(Comparison::Below, bound) => write!(out, "a number below {bound}"),
@@ -29,13 +29,13 @@ impl Display for Test {
             Self::Contains(part) => write!(out, "a string that contains {}", quoted(part)),
             Self::Matches(pattern, _) => write!(out, "a string that wholly matches /{pattern}/"),
             Self::Type(name) => write!(out, "a value of type {name}"),
-            Self::Length(test) => write!(out, "a string or list whose length is {test}"),
+            Self::Length(constraint) => write!(out, "a string or list whose length is {constraint}"),
             Self::Exists(true) => write!(out, "any value but null"),
             Self::Exists(false) => write!(out, "no value"),
-            Self::Optional(test) => write!(out, "no value, or {test}"),
-            Self::All(tests) => write!(out, "{}", joined(tests, " and ")),
-            Self::Any(tests) => write!(out, "either ({})", joined(tests, ") or (")),
-            Self::Each(test) => write!(out, "a list in which each item is {test}"),
+            Self::Optional(constraint) => write!(out, "no value, or {constraint}"),
+            Self::All(constraints) => write!(out, "{}", joined(constraints, " and ")),
+            Self::Any(constraints) => write!(out, "either ({})", joined(constraints, ") or (")),
+            Self::Each(constraint) => write!(out, "a list in which each item is {constraint}"),
             Self::Fields(_) => write!(out, "an object in which {}", self.clauses().join(", and ")),
             Self::Only(names) => write!(out, "an object with no keys but [{}]", joined(names, ", ")),
             Self::Inside(names) => write!(out, "an absolute path inside /{}, without `..`", joined(names, "/")),
@@ -44,11 +44,11 @@ impl Display for Test {
     }
 }
 
-impl Test {
+impl Constraint {
     /// One clause for each field that is tested.
     pub fn clauses(&self) -> Vec<String> {
         let Self::Fields(fields) = self else { return Vec::new() };
         let subject = |path: &str| if path == "." { "the whole".into() } else { path.to_owned() };
-        fields.iter().map(|(path, test)| format!("{} is {test}", subject(&path.text))).collect()
+        fields.iter().map(|(path, constraint)| format!("{} is {constraint}", subject(&path.text))).collect()
     }
 }

@@ -1,17 +1,17 @@
-//! Applies tests to values.
+//! Applies constraints to values.
 
 use serde_json::Value;
 
-use super::{Test, plain_absolute_path, type_name};
+use super::{Constraint, plain_absolute_path, type_name};
 use crate::number::{compare, equal};
 
-/// The part of the arguments that failed, and the test that it failed.
+/// The part of the arguments that failed, and the constraint that it failed.
 pub(crate) struct Violation<'a> {
     /// Innermost step first.
     steps: Vec<String>,
     pub value: Option<&'a Value>,
     /// `None` where the value is in the way of a path.
-    pub test: Option<&'a Test>,
+    pub constraint: Option<&'a Constraint>,
 }
 
 impl Violation<'_> {
@@ -25,14 +25,14 @@ impl Violation<'_> {
     }
 }
 
-impl Test {
+impl Constraint {
     /// Allocates nothing, so that going through many grants is quick.
     pub fn passes(&self, value: Option<&Value>) -> bool {
         match (self, value) {
             (Self::Exists(wanted), value) => *wanted == value.is_some_and(|value| !value.is_null()),
-            (Self::Optional(test), value) => value.is_none_or(Value::is_null) || test.passes(value),
-            (Self::All(tests), value) => tests.iter().all(|test| test.passes(value)),
-            (Self::Any(tests), value) => tests.iter().any(|test| test.passes(value)),
+            (Self::Optional(constraint), value) => value.is_none_or(Value::is_null) || constraint.passes(value),
+            (Self::All(constraints), value) => constraints.iter().all(|constraint| constraint.passes(value)),
+            (Self::Any(constraints), value) => constraints.iter().any(|constraint| constraint.passes(value)),
             (Self::OneOf(choices), Some(value)) => choices.iter().any(|choice| equal(choice, value)),
             // Otherwise `"5"` or `[5]` would get past "not 5", to a handler that may read it as 5.
             (Self::NoneOf(refused), Some(value)) => {
@@ -51,13 +51,17 @@ impl Test {
                 .is_some_and(|mut names| directory.iter().all(|wanted| names.next() == Some(wanted))),
             (Self::Type(name), Some(value)) if name == "integer" => value.is_i64() || value.is_u64(),
             (Self::Type(name), Some(value)) => name == type_name(value),
-            (Self::Length(test), Some(Value::String(text))) => test.passes(Some(&text.chars().count().into())),
-            (Self::Length(test), Some(Value::Array(items))) => test.passes(Some(&items.len().into())),
-            (Self::Each(test), Some(Value::Array(items))) => items.iter().all(|item| test.passes(Some(item))),
+            (Self::Length(constraint), Some(Value::String(text))) => {
+                constraint.passes(Some(&text.chars().count().into()))
+            }
+            (Self::Length(constraint), Some(Value::Array(items))) => constraint.passes(Some(&items.len().into())),
+            (Self::Each(constraint), Some(Value::Array(items))) => {
+                items.iter().all(|item| constraint.passes(Some(item)))
+            }
             (Self::Only(names), Some(Value::Object(fields))) => fields.keys().all(|key| names.contains(key)),
-            (Self::Fields(fields), Some(object @ Value::Object(_))) => fields.iter().all(|(path, test)| {
+            (Self::Fields(fields), Some(object @ Value::Object(_))) => fields.iter().all(|(path, constraint)| {
                 let found = path.find(object);
-                test.passes(found) && (found.is_some() || path.obstacle(object).is_none())
+                constraint.passes(found) && (found.is_some() || path.obstacle(object).is_none())
             }),
             _ => false,
         }
@@ -67,20 +71,25 @@ impl Test {
     pub fn violation<'a>(&'a self, value: Option<&'a Value>) -> Option<Violation<'a>> {
         match (self, value) {
             _ if self.passes(value) => None,
-            (Self::Optional(test), _) => test.violation(value),
-            (Self::All(tests), _) => tests.iter().find_map(|test| test.violation(value)),
-            (Self::Each(test), Some(Value::Array(items))) => {
-                items.iter().enumerate().find_map(|(index, item)| Some(test.violation(Some(item))?.under(index)))
+            (Self::Optional(constraint), _) => constraint.violation(value),
+            (Self::All(constraints), _) => constraints.iter().find_map(|constraint| constraint.violation(value)),
+            (Self::Each(constraint), Some(Value::Array(items))) => {
+                items.iter().enumerate().find_map(|(index, item)| Some(constraint.violation(Some(item))?.under(index)))
             }
-            (Self::Fields(fields), Some(object @ Value::Object(_))) => fields.iter().find_map(|(path, test)| {
-                let blocked = || Some(Violation { steps: Vec::new(), value: Some(path.obstacle(object)?), test: None });
-                Some(test.violation(path.find(object)).or_else(blocked)?.under(&path.text))
+            (Self::Fields(fields), Some(object @ Value::Object(_))) => fields.iter().find_map(|(path, constraint)| {
+                let blocked =
+                    || Some(Violation { steps: Vec::new(), value: Some(path.obstacle(object)?), constraint: None });
+                Some(constraint.violation(path.find(object)).or_else(blocked)?.under(&path.text))
             }),
             (Self::Only(names), Some(Value::Object(fields))) => {
                 let (key, extra) = fields.iter().find(|(key, _)| !names.contains(key))?;
-                Some(Violation { steps: vec![key.chars().take(80).collect()], value: Some(extra), test: Some(self) })
+                Some(Violation {
+                    steps: vec![key.chars().take(80).collect()],
+                    value: Some(extra),
+                    constraint: Some(self),
+                })
             }
-            _ => Some(Violation { steps: Vec::new(), value, test: Some(self) }),
+            _ => Some(Violation { steps: Vec::new(), value, constraint: Some(self) }),
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Compares one test with another.
+//! Compares one constraint with another.
 
-use super::{Comparison, Test};
+use super::{Comparison, Constraint};
 use crate::number::compare;
 
-impl Test {
-    /// Whether `other` is sure to pass whatever this test does. Where that is hard to tell, the answer is no.
+impl Constraint {
+    /// Whether `other` is sure to pass whatever this constraint does. Where that is hard to tell, the answer is no.
     pub fn implies(&self, other: &Self) -> bool {
         match (self, other) {
             (_, Self::All(wanted)) => wanted.iter().all(|wanted| self.implies(wanted)),
@@ -29,9 +29,11 @@ impl Test {
     pub fn has_upper_bound(&self) -> bool {
         match self {
             Self::Compare(comparison, _) => comparison.is_upper(),
-            Self::All(tests) => tests.iter().any(Self::has_upper_bound),
-            Self::Fields(fields) => fields.iter().any(|(_, test)| test.has_upper_bound()),
-            Self::Length(test) | Self::Optional(test) | Self::Each(test) => test.has_upper_bound(),
+            Self::All(constraints) => constraints.iter().any(Self::has_upper_bound),
+            Self::Fields(fields) => fields.iter().any(|(_, constraint)| constraint.has_upper_bound()),
+            Self::Length(constraint) | Self::Optional(constraint) | Self::Each(constraint) => {
+                constraint.has_upper_bound()
+            }
             _ => false,
         }
     }

@@ -1,4 +1,4 @@
-//! Tests on a call's arguments. A wrong type or a missing value fails every test that needs one.
+//! Constraints on a call's arguments. A wrong type or a missing value fails every constraint that needs one.
 
 mod describe;
 mod evaluate;
@@ -13,7 +13,7 @@ use serde_json::{Number, Value};
 use crate::{InvalidRule, UrlScope};
 
 #[derive(Debug, Clone)]
-pub(crate) enum Test {
+pub(crate) enum Constraint {
     Compare(Comparison, Number),
     OneOf(Vec<Value>),
     NoneOf(Vec<Value>),
@@ -23,13 +23,13 @@ pub(crate) enum Test {
     /// The pattern as written, and compiled to match a whole string.
     Matches(String, Regex),
     Type(String),
-    Length(Box<Test>),
+    Length(Box<Constraint>),
     Exists(bool),
-    Optional(Box<Test>),
-    All(Vec<Test>),
-    Any(Vec<Test>),
-    Each(Box<Test>),
-    Fields(Vec<(Path, Test)>),
+    Optional(Box<Constraint>),
+    All(Vec<Constraint>),
+    Any(Vec<Constraint>),
+    Each(Box<Constraint>),
+    Fields(Vec<(Path, Constraint)>),
     Only(Vec<String>),
     /// The names in an absolute directory path.
     Inside(Vec<String>),

@@ -1,10 +1,10 @@
-//! Reads tests from their JSON form. Whatever cannot be applied is an error.
+//! Reads constraints from their JSON form. Whatever cannot be applied is an error.
 
 use regex::RegexBuilder;
 use serde_json::{Map, Number, Value};
 
-use super::{Comparison, Path, Test, plain_absolute_path};
-use crate::spelling::suggestion;
+use super::{Comparison, Constraint, Path, plain_absolute_path};
+use crate::suggest::suggestion;
 use crate::{InvalidRule, UrlScope};
 
 type Result<T> = std::result::Result<T, InvalidRule>;
@@ -49,11 +49,11 @@ const SHORTHANDS: [(&str, &str); 9] = [
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
 const MAX_REGEX_BYTES: usize = 1 << 20;
 
-impl Test {
+impl Constraint {
     /// Reads a `where` table.
     pub fn fields(table: &Map<String, Value>) -> Result<Self> {
-        let field = |(path, test): (&String, &Value)| {
-            Path::new(path).and_then(|path| Ok((path, Self::parse(test)?))).map_err(|error| error.under(path))
+        let field = |(path, constraint): (&String, &Value)| {
+            Path::new(path).and_then(|path| Ok((path, Self::parse(constraint)?))).map_err(|error| error.under(path))
         };
         table.iter().map(field).collect::<Result<_>>().map(Self::Fields)
     }
@@ -62,11 +62,11 @@ impl Test {
         match spec {
             Value::String(text) => Self::shorthand(text),
             Value::Array(_) => Self::named("in", spec),
-            Value::Object(table) if table.is_empty() => Err(InvalidRule::new("an empty table tests nothing")),
+            Value::Object(table) if table.is_empty() => Err(InvalidRule::new("an empty table constrains nothing")),
             Value::Object(table) => {
-                let tests =
+                let constraints =
                     table.iter().map(|(name, operand)| Self::named(name, operand).map_err(|error| error.under(name)));
-                tests.collect::<Result<_>>().map(Self::All)
+                constraints.collect::<Result<_>>().map(Self::All)
             }
             _ => Self::named("eq", spec),
         }
@@ -92,7 +92,7 @@ impl Test {
     }
 
     fn named(name: &str, operand: &Value) -> Result<Self> {
-        let wrong = |wanted: &str| InvalidRule::new(format!("this test needs {wanted}, and {operand} is not"));
+        let wrong = |wanted: &str| InvalidRule::new(format!("this constraint needs {wanted}, and {operand} is not"));
         let number = || operand.as_number().cloned().ok_or_else(|| wrong("a number"));
         let text = || operand.as_str().map(String::from).ok_or_else(|| wrong("a string"));
         let list =
@@ -116,7 +116,7 @@ impl Test {
             "type" => return Err(wrong(&format!("one of {}", TYPES.join(", ")))),
             "length" => Self::Length(inner()?),
             "exists" => Self::Exists(operand.as_bool().ok_or_else(|| wrong("true or false"))?),
-            "optional" if operand.is_boolean() => return Err(wrong("the test to apply when the value is there")),
+            "optional" if operand.is_boolean() => return Err(wrong("the constraint to apply when the value is there")),
             "optional" => Self::Optional(inner()?),
             "all" => Self::All(list()?.iter().map(Self::parse).collect::<Result<_>>()?),
             "any" => Self::Any(list()?.iter().map(Self::parse).collect::<Result<_>>()?),
@@ -137,17 +137,17 @@ impl Test {
 fn unknown_test(name: &str) -> InvalidRule {
     let hint = match suggestion(name, NAMES) {
         none if none.is_empty() => format!(
-            "; the tests are {}. For a nested argument, quote its whole path, as in \"customer.{name}\"",
+            "; the constraints are {}. For a nested argument, quote its whole path, as in \"customer.{name}\"",
             NAMES.join(", ")
         ),
         nearest => nearest,
     };
-    InvalidRule::new(format!("there is no test called `{name}`{hint}"))
+    InvalidRule::new(format!("there is no constraint called `{name}`{hint}"))
 }
 
-fn whole_string_regex(pattern: String) -> Result<Test> {
+fn whole_string_regex(pattern: String) -> Result<Constraint> {
     let compile = |pattern: &str| RegexBuilder::new(pattern).size_limit(MAX_REGEX_BYTES).build();
     // Compiling it alone first refuses `a)|(b`, which would escape the anchors.
     let regex = compile(&pattern).and_then(|_| compile(&format!(r"\A(?:{pattern})\z")));
-    Ok(Test::Matches(pattern, regex.map_err(|error| InvalidRule::new(error.to_string()))?))
+    Ok(Constraint::Matches(pattern, regex.map_err(|error| InvalidRule::new(error.to_string()))?))
 }

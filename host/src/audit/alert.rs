@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use wardian_capabilities::spelling::show_duration;
+use wardian_capabilities::units::show_duration;
 
 /// A window is kept in this many steps, so its memory does not grow with the rate of events.
 const STEPS: u32 = 256;

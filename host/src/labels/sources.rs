@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use url::Url;
-use wardian_capabilities::spelling::suggestion;
+use wardian_capabilities::suggest::suggestion;
 use wardian_capabilities::{Pattern, ToolName, UrlScope};
 use wardian_protocol::mount::Operation;
 

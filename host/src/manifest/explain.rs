@@ -1,6 +1,6 @@
 //! Says in plain words what a manifest allows.
 
-use wardian_capabilities::spelling::{show_duration, show_size};
+use wardian_capabilities::units::{show_duration, show_size};
 
 use wardian_capabilities::{HeldLabel, Reach, ToolName};
 

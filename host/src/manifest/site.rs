@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use wardian_capabilities::Pattern;
-use wardian_capabilities::spelling::suggestion;
+use wardian_capabilities::suggest::suggestion;
 
 use super::Manifest;
 use super::source::{Source, key};

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
-use wardian_capabilities::spelling::suggestion;
+use wardian_capabilities::suggest::suggestion;
 
 use crate::{Error, Result};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
-use wardian_capabilities::spelling::{parse_duration, parse_size};
+use wardian_capabilities::units::{parse_duration, parse_size};
 
 use super::server::ServerTable;
 use super::setting::{Reader, Setting};

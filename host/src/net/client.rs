@@ -11,7 +11,7 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{ConnectionDetails, Connector, NextTimeout, RustlsConnector, TcpConnector};
 use ureq::{Agent, Error};
-use wardian_capabilities::spelling::show_size;
+use wardian_capabilities::units::show_size;
 use wardian_protocol::http::{BodyState, FailureKind, Response};
 
 use super::proxy::Tunnel;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 use url::Url;
-use wardian_capabilities::spelling::show_size;
+use wardian_capabilities::units::show_size;
 use wardian_protocol::http::{BodyState, Failure, FailureKind, Manner, Received, Request, Response, TransferReply};
 use wardian_protocol::{decode, encode};
 

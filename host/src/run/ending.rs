@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use wardian_capabilities::spelling::{show_duration, show_size};
+use wardian_capabilities::units::{show_duration, show_size};
 use wardian_protocol::{Outcome, Stream};
 
 use super::Condition;

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tracing::Instrument;
-use wardian_capabilities::spelling::show_size;
+use wardian_capabilities::units::show_size;
 use wardian_capabilities::{Denial, HeldLabel, Reason, Request, Verdict};
 use wardian_protocol::{CallId, RefusalKind};
 

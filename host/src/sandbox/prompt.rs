@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use wardian_capabilities::spelling::{show_duration, show_size};
+use wardian_capabilities::units::{show_duration, show_size};
 use wardian_protocol::mount::Mode;
 
 use super::Sandbox;

@@ -1,7 +1,7 @@
 //! Reads a call's arguments: once, so that the value checked is the value that the handler gets.
 
 use serde_json::Value;
-use wardian_capabilities::spelling::show_size;
+use wardian_capabilities::units::show_size;
 use wardian_protocol::json::{Token, is_rounded_by_host, tokens};
 
 use super::Registered;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wardian_capabilities::spelling::suggestion;
+use wardian_capabilities::suggest::suggestion;
 use wardian_capabilities::{Policy, ToolName};
 use wardian_protocol::CatalogQuery;
 

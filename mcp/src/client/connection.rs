@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use wardian::ToolError;
-use wardian::capabilities::spelling::show_duration;
+use wardian::capabilities::units::show_duration;
 use wardian::manifest::{Address, Server};
 use wardian::text::escape_keeping_letters;
 

@@ -11,8 +11,8 @@ use wardian::store::Question;
 use wardian::text::escape_keeping_letters;
 use wardian::{Approval, WaitingCall};
 
-use super::lobby::Workspace;
 use super::run::Request;
+use super::workspaces::Workspace;
 use super::{Refusal, unguessable};
 
 /// Arguments are never cut short for the person who approves them. Longer ones are for a terminal.
@@ -139,7 +139,7 @@ impl Request<'_> {
     async fn ask_in_store(&self, workspace: &mut Workspace) -> Result<Asked, Refusal> {
         let name = format!("mcp-{}", workspace.sandbox().id());
         if workspace.waiting.question.is_none() {
-            let (store, calls) = (self.shared.lobby.store.as_ref(), workspace.sandbox().waiting());
+            let (store, calls) = (self.shared.workspaces.store.as_ref(), workspace.sandbox().waiting());
             workspace.waiting.question = Some(store.ok_or("there is nowhere to ask for approval")?.ask(&name, &calls)?);
             self.commands(&name, &calls).iter().for_each(|line| (self.shared.log)(line));
         }

@@ -10,9 +10,9 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 
-use super::lobby::{Room, Turn};
 use super::offer::{self, HANDLE};
 use super::run::Request;
+use super::workspaces::{LockedWorkspace, SharedWorkspace};
 use super::{Refusal, Shared, files, output};
 use crate::lock;
 
@@ -25,7 +25,7 @@ const INSTRUCTIONS: &str = "`run` executes scripts in a sandbox, where they call
 pub(super) struct Handler {
     shared: Arc<Shared>,
     /// The connection's sandbox. With none, there is no connection, and requests carry handles.
-    own: Arc<Mutex<Option<Arc<Room>>>>,
+    own: Arc<Mutex<Option<Arc<SharedWorkspace>>>>,
 }
 
 pub(super) fn text(text: impl Into<String>) -> CallToolResult {
@@ -34,7 +34,7 @@ pub(super) fn text(text: impl Into<String>) -> CallToolResult {
 
 /// A read is saved too, since a later change in an overlay is based on it.
 async fn use_files(
-    turn: Turn,
+    turn: LockedWorkspace,
     work: impl FnOnce(&mut wardian::Sandbox) -> Result<CallToolResult, Refusal> + Send + 'static,
 ) -> Result<CallToolResult, Refusal> {
     let (_, (result, notice)) = turn.blocking(|it| (work(it.sandbox()), it.keeper.settle(true))).await?;
@@ -45,39 +45,39 @@ async fn use_files(
 
 impl Handler {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { own: Arc::new(shared.lobby.named.clone().into()), shared }
+        Self { own: Arc::new(shared.workspaces.named.clone().into()), shared }
     }
 
     /// Gives the connection its sandbox, if it has none.
     pub fn connect(&self) -> Result<(), Refusal> {
         let mut own = lock(&self.own);
         if own.is_none() {
-            *own = Some(self.shared.lobby.new_room()?);
+            *own = Some(self.shared.workspaces.create()?);
         }
         Ok(())
     }
 
     /// Sets `handle` to the one that the model must use from now on, if it needs one.
-    async fn enter(&self, handle: &mut Option<String>, context: &Context) -> Result<Turn, Refusal> {
+    async fn lock_workspace(&self, handle: &mut Option<String>, context: &Context) -> Result<LockedWorkspace, Refusal> {
         let own = lock(&self.own).clone();
-        let room = match (own, handle.take()) {
-            (Some(room), None) => room,
+        let workspace = match (own, handle.take()) {
+            (Some(workspace), None) => workspace,
             (Some(_), Some(_)) => {
                 return Err(format!("this connection has one sandbox, so leave out `{HANDLE}`").into());
             }
-            (None, Some(given)) => self.shared.lobby.find(&given).inspect(|_| *handle = Some(given))?,
+            (None, Some(given)) => self.shared.workspaces.find(&given).inspect(|_| *handle = Some(given))?,
             (None, None) => {
-                let (made, room) = self.shared.lobby.new_handle()?;
+                let (made, workspace) = self.shared.workspaces.new_handle()?;
                 *handle = Some(made);
-                room
+                workspace
             }
         };
-        context.ct.run_until_cancelled(room.enter()).await.ok_or("the request was cancelled")?
+        context.ct.run_until_cancelled(workspace.lock()).await.ok_or("the request was cancelled")?
     }
 
     fn search(&self, arguments: JsonObject) -> Result<CallToolResult, Refusal> {
         let query = offer::parse::<offer::Search>(arguments)?.query.unwrap_or_default();
-        let found = lock(&self.shared.specimen).search_tools(&query);
+        let found = lock(&self.shared.template).search_tools(&query);
         Ok(text(match found.as_slice() {
             [] if query.trim().is_empty() => "No tools are granted.".into(),
             [] => "No granted tool fits. Try other words, or no query to list them.".into(),
@@ -87,7 +87,7 @@ impl Handler {
 
     fn describe(&self, arguments: JsonObject) -> Result<CallToolResult, Refusal> {
         let name = offer::parse::<offer::Describe>(arguments)?.name;
-        let description = lock(&self.shared.specimen).describe_tool(&name)?;
+        let description = lock(&self.shared.template).describe_tool(&name)?;
         let whole = "`tools info NAME` in a script has all of it";
         Ok(text(output::cut(description.as_bytes(), self.shared.options.output_budget, || whole.into())))
     }
@@ -112,13 +112,13 @@ impl Handler {
             handle: handle.clone(),
             notifications: 0.into(),
         };
-        let (budget, may_ask) = (shared.options.output_budget, shared.lobby.store.is_some());
+        let (budget, may_ask) = (shared.options.output_budget, shared.workspaces.store.is_some());
         Ok(Ok(match (&*call.name, &call.request_state) {
             ("run" | "resume", Some(state)) => {
                 // The first attempt may have made the handle, and a retry has only that attempt's arguments.
                 *handle = state.split_once('.').map(|(handle, _)| handle.into());
                 let is_addressed = handle.is_some() || lock(&self.own).is_some();
-                let turn = if is_addressed { self.enter(handle, context).await.ok() } else { None };
+                let turn = if is_addressed { self.lock_workspace(handle, context).await.ok() } else { None };
                 match turn.and_then(|mut turn| turn.workspace.redeem(&call).then_some(turn)) {
                     Some(turn) => request(handle).carry_on(turn).await?,
                     None => {
@@ -133,7 +133,7 @@ impl Handler {
                 let offer::Run { code, lang } = offer::parse(arguments)?;
                 let script = wardian::Script::new(lang.map(|lang| lang.parse()).transpose()?.unwrap_or_default(), code);
                 *handle = given;
-                let turn = self.enter(handle, context).await?;
+                let turn = self.lock_workspace(handle, context).await?;
                 request(handle).start(turn, script).await?
             }
             ("resume", None) if may_ask => {
@@ -142,19 +142,19 @@ impl Handler {
                     return Err(format!("give the handle of the waiting run as `{HANDLE}`").into());
                 }
                 *handle = given;
-                let turn = self.enter(handle, context).await?;
+                let turn = self.lock_workspace(handle, context).await?;
                 request(handle).resume(turn, abort.unwrap_or_default()).await?
             }
             ("read_file", _) => {
                 let read = offer::parse(arguments)?;
                 *handle = given;
-                let turn = self.enter(handle, context).await?;
+                let turn = self.lock_workspace(handle, context).await?;
                 use_files(turn, move |sandbox| files::read(sandbox, read, budget)).await?.into()
             }
             ("write_file", _) => {
                 let write = offer::parse(arguments)?;
                 *handle = given;
-                let turn = self.enter(handle, context).await?;
+                let turn = self.lock_workspace(handle, context).await?;
                 use_files(turn, |sandbox| files::write(sandbox, write)).await?.into()
             }
             ("search_tools", _) => self.search(arguments)?.into(),
@@ -187,7 +187,7 @@ impl ServerHandler for Handler {
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Context) -> Result<ListToolsResult, ErrorData> {
-        let (prompt, may_ask) = (lock(&self.shared.specimen).brief_prompt(), self.shared.lobby.store.is_some());
+        let (prompt, may_ask) = (lock(&self.shared.template).brief_prompt(), self.shared.workspaces.store.is_some());
         Ok(ListToolsResult::with_all_items(offer::tools(&prompt, may_ask, lock(&self.own).is_none())))
     }
 

@@ -175,6 +175,6 @@ fn service(shared: &Arc<Shared>, address: SocketAddr, http: &Http) -> Service {
 async fn reclaim(shared: Arc<Shared>) {
     loop {
         tokio::time::sleep((shared.options.idle / 4).min(Duration::from_secs(10))).await;
-        shared.lobby.reclaim();
+        shared.workspaces.reclaim();
     }
 }

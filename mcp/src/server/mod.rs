@@ -6,12 +6,12 @@ mod files;
 mod handler;
 mod http;
 mod keeper;
-mod lobby;
 mod offer;
 mod output;
 mod requests;
 mod run;
 mod stdio;
+mod workspaces;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -20,8 +20,8 @@ use std::time::Duration;
 
 pub use http::Http;
 use keeper::Source;
-use lobby::Lobby;
 use wardian::{Error, Result, Sandbox, SandboxBuilder, Store};
+use workspaces::Workspaces;
 
 use crate::Log;
 
@@ -79,8 +79,8 @@ struct Shared {
     options: Options,
     log: Log,
     /// It never runs, and answers questions about tools.
-    specimen: Mutex<Sandbox>,
-    lobby: Lobby,
+    template: Mutex<Sandbox>,
+    workspaces: Workspaces,
 }
 
 impl Server {
@@ -132,19 +132,19 @@ impl Server {
             return Err(Error::Config(format!("an MCP server needs at least {least}")));
         }
         let builder = options.store.iter().fold(builder, SandboxBuilder::protect);
-        let mut specimen = builder.build()?;
-        let mut builder = builder.ledger(specimen.policy().ledger().clone());
-        let store = match specimen.may_ask().then(|| Source::store_path(&options)) {
+        let mut template = builder.build()?;
+        let mut builder = builder.ledger(template.policy().ledger().clone());
+        let store = match template.may_ask().then(|| Source::store_path(&options)) {
             Some(None) => return Err(Error::Config("there is no home directory for approvals; name a store".into())),
             path => path.flatten().map(Store::open).transpose()?,
         };
         if let Some(store) = &store {
             // A script that could write there could approve its own calls.
             builder = store.files().iter().fold(builder, SandboxBuilder::protect);
-            specimen = builder.build()?;
+            template = builder.build()?;
         }
         let source = Source { builder, options: options.clone(), log: log.clone() };
-        Ok(Shared { lobby: Lobby::new(source, store)?, options, log, specimen: Mutex::new(specimen) })
+        Ok(Shared { workspaces: Workspaces::new(source, store)?, options, log, template: Mutex::new(template) })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use wardian::text::escape_keeping_letters;
 use wardian::{Output, Script};
 
-use super::lobby::Workspace;
+use super::workspaces::Workspace;
 use crate::lock;
 
 const DIRECTORY: &str = "/tmp/output";

@@ -9,8 +9,8 @@ use wardian::{Cancel, Output, Script, Stop};
 
 use super::approval::{Asked, Waiting};
 use super::handler::Context;
-use super::lobby::{Turn, Workspace};
 use super::output::Transcript;
+use super::workspaces::{LockedWorkspace, Workspace};
 use super::{Refusal, Shared};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -38,7 +38,7 @@ impl Drop for CancelOnDrop {
 }
 
 impl Request<'_> {
-    pub async fn start(&self, mut turn: Turn, script: Script) -> Result<CallToolResponse, Refusal> {
+    pub async fn start(&self, mut turn: LockedWorkspace, script: Script) -> Result<CallToolResponse, Refusal> {
         if turn.workspace.sandbox().is_suspended() {
             return Err(STILL_WAITING.into());
         }
@@ -49,7 +49,7 @@ impl Request<'_> {
         }
     }
 
-    pub async fn resume(&self, mut turn: Turn, abort: bool) -> Result<CallToolResponse, Refusal> {
+    pub async fn resume(&self, mut turn: LockedWorkspace, abort: bool) -> Result<CallToolResponse, Refusal> {
         match (turn.workspace.sandbox().is_suspended(), abort) {
             (false, _) => Err("no run is waiting for approval".into()),
             (true, false) => self.carry_on(turn).await,
@@ -58,7 +58,7 @@ impl Request<'_> {
     }
 
     /// Takes a suspended run as far as this request can.
-    pub async fn carry_on(&self, mut turn: Turn) -> Result<CallToolResponse, Refusal> {
+    pub async fn carry_on(&self, mut turn: LockedWorkspace) -> Result<CallToolResponse, Refusal> {
         loop {
             match self.context.ct.run_until_cancelled(self.ask(&mut turn.workspace)).await {
                 None => return self.abort(turn).await,
@@ -79,7 +79,7 @@ impl Request<'_> {
         }
     }
 
-    async fn execute(&self, turn: Turn, script: Script) -> Result<(Turn, Output), Refusal> {
+    async fn execute(&self, turn: LockedWorkspace, script: Script) -> Result<(LockedWorkspace, Output), Refusal> {
         let (cancel, transcript) = (CancelOnDrop(Cancel::new()), turn.workspace.transcript.clone());
         let script = transcript.capture(script).cancel_with(&cancel.0);
         let (started, running) = (Instant::now(), turn.blocking(|workspace| workspace.keeper.run(script)));
@@ -100,7 +100,7 @@ impl Request<'_> {
         Ok((turn, output?))
     }
 
-    async fn abort(&self, turn: Turn) -> Result<CallToolResponse, Refusal> {
+    async fn abort(&self, turn: LockedWorkspace) -> Result<CallToolResponse, Refusal> {
         let (turn, output) = turn
             .blocking(|workspace| {
                 workspace.waiting = Waiting::default();
@@ -110,7 +110,7 @@ impl Request<'_> {
         self.finish(turn, output?).await
     }
 
-    async fn finish(&self, turn: Turn, output: Output) -> Result<CallToolResponse, Refusal> {
+    async fn finish(&self, turn: LockedWorkspace, output: Output) -> Result<CallToolResponse, Refusal> {
         output.alerts.iter().for_each(|alert| (self.shared.log)(&format!("alert: {alert}")));
         let (budget, is_success) = (self.shared.options.output_budget, output.success());
         let conclude = move |workspace: &mut Workspace| {

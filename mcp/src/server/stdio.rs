@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use tokio::io::{AsyncWriteExt, BufReader, Stdout};
 use tokio::sync::{Mutex, mpsc};
-use wardian::capabilities::spelling::show_size;
+use wardian::capabilities::units::show_size;
 use wardian::{Error, Result};
 
 use super::handler::Handler;

@@ -1,4 +1,4 @@
-//! Durations, sizes and names as people write them.
+//! Durations and sizes as people write them.
 
 use std::time::Duration;
 
@@ -66,12 +66,4 @@ pub fn show_size(bytes: u64) -> String {
         Some((unit, name)) => format!("{}{name}", bytes / unit),
         None => format!("{bytes} bytes"),
     }
-}
-
-/// ``; did you mean `x`?`` for the candidate nearest to `word`, or nothing if none is near.
-pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    let scored =
-        candidates.into_iter().map(|candidate| (strsim::normalized_damerau_levenshtein(word, candidate), candidate));
-    let nearest = scored.filter(|&(score, _)| score >= 0.55).max_by(|left, right| left.0.total_cmp(&right.0));
-    nearest.map(|(_, candidate)| format!("; did you mean `{candidate}`?")).unwrap_or_default()
 }

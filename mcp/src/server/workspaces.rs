@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
-use wardian::capabilities::spelling::show_duration;
+use wardian::capabilities::units::show_duration;
 use wardian::{Sandbox, Store};
 
 use super::approval::Waiting;
@@ -22,7 +22,7 @@ pub(super) struct Workspace {
     pub waiting: Waiting,
     /// How many runs have had their output saved in files.
     pub saved_outputs: u64,
-    _seat: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Workspace {
@@ -32,26 +32,26 @@ impl Workspace {
 }
 
 /// Requests for one workspace take turns.
-pub(super) struct Room {
+pub(super) struct SharedWorkspace {
     workspace: Arc<tokio::sync::Mutex<Workspace>>,
     last_used: Mutex<Instant>,
 }
 
 /// One request's use of a workspace.
-pub(super) struct Turn {
+pub(super) struct LockedWorkspace {
     pub workspace: OwnedMutexGuard<Workspace>,
-    room: Arc<Room>,
+    shared: Arc<SharedWorkspace>,
 }
 
-impl Room {
-    fn new(keeper: Keeper, seat: OwnedSemaphorePermit) -> Arc<Self> {
+impl SharedWorkspace {
+    fn new(keeper: Keeper, permit: OwnedSemaphorePermit) -> Arc<Self> {
         let (transcript, waiting, saved_outputs) = Default::default();
-        let workspace = Workspace { keeper, transcript, waiting, saved_outputs, _seat: seat };
+        let workspace = Workspace { keeper, transcript, waiting, saved_outputs, _permit: permit };
         Arc::new(Self { workspace: Arc::new(workspace.into()), last_used: Mutex::new(Instant::now()) })
     }
 
-    pub async fn enter(self: Arc<Self>) -> Result<Turn, Refusal> {
-        let turn = Turn { workspace: self.workspace.clone().lock_owned().await, room: self };
+    pub async fn lock(self: Arc<Self>) -> Result<LockedWorkspace, Refusal> {
+        let turn = LockedWorkspace { workspace: self.workspace.clone().lock_owned().await, shared: self };
         if !turn.workspace.keeper.is_stored() {
             return Ok(turn);
         }
@@ -62,7 +62,7 @@ impl Room {
     }
 }
 
-impl Turn {
+impl LockedWorkspace {
     /// Does slow work off the runtime's thread.
     pub async fn blocking<T: Send + 'static>(
         mut self,
@@ -76,49 +76,50 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for LockedWorkspace {
     fn drop(&mut self) {
         self.workspace.keeper.release();
-        *lock(&self.room.last_used) = Instant::now();
+        *lock(&self.shared.last_used) = Instant::now();
     }
 }
 
-pub(super) struct Lobby {
+pub(super) struct Workspaces {
     source: Arc<Source>,
     /// The one sandbox of a server that serves a named session.
-    pub named: Option<Arc<Room>>,
+    pub named: Option<Arc<SharedWorkspace>>,
     /// There is one if any grant asks.
     pub store: Option<Store>,
-    seats: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     capacity: u32,
     idle: Duration,
-    handles: Mutex<HashMap<String, Arc<Room>>>,
+    handles: Mutex<HashMap<String, Arc<SharedWorkspace>>>,
 }
 
-impl Lobby {
+impl Workspaces {
     pub fn new(source: Source, store: Option<Store>) -> wardian::Result<Self> {
         let (capacity, idle, source) = (source.options.max_sandboxes, source.options.idle, Arc::new(source));
-        let seats = Arc::new(Semaphore::new(capacity as usize));
-        let seat = source.options.session.as_ref().and_then(|_| seats.clone().try_acquire_owned().ok());
-        let named = seat.map(|seat| Keeper::new(&source).map(|keeper| Room::new(keeper, seat))).transpose()?;
-        Ok(Self { source, named, store, seats, capacity, idle, handles: Mutex::default() })
+        let permits = Arc::new(Semaphore::new(capacity as usize));
+        let permit = source.options.session.as_ref().and_then(|_| permits.clone().try_acquire_owned().ok());
+        let named =
+            permit.map(|permit| Keeper::new(&source).map(|keeper| SharedWorkspace::new(keeper, permit))).transpose()?;
+        Ok(Self { source, named, store, permits, capacity, idle, handles: Mutex::default() })
     }
 
-    pub fn new_room(&self) -> Result<Arc<Room>, Refusal> {
-        let seat = self.seats.clone().try_acquire_owned().map_err(|_| {
+    pub fn create(&self) -> Result<Arc<SharedWorkspace>, Refusal> {
+        let permit = self.permits.clone().try_acquire_owned().map_err(|_| {
             let (capacity, idle) = (self.capacity, show_duration(self.idle));
             format!("the server has its limit of {capacity} sandboxes; go on with one that you have, or wait: each is dropped after {idle} unused")
         })?;
-        Ok(Room::new(Keeper::new(&self.source)?, seat))
+        Ok(SharedWorkspace::new(Keeper::new(&self.source)?, permit))
     }
 
-    pub fn new_handle(&self) -> Result<(String, Arc<Room>), Refusal> {
-        let (handle, room) = (unguessable()?, self.new_room()?);
-        lock(&self.handles).insert(handle.clone(), room.clone());
-        Ok((handle, room))
+    pub fn new_handle(&self) -> Result<(String, Arc<SharedWorkspace>), Refusal> {
+        let (handle, shared) = (unguessable()?, self.create()?);
+        lock(&self.handles).insert(handle.clone(), shared.clone());
+        Ok((handle, shared))
     }
 
-    pub fn find(&self, handle: &str) -> Result<Arc<Room>, Refusal> {
+    pub fn find(&self, handle: &str) -> Result<Arc<SharedWorkspace>, Refusal> {
         lock(&self.handles).get(handle).cloned().ok_or_else(|| {
             let idle = show_duration(self.idle);
             format!("no sandbox has this handle; one is dropped, with its files, after {idle} unused\n  next: leave out `sandbox` to get a new one").into()
@@ -128,6 +129,6 @@ impl Lobby {
     /// Drops the handles that nothing has used for too long.
     pub fn reclaim(&self) {
         lock(&self.handles)
-            .retain(|_, room| Arc::strong_count(room) > 1 || lock(&room.last_used).elapsed() < self.idle);
+            .retain(|_, shared| Arc::strong_count(shared) > 1 || lock(&shared.last_used).elapsed() < self.idle);
     }
 }
