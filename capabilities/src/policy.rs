@@ -1,4 +1,7 @@
 //! The decision.
+//!
+//! A call is allowed only if every layer has a grant for it, so narrowing can never widen. The budgets
+//! of all the layers are charged together or not at all, and a ledger that fails denies the call.
 
 use std::sync::Arc;
 use std::time::SystemTime;

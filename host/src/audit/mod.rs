@@ -1,4 +1,6 @@
 //! The audit log: what sandboxes did, as hash-chained JSON Lines.
+//!
+//! A call's line is written before its effect. If the line cannot be written, the call is not made.
 
 mod alert;
 mod chain;

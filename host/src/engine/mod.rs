@@ -1,4 +1,7 @@
 //! The compiled guest, and the memory that sandboxes are made from.
+//!
+//! Sandboxes share an engine's code and never its memory: each starts from the same initialised
+//! image, in which nothing random or timed is baked, and a slot is wiped before it is used again.
 
 mod cache;
 mod programs;

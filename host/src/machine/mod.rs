@@ -1,4 +1,7 @@
 //! One instance of the guest, here or in the jail, behind an interface of bytes: step, image and restore.
+//!
+//! Callers cannot tell which of the two they have. A machine holds no authority, and what it gives
+//! back is checked like any other word of the guest's.
 
 mod resting;
 

@@ -1,4 +1,7 @@
 //! The manifest: a sandbox's settings as data, from a TOML file or from a binding.
+//!
+//! Both sources go through one type and the same checks. A key that is unknown, or a rule that cannot
+//! be applied, is an error and is never ignored.
 
 mod explain;
 mod review;

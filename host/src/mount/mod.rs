@@ -1,4 +1,7 @@
 //! Host files inside the sandbox.
+//!
+//! The guest may send any path, so every rule is enforced here. The host follows no symbolic link,
+//! and an overlay changes no host file until the embedder applies it.
 
 mod access;
 mod attach;

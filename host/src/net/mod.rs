@@ -1,4 +1,7 @@
 //! HTTP for scripts: off until a rule allows it, and checked again at every redirect.
+//!
+//! The URL and the address that were checked are the ones that are used. Credentials are added here,
+//! after the check, and never enter the guest.
 
 #[cfg(feature = "http")]
 mod address;

@@ -1,4 +1,7 @@
 //! Calls that wait for a person, and the run that waits with them.
+//!
+//! An approval covers one call, once, with the arguments that were shown. Nothing is sent or charged
+//! while a call waits.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -1,4 +1,7 @@
 //! The one loop, for scripts and the embedder's commands alike: step the guest, serve its requests, wait, and step again.
+//!
+//! The guest only computes. Every effect is a request in one of its reports, and nothing in a report
+//! is trusted. Answers go back only as events in a later step, so the journal has all of them.
 
 use std::pin::Pin;
 use std::sync::Arc;

@@ -1,4 +1,7 @@
 //! A tool call: parse, check, record, and only then run.
+//!
+//! The arguments are parsed once, and the value that the grants checked is the value that the handler
+//! gets. The handler starts only after the audit line, the labels and the intent have been written.
 
 use std::borrow::Cow;
 use std::sync::Arc;

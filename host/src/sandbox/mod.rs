@@ -1,4 +1,7 @@
 //! The sandbox, which owns all that lasts from one run to the next.
+//!
+//! It holds two things apart: state, which scripts change, and authority, which only the embedder
+//! gives. Resetting, forking and restoring replace the first, and never add to the second.
 
 mod as_tool;
 mod builder;

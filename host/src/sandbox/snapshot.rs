@@ -1,4 +1,7 @@
 //! A sandbox as a value: fork, snapshot and restore.
+//!
+//! A snapshot holds no grants and no spending, so old or forged bytes gain no authority. It is
+//! outside data: one that is damaged is refused whole.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};

@@ -1,4 +1,7 @@
 //! Sandboxes that outlive a process.
+//!
+//! A session has one user at a time. A save is one transaction, so after a crash the store has the
+//! last save whole, and a record of each effect that was begun since.
 
 mod backend;
 mod chunks;

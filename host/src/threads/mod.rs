@@ -1,4 +1,7 @@
 //! The few threads that the library keeps in place of an async runtime.
+//!
+//! Blocking tools, HTTP and standard input run on workers, so a run can end at its deadline without
+//! them. No thread survives a `fork`, so each is started again in the child when it is needed.
 
 mod per_process;
 mod permit;

@@ -1,4 +1,7 @@
 //! Tools: the embedder's functions and programs that scripts may call.
+//!
+//! Having a tool allows nothing. Nothing here decides on a call: `run` asks the policy, and only then
+//! calls the handler.
 
 pub(crate) mod arguments;
 mod attachments;
