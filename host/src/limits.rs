@@ -29,7 +29,7 @@ pub struct Limits {
     pub output: u64,
     /// Bytes in the sandbox's own files. Writes fail with `ENOSPC`. Default 256 MiB.
     pub file_bytes: u64,
-    /// Names in the sandbox's own file system. Making more fails with `ENOSPC`. Default 200,000.
+    /// Names in the sandbox's own file system. Making more fails with `ENOSPC`. Default 400,000.
     pub files: u32,
     /// Live processes. Starting more fails with `EAGAIN`. Default 1,024.
     pub processes: u32,

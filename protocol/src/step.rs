@@ -107,7 +107,7 @@ impl Default for Quotas {
         Self {
             memory: 512 << 20,
             file_bytes: 256 << 20,
-            files: 200_000,
+            files: 400_000,
             processes: 1024,
             descriptors: 1024,
             pending_calls: 64,
