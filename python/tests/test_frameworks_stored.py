@@ -133,7 +133,9 @@ def scripted_chat_model(tool, arguments):
     from langchain_core.outputs import ChatGeneration, ChatResult
 
     class Scripted(BaseChatModel):
-        _llm_type = "scripted"
+        @property
+        def _llm_type(self):
+            return "scripted"
 
         def bind_tools(self, *_, **__):
             return self

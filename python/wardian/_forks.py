@@ -40,7 +40,7 @@ class Forks:
         if conversation is None:
             return origin
         if origin._native.is_stored:
-            return self._claim(origin, conversation)
+            return self.claim(origin, conversation)
         found = self._forks.get(conversation) or _fork_for(origin, conversation)
         with self._lock:
             found = self._forks.setdefault(conversation, found)
@@ -55,7 +55,7 @@ class Forks:
                 idle.hibernate()
         return found
 
-    def _claim(self, session: Sandbox, conversation: str) -> Sandbox:
+    def claim(self, session: Sandbox, conversation: str) -> Sandbox:
         """A fork of a stored session would not be saved."""
         with self._lock:
             if self._owner not in (None, conversation):

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 from ._conversations import Conversations
 from ._errors import ConfigError
 from ._sandbox import Sandbox
 from ._threads import in_thread
+
+# Opening happens on threads, which would shuffle the calls that a model made in one turn.
+_QUEUES = WeakValueDictionary[tuple[int, int, str | None], asyncio.Lock]()
 
 
 class NoConversationError(RuntimeError):
@@ -40,6 +45,8 @@ class Place:
         """One that has its conversation keeps it."""
         if conversation is None or self.shared or self.conversation is not None:
             return self
+        if isinstance(self.source, Sandbox) and self.source._native.is_stored:
+            self.source._forks.claim(self.source, str(conversation))
         return replace(self, conversation=str(conversation))
 
     def in_memory(self) -> Sandbox:
@@ -62,8 +69,11 @@ class Place:
 
     @contextlib.asynccontextmanager
     async def open_async(self) -> AsyncIterator[Sandbox]:
-        if isinstance(self.source, Conversations):
-            async with self.source.open_async(self._named()) as sandbox:
-                yield sandbox
-        else:
-            yield await in_thread(self.in_memory)
+        async with contextlib.AsyncExitStack() as stack:
+            key = (id(asyncio.get_running_loop()), id(self.source), self.conversation)
+            async with _QUEUES.setdefault(key, asyncio.Lock()):
+                if isinstance(self.source, Conversations):
+                    sandbox = await stack.enter_async_context(self.source.open_async(self._named()))
+                else:
+                    sandbox = await in_thread(self.in_memory)
+            yield sandbox

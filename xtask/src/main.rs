@@ -36,7 +36,7 @@ Usage: cargo xtask COMMAND
                                     Time every command beside the real tool, at two sizes; a bare `bench` ends with it
   race [ROW...] [--help]            Time Wardian beside its peers and the real tools
   fuzz [TARGET...] [--time T]       Fuzz these targets, or all, for T each (default 5m)
-  stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings
+  stress [GROUP...]                 Load one process: crowd, hostile, fairness, surroundings, waiting, event-loop
   record PATH...                    Take the answers in case files from the real tools
   cases [--program P] [PATH...]     Play case files through a `wardian` binary, or the native guest
   cpython-tests [NAME...]           Run CPython's own tests in the sandbox
@@ -65,6 +65,8 @@ fn main() -> ExitCode {
         "fuzz" => fuzz::run(args),
         "bench" if args.is_empty() => chores::bench(command, args).and_then(|()| sweep::run(args)),
         "bench" if args[0] == "sweep" => sweep::run(&args[1..]),
+        "stress" if args.is_empty() => chores::bench(command, args).and_then(|()| python::stress()),
+        "stress" if args == ["event-loop"] => python::stress(),
         "bench" | "stress" => chores::bench(command, args),
         "record" => cases::record(args),
         "cases" => cases::play(args),

@@ -78,6 +78,12 @@ pub fn installed_extension() -> PathBuf {
     workspace().join(PACKAGE).join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" })
 }
 
+pub fn stress() -> Result {
+    build_in_place()?;
+    let mut python = Command::new(Environment::prepare()?.python());
+    finish(python.arg("bench/event_loop.py").env("PYTHONPATH", "python").current_dir(workspace()))
+}
+
 /// `args` go to pytest.
 pub fn check(args: &[String]) -> Result {
     let environment = Environment::prepare()?;

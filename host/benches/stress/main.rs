@@ -1,4 +1,4 @@
-//! Loads one process: `cargo xtask stress [crowd | hostile | fairness | surroundings]...`
+//! Loads one process: `cargo xtask stress [crowd | hostile | fairness | surroundings | waiting]...`
 //!
 //! It reads Linux's `/proc`, and fails if a figure is past its bar.
 
@@ -8,6 +8,7 @@ mod hostile;
 #[path = "../../tests/api/marker.rs"]
 mod marker;
 mod surroundings;
+mod waiting;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -40,6 +41,7 @@ fn main() -> Result {
         ("hostile", hostile::measure),
         ("fairness", fairness::measure),
         ("surroundings", surroundings::measure),
+        ("waiting", waiting::measure),
     ];
     if let Some(unknown) = wanted.iter().find(|name| groups.iter().all(|(group, _)| group != name)) {
         return Err(format!("there is no group called {unknown}").into());

@@ -246,7 +246,7 @@ mod tests {
             Sandbox::builder().mount(Mount::host(root.path(), "/workspace").mode(crate::mount::Mode::Overlay));
         let mut sandbox = builder.build().unwrap();
         sandbox.run("echo 3 | tee -a before after").unwrap();
-        let mut saved = sandbox.save().unwrap();
+        let mut saved = sandbox.save(None).unwrap();
         saved.0.remove("bases").unwrap();
 
         write("before", "user\n1\n2\n");
