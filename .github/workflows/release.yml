@@ -92,6 +92,8 @@ jobs:
         run: |
           npm pkg set "os[0]=${PLATFORM%-*}" "cpu[0]=${PLATFORM#*-}"
           if [[ $RUNNER_OS == Windows ]]; then npm pkg set bin.wardian=node/native/wardian.exe; fi
+          # Before version 11, `npm pack` runs this despite --ignore-scripts, and would build everything again.
+          npm pkg delete scripts.prepare
       - name: Build
         run: |
           export WARDIAN_GUEST_WASM="$GITHUB_WORKSPACE/target/webassembly/guest.wasm"
