@@ -136,3 +136,20 @@ fn a_manifest_names_a_file_of_authorities_that_scripts_cannot_change() {
     assert!(matches!(writable.build(), Err(Error::Config(why)) if why.contains("saved.pem")));
     assert_has(manifest("ca.key").unwrap_err().to_string(), "certificates in PEM form");
 }
+
+/// The variable is read once for a process, so the request is made by another run of this test.
+#[test]
+fn the_authorities_in_ssl_cert_file_are_trusted() {
+    if let Ok(url) = std::env::var("SERVER_UNDER_TEST") {
+        let mut sandbox = Sandbox::builder().env("URL", &url).net(Net::new(&url)).build().unwrap();
+        return assert_has(stdout(&mut sandbox, "curl -sS $URL"), "GET / HTTP/1.1");
+    }
+    let (trusted, other) = (certificates("IP:127.0.0.1"), certificates("IP:127.0.0.1"));
+    let (url, requests) = serve(&trusted, &TLS13);
+    for (authority, reached) in [(&other, 0), (&trusted, 1)] {
+        let mut test = Command::new(std::env::current_exe().unwrap());
+        test.arg("the_authorities_in_ssl_cert_file").env("SSL_CERT_FILE", authority.path().join("ca.pem"));
+        let passed = test.env("SERVER_UNDER_TEST", &url).output().unwrap().status.success();
+        assert_eq!((passed, requests.items().len()), (reached == 1, reached));
+    }
+}
