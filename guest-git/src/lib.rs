@@ -8,6 +8,7 @@ mod error;
 #[macro_use]
 mod output;
 
+mod color;
 mod commands;
 mod config;
 mod date;
@@ -28,6 +29,7 @@ mod reflog;
 mod refs;
 mod remote;
 mod repo;
+mod shallow;
 mod start;
 mod status;
 mod store;
@@ -46,6 +48,7 @@ mod prelude {
 
     pub(crate) use hashbrown::{HashMap, HashSet};
 
+    pub(crate) use crate::color::Painter;
     pub(crate) use crate::commands::{Command, Needs, call};
     pub(crate) use crate::date::Time;
     pub(crate) use crate::diff::changes;
@@ -57,6 +60,6 @@ mod prelude {
     pub(crate) use crate::repo::Repo;
     pub(crate) use crate::store::tree::{self, Files, Item};
     pub(crate) use crate::store::{Commit, Id, Kind, Object, Signature, Store, Tag};
-    pub(crate) use crate::{date, diff, disk, env, glob, identity, operation, output, path, process};
-    pub(crate) use crate::{reflog, refs, remote, sys, text, work};
+    pub(crate) use crate::{color, date, diff, disk, env, glob, identity, operation, output, path, process};
+    pub(crate) use crate::{reflog, refs, remote, shallow, sys, text, work};
 }

@@ -117,15 +117,10 @@ impl Args {
                 args.given.push(Given { name: "", value: Some(word.clone()), is_negated: false });
             }
         }
-        args.refuse_color()?;
-        Ok(args)
-    }
-
-    fn refuse_color(&self) -> Result {
-        if self.has("color") && !matches!(self.value("color"), Some("never" | "auto" | "false")) {
-            fatal!("this git does not write colors; leave out --color");
+        if !matches!(args.value("color"), None | Some("always" | "never" | "auto" | "false")) {
+            fail!(129, "error: option `color' expects \"always\", \"auto\", or \"never\"");
         }
-        Ok(())
+        Ok(args)
     }
 
     /// The last of these options that was given.

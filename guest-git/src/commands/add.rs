@@ -11,20 +11,11 @@ pub const ADD: Command = Command::new(
     N|intent-to-add renormalize chmod= ignore-removal pathspec-from-file= pathspec-file-nul p|patch"],
 );
 
-pub fn refuse_interaction(args: &Args) -> Result {
-    if args.has_any(&["patch", "interactive"]) {
-        fatal!(
-            "this git asks which hunks to take only in `git add -p`\n\
-             hint: To stage part of a file, pipe answers to `git add -p`."
-        );
-    }
-    Ok(())
-}
-
 fn run(repo: &Repo, args: &Args) -> Result {
     let pathspec = Pathspec::of_operands(repo, args)?;
     if args.has("patch") {
-        return super::hunks::add(repo, &pathspec);
+        let mut index = Index::read(repo)?;
+        return super::hunks::stage(repo, &mut index, &pathspec).and_then(|()| index.write(repo));
     } else if pathspec.is_empty() && !args.has_any(&["all", "update", "renormalize"]) {
         errln!("Nothing specified, nothing added.");
         repo.advise("addEmptyPathspec", "Maybe you wanted to say 'git add .'?");

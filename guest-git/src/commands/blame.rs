@@ -12,8 +12,12 @@ pub const BLAME: Command = Command::new(
     run,
     &["L= l t s e|show-email n|show-number f|show-name \
     w|ignore-all-space p|porcelain line-porcelain root date= abbrev= first-parent ignore-rev= ignore-revs-file= \
-    color?"],
+    M? C? color?"],
 );
+
+/// How many letters and digits a run of lines needs to count as moved within a file, or copied from another.
+const MOVE_SCORE: usize = 20;
+const COPY_SCORE: usize = 40;
 
 /// A version of the file.
 struct Origin {
@@ -38,6 +42,36 @@ pub fn find_renamed(store: &Store, tree: Id, parent: Id, path: &str) -> Result<O
     Ok(renamed.and_then(|change| Some((change.old_path, change.old?))))
 }
 
+/// Removes from `lines` the runs that `old` has too, and gives them with their numbers there.
+fn take_shared(
+    old: &[&[u8]],
+    new: &[&[u8]],
+    lines: &mut Vec<(usize, usize)>,
+    comparison: Comparison,
+    least: usize,
+) -> Vec<(usize, usize)> {
+    let (all, mut taken) = (std::mem::take(lines), Vec::new());
+    let mut runs: Vec<_> = all.chunk_by(|a, b| a.0 + 1 == b.0).collect();
+    while let Some(run) = runs.pop() {
+        let text: Vec<_> = run.iter().map(|(line, _)| new[*line]).collect();
+        let edits = comparison.edits(old, &text);
+        let starts = std::iter::once((0, 0)).chain(edits.iter().map(|edit| (edit.old.end, edit.new.end)));
+        let ends = edits.iter().map(|edit| edit.new.start).chain([run.len()]);
+        let score =
+            |from: usize, to: usize| text[from..to].concat().iter().filter(|it| it.is_ascii_alphanumeric()).count();
+        let shared = starts.zip(ends).map(|((there, from), to)| (score(from, to), there, from, to));
+        match shared.filter(|(score, _, from, to)| *score >= least && from < to).max() {
+            Some((_, there, from, to)) => {
+                taken.extend((there..).zip(run[from..to].iter().map(|(_, last)| *last)));
+                runs.extend([&run[..from], &run[to..]].into_iter().filter(|rest| !rest.is_empty()));
+            }
+            None => lines.extend(run),
+        }
+    }
+    lines.sort_unstable();
+    taken
+}
+
 struct Search<'a> {
     store: &'a Store,
     args: &'a Args,
@@ -60,6 +94,39 @@ impl Search<'_> {
             match known.iter_mut().find(|known| known.path == suspect.path) {
                 Some(known) => known.lines.extend(suspect.lines),
                 None => known.push(suspect),
+            }
+        }
+        Ok(())
+    }
+
+    /// For `-M` and `-C`: passes on runs of lines that `parent` has elsewhere in the file, or in another.
+    fn follow_moves(&mut self, tree: Id, parent: Id, comparison: Comparison, suspect: &mut Suspect) -> Result {
+        if suspect.lines.is_empty() {
+            return Ok(());
+        }
+        let (store, effort) = (self.store, self.args.count("C"));
+        let earlier = store.outline(parent)?.tree;
+        let own = tree::find(store, earlier, &suspect.path)?;
+        let mut others: Vec<_> = match effort {
+            0 => Vec::new(),
+            _ if effort > 2 || (effort == 2 && own.is_none()) => tree::flatten(store, earlier)?.into_iter().collect(),
+            _ => {
+                let changes = changes::between_trees(store, earlier, tree, &Pathspec::default())?;
+                changes.into_iter().filter_map(|change| Some((change.old_path, change.old?))).collect()
+            }
+        };
+        others.retain(|(path, _)| *path != suspect.path);
+        let (moved, copied) =
+            (self.args.number("M")?.unwrap_or(MOVE_SCORE), self.args.number("C")?.unwrap_or(COPY_SCORE));
+        let own = own.map(|item| (suspect.path.clone(), item, moved));
+        let content = store.blob(suspect.item.id)?;
+        let new = text::lines(&content);
+        suspect.lines.sort_unstable();
+        for (path, item, least) in own.into_iter().chain(others.into_iter().map(|(path, item)| (path, item, copied))) {
+            if item.kind() == Kind::Blob && !suspect.lines.is_empty() {
+                let lines =
+                    take_shared(&text::lines(&store.blob(item.id)?), &new, &mut suspect.lines, comparison, least);
+                self.accuse(parent, Suspect { path, item, lines })?;
             }
         }
         Ok(())
@@ -108,6 +175,11 @@ impl Search<'_> {
                 earlier.is_none()
             });
             self.accuse(parent, Suspect { path, item, lines })?;
+        }
+        if self.args.has_any(&["M", "C"]) && !is_outside {
+            for parent in commit.parents.iter().take(if self.args.has("first-parent") { 1 } else { usize::MAX }) {
+                self.follow_moves(commit.tree, *parent, comparison, &mut suspect)?;
+            }
         }
         let is_boundary = is_outside || (commit.parents.is_empty() && !self.args.has("root"));
         if suspect.lines.is_empty() {

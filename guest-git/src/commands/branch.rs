@@ -214,14 +214,22 @@ fn list(repo: &Repo, args: &Args) -> Result {
         } else {
             ' '
         };
-        out!("{sign} {}", text::pad(&label(name), if args.has("verbose") { widest } else { 0 }));
+        let color = match sign {
+            '*' => color::GREEN,
+            '+' => color::CYAN,
+            _ if name.starts_with("refs/remotes/") => color::RED,
+            _ => color::PLAIN,
+        };
+        let painter = Painter::of(repo, args, "branch");
+        out!("{sign} {}", painter.paint(color, text::pad(&label(name), if args.has("verbose") { widest } else { 0 })));
         if let Some(target) = repo.refs.target(name) {
             out!(" -> {}", repo.refs.shorten(&target));
         } else if args.has("verbose") {
             let is_full = args.count("verbose") > 1;
             let standing = Standing::of(repo, name.strip_prefix("refs/heads/").unwrap_or_default())?;
-            let mut notes =
-                standing.map(|it| vec![when(is_full, &it.upstream).to_owned(), it.brief()]).unwrap_or_default();
+            let mut notes = standing
+                .map(|it| vec![painter.paint_any(color::BLUE, when(is_full, &it.upstream)), it.brief()])
+                .unwrap_or_default();
             notes.retain(|note| !note.is_empty());
             out!(" {} ", repo.store.abbreviate(*id, digits));
             elsewhere.filter(|_| is_full).into_iter().for_each(|tree| out!("({}) ", tree.path));

@@ -36,7 +36,6 @@ pub fn guess_remote(repo: &Repo, name: &str) -> Option<String> {
 }
 
 fn run_checkout(repo: &Repo, args: &Args) -> Result {
-    super::add::refuse_interaction(args)?;
     let (words, first) = (args.all_operands(), args.operands.first().map(|name| revision::expand_previous(repo, name)));
     let is_revision = first.as_ref().is_some_and(|name| matches!(revision::find(repo, name), Ok(Some(_))));
     let created = args.value("create").or(args.value("force-create")).or(args.value("orphan"));
@@ -48,7 +47,7 @@ fn run_checkout(repo: &Repo, args: &Args) -> Result {
             fatal!("'{name}' is not a commit and a branch '{new}' cannot be created from it")
         }
         (Some(name), _) if !is_revision && args.paths.is_some() => fatal!("invalid reference: {name}"),
-        _ if words.len() == usize::from(is_revision) => switch(repo, args, first.as_deref()),
+        _ if words.len() == usize::from(is_revision) && !args.has("patch") => switch(repo, args, first.as_deref()),
         (_, Some(new)) => fatal!("Cannot update paths and switch to branch '{new}' at the same time."),
         _ => {
             let source = first.filter(|_| is_revision).map(|name| revision::tree(repo, &name)).transpose()?;
@@ -64,7 +63,7 @@ fn run_checkout(repo: &Repo, args: &Args) -> Result {
                 &Pathspec::new(repo, &words[usize::from(is_revision)..])?,
                 places,
             )?;
-            if args.paths.is_none() && !args.has("quiet") {
+            if args.paths.is_none() && !args.has_any(&["quiet", "patch"]) {
                 errln!(
                     "Updated {} from {}",
                     text::count(count, "path"),

@@ -51,21 +51,10 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
     });
     let mut edge = source.store.shallow.clone();
     if let Some(depth) = depth {
-        let (mut level, mut kept) = (
-            Vec::from_iter(
-                all.iter().filter(|(name, _)| name.starts_with("refs/heads/")).map(|(_, id)| *id).chain(tip),
-            ),
-            HashSet::new(),
-        );
-        for _ in 1..depth {
-            level.retain(|id| kept.insert(*id));
-            level = level
-                .iter()
-                .map(|id| Ok(source.store.commit(*id)?.parents.clone()))
-                .collect::<Result<Vec<_>>>()?
-                .concat();
-        }
-        edge.extend(level.iter().filter(|id| kept.insert(**id)));
+        let branches = all.iter().filter(|(name, _)| name.starts_with("refs/heads/")).map(|(_, id)| *id);
+        let (kept, ends) = shallow::cut(&source.store, &Vec::from_iter(branches.chain(tip)), depth.max(1))?;
+        let kept = HashSet::<Id>::from_iter(kept);
+        edge = ends;
         all.retain(|_, id| source.store.peel_to_commit(*id).is_some_and(|id| kept.contains(&id)));
         remote::copy_objects(&source.store, &Store::open(&directory), &Vec::from_iter(all.values().copied()), &edge)?;
     } else {
@@ -78,12 +67,7 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
             disk::make_directories(path::parent(&to)).and_then(|()| copy()).context("failed to copy file to", &to)?;
         }
     }
-    if !edge.is_empty() {
-        disk::write_text(
-            &format!("{directory}/shallow"),
-            &BTreeSet::from_iter(edge).iter().map(|id| format!("{id}\n")).collect::<String>(),
-        )?;
-    }
+    shallow::write(&format!("{directory}/shallow"), edge)?;
     let repo = Repo::open(directory, (!is_bare).then(|| place.into()))?;
     for (key, value) in args.values("config").iter().filter_map(|setting| setting.split_once('=')) {
         repo.config.set(key, value)?;

@@ -10,7 +10,7 @@ pub const COMMIT: Command = Command::new(
     &["m|message= F|file= a|all q|quiet v|verbose \
     amend e|edit allow-empty allow-empty-message author= date= reset-author C|reuse-message= c|reedit-message= fixup= \
     squash= s|signoff trailer= n|no-verify cleanup= i|include o|only dry-run short porcelain long branch z t|template= \
-    u|untracked-files? status S|gpg-sign? pathspec-from-file= pathspec-file-nul p|patch interactive"],
+    u|untracked-files? status S|gpg-sign? pathspec-from-file= pathspec-file-nul p|patch"],
 );
 
 const SCISSORS: &str = "------------------------ >8 ------------------------";
@@ -22,6 +22,10 @@ pub fn refuse_signing(args: &Args) -> Result {
 /// The index to commit, and the one to keep, which differ when paths are named.
 fn prepare(repo: &Repo, args: &Args) -> Result<(Index, Index)> {
     let (mut index, pathspec) = (Index::read(repo)?, Pathspec::of_operands(repo, args)?);
+    if args.has("patch") {
+        super::hunks::stage(repo, &mut index, &pathspec)?;
+        return Ok((index.clone(), index));
+    }
     let is_partial = args.has("only") || !(pathspec.is_empty() || args.has("include"));
     if args.has("all") && !pathspec.is_empty() {
         fatal!("paths '{} ...' with -a does not make sense", args.operand(0).unwrap_or_default());
@@ -65,7 +69,7 @@ fn run_pre_commit(repo: &Repo, committed: &mut Index, kept: &mut Index) -> Resul
 }
 
 fn run(repo: &Repo, args: &Args) -> Result {
-    super::add::refuse_interaction(args).and_then(|()| refuse_signing(args))?;
+    refuse_signing(args)?;
     let (store, head, merged) = (&repo.store, repo.head()?, operation::merge_heads(repo));
     let amended = match head.filter(|_| args.has("amend")) {
         None if args.has("amend") => fatal!("You have nothing to amend."),

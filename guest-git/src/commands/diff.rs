@@ -30,7 +30,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
         };
         let mut changes = Vec::new();
         compare_paths(repo, Some(old), Some(new), &mut changes)?;
-        return report(repo, args, changes, &options, true);
+        return report(repo, args, changes, &Options { is_outside_index: true, ..options }, true);
     }
     let (revisions, paths) = revision::split_operands(repo, args)?;
     let (store, pathspec) = (&repo.store, Pathspec::new(repo, &paths)?);
@@ -99,7 +99,7 @@ fn compare_index(repo: &Repo, args: &Args, pathspec: &Pathspec, options: &Option
             let mut out = Vec::new();
             Combined { path, parents: stages[1..].into(), result: now, is_in_work_tree: true }
                 .write(&mut out, repo, options, true)?;
-            output::write(&out);
+            output::write(&options.painted(out));
             continue;
         }
         changes.push(change);

@@ -2,7 +2,7 @@ use super::when;
 use crate::prelude::*;
 use crate::remote::Refspec;
 
-pub const OPTIONS: &str = "all p|prune t|tags f|force";
+pub const OPTIONS: &str = "all p|prune t|tags f|force depth= deepen= unshallow";
 pub const FETCH: Command =
     Command::new("fetch", Needs::Repository, run, &[OPTIONS, "q|quiet v|verbose n|dry-run progress"]);
 
@@ -68,6 +68,22 @@ fn plan(repo: &Repo, source: &Repo, name: &str, specs: &[Refspec], is_given: boo
     Ok(transfers)
 }
 
+/// For `--depth`, `--deepen` and `--unshallow`.
+fn change_depth(repo: &Repo, args: &Args, source: &Store, fetched: &[Id]) -> Result {
+    let tips: Vec<_> = fetched.iter().filter_map(|id| source.peel_to_commit(*id)).collect();
+    let edge: Vec<_> = repo.store.shallow.iter().copied().filter(|id| source.has(*id)).collect();
+    match (args.number("depth")?, args.number("deepen")?) {
+        _ if args.has("unshallow") && repo.store.shallow.is_empty() => {
+            fatal!("--unshallow on a complete repository does not make sense")
+        }
+        _ if args.has("unshallow") => shallow::fetch(repo, source, &edge, usize::MAX),
+        (Some(0), _) => fatal!("depth 0 is not a positive number"),
+        (Some(depth), _) => shallow::fetch(repo, source, &tips, depth),
+        (_, Some(more)) => shallow::fetch(repo, source, &edge, more + 1),
+        _ => Ok(()),
+    }
+}
+
 fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
     let url = remote::url(repo, name);
     let (source, shown) = (remote::open(&url)?, url.trim_end_matches('/').trim_end_matches(".git"));
@@ -88,7 +104,11 @@ fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
     specs.extend(args.has("tags").then(|| Refspec::parse("refs/tags/*:refs/tags/*")));
     let mut transfers = plan(repo, &source, name, &specs, !given.is_empty())?;
     let copy = |ids: &[Id]| remote::copy_objects(&source.store, &repo.store, ids, &HashSet::new());
-    copy(&Vec::from_iter(transfers.iter().map(|transfer| transfer.id)))?;
+    let ids = Vec::from_iter(transfers.iter().map(|transfer| transfer.id));
+    if !args.has("dry-run") {
+        change_depth(repo, args, &source.store, &ids)?;
+    }
+    copy(&ids)?;
     for (tag, id) in source
         .refs
         .list("refs/tags/")?

@@ -26,6 +26,7 @@ struct Search<'a> {
     groups: Vec<Vec<(Regex, bool)>>,
     /// Any of the patterns, for a whole file at once.
     any: Regex,
+    painter: Painter,
     has_matched: bool,
 }
 
@@ -66,8 +67,14 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let compile =
         |(pattern, is_negated): &(String, bool)| Ok((Regex::new(&text::encode(pattern), syntax, flags)?, *is_negated));
     let compiled = groups.iter().map(|group| group.iter().map(compile).collect()).collect::<Result<_>>()?;
-    let mut search =
-        Search { repo, args, groups: compiled, any: Regex::any_of(&patterns, syntax, flags)?, has_matched: false };
+    let mut search = Search {
+        repo,
+        args,
+        groups: compiled,
+        any: Regex::any_of(&patterns, syntax, flags)?,
+        painter: Painter::of(repo, args, "grep"),
+        has_matched: false,
+    };
 
     let (revisions, paths) = revision::split_operands(repo, &rest)?;
     let (pathspec, depth) =
@@ -111,6 +118,22 @@ fn run(repo: &Repo, args: &Args) -> Result {
 }
 
 impl Search<'_> {
+    fn separator(&self, sign: char) -> String {
+        if self.args.has("z") { "\0".into() } else { self.painter.paint(color::CYAN, sign) }
+    }
+
+    fn print_text(&self, line: &[u8], span: std::ops::Range<usize>) {
+        let mut shown = span.start;
+        if self.painter.is_on {
+            for found in self.any.find_iter(line).flatten().filter(|it| span.contains(&it.start) && !it.is_empty()) {
+                output::write(&line[shown..found.start]);
+                shown = found.end;
+                out!("{}", self.painter.paint(color::BOLD_RED, text::decode(&line[found])));
+            }
+        }
+        output::write(&[&line[shown..span.end], b"\n"].concat());
+    }
+
     fn file(&mut self, revision: &str, path: &str, data: &[u8]) -> Result {
         let (repo, args) = (self.repo, self.args);
         let has_negation = args.has_any(&["invert-match", "not"]);
@@ -135,17 +158,14 @@ impl Search<'_> {
         }
         let shown = if args.has("full-name") { path.into() } else { path::relative(path, &repo.prefix) };
         let name = revision.to_owned() + &if args.has("z") { shown } else { repo.quote(&shown) };
+        let name = self.painter.paint(color::MAGENTA, name);
         let is_first = !std::mem::replace(&mut self.has_matched, true);
         if args.has("quiet") {
             Err(Error::silent(0))?;
         } else if args.has_any(&["files-with-matches", "files-without-match"]) {
             out!("{name}{}", args.terminator());
         } else if args.has("count") {
-            outln!(
-                "{}{}",
-                when(!args.has("h"), &format!("{name}{}", if args.has("z") { '\0' } else { ':' })),
-                found.len()
-            );
+            outln!("{}{}", when(!args.has("h"), &format!("{name}{}", self.separator(':'))), found.len());
         } else if is_binary {
             outln!("Binary file {name} matches");
         } else {
@@ -185,14 +205,14 @@ impl Search<'_> {
             let previous = last.replace(at);
             match previous {
                 None if !is_first && args.has("break") => outln!(""),
-                None if !is_first && has_gaps => outln!("--"),
-                Some(last) if last + 1 < at && has_gaps => outln!("--"),
+                None if !is_first && has_gaps => outln!("{}", self.painter.paint(color::CYAN, "--")),
+                Some(last) if last + 1 < at && has_gaps => outln!("{}", self.painter.paint(color::CYAN, "--")),
                 _ => {}
             }
             if args.has("heading") && previous.is_none() {
                 outln!("{name}");
             }
-            let (line, gap) = (lines[at], if args.has("z") { '\0' } else { sign });
+            let (line, gap) = (lines[at], self.separator(sign));
             let spans = match args.has("only-matching") {
                 true => self.any.find_iter(line).flatten().filter(|span| !span.is_empty()).collect(),
                 false => Vec::from_iter(std::iter::once(0..line.len())),
@@ -200,12 +220,13 @@ impl Search<'_> {
             for span in spans {
                 out!("{}", when(!args.has_any(&["h", "heading"]), &format!("{name}{gap}")));
                 if args.switch("line-number").unwrap_or_else(|| self.repo.config.is_on("grep.linenumber", false)) {
-                    out!("{}{gap}", at + 1);
+                    out!("{}{gap}", self.painter.paint(color::GREEN, at + 1));
                 }
                 if args.has("column") && sign == ':' {
-                    out!("{}{gap}", self.any.find_at(line, span.start)?.map_or(0, |found| found.start) + 1);
+                    let column = self.any.find_at(line, span.start)?.map_or(0, |found| found.start) + 1;
+                    out!("{}{gap}", self.painter.paint(color::GREEN, column));
                 }
-                output::write(&[&line[span], b"\n"].concat());
+                self.print_text(line, span);
             }
         }
         Ok(())

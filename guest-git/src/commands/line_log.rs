@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::diff::functions::Functions;
 use crate::diff::lines::{Comparison, Edit};
-use crate::diff::patch::write_lines;
+use crate::diff::patch::{write_heading, write_lines};
 use crate::history::walk::{Order, Walk};
 use crate::prelude::*;
 
@@ -58,7 +59,13 @@ pub fn patches(repo: &Repo, specs: &[&str], walk: &Walk) -> Result<HashMap<Id, V
         if !touching.is_empty() {
             patches.insert(
                 commit.id,
-                write_patch(header(repo, &path, item, origin.as_ref()), [&old, &new], [&earlier, &range], &touching),
+                write_patch(
+                    header(repo, &path, item, origin.as_ref()),
+                    [&old, &new],
+                    [&earlier, &range],
+                    &touching,
+                    &Functions::of(repo, &path)?,
+                ),
             );
         }
         if let Some((parent, (path, item))) = parent.zip(origin).filter(|_| !earlier.is_empty()) {
@@ -80,16 +87,25 @@ fn header(repo: &Repo, path: &str, item: Item, origin: Option<&(String, Item)>) 
     format!("diff --git {start}\n+++ b/{path}\n")
 }
 
-fn write_patch(header: String, contents: [&[u8]; 2], [from, to]: [&Range<usize>; 2], edits: &[Edit]) -> Vec<u8> {
+fn write_patch(
+    header: String,
+    contents: [&[u8]; 2],
+    [from, to]: [&Range<usize>; 2],
+    edits: &[Edit],
+    functions: &Functions,
+) -> Vec<u8> {
     let (mut out, [old, new], mut shown) = (Vec::new(), contents.map(text::lines), to.start);
     put!(
         out,
-        "{header}@@ -{},{} +{},{} @@\n",
+        "{header}@@ -{},{} +{},{} @@",
         from.start + usize::from(!from.is_empty()),
         from.len(),
         to.start + 1,
         to.len()
     );
+    // As in git, the heading is that of a hunk whose context could hold all of the range.
+    let start = edits.first().map_or(0, |edit| edit.old.start.saturating_sub(to.len().max(3)));
+    write_heading(&mut out, old.iter().take(start).rev().find_map(|line| functions.heading(line)));
     for edit in edits {
         let added = edit.new.start.max(to.start)..edit.new.end.min(to.end);
         write_lines(&mut out, b' ', &new[shown..added.start]);

@@ -1,7 +1,7 @@
 use super::when;
 use crate::diff::combined::Combined;
 use crate::diff::{Change, Options, Parts, rename};
-use crate::history::graph::{Graph, Rows};
+use crate::history::graph::{Below, Graph, Rows};
 use crate::history::pretty::{self, Entry, Format, Logged, Pretty};
 use crate::history::selection::{self, Selection};
 use crate::history::walk::Node;
@@ -110,7 +110,7 @@ impl<'a> Printer<'a> {
 
     fn write_changes(&mut self, changes: &[Change]) -> Result {
         let (options, margin) =
-            (std::mem::take(&mut self.options), self.rows.as_ref().map_or(0, |rows| rows.rest.len()));
+            (std::mem::take(&mut self.options), self.rows.as_ref().map_or(0, |rows| color::width(&rows.rest)));
         let written = diff::render(self.repo, changes, &options, margin, &mut |piece| self.write_lines(piece));
         self.options = options;
         written
@@ -165,7 +165,9 @@ impl<'a> Printer<'a> {
             } else if parts.name_status || parts.raw {
                 put!(out, "{}\t{}\n", file.letters(), repo.quote(&file.path));
             } else if parts.patch {
-                file.write(&mut out, repo, &self.options, is_dense)?;
+                let mut patch = Vec::new();
+                file.write(&mut patch, repo, &self.options, is_dense)?;
+                out.extend(self.options.painted(patch));
             }
         }
         self.write_lines(&out);
@@ -226,7 +228,7 @@ fn write_history(repo: &Repo, args: &Args, selection: &mut Selection, printer: &
         };
         Ok(!changes.is_empty() && known.insert(commit.id, changes).is_none())
     })?;
-    let mut graph = args.has("graph").then(Graph::default);
+    let mut graph = args.has("graph").then(|| Graph::new(printer.pretty.painter));
     if graph.is_some() && args.has("reverse") {
         fatal!("options '--reverse' and '--graph' cannot be used together");
     }
@@ -240,17 +242,20 @@ fn write_history(repo: &Repo, args: &Args, selection: &mut Selection, printer: &
         selection.boundary.contains(id)
             || (is_in_range && repo.store.commit(*id).is_ok_and(|it| is_shown(&it) && walk.since <= Some(it.date())))
     };
-    for Node { commit, parents, .. } in &nodes {
+    let drawn_parents = |node: &Node| -> Vec<Id> {
+        let count = if args.has("first-parent") { 1 } else { usize::MAX };
+        node.parents.iter().take(count).copied().filter(is_drawn).collect()
+    };
+    for (position, node @ Node { commit, parents, .. }) in nodes.iter().enumerate() {
         let mut mark = selection.mark(commit.id);
         if let Some(graph) = &mut graph {
-            let drawn: Vec<_> = parents
-                .iter()
-                .take(if args.has("first-parent") { 1 } else { usize::MAX })
-                .copied()
-                .filter(is_drawn)
-                .collect();
+            let below = match nodes.get(position + 1) {
+                None => Below::Nothing,
+                Some(next) if position + 2 < nodes.len() && drawn_parents(next).is_empty() => Below::Root,
+                Some(_) => Below::Commit,
+            };
             let sign = mark.take().filter(|mark| *mark != '+').map_or('*', |mark| if mark == '-' { 'o' } else { mark });
-            printer.rows = Some(graph.next(commit.id, &drawn, sign));
+            printer.rows = Some(graph.next(commit.id, &drawn_parents(node), sign, below));
         }
         printer.write_commit(
             Entry { parents, mark, ..Entry::of(commit) },
@@ -267,7 +272,8 @@ fn write_line_history(repo: &Repo, args: &Args, selection: &mut Selection, print
         printer.write_message(&Entry::of(&node.commit))?;
         if printer.options.parts.patch {
             printer.write_divider(false);
-            printer.write_lines(&patches[&node.commit.id]);
+            let patch = printer.options.painted(patches[&node.commit.id].clone());
+            printer.write_lines(&patch);
         }
     }
     Ok(())
@@ -304,7 +310,8 @@ fn show(repo: &Repo, args: &Args) -> Result {
         let mut object = repo.store.read(id)?;
         while object.kind == Kind::Tag {
             let tag = Tag::parse(&object.data);
-            outln!("{}tag {}", when(std::mem::replace(&mut printer.has_printed, true), "\n"), tag.name);
+            let title = printer.pretty.painter.paint(color::YELLOW, format!("tag {}", tag.name));
+            outln!("{}{title}", when(std::mem::replace(&mut printer.has_printed, true), "\n"));
             if let Some(tagger) = tag.tagger.filter(|_| printer.pretty.format != Format::Oneline) {
                 let date = tagger.time.format(printer.pretty.date.as_deref().unwrap_or_default())?;
                 match printer.pretty.format {

@@ -7,7 +7,7 @@ pub const PUSH: Command = Command::new(
     Needs::Repository,
     run,
     &["u|set-upstream f|force force-with-lease? d|delete branches|all tags \
-    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress"],
+    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress porcelain"],
 );
 
 struct Update {
@@ -168,7 +168,7 @@ fn receive(repo: &Repo, target: &Repo, updates: &mut [&mut Update]) -> Result {
     Ok(())
 }
 
-fn report(repo: &Repo, update: &Update) -> String {
+fn report(repo: &Repo, update: &Update, is_porcelain: bool) -> String {
     let names = format!(
         "{}{}{}",
         refs::plain(&update.source),
@@ -178,6 +178,7 @@ fn report(repo: &Repo, update: &Update) -> String {
     let kind = if update.destination.starts_with("refs/tags/") { "[new tag]" } else { "[new branch]" };
     let (sign, summary, note) = match (update.refusal, update.old, update.new) {
         (Some((who, why)), ..) => ('!', who.into(), format!(" ({why})")),
+        (_, old, new) if old == new => ('=', "[up to date]".into(), String::new()),
         (_, _, None) => ('-', "[deleted]".into(), String::new()),
         (_, None, _) => ('*', kind.into(), String::new()),
         (_, Some(old), Some(new)) if is_forward(repo, old, new) => {
@@ -187,6 +188,10 @@ fn report(repo: &Repo, update: &Update) -> String {
             ('+', format!("{}...{}", repo.short(old), repo.short(new)), " (forced update)".into())
         }
     };
+    if is_porcelain {
+        let source = repo.refs.expand(&update.source).unwrap_or(update.source.clone());
+        return format!("{sign}\t{source}:{}\t{summary}{note}", update.destination);
+    }
     format!(" {sign} {summary:17} {names}{note}")
 }
 
@@ -217,8 +222,11 @@ fn run(repo: &Repo, args: &Args) -> Result {
     }
     let is_refused = updates.iter().any(|update| update.refusal.is_some());
     let rows: Vec<_> =
-        updates.iter().filter(|update| update.old != update.new).map(|update| report(repo, update)).collect();
-    if is_refused || !args.has("quiet") {
+        updates.iter().filter(|update| update.old != update.new).map(|update| report(repo, update, false)).collect();
+    if args.has("porcelain") {
+        outln!("To {url}");
+        updates.iter().for_each(|update| outln!("{}", report(repo, update, true)));
+    } else if is_refused || !args.has("quiet") {
         if rows.is_empty() { errln!("Everything up-to-date") } else { errln!("To {url}\n{}", rows.join("\n")) }
     }
     for update in updates.iter().filter(|update| update.refusal.is_none() && !args.has("dry-run")) {
@@ -236,5 +244,6 @@ fn run(repo: &Repo, args: &Args) -> Result {
             remote::follow(repo, branch, &name, &update.destination, args.has("quiet"))?;
         }
     }
+    out!("{}", when(args.has("porcelain"), "Done\n"));
     if is_refused { fail!(1, "{failed}") } else { Ok(()) }
 }

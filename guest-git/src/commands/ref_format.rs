@@ -203,6 +203,7 @@ fn close((atom, starts): Block, out: &mut String) {
 }
 
 pub fn print(repo: &Repo, args: &Args, references: &[Reference], format: &str) -> Result {
+    let painter = Painter::of(repo, args, args.command);
     for reference in references {
         let mut blocks = Vec::<Block>::new();
         let line = placeholders::substitute(format, &mut |text, out| {
@@ -219,6 +220,7 @@ pub fn print(repo: &Repo, args: &Args, references: &[Reference], format: &str) -
                 Some("if" | "align") => blocks.push((atom.into(), vec![out.len()])),
                 Some("then" | "else") => blocks.last_mut().into_iter().for_each(|(_, starts)| starts.push(out.len())),
                 Some("end") => blocks.pop().into_iter().for_each(|block| close(block, out)),
+                Some("color") if painter.is_on => *out += &color::parse(atom.trim_start_matches("color:"))?,
                 _ => *out += &value(repo, reference, atom)?,
             }
             Ok(Some(atom.len() + 2))

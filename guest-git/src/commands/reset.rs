@@ -5,7 +5,6 @@ pub const RESET: Command =
     Command::new("reset", Needs::Repository, run, &["q|quiet soft mixed hard merge keep p|patch"]);
 
 fn run(repo: &Repo, args: &Args) -> Result {
-    super::add::refuse_interaction(args)?;
     let (mode, mut words) =
         (args.choice(&["soft", "mixed", "hard", "merge", "keep"]).unwrap_or("mixed"), args.all_operands());
     if repo.top.is_none() && mode != "soft" {
@@ -21,6 +20,10 @@ fn run(repo: &Repo, args: &Args) -> Result {
         _ => "HEAD",
     };
     let (pathspec, is_unborn) = (Pathspec::new(repo, &words)?, name == "HEAD" && head.is_none());
+    if args.has("patch") {
+        let base = if is_unborn { Id::EMPTY_TREE } else { revision::tree(repo, name)? };
+        return super::hunks::unstage(repo, base, &pathspec);
+    }
     let files = if is_unborn { Files::new() } else { tree::flatten(&repo.store, revision::tree(repo, name)?)? };
     let commit = (pathspec.is_empty() && !is_unborn).then(|| revision::commit(repo, name)).transpose()?;
     match mode {

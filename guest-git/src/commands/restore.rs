@@ -19,9 +19,8 @@ pub struct Places {
 }
 
 fn run(repo: &Repo, args: &Args) -> Result {
-    super::add::refuse_interaction(args)?;
     let pathspec = Pathspec::of_operands(repo, args)?;
-    if pathspec.is_empty() {
+    if pathspec.is_empty() && !args.has("patch") {
         fatal!("you must specify path(s) to restore");
     }
     let resolve = |name| revision::tree(repo, name).map_err(|_| Error::fatal(format!("could not resolve '{name}'")));
@@ -60,6 +59,17 @@ fn from_conflict(repo: &Repo, args: &Args, path: &str, stages: &crate::index::St
 
 /// From a tree, or else from the index. Says how many files it wrote.
 pub fn restore(repo: &Repo, args: &Args, source: Option<Id>, pathspec: &Pathspec, places: Places) -> Result<usize> {
+    if args.has("patch") {
+        match source.filter(|_| places.index) {
+            None => super::hunks::discard(repo, source, pathspec)?,
+            Some(base) if !places.work_tree => super::hunks::unstage(repo, base, pathspec)?,
+            Some(_) => fatal!(
+                "this git takes hunks from a commit for one place at a time\n\
+                 hint: Use `git restore -p --source=<commit>`, with or without --staged."
+            ),
+        }
+        return Ok(0);
+    }
     let mut index = Index::read(repo)?;
     let files = source.map_or(Ok(index.files()), |tree| tree::flatten(&repo.store, tree))?;
     let tracked = index

@@ -1,3 +1,4 @@
+use super::hunks::{self, Choice};
 use super::{borrowed, when};
 use crate::merge::Merger;
 use crate::prelude::*;
@@ -65,7 +66,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
             )?;
             call(repo, "stash", &["pop", "--index", &stash.name])
         }
-        "create" => create(repo, &Args::default(), &Pathspec::default(), rest.first().copied())
+        "create" => create(repo, &Args::default(), &Pathspec::default(), rest.first().copied(), &[])
             .map(|made| made.into_iter().for_each(|it| outln!("{}", it.id))),
         "store" => {
             let id = revision::commit(repo, args.required(1, "store <commit>")?)?;
@@ -122,8 +123,14 @@ fn read_merged_index(repo: &Repo) -> Result<Index> {
     if index.conflicts.is_empty() { Ok(index) } else { fail!(1, "error: could not write index") }
 }
 
-/// `None` if there is nothing to save.
-fn create(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) -> Result<Option<Rc<Commit>>> {
+/// `None` if there is nothing to save. If there are `choices`, only they are saved of the work tree.
+fn create(
+    repo: &Repo,
+    args: &Args,
+    pathspec: &Pathspec,
+    message: Option<&str>,
+    choices: &[Choice],
+) -> Result<Option<Rc<Commit>>> {
     let Some(head) = repo.head()? else { fail!(1, "You do not have the initial commit yet") };
     let (store, index) = (&repo.store, read_merged_index(repo)?);
     let (base, mut work, mut others, mut inspector) =
@@ -141,6 +148,10 @@ fn create(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) 
         .filter(|it| pathspec.matches(it) && !args.has("staged"))
     {
         inspector.stage(&mut work, path)?;
+    }
+    if !choices.is_empty() {
+        work.set_all(&base);
+        choices.iter().for_each(|choice| work.set(&choice.path, choice.chosen));
     }
     if others.entries.is_empty()
         && [&index, &work].iter().all(|it| changes::between(&base, &it.files(), pathspec).is_empty())
@@ -167,15 +178,29 @@ fn create(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) 
     store.commit(record(&work, parents, message)?).map(Some)
 }
 
+/// For `--patch`. It is empty if nothing has changed.
+fn choose_hunks(repo: &Repo, args: &Args, pathspec: &Pathspec) -> Result<Vec<Choice>> {
+    if args.has_any(&["include-untracked", "all"]) {
+        fail!(1, "Can't use --patch and --include-untracked or --all at the same time");
+    }
+    let changes = changes::uncommitted(repo, &repo.store.files_of(repo.head()?)?, &read_merged_index(repo)?, pathspec)?;
+    let has_changes = !changes.is_empty();
+    let choices = hunks::choose(repo, changes, "Stash this hunk")?;
+    if has_changes && choices.is_empty() { fail!(1, "No changes selected") } else { Ok(choices) }
+}
+
 fn push(repo: &Repo, args: &Args, pathspec: &Pathspec, message: Option<&str>) -> Result {
-    super::add::refuse_interaction(args)?;
-    let Some(stash) = create(repo, args, pathspec, message)? else {
+    let choices = if args.has("patch") { choose_hunks(repo, args, pathspec)? } else { Vec::new() };
+    let Some(stash) = create(repo, args, pathspec, message, &choices)? else {
         out!("{}", when(!args.has("quiet"), "No local changes to save\n"));
         return Ok(());
     };
     reflog::update(repo, REFERENCE, stash.id, &stash.message)?;
     if !args.has("quiet") {
         outln!("Saved working directory and index state {}", stash.message);
+    }
+    if args.has("patch") {
+        return hunks::remove_from_work_tree(repo, &choices);
     }
     let (store, mut index) = (&repo.store, Index::read(repo)?);
     let (base, staged) = (store.files_of(Some(stash.parents[0]))?, index.files());
@@ -271,7 +296,9 @@ fn show(repo: &Repo, args: &Args, stash: &Commit) -> Result {
 
 /// For `--autostash`: saves local changes, notes where in the file `note`, and removes them.
 pub fn set_aside(repo: &Repo, note: &str) -> Result {
-    let Some(stash) = create(repo, &Args::default(), &Pathspec::default(), Some("autostash"))? else { return Ok(()) };
+    let Some(stash) = create(repo, &Args::default(), &Pathspec::default(), Some("autostash"), &[])? else {
+        return Ok(());
+    };
     disk::write_text(note, &format!("{}\n", stash.id))?;
     outln!("Created autostash: {}", repo.short(stash.id));
     checkout::reset_hard(repo, repo.head()?)

@@ -3,8 +3,15 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use gix_imara_diff::Algorithm;
 use gix_imara_diff::{Diff, IndentHeuristic, IndentLevel, InternedInput};
+
+#[derive(Clone, Copy)]
+pub enum Algorithm {
+    Myers,
+    MyersMinimal,
+    Histogram,
+    Patience,
+}
 
 /// Lines of the old text, and those of the new that replace them.
 #[derive(Clone)]
@@ -59,7 +66,12 @@ impl Comparison {
         input.reserve(old.len() as u32, new.len() as u32);
         input.update_before(old.iter().map(|line| self.whitespace.strip(line)));
         input.update_after(new.iter().map(|line| self.whitespace.strip(line)));
-        let mut diff = Diff::compute(self.algorithm, &input);
+        let mut diff = match self.algorithm {
+            Algorithm::Myers => Diff::compute(gix_imara_diff::Algorithm::Myers, &input),
+            Algorithm::MyersMinimal => Diff::compute(gix_imara_diff::Algorithm::MyersMinimal, &input),
+            Algorithm::Histogram => Diff::compute(gix_imara_diff::Algorithm::Histogram, &input),
+            Algorithm::Patience => super::patience::diff(&input.before, &input.after),
+        };
         if self.follows_indentation {
             // A token may have lost its indentation, so that is taken from a line that it stands for.
             let mut originals: Vec<&[u8]> = vec![b""; input.interner.num_tokens() as usize];

@@ -6,7 +6,9 @@ pub mod combined;
 pub mod functions;
 pub mod lines;
 pub mod options;
+pub mod paint;
 pub mod patch;
+mod patience;
 pub mod rename;
 pub mod stat;
 mod words;
@@ -149,7 +151,9 @@ pub fn render(
         out.push(if options.ends_with_nul { 0 } else { b'\n' });
     }
     for change in changes.iter().filter(|_| parts.patch) {
-        patch::write(&mut out, repo, change, options)?;
+        let mut patch = Vec::new();
+        patch::write(&mut patch, repo, change, options)?;
+        out.extend(options.painted(patch));
         sink(&std::mem::take(&mut out));
     }
     sink(&out);

@@ -14,7 +14,7 @@ pub const DECLARATION: &str = "p|u|patch s|no-patch U|unified? raw patch-with-st
     pickaxe-regex pickaxe-all R relative? a|text w|ignore-all-space b|ignore-space-change ignore-space-at-eol \
     ignore-cr-at-eol ignore-blank-lines I|ignore-matching-lines= inter-hunk-context= W|function-context exit-code \
     quiet \
-    minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= src-prefix= dst-prefix= \
+    minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= color-words? src-prefix= dst-prefix= \
     no-prefix default-prefix color? no-color-moved no-ext-diff textconv ignore-submodules? D|irreversible-delete";
 
 /// The parts of the output.
@@ -39,6 +39,7 @@ pub struct StatLayout {
     pub graph_width: Option<usize>,
     pub count: Option<usize>,
     pub is_compact: bool,
+    pub painter: Painter,
 }
 
 pub enum Pickaxe {
@@ -52,6 +53,7 @@ pub enum Pickaxe {
 pub struct Options {
     pub parts: Parts,
     pub stat: StatLayout,
+    pub painter: Painter,
     pub comparison: Comparison,
     pub context: usize,
     pub gap: usize,
@@ -64,6 +66,8 @@ pub struct Options {
     pub pickaxe_keeps_all: bool,
     pub filter: String,
     pub is_reversed: bool,
+    /// For `--no-index`, where a missing side is named `/dev/null`.
+    pub is_outside_index: bool,
     /// The directory to which the diff is confined, and from which its paths start.
     pub relative: String,
     pub prefixes: [String; 2],
@@ -136,7 +140,8 @@ impl Options {
             algorithm: match algorithm.or(setting("diff.algorithm")).as_deref() {
                 None | Some("myers" | "default") => Algorithm::Myers,
                 Some("minimal") => Algorithm::MyersMinimal,
-                Some("patience" | "histogram") => Algorithm::Histogram,
+                Some("patience") => Algorithm::Patience,
+                Some("histogram") => Algorithm::Histogram,
                 Some(other) => fail!(129, "error: unknown diff algorithm '{other}'"),
             },
             whitespace: whitespace(|name| args.has(name)),
@@ -158,7 +163,9 @@ impl Options {
         }
         let ignored = args.values("ignore-matching-lines");
         let is_relative = args.switch("relative").unwrap_or(is_set("diff.relative"));
+        let painter = painter(repo, args);
         Ok(Self {
+            painter,
             parts: if Parts::of(args).any() || args.has("no-patch") { Parts::of(args) } else { default },
             stat: StatLayout {
                 width: args
@@ -169,6 +176,7 @@ impl Options {
                 graph_width: args.number("stat-graph-width")?,
                 count: args.number("stat-count")?.or(stat.get(2).copied()),
                 is_compact: args.has("compact-summary"),
+                painter,
             },
             comparison,
             context: args
@@ -180,7 +188,7 @@ impl Options {
             shows_functions: args.has("function-context"),
             ignores_blank_lines: args.has("ignore-blank-lines"),
             ignored_lines: (!ignored.is_empty()).then(|| regex(&ignored.join("|"), Syntax::Extended)).transpose()?,
-            words: super::words::Style::of(args)?,
+            words: super::words::Style::of(args, painter)?,
             renames: finds_renames
                 .unwrap_or(!is_plumbing && repo.config.is_on("diff.renames", true))
                 .then_some(detection),
@@ -192,6 +200,7 @@ impl Options {
             pickaxe_keeps_all: args.has("pickaxe-all"),
             filter: args.values("diff-filter").concat(),
             is_reversed: args.has("R"),
+            is_outside_index: false,
             relative: if is_relative { args.value("relative").unwrap_or(&repo.prefix).into() } else { String::new() },
             prefixes,
             abbreviation: if args.switch("abbrev").unwrap_or(!is_plumbing) { args.number("abbrev")? } else { Some(40) },
@@ -205,8 +214,24 @@ impl Options {
         })
     }
 
+    /// One file's patch, in colour if that is wanted.
+    pub fn painted(&self, patch: Vec<u8>) -> Vec<u8> {
+        if self.painter.is_on { super::paint::patch(&patch, self.words.is_some()) } else { patch }
+    }
+
     pub fn ignores_anything(&self) -> bool {
         self.comparison.whitespace != Whitespace::None || self.ignores_blank_lines || self.ignored_lines.is_some()
+    }
+}
+
+/// The settings reach only what people read, and never a patch that is to be applied.
+pub fn painter(repo: &Repo, args: &Args) -> Painter {
+    if args.has("color-words") || args.value("word-diff") == Some("color") {
+        Painter { is_on: true }
+    } else if args.has("color") || matches!(args.command, "diff" | "log" | "show" | "stash") {
+        Painter::of(repo, args, "diff")
+    } else {
+        Painter::default()
     }
 }
 

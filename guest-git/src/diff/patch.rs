@@ -48,6 +48,15 @@ pub fn write_lines(out: &mut Vec<u8>, sign: u8, lines: &[&[u8]]) {
     }
 }
 
+/// The end of a hunk's first line.
+pub fn write_heading(out: &mut Vec<u8>, heading: Option<&[u8]>) {
+    if let Some(heading) = heading {
+        let cut = heading[..heading.len().min(MAX_HEADING)].trim_ascii_end();
+        put!(out, " {}", cut.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+    }
+    out.push(b'\n');
+}
+
 pub fn write_hunks(out: &mut Vec<u8>, old: &[u8], new: &[u8], functions: &Functions, options: &Options) -> Result {
     let (old, new) = (text::lines(old), text::lines(new));
     let reach = |edit: &Edit| {
@@ -66,11 +75,7 @@ pub fn write_hunks(out: &mut Vec<u8>, old: &[u8], new: &[u8], functions: &Functi
             old[searched.min(from.start)..from.start].iter().rev().find_map(|it| functions.heading(it)).or(heading);
         searched = from.start;
         put!(out, "@@ -{} +{} @@", position(&from), position(&to));
-        if let Some(heading) = heading {
-            let cut = heading[..heading.len().min(MAX_HEADING)].trim_ascii_end();
-            put!(out, " {}", cut.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-        }
-        out.push(b'\n');
+        write_heading(out, heading);
         let mut shown = to.start;
         let write_context = |out: &mut Vec<u8>, lines: &[&[u8]]| match &options.words {
             Some(words) => words.write_context(out, lines),

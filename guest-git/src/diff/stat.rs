@@ -49,7 +49,13 @@ pub fn count<'a>(repo: &Repo, changes: &'a [Change], options: &Options) -> Resul
             }
         };
         if added + removed > 0 || change.status != 'M' || old.mode != new.mode {
-            counts.push(Count { change, name: display_name(repo, change), added, removed, is_binary });
+            let name = match change.status {
+                _ if !options.is_outside_index => display_name(repo, change),
+                'A' => display_name(repo, &Change { old_path: "/dev/null".into(), ..change.clone() }),
+                'D' => display_name(repo, &Change { path: "/dev/null".into(), ..change.clone() }),
+                _ => display_name(repo, change),
+            };
+            counts.push(Count { change, name, added, removed, is_binary });
         }
     }
     Ok(counts)
@@ -136,7 +142,9 @@ pub fn write_table(out: &mut Vec<u8>, all: &[Count], layout: StatLayout, margin:
         if count.change.status == 'U' {
             put!(out, "Unmerged\n");
         } else if count.is_binary {
-            put!(out, "{:>digits$}{}\n", "Bin", if changed > 0 { format!(" {}", sizes(count)) } else { String::new() });
+            let (old, new) = (layout.painter.paint(color::RED, removed), layout.painter.paint(color::GREEN, added));
+            let sizes = if changed > 0 { format!(" {old} -> {new} bytes") } else { String::new() };
+            put!(out, "{:>digits$}{sizes}\n", "Bin");
         } else {
             if bars <= most {
                 let length = scale(changed).max(usize::from(added > 0) + usize::from(removed > 0));
@@ -147,8 +155,8 @@ pub fn write_table(out: &mut Vec<u8>, all: &[Count], layout: StatLayout, margin:
                 out,
                 "{changed:>digits$}{}{}{}\n",
                 if changed > 0 { " " } else { "" },
-                "+".repeat(added),
-                "-".repeat(removed)
+                layout.painter.paint_any(color::GREEN, &"+".repeat(added)),
+                layout.painter.paint_any(color::RED, &"-".repeat(removed))
             );
         }
     }

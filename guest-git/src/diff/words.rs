@@ -10,25 +10,30 @@ use crate::prelude::*;
 pub struct Style {
     word: Regex,
     is_porcelain: bool,
+    has_brackets: bool,
+    painter: Painter,
 }
 
 impl Style {
-    pub fn of(args: &Args) -> Result<Option<Self>> {
+    pub fn of(args: &Args, painter: Painter) -> Result<Option<Self>> {
         let is_porcelain = match args.value("word-diff") {
-            _ if !args.has_any(&["word-diff", "word-diff-regex"]) => return Ok(None),
+            _ if !args.has_any(&["word-diff", "word-diff-regex", "color-words"]) => return Ok(None),
             Some("none") => return Ok(None),
-            None | Some("plain") => false,
+            None | Some("plain" | "color") => false,
             Some("porcelain") => true,
-            Some(other) => fail!(129, "error: this git has no --word-diff={other}; use plain or porcelain"),
+            Some(other) => fail!(129, "error: bad --word-diff argument: {other}"),
         };
-        let pattern = text::encode(args.value("word-diff-regex").unwrap_or("[^[:space:]]+"));
+        let pattern =
+            text::encode(args.value("word-diff-regex").or(args.value("color-words")).unwrap_or("[^[:space:]]+"));
         let word = Regex::new(&pattern, Syntax::Extended, Flags { multi_line: true, ..Flags::default() })?;
-        Ok(Some(Self { word, is_porcelain }))
+        let has_brackets = !args.has("color-words") && args.value("word-diff") != Some("color");
+        Ok(Some(Self { word, is_porcelain, has_brackets, painter }))
     }
 
     fn write(&self, out: &mut Vec<u8>, sign: char, text: &[u8]) {
         let (open, close) = match sign {
             _ if self.is_porcelain => (&*sign.to_string(), "\n"),
+            _ if !self.has_brackets => ("", ""),
             '-' => ("[-", "-]"),
             '+' => ("{+", "+}"),
             _ => ("", ""),
@@ -38,7 +43,9 @@ impl Style {
                 put!(out, "{}\n", if self.is_porcelain { "~" } else { "" });
             }
             if !piece.is_empty() {
-                out.extend([open.as_bytes(), piece, close.as_bytes()].concat());
+                let marked = [open, &text::decode(piece), close].concat();
+                let painter = Painter { is_on: self.painter.is_on && sign != ' ' && !self.is_porcelain };
+                put!(out, "{}", painter.paint(if sign == '-' { color::RED } else { color::GREEN }, marked));
             }
         }
     }
@@ -46,7 +53,11 @@ impl Style {
     pub fn write_context(&self, out: &mut Vec<u8>, lines: &[&[u8]]) {
         match self.is_porcelain {
             true => lines.iter().for_each(|line| out.extend([b" ", &joined(&[line])[..], b"~\n"].concat())),
-            false => out.extend(joined(lines)),
+            false => {
+                for line in text::decode(&joined(lines)).split_terminator('\n') {
+                    put!(out, "{}\n", self.painter.paint_any(color::PLAIN, line));
+                }
+            }
         }
     }
 

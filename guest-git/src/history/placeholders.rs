@@ -50,7 +50,7 @@ pub fn sanitized(subject: &str) -> String {
 /// `kind` is such as `<` or `>|`, and `settings` such as `20,trunc`.
 fn align(value: &str, kind: &str, settings: &str, line: &str) -> String {
     let (number, cut) = settings.split_once(',').unwrap_or((settings, ""));
-    let used = if kind.ends_with('|') { text::width(line) } else { 0 };
+    let used = if kind.ends_with('|') { color::width(line) } else { 0 };
     let columns = number.trim().parse().unwrap_or(0).min(MAX_COLUMNS).saturating_sub(used);
     let (letters, kept) = (value.chars().collect::<Vec<_>>(), columns.saturating_sub(2));
     let ends = |first: usize| {
@@ -60,13 +60,14 @@ fn align(value: &str, kind: &str, settings: &str, line: &str) -> String {
             String::from_iter(&letters[letters.len() - (kept - first)..])
         )
     };
-    let room = columns.saturating_sub(text::width(value));
+    let room = columns.saturating_sub(color::width(value));
+    let is_too_long = letters.len() > columns && !value.contains('\x1b');
     match (cut.trim(), kind.trim_end_matches('|')) {
-        ("trunc", _) if letters.len() > columns => ends(kept),
-        ("ltrunc", _) if letters.len() > columns => ends(0),
-        ("mtrunc", _) if letters.len() > columns => ends(kept / 2),
-        (_, "<") => text::pad(value, columns),
-        (_, "><") => text::pad(&(" ".repeat(room / 2) + value), columns),
+        ("trunc", _) if is_too_long => ends(kept),
+        ("ltrunc", _) if is_too_long => ends(0),
+        ("mtrunc", _) if is_too_long => ends(kept / 2),
+        (_, "<") => value.to_owned() + &" ".repeat(room),
+        (_, "><") => " ".repeat(room / 2) + value + &" ".repeat(room - room / 2),
         _ => " ".repeat(room) + value,
     }
 }
@@ -80,6 +81,8 @@ fn bracketed(text: &str) -> Option<(&str, &str, usize)> {
 
 pub fn expand(pretty: &Pretty, entry: &Entry, format: &str) -> Result<String> {
     let (mut alignment, mut wrapping) = (None::<(String, String)>, Vec::new());
+    // After `%C(auto)`, ids and decorations have their usual colours.
+    let mut automatic = Painter::default();
     let mut text = substitute(format, &mut |text, out| {
         match bracketed(text) {
             Some((kind @ ("<" | ">" | "><" | ">>" | "<|" | ">|" | "><|"), settings, length)) => {
@@ -93,15 +96,31 @@ pub fn expand(pretty: &Pretty, entry: &Entry, format: &str) -> Result<String> {
                 ));
                 return Ok(Some(length));
             }
-            Some(("C", _, length)) => return Ok(Some(length)),
+            Some(("C", "auto", length)) => {
+                automatic = pretty.painter;
+                *out += if automatic.is_on && !out.is_empty() { color::RESET } else { "" };
+                return Ok(Some(length));
+            }
+            Some(("C", description, length)) => {
+                automatic = Painter::default();
+                let forced = description.strip_prefix("always,");
+                if forced.is_some() || pretty.painter.is_on {
+                    *out += &color::parse(forced.unwrap_or(description.trim_start_matches("auto,")))?;
+                }
+                return Ok(Some(length));
+            }
             _ => {}
         }
-        if let Some(color) = ["Cred", "Cgreen", "Cblue", "Creset"].iter().find(|color| text.starts_with(**color)) {
-            return Ok(Some(color.len()));
+        if let Some(name) = ["Cred", "Cgreen", "Cblue", "Creset"].iter().find(|name| text.starts_with(**name)) {
+            automatic = Painter::default();
+            if pretty.painter.is_on {
+                *out += &color::parse(&name[1..])?;
+            }
+            return Ok(Some(name.len()));
         }
         let sign = text.chars().next().filter(|sign| "+- ".contains(*sign));
         let skipped = usize::from(sign.is_some());
-        let Some((mut value, length)) = value(pretty, entry, &text[skipped..])? else { return Ok(None) };
+        let Some((mut value, length)) = value(pretty, entry, &text[skipped..], automatic)? else { return Ok(None) };
         if let Some((kind, settings)) = alignment.take() {
             value = align(&value, &kind, &settings, out.rsplit('\n').next().unwrap_or_default());
         }
@@ -141,7 +160,7 @@ fn person(pretty: &Pretty, who: &Signature, letter: u8) -> Result<Option<String>
     who.time.format(style).map(Some)
 }
 
-fn value(pretty: &Pretty, entry: &Entry, text: &str) -> Result<Option<(String, usize)>> {
+fn value(pretty: &Pretty, entry: &Entry, text: &str, painter: Painter) -> Result<Option<(String, usize)>> {
     let commit = entry.commit;
     let parents = |show: &dyn Fn(Id) -> String| entry.parents.iter().map(|id| show(*id)).collect::<Vec<_>>().join(" ");
     let two = |value: Option<String>| Ok(value.map(|value| (value, 2)));
@@ -173,13 +192,13 @@ fn value(pretty: &Pretty, entry: &Entry, text: &str) -> Result<Option<(String, u
             let Some((_, inside, length)) = bracketed(text) else { return Ok(None) };
             return Ok(match inside.split_once(':').unwrap_or((inside, "")) {
                 ("trailers", options) => Some((trailers::format(&commit.message, options), length)),
-                ("decorate", "") => Some((pretty.decorations()?.bracketed(commit.id), length)),
+                ("decorate", "") => Some((pretty.decorations()?.bracketed(commit.id, painter), length)),
                 ("decorate" | "describe", _) => fatal!("this git does not have the placeholder %({inside})"),
                 _ => None,
             });
         }
-        [b'H', ..] => commit.id.to_string(),
-        [b'h', ..] => pretty.short(commit.id),
+        [b'H', ..] => painter.paint(color::YELLOW, commit.id),
+        [b'h', ..] => painter.paint(color::YELLOW, pretty.short(commit.id)),
         [b'T', ..] => commit.tree.to_string(),
         [b't', ..] => pretty.short(commit.tree),
         [b'P', ..] => parents(&|id| id.to_string()),
@@ -188,8 +207,8 @@ fn value(pretty: &Pretty, entry: &Entry, text: &str) -> Result<Option<(String, u
         [b'f', ..] => sanitized(commit.message.lines().next().unwrap_or_default()),
         [b'b', ..] => split_message(&commit.message).1.into(),
         [b'B', ..] => commit.message.clone(),
-        [b'd', ..] => pretty.decorations()?.bracketed(commit.id),
-        [b'D', ..] => pretty.decorations()?.bare(commit.id),
+        [b'd', ..] => pretty.decorations()?.bracketed(commit.id, painter),
+        [b'D', ..] => pretty.decorations()?.bare(commit.id, painter),
         [b'N', ..] => pretty.note(commit.id)?.unwrap_or_default(),
         [b'm', ..] => entry.mark.unwrap_or('>').into(),
         [b'e', ..] => String::new(),

@@ -52,6 +52,7 @@ pub struct Pretty<'a> {
     pub format: Format,
     pub date: Option<String>,
     pub mailmap: Mailmap,
+    pub painter: Painter,
     abbreviation: Option<usize>,
     decorations: OnceCell<Decorations>,
     notes: OnceCell<Files>,
@@ -70,7 +71,7 @@ fn parse_format(repo: &Repo, name: &str) -> Result<Format> {
         ("full", _) => Format::Full,
         ("fuller", _) => Format::Fuller,
         ("raw", _) => Format::Raw,
-        ("reference", _) => custom("%h (%s, %as)", true),
+        ("reference", _) => custom("%C(auto)%h (%s, %as)", true),
         _ => fatal!("invalid --pretty format: {name}"),
     })
 }
@@ -96,6 +97,7 @@ impl<'a> Pretty<'a> {
             date: date.or_else(|| repo.config.get("log.date")),
             mailmap: if args.switch("mailmap") == Some(false) { Mailmap::default() } else { Mailmap::load(repo) },
             abbreviation: if args.switch("abbrev") == Some(false) { Some(40) } else { args.number("abbrev")? },
+            painter: diff::options::painter(repo, args),
             decorations: OnceCell::new(),
             notes: OnceCell::new(),
         })
@@ -139,11 +141,14 @@ impl<'a> Pretty<'a> {
         let mut line = entry.mark.map(|mark| format!("{mark} ")).unwrap_or_default() + &self.name(id);
         line.extend(entry.parents.iter().filter(|_| args.has("parents")).map(|id| format!(" {}", self.name(*id))));
         line.extend(entry.from.map(|id| format!(" (from {})", self.name(id))));
+        let mut line = self
+            .painter
+            .paint(color::YELLOW, if self.format == Format::Oneline { line } else { format!("commit {line}") });
         let configured =
             || self.repo.config.get("log.decorate").is_some_and(|it| matches!(&*it, "true" | "short" | "full"));
         if args.switch("decorate").unwrap_or_else(configured) && !matches!(args.value("decorate"), Some("no" | "auto"))
         {
-            line += &self.decorations()?.bracketed(id);
+            line += &self.decorations()?.bracketed(id, self.painter);
         }
         Ok(line)
     }
@@ -159,7 +164,7 @@ impl<'a> Pretty<'a> {
             (Format::Oneline, None) => return Ok(format!("{} {}", self.heading(entry)?, commit.subject())),
             _ => {}
         }
-        let mut text = format!("commit {}\n", self.heading(entry)?);
+        let mut text = self.heading(entry)? + "\n";
         if let Some(Logged { selector, entry }) = entry.logged {
             text += &format!("Reflog: {selector} ({})\nReflog message: {}\n", entry.who.person(), entry.message);
         }

@@ -46,8 +46,14 @@ impl<'a> Selection<'a> {
             _ => Order::Topological,
         };
         let landmarks = args.has("simplify-by-decoration").then(|| repo.refs.list("refs/")).transpose()?;
+        let mut pathspec = Pathspec::new(repo, &paths)?;
+        if args.has("merge") {
+            let conflicts = Index::read(repo)?.conflicts.into_keys().filter(|path| pathspec.matches(path));
+            let words: Vec<_> = conflicts.map(|path| format!(":(top,literal){path}")).collect();
+            pathspec = Pathspec::new(repo, &words)?;
+        }
         let walk = Walk {
-            pathspec: Pathspec::new(repo, &paths)?,
+            pathspec,
             order,
             follows_first_parent: args.has("first-parent"),
             keeps_full_history: args.has("full-history"),

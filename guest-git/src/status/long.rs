@@ -18,6 +18,7 @@ pub enum Purpose {
 pub(super) struct Report {
     text: String,
     has_hints: bool,
+    painter: Painter,
 }
 
 impl Report {
@@ -31,12 +32,12 @@ impl Report {
         }
     }
 
-    fn section(&mut self, title: &str, hints: &[&str], rows: impl Iterator<Item = String>) {
+    fn section(&mut self, title: &str, color: &str, hints: &[&str], rows: impl Iterator<Item = String>) {
         let mut rows = rows.peekable();
         if rows.peek().is_some() {
             self.line(title);
             hints.iter().for_each(|hint| self.hint(hint));
-            rows.for_each(|row| self.line(&format!("\t{row}")));
+            rows.for_each(|row| self.line(&format!("\t{}", self.painter.paint(color, row))));
             self.line("");
         }
     }
@@ -58,8 +59,12 @@ fn row(repo: &Repo, change: &Change) -> String {
 }
 
 pub fn long(repo: &Repo, status: &Status, purpose: Purpose) -> Result<String> {
-    let mut report =
-        Report { text: String::new(), has_hints: purpose != Purpose::Template && repo.wants_advice("statusHints") };
+    let is_on = purpose != Purpose::Template && Painter::of(repo, &Args::default(), "status").is_on;
+    let mut report = Report {
+        text: String::new(),
+        painter: Painter { is_on },
+        has_hints: purpose != Purpose::Template && repo.wants_advice("statusHints"),
+    };
     report.line(&progress::place(repo)?);
     if let Some(standing) = Standing::of(repo, &repo.branch().unwrap_or_default())?.filter(|_| status.head.is_some()) {
         report.line(&standing.sentence(report.has_hints));
@@ -73,7 +78,12 @@ pub fn long(repo: &Repo, status: &Status, purpose: Purpose) -> Result<String> {
         Some(_) => "use \"git restore --staged <file>...\" to unstage",
         None => "use \"git rm --cached <file>...\" to unstage",
     };
-    report.section("Changes to be committed:", &[unstage], status.staged.iter().map(|change| row(repo, change)));
+    report.section(
+        "Changes to be committed:",
+        color::GREEN,
+        &[unstage],
+        status.staged.iter().map(|change| row(repo, change)),
+    );
 
     let kinds: BTreeSet<_> = status.conflicts.values().map(|stages| describe_conflict(stages).0).collect();
     let resolve = match kinds.iter().any(|kind| kind.contains('D')) {
@@ -83,19 +93,24 @@ pub fn long(repo: &Repo, status: &Status, purpose: Purpose) -> Result<String> {
     };
     let conflicts =
         status.conflicts.iter().map(|(path, it)| format!("{:17}{}", describe_conflict(it).1, repo.shown(path)));
-    report.section("Unmerged paths:", &[unstage, resolve], conflicts);
+    report.section("Unmerged paths:", color::RED, &[unstage, resolve], conflicts);
 
     let add = if status.unstaged.iter().any(|change| change.status == 'D') { "add/rm" } else { "add" };
     let hints = [
         &format!("use \"git {add} <file>...\" to update what will be committed"),
         "use \"git restore <file>...\" to discard changes in working directory",
     ];
-    report.section("Changes not staged for commit:", &hints, status.unstaged.iter().map(|change| row(repo, change)));
+    report.section(
+        "Changes not staged for commit:",
+        color::RED,
+        &hints,
+        status.unstaged.iter().map(|change| row(repo, change)),
+    );
     for (title, add, paths) in
         [("Untracked", "add", &status.others.untracked), ("Ignored", "add -f", &status.others.ignored)]
     {
         let hint = format!("use \"git {add} <file>...\" to include in what will be committed");
-        report.section(&format!("{title} files:"), &[&hint], paths.iter().map(|path| repo.shown(path)));
+        report.section(&format!("{title} files:"), color::RED, &[&hint], paths.iter().map(|path| repo.shown(path)));
     }
 
     let is_committable = !status.staged.is_empty() || (repo.has_file("MERGE_HEAD") && status.conflicts.is_empty());

@@ -22,36 +22,47 @@ fn letters(changes: [Option<&Change>; 2], blank: char) -> String {
     changes.iter().map(|change| change.map_or(blank, |change| change.status)).collect()
 }
 
-fn branch_line(repo: &Repo, status: &Status) -> Result<String> {
-    let Some(branch) = repo.branch() else { return Ok("HEAD (no branch)".into()) };
+fn branch_line(repo: &Repo, status: &Status, painter: Painter) -> Result<String> {
+    let Some(branch) = repo.branch() else { return Ok(painter.paint(color::RED, "HEAD (no branch)")) };
     let start = if status.head.is_none() { "No commits yet on " } else { "" };
-    Ok(match Standing::of(repo, &branch)? {
-        Some(standing) if standing.brief().is_empty() => format!("{start}{branch}...{}", standing.upstream),
-        Some(standing) => format!("{start}{branch}...{} [{}]", standing.upstream, standing.brief()),
-        None => format!("{start}{branch}"),
-    })
+    let own = format!("{start}{}", painter.paint(color::GREEN, &branch));
+    let Some(standing) = Standing::of(repo, &branch)? else { return Ok(own) };
+    let names = format!("{own}...{}", painter.paint(color::RED, &standing.upstream));
+    let paint = |part: &str| match part.split_once(' ') {
+        Some((way, count)) => {
+            format!("{way} {}", painter.paint(if way == "ahead" { color::GREEN } else { color::RED }, count))
+        }
+        None => part.into(),
+    };
+    let brief = Vec::from_iter(standing.brief().split(", ").map(paint)).join(", ");
+    Ok(if brief.is_empty() { names } else { format!("{names} [{brief}]") })
 }
 
 pub fn short(repo: &Repo, status: &Status, args: &Args) -> Result {
     let (end, is_porcelain) = (args.terminator(), args.has_any(&["porcelain", "z"]));
+    let painter = Painter { is_on: !is_porcelain && Painter::of(repo, args, "status").is_on };
+    let paint = |(letter, color): (char, &str)| if letter == ' ' { " ".into() } else { painter.paint(color, letter) };
     let name = |path: &str| match if is_porcelain { repo.quote(path) } else { repo.shown(path) } {
         _ if args.has("z") => path.into(),
         name if name.contains(' ') && !name.starts_with('"') => format!("\"{name}\""),
         name => name,
     };
     if args.switch("branch").unwrap_or(!is_porcelain && repo.config.is_on("status.branch", false)) {
-        out!("## {}{end}", branch_line(repo, status)?);
+        out!("## {}{end}", branch_line(repo, status, painter)?);
     }
     for (path, changes) in by_path(status) {
-        let letters = status.conflicts.get(path).map_or(letters(changes, ' '), |it| describe_conflict(it).0.into());
+        let letters = match status.conflicts.get(path) {
+            Some(stages) => painter.paint(color::RED, describe_conflict(stages).0),
+            None => letters(changes, ' ').chars().zip([color::GREEN, color::RED]).map(paint).collect(),
+        };
         match renamed(changes) {
             Some(change) if args.has("z") => out!("{letters} {path}\0{}\0", change.old_path),
             Some(change) => outln!("{letters} {} -> {}", name(&change.old_path), name(path)),
             None => out!("{letters} {}{end}", name(path)),
         }
     }
-    status.others.untracked.iter().for_each(|path| out!("?? {}{end}", name(path)));
-    status.others.ignored.iter().for_each(|path| out!("!! {}{end}", name(path)));
+    status.others.untracked.iter().for_each(|path| out!("{} {}{end}", painter.paint(color::RED, "??"), name(path)));
+    status.others.ignored.iter().for_each(|path| out!("{} {}{end}", painter.paint(color::RED, "!!"), name(path)));
     Ok(())
 }
 

@@ -17,7 +17,7 @@ fn count_objects(repo: &Repo, args: &Args) -> Result {
         .sum::<u64>()
         / 1024;
     if args.has("verbose") {
-        let (packs, directory) = (repo.store.packs(), repo.shared_file("objects/pack"));
+        let (mut packs, directory) = (repo.store.packs(), repo.shared_file("objects/pack"));
         let packed = disk::names(&directory).iter().map(|name| size(&path::join(&directory, name))).sum::<u64>() / 1024;
         outln!(
             "count: {}\nsize: {kilobytes}\nin-pack: {}",
@@ -25,6 +25,16 @@ fn count_objects(repo: &Repo, args: &Args) -> Result {
             packs.iter().map(|pack| u64::from(pack.count)).sum::<u64>()
         );
         outln!("packs: {}\nsize-pack: {packed}", packs.len());
+        let prunable = loose.iter().filter(|id| packs.iter_mut().any(|pack| pack.offset_of(**id).is_some())).count();
+        let names = disk::names(&directory);
+        let is_of_a_pack = |name: &str| {
+            let stem = name.split('.').next().unwrap_or_default();
+            stem.starts_with("multi-pack-index")
+                || ["pack", "idx"].iter().all(|end| names.contains(&format!("{stem}.{end}")))
+        };
+        let garbage: Vec<_> = names.iter().filter(|name| !is_of_a_pack(name)).collect();
+        let wasted = garbage.iter().map(|name| size(&path::join(&directory, name))).sum::<u64>() / 1024;
+        outln!("prune-packable: {prunable}\ngarbage: {}\nsize-garbage: {wasted}", garbage.len());
     } else {
         outln!("{} objects, {kilobytes} kilobytes", loose.len());
     }
