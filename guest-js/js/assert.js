@@ -1,4 +1,4 @@
-const { isDeepEqual, isDeepStrictEqual } = require('internal/equality');
+const { isDeepEqual, isDeepStrictEqual, isPartiallyEqual } = require('internal/equality');
 
 const NOTHING = Symbol('nothing was thrown');
 
@@ -122,6 +122,11 @@ const loose = {
   notDeepEqual: comparer('notDeepEqual', (a, b) => !isDeepEqual(a, b)),
   deepStrictEqual: comparer('deepStrictEqual', isDeepStrictEqual),
   notDeepStrictEqual: comparer('notDeepStrictEqual', (a, b) => !isDeepStrictEqual(a, b)),
+  partialDeepStrictEqual(actual, expected, message) {
+    if (isPartiallyEqual(actual, expected)) return;
+    const difference = require('internal/assertion').describeDifference(actual, expected, 'deepStrictEqual');
+    raise(message, { actual, expected, operator: 'partialDeepStrictEqual' }, difference);
+  },
   match: matcher('match', true, 'did not match'),
   doesNotMatch: matcher('doesNotMatch', false, 'was expected to not match'),
   throws: (work, ...rest) => expectError('throws', 'exception', thrownBy(work), ...rest),

@@ -107,4 +107,7 @@ for (const name in BY_HANDLE) {
 }
 
 exports.open = withPromise((...args) => new FileHandle(sync.openSync(...args)));
+exports.glob = async function* (patterns, options) {
+  yield* sync.globSync(patterns, options);
+};
 exports.constants = constants;

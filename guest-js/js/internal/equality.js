@@ -17,12 +17,16 @@ class Comparison {
   equal(a, b) {
     if (Object.is(a, b)) return true;
     if (!isObject(a) || !isObject(b)) return !this.isStrict && !isObject(a) && !isObject(b) && a == b;
-    if (this.isStrict && Object.getPrototypeOf(a) !== Object.getPrototypeOf(b)) return false;
+    if (!this.equalPrototypes(a, b)) return false;
     if (this.open.get(a) === b) return true;
     this.open.set(a, b);
     const isEqual = kindOf(a) === kindOf(b) && this.equalInside(a, b) && this.equalProperties(a, b);
     this.open.delete(a);
     return isEqual;
+  }
+
+  equalPrototypes(a, b) {
+    return !this.isStrict || Object.getPrototypeOf(a) === Object.getPrototypeOf(b);
   }
 
   /** Compares what an object holds other than in its properties. */
@@ -76,5 +80,35 @@ class Comparison {
   }
 }
 
+/** Whether `a` has all that `b` has. The items of an array must come in the same order. */
+class PartialComparison extends Comparison {
+  equalInside(a, b) {
+    if (kindOf(a) === 'Error') return a.name === b.name && (b.message === '' || a.message === b.message);
+    if (!Array.isArray(a) && !ArrayBuffer.isView(a)) return super.equalInside(a, b);
+    let matched = 0;
+    for (let at = 0; at < a.length && matched < b.length; at++) matched += Number(this.equal(a[at], b[matched]));
+    return matched === b.length;
+  }
+
+  equalMembers(a, b, memberAt) {
+    const unmatched = new Set(a.keys());
+    const fits = (mine, theirs) => this.equal(memberAt(mine, a), memberAt(theirs, b)) && unmatched.delete(mine);
+    return b
+      .keys()
+      .every((key) => (unmatched.has(key) && fits(key, key)) || unmatched.values().some((mine) => fits(mine, key)));
+  }
+
+  equalProperties(a, b) {
+    const isItem = (key) => (Array.isArray(b) || ArrayBuffer.isView(b)) && typeof key === 'string' && /^\d+$/.test(key);
+    const keys = Reflect.ownKeys(b).filter((key) => propertyIsEnumerable.call(b, key) && !isItem(key));
+    return keys.every((key) => key in a && this.equal(a[key], b[key]));
+  }
+
+  equalPrototypes() {
+    return true;
+  }
+}
+
+exports.isPartiallyEqual = (a, b) => new PartialComparison(true).equal(a, b);
 exports.isDeepStrictEqual = (a, b) => new Comparison(true).equal(a, b);
 exports.isDeepEqual = (a, b) => new Comparison(false).equal(a, b);

@@ -9,6 +9,8 @@ function expandBraces(pattern) {
   return found[1].split(',').flatMap((choice) => expandBraces(before + choice + after));
 }
 
+exports.expandBraces = expandBraces;
+
 function segmentSource(segment, isLast) {
   if (segment === '**') return isLast ? '(?:(?!\\.)[^/]*(?:/|$))+' : '(?:(?!\\.)[^/]*/)*';
   const source = segment.replace(/\*+|\[[!^]?[^\]]+\]|[^\w]/g, (token) => {

@@ -34,6 +34,7 @@ const OPTIONAL = {
   performance: () => require('perf_hooks').performance,
   PerformanceObserver: 'perf_hooks',
   Intl: () => require('internal/intl/index'),
+  Atomics: 'internal/atomics',
   tools: 'internal/tools',
   listTools: 'internal/tools',
   getToolInfo: 'internal/tools',

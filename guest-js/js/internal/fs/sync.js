@@ -220,6 +220,7 @@ module.exports = {
   fsyncSync: (descriptor) => void files.fstat(descriptor),
   ftruncateSync: (descriptor, length) => files.ftruncate(descriptor, length ?? 0),
   futimesSync: (descriptor, ...times) => setTimes(true)(openPaths.get(descriptor), ...times),
+  globSync: (patterns, options) => require('internal/fs/glob').globSync(patterns, options),
   linkSync: (existing, path) => files.link(toPath(existing), toPath(path)),
   lstatSync,
   lutimesSync: setTimes(false),

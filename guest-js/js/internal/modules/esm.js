@@ -73,6 +73,7 @@ exports.fillMeta = (meta, name) => {
     return target.startsWith('/') ? `file://${path}${target.slice(fileOf(target).length)}` : target;
   };
   Object.assign(meta, { dirname: directoryOf(fileOf(name)), filename: fileOf(name), url: toUrl(name) });
+  meta.main = name === require('internal/modules/commonjs').main().filename;
   meta.resolve = (specifier) => toUrl(exports.resolve(specifier, name));
 };
 
