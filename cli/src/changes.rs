@@ -113,6 +113,18 @@ impl<'a> Changes<'a> {
         self.paths(|overlay| overlay.left_out())
     }
 
+    /// Says what a patch lacks, so that nobody takes it for all that was done.
+    pub fn note_git_changes(&mut self) -> Result<()> {
+        let paths = self.paths(|overlay| overlay.git_changes())?;
+        if !paths.is_empty() {
+            note(format_args!(
+                "wardian: a patch has only files; commits and staging reach the host by applying: {}\n",
+                name_some(&paths)
+            ));
+        }
+        Ok(())
+    }
+
     pub fn patch(&mut self) -> Result<Vec<u8>> {
         Ok(self.each(|overlay, directory| overlay.diff_under(directory))?.concat())
     }

@@ -136,6 +136,9 @@ impl Reporting {
             // Nothing is removed unless there is somewhere to keep the rest.
             keeper.store.open()?;
         }
+        if self.diff && !self.apply {
+            changes.note_git_changes()?;
+        }
         match (self.diff, self.json) {
             (true, true) => fate.patch = Some(changes.patch_as_text()?),
             (true, false) => _ = terminal::print(changes.patch()?)?,

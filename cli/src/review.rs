@@ -47,6 +47,7 @@ impl Review {
             note("  to take one in, give its path after the session's name\n");
         }
         note_conflicts(&conflicts);
+        changes.note_git_changes()?;
         print(changes.patch()?)
     }
 

@@ -210,3 +210,12 @@ fn a_file_that_is_mounted_by_itself_is_merged_and_named() {
     wardian("session apply s f").prints("");
     assert_eq!(place.read("d/f"), "0\n1\n2\n3\n4\n5\n6\n");
 }
+
+#[test]
+fn a_patch_says_that_it_lacks_commits() {
+    let place = with_directory();
+    place.sh("git init -qb main d").prints("");
+    let commit = "git add f; git -c user.name=a -c user.email=a@b commit -qm one";
+    let said = place.sh(&format!("wardian run {MOUNT} --diff -c '{commit}'")).stderr;
+    assert!(said.contains("reach the host by applying: .git/index, .git/refs/heads/main\n"), "{said}");
+}

@@ -97,6 +97,11 @@ impl Overlay<'_> {
         Ok(self.review()?.left_out())
     }
 
+    /// The references and the index that git has changed. [`Overlay::apply`] takes them, but no patch can.
+    pub fn git_changes(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(self.review()?.git_changes().map(|difference| difference.path.clone()).collect())
+    }
+
     /// The changes as a patch for `git apply`, in the mounted directory. If that is in a repository,
     /// paths start at the top of the work tree, as git needs them to.
     ///

@@ -70,6 +70,10 @@ impl Review {
         paths.map(|(difference, _)| difference).filter(|difference| difference.outcome != Outcome::Nothing)
     }
 
+    pub fn git_changes(&self) -> impl Iterator<Item = &Difference> {
+        self.standing(Standing::Git(GitFile::Pointer)).filter(|difference| difference.outcome != Outcome::Nothing)
+    }
+
     pub fn included(&self) -> impl Iterator<Item = &Difference> {
         self.settled().filter(|difference| difference.outcome != Outcome::Nothing)
     }

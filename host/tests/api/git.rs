@@ -75,6 +75,8 @@ fn apply_never_overwrites_a_reference_or_an_index_that_has_moved() {
         (moving, ".git/refs/heads/main"),
         (&format!("{moving}; git pack-refs --all"), ".git/refs/heads/main"),
         ("touch c; git add c", ".git/index"),
+        ("echo 0 >> a; git add a", ".git/index"),
+        ("git update-index --chmod=+x a", ".git/index"),
         ("touch .git/index.lock", ".git/index"),
     ];
     for (change, moved) in cases {
@@ -90,6 +92,18 @@ fn apply_never_overwrites_a_reference_or_an_index_that_has_moved() {
         );
         assert_eq!(real(&root, state), before);
     }
+}
+
+#[test]
+fn an_index_that_the_host_has_only_refreshed_is_no_conflict() {
+    let root = packed();
+    let mut sandbox = on(&root).build().unwrap();
+    ours(&mut sandbox, "echo b > b; git add b; git commit -qm b");
+    assert_eq!(overlay(&mut sandbox).git_changes().unwrap(), [".git/index", ".git/refs/heads/main"].map(Path::new));
+    let before = real(&root, "cksum .git/index");
+    assert_ne!(real(&root, "touch -t 200101010000 a; git status -s; cksum .git/index"), before);
+    overlay(&mut sandbox).apply().unwrap();
+    assert_eq!(real(&root, "git status -s; git log -1 --format=%s"), "b\n");
 }
 
 #[test]

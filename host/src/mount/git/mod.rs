@@ -2,12 +2,14 @@
 
 mod config;
 mod ignores;
+mod index;
 mod mask;
 mod obeyed;
 mod repository;
 mod tracked;
 
 pub(crate) use ignores::Ignores;
+pub(super) use index::hash_of_staged;
 pub(super) use mask::{mask_credentials, may_hold_credentials};
 pub(super) use obeyed::Obeyed;
 pub(super) use repository::Repository;

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::index::names_in;
 use crate::lock;
 use crate::mount::Attached;
 use crate::mount::rules::{folded, host_spelling};
@@ -14,8 +15,6 @@ use crate::mount::rules::{folded, host_spelling};
 /// It has the paths, each ended by NUL. The index shows them anyway.
 pub(in crate::mount) const HIDDEN_LIST: &str = "hidden-by-mount";
 const MAX_INDEX: usize = 256 << 20;
-/// An entry's fields before its flags.
-const FIXED_FIELDS: usize = 60;
 
 /// The list for each git directory that has been asked about.
 #[derive(Default)]
@@ -70,33 +69,4 @@ fn work_tree_of(git_directory: &Path) -> Option<PathBuf> {
     is_own_or_module.then(|| {
         outer.iter().take(outer.iter().count() - 1).chain(inner.iter().filter(|it| *it != "modules")).collect()
     })
-}
-
-/// `None` for an index that is damaged, or that does not name every file, as a split or a sparse one.
-fn names_in(index: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let mut rest = index.get(..index.len().checked_sub(20)?)?.strip_prefix(b"DIRC")?;
-    let number = |rest: &mut &[u8]| Some(u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?));
-    let (version, mut names, mut name) = (number(&mut rest)?, Vec::new(), Vec::new());
-    for _ in 0..number(&mut rest)? {
-        let (start, is_extended) = (rest.len(), rest.get(FIXED_FIELDS)? & 0x40 != 0);
-        rest.split_off(..FIXED_FIELDS + if is_extended { 4 } else { 2 })?;
-        // Version 4 says how much of the last name to drop, in at most two bytes for a name of sane length.
-        let dropped = match (version, rest) {
-            (4, &[high @ 128..=255, low, ..]) => {
-                rest.split_off(..2).map(|_| (usize::from(high) - 127) * 128 + usize::from(low))?
-            }
-            (4, _) => usize::from(*rest.split_off_first()?),
-            _ => name.len(),
-        };
-        name.truncate(name.len().checked_sub(dropped)?);
-        name.extend_from_slice(rest.split_off(..memchr::memchr(0, rest)?)?);
-        rest.split_off(..if version == 4 { 1 } else { 8 - (start - rest.len()) % 8 })?;
-        names.push(Some(name.clone()).filter(|name| name.len() <= 4096)?);
-    }
-    while !rest.is_empty() {
-        rest.split_off(..4).filter(|extension| extension[0].is_ascii_uppercase())?;
-        let size = number(&mut rest)?;
-        rest.split_off(..size as usize)?;
-    }
-    Some(names)
 }

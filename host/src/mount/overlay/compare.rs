@@ -1,7 +1,7 @@
 //! Compares the three versions of a path: its base, the sandbox's and the host's.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use wardian_protocol::mount::REFUSED;
@@ -81,9 +81,9 @@ pub(crate) struct Comparison<'a> {
 }
 
 impl Side {
-    fn version(&self) -> Version {
+    fn version(&self, path: &Path) -> Version {
         match &self.kind {
-            EntryKind::File => Version::file(self.mode, &self.data),
+            EntryKind::File => Version::file(path, self.mode, &self.data),
             EntryKind::Directory => Version::Directory { mode: self.mode },
             EntryKind::Symlink(target) => Version::Symlink(key(target).to_vec().into()),
         }
@@ -134,7 +134,7 @@ impl Comparison<'_> {
             let outcome = Outcome::Conflict("is hidden by the mount".into());
             let base = lock(self.history).base(key(&path)).cloned().or(fingerprint.map(|_| Version::Unread(0).into()));
             let outcome = if base.is_none() && new.is_none() { Outcome::Nothing } else { outcome };
-            let new_version = new.as_ref().map(Side::version);
+            let new_version = new.as_ref().map(|new| new.version(&path));
             return Ok(Difference { path, new, outcome, new_version, base, on_host: None, is_base_on_host: false });
         }
         let host = on_host.as_ref().map(|entry| Capture::take(files, &path, entry)).transpose()?;
@@ -147,7 +147,7 @@ impl Comparison<'_> {
         if has_same_fingerprint {
             base.clone_from(&host);
         }
-        let mut new_version = new.as_ref().map(Side::version);
+        let mut new_version = new.as_ref().map(|new| new.version(&path));
         // The guest never had the real target of an absolute link.
         if let (Some(Version::Symlink(real)), Some(Version::Symlink(shown))) = (version_of(&base), &mut new_version)
             && shown.as_slice() == OUTSIDE.as_bytes()
@@ -189,7 +189,9 @@ impl Comparison<'_> {
             _ if !history.belongs_to(&self.guard.mount.origin) => {}
             // It has added to a copy, or changed its mode, without looking.
             Some(_) if history.is_unseen_copy(path) && difference.extends(history.base(path)) => {}
-            Some(Side { kind: EntryKind::File, mode, data }) => history.see(path, Some(Capture::of_data(*mode, data))),
+            Some(Side { kind: EntryKind::File, mode, data }) => {
+                history.see(path, Some(Capture::of_data(&difference.path, *mode, data)))
+            }
             Some(_) => history.unsee(path),
             None => history.see(path, None),
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::mount::git::hash_of_staged;
 use crate::mount::{Entry, EntryKind, FileSystem};
 
 /// A larger file is not kept, and so is never merged.
@@ -38,8 +39,10 @@ pub(crate) struct Capture {
 }
 
 impl Version {
-    pub fn file(mode: u32, data: &[u8]) -> Self {
-        Self::File { mode, hash: blake3::hash(data).into() }
+    /// Git's index counts as changed only if what is staged has.
+    pub fn file(path: &Path, mode: u32, data: &[u8]) -> Self {
+        let staged = path.ends_with(".git/index").then(|| hash_of_staged(data)).flatten();
+        Self::File { mode, hash: staged.unwrap_or_else(|| blake3::hash(data).into()) }
     }
 
     pub fn is_directory(&self) -> bool {
@@ -66,9 +69,9 @@ impl From<Version> for Capture {
 }
 
 impl Capture {
-    pub fn of_data(mode: u32, data: &[u8]) -> Self {
+    pub fn of_data(path: &Path, mode: u32, data: &[u8]) -> Self {
         let is_kept = data.len() as u64 <= MAX_TEXT && is_text(data);
-        Self { version: Version::file(mode, data), text: is_kept.then(|| Arc::new(data.to_vec().into())) }
+        Self { version: Version::file(path, mode, data), text: is_kept.then(|| Arc::new(data.to_vec().into())) }
     }
 
     /// Reads what `entry` describes.
@@ -84,7 +87,7 @@ impl Capture {
             // One byte more, so that a file which has just grown is not taken for what it was.
             EntryKind::File => match files.read(path, 0, entry.size as usize + 1) {
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => Version::Unread(entry.fingerprint()),
-                data => return Ok(Self::of_data(mode, &data?)),
+                data => return Ok(Self::of_data(path, mode, &data?)),
             },
         };
         Ok(version.into())

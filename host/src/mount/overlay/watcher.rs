@@ -56,7 +56,7 @@ impl Watcher<'_> {
             return;
         }
         let capture = match offset == 0 && reaches_end {
-            true => Some(Capture::of_data(entry.mode & 0o7777, data)),
+            true => Some(Capture::of_data(path, entry.mode & 0o7777, data)),
             false if entry.size <= MAX_TEXT => Capture::take(&*self.guard.mount.files, path, entry).ok(),
             false => None,
         };
@@ -71,7 +71,7 @@ impl Watcher<'_> {
     /// Says whether the file may be handed over unasked. That must not pass for having seen a newer version.
     pub fn note_read_ahead(&self, path: &Path, entry: &Entry, data: &[u8]) -> bool {
         let Some(mut history) = self.history() else { return true };
-        let capture = Capture::of_data(entry.mode & 0o7777, data);
+        let capture = Capture::of_data(path, entry.mode & 0o7777, data);
         let is_known = |seen: Option<&Capture>| seen.is_some_and(|it| it.version.hash() == capture.version.hash());
         let is_served = history.last_seen(key(path)).is_none_or(is_known);
         if is_served {
@@ -102,7 +102,7 @@ impl Watcher<'_> {
             (None, None) => None,
             (_, Some((entry, now))) if entry.kind == EntryKind::Directory => Some(now),
             // It has appeared since the sandbox looked, so none of what it holds was seen.
-            (Some(None), Some((entry, _))) => Some(Capture::of_data(entry.mode & 0o7777, b"")),
+            (Some(None), Some((entry, _))) => Some(Capture::of_data(path, entry.mode & 0o7777, b"")),
             (None, Some((entry, _))) if history.may_have_missed(entry.modified) => Some(Version::Unread(0).into()),
             (None, Some((_, now))) => Some(now),
         };
