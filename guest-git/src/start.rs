@@ -7,7 +7,7 @@ use crate::{config, options};
 /// Subcommands of the real git that this one lacks, and what to do instead.
 const ABSENT: [(&str, &str); 3] = [
     ("submodule", "A submodule that is checked out is a repository of its own: use `git -C PATH`."),
-    ("difftool mergetool gui citool range-diff", "Use `git diff`, and edit the files."),
+    ("difftool mergetool gui citool", "Use `git diff`, and edit the files."),
     (
         "bundle checkout-index prune repack fast-export fast-import filter-branch lfs maintenance replace rerere \
          send-email sparse-checkout subtree",

@@ -31,6 +31,7 @@ mod pick;
 mod plumbing;
 mod pull;
 mod push;
+mod range_diff;
 mod rebase;
 mod ref_format;
 mod reflog;
@@ -128,6 +129,7 @@ pub const ALL: &[Command] = &[
     notes::NOTES,
     pull::PULL,
     push::PUSH,
+    range_diff::RANGE_DIFF,
     staging::READ_TREE,
     rebase::REBASE,
     reflog::REFLOG,

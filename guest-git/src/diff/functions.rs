@@ -29,6 +29,11 @@ impl Functions {
         Ok(Self(pattern.map(|it| Regex::cached(&text::encode(&it), Syntax::Extended, Flags::default())).transpose()?))
     }
 
+    /// With a Perl pattern of the caller's own.
+    pub fn matching(pattern: &str) -> Result<Self> {
+        Ok(Self(Some(Regex::cached(pattern.as_bytes(), Syntax::Perl, Flags::default())?)))
+    }
+
     pub fn heading<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
         let Some(regex) = &self.0 else {
             return line.first().filter(|byte| byte.is_ascii_alphabetic() || b"_$".contains(byte)).map(|_| line);
