@@ -75,8 +75,8 @@ pub fn choose(repo: &Repo, changes: Vec<Change>, question: &str) -> Result<Vec<C
         let version = |own: &[&Edit], rest: &[&Edit]| -> Result<Option<Item>> {
             if own.is_empty() {
                 return Ok(change.old);
-            } else if rest.is_empty() && change.new.is_none() {
-                return Ok(None);
+            } else if rest.is_empty() && change.new.is_none_or(|item| item.mode == tree::SUBMODULE) {
+                return Ok(change.new);
             }
             let id = repo.store.write(Kind::Blob, &edited(&old, &new, own.iter().copied()))?;
             Ok(change.new.map(|item| Item { id, ..item }))

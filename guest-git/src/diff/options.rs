@@ -14,7 +14,8 @@ pub const DECLARATION: &str = "p|u|patch s|no-patch U|unified? raw patch-with-st
     pickaxe-regex pickaxe-all R relative? a|text w|ignore-all-space b|ignore-space-change ignore-space-at-eol \
     ignore-cr-at-eol ignore-blank-lines I|ignore-matching-lines= inter-hunk-context= W|function-context exit-code \
     quiet \
-    minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= color-words? src-prefix= dst-prefix= \
+    minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= color-words? \
+    src-prefix= dst-prefix= \
     no-prefix default-prefix color? no-color-moved no-ext-diff textconv ignore-submodules? D|irreversible-delete";
 
 /// The parts of the output.
