@@ -125,15 +125,15 @@ fn run(repo: &Repo, args: &Args) -> Result {
     // The order is that of the new range. A dropped commit comes once all before it have been shown.
     let (paired, mut shown, mut next) =
         (HashSet::<usize>::from_iter(partners.iter().flatten().copied()), HashSet::new(), 0);
-    for to in 0..=new.len() {
+    for entry in new.iter().zip(&partners).enumerate().map(Some).chain([None]) {
         while next < old.len() && (shown.contains(&next) || !paired.contains(&next)) {
             if !paired.contains(&next) {
                 print(Some(next), '<', None, &old[next]);
             }
             next += 1;
         }
-        let Some(after) = new.get(to) else { break };
-        let Some(from) = partners[to] else {
+        let Some((to, (after, &partner))) = entry else { break };
+        let Some(from) = partner else {
             print(None, '>', Some(to), after);
             continue;
         };
