@@ -41,6 +41,12 @@ fn duration(milliseconds: f64) -> Result<Duration> {
     Duration::try_from_secs_f64(milliseconds / 1e3).map_err(refuse)
 }
 
+/// Reads a time such as `2m`.
+#[napi_derive::napi(catch_unwind)]
+pub fn parse_milliseconds(text: String) -> napi::Result<f64> {
+    Ok(wardian::capabilities::units::parse_duration(&text).map(milliseconds).map_err(Fault::config)?)
+}
+
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }

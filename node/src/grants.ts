@@ -5,7 +5,7 @@ import { stringify } from "./json.js";
 import type * as native from "./native.js";
 import { addon, natively } from "./native.js";
 import { Callback, operate, port, valueOfOperation } from "./port.js";
-import { listOf, type Time, toJson, toTable, toTime } from "./values.js";
+import { listOf, refuseUndefined, type Time, toJson, toMilliseconds, toTable, toTime } from "./values.js";
 
 /** Allows calls to the tools that fit a pattern. It has the keys of a manifest's `[[allow]]` table. */
 export interface Allow {
@@ -34,6 +34,8 @@ export type Grants = readonly (Allow | string)[];
 export function grantTables(grants: Grants | undefined): object[] {
   return listOf(grants, "allow").map((grant) => {
     if (typeof grant === "string") return { tool: grant };
+    refuseUndefined(grant.where, "where");
+    refuseUndefined(grant.maxTotal, "maxTotal");
     return { ...toTable(grant, "a grant"), rate: grant.rate && { ...grant.rate, per: toTime(grant.rate.per) } };
   });
 }
@@ -147,14 +149,15 @@ export class Policy {
   }
 }
 
-/** Milliseconds for which a token lasts. */
+/** How long a token lasts. */
 export interface Lifetime {
-  expiresIn: number;
+  expiresIn: Time;
 }
 
 function sign(from: string, narrows: boolean, grants: Grants, lifetime: Lifetime): Token {
   const [tables, next] = [toJson(grantTables(grants)), SecretKey.generate().text];
-  return new Token(natively(() => addon.signToken(from, narrows, tables, Date.now() + lifetime.expiresIn, next)));
+  const expires = () => Date.now() + toMilliseconds(lifetime.expiresIn);
+  return new Token(natively(() => addon.signToken(from, narrows, tables, expires(), next)));
 }
 
 /** Issues tokens. Its text is `ed25519-secret:` and 64 hex digits, and is left out when it is logged. */

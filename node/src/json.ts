@@ -31,7 +31,15 @@ function simplify(_: string, value: unknown): unknown {
   return value;
 }
 
-export function stringify(value: unknown): string {
-  const text = JSON.stringify(value, simplify) ?? "null";
+/** JSON would leave these out, and a restriction that is left out restricts nothing. */
+export function simplifySetting(key: string, value: unknown): unknown {
+  if (typeof value === "function" || typeof value === "symbol") {
+    throw new TypeError(`${key || "it"} is a ${typeof value}, and must be data`);
+  }
+  return simplify(key, value);
+}
+
+export function stringify(value: unknown, replacer = simplify): string {
+  const text = JSON.stringify(value, replacer) ?? "null";
   return text.includes(MARK) ? text.replace(MARKED, "$1") : text;
 }

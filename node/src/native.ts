@@ -90,6 +90,7 @@ interface Addon {
   Builder: new (engine: Engine) => Builder;
   Sandbox: new () => Sandbox;
   publicKey(secret: string): string;
+  parseMilliseconds(text: string): number;
   signToken(from: string, narrows: boolean, grants: string, expires: number, next: string): string;
   toolSchema(): string;
 }

@@ -7,7 +7,7 @@ import type { Setup } from "./options.js";
 import { type Answer, type Listener, type Message, operate, port, send } from "./port.js";
 import { type Call, NO_BYTES, type Outcome, type Result, readResult } from "./result.js";
 import { type CallContext, failureOf, type Handler, type Request } from "./tools.js";
-import { type HostPath, refuseUnknown, toBytes, toJson, toPath } from "./values.js";
+import { type HostPath, refuseUnknown, type Time, toBytes, toJson, toMilliseconds, toPath } from "./values.js";
 
 export type Language = "sh" | "js" | "ts" | "py" | "bash" | "javascript" | "typescript" | "python";
 
@@ -24,8 +24,8 @@ export interface ResumeOptions {
 export interface RunOptions extends ResumeOptions {
   /** By default `sh`. */
   lang?: Language | undefined;
-  /** Milliseconds, in place of the sandbox's limit. */
-  timeout?: number | undefined;
+  /** In place of the sandbox's limit. */
+  timeout?: Time | undefined;
   stdin?: string | Uint8Array | undefined;
   /** `$@`, `process.argv` or `sys.argv`. */
   args?: readonly string[] | undefined;
@@ -82,6 +82,8 @@ export class Run implements Listener {
   readonly #caller = new AsyncResource("WardianRun");
   readonly #questions = new Map<number, Question>();
   readonly #streams: { stdout?: Stream; stderr?: Stream } = {};
+  /** What async output callbacks are still doing. */
+  readonly #showing: Promise<unknown>[] = [];
   #target = 0;
   /** What a callback of the caller's threw. */
   #thrown: [unknown] | undefined;
@@ -90,7 +92,8 @@ export class Run implements Listener {
   constructor(sandbox: native.Sandbox, setup: Setup, code: Uint8Array | undefined, options: RunOptions) {
     refuseUnknown(options, code ? RUN_OPTIONS : RESUME_OPTIONS, code ? "run" : "resume");
     [this.#sandbox, this.#setup, this.#options] = [sandbox, setup, options];
-    const { lang, timeout, args, record, stdin = NO_BYTES, onStdout, onStderr } = options;
+    const { lang, args, record, stdin = NO_BYTES, onStdout, onStderr } = options;
+    const timeout = options.timeout === undefined ? undefined : toMilliseconds(options.timeout);
     const streams = { streamsStdout: !!onStdout, streamsStderr: !!onStderr };
     const fields = { resumes: !code, lang, timeout, args, record: record && toPath(record), ...streams };
     this.#request = [toJson(fields), code ?? NO_BYTES, toBytes(stdin, "stdin")];
@@ -110,6 +113,7 @@ export class Run implements Listener {
         if (stream) this.#show(name, stream.decoder.end());
         return stream ? Buffer.concat(stream.chunks) : (bytes[index] ?? NO_BYTES);
       });
+      if (this.#showing.length > 0) await Promise.all(this.#showing);
       if (this.#thrown) throw this.#thrown[0];
       return readResult(value, whole);
     } finally {
@@ -164,8 +168,10 @@ export class Run implements Listener {
   }
 
   #show(name: "stdout" | "stderr", text: string): void {
+    if (!text || this.#thrown) return;
     try {
-      if (text && !this.#thrown) this.#options[name === "stdout" ? "onStdout" : "onStderr"]?.(text);
+      const shown: unknown = this.#options[name === "stdout" ? "onStdout" : "onStderr"]?.(text);
+      if (shown instanceof Promise) this.#showing.push(shown.catch((error) => this.#fail(error)));
     } catch (error) {
       this.#fail(error);
     }

@@ -62,7 +62,7 @@ export class Sandbox implements AsyncDisposable {
   /**
    * A sandbox in the state of `snapshot`, with these tools, grants and limits.
    *
-   * If it had budgets or waiting calls, give the `policy` or `ledger` that it was made under. `acceptNewLedger` goes
+   * If it had budgets, labels or waiting calls, give the `policy` or `ledger` that it was made under. `acceptNewLedger` goes
    * ahead without: budgets are refilled, and calls can be approved a second time.
    */
   static async restore(snapshot: Uint8Array, options: Options & { acceptNewLedger?: boolean } = {}): Promise<Sandbox> {

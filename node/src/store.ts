@@ -7,7 +7,7 @@ import type { Options } from "./options.js";
 import { type Callback, operate, port, valueOfOperation } from "./port.js";
 import type { Approval, Call } from "./result.js";
 import { idOf, Sandbox } from "./sandbox.js";
-import { type HostPath, toJson, toPath } from "./values.js";
+import { type HostPath, type Time, toJson, toMilliseconds, toPath } from "./values.js";
 
 export interface SessionInfo {
   name: string;
@@ -87,9 +87,9 @@ export class Store {
     await this.#perform({ do: "remove", name });
   }
 
-  /** Deletes the sessions that have not been saved for `idle` milliseconds and are not open, and names them. */
-  expire(idle: number): Promise<string[]> {
-    return this.#perform({ do: "expire", idle });
+  /** Deletes the sessions that have not been saved for `idle` and are not open, and names them. */
+  async expire(idle: Time): Promise<string[]> {
+    return this.#perform({ do: "expire", idle: toMilliseconds(idle) });
   }
 
   /** Records the answer to a waiting call, for whichever process resumes the session. */

@@ -2,7 +2,8 @@
 
 import { fileURLToPath } from "node:url";
 import { ConfigError } from "./errors.js";
-import { stringify } from "./json.js";
+import { simplifySetting, stringify } from "./json.js";
+import { addon, natively } from "./native.js";
 
 /** Milliseconds, or text such as `"2m"`. */
 export type Time = number | string;
@@ -24,9 +25,21 @@ export function toTime(time: Time | undefined): string | undefined {
   return typeof time === "number" ? `${time.toFixed(3)}ms` : time;
 }
 
+export function toMilliseconds(time: Time): number {
+  return typeof time === "string" ? natively(() => addon.parseMilliseconds(time)) : time;
+}
+
+/** Where `undefined` is more likely a limit that failed to load than one that is not wanted. */
+export function refuseUndefined(value: unknown, what: string): void {
+  for (const [name, part] of typeof value === "object" && value !== null ? Object.entries(value) : []) {
+    if (part === undefined) throw new ConfigError(`${what}.${name} is undefined`);
+    refuseUndefined(part, `${what}.${name}`);
+  }
+}
+
 export function toJson(value: unknown): string {
   try {
-    return stringify(value);
+    return stringify(value, simplifySetting);
   } catch (cause) {
     throw new ConfigError(`a setting cannot be applied: ${(cause as Error).message}`, { cause });
   }

@@ -233,3 +233,29 @@ test("the jail's worker is the packaged command", { skip: process.platform !== "
   await box.close();
   assert.equal(engine.liveSandboxes, 0);
 });
+
+test("a restriction that JSON would leave out is refused", () => {
+  const restrictions = [
+    { ask: () => true },
+    { where: () => false },
+    { where: { amount: (it) => it < 1 } },
+    { where: { amount: undefined } },
+    { where: { amount: { "<=": undefined } } },
+    { maxTotal: { amount: undefined } },
+    { maxCalls: Symbol() },
+  ];
+  for (const restriction of restrictions) {
+    const allow = [{ tool: "pay", ...restriction }];
+    assert.throws(() => new Sandbox({ tools: { pay: () => 1 }, allow }), { name: "ConfigError" });
+  }
+});
+
+test("an async output callback that fails rejects the run", async () => {
+  const onStdout = async () => assert.fail("no room");
+  await assert.rejects(new Sandbox().run("echo a; sleep 100", { onStdout }), /no room/);
+});
+
+test("a run's timeout may be text", async () => {
+  assert.equal((await new Sandbox().run("sleep 100", { timeout: "20ms" })).status, 124);
+  await assert.rejects(new Sandbox().run("true", { timeout: "soon" }), { name: "ConfigError" });
+});

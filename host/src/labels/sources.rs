@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use url::Url;
 use wardian_capabilities::suggest::suggestion;
-use wardian_capabilities::{Pattern, ToolName, UrlScope};
+use wardian_capabilities::{HeldLabel, Pattern, ToolName, UrlScope};
 use wardian_protocol::mount::Operation;
 
 use super::Label;
@@ -89,6 +89,13 @@ impl Sources {
 
     pub fn require_known<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
         names.into_iter().find(|name| !self.names.contains(name)).map_or(Ok(()), |name| Err(unknown(name, &self.names)))
+    }
+
+    /// A stored sandbox may be opened under other settings, whose ways out would not be closed by its labels.
+    pub fn require_declared(&self, held: &[HeldLabel]) -> Result<()> {
+        let Some(label) = held.iter().find(|label| !self.names.contains(&label.name)) else { return Ok(()) };
+        let mend = "give the manifest that it ran under, or declare the label";
+        Err(Error::Config(format!("the sandbox has {label}, which these settings do not declare; {mend}")))
     }
 
     pub fn of_tool(&self, tool: &ToolName) -> impl Iterator<Item = &str> {

@@ -16,7 +16,10 @@ pub(crate) async fn run_script(parts: Parts<'_>, paused: &mut Option<Paused>, sc
     let events = match (&*paused, matches!(work, Work::Start { .. })) {
         (Some(_), true) => return Err(Error::Waiting),
         (None, false) => return Err(Error::NotWaiting("no run is waiting for approval".into())),
-        (None, true) => parts.state.begin(setup).await?,
+        (None, true) => {
+            setup.sources.require_declared(parts.labels.held())?;
+            parts.state.begin(setup).await?
+        }
         (Some(paused), false) => {
             if matches!(work, Work::Resume) {
                 paused.progress.require_same_setting(setup, parts.policy)?;

@@ -154,6 +154,7 @@ impl Overlay<'_> {
         if self.sandbox.is_suspended() {
             return Err(Error::Waiting);
         }
+        self.sandbox.setup.sources.require_declared(self.sandbox.labels.held())?;
         if let Some(label) = crate::HeldLabel::first_of(self.sandbox.labels()?, &self.mount.unless) {
             let mend = "read the diff, and apply it by hand if it may leave";
             return Err(Error::Config(format!("nothing was applied: the sandbox has {label}; {mend}")));

@@ -199,3 +199,17 @@ fn a_missing_argument_is_no_denial_and_info_shows_what_is_left() {
     assert_has(&info, "2 of 3 calls");
     assert_has(&info, "12.5 of 20 for amount");
 }
+
+#[test]
+fn settings_that_do_not_declare_a_held_label_neither_run_nor_apply() {
+    let directory = tree(&[]);
+    let overlay = || Mount::host(directory.path(), "/out").mode(Mode::Overlay);
+    let mut sandbox = office().0.mount(overlay().unless("private")).build().unwrap();
+    stdout(&mut sandbox, "tool hr.get > /out/record");
+    let renamed = Sandbox::builder().label(Label::new("personal")).mount(overlay().unless("personal"));
+    let mut restored = renamed.accept_new_ledger().restore(&sandbox.snapshot().unwrap()).unwrap();
+    assert_has(restored.run("true").unwrap_err().to_string(), "the label \"private\", from hr.get");
+    assert_has(restored.overlay("/out").unwrap().apply().unwrap_err().to_string(), "do not declare");
+    assert_eq!(directory.path().read_dir().unwrap().count(), 0);
+    assert_eq!(restored.read_file("/out/record").unwrap(), b"\"record\"\n");
+}
