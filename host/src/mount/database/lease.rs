@@ -141,10 +141,11 @@ impl Lease {
     /// Between transactions. A reader becomes the owner here, if the others have gone.
     pub fn catch_up(&mut self, mount: &Attached) -> Result<Version, u8> {
         self.require_unchanged(mount)?;
-        let is_reader = matches!(self.role, Role::Reader { .. });
-        if !is_reader || self.become_owner() {
+        if !matches!(self.role, Role::Reader { .. }) {
             return Ok(None);
         }
+        // A new owner gets a version too: the others may have added to the log before they went.
+        self.become_owner();
         let log = fingerprint(mount, &beside(&self.path, LOG));
         // An index that has appeared since is locked now, to hold off the checkpoints that are yet to come.
         if let Role::Reader { index: index @ None, .. } = &mut self.role {
@@ -199,5 +200,25 @@ impl Lease {
     pub fn stamp(&self, mount: &Attached) -> u64 {
         let parts = ["", LOG, JOURNAL].map(|suffix| fingerprint(mount, &beside(&self.path, suffix)));
         parts.into_iter().fold(0, |stamp: u64, part| stamp.rotate_left(21) ^ part.unwrap_or_default())
+    }
+}
+
+#[cfg(all(test, feature = "store"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_that_becomes_the_owner_is_told_that_the_log_may_have_grown() {
+        let root = tempfile::tempdir().unwrap();
+        let host = rusqlite::Connection::open(root.path().join("a.db")).unwrap();
+        host.execute_batch("pragma journal_mode = wal; create table t(n)").unwrap();
+        let mount = crate::Mount::host(root.path(), "/d").mode(crate::mount::Mode::ReadWrite);
+        let guard = Guard::new(mount.attach(&[], &[], &Default::default()).unwrap());
+
+        let mut lease = Lease::take(&guard, "a.db".as_ref(), LockLevel::Shared).unwrap();
+        host.execute_batch("insert into t values (1)").unwrap();
+        drop(host);
+        assert!(lease.catch_up(&guard.mount).unwrap().is_some());
+        assert!(lease.may_change(false));
     }
 }
