@@ -31,25 +31,40 @@ class _Workers:
     def forget(self) -> None:
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._lock = threading.Lock()
+        # Negative when jobs wait for a busy thread, because the system would give no more.
         self._idle = 0
+        self._wanted = 0
         self._loop: AbstractEventLoop | None = None
 
     def submit(self, job: Callable[[], object]) -> None:
         with self._lock:
-            if self._idle:
+            if self._idle > 0:
                 self._idle -= 1
             else:
-                # `threading` would wait for the thread to begin, and the caller may be an event loop.
-                _thread.start_new_thread(self._work, ())
+                if not self._wanted:
+                    # `threading` would wait for the thread to begin, and the caller may be an event loop.
+                    _thread.start_new_thread(self._work, ())
+                self._wanted += 1
             self._jobs.put(job)
 
+    def _start_next(self) -> None:
+        """Each new thread starts one more, so a burst of jobs begins no faster than the cores can take it."""
+        with self._lock:
+            self._wanted -= 1
+            try:
+                if self._wanted:
+                    _thread.start_new_thread(self._work, ())
+            except RuntimeError:
+                self._idle, self._wanted = self._idle - self._wanted, 0
+
     def _work(self) -> None:
+        self._start_next()
         while True:
             try:
                 job = self._jobs.get(timeout=_IDLE_SECONDS)
             except Empty:
                 with self._lock:
-                    if self._idle:
+                    if self._idle > 0:
                         self._idle -= 1
                         return
                 continue
