@@ -34,14 +34,17 @@ pub fn measure(verdicts: &mut Verdicts) -> Result {
         format!("{CYCLES} create-run-drop cycles in {time:.0?} add {grown} KB and {opened} descriptors"),
     );
 
-    let (private, resident) = (private_memory()?, own_size("VmRSS")?);
-    let _live = (0..LIVE).map(|_| started()).collect::<Result<Vec<_>>>()?;
-    let (private, resident) = ((private_memory()? - private) / LIVE, (own_size("VmRSS")? - resident) / LIVE);
+    let (before, resident) = (private_memory()?, own_size("VmRSS")?);
+    let live = (0..LIVE).map(|_| started()).collect::<Result<Vec<_>>>()?;
+    let (private, resident) = ((private_memory()? - before) / LIVE, (own_size("VmRSS")? - resident) / LIVE);
     verdicts.add(
         private < 300,
         format!(
             "{LIVE} live sandboxes take {private} KB each, page tables included; VmRSS grows by {resident} KB each"
         ),
     );
+    drop(live);
+    let kept = (private_memory()? - before) / LIVE;
+    verdicts.add(kept < private / 3, format!("once they are dropped, the process keeps {kept} KB for each"));
     Ok(())
 }

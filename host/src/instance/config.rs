@@ -1,9 +1,6 @@
 //! How wasmtime is set up, and why.
 
-use wasmtime::{
-    Config, Enabled, Engine, InstanceAllocationStrategy, OptLevel, PoolingAllocationConfig, RegallocAlgorithm, Result,
-    WasmFeatures,
-};
+use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig, RegallocAlgorithm, Result, WasmFeatures};
 
 const MIB: usize = 1 << 20;
 /// The guest watches its own stack, in linear memory. Native frames can be several times larger.
@@ -63,16 +60,24 @@ fn address_space_is_capped() -> bool {
     false
 }
 
-/// With a pool of memory, if `slots` says how large.
-pub(crate) fn running_engine(slots: Option<u32>) -> Result<Engine> {
+/// A pool of memory, with its number of slots.
+#[derive(Clone, Copy)]
+pub(crate) enum Pool {
+    /// A free slot keeps its pages, so that the next instance starts sooner.
+    Warm(u32),
+    /// A free slot gives its pages back to the system.
+    Cold(u32),
+}
+
+pub(crate) fn running_engine(pool: Option<Pool>) -> Result<Engine> {
     let mut config = base();
     if address_space_is_capped() {
         make_compact(&mut config);
         return Engine::new(&config);
     }
-    let Some(slots) = slots else { return Engine::new(&config) };
+    let Some(pool) = pool else { return Engine::new(&config) };
     // A pool that cannot be reserved costs only speed: the same compiled code runs without one.
-    Engine::new(config.clone().allocation_strategy(pool(slots))).or_else(|_| Engine::new(&config))
+    Engine::new(&pooled(config.clone(), pool)).or_else(|_| Engine::new(&config))
 }
 
 /// For running the guest's initialisation once, where only the time to compile matters.
@@ -104,7 +109,8 @@ pub(crate) fn portable_engine() -> Result<Engine> {
     Engine::new(&config)
 }
 
-fn pool(slots: u32) -> InstanceAllocationStrategy {
+fn pooled(mut config: Config, kind: Pool) -> Config {
+    let (Pool::Warm(slots) | Pool::Cold(slots)) = kind;
     // One more, for reading the pristine memory.
     let slots = slots.saturating_add(1);
     let mut pool = PoolingAllocationConfig::new();
@@ -112,9 +118,10 @@ fn pool(slots: u32) -> InstanceAllocationStrategy {
     pool.max_memory_size(u32::MAX as usize).table_elements(1 << 16).max_core_instance_size(4 * MIB);
     // A slot is wiped before it is reused. Where the kernel can say which pages were touched,
     // overwriting just those is cheaper than unmapping them; elsewhere, all are unmapped.
-    // Native stacks are not wiped: WebAssembly has no way to address them.
-    if PoolingAllocationConfig::is_pagemap_scan_available() {
+    if matches!(kind, Pool::Warm(_)) && PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(MIB).table_keep_resident(MIB);
     }
-    pool.into()
+    // WebAssembly has no way to address native stacks, so they are wiped only to free their pages.
+    config.async_stack_zeroing(matches!(kind, Pool::Cold(_))).allocation_strategy(pool);
+    config
 }

@@ -1,13 +1,15 @@
 //! Two pools of memory: a small one, and a full one that is made only when that runs out.
 //!
-//! Each slot of a pool takes a system call to set up, and most processes never need more than a few.
+//! Each slot of a pool takes a system call to set up, and most processes never need more than a few. Only the small
+//! pool keeps the pages of its free slots, so what a crowd of sandboxes took is given back when they go.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use wasmtime::Module;
 
-use super::{Code, config};
+use super::Code;
+use super::config::{self, Pool};
 use crate::{Error, Result};
 
 pub(crate) const FIRST_POOL_SLOTS: u32 = 256;
@@ -29,7 +31,8 @@ pub(crate) struct Pools {
 impl Pools {
     /// With no `slots`, memory is mapped for each sandbox as it starts.
     pub fn new(slots: Option<u32>) -> Result<Arc<Self>> {
-        let first = config::running_engine(slots.map(|slots| slots.min(FIRST_POOL_SLOTS))).map_err(Error::engine)?;
+        let pool = slots.map(|slots| Pool::Warm(slots.min(FIRST_POOL_SLOTS)));
+        let first = config::running_engine(pool).map_err(Error::engine)?;
         let (second, for_bundled, bundled_running, for_programs) = Default::default();
         Ok(Arc::new(Self { first, second, for_bundled, bundled_running, for_programs, slots }))
     }
@@ -41,11 +44,11 @@ impl Pools {
     }
 
     pub fn for_programs(&self) -> Result<&wasmtime::Engine> {
-        self.for_programs.with_slots(None)
+        self.for_programs.with_pool(None)
     }
 
     pub fn for_bundled(&self) -> Result<&wasmtime::Engine> {
-        self.for_bundled.with_slots(self.slots.map(|_| PROGRAM_SLOTS))
+        self.for_bundled.with_pool(self.slots.map(|_| Pool::Warm(PROGRAM_SLOTS)))
     }
 }
 
@@ -53,8 +56,8 @@ impl Pools {
 struct LazyEngine(OnceLock<Result<wasmtime::Engine, String>>);
 
 impl LazyEngine {
-    fn with_slots(&self, slots: Option<u32>) -> Result<&wasmtime::Engine> {
-        let make = || config::running_engine(slots).map_err(|why| format!("{why:#}"));
+    fn with_pool(&self, pool: Option<Pool>) -> Result<&wasmtime::Engine> {
+        let make = || config::running_engine(pool).map_err(|why| format!("{why:#}"));
         self.0.get_or_init(make).as_ref().map_err(Error::engine)
     }
 }
@@ -110,7 +113,7 @@ impl PooledCode {
         if is_first {
             return Ok(&self.first);
         }
-        let second = self.pools.second.with_slots(self.pools.slots)?;
+        let second = self.pools.second.with_pool(self.pools.slots.map(Pool::Cold))?;
         let copy = || Code::new(&copy(&self.module, second)?);
         self.second.get_or_init(|| copy().map_err(|why| format!("{why:#}"))).as_ref().map_err(Error::engine)
     }
