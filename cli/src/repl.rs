@@ -9,10 +9,10 @@ use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Editor};
 use wardian::text::escape;
-use wardian::{Sandbox, Script};
+use wardian::{AnySandbox, Sandbox, Script};
 
 use crate::options::EngineOptions;
-use crate::run::{Opened, Place};
+use crate::run::Place;
 use crate::{Result, report};
 
 const COMPLETE_COMMAND: &str = r#"cd /usr/bin; shopt -s nullglob; for name in "$1"* $(declare -F | cut -d' ' -f3); do
@@ -27,7 +27,7 @@ pub struct Shell {
 }
 
 #[derive(Clone)]
-struct Workplace(Rc<RefCell<Opened>>);
+struct Workplace(Rc<RefCell<AnySandbox>>);
 
 impl Workplace {
     /// What `script` prints in a copy of the sandbox, so that asking changes nothing, not even `$?`.

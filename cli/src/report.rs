@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 use wardian::text::escape;
-use wardian::{Effect, Error, Output, Script, Stop};
+use wardian::{AnySandbox, Effect, Error, Output, Script, Stop};
 use wardian_mcp::quoted;
 
 use crate::Result;
 use crate::changes::{Changes, NOT_APPLIED, note_conflicts, note_left_out};
 use crate::review::Keeper;
-use crate::run::Opened;
+use crate::run::run_until_interrupted;
 use crate::terminal::{self, note};
 
 #[derive(Args)]
@@ -49,8 +49,8 @@ struct Fate {
     kept_in: Option<String>,
 }
 
-fn interruption_notice(opened: &Opened) -> String {
-    if let Opened::Stored(session) = opened { session.interruption_notice() } else { String::new() }
+fn interruption_notice(opened: &AnySandbox) -> String {
+    if let AnySandbox::Stored(session) = opened { session.interruption_notice() } else { String::new() }
 }
 
 fn note_alerts(output: &Output) {
@@ -58,16 +58,16 @@ fn note_alerts(output: &Output) {
 }
 
 /// Runs one of many scripts, with its output streamed. Gives its status.
-pub fn run_plainly(opened: &mut Opened, script: Script) -> Result {
+pub fn run_plainly(opened: &mut AnySandbox, script: Script) -> Result {
     note(interruption_notice(opened));
-    let output = opened.run(script.stdout_to(std::io::stdout()).stderr_to(std::io::stderr()))?;
+    let output = run_until_interrupted(opened, script.stdout_to(std::io::stdout()).stderr_to(std::io::stderr()))?;
     note_alerts(&output);
     Ok(output.status)
 }
 
 impl Reporting {
     /// Runs the process's one script, deals with its changes, and gives the exit status.
-    pub fn run(&self, opened: &mut Opened, mut script: Script, keeper: &Keeper) -> Result {
+    pub fn run(&self, opened: &mut AnySandbox, mut script: Script, keeper: &Keeper) -> Result {
         if (self.diff || self.apply) && opened.sandbox().overlays().is_empty() {
             return Err("--diff and --apply need a mount with the mode overlay".into());
         }
@@ -81,7 +81,7 @@ impl Reporting {
             script = if self.diff { script.stdout_to(std::io::stderr()) } else { script.stdout_to(std::io::stdout()) };
             script = script.stderr_to(std::io::stderr());
         }
-        let (output, saved) = match opened.run(script) {
+        let (output, saved) = match run_until_interrupted(opened, script) {
             Err(Error::Unsaved { output, cause, .. }) => (*output, Err(cause.into())),
             output => (output?, Ok(())),
         };
@@ -91,7 +91,7 @@ impl Reporting {
         let mut fate = Fate::default();
         let settled = self.settle_changes(opened, &output, keeper, &mut fate);
         let result: Result<()> = saved.and(settled);
-        let session = if let Opened::Stored(session) = opened { Some(session.name()) } else { None };
+        let session = if let AnySandbox::Stored(session) = opened { Some(session.name()) } else { None };
         if self.json {
             let names = |paths: &[PathBuf]| Value::from_iter(paths.iter().map(|path| path.to_string_lossy()));
             let report = json!({
@@ -110,7 +110,7 @@ impl Reporting {
         result.map(|()| if self.apply && output.success() && !fate.is_applied { NOT_APPLIED } else { output.status })
     }
 
-    fn settle_changes(&self, opened: &mut Opened, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
+    fn settle_changes(&self, opened: &mut AnySandbox, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
         if !self.diff && !self.apply {
             Keeper::note_if_dropped(opened);
             return Ok(());
@@ -127,7 +127,7 @@ impl Reporting {
         shown
     }
 
-    fn show_and_apply(&self, opened: &mut Opened, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
+    fn show_and_apply(&self, opened: &mut AnySandbox, output: &Output, keeper: &Keeper, fate: &mut Fate) -> Result<()> {
         let mut changes = Changes::all(opened.sandbox())?;
         (fate.conflicts, fate.left_out) = changes.conflicts_and_left_out()?;
         note_left_out(&fate.left_out);

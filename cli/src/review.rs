@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use wardian::Session;
 use wardian::text::escape;
+use wardian::{AnySandbox, Session};
 use wardian_mcp::quoted;
 
 use crate::Result;
 use crate::changes::{Changes, name_some, note_conflicts, note_left_out};
 use crate::options::{SandboxOptions, StoreOption};
-use crate::run::Opened;
+use crate::run::name_to_come_back_to;
 use crate::terminal::{note, print};
 
 #[derive(Args)]
@@ -71,20 +71,20 @@ pub struct Keeper<'a> {
     pub store: &'a StoreOption,
 }
 
-fn unapplied(opened: &mut Opened) -> Result<Vec<PathBuf>> {
+fn unapplied(opened: &mut AnySandbox) -> Result<Vec<PathBuf>> {
     let mut changes = Changes::all(opened.sandbox())?;
     Ok([changes.changed()?, changes.left_out()?].concat())
 }
 
 impl Keeper<'_> {
     /// Says how to review them. If they would be lost, they are stored first, under a new name that is given back.
-    pub fn keep(&self, opened: &mut Opened, kind: &str) -> Result<Option<String>> {
+    pub fn keep(&self, opened: &mut AnySandbox, kind: &str) -> Result<Option<String>> {
         if unapplied(opened).is_ok_and(|paths| paths.is_empty()) {
             return Ok(None);
         }
-        let lasting = opened.lasting_name();
-        let name = lasting.clone().unwrap_or_else(|| format!("{kind}-{:.8}", opened.sandbox().id()));
-        if lasting.is_none() {
+        let stored_as = name_to_come_back_to(opened);
+        let name = stored_as.clone().unwrap_or_else(|| format!("{kind}-{:.8}", opened.sandbox().id()));
+        if stored_as.is_none() {
             let kept = self.store.open().and_then(|store| Ok(store.keep(&name, opened.sandbox())?));
             kept.map_err(|error| format!("the changes in overlays are lost, since they cannot be stored: {error}"))?;
         }
@@ -93,11 +93,11 @@ impl Keeper<'_> {
             "wardian: the changes in overlays are kept in the session {name}\n  \
              to review them (or `apply`, or `discard`): wardian session diff {arguments}\n"
         ));
-        Ok(lasting.is_none().then_some(name))
+        Ok(stored_as.is_none().then_some(name))
     }
 
-    pub fn note_if_dropped(opened: &mut Opened) {
-        let dropped = if opened.lasting_name().is_none() { unapplied(opened) } else { Ok(Vec::new()) };
+    pub fn note_if_dropped(opened: &mut AnySandbox) {
+        let dropped = if name_to_come_back_to(opened).is_none() { unapplied(opened) } else { Ok(Vec::new()) };
         let names = dropped.map_or_else(|error| format!("they cannot be listed ({error})"), |paths| name_some(&paths));
         if !names.is_empty() {
             note(format_args!(

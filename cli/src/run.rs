@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use clap::Args;
-use wardian::{Output, Sandbox, SandboxBuilder, Script, Session};
+use wardian::{AnySandbox, Output, SandboxBuilder, Script};
 
 use crate::options::{EngineOptions, SandboxOptions, Source, StoreOption};
 use crate::report::Reporting;
@@ -41,36 +41,14 @@ pub struct Place {
     store: StoreOption,
 }
 
-pub enum Opened {
-    Fresh(Box<Sandbox>),
-    Stored(Box<Session>),
+/// The name under which it will be found again, once this process has ended.
+pub fn name_to_come_back_to(opened: &mut AnySandbox) -> Option<String> {
+    let AnySandbox::Stored(session) = opened else { return None };
+    (session.sandbox().is_suspended() || !session.name().starts_with(UNNAMED)).then(|| session.name().into())
 }
 
-impl Opened {
-    pub fn sandbox(&mut self) -> &mut Sandbox {
-        match self {
-            Self::Fresh(sandbox) => sandbox,
-            Self::Stored(session) => session.sandbox(),
-        }
-    }
-
-    /// The name under which it will be found again, once this process has ended.
-    pub fn lasting_name(&mut self) -> Option<String> {
-        let Self::Stored(session) = self else { return None };
-        (session.sandbox().is_suspended() || !session.name().starts_with(UNNAMED)).then(|| session.name().into())
-    }
-
-    pub fn save(&mut self) -> wardian::Result<()> {
-        if let Self::Stored(session) = self { session.save() } else { Ok(()) }
-    }
-
-    pub fn run(&mut self, script: Script) -> wardian::Result<Output> {
-        let script = script.cancel_with(&terminal::cancel_on_interrupt());
-        match self {
-            Self::Fresh(sandbox) => sandbox.run(script),
-            Self::Stored(session) => session.run(script),
-        }
-    }
+pub fn run_until_interrupted(opened: &mut AnySandbox, script: Script) -> wardian::Result<Output> {
+    opened.run(script.cancel_with(&terminal::cancel_on_interrupt()))
 }
 
 /// Lets the person at the terminal, if there is one, answer calls as they come.
@@ -83,7 +61,7 @@ impl Place {
         Keeper { options: &self.options, store: &self.store }
     }
 
-    pub fn open(&self) -> Result<Opened> {
+    pub fn open(&self) -> Result<AnySandbox> {
         let builder = with_approvals(self.options.spending_builder(&self.store)?);
         // Changes may come to be kept there.
         let builder = self.store.store.iter().fold(builder, SandboxBuilder::protect);
@@ -94,10 +72,10 @@ impl Place {
                 sandbox if sandbox.may_ask() && !std::io::stdin().is_terminal() => {
                     format!("{UNNAMED}{}", sandbox.id())
                 }
-                sandbox => return Ok(Opened::Fresh(sandbox.into())),
+                sandbox => return Ok(sandbox.into()),
             },
         };
-        Ok(Opened::Stored(self.store.open()?.session_in_turn(&name, &builder)?.into()))
+        Ok(self.store.open()?.session_in_turn(&name, &builder)?.into())
     }
 }
 
@@ -105,15 +83,15 @@ impl Place {
 const UNNAMED: &str = "unnamed-run-";
 
 /// Forgets an unnamed session once its run is over.
-pub fn close(opened: Opened, store: &StoreOption) -> Result<()> {
+pub fn close(opened: AnySandbox, store: &StoreOption) -> Result<()> {
     match opened {
-        Opened::Stored(mut session) if session.name().starts_with(UNNAMED) => {
+        AnySandbox::Stored(mut session) if session.name().starts_with(UNNAMED) => {
             let (name, is_suspended) = (session.name().to_owned(), session.sandbox().is_suspended());
             drop(session);
             if is_suspended { Ok(()) } else { Ok(store.open()?.remove(&name)?) }
         }
         // The process is about to end, which frees it faster. With grants it may have MCP servers, which need ending.
-        Opened::Fresh(sandbox) if sandbox.policy().is_empty() => {
+        AnySandbox::Plain(sandbox) if sandbox.policy().is_empty() => {
             std::mem::forget(sandbox);
             Ok(())
         }
@@ -128,7 +106,7 @@ impl Run {
         close(opened, &self.place.store).and(status)
     }
 
-    fn run(&self, opened: &mut Opened) -> Result {
+    fn run(&self, opened: &mut AnySandbox) -> Result {
         let (language, code) = (self.source.language(), self.source.read(opened.sandbox().limits().script)?);
         if self.check {
             let report = opened.sandbox().check(language, &code)?;

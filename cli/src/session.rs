@@ -7,13 +7,13 @@ use clap::{Args, Subcommand};
 use wardian::capabilities::units::parse_duration;
 use wardian::store::SessionInfo;
 use wardian::text::escape;
-use wardian::{Approval, Error, Script, Store};
+use wardian::{AnySandbox, Approval, Error, Script, Store};
 
 use crate::Result;
 use crate::options::{SandboxOptions, StoreOption};
 use crate::report::Reporting;
 use crate::review::{Keeper, Review};
-use crate::run::{Opened, close, with_approvals};
+use crate::run::{close, with_approvals};
 use crate::terminal::{note, print, user};
 
 #[derive(Args)]
@@ -166,7 +166,7 @@ impl Answer {
         // The sandbox is asked first, so that an answer which cannot be acted on is not recorded.
         session.sandbox().answer(call, answer.clone())?;
         store.answer(&self.name, call, answer)?;
-        let mut opened = Opened::Stored(session.into());
+        let mut opened = AnySandbox::from(session);
         let status =
             self.reporting.run(&mut opened, Script::resume(), &Keeper { options: &self.options, store: location })?;
         close(opened, location).map(|()| status)

@@ -65,7 +65,7 @@ pub use run::{Cancel, Language, Replayed, Script};
 pub use sandbox::{Certainty, Finding, Report, Sandbox, SandboxBuilder};
 pub use serde_json;
 #[cfg(feature = "store")]
-pub use store::{Session, Store};
+pub use store::{AnySandbox, Session, Store};
 pub use system::{Clock, Random, System};
 pub use tools::{
     Attachments, CommandOutput, Tool, ToolCall, ToolError, ToolSource, Toolset, close_schema, host_command,

@@ -7,7 +7,7 @@ use napi::bindgen_prelude::ObjectFinalize;
 use napi_derive::napi;
 use tokio::sync::Mutex;
 use tokio::task::block_in_place;
-use wardian::Session;
+use wardian::AnySandbox;
 
 use crate::builder::Builder;
 use crate::operation::Operation;
@@ -20,30 +20,17 @@ use crate::{Fault, Result, from_json, run};
 /// About what a sandbox holds once it has run, which the collector should know.
 const OUTSIDE_MEMORY: i64 = 256 << 10;
 
-enum Held {
-    Plain(Box<wardian::Sandbox>),
-    Stored(Box<Session>),
-}
-
-impl Held {
-    fn sandbox(&mut self) -> &mut wardian::Sandbox {
-        match self {
-            Self::Plain(sandbox) => sandbox,
-            Self::Stored(session) => session.sandbox(),
-        }
-    }
-}
-
 /// Empty at first, so that another thread can fill it, and again once it is closed.
 #[derive(Default)]
 struct Slot {
-    held: Mutex<Option<Held>>,
+    held: Mutex<Option<AnySandbox>>,
     /// What never changes, and so can be read while a script runs.
     facts: OnceLock<(String, wardian::Policy)>,
 }
 
 impl Slot {
-    fn fill(&self, mut held: Held) -> Result<Parcel> {
+    fn fill(&self, held: impl Into<AnySandbox>) -> Result<Parcel> {
+        let mut held = held.into();
         let _ = self.facts.set((held.sandbox().id().into(), held.sandbox().policy().clone()));
         *self.held.try_lock().map_err(|_| closed())? = Some(held);
         Ok(Parcel::default())
@@ -64,7 +51,12 @@ impl ObjectFinalize for Sandbox {
 }
 
 impl Sandbox {
-    fn with_held(&self, port: &Port, target: Target, work: impl FnOnce(&mut Held) -> Result<Parcel> + Send + 'static) {
+    fn with_held(
+        &self,
+        port: &Port,
+        target: Target,
+        work: impl FnOnce(&mut AnySandbox) -> Result<Parcel> + Send + 'static,
+    ) {
         let slot = self.0.clone();
         port.0.spawn(target, async move {
             let mut held = slot.held.lock().await;
@@ -82,20 +74,20 @@ impl Sandbox {
 
     #[napi(catch_unwind)]
     pub fn build(&self, builder: &Builder) -> napi::Result<()> {
-        self.0.fill(Held::Plain(builder.0.build().map_err(Fault::from)?.into()))?;
+        self.0.fill(builder.0.build().map_err(Fault::from)?)?;
         Ok(())
     }
 
     #[napi(catch_unwind)]
     pub fn restore(&self, port: &Port, target: f64, builder: &Builder, snapshot: &[u8]) {
         let (slot, builder, snapshot) = (self.0.clone(), builder.0.clone(), snapshot.to_vec());
-        port.0.spawn_blocking(target, move || slot.fill(Held::Plain(builder.restore(&snapshot)?.into())));
+        port.0.spawn_blocking(target, move || slot.fill(builder.restore(&snapshot)?));
     }
 
     #[napi(catch_unwind)]
     pub fn open(&self, port: &Port, target: f64, builder: &Builder, store: &Store, name: String) -> napi::Result<()> {
         let (slot, builder, store) = (self.0.clone(), builder.0.clone(), store.get()?);
-        port.0.spawn_blocking(target, move || slot.fill(Held::Stored(store.session_in_turn(&name, &builder)?.into())));
+        port.0.spawn_blocking(target, move || slot.fill(store.session_in_turn(&name, &builder)?));
         Ok(())
     }
 
@@ -107,7 +99,7 @@ impl Sandbox {
                 Some(policy) => held.sandbox().fork_with(policy),
                 None => held.sandbox().fork(),
             };
-            slot.fill(Held::Plain(fork?.into()))
+            slot.fill(fork?)
         });
     }
 
@@ -139,10 +131,7 @@ impl Sandbox {
         }
         let script = script.cancel_with(&cancel);
         let work = async move {
-            let output = match slot.held.lock().await.as_mut().ok_or_else(closed)? {
-                Held::Plain(sandbox) => sandbox.run_async(script).await,
-                Held::Stored(session) => session.run_async(script).await,
-            };
+            let output = slot.held.lock().await.as_mut().ok_or_else(closed)?.run_async(script).await;
             Ok(run::outcome(output?))
         };
         port.0.spawn(target, CURRENT_RUN.scope((channel, target), work));
@@ -155,8 +144,8 @@ impl Sandbox {
         self.with_held(port, target, move |held| {
             let may_change = operation.may_change();
             let parcel = operation.perform(held.sandbox(), &bytes)?;
-            if let (Held::Stored(session), true) = (held, may_change) {
-                session.save()?;
+            if may_change {
+                held.save()?;
             }
             Ok(parcel)
         });
@@ -165,10 +154,7 @@ impl Sandbox {
 
     #[napi(catch_unwind)]
     pub fn interrupted(&self, port: &Port, target: f64) {
-        self.with_held(port, target, |held| match held {
-            Held::Stored(session) => Ok(run::effects(session.interrupted()).into()),
-            Held::Plain(_) => Ok(run::effects(&[]).into()),
-        });
+        self.with_held(port, target, |held| Ok(run::effects(held.interrupted()).into()));
     }
 
     #[napi(catch_unwind)]

@@ -11,7 +11,7 @@ use crate::errors::OrRaise;
 use crate::json::Json;
 use crate::mailbox::{self, Subject};
 use crate::policy::Policy;
-use crate::sandbox::{Held, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::{file_system, from_json, ledger};
 
 /// Tools without their handlers: a call goes to whoever drives the run. So no Python object is
@@ -178,10 +178,10 @@ impl Builder {
     }
 
     fn build(&self) -> PyResult<Sandbox> {
-        Ok(Held::Plain(self.0.build().or_raise()?.into()).into())
+        Ok(Sandbox::new(self.0.build().or_raise()?))
     }
 
     fn restore(&self, py: Python<'_>, snapshot: &[u8]) -> PyResult<Sandbox> {
-        py.detach(|| Ok(Held::Plain(self.0.restore(snapshot).or_raise()?.into()).into()))
+        py.detach(|| Ok(Sandbox::new(self.0.restore(snapshot).or_raise()?)))
     }
 }

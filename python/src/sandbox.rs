@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use wardian::mount::Overlay;
-use wardian::{Output, Script, Session};
+use wardian::{AnySandbox, Output, Script};
 
 use crate::builder::Builder;
 use crate::errors::{ClosedError, OrRaise, config};
@@ -16,33 +16,18 @@ use crate::run::{
 };
 use crate::{duration, lock};
 
-pub enum Held {
-    Plain(Box<wardian::Sandbox>),
-    Stored(Box<Session>),
-}
-
-impl Held {
-    fn sandbox(&mut self) -> &mut wardian::Sandbox {
-        match self {
-            Self::Plain(sandbox) => sandbox,
-            Self::Stored(session) => session.sandbox(),
-        }
-    }
-}
-
-type Slot = Arc<Mutex<Option<Held>>>;
+type Slot = Arc<Mutex<Option<AnySandbox>>>;
 
 /// The sandbox, out of its slot until this is dropped. No lock is held meanwhile.
 pub struct Lease {
-    held: Option<Held>,
+    held: Option<AnySandbox>,
     slot: Slot,
 }
 
 impl Lease {
     pub async fn run(&mut self, script: Script) -> wardian::Result<Output> {
         match &mut self.held {
-            Some(Held::Plain(sandbox)) => sandbox.run_async(script).await,
-            Some(Held::Stored(session)) => session.run_async(script).await,
+            Some(held) => held.run_async(script).await,
             None => Err(wardian::Error::Config("the sandbox is closed".into())),
         }
     }
@@ -52,6 +37,10 @@ impl Drop for Lease {
     fn drop(&mut self) {
         *lock(&self.slot) = self.held.take();
     }
+}
+
+fn closed() -> PyErr {
+    ClosedError::new_err("the sandbox is closed")
 }
 
 #[pyclass(frozen, module = "wardian._native")]
@@ -64,19 +53,14 @@ pub struct Sandbox {
     policy: wardian::Policy,
 }
 
-impl From<Held> for Sandbox {
-    fn from(mut held: Held) -> Self {
+impl Sandbox {
+    pub fn new(held: impl Into<AnySandbox>) -> Self {
+        let mut held = held.into();
         let (id, policy) = (held.sandbox().id().into(), held.sandbox().policy().clone());
-        let is_stored = matches!(held, Held::Stored(_));
+        let is_stored = matches!(held, AnySandbox::Stored(_));
         Self { slot: Arc::new(Mutex::new(Some(held))), id, is_stored, policy }
     }
-}
 
-fn closed() -> PyErr {
-    ClosedError::new_err("the sandbox is closed")
-}
-
-impl Sandbox {
     fn lease(&self) -> PyResult<Lease> {
         Ok(Lease { held: Some(lock(&self.slot).take().ok_or_else(closed)?), slot: self.slot.clone() })
     }
@@ -84,7 +68,7 @@ impl Sandbox {
     fn with_held<T: Send>(
         &self,
         py: Python<'_>,
-        body: impl FnOnce(&mut Held) -> wardian::Result<T> + Send,
+        body: impl FnOnce(&mut AnySandbox) -> wardian::Result<T> + Send,
     ) -> PyResult<T> {
         py.detach(|| body(self.lease()?.held.as_mut().ok_or_else(closed)?).or_raise())
     }
@@ -105,10 +89,7 @@ impl Sandbox {
     ) -> PyResult<T> {
         self.with_held(py, |held| {
             let result = body(held.sandbox())?;
-            if let Held::Stored(session) = held {
-                session.save()?;
-            }
-            Ok(result)
+            held.save().map(|()| result)
         })
     }
 }
@@ -197,17 +178,17 @@ impl Sandbox {
             Some(policy) => sandbox.fork_with(policy),
             None => sandbox.fork(),
         });
-        Ok(Held::Plain(fork?.into()).into())
+        Ok(Self::new(fork?))
     }
 
     /// Another sandbox, in the state of `snapshot`, that spends from this one's ledger.
     fn restore(&self, py: Python<'_>, builder: &Builder, snapshot: &[u8]) -> PyResult<Self> {
         let builder = builder.0.clone().ledger(self.policy.ledger().clone());
         let restored = self.with_held(py, |held| match held {
-            Held::Plain(_) => builder.restore(snapshot),
-            Held::Stored(_) => Err(wardian::Error::NotWaiting("the session no longer waits on this call".into())),
+            AnySandbox::Plain(_) => builder.restore(snapshot),
+            AnySandbox::Stored(_) => Err(wardian::Error::NotWaiting("the session no longer waits on this call".into())),
         });
-        Ok(Held::Plain(restored?.into()).into())
+        Ok(Self::new(restored?))
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
@@ -274,10 +255,7 @@ impl Sandbox {
     }
 
     fn interrupted(&self, py: Python<'_>) -> PyResult<Vec<EffectFields>> {
-        self.with_held(py, |held| match held {
-            Held::Stored(session) => Ok(session.interrupted().iter().map(effect_fields).collect()),
-            Held::Plain(_) => Ok(Vec::new()),
-        })
+        self.with_held(py, |held| Ok(held.interrupted().iter().map(effect_fields).collect()))
     }
 
     /// The report, as JSON.

@@ -8,7 +8,7 @@ use crate::backend::PythonObject;
 use crate::builder::Builder;
 use crate::errors::{OrRaise, config};
 use crate::run::{WaitingFields, waiting_fields};
-use crate::sandbox::{Held, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::{duration, to_timestamp};
 
 /// The name, when it was saved, its size, and its unanswered calls.
@@ -37,7 +37,7 @@ impl Store {
 
     fn session(&self, py: Python<'_>, name: &str, builder: &Builder, waits: bool) -> PyResult<Sandbox> {
         let open = if waits { wardian::Store::session_in_turn } else { wardian::Store::session };
-        py.detach(|| Ok(Held::Stored(open(&self.0, name, &builder.0).or_raise()?.into()).into()))
+        py.detach(|| Ok(Sandbox::new(open(&self.0, name, &builder.0).or_raise()?)))
     }
 
     fn for_conversation(&self, tenant: &str, conversation: &str, builder: &Builder) -> (String, Builder) {

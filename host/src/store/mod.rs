@@ -3,6 +3,7 @@
 //! A session has one user at a time. A save is one transaction, so after a crash the store has the
 //! last save whole, and a record of each effect that was begun since.
 
+mod any_sandbox;
 mod backend;
 mod chunks;
 mod connection;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+pub use any_sandbox::AnySandbox;
 pub use backend::{Backend, Transaction};
 pub use question::Question;
 use record::Record;

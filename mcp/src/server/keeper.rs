@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wardian::{Error, Output, Result, Sandbox, SandboxBuilder, Script, Session, Store};
+use wardian::{AnySandbox, Error, Output, Result, Sandbox, SandboxBuilder, Script, Store};
 
 use super::{Options, store_option, unguessable};
 use crate::{Log, quoted};
@@ -18,13 +18,8 @@ pub(super) struct Source {
     pub log: Log,
 }
 
-enum Held {
-    Plain(Box<Sandbox>),
-    Stored(Box<Session>),
-}
-
 pub(super) struct Keeper {
-    held: Held,
+    held: AnySandbox,
     source: Arc<Source>,
     /// The user has been told how to review its changes.
     has_told: bool,
@@ -46,8 +41,8 @@ impl Source {
 impl Keeper {
     pub fn new(source: &Arc<Source>) -> Result<Self> {
         let held = match &source.options.session {
-            Some(name) => Held::Stored(source.store()?.session(name, &source.builder)?.into()),
-            None => Held::Plain(source.builder.build()?.into()),
+            Some(name) => source.store()?.session(name, &source.builder)?.into(),
+            None => source.builder.build()?.into(),
         };
         let mut keeper = Self { held, source: source.clone(), has_told: false, failure: None };
         keeper.release();
@@ -55,27 +50,24 @@ impl Keeper {
     }
 
     pub fn sandbox(&mut self) -> &mut Sandbox {
-        match &mut self.held {
-            Held::Plain(sandbox) => sandbox,
-            Held::Stored(session) => session.sandbox(),
-        }
+        self.held.sandbox()
     }
 
     pub fn is_stored(&self) -> bool {
-        matches!(self.held, Held::Stored(_))
+        matches!(self.held, AnySandbox::Stored(_))
     }
 
     /// Before a request. It takes up what other processes have done to the session.
     pub fn reclaim(&mut self) -> Result<()> {
         match &mut self.held {
-            Held::Stored(session) => session.reclaim(&self.source.builder),
-            Held::Plain(_) => Ok(()),
+            AnySandbox::Stored(session) => session.reclaim(&self.source.builder),
+            AnySandbox::Plain(_) => Ok(()),
         }
     }
 
     /// After a request. A waiting run stays locked, so that it is resumed here, where its output is awaited.
     pub fn release(&mut self) {
-        if let Held::Stored(session) = &mut self.held
+        if let AnySandbox::Stored(session) = &mut self.held
             && !session.sandbox().is_suspended()
         {
             session.release();
@@ -83,7 +75,7 @@ impl Keeper {
     }
 
     pub fn run(&mut self, script: Script) -> Result<Output> {
-        let Held::Stored(session) = &mut self.held else { return self.sandbox().run(script) };
+        let AnySandbox::Stored(session) = &mut self.held else { return self.sandbox().run(script) };
         let notice = session.interruption_notice();
         let (mut output, failure) = match session.run(script) {
             Err(Error::Unsaved { output, cause, .. }) => (*output, Some(*cause)),
@@ -96,9 +88,7 @@ impl Keeper {
 
     pub fn abort(&mut self) -> Result<Output> {
         let output = self.sandbox().abort()?;
-        if let Held::Stored(session) = &mut self.held {
-            self.failure = session.save().err();
-        }
+        self.failure = self.held.save().err();
         Ok(output)
     }
 
@@ -114,18 +104,18 @@ impl Keeper {
     fn save(&mut self, is_changed: bool) -> Result<Option<String>> {
         let failure = self.failure.take();
         match &mut self.held {
-            Held::Stored(session) if is_changed => session.save()?,
+            AnySandbox::Stored(session) if is_changed => session.save()?,
             _ => failure.map_or(Ok(()), Err)?,
         }
         if self.has_told || self.sandbox().is_suspended() || !self.has_changes()? {
             return Ok(None);
         }
         let name = match &mut self.held {
-            Held::Stored(session) => session.name().to_owned(),
-            Held::Plain(sandbox) => {
+            AnySandbox::Stored(session) => session.name().to_owned(),
+            AnySandbox::Plain(sandbox) => {
                 let (store, name) = (self.source.store()?, format!("mcp-{}", &unguessable()?[..8]));
                 store.keep(&name, sandbox)?;
-                self.held = Held::Stored(store.session(&name, &self.source.builder)?.into());
+                self.held = store.session(&name, &self.source.builder)?.into();
                 name
             }
         };
