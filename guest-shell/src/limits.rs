@@ -1,7 +1,5 @@
 //! Bounds that turn a runaway script into a message, long before memory or the stack runs out.
 
-use crate::interpreter::{Flow, Interpreter, Unwind};
-
 /// The bytes in one variable, or in the expansion of one command.
 pub const MAX_TEXT: usize = 64 << 20;
 /// The words in the expansion of one command.
@@ -10,16 +8,3 @@ pub const MAX_WORDS: usize = 4_000_000;
 pub const MAX_EXPRESSION_DEPTH: u32 = 1024;
 /// The same, counted over all of one expression, during which no other process runs.
 pub const MAX_EXPRESSION_WORK: u32 = 200_000;
-
-impl Interpreter {
-    /// Reports a limit. That ends the shell, since a script that carried on would only reach it again.
-    pub fn exceeded(&mut self, what: &str, limit: impl std::fmt::Display) -> Unwind {
-        self.complain(format_args!("{what} limit exceeded ({limit})"));
-        Unwind::Exit(1)
-    }
-
-    #[inline]
-    pub fn check_size(&mut self, bytes: usize) -> Flow<()> {
-        if bytes > MAX_TEXT { Err(self.exceeded("expansion size", format_args!("{MAX_TEXT} bytes"))) } else { Ok(()) }
-    }
-}

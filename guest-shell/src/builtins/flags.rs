@@ -1,9 +1,10 @@
-//! The options of a builtin.
+//! The options and operands of a builtin.
 
 use std::fmt::Display;
 
 use super::Args;
-use crate::interpreter::{Flow, Interpreter, Unwind};
+use crate::flow::{Flow, Unwind};
+use crate::io::Io;
 
 pub struct Flags<'a> {
     /// One bit for each ASCII letter given after a `-`.
@@ -14,7 +15,7 @@ pub struct Flags<'a> {
 
 impl<'a> Flags<'a> {
     /// `letters` is as for `getopts`: a colon follows each letter that takes a value.
-    pub fn parse(shell: &mut Interpreter, mut args: Args<'a>, letters: &str) -> Flow<Self> {
+    pub fn parse(io: &mut Io, mut args: Args<'a>, letters: &str) -> Flow<Self> {
         let (mut given, mut values) = (0, Vec::new());
         while let [first, rest @ ..] = args
             && let [b'-', cluster @ ..] = &first[..]
@@ -26,13 +27,13 @@ impl<'a> Flags<'a> {
             }
             for (index, &letter) in cluster.iter().enumerate() {
                 let Some(at) = letters.bytes().position(|known| known == letter && known != b':') else {
-                    return shell.misused(format_args!("-{}: invalid option", char::from(letter)));
+                    return misused(io, format_args!("-{}: invalid option", char::from(letter)));
                 };
                 given |= 1 << letter;
                 if letters[at + 1..].starts_with(':') {
                     let attached = Some(&cluster[index + 1..]).filter(|value| !value.is_empty());
                     let Some(value) = attached.or_else(|| args.split_off_first().map(Vec::as_slice)) else {
-                        return shell.misused(format_args!("-{}: option requires an argument", char::from(letter)));
+                        return misused(io, format_args!("-{}: option requires an argument", char::from(letter)));
                     };
                     values.push((letter, value));
                     break;
@@ -52,33 +53,27 @@ impl<'a> Flags<'a> {
     }
 }
 
-impl Interpreter {
-    /// Reports a wrong use of the running builtin, with its synopsis.
-    pub(super) fn misused<T>(&mut self, message: impl Display) -> Flow<T> {
-        self.complain(message);
-        self.usage()
-    }
+/// Reports a wrong use of the running builtin, with its synopsis.
+pub fn misused<T>(io: &mut Io, message: impl Display) -> Flow<T> {
+    io.complain(message);
+    usage(io)
+}
 
-    pub(super) fn usage<T>(&mut self) -> Flow<T> {
-        if let Some(builtin) = self.builtin.and_then(|name| super::find(name.as_bytes())) {
-            self.write_error(format!("{0}: usage: {0} {1}\n", builtin.name, builtin.usage));
-        }
-        Err(Unwind::Usage)
+pub fn usage<T>(io: &mut Io) -> Flow<T> {
+    if let Some(builtin) = io.builtin().and_then(|name| super::find(name.as_bytes())) {
+        io.write_error(format!("{0}: usage: {0} {1}\n", builtin.name, builtin.usage));
     }
+    Err(Unwind::Usage)
+}
 
-    /// Runs `action` on every operand, and gives status 1 if it failed on any.
-    pub(super) fn for_each<T>(
-        &mut self,
-        operands: impl IntoIterator<Item = T>,
-        mut action: impl FnMut(&mut Self, T) -> Flow<()>,
-    ) -> Flow {
-        let mut status = 0;
-        for operand in operands {
-            match action(self, operand) {
-                Err(Unwind::Abort) => status = 1,
-                outcome => outcome?,
-            }
+/// Runs `action` on every operand, and gives status 1 if it failed on any.
+pub fn for_each<T>(operands: impl IntoIterator<Item = T>, mut action: impl FnMut(T) -> Flow<()>) -> Flow {
+    let mut status = 0;
+    for operand in operands {
+        match action(operand) {
+            Err(Unwind::Abort) => status = 1,
+            outcome => outcome?,
         }
-        Ok(status)
     }
+    Ok(status)
 }

@@ -1,8 +1,12 @@
 //! `getopts`.
 
 use super::Args;
+use super::flags::usage;
 use super::read::check_name;
-use crate::interpreter::{Flow, Interpreter, Unwind, decimal, parse_integer, show};
+use crate::context::Context;
+use crate::flow::{Flow, Unwind};
+use crate::text::{decimal, parse_integer, show};
+use crate::variables;
 
 /// What one call found.
 enum Found {
@@ -15,43 +19,39 @@ enum Found {
 /// `$OPTIND`, and the offset within that argument.
 type Position = (usize, usize);
 
-pub fn getopts(shell: &mut Interpreter, args: Args) -> Flow {
+pub fn getopts(cx: &mut Context, args: Args) -> Flow {
     let [letters, name, given @ ..] = args.strip_prefix(&[b"--".to_vec()]).unwrap_or(args) else {
-        return shell.usage();
+        return usage(&mut cx.io);
     };
-    let positional = shell.context.positional.clone();
-    let index = shell
-        .state
-        .variables
-        .text(b"OPTIND")
-        .and_then(parse_integer)
-        .and_then(|index| index.try_into().ok())
-        .unwrap_or(1);
+    let positional = cx.run.positional.clone();
+    let index =
+        cx.state.variables.text(b"OPTIND").and_then(parse_integer).and_then(|index| index.try_into().ok()).unwrap_or(1);
     let (found, (index, offset)) =
-        scan(letters, if given.is_empty() { &positional } else { given }, (index.max(1), shell.context.option_offset));
-    shell.set(b"OPTIND", &decimal(index))?;
-    shell.context.option_offset = offset;
+        scan(letters, if given.is_empty() { &positional } else { given }, (index.max(1), cx.run.option_offset));
+    variables::set(cx, b"OPTIND", &decimal(index))?;
+    cx.run.option_offset = offset;
     let (silent, status) = (letters.starts_with(b":"), u8::from(matches!(found, Found::End)));
     let (result, value) = match found {
         Found::End => (b'?', None),
         Found::Option(letter, value) => (letter, value),
         Found::Unknown(letter) if silent => (b'?', Some(vec![letter])),
         Found::MissingValue(letter) if silent => (b':', Some(vec![letter])),
-        Found::Unknown(letter) => report(shell, "illegal option", letter),
-        Found::MissingValue(letter) => report(shell, "option requires an argument", letter),
+        Found::Unknown(letter) => report(cx, "illegal option", letter),
+        Found::MissingValue(letter) => report(cx, "option requires an argument", letter),
     };
     match value {
-        Some(value) => shell.set(b"OPTARG", &value)?,
-        None => shell.unset(b"OPTARG")?,
+        Some(value) => variables::set(cx, b"OPTARG", &value)?,
+        None => variables::unset(cx, b"OPTARG")?,
     }
-    check_name(shell, name)?;
-    shell.set(name, &[result]).map_err(|unwind| if unwind == Unwind::Abort { Unwind::Usage } else { unwind })?;
+    check_name(&mut cx.io, name)?;
+    variables::set(cx, name, &[result])
+        .map_err(|unwind| if unwind == Unwind::Abort { Unwind::Usage } else { unwind })?;
     Ok(status)
 }
 
-fn report(shell: &mut Interpreter, problem: &str, letter: u8) -> (u8, Option<Vec<u8>>) {
-    if shell.state.variables.text(b"OPTERR") != Some(b"0") {
-        shell.write_error(format!("{}: {problem} -- {}\n", show(&shell.context.script_name), char::from(letter)));
+fn report(cx: &mut Context, problem: &str, letter: u8) -> (u8, Option<Vec<u8>>) {
+    if cx.state.variables.text(b"OPTERR") != Some(b"0") {
+        cx.io.write_error(format!("{}: {problem} -- {}\n", show(&cx.run.invocation.name), char::from(letter)));
     }
     (b'?', None)
 }

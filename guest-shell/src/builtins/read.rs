@@ -3,13 +3,17 @@
 use std::task::Poll;
 use std::time::Duration;
 
-use guest_kernel::{CHUNK, Errno, File};
+use guest_kernel::{CHUNK, Errno, File, Process};
 
 use super::Args;
 use super::flags::Flags;
+use crate::exec::Interpreter;
 use crate::expand::Separators;
-use crate::interpreter::{Flow, Interpreter, parse_integer, show};
+use crate::flow::Flow;
+use crate::io::Io;
 use crate::limits::MAX_TEXT;
+use crate::text::{parse_integer, show};
+use crate::variables;
 
 /// 128 plus `SIGALRM`.
 const TIMED_OUT: u8 = 142;
@@ -31,57 +35,60 @@ struct Line {
 }
 
 pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
-    let flags = Flags::parse(shell, args, "ersa:d:i:n:N:p:t:u:")?;
-    let file = input_file(shell, &flags)?;
-    let characters = count(shell, flags.value(b'N').or(flags.value(b'n')), "invalid number")?;
+    let flags = Flags::parse(&mut shell.cx.io, args, "ersa:d:i:n:N:p:t:u:")?;
+    let file = input_file(&mut shell.cx.io, &shell.cx.process, &flags)?;
+    let characters = count(&mut shell.cx.io, flags.value(b'N').or(flags.value(b'n')), "invalid number")?;
     let extent = Extent {
         delimiter: (!flags.has(b'N')).then(|| delimiter(&flags)),
         characters,
         raw: flags.has(b'r'),
-        bytewise: characters.is_some() && shell.state.variables.has_byte_locale(),
+        bytewise: characters.is_some() && shell.cx.state.variables.has_byte_locale(),
     };
     let timeout = match flags.value(b't') {
-        Some(text) => Some(duration(shell, text)?),
-        None => shell.state.variables.text(b"TMOUT").and_then(seconds).filter(|timeout| !timeout.is_zero()),
+        Some(text) => Some(duration(&mut shell.cx.io, text)?),
+        None => shell.cx.state.variables.text(b"TMOUT").and_then(seconds).filter(|timeout| !timeout.is_zero()),
     };
     if timeout == Some(Duration::ZERO) {
         // A writer that has been started but has not run yet would have written by now on a real system.
-        shell.process.yield_now().await;
+        shell.cx.process.yield_now().await;
         return Ok(u8::from(!file.is_readable()));
     }
     // A bad first name leaves the input unread.
     if let Some(name) = flags.operands.first().filter(|name| !name.ends_with(b"]")) {
-        check_name(shell, name)?;
+        check_name(&mut shell.cx.io, name)?;
     }
     let mut line = Line::default();
     let status = read_in_time(shell, &file, &extent, timeout, &mut line).await?;
-    shell.check_size(line.text.len())?;
-    let separators = if flags.has(b'N') { Separators::new(b"") } else { shell.separators() };
+    shell.cx.check_size(line.text.len())?;
+    let separators = if flags.has(b'N') { Separators::new(b"") } else { Separators::of(&shell.cx.state.variables) };
     let mut fields = Fields { line: &line, at: 0, separators };
     fields.skip_white();
     match (flags.value(b'a'), flags.operands) {
-        (Some(name), _) if shell.is_associative(name) => {
-            return shell.fail(format_args!("{}: not an indexed array", show(name)));
+        (Some(name), _) if variables::is_associative(&shell.cx, name) => {
+            return shell.cx.io.fail(format_args!("{}: not an indexed array", show(name)));
         }
         (Some(name), _) => {
-            check_name(shell, name)?;
-            shell
-                .set_list(name, std::iter::from_fn(|| (fields.at < line.text.len()).then(|| fields.next().to_vec())))?;
+            check_name(&mut shell.cx.io, name)?;
+            variables::set_list(
+                &mut shell.cx,
+                name,
+                std::iter::from_fn(|| (fields.at < line.text.len()).then(|| fields.next().to_vec())),
+            )?;
         }
-        (None, []) => shell.set(b"REPLY", &line.text)?,
+        (None, []) => variables::set(&mut shell.cx, b"REPLY", &line.text)?,
         (None, [names @ .., last]) => {
-            names.iter().try_for_each(|name| shell.assign_named(name, fields.next()))?;
-            shell.assign_named(last, fields.rest())?;
+            names.iter().try_for_each(|name| variables::assign_named(&mut shell.cx, name, fields.next()))?;
+            variables::assign_named(&mut shell.cx, last, fields.rest())?;
         }
     }
     Ok(status)
 }
 
-pub(super) fn check_name(shell: &mut Interpreter, name: &[u8]) -> Flow<()> {
+pub(super) fn check_name(io: &mut Io, name: &[u8]) -> Flow<()> {
     if crate::syntax::tokens::is_name(name) {
         Ok(())
     } else {
-        shell.fail(format_args!("`{}': not a valid identifier", show(name)))
+        io.fail(format_args!("`{}': not a valid identifier", show(name)))
     }
 }
 
@@ -89,26 +96,26 @@ pub(super) fn delimiter(flags: &Flags) -> u8 {
     flags.value(b'd').map_or(b'\n', |text| text.first().copied().unwrap_or(0))
 }
 
-pub(super) fn count(shell: &mut Interpreter, text: Option<&[u8]>, complaint: &str) -> Flow<Option<usize>> {
+pub(super) fn count(io: &mut Io, text: Option<&[u8]>, complaint: &str) -> Flow<Option<usize>> {
     let Some(text) = text else { return Ok(None) };
     match parse_integer(text) {
         Some(count @ 0..) => Ok(Some(count.try_into().unwrap_or(usize::MAX))),
-        _ => shell.fail(format_args!("{}: {complaint}", show(text))),
+        _ => io.fail(format_args!("{}: {complaint}", show(text))),
     }
 }
 
-pub(super) fn input_file(shell: &mut Interpreter, flags: &Flags) -> Flow<File> {
-    let descriptor = count(shell, flags.value(b'u'), "invalid file descriptor specification")?.unwrap_or(0);
-    let file = shell.process.file(descriptor.try_into().unwrap_or(u32::MAX));
-    file.or_else(|errno| shell.fail(format_args!("{descriptor}: invalid file descriptor: {errno}")))
+pub(super) fn input_file(io: &mut Io, process: &Process, flags: &Flags) -> Flow<File> {
+    let descriptor = count(io, flags.value(b'u'), "invalid file descriptor specification")?.unwrap_or(0);
+    let file = process.file(descriptor.try_into().unwrap_or(u32::MAX));
+    file.or_else(|errno| io.fail(format_args!("{descriptor}: invalid file descriptor: {errno}")))
 }
 
 fn seconds(text: &[u8]) -> Option<Duration> {
     Duration::try_from_secs_f64(if text.is_empty() { 0.0 } else { show(text).parse().ok()? }).ok()
 }
 
-fn duration(shell: &mut Interpreter, text: &[u8]) -> Flow<Duration> {
-    seconds(text).map_or_else(|| shell.fail(format_args!("{}: invalid timeout specification", show(text))), Ok)
+fn duration(io: &mut Io, text: &[u8]) -> Flow<Duration> {
+    seconds(text).map_or_else(|| io.fail(format_args!("{}: invalid timeout specification", show(text))), Ok)
 }
 
 /// Fills `line`, running traps as their signals arrive, and gives the status.
@@ -119,7 +126,7 @@ async fn read_in_time(
     timeout: Option<Duration>,
     line: &mut Line,
 ) -> Flow {
-    let mut timer = timeout.map(|timeout| shell.process.sleep(timeout));
+    let mut timer = timeout.map(|timeout| shell.cx.process.sleep(timeout));
     let finished = {
         let mut reading = std::pin::pin!(line.fill(file, extent));
         loop {
@@ -129,7 +136,7 @@ async fn read_in_time(
                 }
                 done => done.map(Some),
             });
-            match shell.unless_signalled(either).await? {
+            match shell.cx.run.traps.unless_signalled(&shell.cx.process, either).await? {
                 Ok(finished) => break finished,
                 Err(_) => shell.run_signal_traps().await?,
             }
@@ -138,7 +145,7 @@ async fn read_in_time(
     match finished {
         None => Ok(TIMED_OUT),
         Some(Ok(complete)) => Ok(u8::from(!complete)),
-        Some(Err(errno)) => shell.fail(format_args!("read error: 0: {errno}")),
+        Some(Err(errno)) => shell.cx.io.fail(format_args!("read error: 0: {errno}")),
     }
 }
 

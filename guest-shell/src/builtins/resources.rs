@@ -1,30 +1,34 @@
 //! `umask`, `ulimit` and `times`.
 
+use guest_kernel::Process;
+
 use super::Args;
 use super::flags::Flags;
-use crate::interpreter::{Flow, Interpreter, parse_integer, show};
+use crate::flow::Flow;
+use crate::io::Io;
+use crate::text::{parse_integer, show};
 
-pub fn times(shell: &mut Interpreter, _: Args) -> Flow {
-    shell.print("0m0.000s 0m0.000s\n0m0.000s 0m0.000s\n");
+pub fn times(io: &mut Io, _: Args) -> Flow {
+    io.print("0m0.000s 0m0.000s\n0m0.000s 0m0.000s\n");
     Ok(0)
 }
 
-pub fn umask(shell: &mut Interpreter, args: Args) -> Flow {
-    let flags = Flags::parse(shell, args, "pS")?;
+pub fn umask(io: &mut Io, process: &Process, args: Args) -> Flow {
+    let flags = Flags::parse(io, args, "pS")?;
     if let Some(mode) = flags.operands.first() {
         let (mask, complaint) = match mode.first() {
             Some(b'0'..=b'9') => {
                 (u32::from_str_radix(&show(mode), 8).ok().filter(|&mask| mask <= 0o7777), "octal number out of range")
             }
-            _ => (apply_symbolic(mode, !shell.process.umask()).map(|allowed| !allowed), "invalid symbolic mode"),
+            _ => (apply_symbolic(mode, !process.umask()).map(|allowed| !allowed), "invalid symbolic mode"),
         };
-        let Some(mask) = mask else { return shell.fail(format_args!("{}: {complaint}", show(mode))) };
-        shell.process.set_umask(mask);
+        let Some(mask) = mask else { return io.fail(format_args!("{}: {complaint}", show(mode))) };
+        process.set_umask(mask);
         if !flags.has(b'S') {
             return Ok(0);
         }
     }
-    let mask = shell.process.umask();
+    let mask = process.umask();
     let allowed = |shift: u32| {
         [(4, 'r'), (2, 'w'), (1, 'x')]
             .iter()
@@ -33,9 +37,9 @@ pub fn umask(shell: &mut Interpreter, args: Args) -> Flow {
             .collect::<String>()
     };
     if flags.has(b'p') {
-        shell.print(if flags.has(b'S') { "umask -S " } else { "umask " });
+        io.print(if flags.has(b'S') { "umask -S " } else { "umask " });
     }
-    shell.print(if flags.has(b'S') {
+    io.print(if flags.has(b'S') {
         format!("u={},g={},o={}\n", allowed(6), allowed(3), allowed(0))
     } else {
         format!("{mask:04o}\n")
@@ -77,28 +81,28 @@ const RESOURCES: [(u8, &str, &str); 9] = [
 ];
 
 /// Limits belong to the embedder, so setting one succeeds only if it would change nothing.
-pub fn ulimit(shell: &mut Interpreter, args: Args) -> Flow {
-    let flags = Flags::parse(shell, args, "SHacdfmnstuv")?;
+pub fn ulimit(io: &mut Io, process: &Process, args: Args) -> Flow {
+    let flags = Flags::parse(io, args, "SHacdfmnstuv")?;
     let mut chosen: Vec<_> = RESOURCES.iter().filter(|(letter, ..)| flags.has(b'a') || flags.has(*letter)).collect();
     chosen.extend(chosen.is_empty().then_some(&RESOURCES[2]));
     for (letter, name, unit) in &chosen {
         let limit = match letter {
             b'c' => "0".to_owned(),
-            b'n' => shell.process.quotas().descriptors.to_string(),
-            b'u' => shell.process.quotas().processes.to_string(),
+            b'n' => process.quotas().descriptors.to_string(),
+            b'u' => process.quotas().processes.to_string(),
             _ => "unlimited".to_owned(),
         };
         match flags.operands.first() {
             Some(wanted) if wanted == limit.as_bytes() => {}
             Some(wanted) if wanted != b"unlimited" && parse_integer(wanted).is_none() => {
-                return shell.fail(format_args!("{}: invalid number", show(wanted)));
+                return io.fail(format_args!("{}: invalid number", show(wanted)));
             }
             Some(_) => {
-                return shell
+                return io
                     .fail(format_args!("{name}: cannot modify limit: the sandbox's limits are set from outside it"));
             }
-            None if chosen.len() == 1 => shell.print(format!("{limit}\n")),
-            None => shell.print(format!("{name:20} {:>19} {limit}\n", format!("({unit}-{})", char::from(*letter)))),
+            None if chosen.len() == 1 => io.print(format!("{limit}\n")),
+            None => io.print(format!("{name:20} {:>19} {limit}\n", format!("({unit}-{})", char::from(*letter)))),
         }
     }
     Ok(0)

@@ -1,23 +1,27 @@
 //! `test` and `[`.
 
 use super::Args;
-use crate::interpreter::{Flow, Interpreter, Unwind, parse_integer, show};
+use crate::context::Context;
+use crate::flow::{Flow, Unwind};
+use crate::io::Io;
 use crate::syntax::ast::Comparison;
 use crate::syntax::tokens::unary_test;
+use crate::text::{parse_integer, show};
+use crate::{conditional, expand};
 
-pub fn bracket(shell: &mut Interpreter, args: Args) -> Flow {
+pub fn bracket(cx: &mut Context, args: Args) -> Flow {
     match args.split_last() {
-        Some((last, args)) if last == b"]" => test(shell, args),
-        _ => refuse(shell, "missing `]'"),
+        Some((last, args)) if last == b"]" => test(cx, args),
+        _ => refuse(&mut cx.io, "missing `]'"),
     }
 }
 
-pub fn test(shell: &mut Interpreter, args: Args) -> Flow {
-    Ok(u8::from(!by_count(shell, args)?))
+pub fn test(cx: &mut Context, args: Args) -> Flow {
+    Ok(u8::from(!by_count(cx, args)?))
 }
 
-fn refuse<T>(shell: &mut Interpreter, message: impl std::fmt::Display) -> Flow<T> {
-    shell.complain(message);
+fn refuse<T>(io: &mut Io, message: impl std::fmt::Display) -> Flow<T> {
+    io.complain(message);
     Err(Unwind::Usage)
 }
 
@@ -26,25 +30,23 @@ fn comparison(text: &[u8]) -> Option<Comparison> {
 }
 
 /// Up to four arguments, POSIX settles the meaning by their number.
-fn by_count(shell: &mut Interpreter, args: Args) -> Flow<bool> {
+fn by_count(cx: &mut Context, args: Args) -> Flow<bool> {
     match args {
         [] => Ok(false),
         [only] => Ok(!only.is_empty()),
-        [left, operator, right] if let Some(comparison) = comparison(operator) => {
-            compare(shell, left, comparison, right)
-        }
+        [left, operator, right] if let Some(comparison) = comparison(operator) => compare(cx, left, comparison, right),
         [left, operator, right] if operator == b"-a" => Ok(!left.is_empty() && !right.is_empty()),
         [left, operator, right] if operator == b"-o" => Ok(!left.is_empty() || !right.is_empty()),
-        [not, rest @ ..] if not == b"!" && rest.len() <= 3 => Ok(!by_count(shell, rest)?),
+        [not, rest @ ..] if not == b"!" && rest.len() <= 3 => Ok(!by_count(cx, rest)?),
         [operator, operand] => match unary_test(operator) {
-            Some(letter) => shell.test_unary(letter, operand),
-            None => refuse(shell, format_args!("{}: unary operator expected", show(operator))),
+            Some(letter) => conditional::test_unary(cx, letter, operand),
+            None => refuse(&mut cx.io, format_args!("{}: unary operator expected", show(operator))),
         },
-        [open, inner @ .., close] if open == b"(" && close == b")" && inner.len() <= 2 => by_count(shell, inner),
-        [_, operator, _] => refuse(shell, format_args!("{}: binary operator expected", show(operator))),
+        [open, inner @ .., close] if open == b"(" && close == b")" && inner.len() <= 2 => by_count(cx, inner),
+        [_, operator, _] => refuse(&mut cx.io, format_args!("{}: binary operator expected", show(operator))),
         mut rest => {
-            let holds = any(shell, &mut rest)?;
-            if rest.is_empty() { Ok(holds) } else { refuse(shell, "too many arguments") }
+            let holds = any(cx, &mut rest)?;
+            if rest.is_empty() { Ok(holds) } else { refuse(&mut cx.io, "too many arguments") }
         }
     }
 }
@@ -53,12 +55,12 @@ fn eat(args: &mut Args, text: &str) -> bool {
     args.first().is_some_and(|first| first == text.as_bytes()) && args.split_off_first().is_some()
 }
 
-fn any(shell: &mut Interpreter, args: &mut Args) -> Flow<bool> {
+fn any(cx: &mut Context, args: &mut Args) -> Flow<bool> {
     let mut holds = false;
     loop {
-        let mut all = term(shell, args)?;
+        let mut all = term(cx, args)?;
         while eat(args, "-a") {
-            all &= term(shell, args)?;
+            all &= term(cx, args)?;
         }
         holds |= all;
         if !eat(args, "-o") {
@@ -67,33 +69,35 @@ fn any(shell: &mut Interpreter, args: &mut Args) -> Flow<bool> {
     }
 }
 
-fn term(shell: &mut Interpreter, args: &mut Args) -> Flow<bool> {
+fn term(cx: &mut Context, args: &mut Args) -> Flow<bool> {
     if eat(args, "!") {
-        return Ok(!shell.deeper(|shell| term(shell, args))?);
+        return Ok(!expand::deeper(cx, |cx| term(cx, args))?);
     }
     if eat(args, "(") {
-        let holds = shell.deeper(|shell| any(shell, args))?;
-        return if eat(args, ")") { Ok(holds) } else { refuse(shell, "`)' expected") };
+        let holds = expand::deeper(cx, |cx| any(cx, args))?;
+        return if eat(args, ")") { Ok(holds) } else { refuse(&mut cx.io, "`)' expected") };
     }
     let (holds, used) = match *args {
-        [] => return refuse(shell, "argument expected"),
+        [] => return refuse(&mut cx.io, "argument expected"),
         [left, operator, right, ..] if let Some(comparison) = comparison(operator) => {
-            (compare(shell, left, comparison, right)?, 3)
+            (compare(cx, left, comparison, right)?, 3)
         }
-        [operator, operand, ..] if let Some(letter) = unary_test(operator) => (shell.test_unary(letter, operand)?, 2),
+        [operator, operand, ..] if let Some(letter) = unary_test(operator) => {
+            (conditional::test_unary(cx, letter, operand)?, 2)
+        }
         [only, ..] => (!only.is_empty(), 1),
     };
     *args = &args[used..];
     Ok(holds)
 }
 
-fn compare(shell: &mut Interpreter, left: &[u8], comparison: Comparison, right: &[u8]) -> Flow<bool> {
+fn compare(cx: &mut Context, left: &[u8], comparison: Comparison, right: &[u8]) -> Flow<bool> {
     if !comparison.is_numeric() {
-        return Ok(shell.test_binary(left, comparison, right));
+        return Ok(conditional::test_binary(cx, left, comparison, right));
     }
     let mut integer = |text| {
         parse_integer(text)
-            .map_or_else(|| refuse(shell, format_args!("{}: integer expression expected", show(text))), Ok)
+            .map_or_else(|| refuse(&mut cx.io, format_args!("{}: integer expression expected", show(text))), Ok)
     };
     Ok(comparison.accepts(integer(left)?.cmp(&integer(right)?)))
 }

@@ -4,7 +4,7 @@ use guest_kernel::protocol::check::Item;
 
 use super::paths::Access;
 use super::{Checker, Known};
-use crate::interpreter::show;
+use crate::text::show;
 
 /// Commands that run another: the letters of their options that take a value, and how many operands come first.
 const WRAPPERS: [(&str, &str, usize); 8] = [
@@ -70,7 +70,7 @@ impl Checker<'_> {
         } else {
             let search_path = self.state.variables.text(b"PATH").unwrap_or_default();
             crate::is_builtin(name)
-                || self.state.functions.contains_key(name)
+                || self.state.functions().contains_key(name)
                 || self.state.aliases.contains_key(name)
                 || self.process.find_program(name, search_path).is_ok()
         };

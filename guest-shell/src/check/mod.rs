@@ -13,8 +13,9 @@ use guest_kernel::Process;
 use guest_kernel::protocol::check::{Item, Use};
 
 use crate::Shell;
-use crate::interpreter::{Lasting, show};
+use crate::state::PersistentState;
 use crate::syntax::Parser;
+use crate::text::show;
 
 /// Code inside a string inside code is followed this deep.
 const MAX_QUOTED_DEPTH: usize = 8;
@@ -42,7 +43,7 @@ pub fn check(process: &Process, shell: &Shell, script: &[u8], tool_use: &dyn Fn(
 
 struct Checker<'a> {
     process: &'a Process,
-    state: Lasting,
+    state: PersistentState,
     tool_use: &'a dyn Fn(&[Known]) -> Item,
     uses: Vec<Use>,
     line: u32,

@@ -5,7 +5,7 @@ use guest_kernel::{Access as Mode, path};
 
 use super::commands::after_options;
 use super::{Checker, Known};
-use crate::interpreter::show;
+use crate::text::show;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {

@@ -3,7 +3,7 @@
 use guest_kernel::protocol::check::Item;
 
 use super::{Checker, Known};
-use crate::interpreter::show;
+use crate::text::show;
 
 /// The short options that take a value, which is then no URL.
 const CURL_VALUES: &[u8] = b"AbcCdDeEFHKmoruTwxXyYz";

@@ -5,10 +5,14 @@ use std::rc::Rc;
 
 use guest_text::utf8;
 
-use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, parse_integer, show};
-use crate::state::{Attributes, Function, Options, Trap, Value};
+use super::Interpreter;
+use crate::expand::Mode;
+use crate::flow::{Boxed, Flow, Unwind};
+use crate::state::{Attributes, Function, Input, Options, Trap, Value};
 use crate::syntax::ast::{Arithmetic, ArmEnding, CaseArm, Command, CommandKind, List, Word, WordLoop};
 use crate::syntax::tokens::is_name;
+use crate::text::{parse_integer, show};
+use crate::{conditional, expand, redirect, trace, variables};
 
 /// What a loop does after its body or its condition: go on, or end with a status.
 fn after_iteration(outcome: Flow) -> Flow<ControlFlow<u8, u8>> {
@@ -57,27 +61,27 @@ fn menu(items: &[Vec<u8>], line_width: usize) -> Vec<u8> {
 impl Interpreter {
     pub(super) async fn run_compound(&mut self, command: &Rc<Command>, last: bool) -> Flow {
         self.enter_nested()?;
-        let loops = self.context.loop_depth;
+        let loops = self.cx.run.enclosing.loops;
         let outcome = match command.redirections.is_empty() {
             true => self.run_kind(command, last).await,
             false => self.run_redirected(command, last).await,
         };
-        self.context.loop_depth = loops;
-        self.depth -= 1;
+        self.cx.run.enclosing.loops = loops;
+        self.leave_nested();
         outcome
     }
 
     fn run_redirected<'a>(&'a mut self, command: &'a Rc<Command>, last: bool) -> Boxed<'a> {
         Box::pin(async move {
-            let Some(saved) = self.redirect(&command.redirections).await? else {
+            let Some(saved) = redirect::apply(&mut self.cx, &command.redirections).await? else {
                 self.redirection_failed = true;
                 return Ok(1);
             };
-            let was_redirected = self.context.input_redirected;
-            self.context.input_redirected |= saved.iter().any(|(descriptor, _)| *descriptor == 0);
+            let was_redirected = self.cx.run.enclosing.feeds_input;
+            self.cx.run.enclosing.feeds_input |= saved.iter().any(|(descriptor, _)| *descriptor == 0);
             let outcome = self.run_kind(command, last).await;
-            self.context.input_redirected = was_redirected;
-            self.restore_descriptors(saved);
+            self.cx.run.enclosing.feeds_input = was_redirected;
+            redirect::restore(&self.cx, saved);
             outcome
         })
     }
@@ -86,12 +90,13 @@ impl Interpreter {
         match &command.kind {
             CommandKind::Simple(simple) => Box::pin(self.run_simple(command, simple, last)),
             CommandKind::Group(list) => Box::pin(self.run_list(list, false)),
-            CommandKind::Subshell(list) if last && self.context.traps.is_empty() => {
-                (self.context.subshell_depth, self.context.loop_depth) = (self.context.subshell_depth + 1, 0);
+            CommandKind::Subshell(list) if last && self.cx.run.traps.is_empty() => {
+                self.cx.run.level.enter();
+                self.cx.run.enclosing.loops = 0;
                 Box::pin(self.run_list(list, true))
             }
             CommandKind::Subshell(list) => {
-                self.context.command = Some(command.clone());
+                self.cx.run.last.started = Some(command.clone());
                 Box::pin(self.run_subshell(list))
             }
             CommandKind::If { branches, otherwise } => Box::pin(self.run_if(branches, otherwise.as_ref())),
@@ -110,7 +115,7 @@ impl Interpreter {
                 if !self.announce(command).await? {
                     return Ok(0);
                 }
-                self.test_condition(condition, false).await
+                conditional::test(&mut self.cx, condition, false).await
             }),
             CommandKind::Function { name, body } => Box::pin(std::future::ready(self.define_function(name, body))),
             CommandKind::Coprocess { name, body } => Box::pin(std::future::ready(self.start_coprocess(name, body))),
@@ -130,12 +135,12 @@ impl Interpreter {
     }
 
     async fn run_while(&mut self, until: bool, condition: &List, body: &List) -> Flow {
-        self.context.loop_depth += 1;
+        self.cx.run.enclosing.loops += 1;
         let mut status = 0;
         loop {
-            self.process.tick(1).await;
+            self.cx.process.tick(1).await;
             let outcome = match self.succeeds(condition).await {
-                Ok(succeeded) if succeeded == until || self.option(Options::NOEXEC) => return Ok(status),
+                Ok(succeeded) if succeeded == until || self.cx.option(Options::NOEXEC) => return Ok(status),
                 Ok(_) => self.run_list(body, false).await,
                 Err(unwind) => Err(unwind),
             };
@@ -149,13 +154,13 @@ impl Interpreter {
     /// The words of a `for` or `select`, or `None` if its variable has no valid name.
     async fn loop_words(&mut self, word_loop: &WordLoop) -> Flow<Option<Vec<Vec<u8>>>> {
         if !is_name(&word_loop.variable) {
-            self.complain(format_args!("`{}': not a valid identifier", show(&word_loop.variable)));
+            self.cx.io.complain(format_args!("`{}': not a valid identifier", show(&word_loop.variable)));
             return Ok(None);
         }
-        self.context.loop_depth += 1;
+        self.cx.run.enclosing.loops += 1;
         match &word_loop.words {
-            Some(words) => self.fields(words).await.map(Some),
-            None => Ok(Some(self.context.positional.to_vec())),
+            Some(words) => expand::fields(&mut self.cx, words).await.map(Some),
+            None => Ok(Some(self.cx.run.positional.to_vec())),
         }
     }
 
@@ -163,14 +168,14 @@ impl Interpreter {
         let Some(items) = self.loop_words(word_loop).await? else { return Ok(1) };
         let (name, mut status) = (&word_loop.variable, 0);
         for item in items {
-            self.process.tick(1).await;
-            self.trace_heading(command).await;
+            self.cx.process.tick(1).await;
+            trace::heading(&mut self.cx, command).await;
             if !self.announce(command).await? {
                 continue;
             }
-            if self.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
-                self.state.variables.entry(name).value = Value::Scalar(item);
-            } else if let Err(unwind) = self.set(name, &item) {
+            if self.cx.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
+                self.cx.state.variables.entry(name).value = Value::Scalar(item);
+            } else if let Err(unwind) = variables::set(&mut self.cx, name, &item) {
                 return if unwind == Unwind::Abort { Ok(1) } else { Err(unwind) };
             }
             match after_iteration(self.run_list(&word_loop.body, false).await)? {
@@ -182,31 +187,31 @@ impl Interpreter {
     }
 
     async fn run_select(&mut self, command: &Rc<Command>, word_loop: &WordLoop) -> Flow {
-        self.trace_heading(command).await;
+        trace::heading(&mut self.cx, command).await;
         if !self.announce(command).await? {
             return Ok(0);
         }
         let Some(items) = self.loop_words(word_loop).await? else { return Ok(1) };
-        let columns = self.state.variables.text(b"COLUMNS").and_then(parse_integer);
+        let columns = self.cx.state.variables.text(b"COLUMNS").and_then(parse_integer);
         let menu = menu(
             &items,
             columns.and_then(|columns| usize::try_from(columns).ok()).filter(|&columns| columns > 0).unwrap_or(80),
         );
         let mut show_menu = true;
         while !items.is_empty() {
-            let prompt = self.state.variables.text(b"PS3").unwrap_or(b"#? ");
-            self.write_error([if show_menu { &menu[..] } else { b"" }, prompt].concat());
+            let prompt = self.cx.state.variables.text(b"PS3").unwrap_or(b"#? ");
+            self.cx.io.write_error([if show_menu { &menu[..] } else { b"" }, prompt].concat());
             if self.run_named_builtin(&[b"read".to_vec()]).await? != 0 {
-                self.print("\n");
-                self.flush_output().await;
+                self.cx.io.print("\n");
+                self.cx.io.flush().await;
                 return Ok(1);
             }
-            let reply = self.state.variables.text(b"REPLY").unwrap_or_default();
+            let reply = self.cx.state.variables.text(b"REPLY").unwrap_or_default();
             show_menu = reply.is_empty();
             if !show_menu {
                 let chosen =
                     parse_integer(reply).and_then(|number| items.get(usize::try_from(number).ok()?.checked_sub(1)?));
-                self.set(&word_loop.variable, chosen.map_or(b"", Vec::as_slice))?;
+                variables::set(&mut self.cx, &word_loop.variable, chosen.map_or(b"", Vec::as_slice))?;
                 if let ControlFlow::Break(status) = after_iteration(self.run_list(&word_loop.body, false).await)? {
                     return Ok(status);
                 }
@@ -217,12 +222,12 @@ impl Interpreter {
 
     /// Whether an expression is not zero, or `None` after an error in it.
     async fn arithmetic_test(&mut self, expression: &Arithmetic) -> Flow<Option<bool>> {
-        let value = if self.option(Options::XTRACE) {
-            let text = self.expand_awaiting(&expression.word.parts, crate::expand::Mode::String).await?;
-            self.trace(&[b"(( ", &text[..], b" ))"].concat()).await;
-            self.evaluate(&text)
+        let value = if self.cx.option(Options::XTRACE) {
+            let text = expand::parts_awaiting(&mut self.cx, &expression.word.parts, Mode::String).await?;
+            trace::line(&mut self.cx, &[b"(( ", &text[..], b" ))"].concat()).await;
+            expand::evaluate(&mut self.cx, &text)
         } else {
-            self.arithmetic(expression).await
+            expand::number(&mut self.cx, expression).await
         };
         match value {
             Err(Unwind::Abort) => Ok(None),
@@ -232,7 +237,7 @@ impl Interpreter {
 
     /// An empty clause is true.
     async fn run_clause(&mut self, command: &Rc<Command>, clause: &Arithmetic) -> Flow<Option<bool>> {
-        let shown = (!self.context.traps.is_empty() && self.context.traps.get(Trap::Debug).is_some())
+        let shown = (!self.cx.run.traps.is_empty() && self.cx.run.traps.get(Trap::Debug).is_some())
             .then(|| clause_command(clause, command.line));
         self.announce(shown.as_ref().unwrap_or(command)).await?;
         if clause.word.source.is_empty() { Ok(Some(true)) } else { self.arithmetic_test(clause).await }
@@ -244,10 +249,10 @@ impl Interpreter {
         [start, condition, step]: &[Arithmetic; 3],
         body: &List,
     ) -> Flow {
-        self.context.loop_depth += 1;
+        self.cx.run.enclosing.loops += 1;
         let (mut status, mut advance) = (0, start);
         loop {
-            self.process.tick(4).await;
+            self.cx.process.tick(4).await;
             if self.run_clause(command, advance).await?.is_none() {
                 return Ok(1);
             }
@@ -264,16 +269,17 @@ impl Interpreter {
     }
 
     async fn run_case(&mut self, command: &Rc<Command>, subject: &Word, arms: &[CaseArm]) -> Flow {
-        self.trace_heading(command).await;
+        trace::heading(&mut self.cx, command).await;
         if !self.announce(command).await? {
             return Ok(0);
         }
-        let subject = self.string(subject).await?;
+        let subject = expand::string(&mut self.cx, subject).await?;
         let (mut status, mut falling) = (0, false);
         for arm in arms {
             let mut patterns = arm.patterns.iter();
             while !falling && let Some(pattern) = patterns.next() {
-                falling = self.word_matches(pattern, self.match_options(), &subject).await?;
+                let options = expand::match_options(&self.cx);
+                falling = expand::word_matches(&mut self.cx, pattern, options, &subject).await?;
             }
             if falling {
                 status = self.run_list(&arm.body, false).await?;
@@ -283,33 +289,34 @@ impl Interpreter {
                 }
             }
         }
-        self.recycle(subject);
+        self.cx.buffers.recycle(subject);
         Ok(status)
     }
 
     fn define_function(&mut self, name: &Word, body: &Rc<Command>) -> Flow {
-        let attributes = self.state.functions.get(&*name.source).map(|old| old.attributes).unwrap_or_default();
+        let attributes = self.cx.state.functions().get(&*name.source).map(|old| old.attributes).unwrap_or_default();
         if name.source.iter().any(|byte| b"$`'\"\\".contains(byte)) {
-            self.complain(format_args!("`{}': not a valid identifier", show(&name.source)));
+            self.cx.io.complain(format_args!("`{}': not a valid identifier", show(&name.source)));
             return Ok(1);
         }
-        if self.option(Options::POSIX) && crate::builtins::is_special(&name.source) {
-            self.complain(format_args!("`{}': is a special builtin", show(&name.source)));
+        if self.cx.option(Options::POSIX) && crate::builtins::is_special(&name.source) {
+            self.cx.io.complain(format_args!("`{}': is a special builtin", show(&name.source)));
             return Err(Unwind::Exit(2));
         }
         if attributes.contains(Attributes::READONLY) {
-            self.complain(format_args!("{}: readonly function", show(&name.source)));
+            self.cx.io.complain(format_args!("{}: readonly function", show(&name.source)));
             return Ok(1);
         }
-        let exported = if self.option(Options::ALLEXPORT) { Attributes::EXPORTED } else { Attributes::empty() };
+        let exported = if self.cx.option(Options::ALLEXPORT) { Attributes::EXPORTED } else { Attributes::empty() };
         // These are bash's names for code that came from no file.
-        let source = match (&self.context.frame, self.context.input_letter) {
-            (None, Some(b'c')) => b"environment"[..].into(),
-            (None, Some(_)) => b"main"[..].into(),
-            _ => self.context.source_name.clone(),
+        let source = match self.cx.run.invocation.input {
+            Input::CommandString if self.cx.run.calls.is_empty() => b"environment"[..].into(),
+            Input::Stdin if self.cx.run.calls.is_empty() => b"main"[..].into(),
+            _ => self.cx.io.location.source.clone(),
         };
         let name = Rc::<[u8]>::from(&*name.source);
-        self.state
+        self.cx
+            .state
             .functions_mut()
             .insert(name.clone(), Function { name, body: body.clone(), source, attributes: attributes | exported });
         Ok(0)

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::interpreter::{Flow, Interpreter};
+use super::Interpreter;
+use crate::flow::Flow;
 use crate::state::Options;
 use crate::syntax::ast::{AndOr, Command, CommandKind, Connector, List, Pipeline, TimeFormat};
 
@@ -11,7 +12,7 @@ impl Interpreter {
         let mut status = 0;
         for (index, item) in list.0.iter().enumerate() {
             status = match item.background {
-                _ if self.option(Options::NOEXEC) => 0,
+                _ if self.cx.option(Options::NOEXEC) => 0,
                 true => Box::pin(self.start_job(item)).await?,
                 false => self.run_and_or(item, last && index + 1 == list.0.len()).await?,
             };
@@ -21,19 +22,19 @@ impl Interpreter {
 
     /// Runs the condition of an `if` or a loop.
     pub(super) async fn succeeds(&mut self, list: &List) -> Flow<bool> {
-        let tested = std::mem::replace(&mut self.context.tested, true);
+        let tested = std::mem::replace(&mut self.cx.run.enclosing.tests_status, true);
         let outcome = self.run_list(list, false).await;
-        self.context.tested = tested;
+        self.cx.run.enclosing.tests_status = tested;
         Ok(outcome? == 0)
     }
 
     pub(super) async fn run_and_or(&mut self, and_or: &AndOr, last: bool) -> Flow {
         let (mut pipeline, mut rest) = (&and_or.first, &and_or.rest[..]);
         loop {
-            let (tested, ends) = (self.context.tested, rest.is_empty());
+            let (tested, ends) = (self.cx.run.enclosing.tests_status, rest.is_empty());
             // `!` shields what is inside it only if `set -e` is already on.
-            self.context.tested |= !ends || pipeline.negated && self.option(Options::ERREXIT);
-            let watched = !self.context.tested && !self.context.traps.is_empty() && self.has_error_trap();
+            self.cx.run.enclosing.tests_status |= !ends || pipeline.negated && self.cx.option(Options::ERREXIT);
+            let watched = !self.cx.run.enclosing.tests_status && !self.cx.run.traps.is_empty() && self.has_error_trap();
             let outcome = match &pipeline.commands[..] {
                 [command] if pipeline.timed.is_none() => {
                     self.run_command(command, last && ends && !pipeline.negated).await
@@ -44,16 +45,16 @@ impl Interpreter {
                 [command] => self.record_status(command, outcome),
                 _ => true,
             };
-            self.context.tested = tested;
+            self.cx.run.enclosing.tests_status = tested;
             let status = if pipeline.negated { u8::from(outcome? == 0) } else { outcome? };
-            self.context.status = status;
+            self.cx.run.last.status = status;
             if self.killed_child.is_some() {
                 self.report_killed_child();
             }
-            if self.process.spend(4) {
-                self.process.yield_now().await;
+            if self.cx.process.spend(4) {
+                self.cx.process.yield_now().await;
             }
-            if self.process.has_pending_signal() || !self.context.traps.deferred.is_empty() {
+            if self.cx.run.traps.has_signals(&self.cx.process) {
                 self.run_signal_traps().await?;
             }
             if status != 0
@@ -61,7 +62,7 @@ impl Interpreter {
                 && ends
                 && !tested
                 && !pipeline.negated
-                && (watched || self.option(Options::ERREXIT))
+                && (watched || self.cx.option(Options::ERREXIT))
             {
                 self.on_failure(pipeline.commands.last().map(|command| command.line), watched).await?;
             }
@@ -85,34 +86,38 @@ impl Interpreter {
                     | CommandKind::Function { .. }
             );
         if answers && let Ok(status) = outcome {
-            self.context.pipe_status.clear();
-            self.context.pipe_status.push(status);
+            self.cx.run.last.pipe_status.clear();
+            self.cx.run.last.pipe_status.push(status);
         }
         answers
     }
 
     async fn run_long_pipeline(&mut self, pipeline: &Pipeline) -> Flow {
-        let start = pipeline.timed.map(|format| (format, self.process.monotonic()));
+        let start = pipeline.timed.map(|format| (format, self.cx.process.monotonic()));
         let status = match &pipeline.commands[..] {
             [] => 0,
             [command] => self.run_command(command, false).await?,
             commands => self.run_stages(commands).await?,
         };
         if let Some((format, start)) = start {
-            self.report_time(format, (self.process.monotonic().saturating_sub(start)).as_secs_f64());
+            self.report_time(format, (self.cx.process.monotonic().saturating_sub(start)).as_secs_f64());
         }
         Ok(status)
     }
 
     pub async fn run_command(&mut self, command: &Rc<Command>, last: bool) -> Flow {
-        let substitutions = self.substitution_descriptors.len();
-        self.context.line = command.line;
+        let substitutions = self.cx.command.substitution_descriptors.len();
+        self.cx.io.location.line = command.line;
         let outcome = match &command.kind {
             CommandKind::Simple(simple) => self.run_simple(command, simple, last).await,
             _ => self.run_compound(command, last).await,
         };
-        if self.substitution_descriptors.len() > substitutions {
-            self.substitution_descriptors.drain(substitutions..).for_each(|descriptor| self.process.close(descriptor));
+        if self.cx.command.substitution_descriptors.len() > substitutions {
+            self.cx
+                .command
+                .substitution_descriptors
+                .drain(substitutions..)
+                .for_each(|descriptor| self.cx.process.close(descriptor));
         }
         outcome
     }
@@ -122,7 +127,7 @@ impl Interpreter {
         let mut layout = match format {
             TimeFormat::Posix => b"real %2R\nuser %2U\nsys %2S",
             TimeFormat::Default => {
-                self.state.variables.text(b"TIMEFORMAT").unwrap_or(b"\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS")
+                self.cx.state.variables.text(b"TIMEFORMAT").unwrap_or(b"\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS")
             }
         };
         let mut report = Vec::new();
@@ -136,7 +141,7 @@ impl Interpreter {
             };
         }
         report.extend((!report.is_empty()).then_some(b'\n'));
-        self.write_error(report);
+        self.cx.io.write_error(report);
     }
 }
 

@@ -2,10 +2,12 @@
 
 use guest_kernel::File;
 
-use crate::interpreter::{Boxed, Flow, Interpreter, Unwind, show};
+use super::Interpreter;
+use crate::flow::{Boxed, Flow, Unwind};
 use crate::limits::MAX_TEXT;
-use crate::state::{Options, Shopts};
+use crate::state::{Input, Options, Shopts};
 use crate::syntax::{Parser, SyntaxError};
+use crate::text::show;
 
 /// Where a text came from, which a syntax error names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,26 +24,33 @@ impl Interpreter {
         Box::pin(async move {
             self.enter_nested()?;
             let outcome = self.read_and_run(Parser::new(text, first_line), origin).await;
-            self.depth -= 1;
+            self.leave_nested();
             outcome
         })
     }
 
     #[inline]
-    pub fn enter_nested(&mut self) -> Flow<()> {
+    pub(super) fn enter_nested(&mut self) -> Flow<()> {
         let is_too_deep = self.depth >= guest_kernel::stack::max_nesting();
         if is_too_deep || guest_kernel::stack::is_low() {
             let (limit, depth) = (if is_too_deep { "nesting" } else { "stack" }, self.depth);
-            return Err(self.exceeded(limit, format_args!("{depth} levels of functions, eval and compound commands")));
+            return Err(self
+                .cx
+                .exceeded(limit, format_args!("{depth} levels of functions, eval and compound commands")));
         }
         self.depth += 1;
         Ok(())
     }
 
+    #[inline]
+    pub(super) fn leave_nested(&mut self) {
+        self.depth -= 1;
+    }
+
     fn configure(&self, parser: &mut Parser) {
-        parser.extglob = self.shopt(Shopts::EXTGLOB);
-        let aliases_apply = self.shopt(Shopts::EXPAND_ALIASES) || self.option(Options::POSIX);
-        parser.aliases = (aliases_apply && !self.state.aliases.is_empty()).then(|| self.state.aliases.clone());
+        parser.extglob = self.cx.shopt(Shopts::EXTGLOB);
+        let aliases_apply = self.cx.shopt(Shopts::EXPAND_ALIASES) || self.cx.option(Options::POSIX);
+        parser.aliases = (aliases_apply && !self.cx.state.aliases.is_empty()).then(|| self.cx.state.aliases.clone());
     }
 
     async fn read_and_run(&mut self, mut parser: Parser<'_>, origin: Origin) -> Flow {
@@ -50,18 +59,20 @@ impl Interpreter {
             self.configure(&mut parser);
             let start = parser.position();
             let parsed = parser.next_command();
-            self.process.spend((parser.text_since(start).len() / 2) as u32);
-            if self.option(Options::VERBOSE) {
+            self.cx.process.spend((parser.text_since(start).len() / 2) as u32);
+            if self.cx.option(Options::VERBOSE) {
                 let text = parser.text_since(start);
-                self.write_error([text, if text.is_empty() || text.ends_with(b"\n") { b"" } else { b"\n" }].concat());
+                self.cx
+                    .io
+                    .write_error([text, if text.is_empty() || text.ends_with(b"\n") { b"" } else { b"\n" }].concat());
             }
-            parser.warnings.drain(..).for_each(|warning| self.complain(warning));
+            parser.warnings.drain(..).for_each(|warning| self.cx.io.complain(warning));
             let outcome = match parsed {
                 Ok(Some(list)) => self.run_list(&list, false).await,
                 Ok(None) => return Ok(status),
                 Err(error) => {
                     self.report_syntax_error(&error, origin);
-                    match (error.skipped, origin == Origin::Script || self.option(Options::POSIX)) {
+                    match (error.skipped, origin == Origin::Script || self.cx.option(Options::POSIX)) {
                         (true, _) => Err(Unwind::Abort),
                         (_, true) => return Err(Unwind::Exit(2)),
                         _ => return Ok(2),
@@ -70,16 +81,18 @@ impl Interpreter {
             };
             status = match outcome {
                 Err(Unwind::Abort | Unwind::Discard)
-                    if self.context.shell_pid != self.process.pid() || self.option(Options::POSIX) =>
+                    if self.cx.run.invocation.pid != self.cx.process.pid() || self.cx.option(Options::POSIX) =>
                 {
                     return Err(Unwind::Exit(1));
                 }
-                Err(Unwind::Discard) if self.context.input_letter == Some(b'c') => return Err(Unwind::Exit(1)),
+                Err(Unwind::Discard) if self.cx.run.invocation.input == Input::CommandString => {
+                    return Err(Unwind::Exit(1));
+                }
                 Err(Unwind::Abort | Unwind::Discard) => 1,
                 outcome => outcome?,
             };
-            self.context.status = status;
-            if self.option(Options::ONECMD) && origin == Origin::Script {
+            self.cx.run.last.status = status;
+            if self.cx.option(Options::ONECMD) && origin == Origin::Script {
                 return Err(Unwind::Exit(status));
             }
         }
@@ -88,7 +101,7 @@ impl Interpreter {
     /// Runs a script from standard input. What follows each command stays there for that command to read.
     pub async fn run_input(&mut self) -> Flow {
         let (mut status, mut line) = (0, 1);
-        while let Ok(input) = self.process.file(0)
+        while let Ok(input) = self.cx.process.file(0)
             && let Some(text) = self.read_command(&input).await?
         {
             if !text.trim_ascii().is_empty() {
@@ -105,8 +118,9 @@ impl Interpreter {
         loop {
             let (before, mut ended) = (text.len(), false);
             while !ended && (text.len() == before || text.len() < 2 * before && input.is_readable()) {
-                ended = input.read_until(b'\n', &mut text, MAX_TEXT).await.or_else(|errno| self.fail(errno))? == 0;
-                self.check_size(text.len())?;
+                ended =
+                    input.read_until(b'\n', &mut text, MAX_TEXT).await.or_else(|errno| self.cx.io.fail(errno))? == 0;
+                self.cx.check_size(text.len())?;
             }
             let mut parser = Parser::new(&text, 1);
             self.configure(&mut parser);
@@ -132,19 +146,19 @@ impl Interpreter {
 
     fn report_syntax_error(&mut self, error: &SyntaxError, origin: Origin) {
         let label = match origin {
-            Origin::Script if self.context.input_letter == Some(b'c') => "-c: ",
+            Origin::Script if self.cx.run.invocation.input == Input::CommandString => "-c: ",
             Origin::Script | Origin::File => "",
             Origin::Eval => "eval: ",
             Origin::Trap => "trap: ",
         };
-        let place = format!("{}: {label}line {}", show(&self.context.source_name), error.line);
-        self.write_error(format!("{place}: {}\n", error.message));
+        let place = format!("{}: {label}line {}", show(&self.cx.io.location.source), error.line);
+        self.cx.io.write_error(format!("{place}: {}\n", error.message));
         if !error.incomplete {
-            self.write_error(format!("{place}: `{:.500}'\n", error.source_line));
+            self.cx.io.write_error(format!("{place}: `{:.500}'\n", error.source_line));
         }
         // bash gives no column. Only the run's own script does, so that what a script captures is as in bash.
-        if matches!(origin, Origin::Script) && self.process.is_root() {
-            self.write_error(format!("{place}, column {}: the error is here\n", error.column));
+        if matches!(origin, Origin::Script) && self.cx.process.is_root() {
+            self.cx.io.write_error(format!("{place}, column {}: the error is here\n", error.column));
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use guest_kernel::Process;
 
-use crate::interpreter::decimal;
 use crate::limits::{MAX_TEXT, MAX_WORDS};
 use crate::syntax::MAX_NESTING;
+use crate::text::decimal;
 
 type Texts = Vec<Vec<u8>>;
 

@@ -5,7 +5,8 @@ use std::rc::{Rc, Weak};
 
 use guest_text::utf8::{self, Index};
 
-use crate::state::{Text, Variable};
+use crate::state::Variable;
+use crate::variables::Text;
 
 thread_local! {
     /// The latest first. `Rc::make_mut` moves a variable away from its weak references, so none here can be stale.

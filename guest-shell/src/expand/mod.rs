@@ -1,7 +1,10 @@
 //! Expansion: from words to strings, patterns, numbers and fields.
 //!
-//! The work is synchronous. Only a word that runs commands takes the asynchronous path of [`word`], which awaits
-//! each substitution and hands every other part to the same code.
+//! The functions exported here are all that the rest of the shell knows of it. They take a `Context`, so expanding a
+//! word can change variables and start a subshell, but never runs a command in this shell.
+//!
+//! The work is synchronous, in functions whose names end in `_now`. Only a word that runs commands takes the
+//! asynchronous path of [`word`], which awaits each substitution and hands every other part to the same code.
 
 mod arithmetic;
 mod braces;
@@ -16,8 +19,34 @@ mod rerun;
 mod separators;
 mod word;
 
+pub use arithmetic::{deeper, evaluate, number, number_now};
 pub use buffer::{Buffer, Mode};
-
-pub use patterns::PatternCache;
-pub use rerun::Rerun;
+pub use operators::change_case;
+pub use parameter::names_starting_with;
+pub use pathnames::{finish_fields, matching_paths};
+pub use patterns::{compile_pattern, match_options, word_matches};
+pub use prompt::{format_time, prompt_text};
+pub use rerun::{capture_now, elements_now, is_in_step, with_substitutions};
 pub use separators::Separators;
+pub use word::{
+    elements, fields, in_mode, parts_awaiting, parts_now, push_parts, push_parts_now, push_word, push_word_now, string,
+    string_now, unparsed,
+};
+
+/// What expansion keeps from one word to the next.
+#[derive(Default)]
+pub struct Scratch {
+    patterns: patterns::PatternCache,
+    /// Present inside [`with_substitutions`].
+    rerun: Option<Box<rerun::Rerun>>,
+    /// How many values that are expressions enclose the one being evaluated.
+    depth: u32,
+    /// How many values the outermost expression has led to.
+    work: u32,
+}
+
+impl Scratch {
+    pub fn for_subshell(&self) -> Self {
+        Self { patterns: self.patterns.clone(), rerun: None, depth: 0, work: 0 }
+    }
+}

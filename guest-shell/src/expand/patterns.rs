@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use guest_text::glob::{Options, Pattern};
 
-use super::Mode;
-use crate::interpreter::{Flow, Interpreter};
+use super::{Mode, word};
+use crate::context::Context;
+use crate::flow::Flow;
 use crate::state::Shopts;
 use crate::syntax::ast::Word;
 
@@ -44,32 +45,30 @@ impl PatternCache {
     }
 }
 
-impl Interpreter {
-    /// For `case` and `${name/pattern}`.
-    pub fn match_options(&self) -> Options {
-        Options { extglob: self.shopt(Shopts::EXTGLOB), ignore_case: self.shopt(Shopts::NOCASEMATCH), pathname: false }
-    }
+/// For `case` and `${name/pattern}`.
+pub fn match_options(cx: &Context) -> Options {
+    Options { extglob: cx.shopt(Shopts::EXTGLOB), ignore_case: cx.shopt(Shopts::NOCASEMATCH), pathname: false }
+}
 
-    pub fn compile_pattern(&self, text: &[u8], options: Options) -> Rc<Pattern> {
-        self.context.patterns.get(text, (options, self.state.variables.has_byte_locale()))
-    }
+pub fn compile_pattern(cx: &Context, text: &[u8], options: Options) -> Rc<Pattern> {
+    cx.expansion.patterns.get(text, (options, cx.state.variables.has_byte_locale()))
+}
 
-    pub fn pattern_now(&mut self, word: &Word, options: Options) -> Flow<Rc<Pattern>> {
-        if let Some((text, false)) = word.as_literal() {
-            return Ok(self.compile_pattern(text, options));
-        }
-        let text = self.expand_now(&word.parts, Mode::Pattern)?;
-        Ok(self.compile_pattern(&text, options))
+pub(super) fn pattern_now(cx: &mut Context, word: &Word, options: Options) -> Flow<Rc<Pattern>> {
+    if let Some((text, false)) = word.as_literal() {
+        return Ok(compile_pattern(cx, text, options));
     }
+    let text = word::parts_now(cx, &word.parts, Mode::Pattern)?;
+    Ok(compile_pattern(cx, &text, options))
+}
 
-    pub async fn word_matches(&mut self, word: &Word, options: Options, subject: &[u8]) -> Flow<bool> {
-        if !options.ignore_case && word.parts.iter().all(|part| part.quoted) {
-            return Ok(self.string(word).await? == subject);
-        }
-        if !word.runs_commands {
-            return Ok(self.pattern_now(word, options)?.matches(subject));
-        }
-        let text = self.expand_awaiting(&word.parts, Mode::Pattern).await?;
-        Ok(self.compile_pattern(&text, options).matches(subject))
+pub async fn word_matches(cx: &mut Context, word: &Word, options: Options, subject: &[u8]) -> Flow<bool> {
+    if !options.ignore_case && word.parts.iter().all(|part| part.quoted) {
+        return Ok(word::string(cx, word).await? == subject);
     }
+    if !word.runs_commands {
+        return Ok(pattern_now(cx, word, options)?.matches(subject));
+    }
+    let text = word::parts_awaiting(cx, &word.parts, Mode::Pattern).await?;
+    Ok(compile_pattern(cx, &text, options).matches(subject))
 }

@@ -6,12 +6,15 @@
 
 use std::pin::pin;
 use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
+use std::task::{self, Poll, Waker};
 
+use super::word;
+use crate::context::Context;
+use crate::exec;
 use crate::exec::Substitution;
-use crate::interpreter::{Boxed, Flow, Interpreter, Unwind};
-use crate::state::Element;
+use crate::flow::{Boxed, Flow, Unwind};
 use crate::syntax::ast::{ArrayElement, List};
+use crate::variables::Element;
 
 #[derive(Default)]
 pub struct Rerun {
@@ -22,58 +25,61 @@ pub struct Rerun {
     started: Option<Substitution>,
 }
 
-impl Interpreter {
-    /// Runs `step`, which may change nothing but the shell's state.
-    pub fn with_substitutions<'a, T>(&'a mut self, mut step: impl FnMut(&mut Self) -> Flow<T> + 'a) -> Boxed<'a, T> {
-        Box::pin(async move {
-            if self.rerun.is_some() {
-                return step(self);
-            }
-            let mut rerun = Box::<Rerun>::default();
-            loop {
-                let (state, context) = (self.state.clone(), self.context.clone());
-                let (output, arrays) = (self.output.clone(), self.array_arguments.clone());
-                rerun.met = 0;
-                self.rerun = Some(rerun);
-                let outcome = step(self);
-                rerun = self.rerun.take().unwrap_or_default();
-                let Some(started) = rerun.started.take() else { return outcome };
-                (self.state, self.context) = (state, context);
-                (self.output, self.array_arguments) = (output, arrays);
-                rerun.finished.push(self.finish_substitution(started).await?);
-            }
-        })
-    }
-
-    /// Whether an earlier pass has been here, and has printed any messages.
-    pub fn is_repeating(&self) -> bool {
-        self.rerun.as_ref().is_some_and(|rerun| rerun.met < rerun.finished.len())
-    }
-
-    /// [`Interpreter::elements`] inside a step. There substitutions do not wait, so it only ever gives up its turn.
-    pub fn elements_now(&mut self, written: &[ArrayElement], associative: bool) -> Flow<Vec<Element>> {
-        debug_assert!(self.rerun.is_some());
-        let mut expansion = pin!(self.elements(written, associative));
+/// Runs `step`, which may change nothing but the shell's state.
+pub fn with_substitutions<'a, T>(
+    cx: &'a mut Context,
+    mut step: impl FnMut(&mut Context) -> Flow<T> + 'a,
+) -> Boxed<'a, T> {
+    Box::pin(async move {
+        if cx.expansion.rerun.is_some() {
+            return step(cx);
+        }
+        let mut rerun = Box::<Rerun>::default();
         loop {
-            if let Poll::Ready(elements) = expansion.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                return elements;
-            }
+            let (state, run) = (cx.state.clone(), cx.run.clone());
+            let (output, arrays) = (cx.io.output().clone(), cx.command.array_arguments.clone());
+            rerun.met = 0;
+            cx.io.set_muted(!rerun.finished.is_empty());
+            cx.expansion.rerun = Some(rerun);
+            let outcome = step(cx);
+            cx.io.set_muted(false);
+            rerun = cx.expansion.rerun.take().unwrap_or_default();
+            let Some(started) = rerun.started.take() else { return outcome };
+            (cx.state, cx.run) = (state, run);
+            (*cx.io.output(), cx.command.array_arguments) = (output, arrays);
+            rerun.finished.push(exec::finish_substitution(cx, started).await?);
         }
-    }
+    })
+}
 
-    pub fn capture_now(&mut self, list: &Rc<List>) -> Flow<Vec<u8>> {
-        let Some(rerun) = &mut self.rerun else {
-            return self.fail_gravely(
-                "a command substitution in a subscript that is held in a value is not run; \
-                 assign its output to a variable, and use that as the subscript",
-            );
-        };
-        if let Some((output, status)) = rerun.finished.get(rerun.met).cloned() {
-            rerun.met += 1;
-            return Ok(self.substituted(output, status));
+pub fn is_in_step(cx: &Context) -> bool {
+    cx.expansion.rerun.is_some()
+}
+
+/// `elements` inside a step. There substitutions do not wait, so it only ever gives up its turn.
+pub fn elements_now(cx: &mut Context, written: &[ArrayElement], associative: bool) -> Flow<Vec<Element>> {
+    debug_assert!(cx.expansion.rerun.is_some());
+    let mut expansion = pin!(word::elements(cx, written, associative));
+    loop {
+        if let Poll::Ready(elements) = expansion.as_mut().poll(&mut task::Context::from_waker(Waker::noop())) {
+            return elements;
         }
-        let started = self.start_substitution(list, true)?;
-        self.rerun.get_or_insert_default().started = Some(started);
-        Err(Unwind::Rerun)
     }
+}
+
+pub fn capture_now(cx: &mut Context, list: &Rc<List>) -> Flow<Vec<u8>> {
+    let Some(rerun) = &mut cx.expansion.rerun else {
+        return cx.fail_gravely(
+            "a command substitution in a subscript that is held in a value is not run; \
+                 assign its output to a variable, and use that as the subscript",
+        );
+    };
+    if let Some((output, status)) = rerun.finished.get(rerun.met).cloned() {
+        rerun.met += 1;
+        cx.io.set_muted(rerun.met < rerun.finished.len());
+        return Ok(exec::substituted(cx, output, status));
+    }
+    let started = exec::start_substitution(cx, list, true)?;
+    cx.expansion.rerun.get_or_insert_default().started = Some(started);
+    Err(Unwind::Rerun)
 }

@@ -2,7 +2,7 @@
 
 use guest_text::utf8;
 
-use crate::interpreter::Interpreter;
+use crate::state::Variables;
 
 const WHITE: [u64; 2] = [1 << b' ' | 1 << b'\t' | 1 << b'\n' | 1 << b'\r' | 1 << 0x0B | 1 << 0x0C, 0];
 
@@ -28,6 +28,17 @@ impl Separators {
         Self { ascii, wide: if characters.is_ascii() { Vec::new() } else { characters.to_vec() } }
     }
 
+    #[inline]
+    pub fn of(variables: &Variables) -> Self {
+        Self::new(characters(variables))
+    }
+
+    /// What `$*` puts between its items.
+    pub fn joiner(variables: &Variables) -> &[u8] {
+        let text = characters(variables);
+        &text[..utf8::first_length(text)]
+    }
+
     /// Whether `byte` is a separator of the kind whose runs count as one.
     #[inline]
     pub fn is_white(&self, byte: u8) -> bool {
@@ -50,18 +61,6 @@ impl Separators {
     }
 }
 
-impl Interpreter {
-    fn separator_text(&self) -> &[u8] {
-        self.state.variables.text(b"IFS").unwrap_or(b" \t\n")
-    }
-
-    pub fn separators(&self) -> Separators {
-        Separators::new(self.separator_text())
-    }
-
-    /// What `$*` puts between its items.
-    pub fn joiner(&self) -> &[u8] {
-        let text = self.separator_text();
-        &text[..utf8::first_length(text)]
-    }
+fn characters(variables: &Variables) -> &[u8] {
+    variables.text(b"IFS").unwrap_or(b" \t\n")
 }

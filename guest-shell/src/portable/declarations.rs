@@ -13,7 +13,7 @@ use guest_kernel::protocol::portable::{Element, ShellRecord, VariableKind};
 use memchr::{memchr, memmem};
 
 use super::PIECE;
-use crate::interpreter::parse_integer;
+use crate::text::parse_integer;
 
 const BEFORE: &[u8] = b"shopt -s extglob\n";
 const START: &[u8] = b"declare -";

@@ -7,8 +7,8 @@ use guest_kernel::protocol::portable::{Element, ShellRecord, VariableKind};
 
 use super::declarations::{self, Declarations};
 use crate::Shell;
-use crate::interpreter::show;
 use crate::state::{Associative, Attributes, Dynamic, Function, Key, Shopts, Value, Variable};
+use crate::text::show;
 
 /// What reading the next records may need, once there are so many.
 const MAX_HEADROOM: usize = 4 << 20;
@@ -65,7 +65,7 @@ impl Restorer {
         }
         self.end_variable();
         let state = &mut *self.shell.state_mut();
-        state.directory = state.variables.text(b"PWD").unwrap_or_default().into();
+        state.directories.set_working(state.variables.text(b"PWD").unwrap_or_default().into());
         state.seconds_origin = None;
     }
 
@@ -106,8 +106,8 @@ impl Restorer {
                 state.shopts.set(Shopts::find(name.as_bytes()).unwrap_or(Shopts::empty()), is_on)
             }
             ShellRecord::Directories { working, stack } => {
-                state.directory = working[..].into();
-                state.directory_stack = Rc::new(stack.into_iter().map(|directory| directory.into_vec()).collect());
+                state.directories.set_working(working[..].into());
+                state.directories.set_saved(stack.into_iter().map(|directory| directory.into_vec()).collect());
             }
             ShellRecord::DisabledBuiltin(name) => Rc::make_mut(&mut state.disabled_builtins).push(name.into_vec()),
             ShellRecord::SecondsOrigin(second) => state.seconds_origin = Some(second),

@@ -5,8 +5,7 @@ use guest_kernel::protocol::portable::{Element, ShellRecord, VariableKind};
 use guest_kernel::{Env, Result};
 
 use super::PIECE;
-use crate::interpreter::Lasting;
-use crate::state::{Function, Shopts, Value, Variable};
+use crate::state::{Function, PersistentState, Shopts, Value, Variable};
 use crate::syntax::printer;
 
 /// What an element costs in a record besides its key and text, at most.
@@ -17,8 +16,8 @@ fn bytes(text: &[u8]) -> ByteBuf {
 }
 
 /// `preset` is the environment that the shell which reads the records will start with.
-pub async fn save(state: &Lasting, preset: &Env, emit: &impl AsyncFn(ShellRecord) -> Result<()>) -> Result<()> {
-    for (name, _) in Lasting::from_environment(preset).variables.sorted() {
+pub async fn save(state: &PersistentState, preset: &Env, emit: &impl AsyncFn(ShellRecord) -> Result<()>) -> Result<()> {
+    for (name, _) in PersistentState::from_environment(preset).variables.sorted() {
         if state.variables.get(&name).is_none() {
             emit(ShellRecord::Unset(bytes(&name))).await?;
         }
@@ -28,11 +27,11 @@ pub async fn save(state: &Lasting, preset: &Env, emit: &impl AsyncFn(ShellRecord
             emit(ShellRecord::Option { name, is_on }).await?;
         }
     }
-    let stack = state.directory_stack.iter().map(|directory| bytes(directory)).collect();
-    emit(ShellRecord::Directories { working: bytes(&state.directory), stack }).await?;
+    let stack = state.directories.saved().iter().map(|directory| bytes(directory)).collect();
+    emit(ShellRecord::Directories { working: bytes(state.directories.working()), stack }).await?;
     let disabled = state.disabled_builtins.iter().map(|name| ShellRecord::DisabledBuiltin(bytes(name)));
     let aliases = state.aliases.iter().map(|(name, text)| ShellRecord::Alias { name: bytes(name), text: bytes(text) });
-    let mut functions: Vec<_> = state.functions.values().collect();
+    let mut functions: Vec<_> = state.functions().values().collect();
     functions.sort_unstable_by_key(|function| &function.name);
     let others = disabled.chain(aliases).chain(functions.into_iter().map(describe_function));
     for record in others.chain(state.seconds_origin.map(ShellRecord::SecondsOrigin)) {

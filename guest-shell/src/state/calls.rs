@@ -1,12 +1,12 @@
 //! Functions, the calls in progress, and their arguments.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 
-use super::Attributes;
-use crate::interpreter::Interpreter;
+use super::{Attributes, Options};
 use crate::syntax::Parser;
 use crate::syntax::ast::{Command, CommandKind};
 
@@ -39,12 +39,60 @@ pub struct Frame {
     pub source: Rc<[u8]>,
     pub call_line: u32,
     /// The options to go back to on return, after `local -`.
-    pub saved_options: std::cell::Cell<Option<super::Options>>,
+    saved_options: Cell<Option<Options>>,
     /// How far the caller's `getopts` was into a cluster, after `local OPTIND`.
-    pub saved_option_offset: std::cell::Cell<Option<usize>>,
+    saved_option_offset: Cell<Option<usize>>,
     /// For `BASH_ARGV`, under `extdebug`.
     pub arguments: Option<Positional>,
-    pub caller: Option<Rc<Frame>>,
+    caller: Option<Rc<Frame>>,
+}
+
+/// The calls in progress. A subshell shares its parent's frames, and never returns from them.
+#[derive(Clone, Default)]
+pub struct CallStack(Option<Rc<Frame>>);
+
+impl CallStack {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// The innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(self.0.as_deref(), |frame| frame.caller.as_deref())
+    }
+
+    pub fn push(&mut self, name: Rc<[u8]>, source: Rc<[u8]>, call_line: u32, arguments: Option<Positional>) {
+        let (saved_options, saved_option_offset, caller) = (Cell::new(None), Cell::new(None), self.0.take());
+        self.0 =
+            Some(Rc::new(Frame { name, source, call_line, saved_options, saved_option_offset, arguments, caller }));
+    }
+
+    /// Puts back what the call saved, and gives the line that it was made from.
+    pub fn pop(&mut self, options: &mut Options, option_offset: &mut usize) -> Option<u32> {
+        let frame = self.0.take()?;
+        *options = frame.saved_options.get().unwrap_or(*options);
+        *option_offset = frame.saved_option_offset.get().unwrap_or(*option_offset);
+        self.0 = frame.caller.clone();
+        Some(frame.call_line)
+    }
+
+    /// `local -`. Only the first in a call counts.
+    pub fn save_options(&self, options: Options) {
+        if let Some(frame) = &self.0 {
+            frame.saved_options.set(frame.saved_options.get().or(Some(options)));
+        }
+    }
+
+    pub fn has_saved_options(&self) -> bool {
+        self.0.as_ref().is_some_and(|frame| frame.saved_options.get().is_some())
+    }
+
+    /// `local OPTIND`
+    pub fn save_option_offset(&self, offset: usize) {
+        if let Some(frame) = &self.0 {
+            frame.saved_option_offset.set(Some(offset));
+        }
+    }
 }
 
 /// `$1` and up. Shifting moves nothing.
@@ -82,12 +130,5 @@ impl Deref for Positional {
 
     fn deref(&self) -> &Self::Target {
         &self.values[self.start..]
-    }
-}
-
-impl Interpreter {
-    /// The innermost first.
-    pub fn frames(&self) -> impl Iterator<Item = &Frame> {
-        std::iter::successors(self.context.frame.as_deref(), |frame| frame.caller.as_deref())
     }
 }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use guest_kernel::{Env, USER_ID};
 
-use super::{Attributes, Dynamic, Function, Value, Variable};
-use crate::interpreter::{Lasting, decimal, parse_integer};
+use super::{Attributes, Dynamic, Function, PersistentState, Value, Variable};
 use crate::syntax::printer;
+use crate::text::{decimal, parse_integer};
 
 const FUNCTION_PREFIX: &[u8] = b"BASH_FUNC_";
 const FUNCTION_SUFFIX: &[u8] = b"%%";
@@ -33,9 +33,10 @@ const FIXED: [(&str, &str); 5] = [
     ("OPTIND", "1"),
 ];
 
-impl Lasting {
+impl PersistentState {
     pub fn from_environment(env: &Env) -> Self {
-        let mut state = Self { directory: env.get("PWD").unwrap_or_default().into(), ..Self::default() };
+        let mut state = Self::default();
+        state.directories.set_working(env.get("PWD").unwrap_or_default().into());
         let scalar = |(name, text): (&'static str, &str)| (name, Value::Scalar(text.into()), Attributes::empty());
         for (name, value, attributes) in DEFAULTS.map(scalar) {
             state.variables.define(name.as_bytes(), value, attributes);

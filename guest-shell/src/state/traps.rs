@@ -1,9 +1,20 @@
-//! The table of traps.
+//! The table of traps, and the signals that wait for theirs.
+//!
+//! The process catches exactly the signals that have an action, and while there is an `EXIT` trap also those that would
+//! end it. [`Traps::install`] keeps the two in step. A trap never runs inside itself.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::rc::Rc;
+use std::task::Poll;
 
-use guest_kernel::Signal;
+use guest_kernel::{Disposition, Exit, Process, Signal};
+
+use crate::flow::{Flow, Unwind};
+use crate::text::parse_integer;
+
+/// Signals that would end the shell, which it catches so as to run its `EXIT` trap first.
+const FATAL: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::PIPE, Signal::TERM];
 
 /// In the order that `trap -p` lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +33,7 @@ impl Trap {
             b"DEBUG" => Some(Self::Debug),
             b"ERR" => Some(Self::Error),
             b"RETURN" => Some(Self::Return),
-            text if crate::interpreter::parse_integer(text) == Some(0) => Some(Self::Exit),
+            text if parse_integer(text) == Some(0) => Some(Self::Exit),
             text => Signal::parse(text).map(Self::Signal),
         }
     }
@@ -46,15 +57,15 @@ pub struct Traps {
     /// A subshell lists its parent's traps until it sets one, so that `saved=$(trap)` works.
     of_parent: Option<Actions>,
     /// The traps being run, each with `$?` from before it.
-    pub running: Vec<(Trap, u8)>,
+    running: Vec<(Trap, u8)>,
     /// Signals that arrived while a command ran, and wait for it to end.
-    pub deferred: Vec<Signal>,
+    deferred: Vec<Signal>,
     /// The parent has already run the `DEBUG` trap for this stage of its pipeline.
-    pub announced: bool,
+    announced: bool,
     /// The subshell was made for one simple command, so a program takes its place whatever traps it has.
-    pub is_lone_command: bool,
+    is_lone_command: bool,
     /// Signals that were ignored when the shell started, which `trap` cannot change.
-    pub fixed: Vec<Signal>,
+    fixed: Vec<Signal>,
 }
 
 impl Traps {
@@ -94,5 +105,119 @@ impl Traps {
             self.of_parent = Some(self.listed());
             Rc::make_mut(&mut self.actions).retain(|trap, action| action.is_empty() || keep(*trap));
         }
+    }
+
+    /// Signals that are ignored when a shell starts stay so.
+    pub fn keep_ignored_signals(&mut self, process: &Process) {
+        for signal in Signal::all().filter(|&signal| process.disposition(signal) == Disposition::Ignore) {
+            self.set(Trap::Signal(signal), Some(Rc::default()));
+            self.fixed.push(signal);
+        }
+    }
+
+    /// What `trap` does: [`Traps::set`], and the change to the process that goes with it.
+    pub fn install(&mut self, process: &Process, trap: Trap, action: Option<Rc<[u8]>>) {
+        if let Trap::Signal(signal) = trap {
+            if self.fixed.contains(&signal) {
+                return;
+            }
+            let disposition = action.as_deref().map_or(Disposition::Default, |action| {
+                if action.is_empty() { Disposition::Ignore } else { Disposition::Catch }
+            });
+            process.set_disposition(signal, disposition);
+        }
+        self.set(trap, action);
+        let untrapped = if self.get(Trap::Exit).is_some() { Disposition::Catch } else { Disposition::Default };
+        for signal in FATAL {
+            if self.get(Trap::Signal(signal)).is_none() && process.disposition(signal) != Disposition::Ignore {
+                process.set_disposition(signal, untrapped);
+            }
+        }
+    }
+
+    /// Queues the signals that have traps. Any other was caught only for the sake of the `EXIT` trap.
+    fn collect_signals(&mut self, process: &Process) -> Flow<()> {
+        while let Some(signal) = process.take_signal() {
+            if self.get(Trap::Signal(signal)).is_none() {
+                return Err(Unwind::Signalled(signal));
+            }
+            self.deferred.push(signal);
+        }
+        Ok(())
+    }
+
+    /// Awaits `future`, unless a trapped signal comes first: then gives that signal.
+    pub async fn unless_signalled<T>(
+        &mut self,
+        process: &Process,
+        future: impl Future<Output = T>,
+    ) -> Flow<Result<T, Signal>> {
+        let mut future = pin!(future);
+        let finished = std::future::poll_fn(|context| match future.as_mut().poll(context) {
+            Poll::Pending if process.has_pending_signal() => Poll::Ready(None),
+            progress => progress.map(Some),
+        });
+        if let Some(value) = finished.await {
+            return Ok(Ok(value));
+        }
+        self.collect_signals(process)?;
+        Ok(Err(self.deferred.last().copied().unwrap_or(Signal::INT)))
+    }
+
+    /// Waits for `child`, and keeps the signals that arrive meanwhile for later.
+    pub async fn wait_for(&mut self, process: &Process, child: &Process) -> Flow<Exit> {
+        loop {
+            if let Ok(exit) = self.unless_signalled(process, child.wait()).await? {
+                return Ok(exit);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn has_signals(&self, process: &Process) -> bool {
+        process.has_pending_signal() || !self.deferred.is_empty()
+    }
+
+    /// The signals whose traps are to run now.
+    pub fn take_signals(&mut self, process: &Process) -> Flow<Vec<Signal>> {
+        self.collect_signals(process)?;
+        Ok(std::mem::take(&mut self.deferred))
+    }
+
+    /// Gives the action to run, after which [`Traps::end`] is due. `status` is `$?`.
+    pub fn begin(&mut self, trap: Trap, status: u8) -> Option<Rc<[u8]>> {
+        let action = self.get(trap).filter(|_| self.status_before(trap).is_none())?.clone();
+        self.running.push((trap, status));
+        Some(action)
+    }
+
+    pub fn end(&mut self) {
+        self.running.pop();
+    }
+
+    /// For a shell that exits from inside a trap.
+    pub fn end_all(&mut self) {
+        self.running.clear();
+    }
+
+    #[inline]
+    pub fn is_any_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    /// `$?` from before `trap` began, if it is running.
+    pub fn status_before(&self, trap: Trap) -> Option<u8> {
+        self.running.iter().find(|(running, _)| *running == trap).map(|(_, status)| *status)
+    }
+
+    /// Notes that this subshell runs only one command. If that is simple, its parent has announced it.
+    pub fn dedicate(&mut self, is_simple: bool) {
+        (self.announced, self.is_lone_command) = (is_simple, is_simple);
+    }
+
+    /// Whether the `DEBUG` trap is to run before the next command.
+    #[inline]
+    pub fn take_debug_turn(&mut self) -> bool {
+        !self.is_empty() && self.get(Trap::Debug).is_some() && !std::mem::take(&mut self.announced)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Associative, Dynamic};
-use crate::interpreter::decimal;
+use crate::text::decimal;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,6 +92,10 @@ pub enum Excerpt {
 impl Variable {
     pub fn new(value: Value, attributes: Attributes) -> Self {
         Self { value, attributes, ..Self::default() }
+    }
+
+    pub fn excerpt(text: Vec<u8>, excerpt: Excerpt) -> Self {
+        Self { value: Value::Scalar(text), excerpt: Some(excerpt), ..Self::default() }
     }
 
     #[inline]

@@ -164,7 +164,7 @@ impl Variables {
     }
 
     /// Lets a variable of the innermost scope replace the one that it hides.
-    pub fn make_lasting(&mut self, name: &[u8]) {
+    pub fn make_permanent(&mut self, name: &[u8]) {
         if let Some(variable) = self.set_aside(name, self.depth.saturating_sub(1)).into_iter().next() {
             self.define(name, variable.value, variable.attributes);
         }

@@ -78,3 +78,11 @@ fn runaway_scripts_end_with_the_name_of_a_limit() {
     };
     std::thread::Builder::new().stack_size(stack::NATIVE_THREAD_STACK).spawn(check).unwrap().join().unwrap();
 }
+
+#[test]
+fn kill_reaches_the_group_with_0_and_all_others_with_minus_1() {
+    let script =
+        "trap 'echo own' TERM; set -m; (while :; do :; done) & kill 0; jobs -rp | while read; do echo left; done
+        kill -- -1; wait $!; echo $?";
+    assert_eq!(Sandbox::new().run(script).stdout, "own\nleft\n143\n");
+}

@@ -8,35 +8,37 @@ use guest_text::utf8;
 
 use super::Args;
 use super::extended::Extended;
-use super::flags::Flags;
-use crate::interpreter::{Flow, Interpreter, Unwind, show};
-use crate::quote;
+use super::flags::{Flags, usage};
+use crate::context::Context;
+use crate::flow::{Flow, Unwind};
 use crate::syntax::tokens;
+use crate::text::{decimal, show};
+use crate::{expand, quote, variables};
 
-pub fn printf(shell: &mut Interpreter, args: Args) -> Flow {
-    if shell.standalone {
-        return program::printf(shell, args);
+pub fn printf(cx: &mut Context, args: Args) -> Flow {
+    if cx.io.is_standalone() {
+        return program::printf(cx, args);
     }
-    let flags = Flags::parse(shell, args, "v:")?;
-    let [format, arguments @ ..] = flags.operands else { return shell.usage() };
+    let flags = Flags::parse(&mut cx.io, args, "v:")?;
+    let [format, arguments @ ..] = flags.operands else { return usage(&mut cx.io) };
     let variable = flags.value(b'v');
     if let Some(name) = variable.filter(|name| !matches!(tokens::name(name), Ok(([] | [b'[', _, .., b']'], _)))) {
-        shell.complain(format_args!("`{}': not a valid identifier", show(name)));
+        cx.io.complain(format_args!("`{}': not a valid identifier", show(name)));
         return Ok(2);
     }
-    let out = std::mem::take(&mut shell.output);
-    let mut printer = Printer { shell, arguments, out, status: 0 };
+    let out = std::mem::take(cx.io.output());
+    let mut printer = Printer { cx, arguments, out, status: 0 };
     let outcome = printer.print_all(format);
     let Printer { out, status, .. } = printer;
     match variable {
-        Some(name) => shell.assign_named(name, &out[..memchr::memchr(0, &out).unwrap_or(out.len())])?,
-        None => shell.output = out,
+        Some(name) => variables::assign_named(cx, name, &out[..memchr::memchr(0, &out).unwrap_or(out.len())])?,
+        None => *cx.io.output() = out,
     }
     outcome.map(|()| status)
 }
 
 struct Printer<'a> {
-    shell: &'a mut Interpreter,
+    cx: &'a mut Context,
     arguments: Args<'a>,
     out: Vec<u8>,
     status: u8,
@@ -69,7 +71,7 @@ impl<'a> Printer<'a> {
                     None => return Ok(false),
                 },
             };
-            self.shell.check_size(self.out.len())?;
+            self.cx.check_size(self.out.len())?;
         }
         self.out.extend_from_slice(format);
         Ok(true)
@@ -89,7 +91,7 @@ impl<'a> Printer<'a> {
     /// Renders the conversion that starts `text`, and returns the rest of the format.
     fn convert<'f>(&mut self, text: &'f [u8]) -> Flow<Option<&'f [u8]>> {
         let (spec, mut rest) =
-            self.specification(text).or_else(|error| self.shell.fail(format_args!("`%{}': {error}", show(text))))?;
+            self.specification(text).or_else(|error| self.cx.io.fail(format_args!("`%{}': {error}", show(text))))?;
         match spec.conversion {
             b's' => spec.write_bytes(self.next(), &mut self.out),
             b'd' | b'i' => spec.write_signed(self.signed(), &mut self.out),
@@ -113,24 +115,24 @@ impl<'a> Printer<'a> {
             }
             b'n' => {
                 let name = self.next();
-                self.shell.assign_named(name, &crate::interpreter::decimal(self.out.len()))?;
+                variables::assign_named(self.cx, name, &decimal(self.out.len()))?;
             }
             b'(' if let Some(end) = memchr::memmem::find(rest, b")T") => {
                 let seconds = match if self.arguments.is_empty() { -1 } else { self.signed() } {
-                    -1 => self.shell.epoch_seconds(),
-                    -2 => self.shell.state.seconds_origin.unwrap_or(0),
+                    -1 => variables::epoch_seconds(self.cx),
+                    -2 => self.cx.state.seconds_origin.unwrap_or(0),
                     seconds => seconds,
                 };
-                spec.write_bytes(&self.shell.format_time(&rest[..end], seconds), &mut self.out);
+                spec.write_bytes(&expand::format_time(self.cx, &rest[..end], seconds), &mut self.out);
                 rest = &rest[end + 2..];
             }
             b'(' => {
-                self.shell.complain("warning: invalid time format specification");
+                self.cx.io.complain("warning: invalid time format specification");
                 self.out.push(b'%');
                 rest = text;
             }
             other => {
-                self.shell.complain(format_args!("`{}': invalid format character", char::from(other)));
+                self.cx.io.complain(format_args!("`{}': invalid format character", char::from(other)));
                 return Err(Unwind::Abort);
             }
         }
@@ -147,18 +149,18 @@ impl<'a> Printer<'a> {
             [b'0', b'0'..=b'9', ..] => "octal ",
             _ => "",
         };
-        self.shell.complain(format_args!("{}: invalid {base}number", show(text)));
+        self.cx.io.complain(format_args!("{}: invalid {base}number", show(text)));
         self.status = 1;
     }
 
     fn character_code(&self, text: &[u8]) -> Option<u32> {
         let [b'\'' | b'"', rest @ ..] = text else { return None };
-        let bytewise = self.shell.state.variables.has_byte_locale();
+        let bytewise = self.cx.state.variables.has_byte_locale();
         Some(utf8::decode(rest).map_or(0, |(code, length)| if length == 1 || bytewise { rest[0].into() } else { code }))
     }
 
     fn quoted(&self, text: &[u8]) -> Vec<u8> {
-        quote::for_locale(text, self.shell.state.variables.has_byte_locale(), quote::backslashes)
+        quote::for_locale(text, self.cx.state.variables.has_byte_locale(), quote::backslashes)
     }
 
     fn signed(&mut self) -> i64 {
@@ -186,7 +188,7 @@ impl<'a> Printer<'a> {
         }
         let signed = largest == i64::MAX.into();
         if magnitude > largest + i128::from(negative && signed) {
-            self.shell.complain(format_args!("warning: {}: Numerical result out of range", show(text)));
+            self.cx.io.complain(format_args!("warning: {}: Numerical result out of range", show(text)));
             return if negative && signed { -largest - 1 } else { largest };
         }
         if negative { -magnitude } else { magnitude }
@@ -220,7 +222,7 @@ impl<'a> Printer<'a> {
 
     /// `otherwise` stands for what has no digits, such as an infinity.
     fn write_extended(&mut self, spec: Spec, number: Option<Extended>, otherwise: f64) {
-        self.shell.process.spend(number.as_ref().map_or(0, Extended::cost));
+        self.cx.process.spend(number.as_ref().map_or(0, Extended::cost));
         match number {
             Some(number) => number.write(spec, &mut self.out),
             None => spec.write_float(otherwise, &mut self.out),
@@ -244,15 +246,5 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
         _ => (false, text),
-    }
-}
-
-impl Interpreter {
-    /// `strftime` in the zone that the exported `TZ` names.
-    pub fn format_time(&self, layout: &[u8], seconds: i64) -> Vec<u8> {
-        self.process.set_env(self.state.environment());
-        let moment =
-            jiff::Timestamp::from_second(seconds).unwrap_or_default().to_zoned(guest_time::zone_of(&self.process));
-        guest_time::format(if layout.is_empty() { b"%X" } else { layout }, &moment, guest_time::Dialect::C)
     }
 }

@@ -6,16 +6,18 @@ use guest_text::quote::quote_if_needed;
 
 use super::Printer;
 use crate::builtins::Args;
-use crate::interpreter::{Flow, Interpreter, show};
+use crate::context::Context;
+use crate::flow::Flow;
+use crate::text::show;
 
-pub fn printf(shell: &mut Interpreter, args: Args) -> Flow {
+pub fn printf(cx: &mut Context, args: Args) -> Flow {
     let args = if args.first().is_some_and(|first| first == b"--") { &args[1..] } else { args };
-    let [format, arguments @ ..] = args else { return shell.fail("missing operand") };
-    let out = std::mem::take(&mut shell.output);
-    let mut printer = Printer { shell, arguments, out, status: 0 };
+    let [format, arguments @ ..] = args else { return cx.io.fail("missing operand") };
+    let out = std::mem::take(cx.io.output());
+    let mut printer = Printer { cx, arguments, out, status: 0 };
     let outcome = print_all(&mut printer, format);
     let Printer { out, status, .. } = printer;
-    shell.output = out;
+    *cx.io.output() = out;
     outcome.map(|()| status)
 }
 
@@ -26,7 +28,7 @@ fn print_all(printer: &mut Printer, format: &[u8]) -> Flow<()> {
         printer.arguments = given.get(used..).unwrap_or_default();
         let Some(next) = printer.arguments.first() else { return Ok(()) };
         if used == 0 {
-            printer.shell.complain(format_args!("warning: ignoring excess arguments, starting with ‘{}’", show(next)));
+            printer.cx.io.complain(format_args!("warning: ignoring excess arguments, starting with ‘{}’", show(next)));
             return Ok(());
         }
     }
@@ -54,7 +56,7 @@ fn print_once(printer: &mut Printer, mut format: &[u8]) -> Flow<Option<usize>> {
         };
         let Some(next) = next else { return Ok(None) };
         format = next;
-        printer.shell.check_size(printer.out.len())?;
+        printer.cx.check_size(printer.out.len())?;
     }
     printer.out.extend_from_slice(format);
     Ok(Some(highest.max(given.len() - printer.arguments.len())))
@@ -83,10 +85,10 @@ fn convert<'f>(printer: &mut Printer, text: &'f [u8], is_numbered: bool) -> Flow
     if let Ok((spec, used)) = Spec::parse(text) {
         let written = &text[..used];
         if is_numbered && written.contains(&b'*') {
-            return printer.shell.fail("a numbered argument cannot take its width or precision from `*'");
+            return printer.cx.io.fail("a numbered argument cannot take its width or precision from `*'");
         }
         if !is_valid(&spec, written.contains(&b'\'')) {
-            return printer.shell.fail(format_args!("%{}: invalid conversion specification", show(written)));
+            return printer.cx.io.fail(format_args!("%{}: invalid conversion specification", show(written)));
         }
     }
     printer.convert(text)
