@@ -53,7 +53,7 @@ pub async fn test(cx: &mut Context, condition: &Condition, negated: bool) -> Flo
                     return Ok(u8::from(!found));
                 }
             }
-            Ok(u8::from(!test_unary(cx, *letter, &operand)?))
+            Ok(u8::from(!expand::step(cx, |cx| test_unary(cx, *letter, &operand)).await?))
         }
         Condition::Binary(left, comparison, right) => {
             let left = expand::string(cx, left).await?;
@@ -100,7 +100,8 @@ async fn test_words(cx: &mut Context, left: &[u8], comparison: Comparison, right
             expand::compile_pattern(cx, &right, options).matches(left) == (comparison != Comparison::Different)
         }
         _ if comparison.is_numeric() => {
-            match expand::evaluate(cx, left).and_then(|left| Ok(left.cmp(&expand::evaluate(cx, &right)?))) {
+            let compare = |cx: &mut Context| Ok(expand::evaluate(cx, left)?.cmp(&expand::evaluate(cx, &right)?));
+            match expand::step(cx, compare).await {
                 Err(Unwind::Abort) => false,
                 ordering => comparison.accepts(ordering?),
             }

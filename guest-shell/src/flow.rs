@@ -22,7 +22,7 @@ pub enum Unwind {
     Usage,
     /// `break 0`, which ends this many loops with status 1.
     BadBreak(u32),
-    /// A command substitution has been started, for `expand::with_substitutions` to wait for.
+    /// A step of expansion has met a command substitution, and is to be run again. It never leaves that step.
     Rerun,
 }
 

@@ -40,18 +40,19 @@ pub async fn heading(cx: &mut Context, command: &Command) {
 
 pub async fn line(cx: &mut Context, text: &[u8]) {
     // A prompt that cannot be expanded is shown as it is.
-    _ = expand::with_substitutions(cx, |cx| line_now(cx, text)).await;
+    _ = expand::step(cx, |cx| line_now(cx, text)).await;
 }
 
 pub fn line_now(cx: &mut Context, text: &[u8]) -> Flow<()> {
     let prompt = cx.state.variables.text(b"PS4").unwrap_or_default().to_vec();
     let (options, status, substitution_status) = (cx.run.options, cx.run.last.status, cx.command.substitution_status);
     cx.run.options -= Options::XTRACE | Options::NOUNSET;
-    let prompt = match expand::prompt_text(cx, &prompt) {
+    let expanded = expand::prompt_text(cx, &prompt);
+    (cx.run.options, cx.run.last.status, cx.command.substitution_status) = (options, status, substitution_status);
+    let prompt = match expanded {
         Err(Unwind::Rerun) => return Err(Unwind::Rerun),
         expanded => expanded.unwrap_or(prompt),
     };
-    (cx.run.options, cx.run.last.status, cx.command.substitution_status) = (options, status, substitution_status);
     if cx.io.is_muted() {
         return Ok(());
     }

@@ -1,6 +1,6 @@
 //! `declare`, `local`, `export` and `readonly`.
 
-use super::flags::{Flags, for_each, misused};
+use super::flags::{Flags, for_each_once, misused};
 use super::{Args, listing};
 use crate::context::{ArrayArgument, Context};
 use crate::flow::{Flow, Unwind};
@@ -144,13 +144,12 @@ fn parse_options<'a>(cx: &mut Context, mut args: Args<'a>, place: Place) -> Flow
 }
 
 fn run(cx: &mut Context, request: &Request, args: Args, operands: Args) -> Flow {
-    let mut arrays = std::mem::take(&mut cx.command.array_arguments).into_iter().peekable();
     if operands.is_empty() {
         listing::print_all(cx, request);
         return Ok(0);
     }
     let first_position = 1 + args.len() - operands.len();
-    for_each((first_position..).zip(operands), |(position, text)| {
+    for_each_once(cx, (first_position..).zip(operands), |cx, (position, text)| {
         if request.functions {
             return declare_function(cx, request, text);
         }
@@ -161,13 +160,25 @@ fn run(cx: &mut Context, request: &Request, args: Args, operands: Args) -> Flow 
             cx.run.calls.save_options(cx.run.options);
             return Ok(());
         }
-        let array = arrays.next_if(|(at, _)| *at == position).map(|(_, elements)| elements);
+        let array = array_argument(cx, request, position, text);
         let marks_only = matches!(cx.io.builtin(), Some("export" | "readonly"));
         match Operand::parse(text, array).filter(|operand| !marks_only || operand.name == operand.target) {
             Some(operand) => declare_in_place(cx, request, operand),
             None => cx.io.fail(format_args!("`{}': not a valid identifier", show(text))),
         }
     })
+}
+
+/// The `(...)` that followed the operand `name`, if one did.
+fn array_argument(cx: &mut Context, request: &Request, position: usize, name: &[u8]) -> Option<ArrayArgument> {
+    let index = cx.command.array_arguments.binary_search_by_key(&position, |(at, _)| *at).ok()?;
+    let array = &cx.command.array_arguments[index].1;
+    if variables::may_evaluate_elements(cx, name, request.add, &array.elements) {
+        return Some(array.clone());
+    }
+    expand::forbid_undo(cx);
+    let array = &mut cx.command.array_arguments[index].1;
+    Some(ArrayArgument { append: array.append, elements: std::mem::take(&mut array.elements) })
 }
 
 fn declare_function(cx: &mut Context, request: &Request, name: &[u8]) -> Flow<()> {

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 
 use super::Args;
+use crate::context::Context;
+use crate::expand::{self, Progress};
 use crate::flow::{Flow, Unwind};
 use crate::io::Io;
 
@@ -74,6 +76,20 @@ pub fn for_each<T>(operands: impl IntoIterator<Item = T>, mut action: impl FnMut
             Err(Unwind::Abort) => status = 1,
             outcome => outcome?,
         }
+    }
+    Ok(status)
+}
+
+/// [`for_each`] for an `expanding` builtin. If its step is run again, the operands that were done are not.
+pub fn for_each_once<T>(
+    cx: &mut Context,
+    operands: impl IntoIterator<Item = T>,
+    mut action: impl FnMut(&mut Context, T) -> Flow<()>,
+) -> Flow {
+    let Progress { done, mut status } = expand::resume(cx);
+    for (done, operand) in operands.into_iter().enumerate().skip(done) {
+        expand::checkpoint(cx, Progress { done, status });
+        status |= for_each([operand], |operand| action(cx, operand))?;
     }
     Ok(status)
 }

@@ -51,7 +51,7 @@ pub struct Builtin {
 #[derive(Clone, Copy)]
 pub enum Code {
     Now(fn(&mut Context, Args) -> Flow),
-    /// It expands subscripts or arrays in its arguments, and changes nothing but the shell's state.
+    /// It expands subscripts or arrays in its arguments, so it runs as a step of expansion.
     Expanding(fn(&mut Context, Args) -> Flow),
     Later(for<'a> fn(&'a mut Interpreter, Args<'a>) -> Boxed<'a>),
 }
@@ -110,7 +110,7 @@ builtins! {
     "logout" now(io) control::logout, "[n]", "Fail, as this is no login shell";
     "mapfile" later(shell) mapfile::mapfile, "[-d delim] [-n count] [-O origin] [-s count] [-t] [-u fd] [-C callback] [-c quantum] [array]", "Read lines into an array";
     "popd" now(cx) directory::popd, "[-n] [+N | -N]", "Go back to a saved directory";
-    "printf" now(cx) printf::printf, "[-v var] format [arguments]", "Print formatted text";
+    "printf" expanding(cx) printf::printf, "[-v var] format [arguments]", "Print formatted text";
     "pushd" now(cx) directory::pushd, "[-n] [+N | -N | dir]", "Save the directory and change it";
     "pwd" now(cx) directory::pwd, "[-LP]", "Print the working directory";
     "read" later(shell) read::read, "[-ers] [-a array] [-d delim] [-i text] [-n nchars] [-N nchars] [-p prompt] [-t timeout] [-u fd] [name ...]", "Read a line into variables";

@@ -7,7 +7,9 @@ use guest_kernel::{CHUNK, Errno, File, Process};
 
 use super::Args;
 use super::flags::Flags;
+use crate::context::Context;
 use crate::exec::Interpreter;
+use crate::expand;
 use crate::expand::Separators;
 use crate::flow::Flow;
 use crate::io::Io;
@@ -77,11 +79,18 @@ pub async fn read(shell: &mut Interpreter, args: Args<'_>) -> Flow {
         }
         (None, []) => variables::set(&mut shell.cx, b"REPLY", &line.text)?,
         (None, [names @ .., last]) => {
-            names.iter().try_for_each(|name| variables::assign_named(&mut shell.cx, name, fields.next()))?;
-            variables::assign_named(&mut shell.cx, last, fields.rest())?;
+            for name in names {
+                assign(&mut shell.cx, name, fields.next()).await?;
+            }
+            assign(&mut shell.cx, last, fields.rest()).await?;
         }
     }
     Ok(status)
+}
+
+#[inline]
+async fn assign(cx: &mut Context, target: &[u8], text: &[u8]) -> Flow<()> {
+    expand::step(cx, |cx| variables::assign_named(cx, target, text)).await
 }
 
 pub(super) fn check_name(io: &mut Io, name: &[u8]) -> Flow<()> {

@@ -1,7 +1,7 @@
 //! `unset`.
 
 use super::Args;
-use super::flags::{Flags, for_each};
+use super::flags::{Flags, for_each_once};
 use crate::context::Context;
 use crate::flow::Flow;
 use crate::state::{Attributes, Key, Value};
@@ -16,7 +16,7 @@ pub fn unset(cx: &mut Context, args: Args) -> Flow {
     if flags.has(b'f') && flags.has(b'v') {
         return cx.io.fail("cannot simultaneously unset a function and a variable");
     }
-    for_each(flags.operands, |operand| {
+    for_each_once(cx, flags.operands, |cx, operand| {
         if flags.has(b'f') {
             return unset_function(cx, operand);
         }

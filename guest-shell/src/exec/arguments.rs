@@ -15,9 +15,7 @@ pub(super) async fn expand_all(cx: &mut Context, arguments: &[Argument]) -> Flow
     out.text = out.spare.pop().unwrap_or_default();
     for argument in arguments {
         match argument {
-            Argument::Word(word) if !word.has_braces && !word.runs_commands => {
-                expand::push_word_now(cx, word, &mut out)?
-            }
+            Argument::Word(word) if !word.has_braces && expand::try_push_word(cx, word, &mut out)? => {}
             Argument::Word(word) => Box::pin(expand::push_word(cx, word, &mut out)).await?,
             Argument::Assignment(assignment) if !arrays.is_empty() => {
                 Box::pin(push_declared_after_arrays(cx, assignment, &mut out, &mut arrays)).await?
@@ -74,13 +72,7 @@ async fn push_declared(
     match &assignment.value {
         AssignedValue::Scalar(word) => {
             out.push_plain(operator);
-            out.mode = Mode::String;
-            if word.runs_commands {
-                expand::push_parts(cx, &word.parts, false, out).await?
-            } else {
-                expand::push_parts_now(cx, &word.parts, false, out)?
-            }
-            out.mode = Mode::Fields;
+            expand::push_string(cx, word, out).await?;
         }
         AssignedValue::Array(elements) => {
             let asked = has_option(out, b'A');

@@ -13,13 +13,15 @@ use crate::{expand, quote, redirect, trace, variables};
 /// A command with no name.
 pub(super) async fn run_alone(cx: &mut Context, command: &Command, simple: &SimpleCommand) -> Flow {
     for assignment in &simple.assignments {
-        match &assignment.value {
-            AssignedValue::Scalar(word)
-                if !word.runs_commands && assignment.subscript.is_none() && !cx.option(Options::XTRACE) =>
-            {
-                assign_word(cx, assignment, word)?;
-            }
-            _ => Box::pin(run_assignment(cx, assignment)).await?,
+        if let AssignedValue::Scalar(word) = &assignment.value
+            && !word.runs_commands
+            && assignment.subscript.is_none()
+            && !cx.option(Options::XTRACE)
+            && let Some(outcome) = expand::attempt(cx, |cx| assign_word(cx, assignment, word))
+        {
+            outcome?;
+        } else {
+            Box::pin(run_assignment(cx, assignment)).await?;
         }
     }
     cx.run.last.argument.clear();
@@ -69,25 +71,33 @@ async fn run_assignment(cx: &mut Context, assignment: &Assignment) -> Flow<()> {
             let text = if word.runs_commands {
                 expand::parts_awaiting(cx, parts, Mode::String).await?
             } else {
-                expand::parts_now(cx, parts, Mode::String)?
+                expand::step(cx, |cx| expand::parts_now(cx, parts, Mode::String)).await?
             };
             trace_assignment(cx, assignment, &text).await;
-            let Some(subscript) = subscript else { return variables::assign_text(cx, name, &text, append) };
+            let Some(subscript) = subscript else {
+                return expand::step(cx, |cx| variables::assign_text(cx, name, &text, append)).await;
+            };
             if subscript.word.source.is_empty() {
                 return cx.fail_gravely(format_args!("{}[]: bad array subscript", show(name)));
             }
             let key = match subscript.word.runs_commands {
                 true => expand::with_substitutions(cx, |cx| variables::evaluate_key(cx, name, subscript)).await?,
-                false => variables::evaluate_key(cx, name, subscript)?,
+                false => expand::step(cx, |cx| variables::evaluate_key(cx, name, subscript)).await?,
             };
-            variables::assign_element(cx, name, key, &text, append)
+            if !variables::may_evaluate(cx, name) {
+                return variables::assign_element(cx, name, key, &text, append);
+            }
+            expand::step(cx, |cx| variables::assign_element(cx, name, key.clone(), &text, append)).await
         }
         (AssignedValue::Array(elements), None) => {
             if cx.option(Options::XTRACE) {
                 trace::line(cx, &assignment.source).await;
             }
             let elements = expand::elements(cx, elements, variables::is_associative(cx, name)).await?;
-            variables::assign_array(cx, name, elements, assignment.append)
+            if !variables::may_evaluate_elements(cx, name, Attributes::empty(), &elements) {
+                return variables::assign_array(cx, name, elements, assignment.append);
+            }
+            expand::step(cx, |cx| variables::assign_array(cx, name, elements.iter().cloned(), assignment.append)).await
         }
         (AssignedValue::Array(_), Some(subscript)) => cx.fail_gravely(format_args!(
             "{}[{}]: cannot assign list to array member",
@@ -121,7 +131,7 @@ pub(super) async fn bind_temporarily(cx: &mut Context, assignment: &Assignment) 
         return Ok(());
     }
     trace_assignment(cx, assignment, &text).await;
-    let name = variables::follow(cx, &assignment.name)?.0;
+    let name = expand::step(cx, |cx| variables::follow(cx, &assignment.name)).await?.0;
     match variables::writable(cx, &name) {
         Err(Unwind::Abort) if !cx.option(Options::POSIX) => return Ok(()),
         writable => writable?,

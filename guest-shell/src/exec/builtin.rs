@@ -22,12 +22,8 @@ impl Interpreter {
             {
                 Ok(1)
             }
-            Code::Expanding(code)
-                if self.cx.option(Options::XTRACE) || args[1..].iter().any(|arg| may_run_commands(arg)) =>
-            {
-                expand::with_substitutions(&mut self.cx, |cx| code(cx, &args[1..])).await
-            }
-            Code::Now(code) | Code::Expanding(code) => code(&mut self.cx, &args[1..]),
+            Code::Expanding(code) => expand::step(&mut self.cx, |cx| code(cx, &args[1..])).await,
+            Code::Now(code) => code(&mut self.cx, &args[1..]),
             Code::Later(code) => code(self, &args[1..]).await,
         };
         if !self.cx.io.output().is_empty() && !self.cx.io.flush().await {
@@ -61,9 +57,4 @@ impl Interpreter {
             None => self.cx.io.fail(format_args!("{}: not a shell builtin", show(name))),
         }
     }
-}
-
-/// Whether an argument holds a command substitution, or an array, whose elements may lead to one.
-fn may_run_commands(text: &[u8]) -> bool {
-    memchr::memchr2_iter(b'`', b'(', text).any(|at| matches!(text[..=at], [.., b'`'] | [.., b'$' | b'=', b'(']))
 }

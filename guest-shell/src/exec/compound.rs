@@ -175,7 +175,7 @@ impl Interpreter {
             }
             if self.cx.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::REFERENCE)) {
                 self.cx.state.variables.entry(name).value = Value::Scalar(item);
-            } else if let Err(unwind) = variables::set(&mut self.cx, name, &item) {
+            } else if let Err(unwind) = expand::step(&mut self.cx, |cx| variables::set(cx, name, &item)).await {
                 return if unwind == Unwind::Abort { Ok(1) } else { Err(unwind) };
             }
             match after_iteration(self.run_list(&word_loop.body, false).await)? {
@@ -225,7 +225,7 @@ impl Interpreter {
         let value = if self.cx.option(Options::XTRACE) {
             let text = expand::parts_awaiting(&mut self.cx, &expression.word.parts, Mode::String).await?;
             trace::line(&mut self.cx, &[b"(( ", &text[..], b" ))"].concat()).await;
-            expand::evaluate(&mut self.cx, &text)
+            expand::step(&mut self.cx, |cx| expand::evaluate(cx, &text)).await
         } else {
             expand::number(&mut self.cx, expression).await
         };

@@ -33,6 +33,7 @@ pub(super) fn high_descriptor(cx: &mut Context, file: File) -> Flow<Descriptor> 
 
 /// Starts `<(body)` or `>(body)`, and returns the path that stands for it.
 pub fn substitute_process(cx: &mut Context, body: &Rc<List>, writable: bool) -> Flow<Vec<u8>> {
+    expand::forbid_undo(cx);
     let (reader, writer) = cx.process.pipe();
     let (ours, theirs) = if writable { (writer, reader) } else { (reader, writer) };
     let mut child = Interpreter::subshell_of(cx)?;
@@ -47,7 +48,7 @@ pub fn substitute_process(cx: &mut Context, body: &Rc<List>, writable: bool) -> 
 
 /// `$(list)`
 pub async fn capture(cx: &mut Context, list: &Rc<List>) -> Flow<Vec<u8>> {
-    if expand::is_in_step(cx) {
+    if expand::has_copy(cx) {
         return expand::capture_now(cx, list);
     }
     let (output, status) = match lone_input_file(list) {

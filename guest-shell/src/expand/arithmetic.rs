@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Buffer, Mode, word};
+use super::{Buffer, Mode, steps, word};
 use crate::context::Context;
 use crate::flow::{Flow, Unwind};
 use crate::limits::{MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_WORK};
@@ -62,11 +62,16 @@ fn plain_integer(text: &[u8]) -> Option<i64> {
 
 #[inline]
 pub async fn number(cx: &mut Context, arithmetic: &Arithmetic) -> Flow<i64> {
-    if arithmetic.word.runs_commands {
-        Box::pin(number_awaiting(cx, arithmetic)).await
-    } else {
-        number_now(cx, arithmetic)
+    let quickly = |cx: &mut Context| match (&arithmetic.compiled, arithmetic.word.as_literal()) {
+        (Some(expression), Some((text, _))) => evaluate_node(cx, expression, Setting { text, slots: &[] }, true),
+        _ => number_now(cx, arithmetic),
+    };
+    if !arithmetic.word.runs_commands
+        && let Some(number) = steps::attempt(cx, quickly)
+    {
+        return number;
     }
+    Box::pin(number_awaiting(cx, arithmetic)).await
 }
 
 async fn number_awaiting(cx: &mut Context, arithmetic: &Arithmetic) -> Flow<i64> {
@@ -76,7 +81,7 @@ async fn number_awaiting(cx: &mut Context, arithmetic: &Arithmetic) -> Flow<i64>
         word::push_parts(cx, std::slice::from_ref(part), false, &mut expanded.out).await?;
         expanded.note(part, start);
     }
-    evaluate_expanded(cx, arithmetic, &expanded)
+    steps::step(cx, |cx| evaluate_expanded(cx, arithmetic, &expanded)).await
 }
 
 pub fn number_now(cx: &mut Context, arithmetic: &Arithmetic) -> Flow<i64> {
@@ -147,7 +152,13 @@ pub fn deeper<T>(cx: &mut Context, work: impl FnOnce(&mut Context) -> Flow<T>) -
     result
 }
 
+#[inline]
 fn value_of(cx: &mut Context, expression: &Expression, setting: Setting) -> Flow<i64> {
+    evaluate_node(cx, expression, setting, false)
+}
+
+/// `ends_step` says that nothing follows in the step, so an assignment such as a loop's `i++` is never undone.
+fn evaluate_node(cx: &mut Context, expression: &Expression, setting: Setting, ends_step: bool) -> Flow<i64> {
     Ok(match expression {
         Expression::Number(number) => *number,
         Expression::Slot(index) => setting.slots.get(*index).copied().unwrap_or(0),
@@ -181,18 +192,18 @@ fn value_of(cx: &mut Context, expression: &Expression, setting: Setting) -> Flow
         }
         Expression::Assign(target, None, right) => {
             let (value, key) = (value_of(cx, right, setting)?, target_key(cx, target, setting)?);
-            store(cx, &target.name, key, value)?
+            store(cx, &target.name, key, value, ends_step)?
         }
         Expression::Assign(target, Some(operator), right) => {
             let key = target_key(cx, target, setting)?;
             let (left, right) = (load(cx, &target.name, key.clone())?, value_of(cx, right, setting)?);
             let value = apply(cx, left, *operator, right, setting)?;
-            store(cx, &target.name, key, value)?
+            store(cx, &target.name, key, value, ends_step)?
         }
         Expression::Step { target, by, gives_old_value } => {
             let key = target_key(cx, target, setting)?;
             let old = load(cx, &target.name, key.clone())?;
-            let new = store(cx, &target.name, key, old.wrapping_add(*by))?;
+            let new = store(cx, &target.name, key, old.wrapping_add(*by), ends_step)?;
             if *gives_old_value { old } else { new }
         }
     })
@@ -242,7 +253,10 @@ fn load(cx: &mut Context, name: &[u8], key: Option<Key>) -> Flow<i64> {
     }
 }
 
-fn store(cx: &mut Context, name: &[u8], key: Option<Key>, value: i64) -> Flow<i64> {
+fn store(cx: &mut Context, name: &[u8], key: Option<Key>, value: i64, ends_step: bool) -> Flow<i64> {
+    if !ends_step {
+        steps::note_write(cx, name, key.as_ref());
+    }
     let mut digits = itoa::Buffer::new();
     match key {
         Some(key) => variables::assign_element(cx, name, key, digits.format(value).as_bytes(), false)?,

@@ -156,6 +156,16 @@ impl Buffer {
         (self.started, self.after_white, self.may_be_pattern) = (false, false, false);
     }
 
+    /// Goes back to when there were `count` fields, and none in progress.
+    #[cold]
+    pub fn keep_fields(&mut self, count: usize) {
+        self.finished_bytes -= self.fields.drain(count..).map(|field| field.len()).sum::<usize>();
+        self.patterns.retain(|(position, _)| *position < count);
+        self.text.clear();
+        (self.started, self.may_be_pattern, self.met_empty_list) = (false, false, false);
+        self.end_field();
+    }
+
     fn note_pattern(&mut self) {
         let (mut pattern, mut at) = (Vec::new(), 0);
         for range in &self.protected {

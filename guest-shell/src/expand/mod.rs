@@ -5,6 +5,7 @@
 //!
 //! The work is synchronous, in functions whose names end in `_now`. Only a word that runs commands takes the
 //! asynchronous path of [`word`], which awaits each substitution and hands every other part to the same code.
+//! Synchronous work must be called inside a [`step`], since a value can hold a substitution too.
 
 mod arithmetic;
 mod braces;
@@ -15,8 +16,9 @@ mod parameter;
 mod pathnames;
 mod patterns;
 mod prompt;
-mod rerun;
 mod separators;
+mod steps;
+mod undo;
 mod word;
 
 pub use arithmetic::{deeper, evaluate, number, number_now};
@@ -26,19 +28,21 @@ pub use parameter::names_starting_with;
 pub use pathnames::{finish_fields, matching_paths};
 pub use patterns::{compile_pattern, match_options, word_matches};
 pub use prompt::{format_time, prompt_text};
-pub use rerun::{capture_now, elements_now, is_in_step, with_substitutions};
 pub use separators::Separators;
+pub use steps::{
+    Progress, attempt, capture_now, checkpoint, elements_now, forbid_undo, has_copy, note_write, resume, step,
+    with_substitutions,
+};
 pub use word::{
-    elements, fields, in_mode, parts_awaiting, parts_now, push_parts, push_parts_now, push_word, push_word_now, string,
-    string_now, unparsed,
+    elements, fields, in_mode, parts_awaiting, parts_now, push_parts, push_string, push_word, string, string_now,
+    try_push_word, unparsed,
 };
 
 /// What expansion keeps from one word to the next.
 #[derive(Default)]
 pub struct Scratch {
     patterns: patterns::PatternCache,
-    /// Present inside [`with_substitutions`].
-    rerun: Option<Box<rerun::Rerun>>,
+    steps: steps::Steps,
     /// How many values that are expressions enclose the one being evaluated.
     depth: u32,
     /// How many values the outermost expression has led to.
@@ -47,6 +51,6 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn for_subshell(&self) -> Self {
-        Self { patterns: self.patterns.clone(), rerun: None, depth: 0, work: 0 }
+        Self { patterns: self.patterns.clone(), steps: steps::Steps::default(), depth: 0, work: 0 }
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use guest_text::utf8;
 
-use super::{Buffer, Mode, Separators, arithmetic, characters, operators, word};
+use super::{Buffer, Mode, Separators, arithmetic, characters, operators, steps, word};
 use crate::context::Context;
 use crate::flow::Flow;
 use crate::state::{Attributes, Key, Options, Value};
@@ -237,6 +237,8 @@ pub(super) fn assign_or_require(
             cx.fail_fatally(format_args!("{}: {message}", show(&subject.text())))
         }
         (ParameterName::Variable(name), _) => {
+            let key = if let Selector::One(key) = &subject.selector { Some(key) } else { None };
+            steps::note_write(cx, name, key);
             variables::assign_selected(cx, name, subject.selector.clone(), text, false)?;
             let found = find(cx, subject)?;
             push_found(cx, found, quoted, out)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use guest_text::glob::{Options, Pattern};
 
-use super::{Mode, word};
+use super::{Mode, steps, word};
 use crate::context::Context;
 use crate::flow::Flow;
 use crate::state::Shopts;
@@ -66,8 +66,10 @@ pub async fn word_matches(cx: &mut Context, word: &Word, options: Options, subje
     if !options.ignore_case && word.parts.iter().all(|part| part.quoted) {
         return Ok(word::string(cx, word).await? == subject);
     }
-    if !word.runs_commands {
-        return Ok(pattern_now(cx, word, options)?.matches(subject));
+    if !word.runs_commands
+        && let Some(pattern) = steps::attempt(cx, |cx| pattern_now(cx, word, options))
+    {
+        return Ok(pattern?.matches(subject));
     }
     let text = word::parts_awaiting(cx, &word.parts, Mode::Pattern).await?;
     Ok(compile_pattern(cx, &text, options).matches(subject))

@@ -1,7 +1,7 @@
 //! Walks the parts of a word.
 
 use super::parameter::Next;
-use super::{Buffer, Mode, Separators, arithmetic, braces, parameter, pathnames, rerun};
+use super::{Buffer, Mode, Separators, arithmetic, braces, parameter, pathnames, steps};
 use crate::context::Context;
 use crate::flow::{Boxed, Flow};
 use crate::limits::MAX_WORDS;
@@ -19,7 +19,12 @@ pub async fn string(cx: &mut Context, word: &Word) -> Flow<Vec<u8>> {
 
 #[inline]
 pub async fn in_mode(cx: &mut Context, word: &Word, mode: Mode) -> Flow<Vec<u8>> {
-    if word.runs_commands { parts_awaiting(cx, &word.parts, mode).await } else { parts_now(cx, &word.parts, mode) }
+    if !word.runs_commands
+        && let Some(text) = steps::attempt(cx, |cx| parts_now(cx, &word.parts, mode))
+    {
+        return text;
+    }
+    parts_awaiting(cx, &word.parts, mode).await
 }
 
 pub fn parts_awaiting<'a>(cx: &'a mut Context, parts: &'a [Part], mode: Mode) -> Boxed<'a, Vec<u8>> {
@@ -64,23 +69,47 @@ pub async fn fields(cx: &mut Context, words: &[Word]) -> Flow<Vec<Vec<u8>>> {
 pub async fn push_word(cx: &mut Context, word: &Word, out: &mut Buffer) -> Flow<()> {
     if word.has_braces && cx.option(Options::BRACEEXPAND) {
         Box::pin(push_braces(cx, word, out)).await?;
-    } else if word.runs_commands {
-        push_parts(cx, &word.parts, false, out).await?;
+    } else if try_push_word(cx, word, out)? {
+        return Ok(());
     } else {
-        return push_word_now(cx, word, out);
+        push_parts(cx, &word.parts, false, out).await?;
     }
     out.end_field();
     cx.check_words(out.fields.len())
 }
 
-/// `push_word` for a word with no braces or commands.
-pub fn push_word_now(cx: &mut Context, word: &Word, out: &mut Buffer) -> Flow<()> {
+/// [`push_word`] for a word with no braces. If the word runs a command, this adds nothing and returns false.
+pub fn try_push_word(cx: &mut Context, word: &Word, out: &mut Buffer) -> Flow<bool> {
+    let before = out.fields.len();
     match word.as_literal() {
         Some((text, _)) if word.is_constant => out.push_plain(text),
-        _ => push_parts_now(cx, &word.parts, false, out)?,
+        _ if word.runs_commands => return Ok(false),
+        _ => {
+            let Some(outcome) = steps::attempt(cx, |cx| push_parts_now(cx, &word.parts, false, out)) else {
+                out.keep_fields(before);
+                return Ok(false);
+            };
+            outcome?;
+        }
     }
     out.end_field();
-    cx.check_words(out.fields.len())
+    cx.check_words(out.fields.len()).map(|()| true)
+}
+
+/// Adds a word to the field in progress, without splitting it.
+#[inline]
+pub async fn push_string(cx: &mut Context, word: &Word, out: &mut Buffer) -> Flow<()> {
+    let (mode, before) = (std::mem::replace(&mut out.mode, Mode::String), out.text.len());
+    if !word.runs_commands
+        && let Some(outcome) = steps::attempt(cx, |cx| push_parts_now(cx, &word.parts, false, out))
+    {
+        outcome?;
+    } else {
+        out.text.truncate(before);
+        push_parts(cx, &word.parts, false, out).await?;
+    }
+    out.mode = mode;
+    Ok(())
 }
 
 async fn push_braces(cx: &mut Context, word: &Word, out: &mut Buffer) -> Flow<()> {
@@ -126,7 +155,11 @@ pub async fn elements(cx: &mut Context, written: &[ArrayElement], associative: b
             }
             Some(key) => {
                 let has_tilde = associative && key.source.starts_with(b"~");
-                let key = Some(if has_tilde { unparsed(cx, &key.source, false)? } else { string(cx, key).await? });
+                let key = Some(if has_tilde {
+                    steps::step(cx, |cx| unparsed(cx, &key.source, false)).await?
+                } else {
+                    string(cx, key).await?
+                });
                 elements.push(Element { key, append: *append, value: string(cx, value).await? });
             }
             None if associative => elements.push(string(cx, value).await?.into()),
@@ -150,29 +183,31 @@ pub fn push_parts<'a>(cx: &'a mut Context, parts: &'a [Part], operand: bool, out
                     let number = arithmetic::number(cx, arithmetic).await?;
                     push_value(cx, itoa::Buffer::new().format(number).as_bytes(), part.quoted, out)?;
                 }
-                PartKind::Parameter(parameter) if part.runs_commands() => {
-                    Box::pin(push_parameter_awaiting(cx, parameter, part.quoted, out)).await?
-                }
-                _ => push_part_now(cx, part, operand, out)?,
+                PartKind::Parameter(parameter) => Box::pin(push_parameter_awaiting(cx, part, parameter, out)).await?,
+                _ => steps::step(cx, |cx| push_part_now(cx, part, operand, out)).await?,
             }
         }
         Ok(())
     })
 }
 
-async fn push_parameter_awaiting(cx: &mut Context, parameter: &Parameter, quoted: bool, out: &mut Buffer) -> Flow<()> {
-    match rerun::with_substitutions(cx, |cx| parameter::push_parameter(cx, parameter, quoted, out)).await? {
+async fn push_parameter_awaiting(cx: &mut Context, part: &Part, parameter: &Parameter, out: &mut Buffer) -> Flow<()> {
+    let quoted = part.quoted;
+    let push = |cx: &mut Context| parameter::push_parameter(cx, parameter, quoted, out);
+    let next =
+        if part.runs_commands() { steps::with_substitutions(cx, push).await } else { steps::step(cx, push).await };
+    match next? {
         Next::Nothing => Ok(()),
         Next::Operand(word) => push_parts(cx, &word.parts, true, out).await,
         Next::Missing(subject, word) => {
             let text = string(cx, word).await?;
-            parameter::assign_or_require(cx, parameter, &subject, &text, quoted, out)
+            steps::step(cx, |cx| parameter::assign_or_require(cx, parameter, &subject, &text, quoted, out)).await
         }
     }
 }
 
 #[inline]
-pub fn push_parts_now(cx: &mut Context, parts: &[Part], operand: bool, out: &mut Buffer) -> Flow<()> {
+fn push_parts_now(cx: &mut Context, parts: &[Part], operand: bool, out: &mut Buffer) -> Flow<()> {
     parts.iter().try_for_each(|part| push_part_now(cx, part, operand, out))
 }
 
@@ -212,7 +247,7 @@ pub(super) fn push_part_now(cx: &mut Context, part: &Part, operand: bool, out: &
             push_list(cx, names, *joined, quoted, out)?;
         }
         PartKind::Command(list) => {
-            let output = rerun::capture_now(cx, list)?;
+            let output = steps::capture_now(cx, list)?;
             push_value(cx, &output, quoted, out)?;
         }
         PartKind::Process { body, writable } => out.push_quoted(&exec::substitute_process(cx, body, *writable)?),

@@ -28,6 +28,12 @@ impl PersistentState {
         &self.functions
     }
 
+    /// Undoes the changes made since `earlier` was cloned, in the same scope.
+    pub fn go_back_to(&mut self, mut earlier: Self) {
+        self.variables.go_back_to(std::mem::take(&mut earlier.variables));
+        *self = Self { variables: std::mem::take(&mut self.variables), ..earlier };
+    }
+
     /// Where programs are looked for.
     pub fn search_path(&self) -> &[u8] {
         self.variables.text(b"PATH").unwrap_or_default()

@@ -189,6 +189,19 @@ pub fn assign_element(cx: &mut Context, name: &[u8], key: Key, text: &[u8], appe
     cx.check_size(length)
 }
 
+/// Whether an assignment to `name` may evaluate arithmetic, and so must be part of a step.
+pub fn may_evaluate(cx: &Context, name: &[u8]) -> bool {
+    cx.state.variables.get(name).is_some_and(|variable| variable.has(Attributes::INTEGER | Attributes::REFERENCE))
+}
+
+/// The same for [`assign_array`], once the variable has the attributes `added`.
+pub fn may_evaluate_elements(cx: &Context, name: &[u8], added: Attributes, elements: &[Element]) -> bool {
+    let has_indexes = || !added.contains(Attributes::ASSOCIATIVE) && !lookup::is_associative(cx, name);
+    added.contains(Attributes::INTEGER)
+        || may_evaluate(cx, name)
+        || elements.iter().any(|element| element.key.is_some()) && has_indexes()
+}
+
 /// `name=(...)` or `name+=(...)`.
 pub fn assign_array(
     cx: &mut Context,
@@ -226,6 +239,10 @@ pub fn assign_array(
             cx.io.complain(format_args!("{}: bad array subscript", show(&name)));
             continue;
         };
+        // An array that starts afresh does so again if its step is repeated.
+        if append {
+            expand::note_write(cx, &name, Some(&Key::Index(index)));
+        }
         if element.append || is_dynamic || attributes.intersects(Attributes::INTEGER | Attributes::CASE) {
             assign_element(cx, &name, Key::Index(index), &element.value, element.append)?;
         } else {
@@ -246,7 +263,13 @@ fn assign_pairs(cx: &mut Context, name: &[u8], elements: impl Iterator<Item = El
                 let value = elements.next().map(Element::into_word).unwrap_or_default();
                 assign_element(cx, name, Key::Name(element.into_word()), &value, false)?;
             }
-            Some(key) => assign_element(cx, name, Key::Name(key), &element.value, element.append)?,
+            Some(key) => {
+                let key = Key::Name(key);
+                if element.append {
+                    expand::note_write(cx, name, Some(&key));
+                }
+                assign_element(cx, name, key, &element.value, element.append)?
+            }
             None => cx.io.complain(format_args!(
                 "{}: {}: must use subscript when assigning associative array",
                 show(name),

@@ -8,7 +8,7 @@ use super::dynamic;
 use crate::context::Context;
 use crate::expand;
 use crate::flow::{Flow, Unwind};
-use crate::state::{Attributes, Excerpt, Key, Shopts, Value, Variable};
+use crate::state::{Attributes, Excerpt, Key, Shopts, Variable};
 use crate::syntax::ast::{Arithmetic, ParameterName, Subscript};
 use crate::syntax::{Parser, tokens};
 use crate::text::show;

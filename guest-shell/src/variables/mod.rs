@@ -9,8 +9,8 @@ mod dynamic;
 mod lookup;
 
 pub use assign::{
-    Element, assign_array, assign_element, assign_named, assign_selected, assign_text, note_change, set, set_list,
-    unset, unset_element, writable,
+    Element, assign_array, assign_element, assign_named, assign_selected, assign_text, may_evaluate,
+    may_evaluate_elements, note_change, set, set_list, unset, unset_element, writable,
 };
 pub use dynamic::{epoch_seconds, option_list};
 pub use lookup::{
