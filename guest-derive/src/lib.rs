@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Data, DeriveInput, Error, Expr, Field, Lit, LitChar, LitInt, LitStr, Meta, Result, Token};
 
-#[proc_macro_derive(Args, attributes(command, flag, operands))]
+#[proc_macro_derive(Args, attributes(command, flag, flags, operands))]
 pub fn derive_args(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|input| expand(&input)).unwrap_or_else(Error::into_compile_error).into()
 }
@@ -15,8 +15,22 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
     };
     let (mut flags, mut setters, mut initial) = (Vec::new(), Vec::new(), Vec::new());
     let (mut operands, mut operand_setter) = (quote!(None), TokenStream::new());
+    // Each entry of `flags` is a slice. A flag's index is the number of single flags and grouped ones before it.
+    let (mut singles, mut grouped) = (0_usize, TokenStream::new());
     for field in &data.fields {
         let name = &field.ident;
+        let index = quote!(#singles #grouped);
+        if field.attrs.iter().any(|attribute| attribute.path().is_ident("flags")) {
+            let group = &field.ty;
+            let group = quote!(<#group as ::guest_toolkit::args::Args>);
+            initial.push(quote!(#name: #group::initial()));
+            setters.push(quote!(Some(flag) if (#index..#index + #group::SPEC.flags.len()).contains(&flag) => {
+                #group::set(&mut self.#name, Some(flag - (#index)), position, value)
+            }));
+            flags.push(quote!(#group::SPEC.flags));
+            grouped.extend(quote!(+ #group::SPEC.flags.len()));
+            continue;
+        }
         let declared = Declared::read(field)?;
         let set = quote!(::guest_toolkit::args::Field::set(&mut self.#name, position, value));
         match (&declared.default, declared.is_operands) {
@@ -27,9 +41,12 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
             operands = declared.operands_spec();
             operand_setter = quote!(None => #set,);
         } else {
-            let index = flags.len();
-            setters.push(quote!(Some(#index) => #set,));
-            flags.push(declared.flag_spec(&documentation(&field.attrs)));
+            let pattern =
+                if grouped.is_empty() { quote!(Some(#singles)) } else { quote!(Some(flag) if flag == #index) };
+            setters.push(quote!(#pattern => #set,));
+            let spec = declared.flag_spec(&documentation(&field.attrs));
+            flags.push(quote!(&[#spec]));
+            singles += 1;
         }
     }
     let (name, about, settings) = (&input.ident, documentation(&input.attrs), command_settings(&input.attrs)?);
@@ -37,7 +54,7 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
         impl ::guest_toolkit::args::Args for #name {
             const SPEC: &'static ::guest_toolkit::args::Spec = &::guest_toolkit::args::Spec {
                 about: #about,
-                flags: &[#(#flags),*],
+                flags: &::guest_toolkit::args::FlagSpec::join::<{ #singles #grouped }>(&[#(#flags),*]),
                 operands: #operands,
                 #(#settings,)*
                 ..::guest_toolkit::args::Spec::DEFAULT
@@ -100,7 +117,8 @@ impl Declared {
         let is_ours =
             |attribute: &&Attribute| attribute.path().is_ident("flag") || attribute.path().is_ident("operands");
         let attribute = field.attrs.iter().find(is_ours);
-        let attribute = attribute.ok_or_else(|| Error::new_spanned(field, "expected #[flag] or #[operands]"))?;
+        let attribute =
+            attribute.ok_or_else(|| Error::new_spanned(field, "expected #[flag], #[flags] or #[operands]"))?;
         let mut declared = Self { is_operands: attribute.path().is_ident("operands"), ..Self::default() };
         attribute.parse_nested_meta(|meta| {
             let text = || Ok::<_, Error>(meta.value()?.parse::<LitStr>()?.value());

@@ -1,6 +1,7 @@
 //! What several commands share.
 
 pub mod accounts;
+pub mod color;
 pub mod concatenated;
 pub mod date;
 pub mod decimal;

@@ -3,7 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use super::copier::{Copier, Follow, Method, Preserve};
-use super::placement::{Backups, Clobber, Destination};
+use super::placement::{Clobber, Destination, Placement};
 use guest_toolkit::args::choose;
 
 /// Copy SOURCE to DEST, or several SOURCEs into the directory DEST.
@@ -67,21 +67,8 @@ pub struct Cp {
     /// Which files to replace: older, all, none or none-fail.
     #[flag(long, value = "WHICH", implicit = "older")]
     update: Option<BString>,
-    /// Keep a file that would be replaced, under a name ending in `~`.
-    #[flag(short = 'b')]
-    simple_backup: bool,
-    /// Like -b; METHOD is simple, numbered, existing or none.
-    #[flag(long, value = "METHOD", implicit = "")]
-    backup: Option<BString>,
-    /// End the names of backups with SUFFIX.
-    #[flag(short = 'S', long, value = "SUFFIX")]
-    suffix: Option<BString>,
-    /// Put every operand into DIR.
-    #[flag(short = 't', long, value = "DIR")]
-    target_directory: Option<BString>,
-    /// DEST is the new name, even if it is a directory.
-    #[flag(short = 'T', long)]
-    no_target_directory: bool,
+    #[flags]
+    placement: Placement,
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
@@ -99,10 +86,7 @@ impl Command for Cp {
     async fn run(self, cx: &Context) -> Result {
         cx.skim_files();
         let mut copier = self.copier(cx)?;
-        let destination = Destination {
-            keeps_parents: self.parents,
-            ..Destination::new(self.target_directory.as_ref(), self.no_target_directory)
-        };
+        let destination = Destination { keeps_parents: self.parents, ..self.placement.destination() };
         let mut created = std::collections::BTreeMap::new();
         for (source, target) in destination.pairs(cx, &self.files)? {
             let Ok(found) = cx.lstat(source) else {
@@ -167,7 +151,7 @@ impl Cp {
             },
             preserve: self.preserved()?,
             clobber: Clobber::new(by_flag, self.only_older, &self.update)?,
-            backups: Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?,
+            backups: self.placement.backups(cx)?,
             force: self.force,
             one_file_system: self.one_file_system,
             skips_data: self.attributes_only,

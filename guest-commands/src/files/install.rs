@@ -4,7 +4,7 @@ use guest_toolkit::prelude::*;
 
 use super::copier::{Copier, Follow, Preserve};
 use super::mkdir::make_with_parents;
-use super::placement::{Backups, Destination};
+use super::placement::Placement;
 use crate::common::{accounts, mode, operands::curly};
 
 /// Copy SOURCE to DEST, or several SOURCEs into the directory DEST, and set their mode.
@@ -32,21 +32,8 @@ pub struct Install {
     /// Copy, which is the default.
     #[flag(short = 'c')]
     _copy: bool,
-    /// Keep a file that would be replaced, under a name ending in `~`.
-    #[flag(short = 'b')]
-    simple_backup: bool,
-    /// Like -b; METHOD is simple, numbered, existing or none.
-    #[flag(long, value = "METHOD", implicit = "")]
-    backup: Option<BString>,
-    /// End the names of backups with SUFFIX.
-    #[flag(short = 'S', long, value = "SUFFIX")]
-    suffix: Option<BString>,
-    /// Put every operand into DIR.
-    #[flag(short = 't', long, value = "DIR")]
-    target_directory: Option<BString>,
-    /// DEST is the new name, even if it is a directory.
-    #[flag(short = 'T', long)]
-    no_target_directory: bool,
+    #[flags]
+    placement: Placement,
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
@@ -69,22 +56,24 @@ impl Command for Install {
             }
             return Ok(());
         }
-        let parent =
-            self.target_directory.as_ref().map(|name| &name[..]).or(self.files.get(1).map(|name| path::dirname(name)));
+        let parent = self
+            .placement
+            .target_directory
+            .as_ref()
+            .map(|name| &name[..])
+            .or(self.files.get(1).map(|name| path::dirname(name)));
         if let Some(parent) = parent.filter(|_| self.make_parents) {
             make_with_parents(cx, parent, announcement)?;
         }
         let mut copier = Copier {
             follow: Follow::All,
             preserve: Preserve { times: self.preserve_timestamps, ..Preserve::default() },
-            backups: Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?,
+            backups: self.placement.backups(cx)?,
             remove_first: true,
             verbose: self.verbose,
             ..Copier::default()
         };
-        for (source, target) in
-            Destination::new(self.target_directory.as_ref(), self.no_target_directory).pairs(cx, &self.files)?
-        {
+        for (source, target) in self.placement.destination().pairs(cx, &self.files)? {
             let has_mode = self.compare && cx.lstat(&target).is_ok_and(|found| found.is_file() && found.mode == mode);
             if cx.stat(source).is_ok_and(|found| found.is_dir()) {
                 cx.report(format_args!("omitting directory {}", quote(source)));

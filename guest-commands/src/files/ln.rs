@@ -2,7 +2,7 @@
 
 use guest_toolkit::prelude::*;
 
-use super::placement::{Backups, Destination};
+use super::placement::{Backups, Destination, Placement};
 use crate::common::operands::confirm;
 use crate::common::resolve::{self, Existing};
 
@@ -31,21 +31,8 @@ pub struct Ln {
     /// Make a hard link to a symbolic TARGET itself, which is the default.
     #[flag(short = 'P', long)]
     physical: Mark,
-    /// Keep a file that would be replaced, under a name ending in `~`.
-    #[flag(short = 'b')]
-    simple_backup: bool,
-    /// Like -b; METHOD is simple, numbered, existing or none.
-    #[flag(long, value = "METHOD", implicit = "")]
-    backup: Option<BString>,
-    /// End the names of backups with SUFFIX.
-    #[flag(short = 'S', long, value = "SUFFIX")]
-    suffix: Option<BString>,
-    /// Put every operand into DIR.
-    #[flag(short = 't', long, value = "DIR")]
-    target_directory: Option<BString>,
-    /// DEST is the new name, even if it is a directory.
-    #[flag(short = 'T', long)]
-    no_target_directory: bool,
+    #[flags]
+    placement: Placement,
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
@@ -58,14 +45,11 @@ impl Command for Ln {
         if self.relative && !self.symbolic {
             fail!("cannot do --relative without --symbolic");
         }
-        if self.files.len() == 1 && !self.no_target_directory {
-            self.target_directory.get_or_insert_with(|| ".".into());
+        if self.files.len() == 1 && !self.placement.no_target_directory {
+            self.placement.target_directory.get_or_insert_with(|| ".".into());
         }
-        let backups = Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?;
-        let destination = Destination {
-            follows_link: !self.no_dereference,
-            ..Destination::new(self.target_directory.as_ref(), self.no_target_directory)
-        };
+        let backups = self.placement.backups(cx)?;
+        let destination = Destination { follows_link: !self.no_dereference, ..self.placement.destination() };
         for (target, link) in destination.pairs(cx, &self.files)? {
             cx.or_report(self.link(cx, target, &link, backups.as_ref()).await);
         }

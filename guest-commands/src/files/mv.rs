@@ -3,7 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use super::copier::{Copier, Preserve};
-use super::placement::{self, Backups, Clobber, Destination};
+use super::placement::{self, Backups, Clobber, Placement};
 use super::rm::Remover;
 
 /// Rename SOURCE to DEST, or move several SOURCEs into the directory DEST.
@@ -25,21 +25,8 @@ pub struct Mv {
     /// Which files to replace: older, all, none or none-fail.
     #[flag(long, value = "WHICH", implicit = "older")]
     update: Option<BString>,
-    /// Keep a file that would be replaced, under a name ending in `~`.
-    #[flag(short = 'b')]
-    simple_backup: bool,
-    /// Like -b; METHOD is simple, numbered, existing or none.
-    #[flag(long, value = "METHOD", implicit = "")]
-    backup: Option<BString>,
-    /// End the names of backups with SUFFIX.
-    #[flag(short = 'S', long, value = "SUFFIX")]
-    suffix: Option<BString>,
-    /// Put every operand into DIR.
-    #[flag(short = 't', long, value = "DIR")]
-    target_directory: Option<BString>,
-    /// DEST is the new name, even if it is a directory.
-    #[flag(short = 'T', long)]
-    no_target_directory: bool,
+    #[flags]
+    placement: Placement,
     /// Print what is done.
     #[flag(short = 'v', long)]
     verbose: bool,
@@ -58,14 +45,12 @@ impl Command for Mv {
             (self.no_clobber, Clobber::Skip),
         ]);
         let clobber = Clobber::new(by_flag, self.only_older, &self.update)?;
-        let backups = Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)?;
+        let backups = self.placement.backups(cx)?;
         if self.exchange && backups.is_some() {
             return Err(Error::usage("cannot combine --backup with --exchange, -n, or --update=none-fail"));
         }
         let mut created = std::collections::BTreeSet::new();
-        for (source, target) in
-            Destination::new(self.target_directory.as_ref(), self.no_target_directory).pairs(cx, &self.files)?
-        {
+        for (source, target) in self.placement.destination().pairs(cx, &self.files)? {
             if self.exchange {
                 if let (Ok(new), Ok(old)) = (cx.lstat(source), cx.lstat(&target))
                     && cx.or_report(clobber.allows(cx, &new, &target, &old).await) != Some(true)

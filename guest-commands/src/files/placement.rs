@@ -4,6 +4,41 @@ use guest_toolkit::prelude::*;
 
 use guest_toolkit::args::choose;
 
+/// The options for backups and for the target.
+#[derive(Args)]
+pub struct Placement {
+    /// Keep a file that would be replaced, under a name ending in `~`.
+    #[flag(short = 'b')]
+    simple_backup: bool,
+    /// Like -b; METHOD is simple, numbered, existing or none.
+    #[flag(long, value = "METHOD", implicit = "")]
+    backup: Option<BString>,
+    /// End the names of backups with SUFFIX.
+    #[flag(short = 'S', long, value = "SUFFIX")]
+    suffix: Option<BString>,
+    /// Put every operand into DIR.
+    #[flag(short = 't', long, value = "DIR")]
+    pub target_directory: Option<BString>,
+    /// DEST is the new name, even if it is a directory.
+    #[flag(short = 'T', long)]
+    pub no_target_directory: bool,
+}
+
+impl Placement {
+    pub fn backups(&self, cx: &Context) -> Result<Option<Backups>> {
+        Backups::new(cx, self.simple_backup, &self.backup, &self.suffix)
+    }
+
+    pub fn destination(&self) -> Destination<'_> {
+        Destination {
+            directory: self.target_directory.as_ref(),
+            is_never_directory: self.no_target_directory,
+            follows_link: true,
+            keeps_parents: false,
+        }
+    }
+}
+
 /// How the operands name the destination.
 pub struct Destination<'a> {
     /// `-t`
@@ -16,11 +51,7 @@ pub struct Destination<'a> {
     pub keeps_parents: bool,
 }
 
-impl<'a> Destination<'a> {
-    pub fn new(directory: Option<&'a BString>, is_never_directory: bool) -> Self {
-        Destination { directory, is_never_directory, follows_link: true, keeps_parents: false }
-    }
-
+impl Destination<'_> {
     /// Each source, with the name that it is to get.
     pub fn pairs<'o>(&self, cx: &Context, operands: &'o [BString]) -> Result<Vec<(&'o [u8], Vec<u8>)>> {
         let check = |name: &[u8]| match if self.follows_link { cx.stat(name) } else { cx.lstat(name) } {

@@ -1,7 +1,7 @@
 //! Declares a command's options once, for parsing, `--help` and the reference.
 //!
 //! The struct's doc comment is the help text, and its first line the summary. `#[command(...)]` sets
-//! the fields of [`Spec`] by name. Every field of the struct has one of two attributes:
+//! the fields of [`Spec`] by name. Every field of the struct has one of three attributes:
 //!
 //! | In `#[flag(...)]` | Meaning |
 //! |---|---|
@@ -12,6 +12,8 @@
 //! | `default = EXPR` | The field's value when the flag is absent. |
 //!
 //! `#[operands(value = "FILE")]` takes `default = "-"`, used when there are none, or `required`.
+//!
+//! `#[flags]` takes in all the flags of the field's type, which derives `Args` too. Commands share options this way.
 //!
 //! A flag with no value is a `bool`, a [`Mark`] or a `Vec<Mark>`. Any other field is a `T`, an
 //! `Option<T>` (the last one given) or a `Vec<T>` (all), where `T` is a [`FromArg`].
@@ -76,6 +78,7 @@ impl Spec {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct FlagSpec {
     pub shorts: &'static str,
     pub longs: &'static [&'static str],
@@ -83,6 +86,20 @@ pub struct FlagSpec {
     pub count: u8,
     pub implicit: Option<&'static str>,
     pub help: &'static str,
+}
+
+impl FlagSpec {
+    /// The flags of all `groups`, which number `COUNT`. `#[derive(Args)]` calls this as the command is compiled.
+    pub const fn join<const COUNT: usize>(mut groups: &[&[Self]]) -> [Self; COUNT] {
+        let mut all = [Self { shorts: "", longs: &[], value: "", count: 0, implicit: None, help: "" }; COUNT];
+        let mut filled = 0;
+        while let [group, rest @ ..] = groups {
+            all.split_at_mut(filled).1.split_at_mut(group.len()).0.copy_from_slice(group);
+            filled += group.len();
+            groups = rest;
+        }
+        all
+    }
 }
 
 pub struct OperandSpec {

@@ -4,7 +4,7 @@ use guest_toolkit::prelude::*;
 
 use super::Ls;
 use super::name::Quoting;
-use crate::common::{date, number, size::Scale};
+use crate::common::{color, date, number, size::Scale};
 use guest_kernel::Nanoseconds;
 use guest_toolkit::args::choose;
 
@@ -70,16 +70,6 @@ impl Settings {
         let style = style.or(cx.env().get("TIME_STYLE").map(Vec::from)).unwrap_or("locale".into());
         let indicators = [("none", ""), ("slash", "/"), ("file-type", "/@|"), ("classify", "/@|*")];
         let by_flag = [false, ls.slash, ls.file_type, ls.classify].iter().rposition(|&is_given| is_given).unwrap_or(0);
-        let colors = [
-            ("always", true),
-            ("yes", true),
-            ("force", true),
-            ("never", false),
-            ("no", false),
-            ("none", false),
-            ("auto", false),
-            ("tty", false),
-        ];
         Ok(Settings {
             layout,
             order: order(ls)?.unwrap_or(if time_of.is_some() && layout != Layout::Long {
@@ -96,7 +86,7 @@ impl Settings {
                 .indicator_style
                 .as_ref()
                 .map_or(Ok(indicators[by_flag].1), |word| choose("--indicator-style", word, &indicators))?,
-            color: ls.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))? && knows_colors(cx),
+            color: color::is_wanted(ls.color.as_ref())? && knows_colors(cx),
             palette: cx.env().get("LS_COLORS").unwrap_or_default().to_vec(),
             has_colored: false.into(),
             width: ls

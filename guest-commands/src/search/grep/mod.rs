@@ -7,7 +7,7 @@ mod search;
 
 use crate::common::scan::{Criteria, regex_error};
 use crate::common::walk::{Step, Walk};
-use crate::common::{lines, number, operands};
+use crate::common::{color, lines, number, operands};
 use guest_regex::{Flags, Regex, Syntax};
 use guest_text::glob;
 use guest_toolkit::args::choose;
@@ -322,16 +322,6 @@ impl Grep {
         };
         let limit = |text: &BString| if text.starts_with(b"-") { Some(u64::MAX) } else { number::whole(text) };
         let types = [("binary", Binary::Mention), ("text", Binary::Print), ("without-match", Binary::Skip)];
-        let colors = [
-            ("always", true),
-            ("yes", true),
-            ("force", true),
-            ("never", false),
-            ("no", false),
-            ("none", false),
-            ("auto", false),
-            ("tty", false),
-        ];
         let listing = Mark::last([
             (self.files_with_matches, Report::Name { if_selected: true }),
             (self.files_without_match, Report::Name { if_selected: false }),
@@ -346,7 +336,7 @@ impl Grep {
             before: before.unwrap_or(0),
             after: after.unwrap_or(0),
         };
-        let color = self.color.as_ref().map_or(Ok(false), |when| choose("--color", when, &colors))?;
+        let color = color::is_wanted(self.color.as_ref())?;
         Ok(Settings {
             criteria,
             report: if self.quiet {
