@@ -7,6 +7,7 @@ pub mod args;
 mod command;
 mod context;
 mod error;
+pub mod marked_text;
 mod reader;
 mod replacement;
 mod writer;

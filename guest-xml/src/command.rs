@@ -1,5 +1,6 @@
 //! `xmllint`.
 
+use guest_toolkit::marked_text::{self, UTF_8};
 use guest_toolkit::prelude::*;
 
 use crate::write::Writer as XmlWriter;
@@ -50,14 +51,10 @@ fn is_latin(encoding: &str) -> bool {
 
 /// The text of a file in UTF-8, UTF-16 or Latin-1, with its line ends made LF.
 fn decode(data: Vec<u8>) -> Result<String, &'static str> {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = data[2..].as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).or(Err("Input is not proper UTF-16"))
-    };
     let declaration = data.strip_prefix(b"<?xml").and_then(|rest| rest.split_str("?>").next()).unwrap_or_default();
-    let text = match data[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes)?,
+    let text = match marked_text::decode(&data) {
+        Some(marked) if !marked.is_malformed => marked.text.into_owned(),
+        Some(marked) if marked.encoding != UTF_8 => return Err("Input is not proper UTF-16"),
         _ if declaration.to_str_lossy().split(['"', '\'']).any(is_latin) => data.into_iter().map(char::from).collect(),
         _ => String::from_utf8(data).or(Err("Input is not proper UTF-8; convert it with iconv"))?,
     };

@@ -1,5 +1,6 @@
 //! Text: its encoding, its line endings, and the few languages that show on its face.
 
+use guest_toolkit::marked_text::{self, UTF_16BE, UTF_16LE};
 use guest_toolkit::prelude::*;
 
 use super::Description;
@@ -21,15 +22,12 @@ pub fn describe(data: &[u8], is_whole: bool) -> Option<Description> {
 
 /// The text, with the name and the character set of its encoding.
 fn decode(data: &[u8], is_whole: bool) -> Option<(Vec<u8>, &'static str, &'static str)> {
-    let wide = |read: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&data[2..].as_chunks().0.iter().map(|&pair| read(pair)).collect::<Vec<_>>())
-            .into_bytes()
-    };
     let is_utf8 = str::from_utf8(data).map_or_else(|error| !is_whole && error.error_len().is_none(), |_| true);
-    let decoded = match data {
-        [0xFF, 0xFE, ..] => (wide(u16::from_le_bytes), "Unicode text, UTF-16, little-endian", "utf-16le"),
-        [0xFE, 0xFF, ..] => (wide(u16::from_be_bytes), "Unicode text, UTF-16, big-endian", "utf-16be"),
-        [0xEF, 0xBB, 0xBF, text @ ..] if is_utf8 => (text.to_vec(), "Unicode text, UTF-8 (with BOM)", "utf-8"),
+    let marked = marked_text::decode(data).map(|marked| (marked.text.into_owned().into_bytes(), marked.encoding));
+    let decoded = match marked {
+        Some((text, encoding)) if encoding == UTF_16LE => (text, "Unicode text, UTF-16, little-endian", "utf-16le"),
+        Some((text, encoding)) if encoding == UTF_16BE => (text, "Unicode text, UTF-16, big-endian", "utf-16be"),
+        Some((text, _)) if is_utf8 => (text, "Unicode text, UTF-8 (with BOM)", "utf-8"),
         _ if data.is_ascii() => (data.to_vec(), "ASCII", "us-ascii"),
         _ if is_utf8 => (data.to_vec(), "Unicode text, UTF-8", "utf-8"),
         _ if data.iter().any(|byte| (0x80..0xA0).contains(byte)) => {

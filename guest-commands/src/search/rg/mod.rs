@@ -1,5 +1,6 @@
 //! `rg`: options, and the search of each file.
 
+use guest_toolkit::marked_text::{self, UTF_8};
 use guest_toolkit::prelude::*;
 
 use crate::common::operands;
@@ -431,9 +432,9 @@ impl Rg {
             pass_through(cx, &mut input, &[command.as_bytes(), b"-d"])?;
         }
         input.fill().await?;
-        let encoding: Option<&[u8]> = match (&self.encoding[..], input.buffered()) {
+        let encoding: Option<&[u8]> = match (&self.encoding[..], marked_text::mark(input.buffered())) {
             (b"none", _) => None,
-            (_, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => Some(b"UTF-16"),
+            (_, Some((marked, _))) if marked != UTF_8 => Some(b"UTF-16"),
             (b"auto" | b"utf-8" | b"utf8" | b"UTF-8", _) => None,
             // As in browsers, these names mean the encoding that extends them.
             (name, _)
@@ -452,7 +453,8 @@ impl Rg {
             }
         }
         while self.multiline && input.fill().await? {}
-        input.consume(if input.buffered().starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 });
+        let mark = marked_text::mark(input.buffered()).filter(|(marked, _)| *marked == UTF_8);
+        input.consume(mark.map_or(0, |(_, length)| length));
         let first_nul = memchr::memchr(0, input.buffered()).filter(|_| !self.text);
         if first_nul.is_some() && !candidate.is_named && self.unrestricted.len() < 3 && !self.binary {
             return Ok(false);
