@@ -23,6 +23,7 @@ mod parse;
 mod regex;
 mod tree;
 
+pub use engine::pausing::PausingSearch;
 pub use matches::{Captures, Cursor};
 pub use regex::{Regex, take_work};
 

@@ -1,5 +1,6 @@
 //! Where the groups of a match are, and how to walk from one match to the next.
-use crate::{Regex, Result};
+use crate::engine::pausing::GaveUp;
+use crate::{PausingSearch, Regex, Result};
 use std::ops::Range;
 
 pub(crate) const UNSET: usize = usize::MAX;
@@ -42,6 +43,23 @@ impl Cursor {
             }
         }
         Ok(None)
+    }
+
+    /// Like [`Cursor::find`], and awaits `pause` after every 16 KiB that it reads. `search` comes from `regex`.
+    pub async fn find_pausing(
+        &mut self,
+        regex: &Regex,
+        search: &mut PausingSearch,
+        text: &[u8],
+        pause: impl AsyncFn(),
+    ) -> Result<Option<Range<usize>>> {
+        loop {
+            match search.find(text, self.position, &pause).await {
+                Ok(Some(found)) if !self.pass(regex, text, &found) => {}
+                Ok(found) => return Ok(found),
+                Err(GaveUp) => return self.find(regex, text),
+            }
+        }
     }
 
     /// Like [`Cursor::find`], and also fills in `captures`.

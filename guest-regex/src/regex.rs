@@ -1,11 +1,11 @@
 //! A compiled pattern, and the choice of engine for each search.
-use crate::engine::automata::Automata;
+use crate::engine::automata::{self, Automata};
 use crate::engine::backtrack::{self, Backtracker, Goal, Scratch};
 use crate::engine::program::Program;
 use crate::engine::words::Words;
 use crate::matches::UNSET;
 use crate::tree::{Anchor, Node};
-use crate::{Captures, Cursor, Flags, Result, Syntax, parse};
+use crate::{Captures, Cursor, Flags, PausingSearch, Result, Syntax, parse};
 use memchr::memmem::Finder;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
@@ -146,6 +146,15 @@ impl Regex {
             }
             Outcome::Found(_, found) => Some(found),
         })
+    }
+
+    /// Prepares to search a text so long that one search would hold up everything else. Gives `None` where the usual
+    /// search is to be used: for plain strings, which are quick, and for what automata cannot express.
+    pub fn pausing_search(&self) -> Option<PausingSearch> {
+        if self.literal.is_some() || self.words.is_some() || self.minds_final_newline || self.minds_invalid_bytes {
+            return None;
+        }
+        PausingSearch::new(&automata::translate(&self.tree, self.program.bytes)?, self.needs_longest)
     }
 
     /// All matches, by the rules of [`Cursor`].

@@ -2,6 +2,10 @@
 use crate::parse::character_escape;
 use guest_regex::Captures;
 use guest_text::utf8;
+use guest_toolkit::prelude::Context;
+
+/// The most that is copied without a pause.
+pub const LONG_COPY: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Case {
@@ -75,6 +79,40 @@ impl Replacement {
 
     /// Appends the replacement for the match `whole` in `text`. `captures` is read only for groups from 1 on.
     pub fn expand(&self, text: &[u8], whole: &[u8], captures: &Captures, out: &mut Vec<u8>) {
+        self.for_each_piece(text, whole, captures, |piece, case| append_in_case(piece, case, out));
+    }
+
+    /// As [`Replacement::expand`], for a match so long that copying it must give others a turn.
+    pub async fn expand_pausing(
+        &self,
+        cx: &Context,
+        text: &[u8],
+        whole: &[u8],
+        captures: &Captures,
+        out: &mut Vec<u8>,
+    ) {
+        let mut pieces = Vec::new();
+        self.for_each_piece(text, whole, captures, |piece, case| pieces.push((piece, case)));
+        for (mut piece, case) in pieces {
+            while !piece.is_empty() {
+                // A change of case needs whole characters.
+                let rest_of_character = piece.iter().skip(LONG_COPY).take(3).take_while(|&&byte| byte & 0xC0 == 0x80);
+                let (first, rest) = piece.split_at(piece.len().min(LONG_COPY + rest_of_character.count()));
+                append_in_case(first, case, out);
+                cx.tick((first.len() / 64) as u32).await;
+                piece = rest;
+            }
+        }
+    }
+
+    #[inline]
+    fn for_each_piece<'t>(
+        &'t self,
+        text: &'t [u8],
+        whole: &'t [u8],
+        captures: &Captures,
+        mut emit: impl FnMut(&'t [u8], Case),
+    ) {
         let (mut case, mut next_case) = (Case::Keep, Case::Keep);
         for part in &self.parts {
             let mut piece = match part {
@@ -92,10 +130,10 @@ impl Replacement {
             };
             if next_case != Case::Keep && !piece.is_empty() {
                 let (first, rest) = piece.split_at(utf8::first_length(piece));
-                append_in_case(first, std::mem::replace(&mut next_case, Case::Keep), out);
+                emit(first, std::mem::replace(&mut next_case, Case::Keep));
                 piece = rest;
             }
-            append_in_case(piece, case, out);
+            emit(piece, case);
         }
     }
 }

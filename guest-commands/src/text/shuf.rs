@@ -46,6 +46,37 @@ impl Generator {
     }
 }
 
+/// Past this many draws from a range, remembering them would take long to undo, and in the end all memory.
+const MAX_REMEMBERED_DRAWS: u64 = 1 << 17;
+
+/// A random order of the numbers below `total` that takes no memory: a Feistel network, which maps the numbers of
+/// `2 * half_bits` bits one to one, applied until the result is in range.
+struct Permutation {
+    total: u64,
+    half_bits: u32,
+    keys: [u64; 8],
+}
+
+impl Permutation {
+    fn new(total: u64, generator: &mut Generator) -> Self {
+        let half_bits = (u64::BITS - total.leading_zeros()).div_ceil(2);
+        Self { total, half_bits, keys: std::array::from_fn(|_| generator.below(u64::MAX)) }
+    }
+
+    /// The number in place `index`, which is below `total`.
+    fn at(&self, mut index: u64) -> u64 {
+        let bound = 1 << self.half_bits;
+        loop {
+            let round = |(left, right): (u64, u64), key: &u64| (right, left ^ Generator(key ^ right).below(bound));
+            let (left, right) = self.keys.iter().fold((index >> self.half_bits, index & (bound - 1)), round);
+            index = left << self.half_bits | right;
+            if index < self.total {
+                return index;
+            }
+        }
+    }
+}
+
 impl Command for Shuf {
     async fn run(self, cx: &Context) -> Result {
         let (terminator, range) = (lines::terminator(self.zero_terminated), self.range()?);
@@ -70,9 +101,15 @@ impl Command for Shuf {
         let (mut generator, out) = (self.generator(cx).await?, operands::output(cx, self.output.as_ref())?);
         // The shuffle of a range stores only the places it has disturbed, so that a few draws from a huge one are cheap.
         let mut moved = BTreeMap::new();
-        for drawn in 0..if self.repeat { self.head_count } else { self.head_count.min(total) } {
+        let draws = if self.repeat { self.head_count } else { self.head_count.min(total) };
+        let is_long_range = range.is_some() && !self.repeat && draws > MAX_REMEMBERED_DRAWS;
+        let permutation = is_long_range.then(|| Permutation::new(total, &mut generator));
+        for drawn in 0..draws {
+            cx.tick(2).await;
             let index = if self.repeat {
                 generator.below(total)
+            } else if let Some(permutation) = &permutation {
+                permutation.at(drawn)
             } else if range.is_none() {
                 items.swap(drawn as usize, (drawn + generator.below(total - drawn)) as usize);
                 drawn

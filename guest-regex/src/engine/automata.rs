@@ -6,7 +6,7 @@ use regex_automata::{Anchored, Input, MatchKind, meta};
 use regex_syntax::hir::{self, Hir, Look};
 use std::ops::Range;
 
-const MAX_AUTOMATON_BYTES: usize = 16 << 20;
+pub const MAX_AUTOMATON_BYTES: usize = 16 << 20;
 
 #[derive(Debug)]
 struct Automaton {
@@ -70,7 +70,7 @@ impl Automata {
     }
 }
 
-fn translate(node: &Node, bytes: bool) -> Option<Hir> {
+pub fn translate(node: &Node, bytes: bool) -> Option<Hir> {
     let all = |nodes: &[Node]| nodes.iter().map(|node| translate(node, bytes)).collect::<Option<Vec<_>>>();
     Some(match node {
         Node::Literal(literal) => Hir::literal(&literal[..]),

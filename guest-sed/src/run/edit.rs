@@ -4,11 +4,16 @@ use guest_toolkit::prelude::*;
 
 use super::select::search_error;
 use super::{Editor, cost_of_copy, reserve};
+use crate::replacement::LONG_COPY;
 use crate::script::{Substitution, Transliteration};
 use guest_regex::Cursor;
 use guest_text::utf8;
 
 const MATCHES_PER_TICK: u64 = 256;
+/// One search of a longer pattern space could outlast the grace that a deadline gives.
+const LONG_SEARCH: usize = 2 << 20;
+/// The work between two pauses of such a search.
+const UNITS_PER_PAUSE: u32 = 2000;
 
 impl<'a> Editor<'a> {
     /// Returns whether anything was replaced.
@@ -17,9 +22,18 @@ impl<'a> Editor<'a> {
         let (text, result) = (&self.pattern.text, &mut self.spare);
         let (mut cursor, mut copied, mut count) = (Cursor::default(), 0, 0);
         result.clear();
+        let mut pausing = if text.len() > LONG_SEARCH && command.replacement.highest_group == 0 {
+            regex.pausing_search().map(Box::new)
+        } else {
+            None
+        };
+        let cx = self.cx;
         while command.global || count < command.occurrence {
-            let found = match command.replacement.highest_group {
-                0 => cursor.find(regex, text),
+            let found = match (&mut pausing, command.replacement.highest_group) {
+                (Some(search), 0) => {
+                    cursor.find_pausing(regex, search, text, async || cx.tick(UNITS_PER_PAUSE).await).await
+                }
+                (None, 0) => cursor.find(regex, text),
                 _ => cursor.captures(regex, text, &mut self.captures),
             };
             let Some(found) = found.map_err(search_error)? else { break };
@@ -30,7 +44,11 @@ impl<'a> Editor<'a> {
             if count >= command.occurrence {
                 reserve(result, (found.start - copied).saturating_add(command.replacement.length_for(found.len())))?;
                 result.extend_from_slice(&text[std::mem::replace(&mut copied, found.end)..found.start]);
-                command.replacement.expand(text, &text[found], &self.captures, result);
+                if found.len() > LONG_COPY {
+                    command.replacement.expand_pausing(cx, text, &text[found], &self.captures, result).await;
+                } else {
+                    command.replacement.expand(text, &text[found], &self.captures, result);
+                }
             }
         }
         if count < command.occurrence {
