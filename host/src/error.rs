@@ -65,7 +65,10 @@ pub enum Error {
 
 /// A script chose the names, so they are escaped.
 fn list_conflicts(conflicts: &[(PathBuf, String)]) -> String {
-    conflicts.iter().map(|(path, why)| format!("\n  {} {why}", path.to_string_lossy().escape_debug())).collect()
+    conflicts
+        .iter()
+        .map(|(path, why)| format!("\n  {} {why}", crate::text::escape_keeping_letters(&path.to_string_lossy())))
+        .collect()
 }
 
 impl Error {

@@ -34,7 +34,7 @@ impl From<Fault> for Trap {
             Fault::NativeStack | Fault::OutOfBounds => Self::Stack,
             // The words may be the guest's own.
             Fault::Other(why) => {
-                Self::Crashed(why.chars().take(MAX_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect())
+                Self::Crashed(crate::text::escape(why.replace('\n', " ")).chars().take(MAX_CHARACTERS).collect())
             }
         }
     }

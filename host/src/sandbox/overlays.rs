@@ -174,7 +174,10 @@ impl Overlay<'_> {
         for difference in review.included() {
             if let Some(why) = overlay::refusal(&review.guard, &self.sandbox.setup.protected, difference) {
                 let name = self.name_of(difference).to_string_lossy();
-                return Err(Error::Config(format!("nothing was applied: {} {why}", name.escape_debug())));
+                return Err(Error::Config(format!(
+                    "nothing was applied: {} {why}",
+                    crate::text::escape_keeping_letters(&name)
+                )));
             }
         }
         Ok(review)

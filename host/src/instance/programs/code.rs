@@ -10,6 +10,7 @@ use wasmtime::{
 
 use super::process::{Side, relay};
 use crate::instance::{ProgramPool, ProgramSlot, preinit};
+use crate::text;
 
 /// A program that exports this has it run once, and starts from the memory that it leaves.
 const INITIALIZER: &str = "wardian-initialize";
@@ -77,11 +78,7 @@ pub(crate) fn require_command(module: &Module) -> Result<Vec<(&'static Import, F
     }
     let mut found: Vec<(&Import, FuncType)> = Vec::new();
     for wanted in module.imports() {
-        let name = format!(
-            "{:.80}.{:.80}",
-            wanted.module().escape_debug().to_string(),
-            wanted.name().escape_debug().to_string()
-        );
+        let name = format!("{:.80}.{:.80}", text::escape(wanted.module()), text::escape(wanted.name()));
         let Some(import) = IMPORTS.iter().find(|it| (it.module, it.name) == (wanted.module(), wanted.name())) else {
             bail!("it imports `{name}`, and a program gets only WASI preview 1 and the `wardian` module");
         };
@@ -128,7 +125,7 @@ pub(crate) fn initialize_program(wasm: &[u8]) -> Result<Option<Vec<u8>>> {
         let instance = linker.instantiate_async(&mut store, module).await?;
         Ok((store, instance))
     };
-    let explain = |data: &Initializing| Some(String::from_utf8_lossy(&data.last_words).escape_debug().to_string());
+    let explain = |data: &Initializing| Some(text::escape(String::from_utf8_lossy(&data.last_words)));
     preinit::bake(wasm, INITIALIZER, instantiate, explain).map(Some)
 }
 
