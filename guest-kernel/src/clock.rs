@@ -1,4 +1,7 @@
 //! Time and timers.
+//!
+//! The clock moves only when the host says so, which the host journals, so a replay sees the same times. Timers wake in
+//! the order of their deadlines, and those with equal deadlines in the order that they were set.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

@@ -1,4 +1,7 @@
 //! Starting processes, ending them and waiting for them.
+//!
+//! A process ends once, and its exit then never changes. Killing it drops its future, so whatever must happen on every
+//! way out belongs in a `Drop`.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

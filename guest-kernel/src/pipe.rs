@@ -1,4 +1,7 @@
 //! Bounded pipes.
+//!
+//! A pipe is writable while it holds less than [`CHUNK`] bytes, so `yes | sleep 1` takes little memory. Every change
+//! that could let one side go on wakes that side, and so does closing the other: no process waits for a pipe in vain.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

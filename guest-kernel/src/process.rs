@@ -1,4 +1,7 @@
 //! A process, and the attributes that its children inherit.
+//!
+//! A [`Process`] is a handle, and keeping one keeps nothing running. What a child inherits is a copy: its `cd` or its
+//! closing a descriptor never reaches its parent. The open files behind the descriptors are shared, offsets and all.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

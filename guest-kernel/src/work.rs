@@ -1,4 +1,8 @@
 //! Counts work, so that busy processes take turns and the host is polled at repeatable points.
+//!
+//! A process is stopped only where it awaits. So what it does between two ticks must be short whatever its input: a
+//! deadline waits for it, and then has to trap the whole guest. Work is counted and never timed, so a replay takes the
+//! same turns.
 
 use std::task::Poll;
 

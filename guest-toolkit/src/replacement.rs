@@ -24,11 +24,11 @@ pub struct Replacement {
     file: File,
     /// The name of `file`, if it has one of its own.
     partial: Option<Partial>,
-    way: Way,
+    strategy: Strategy,
 }
 
 #[derive(Clone, Copy)]
-enum Way {
+enum Strategy {
     /// There was nothing to lose, so `file` is the target itself.
     Direct,
     /// The target has this mode, and keeps it.
@@ -48,9 +48,9 @@ impl Replacement {
         let real = old.and_then(|_| process.canonicalize(target).ok()).filter(|real| !real.starts_with(b"/dev/"));
         match old.zip(real) {
             Some((old, real)) if process.mount_mode(&real)? != Some(Mode::ReadOnly) => {
-                Ok(Self::beside_or_unnamed(process, real, Way::Content(old.mode)))
+                Ok(Self::beside_or_unnamed(process, real, Strategy::Content(old.mode)))
             }
-            _ => Ok(Self::new(process, target, process.create(target)?, Way::Direct)),
+            _ => Ok(Self::new(process, target, process.create(target)?, Strategy::Direct)),
         }
     }
 
@@ -66,35 +66,35 @@ impl Replacement {
         }
         match process.mount_mode(path::dirname(target))? {
             Some(Mode::ReadOnly) => Err(Errno::ReadOnly),
-            Some(Mode::ReadWrite) => Self::beside(process, target, Way::Name(mode)),
+            Some(Mode::ReadWrite) => Self::beside(process, target, Strategy::Name(mode)),
             _ if !directory.allows(Access::WRITE) => Err(Errno::AccessDenied),
-            _ => Ok(Self::new(process, target, process.unnamed_file(), Way::Name(mode))),
+            _ => Ok(Self::new(process, target, process.unnamed_file(), Strategy::Name(mode))),
         }
     }
 
     /// For what follows the first `kept` bytes of a regular file. It costs nothing for those.
     pub fn of_tail(process: &Process, target: &[u8], kept: u64) -> Result<Self> {
-        Ok(Self::beside_or_unnamed(process, process.canonicalize(target)?, Way::Tail(kept)))
+        Ok(Self::beside_or_unnamed(process, process.canonicalize(target)?, Strategy::Tail(kept)))
     }
 
-    fn new(process: &Process, target: &[u8], file: File, way: Way) -> Self {
-        Self { process: process.clone(), target: target.into(), file, partial: None, way }
+    fn new(process: &Process, target: &[u8], file: File, strategy: Strategy) -> Self {
+        Self { process: process.clone(), target: target.into(), file, partial: None, strategy }
     }
 
-    fn beside(process: &Process, target: &[u8], way: Way) -> Result<Self> {
+    fn beside(process: &Process, target: &[u8], strategy: Strategy) -> Result<Self> {
         let partial = process.partial_beside(target);
         let flags = OpenFlags::READ | OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE;
         let file = process.open_with(partial.path(), flags, 0o600)?;
-        Ok(Self { partial: Some(partial), ..Self::new(process, target, file, way) })
+        Ok(Self { partial: Some(partial), ..Self::new(process, target, file, strategy) })
     }
 
     /// A file may be writable where its directory is not.
-    fn beside_or_unnamed(process: &Process, target: Vec<u8>, way: Way) -> Self {
+    fn beside_or_unnamed(process: &Process, target: Vec<u8>, strategy: Strategy) -> Self {
         let device = |path: &[u8]| process.stat(path).map(|found| found.device);
         let is_on_host = process.mount_mode(&target) == Ok(Some(Mode::ReadWrite));
         let has_room_beside = is_on_host && device(&target) == device(path::dirname(&target));
-        let beside = has_room_beside.then(|| Self::beside(process, &target, way).ok()).flatten();
-        beside.unwrap_or_else(|| Self::new(process, &target, process.unnamed_file(), way))
+        let beside = has_room_beside.then(|| Self::beside(process, &target, strategy).ok()).flatten();
+        beside.unwrap_or_else(|| Self::new(process, &target, process.unnamed_file(), strategy))
     }
 
     /// Where the new content is to be written.
@@ -105,14 +105,14 @@ impl Replacement {
     /// Puts what has been written in place. Any buffer over [`Replacement::file`] must have been flushed.
     pub fn commit(mut self) -> Result<()> {
         let (process, target) = (&self.process, &self.target[..]);
-        match (self.way, &mut self.partial) {
-            (Way::Direct, _) => Ok(()),
-            (Way::Tail(kept), _) => self.copy_in(kept),
-            (Way::Name(mode), Some(partial)) => {
+        match (self.strategy, &mut self.partial) {
+            (Strategy::Direct, _) => Ok(()),
+            (Strategy::Tail(kept), _) => self.copy_in(kept),
+            (Strategy::Name(mode), Some(partial)) => {
                 process.chmod(partial.path(), mode)?;
                 partial.rename_to(target)
             }
-            (Way::Name(mode), None) => {
+            (Strategy::Name(mode), None) => {
                 match process.unlink(target) {
                     Ok(()) | Err(Errno::NotFound) => {}
                     Err(errno) => return Err(errno),
@@ -120,13 +120,13 @@ impl Replacement {
                 process.create(target)?.swap_content(&self.file)?;
                 process.chmod(target, mode)
             }
-            (Way::Content(mode), Some(partial)) => {
+            (Strategy::Content(mode), Some(partial)) => {
                 // An embedder's file system may be able to write and not to rename.
                 let renamed = process.chmod(partial.path(), mode).and_then(|()| partial.rename_to(target));
                 renamed.or_else(|_| self.copy_in(0))
             }
-            (Way::Content(_), None) if process.mount_mode(target)? == Some(Mode::ReadWrite) => self.copy_in(0),
-            (Way::Content(_), None) => process.create(target)?.swap_content(&self.file),
+            (Strategy::Content(_), None) if process.mount_mode(target)? == Some(Mode::ReadWrite) => self.copy_in(0),
+            (Strategy::Content(_), None) => process.create(target)?.swap_content(&self.file),
         }
     }
 

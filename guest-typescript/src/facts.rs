@@ -8,7 +8,7 @@ use swc_common::Spanned;
 use swc_ecma_ast::*;
 use swc_ecma_visit::{Visit, VisitWith};
 
-use super::{Mistake, parse, start};
+use super::{SourceError, parse, start};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,7 +52,7 @@ struct Argument {
 }
 
 /// Gives JSON. `source` must be JavaScript.
-pub fn gather(source: &str) -> Result<String, Mistake> {
+pub fn gather(source: &str) -> Result<String, SourceError> {
     let mut facts = Facts { line_ends: memchr::memchr_iter(b'\n', source.as_bytes()).collect(), ..Facts::default() };
     parse(source)?.0.visit_with(&mut facts);
     Ok(serde_json::to_string(&facts).unwrap_or_default())

@@ -31,13 +31,13 @@ use survey::Survey;
 const TOO_DEEP: &str = "The code is nested too deeply";
 
 /// Lines and columns count from 1, and columns count bytes, as QuickJS's do.
-pub struct Mistake {
+pub struct SourceError {
     pub line: usize,
     pub column: usize,
     pub message: String,
 }
 
-impl Mistake {
+impl SourceError {
     fn new(source: &str, at: usize, message: impl Into<String>) -> Self {
         let before = &source.as_bytes()[..at.min(source.trim_end().len())];
         let line_start = memchr::memrchr(b'\n', before).map_or(0, |found| found + 1);
@@ -68,32 +68,32 @@ fn end(node: &impl Spanned) -> usize {
 }
 
 /// The tree is shallow enough to walk. Mistakes that the parser can read past are left for QuickJS to find.
-fn parse(source: &str) -> Result<(Module, Survey), Mistake> {
+fn parse(source: &str) -> Result<(Module, Survey), SourceError> {
     let syntax = Syntax::Typescript(TsSyntax { decorators: true, no_early_errors: true, ..TsSyntax::default() });
     let input = StringInput::new(source, BytePos(1), BytePos(source.len() as u32 + 1));
     let guard = shallow::Guard::new();
     let parsed = Parser::new_from(guard.over(Lexer::new(syntax, EsVersion::latest(), input, None))).parse_module();
     if let Some(place) = guard.stopped_at() {
-        return Err(Mistake::new(source, start(&place), TOO_DEEP));
+        return Err(SourceError::new(source, start(&place), TOO_DEEP));
     }
-    let module = parsed.map_err(|error| Mistake::new(source, start(&error), error.kind().msg()))?;
+    let module = parsed.map_err(|error| SourceError::new(source, start(&error), error.kind().msg()))?;
     let mut survey = Survey::default();
     module.visit_with(&mut survey);
     if let Some(place) = survey.too_deep {
         // Dropping it would recurse as deep.
         std::mem::forget(module);
-        return Err(Mistake::new(source, start(&place), TOO_DEEP));
+        return Err(SourceError::new(source, start(&place), TOO_DEEP));
     }
     Ok((module, survey))
 }
 
 /// As in TypeScript, an import that is never used as a value goes too: always if `is_typescript`, else if there are types.
-pub fn strip(source: &str, is_typescript: bool) -> Result<Stripped, Mistake> {
+pub fn strip(source: &str, is_typescript: bool) -> Result<Stripped, SourceError> {
     let (module, survey) = parse(source)?;
     let mut stripper = strip::Stripper::new(Edits::new(source), &survey.values);
     module.visit_with(&mut stripper);
     if let Some((place, message)) = stripper.unsupported {
-        return Err(Mistake::new(source, start(&place), message));
+        return Err(SourceError::new(source, start(&place), message));
     }
     let has_types = is_typescript || stripper.edits.has_changes();
     let is_module = stripper.finish_module(&module.body, has_types) || survey.uses_meta;
@@ -102,7 +102,7 @@ pub fn strip(source: &str, is_typescript: bool) -> Result<Stripped, Mistake> {
 }
 
 /// JavaScript without its import declarations, those declarations, and the names that they bind.
-pub fn split_imports(source: &str) -> Result<(String, String, Vec<String>), Mistake> {
+pub fn split_imports(source: &str) -> Result<(String, String, Vec<String>), SourceError> {
     let (mut body, mut declarations, mut names) = (Edits::new(source), String::new(), Vec::new());
     for item in parse(source)?.0.body {
         if let ModuleItem::ModuleDecl(ModuleDecl::Import(import)) = item {

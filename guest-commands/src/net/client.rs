@@ -8,7 +8,7 @@ use guest_kernel::protocol::{self, Call, RefusalKind};
 use std::time::Duration;
 
 /// Why there is no response.
-pub enum Trouble {
+pub enum RequestError {
     /// The host would not send the request. Its message says what is allowed instead.
     Refused(RefusalKind, String),
     Failed(FailureKind, String),
@@ -19,20 +19,20 @@ pub async fn send(
     request: &Request,
     manner: &Manner,
     patience: Option<Duration>,
-) -> Result<Received, Trouble> {
+) -> Result<Received, RequestError> {
     let exchange = async {
         let answer = cx
             .call_host(Call::Transfer(request.clone(), manner.clone()))
             .await
-            .map_err(|refusal| Trouble::Refused(refusal.kind, refusal.message))?;
+            .map_err(|refusal| RequestError::Refused(refusal.kind, refusal.message))?;
         let reply: TransferReply = protocol::decode(&answer)
-            .map_err(|_| Trouble::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
-        reply.map_err(|failure| Trouble::Failed(failure.kind, failure.message))
+            .map_err(|_| RequestError::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
+        reply.map_err(|failure| RequestError::Failed(failure.kind, failure.message))
     };
     let Some(patience) = patience.filter(|patience| !patience.is_zero()) else { return exchange.await };
     let time_up = async {
         cx.sleep(patience).await;
-        Err(Trouble::Failed(
+        Err(RequestError::Failed(
             FailureKind::Timeout,
             format!("Operation timed out after {} milliseconds", patience.as_millis()),
         ))

@@ -2,7 +2,7 @@
 
 use guest_toolkit::prelude::*;
 
-use super::client::{self, Trouble};
+use super::client::{self, RequestError};
 use crate::common::{duration, operands};
 use guest_kernel::protocol::http::{BodyState, FailureKind, Manner, Received, Request};
 use guest_toolkit::args::choose;
@@ -136,14 +136,14 @@ impl Wget {
         loop {
             match client::send(cx, &request, &manner, Some(patience)).await {
                 Ok(received) => return Ok(received),
-                Err(Trouble::Failed(FailureKind::Timeout, _)) if retries.next().is_some() => {}
-                Err(Trouble::Failed(kind, message)) => {
+                Err(RequestError::Failed(FailureKind::Timeout, _)) if retries.next().is_some() => {}
+                Err(RequestError::Failed(kind, message)) => {
                     return Err(Error::Status(
                         if kind == FailureKind::Tls { TLS_ERROR } else { NETWORK_ERROR },
                         message,
                     ));
                 }
-                Err(Trouble::Refused(_, message)) => {
+                Err(RequestError::Refused(_, message)) => {
                     // A silent denial would look like a network fault, and be tried again.
                     self.quiet.then(|| cx.warn(&message));
                     return Err(Error::Status(NETWORK_ERROR, message));

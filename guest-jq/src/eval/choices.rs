@@ -5,7 +5,7 @@
 use super::continuation::{Continuation, Frame};
 use super::edit::Edit;
 use super::environment::Environment;
-use super::item::{Flowing, Item, Located};
+use super::item::{AnyItem, Item, Located};
 use super::machine::{Machine, Pause, Reading, STEPS_PER_TURN, State};
 use super::{Host, simple};
 use crate::compile::node::{Kind, Node};
@@ -22,10 +22,10 @@ pub struct Choice<'p> {
 pub enum Rest<'p> {
     Nothing,
     /// The later operands of a comma, or the right side of `//`.
-    Nodes(&'p [Node], Environment<'p>, Flowing),
-    Children(Flowing, usize),
+    Nodes(&'p [Node], Environment<'p>, AnyItem),
+    Children(AnyItem, usize),
     /// The containers that `..` is inside, each with the position of its next child.
-    Descendants(Vec<(Flowing, usize)>),
+    Descendants(Vec<(AnyItem, usize)>),
     Range {
         current: f64,
         end: f64,
@@ -37,7 +37,7 @@ pub enum Rest<'p> {
         node: &'p Node,
         next: usize,
         environment: Environment<'p>,
-        input: Flowing,
+        input: AnyItem,
     },
     /// How many outputs have reached a window.
     Count(f64),
@@ -52,10 +52,10 @@ pub enum Rest<'p> {
     },
     /// The latest output for `last`, or the state of `foreach`, which does not yield it at the end.
     Latest {
-        item: Option<Flowing>,
+        item: Option<AnyItem>,
         is_yielded: bool,
     },
-    Reduction(Option<Flowing>),
+    Reduction(Option<AnyItem>),
     /// The left side of an assignment.
     Paths {
         paths: Vec<Vec<Value>>,
@@ -76,7 +76,7 @@ impl<'p> Machine<'p> {
 
     /// Gives an output to the choice that gathers them.
     #[inline]
-    pub(super) fn gather(&mut self, mark: usize, output: Flowing) -> Result<()> {
+    pub(super) fn gather(&mut self, mark: usize, output: AnyItem) -> Result<()> {
         match &mut self.choices[mark].rest {
             Rest::Array(items) => items.push(output.into_value()),
             Rest::Latest { item, .. } | Rest::Reduction(item) => *item = Some(output),
@@ -115,7 +115,7 @@ impl<'p> Machine<'p> {
             {
                 let value = Value::from(*current);
                 *current += *step;
-                return Ok(State::Yield(Flowing::computed(origin, value)));
+                return Ok(State::Yield(AnyItem::computed(origin, value)));
             }
             Rest::Descendants(open) if !open.is_empty() => {
                 let innermost = open.len() - 1;
@@ -179,6 +179,6 @@ impl<'p> Machine<'p> {
             },
             _ => return Ok(State::Backtrack),
         };
-        Ok(State::Yield(Flowing::computed(&origin, value)))
+        Ok(State::Yield(AnyItem::computed(&origin, value)))
     }
 }

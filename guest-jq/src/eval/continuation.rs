@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use super::environment::Environment;
-use super::item::{Flowing, Located};
+use super::item::{AnyItem, Located};
 use crate::compile::node::{Binder, Node};
 
 #[derive(Clone)]
@@ -16,14 +16,14 @@ pub enum Frame<'p> {
         binder: Binder,
         body: &'p Node,
         environment: Environment<'p>,
-        input: Flowing,
+        input: AnyItem,
     },
     /// Binds the elements of an array, for `?//`.
     BindAll {
         binders: &'p [Binder],
         body: &'p Node,
         environment: Environment<'p>,
-        input: Flowing,
+        input: AnyItem,
     },
     /// The left side of `//`.
     Preferred {

@@ -120,25 +120,25 @@ impl Item for Located {
 
 /// Either kind of item, for the machine, whose stacks hold both.
 #[derive(Clone)]
-pub enum Flowing {
+pub enum AnyItem {
     Plain(Value),
     Located(Box<Located>),
 }
 
-impl From<Value> for Flowing {
+impl From<Value> for AnyItem {
     #[inline]
     fn from(value: Value) -> Self {
         Self::Plain(value)
     }
 }
 
-impl From<Located> for Flowing {
+impl From<Located> for AnyItem {
     fn from(located: Located) -> Self {
         Self::Located(Box::new(located))
     }
 }
 
-impl Flowing {
+impl AnyItem {
     /// The input of a path expression.
     pub fn at_root(value: Value) -> Self {
         Located::from(value).into()
@@ -173,7 +173,7 @@ impl Flowing {
     }
 }
 
-impl Item for Flowing {
+impl Item for AnyItem {
     type Origin = Option<Box<Located>>;
 
     #[inline]

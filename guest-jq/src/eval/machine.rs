@@ -6,7 +6,7 @@
 use super::choices::{Choice, Rest};
 use super::continuation::{Continuation, Frame};
 use super::environment::{Binding, Environment};
-use super::item::{Flowing, Item, Located};
+use super::item::{AnyItem, Item, Located};
 use super::{Host, simple};
 use crate::compile::Program;
 use crate::compile::node::{Kind, Node};
@@ -20,16 +20,16 @@ const MAX_DEPTH: usize = 1 << 19;
 const LEVEL_SIZE: usize = 256;
 
 pub enum State<'p> {
-    Evaluate(&'p Node, Environment<'p>, Flowing),
+    Evaluate(&'p Node, Environment<'p>, AnyItem),
     /// Give this to the innermost frame.
-    Yield(Flowing),
+    Yield(AnyItem),
     Backtrack,
     Paused(Box<Pause<'p>>),
 }
 
-impl From<Option<Flowing>> for State<'_> {
+impl From<Option<AnyItem>> for State<'_> {
     #[inline]
-    fn from(output: Option<Flowing>) -> Self {
+    fn from(output: Option<AnyItem>) -> Self {
         output.map_or(State::Backtrack, State::Yield)
     }
 }
@@ -99,7 +99,7 @@ impl<'p> Machine<'p> {
     /// Goes on after [`Pause::Input`].
     pub fn take_input(&mut self, reading: Reading, input: Result<Option<Value>>) -> Result<State<'p>> {
         match input {
-            Ok(Some(value)) => Ok(State::Yield(Flowing::computed(&reading.origin, value))),
+            Ok(Some(value)) => Ok(State::Yield(AnyItem::computed(&reading.origin, value))),
             Ok(None) if reading.is_repeated => {
                 self.choices.pop();
                 Ok(State::Backtrack)
@@ -137,7 +137,7 @@ impl<'p> Machine<'p> {
         }
         match catcher {
             Some(Frame::Try { handler, environment, origin, .. }) => {
-                Ok(State::Evaluate(handler, environment, Flowing::computed(&origin, stop.into_caught()?)))
+                Ok(State::Evaluate(handler, environment, AnyItem::computed(&origin, stop.into_caught()?)))
             }
             Some(_) => Ok(State::Backtrack),
             None => Err(stop),
@@ -149,7 +149,7 @@ impl<'p> Machine<'p> {
         &mut self,
         node: &'p Node,
         environment: Environment<'p>,
-        input: Flowing,
+        input: AnyItem,
         host: &mut dyn Host,
     ) -> Result<State<'p>> {
         if node.is_simple {
@@ -203,7 +203,7 @@ impl<'p> Machine<'p> {
         &mut self,
         node: &'p Node,
         environment: Environment<'p>,
-        mut input: Flowing,
+        mut input: AnyItem,
         host: &mut dyn Host,
     ) -> Result<State<'p>> {
         let (origin, mark) = (input.origin(), self.choices.len());
@@ -266,12 +266,12 @@ impl<'p> Machine<'p> {
                 (Frame::Gather { mark }, source)
             }
             Kind::Path(source) => {
-                input = Flowing::at_root(input.into_value());
+                input = AnyItem::at_root(input.into_value());
                 (Frame::PathOf { origin }, source)
             }
             Kind::Assign { paths, .. } | Kind::Update { paths, .. } => {
                 let root = input.into_value();
-                input = Flowing::at_root(root.clone());
+                input = AnyItem::at_root(root.clone());
                 let environment = environment.clone();
                 self.choose(Rest::Paths { paths: Vec::new(), assignment: node, environment, root }, origin);
                 (Frame::Gather { mark }, paths)
@@ -293,7 +293,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn deliver(&mut self, frame: Frame<'p>, output: Flowing, host: &mut dyn Host) -> Result<State<'p>> {
+    fn deliver(&mut self, frame: Frame<'p>, output: AnyItem, host: &mut dyn Host) -> Result<State<'p>> {
         Ok(match frame {
             Frame::Pipe(right, environment) => return self.evaluate(right, environment, output, host),
             Frame::Bind { binder, body, environment, input } => {
@@ -328,7 +328,7 @@ impl<'p> Machine<'p> {
                 }
                 is_wanted.then_some(output).into()
             }
-            Frame::PathOf { origin } => State::Yield(Flowing::computed(&origin, output.path()?.into())),
+            Frame::PathOf { origin } => State::Yield(AnyItem::computed(&origin, output.path()?.into())),
             Frame::Gather { mark } => self.gather(mark, output).map(|()| State::Backtrack)?,
             Frame::FoldItem { fold, environment, mark } => self.fold(fold, &environment, mark, output, host)?,
             Frame::FoldState { extract, environment, mark } => self.keep_state(extract, environment, mark, output)?,
@@ -341,7 +341,7 @@ impl<'p> Machine<'p> {
         fold: &'p Node,
         environment: &Environment<'p>,
         mark: usize,
-        item: Flowing,
+        item: AnyItem,
         host: &mut dyn Host,
     ) -> Result<State<'p>> {
         let Choice { rest, origin, .. } = &mut self.choices[mark];
@@ -350,7 +350,7 @@ impl<'p> Machine<'p> {
         else {
             return Ok(State::Backtrack);
         };
-        let state = state.take().unwrap_or_else(|| Flowing::computed(origin, Value::Null));
+        let state = state.take().unwrap_or_else(|| AnyItem::computed(origin, Value::Null));
         let (extract, environment) = (extract.as_deref(), environment.with_value(*binder, item.into_value()));
         if update.is_simple {
             let state = output!(simple::flowing(host, update, &environment, state));
@@ -366,13 +366,13 @@ impl<'p> Machine<'p> {
         extract: Option<&'p Node>,
         environment: Environment<'p>,
         mark: usize,
-        state: Flowing,
+        state: AnyItem,
     ) -> Result<State<'p>> {
         let next = extract.map_or(State::Backtrack, |extract| State::Evaluate(extract, environment, state.clone()));
         self.gather(mark, state).map(|()| next)
     }
 
-    fn try_pattern(&mut self, node: &'p Node, at: usize, environment: Environment<'p>, input: Flowing) -> State<'p> {
+    fn try_pattern(&mut self, node: &'p Node, at: usize, environment: Environment<'p>, input: AnyItem) -> State<'p> {
         let Kind::FirstWorking { choices, binders, body } = &node.kind else { return State::Backtrack };
         if at + 1 < choices.len() {
             let (environment, input) = (environment.clone(), input.clone());
@@ -388,7 +388,7 @@ impl<'p> Machine<'p> {
         function: usize,
         arguments: &'p [Node],
         caller: &Environment<'p>,
-        input: Flowing,
+        input: AnyItem,
         host: &mut dyn Host,
     ) -> Result<State<'p>> {
         if self.choices.len() + self.continuation.depth() > self.safe_depth {

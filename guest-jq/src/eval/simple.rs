@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use super::Host;
 use super::edit::Edit;
 use super::environment::{Binding, Environment};
-use super::item::{Flowing, Item, Located};
+use super::item::{AnyItem, Item, Located};
 use crate::builtins::Native;
 use crate::compile::node::{Kind, Node};
 use crate::error::{Result, Stop, check_stack};
@@ -35,10 +35,10 @@ pub fn operand(host: &mut dyn Host, node: &Node, environment: &Environment, inpu
 }
 
 #[inline]
-pub fn flowing(host: &mut dyn Host, node: &Node, environment: &Environment, input: Flowing) -> Result<Option<Flowing>> {
+pub fn flowing(host: &mut dyn Host, node: &Node, environment: &Environment, input: AnyItem) -> Result<Option<AnyItem>> {
     Ok(match input {
-        Flowing::Plain(value) => evaluate(host, node, environment, value)?.map(Flowing::Plain),
-        Flowing::Located(located) => evaluate(host, node, environment, *located)?.map(Flowing::from),
+        AnyItem::Plain(value) => evaluate(host, node, environment, value)?.map(AnyItem::Plain),
+        AnyItem::Located(located) => evaluate(host, node, environment, *located)?.map(AnyItem::from),
     })
 }
 

@@ -87,9 +87,9 @@ pub fn from_bytecode<'js>(ctx: &Ctx<'js>, bytecode: &[u8]) -> Result<Value<'js>>
 
 /// A value that something else keeps alive, so that copying it counts no references.
 #[derive(Clone, Copy)]
-pub struct Lent<'a>(qjs::JSValue, PhantomData<&'a ()>);
+pub struct BorrowedValue<'a>(qjs::JSValue, PhantomData<&'a ()>);
 
-impl<'a> Lent<'a> {
+impl<'a> BorrowedValue<'a> {
     pub fn new(value: &'a Value<'_>) -> Self {
         Self(value.as_raw(), PhantomData)
     }
@@ -102,7 +102,7 @@ impl<'a> Lent<'a> {
 
 /// `compare(a, b) < 0`, without the cost of rquickjs's argument lists.
 #[inline]
-pub fn is_less(compare: &Function<'_>, a: Lent, b: Lent) -> Result<bool> {
+pub fn is_less(compare: &Function<'_>, a: BorrowedValue, b: BorrowedValue) -> Result<bool> {
     let (ctx, mut arguments, mut number) = (context(compare.ctx()), [a.0, b.0], 0.0);
     // SAFETY: the values are live, the call copies its arguments, and its result is ours to free.
     unsafe {

@@ -9,7 +9,7 @@ use guest_kernel::Errno;
 use rquickjs::{Function, Object, Result, Value};
 
 use super::call::{Call, Outcome};
-use crate::engine::raw::{self, Lent};
+use crate::engine::raw::{self, BorrowedValue};
 
 const MIN_GALLOP: usize = 7;
 
@@ -21,7 +21,7 @@ pub fn sort<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
         items.push(array.get(index)?);
     }
     let (mut order, mut spare) = (reserve(length)?, reserve(length / 2)?);
-    order.extend(items.iter().map(Lent::new));
+    order.extend(items.iter().map(BorrowedValue::new));
     let is_less = |a, b| raw::is_less(&compare, a, b);
     Sorter { order: &mut order, spare: &mut spare, is_less, min_gallop: MIN_GALLOP }.sort()?;
     for (index, item) in (0..length).zip(order) {

@@ -1,7 +1,7 @@
 //! What the parser finds. In place of a result, each function gives `{ line, column, message }` for a syntax error.
 
 use guest_node::without_preamble;
-use guest_typescript::{self as syntax, Mistake, Stripped};
+use guest_typescript::{self as syntax, SourceError, Stripped};
 use rquickjs::convert::List;
 use rquickjs::{IntoJs, Object};
 
@@ -20,10 +20,10 @@ pub const FUNCTIONS: Group = &[
     ("gatherFacts", |call| give(call, syntax::facts::gather(&call.text(0)?))),
 ];
 
-fn give<'js>(call: &Call<'_, 'js>, result: Result<impl IntoJs<'js>, Mistake>) -> Outcome<'js> {
-    let Mistake { line, column, message } = match result {
+fn give<'js>(call: &Call<'_, 'js>, result: Result<impl IntoJs<'js>, SourceError>) -> Outcome<'js> {
+    let SourceError { line, column, message } = match result {
         Ok(value) => return call.give(value),
-        Err(mistake) => mistake,
+        Err(error) => error,
     };
     let object = Object::new(call.ctx().clone())?;
     object.set("line", line)?;

@@ -2,7 +2,7 @@
 
 use guest_toolkit::prelude::*;
 
-use super::client::{self, Trouble};
+use super::client::{self, RequestError};
 use crate::common::duration;
 use guest_kernel::protocol::RefusalKind;
 use guest_kernel::protocol::http::{BodyState, FailureKind, Manner, Received, Request, Response};
@@ -211,13 +211,13 @@ impl Curl {
         let outcome = self.fetch(cx, request, manner).await?;
         let result = match &outcome {
             Ok(received) => self.deliver(cx, received, output).await,
-            Err(Trouble::Refused(RefusalKind::Invalid, message)) => Err(coded(3, message)),
-            Err(Trouble::Refused(_, message)) => Err(coded(7, message)),
-            Err(Trouble::Failed(kind, message)) => Err(coded(status_of(*kind), message)),
+            Err(RequestError::Refused(RefusalKind::Invalid, message)) => Err(coded(3, message)),
+            Err(RequestError::Refused(_, message)) => Err(coded(7, message)),
+            Err(RequestError::Failed(kind, message)) => Err(coded(status_of(*kind), message)),
         };
         cx.set_status(if let Err(Error::Status(status, _)) = result { status } else { 0 });
         // A silent denial would look like a network fault, and be tried again.
-        let is_shown = !self.silent || self.show_error || matches!(outcome, Err(Trouble::Refused(..)));
+        let is_shown = !self.silent || self.show_error || matches!(outcome, Err(RequestError::Refused(..)));
         let message = result.err().map(|error| error.to_string());
         if let Some(message) = message.as_ref().filter(|_| is_shown) {
             cx.warn(message);
@@ -234,7 +234,7 @@ impl Curl {
         write_out::print(cx, &request::inline_or_file(cx, &self.write_out).await?, &facts)
     }
 
-    async fn fetch(&self, cx: &Context, request: &Request, manner: &Manner) -> Result<Result<Received, Trouble>> {
+    async fn fetch(&self, cx: &Context, request: &Request, manner: &Manner) -> Result<Result<Received, RequestError>> {
         let patience = self.max_time.as_ref().map(|text| duration::parse(text)).transpose()?;
         if self.verbose {
             cx.write_stderr(format!("> {} {}\n", request.method, request.url));
@@ -250,10 +250,10 @@ impl Curl {
                     PASSING_STATUSES.contains(&response.status)
                         || (self.retry_all_errors && self.fail && response.status >= 400)
                 }
-                Err(Trouble::Failed(kind, _)) => {
+                Err(RequestError::Failed(kind, _)) => {
                     self.retry_all_errors || matches!(kind, FailureKind::Timeout | FailureKind::Resolve)
                 }
-                Err(Trouble::Refused(..)) => false,
+                Err(RequestError::Refused(..)) => false,
             };
             if !is_worth_retrying {
                 return Ok(outcome);
