@@ -13,6 +13,12 @@ pub fn is_directory(path: &str) -> bool {
     sys::stat(path, true).is_ok_and(|stat| stat.is_directory())
 }
 
+/// Whether `path`, or the nearest directory above it that exists, is in a mount.
+pub fn is_mounted(path: &str) -> bool {
+    let device = |path: &str| sys::stat(path, true).map(|stat| stat.device).ok();
+    [path].into_iter().chain(path::ancestors(path).rev()).find_map(device).is_some_and(|it| Some(it) != device("/"))
+}
+
 pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

@@ -1,7 +1,7 @@
 //! The index. It reads versions 2 to 4, and writes 2 or 3. Extensions are caches, so they are dropped.
 
 use crate::prelude::*;
-use crate::store::pack::take_offset;
+use wardian_gitpack::take_offset;
 use crate::sys::Stat;
 
 const ASSUME_UNCHANGED: u16 = 0x8000;

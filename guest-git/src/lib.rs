@@ -40,7 +40,7 @@ mod work;
 pub use index::Index;
 pub use start::main;
 pub use store::Id;
-pub use store::pack::Pack;
+pub use wardian_gitpack::{Limits, Pack};
 
 mod prelude {
     pub(crate) use std::collections::{BTreeMap, BTreeSet};

@@ -162,10 +162,17 @@ pub fn open(url: &str) -> Result<Repo> {
 /// An object is written after all that it names, so an object that is there already is known to be complete.
 pub fn copy_objects(from: &Store, to: &Store, tips: &[Id], edge: &HashSet<Id>) -> Result {
     let (mut pending, mut seen) = (tips.iter().map(|id| (*id, None)).collect::<Vec<_>>(), HashSet::new());
+    let mut borrows = false;
     while let Some((id, read)) = pending.pop() {
         if let Some(Object { kind, data }) = read {
             to.write(kind, &data)?;
         } else if seen.insert(id) && !to.has(id) {
+            if from.withholds(id) {
+                if !std::mem::replace(&mut borrows, true) {
+                    to.borrow_from(from)?;
+                }
+                continue;
+            }
             let object = from.read(id)?;
             let links = from.links(id, &object)?.into_iter().take(if edge.contains(&id) { 1 } else { usize::MAX });
             pending.push((id, Some(object)));

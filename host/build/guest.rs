@@ -87,7 +87,7 @@ fn watch_sources(workspace: &Path) -> Result {
     for entry in workspace.read_dir()? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if (name.starts_with("guest") || name == "protocol") && path.is_dir() {
+        if (name.starts_with("guest") || name == "protocol" || name == "gitpack") && path.is_dir() {
             watch(&path);
         }
     }

@@ -33,9 +33,12 @@ fn run(repo: &Repo, args: &Args) -> Result {
     }
     let is_left_out =
         |path: &str| work::attributes::get(repo, path, "export-ignore").is_some_and(|value| value == "set");
-    let (mut members, mut directories) = (Vec::new(), HashSet::new());
+    let (mut members, mut directories, mut is_whole) = (Vec::new(), HashSet::new(), true);
     for (path, item) in files.iter().filter(|(path, item)| pathspec.matches(path) && item.kind() == Kind::Blob) {
         if is_left_out(path) || path::ancestors(path).any(|it| is_left_out(&format!("{it}/"))) {
+            continue;
+        } else if store.passes_over(item.id, path) {
+            is_whole = false;
             continue;
         }
         let name = format!("{prefix}{}", path::relative(path, &repo.prefix));
@@ -69,7 +72,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
         Some(file) => disk::write(&repo.user_file(file), &archive)?,
         None => output::write(&archive),
     }
-    Ok(())
+    succeed_if(is_whole)
 }
 
 fn tar(members: &[Member], time: Time, commit: Option<String>) -> Vec<u8> {

@@ -57,6 +57,8 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
         edge = ends;
         all.retain(|_, id| source.store.peel_to_commit(*id).is_some_and(|id| kept.contains(&id)));
         remote::copy_objects(&source.store, &Store::open(&directory), &Vec::from_iter(all.values().copied()), &edge)?;
+    } else if source.store.withholds_any() {
+        Store::open(&directory).borrow_from(&source.store)?;
     } else {
         // Sorted, a pack's index comes just before it, and nothing uses either until there are references.
         for name in disk::files_below(&source.shared_file("objects")) {

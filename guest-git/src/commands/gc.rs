@@ -23,7 +23,7 @@ pub fn reachable(repo: &Repo, uses_logs: bool) -> Result<HashSet<Id>> {
     }
     let mut reached = HashSet::new();
     while let Some(id) = pending.pop() {
-        if reached.insert(id) {
+        if reached.insert(id) && !repo.store.withholds(id) {
             pending.extend(repo.store.links(id, &repo.store.read(id)?)?);
         }
     }
@@ -32,10 +32,9 @@ pub fn reachable(repo: &Repo, uses_logs: bool) -> Result<HashSet<Id>> {
 
 /// Moves loose objects into a new pack. Older packs stay as they are.
 fn run(repo: &Repo, args: &Args) -> Result {
-    let device = |path| sys::stat(path, true).map(|stat| stat.device).ok();
     if args.has("auto") {
         return Ok(());
-    } else if device(&repo.shared) != device("/") {
+    } else if disk::is_mounted(&repo.shared) {
         fail!(0, "warning: this repository is mounted, so packing it is left to the host's git");
     } else if let Some(command) = operation::current(repo) {
         fatal!("finish the {command} first");

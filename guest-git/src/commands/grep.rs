@@ -89,7 +89,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     for name in &revisions {
         let files = tree::flatten(&repo.store, revision::tree(repo, name)?)?;
         for (path, item) in files.iter().filter(|(path, item)| item.is_regular() && is_wanted(path)) {
-            search.file(&format!("{name}:"), path, &repo.store.blob(item.id)?)?;
+            if !repo.store.passes_over(item.id, path) {
+                search.file(&format!("{name}:"), path, &repo.store.blob(item.id)?)?;
+            }
         }
     }
     if revisions.is_empty() {
@@ -106,6 +108,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         for path in &paths {
             match index.item(path).filter(|_| args.has("cached")) {
+                Some(item) if repo.store.passes_over(item.id, path) => {}
                 Some(item) => search.file("", path, &repo.store.blob(item.id)?)?,
                 None => match disk::read_if_present(path) {
                     Ok(data) => data.map_or(Ok(()), |data| search.file("", path, &data))?,

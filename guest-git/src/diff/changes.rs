@@ -37,6 +37,11 @@ impl Change {
         Self { path: self.old_path, old_path: self.path, old: self.new, new: self.old, status, ..self }
     }
 
+    /// Whether a mount withholds either side. If so, the user is told.
+    pub fn is_passed_over(&self, store: &Store) -> bool {
+        self.old.iter().chain(&self.new).any(|item| store.passes_over(item.id, &self.path))
+    }
+
     /// Before and after.
     pub fn contents(&self, store: &Store) -> Result<[Rc<Vec<u8>>; 2]> {
         Ok([content(store, self.old)?, content(store, self.new)?])

@@ -85,7 +85,11 @@ impl Combined {
     }
 
     pub fn write(&self, out: &mut Vec<u8>, repo: &Repo, options: &Options, is_dense: bool) -> Result {
-        let contents = self.parents.iter().chain([&self.result]).map(|item| content(&repo.store, *item));
+        let items = self.parents.iter().chain([&self.result]);
+        if items.clone().flatten().any(|item| repo.store.passes_over(item.id, &self.path)) {
+            return Ok(());
+        }
+        let contents = items.map(|item| content(&repo.store, *item));
         let contents = contents.collect::<Result<Vec<_>>>()?;
         let (count, is_binary) = (self.parents.len(), patch::is_binary(repo, &self.path, &contents, options));
         let result = text::lines(&contents[count]);

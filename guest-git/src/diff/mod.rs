@@ -47,6 +47,9 @@ pub fn select(repo: &Repo, mut changes: Vec<Change>, options: &Options) -> Resul
 }
 
 fn is_picked(repo: &Repo, change: &Change, pickaxe: &Pickaxe, options: &Options) -> Result<bool> {
+    if change.is_passed_over(&repo.store) {
+        return Ok(false);
+    }
     let contents = change.contents(&repo.store)?;
     match pickaxe {
         Pickaxe::Count(regex) => Ok(regex.find_iter(&contents[0]).count() != regex.find_iter(&contents[1]).count()),
@@ -125,7 +128,7 @@ pub fn render(
     for change in changes {
         if parts.raw || parts.name_only || parts.name_status {
             write_name(&mut out, repo, change, options);
-        } else if parts.check {
+        } else if parts.check && !change.is_passed_over(&repo.store) {
             write_faults(&mut out, repo, change, options)?;
         }
     }
@@ -175,6 +178,13 @@ pub fn fingerprint(repo: &Repo, commit: &Commit) -> Result<Id> {
     let parts = Parts { patch: true, ..Parts::default() };
     let options = Options { parts, context: 3, has_binary_patches: true, ..Options::default() };
     let patch = to_bytes(repo, changes::of_commit(&repo.store, commit, &Pathspec::default())?, &options)?;
-    let lines = text::lines(&patch).into_iter().filter(|line| !line.starts_with(b"@@") && !line.starts_with(b"index "));
-    Ok(Id::checksum(&lines.flatten().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>()))
+    let (lines, mut kept) = (text::lines(&patch), Vec::new());
+    for (at, line) in lines.iter().enumerate() {
+        // Only their ids tell one change to a withheld file from another.
+        let is_withheld = lines.get(at + 1).is_some_and(|next| next.starts_with(b"Binary files "));
+        if is_withheld || !(line.starts_with(b"@@") || line.starts_with(b"index ")) {
+            kept.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        }
+    }
+    Ok(Id::checksum(&kept))
 }

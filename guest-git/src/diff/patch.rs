@@ -136,8 +136,9 @@ pub fn write(out: &mut Vec<u8>, repo: &Repo, change: &Change, options: &Options)
     }
     let (mut body, mut index) = (Vec::new(), String::new());
     if old.id != new.id {
-        let contents = converted(repo, change, options)?;
-        let is_binary = is_binary(repo, &change.path, &contents, options);
+        let is_withheld = change.is_passed_over(&repo.store);
+        let contents = if is_withheld { Default::default() } else { converted(repo, change, options)? };
+        let is_binary = is_withheld || is_binary(repo, &change.path, &contents, options);
         let is_full = options.has_full_index || (is_binary && options.has_binary_patches);
         let length =
             if is_full { 40 } else { options.abbreviation.filter(|it| *it < 40).unwrap_or(repo.abbreviation()) };
@@ -151,7 +152,7 @@ pub fn write(out: &mut Vec<u8>, repo: &Repo, change: &Change, options: &Options)
         let mut hunks = Vec::new();
         match is_binary {
             _ if options.omits_deleted && change.status == 'D' => {}
-            true if options.has_binary_patches => binary::write(&mut body, &repo.store, &contents)?,
+            true if options.has_binary_patches && !is_withheld => binary::write(&mut body, &repo.store, &contents)?,
             true => put!(body, "Binary files {from} and {to} differ\n"),
             false => write_hunks(&mut hunks, &contents[0], &contents[1], &Functions::of(repo, &change.path)?, options)?,
         }

@@ -37,7 +37,7 @@ struct Matcher<'a> {
 impl Matcher<'_> {
     fn learn(&mut self, id: Id) -> Result {
         if !self.fingerprints.contains_key(&id) {
-            let blob = self.store.blob(id)?;
+            let blob = if self.store.withholds(id) { Rc::default() } else { self.store.blob(id)? };
             let data =
                 if text::is_binary(&blob) { blob.to_vec() } else { bstr::ByteSlice::replace(&blob[..], "\r\n", "\n") };
             let mut pieces = HashMap::new();

@@ -38,8 +38,9 @@ pub fn count<'a>(repo: &Repo, changes: &'a [Change], options: &Options) -> Resul
     let mut counts = Vec::new();
     for change in changes {
         let (old, new) = (change.old.unwrap_or_default(), change.new.unwrap_or_default());
-        let contents = change.contents(&repo.store)?;
-        let is_binary = patch::is_binary(repo, &change.path, &contents, options);
+        let is_withheld = change.is_passed_over(&repo.store);
+        let contents = if is_withheld { Default::default() } else { change.contents(&repo.store)? };
+        let is_binary = is_withheld || patch::is_binary(repo, &change.path, &contents, options);
         let (removed, added) = match is_binary {
             _ if old.id == new.id => (0, 0),
             true => (contents[0].len(), contents[1].len()),
@@ -48,7 +49,7 @@ pub fn count<'a>(repo: &Repo, changes: &'a [Change], options: &Options) -> Resul
                 (edits.iter().map(|edit| edit.old.len()).sum(), edits.iter().map(|edit| edit.new.len()).sum())
             }
         };
-        if added + removed > 0 || change.status != 'M' || old.mode != new.mode {
+        if added + removed > 0 || is_withheld || change.status != 'M' || old.mode != new.mode {
             let name = match change.status {
                 _ if !options.is_outside_index => display_name(repo, change),
                 'A' => display_name(repo, &Change { old_path: "/dev/null".into(), ..change.clone() }),
@@ -197,7 +198,7 @@ pub fn write_directories(out: &mut Vec<u8>, repo: &Repo, counts: &[Count], param
     let mut weights = BTreeMap::new();
     for count in counts {
         let weight = match () {
-            () if has("files") => 1,
+            () if has("files") || count.change.is_passed_over(&repo.store) => 1,
             () if has("lines") => (count.added + count.removed).div_ceil(if count.is_binary { 64 } else { 1 }),
             () => {
                 let contents = count.change.contents(&repo.store)?;

@@ -95,6 +95,10 @@ impl<'a> Selection<'a> {
             };
             selection.add(repo, head, "HEAD", false);
         }
+        // A store that cannot be read must not pass for an empty history.
+        if selection.walk.tips.is_empty() {
+            selection.named.iter().try_for_each(|(id, _)| repo.store.read(*id).map(drop))?;
+        }
         let stays =
             (args.has("no-walk") || args.command == "show") && !args.has_any(&["do-walk", "max-count", "number"]);
         selection.walks = !stays || !selection.walk.hidden.is_empty();

@@ -1,6 +1,7 @@
 //! Git's `commit-graph` files, which give a commit's tree, parents and date without inflating it.
 
-use super::blocks::Blocks;
+use wardian_gitpack::{Blocks, Limits};
+
 use crate::prelude::*;
 
 const NO_PARENT: u32 = 0x7000_0000;
@@ -28,7 +29,7 @@ pub struct CommitGraph(Vec<Layer>);
 
 impl Layer {
     fn open(path: &str) -> Option<Self> {
-        let mut file = Blocks::new(sys::open(path, sys::Open::Read, 0).ok()?);
+        let mut file = Blocks::new(sys::open(path, sys::Open::Read, 0).ok()?, Limits::default());
         let [b'C', b'G', b'P', b'H', 1, 1, tables, _] = file.array(0)? else { return None };
         let mut find = |name: &[u8; 4]| {
             let entry =

@@ -1,22 +1,20 @@
 //! The object store. It reads loose and packed objects, and writes loose ones.
 
-mod blocks;
 mod commit_graph;
-mod id;
 pub mod object;
-pub mod pack;
 pub mod pack_writer;
 pub mod tree;
+mod withheld;
 
 use std::cell::{OnceCell, RefCell};
-use std::io::Read;
 
 use commit_graph::CommitGraph;
 pub use commit_graph::Outline;
 use flate2::{Compress, Compression, FlushCompress, Status};
-pub use id::Id;
-pub use object::{Commit, Kind, Object, Signature, Tag};
-use pack::Pack;
+pub use object::{Commit, Signature, Tag};
+pub use wardian_gitpack::{Id, Kind, Object};
+use wardian_gitpack::{Limits, Pack};
+use withheld::Withheld;
 
 use crate::prelude::*;
 use crate::sys::Open;
@@ -36,6 +34,7 @@ pub struct Store {
     /// The loose objects, by their first byte.
     listings: RefCell<HashMap<u8, Rc<[Id]>>>,
     deflater: RefCell<Option<Compress>>,
+    withheld: RefCell<Option<Rc<Withheld>>>,
 }
 
 impl Store {
@@ -51,7 +50,7 @@ impl Store {
     pub fn packs(&self) -> std::cell::RefMut<'_, Vec<Pack>> {
         let open = |index: String| {
             let data = format!("{}.pack", index.strip_suffix(".idx")?);
-            Pack::new(sys::open(&index, Open::Read, 0).ok()?, sys::open(&data, Open::Read, 0).ok()?)
+            Pack::new(sys::open(&index, Open::Read, 0).ok()?, sys::open(&data, Open::Read, 0).ok()?, Limits::default())
         };
         let files = |it: &String| {
             disk::names(&format!("{it}/pack")).iter().map(|name| format!("{it}/pack/{name}")).collect::<Vec<_>>()
@@ -78,6 +77,45 @@ impl Store {
         if let Some(object) = self.unstored.borrow().get(&id) {
             return Ok(Some(object.clone()));
         }
+        match self.find_stored(id) {
+            Ok(Some(object)) => Ok(Some(object)),
+            failure => self.withheld().find(id).unwrap_or(failure),
+        }
+    }
+
+    fn withheld(&self) -> Rc<Withheld> {
+        self.withheld.borrow_mut().get_or_insert_with(|| Withheld::load(&self.directories).into()).clone()
+    }
+
+    pub fn withholds_any(&self) -> bool {
+        !self.withheld().is_empty()
+    }
+
+    /// Whether a mount keeps this blob from the sandbox.
+    pub fn withholds(&self, id: Id) -> bool {
+        self.withheld().has(id) && self.find(id).is_err()
+    }
+
+    /// For commands that go on without the file at `path` if this version of it is withheld. It says so.
+    pub fn passes_over(&self, id: Id, path: &str) -> bool {
+        self.withholds(id) && {
+            self.withheld().warn(path);
+            true
+        }
+    }
+
+    /// Has this store borrow from a mounted one, so that it lacks nothing although it cannot copy all.
+    pub fn borrow_from(&self, lender: &Self) -> Result {
+        let Some(own) = self.directories.first() else { fatal!("not a git repository") };
+        if disk::is_mounted(own) {
+            fatal!("the history has files that the mount withholds, so it can be copied only to outside mounts");
+        }
+        self.withheld.replace(Some(Withheld::load(&[&self.directories[..], &lender.directories].concat()).into()));
+        let new = lender.directories.iter().filter(|directory| !self.directories.contains(directory));
+        disk::append(&format!("{own}/info/alternates"), &new.map(|it| format!("{it}\n")).collect::<String>())
+    }
+
+    fn find_stored(&self, id: Id) -> Result<Option<Object>> {
         let corrupt = || Error::fatal(format!("object {id} is corrupt"));
         for pack in self.packs().iter_mut() {
             if let Some(offset) = pack.offset_of(id) {
@@ -86,7 +124,7 @@ impl Store {
         }
         for path in self.loose_paths(id) {
             if let Some(compressed) = disk::read_if_present(&path)? {
-                return parse_loose(&compressed).map(Some).ok_or_else(corrupt);
+                return Object::from_loose(&compressed, usize::MAX).map(Some).ok_or_else(corrupt);
             }
         }
         Ok((id == Id::EMPTY_TREE).then(|| Object { kind: Kind::Tree, data: Rc::default() }))
@@ -267,14 +305,4 @@ impl Store {
             }
         })
     }
-}
-
-fn parse_loose(compressed: &[u8]) -> Option<Object> {
-    let mut data = Vec::new();
-    flate2::bufread::ZlibDecoder::new(compressed).read_to_end(&mut data).ok()?;
-    let end = memchr::memchr(0, &data)?;
-    let (kind, size) = str::from_utf8(&data[..end]).ok()?.split_once(' ')?;
-    let kind = Kind::named(kind).filter(|_| size.parse() == Ok(data.len() - end - 1))?;
-    data.drain(..=end);
-    Some(Object { kind, data: data.into() })
 }

@@ -3,36 +3,6 @@
 use crate::date::parse_zone;
 use crate::prelude::*;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Commit = 1,
-    Tree,
-    Blob,
-    Tag,
-}
-
-impl Kind {
-    pub const ALL: [Self; 4] = [Self::Commit, Self::Tree, Self::Blob, Self::Tag];
-
-    pub fn name(self) -> &'static str {
-        ["commit", "tree", "blob", "tag"][self as usize - 1]
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name)
-    }
-
-    pub(super) fn header(self, size: usize) -> String {
-        format!("{} {size}\0", self.name())
-    }
-}
-
-#[derive(Clone)]
-pub struct Object {
-    pub kind: Kind,
-    pub data: Rc<Vec<u8>>,
-}
-
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Signature {
     pub name: String,

@@ -32,7 +32,7 @@ pub fn switch(repo: &Repo, index: &mut Index, old: &Files, new: &Files, action: 
         if item.is_none_or(|item| item.mode == tree::SUBMODULE) {
             continue;
         }
-        let mut is_precious = |path: &str| !index.has(path) && !ignores.ignores(path, false);
+        let mut is_precious = |path: &str| !index.has(path) && !ignores.ignores(path, false) && !super::is_withheld(path);
         let staged = path::ancestors(path).chain(tree::inside(&index.entries, path).map(|(path, _)| path.as_str()));
         changed.extend(staged.filter(|it| index.has(it) && !plan.contains_key(*it)).map(String::from));
         for step in path::ancestors(path).chain([path.as_str()]) {
@@ -103,8 +103,17 @@ pub fn carry_out(repo: &Repo, index: &mut Index, plan: &Plan) -> Result {
     {
         fatal!("'{hidden}' would change, but the mount hides it");
     }
+    let has_secret = |path: &str| index.item(path).is_some_and(|it| repo.store.withholds(it.id)) && super::is_withheld(path);
+    let secrets: HashSet<_> = plan.keys().filter(|path| has_secret(path)).collect();
+    if let Some(secret) = secrets.iter().filter(|path| plan[**path].is_some() && plan[**path] != index.item(path)).min() {
+        fatal!("'{secret}' would change, but the mount withholds it as a likely secret\nhint: The user can add it to the mount's `show`.");
+    }
     for path in plan.iter().filter(|(_, item)| item.is_none()).map(|(path, _)| path) {
-        super::remove(repo, path)?;
+        if secrets.contains(path) {
+            errln!("warning: '{path}' is not removed, since the mount withholds it as a likely secret");
+        } else {
+            super::remove(repo, path)?;
+        }
         index.remove(path);
     }
     let mut written: Vec<_> = plan.iter().filter_map(|(path, item)| Some((path, (*item)?))).collect();
@@ -112,7 +121,7 @@ pub fn carry_out(repo: &Repo, index: &mut Index, plan: &Plan) -> Result {
     written.sort_by_key(|(path, _)| path::name(path) != ".gitattributes");
     for (path, item) in written {
         match index.entries.get(path) {
-            Some(entry) if entry.skips_work_tree => index.set(path, Some(item)),
+            Some(entry) if entry.skips_work_tree && !repo.store.withholds(entry.item.id) => index.set(path, Some(item)),
             _ => index.add(path, super::write(repo, path, item)?),
         }
     }

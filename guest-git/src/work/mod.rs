@@ -127,6 +127,9 @@ pub fn write(repo: &Repo, path: &str, item: Item) -> Result<Entry> {
         fatal!("invalid path '{path}'");
     } else if repo.hidden.contains(path) {
         return Ok(item.into());
+    } else if repo.store.passes_over(item.id, path) {
+        // A file that cannot be written must not look deleted.
+        return Ok(Entry { skips_work_tree: !disk::exists(path), ..item.into() });
     }
     let is_directory = |path| sys::stat(path, false).map(|stat| stat.is_directory());
     if let Some(blocker) = path::ancestors(path).find(|it| matches!(is_directory(it), Ok(false))) {
@@ -148,6 +151,13 @@ pub fn write(repo: &Repo, path: &str, item: Item) -> Result<Entry> {
         repo.attributes.forget();
     }
     Ok(Entry { stamp: Stamp::of(&stat), ..item.into() })
+}
+
+/// Whether there is a file at `path` that a mount keeps from the sandbox.
+pub fn is_withheld(path: &str) -> bool {
+    let is_refused = |error: std::io::Error| error.kind() == std::io::ErrorKind::PermissionDenied;
+    sys::stat(path, false).is_ok_and(|stat| !stat.is_link() && stat.mode & 0o400 != 0)
+        && disk::read(path).is_err_and(is_refused)
 }
 
 /// Also removes the directories that this leaves empty, except the one that the user is in.

@@ -12,7 +12,7 @@ use wardian_protocol::{ByteBuf, decode, encode};
 use super::overlay::{History, Watcher, recover};
 use super::rules::{checked_path, host_spelling};
 use super::secrets::Suspicion;
-use super::{Attached, Entry, EntryKind, Guard, ReleasedLock, Reply, errno, write};
+use super::{Attached, Entry, EntryKind, FileSystem, Guard, ReleasedLock, Reply, errno, write};
 use crate::audit::Verdict;
 use crate::lock;
 
@@ -136,9 +136,11 @@ impl Mounts {
 
     /// Those of the files that are small, and that a quick look gives. Each is checked as if it were read alone.
     pub fn read_each(&self, point: &[u8], paths: &[u8]) -> Value {
+        let mut visit = None;
         let read = |path| {
             let access = self.access(point, path, Operation::Read { offset: 0, length: MAX_BATCHED_FILE });
-            access.ok().filter(Access::is_quick_look)?.read_ahead().map(ByteBuf::from)
+            let access = access.ok().filter(Access::is_quick_look)?;
+            access.read_ahead(&**visit.get_or_insert_with(|| access.guard.mount.visit())).map(ByteBuf::from)
         };
         Value::Files(paths.split(|&byte| byte == 0).take(MAX_BATCH).map(read).collect())
     }
@@ -247,10 +249,13 @@ impl Access {
         self.refusal.is_none() && !only_looks(&self.operation) && !is_for_overlay(&self.operation)
     }
 
-    /// A host directory answers too quickly to be worth a thread, unless a whole tree must be walked.
+    /// A host directory answers too quickly to be worth a thread, unless a whole tree or history must be walked.
     pub fn may_block(&self) -> bool {
+        let is_read = matches!(self.operation, Operation::Read { .. } | Operation::Skim { .. });
         self.refusal.is_none()
-            && (self.guard.mount.host_path.is_none() || matches!(self.operation, Operation::Rename { .. }))
+            && (self.guard.mount.host_path.is_none()
+                || matches!(self.operation, Operation::Rename { .. })
+                || self.guard.withheld.may_be_slow(&self.guard, &self.path, is_read))
     }
 
     pub fn perform(&self) -> Reply {
@@ -262,7 +267,7 @@ impl Access {
         self.refusal.map_or(Ok(()), Err)?;
         match self.operation {
             Operation::Stat => {
-                let entry = self.look();
+                let entry = self.look(&*self.guard.mount.files);
                 if let (Some(watcher), Ok(_) | Err(errno::NOT_FOUND)) = (self.watcher(), &entry) {
                     watcher.note_lookup(&self.path, entry.is_ok());
                 }
@@ -278,8 +283,10 @@ impl Access {
                 Ok(Value::Listing(listing.into_iter().map(describe).collect()))
             }
             Operation::Read { offset, length } | Operation::Skim { offset, length } => {
-                let (entry, length) = (self.look()?, length.min(MAX_READ) as usize);
-                let (data, is_masked) = self.guard.read(&self.path, &entry, offset, length)?;
+                let files = self.guard.mount.visit();
+                let (entry, length) = (self.look(&*files)?, length.min(MAX_READ) as usize);
+                let (data, is_masked) = self.guard.read_in(&*files, &self.path, &entry, offset, length)?;
+                drop(files);
                 self.guard.databases.check_read(&self.guard.mount, &self.path)?;
                 let is_skim = matches!(self.operation, Operation::Skim { .. });
                 if let Some(watcher) = self.watcher().filter(|_| !is_masked && length > 0)
@@ -306,9 +313,9 @@ impl Access {
     }
 
     /// The whole of a small file that the script has not asked for yet, and may never.
-    fn read_ahead(&self) -> Option<Vec<u8>> {
-        let entry = self.look().ok()?;
-        let (data, is_masked) = self.guard.read(&self.path, &entry, 0, MAX_BATCHED_FILE as usize).ok()?;
+    fn read_ahead(&self, files: &dyn FileSystem) -> Option<Vec<u8>> {
+        let entry = self.look(files).ok()?;
+        let (data, is_masked) = self.guard.read_in(files, &self.path, &entry, 0, MAX_BATCHED_FILE as usize).ok()?;
         let is_served = !is_masked
             && self.guard.databases.check_read(&self.guard.mount, &self.path).is_ok()
             && data.len() < MAX_BATCHED_FILE as usize
@@ -316,8 +323,8 @@ impl Access {
         is_served.then_some(data)
     }
 
-    fn look(&self) -> Result<Entry, u8> {
-        self.guard.entry(&self.path).map_err(|errno| if errno == REFUSED { errno::HIDDEN } else { errno })
+    fn look(&self, files: &dyn FileSystem) -> Result<Entry, u8> {
+        self.guard.entry_in(files, &self.path).map_err(|errno| if errno == REFUSED { errno::HIDDEN } else { errno })
     }
 
     fn watcher(&self) -> Option<Watcher<'_>> {

@@ -7,10 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use wardian_protocol::mount as wire;
 
+use super::git::SearchedStores;
 use super::host_directory::HostDirectory;
 use super::overlay::Origin;
 use super::private::is_private;
 use super::rules::Rules;
+use super::visit::Visit;
 use super::{Entry, EntryKind, FileSystem, Mode, Mount, Source};
 use crate::secrets::Secrets;
 use crate::{Error, Result, lock};
@@ -34,11 +36,20 @@ pub(crate) struct Attached {
     pub unless: Vec<String>,
     /// By how many bytes scripts have grown it, or shrunk it.
     pub growth: AtomicI64,
+    pub(super) searched: SearchedStores,
     /// The fingerprint that scripts left each file with. Such a file holds no secret of the host's, whatever its name.
     written: Mutex<HashMap<PathBuf, u64>>,
 }
 
 impl Attached {
+    /// The files, for one request that reads. It must not be kept beyond that.
+    pub(super) fn visit(&self) -> Arc<dyn FileSystem> {
+        match &self.directory {
+            Some(directory) => Arc::new(Visit::new(directory.clone())),
+            None => self.files.clone(),
+        }
+    }
+
     pub(super) fn note_written(&self, path: &Path) {
         const MAX_NOTED: usize = 1 << 14;
         let file = self.files.stat(path).ok().filter(|entry| entry.kind == EntryKind::File);
@@ -118,6 +129,7 @@ impl Mount {
             quota: self.quota,
             unless: self.unless.clone(),
             growth: AtomicI64::default(),
+            searched: SearchedStores::default(),
             written: Mutex::default(),
             point,
             files,

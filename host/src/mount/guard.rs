@@ -7,16 +7,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use wardian_protocol::mount::{REFUSED, SECRET};
+use wardian_protocol::mount::{Mode, REFUSED, SECRET};
 
 use super::database::Databases;
 use super::file_system::Inode;
-use super::git::{HIDDEN_LIST, HiddenTracked, Ignores, Obeyed, Repository, mask_credentials, may_hold_credentials};
+use super::git::{HIDDEN_LIST, HiddenTracked, Ignores, Obeyed, Repository, Withheld, mask_credentials, may_hold_credentials};
 use super::overlay::is_reserved;
 use super::private::{self, PrivateFiles};
 use super::rules::{folded, link_destination};
 use super::secrets::{self, Suspicion};
-use super::{Attached, Entry, EntryKind, errno};
+use super::{Attached, Entry, EntryKind, FileSystem, errno};
 use crate::lock;
 
 /// A larger file cannot be masked, so it is withheld.
@@ -33,6 +33,7 @@ pub(crate) struct Guard {
     private: Mutex<Option<Arc<PrivateFiles>>>,
     obeyed: Mutex<Option<Obeyed>>,
     tracked: HiddenTracked,
+    pub(super) withheld: Withheld,
 }
 
 /// The files with several names, of which one is hidden or is a secret's.
@@ -44,8 +45,8 @@ struct Aliases {
 
 impl Guard {
     pub fn new(mount: Arc<Attached>) -> Self {
-        let (aliases, linked_secrets, private, obeyed, tracked) = Default::default();
-        Self { mount, databases: Databases::default(), aliases, linked_secrets, private, obeyed, tracked }
+        let (aliases, linked_secrets, private, obeyed, tracked, withheld) = Default::default();
+        Self { mount, databases: Databases::default(), aliases, linked_secrets, private, obeyed, tracked, withheld }
     }
 
     /// The host's path, and Wardian's own files. `None` for the embedder's file system, which has neither.
@@ -68,7 +69,9 @@ impl Guard {
                 let store = step.to_str().and_then(private::store_of);
                 store.is_some_and(|store| private::is_store(&root.join(store)))
             };
-            private.has_path(path) || path.ancestors().any(is_beside_store)
+            // Each of a store's suffixes starts with a dash.
+            let has_dash = path.as_os_str().as_encoded_bytes().contains(&b'-');
+            private.has_path(path) || (has_dash && path.ancestors().any(is_beside_store))
         };
         self.denies(path) || is_reserved(path) || self.on_host().is_some_and(is_private)
     }
@@ -80,10 +83,24 @@ impl Guard {
 
     /// What is at `path`, or `REFUSED` if it is another name of a hidden file. It opens no file.
     pub fn entry(&self, path: &Path) -> Result<Entry, u8> {
-        if let Some(list) = self.tracked.list_at(&self.mount, path) {
-            return Ok(Entry::new(EntryKind::File, list.len() as u64));
+        self.entry_in(&*self.mount.files, path)
+    }
+
+    /// The content of a file that the host does not have, and that tells the sandbox's git what the mount keeps from it.
+    fn made_up(&self, path: &Path) -> Option<Arc<[u8]>> {
+        self.tracked.list_at(&self.mount, path).or_else(|| self.withheld.made_up(self, path))
+    }
+
+    /// `files` are the mount's, or a visit to them.
+    pub(super) fn entry_in(&self, files: &dyn FileSystem, path: &Path) -> Result<Entry, u8> {
+        match self.made_up(path) {
+            Some(content) => Ok(Entry::new(EntryKind::File, content.len() as u64)),
+            None => self.real_entry(files, path),
         }
-        let entry = self.mount.files.stat(path).map_err(errno::of)?;
+    }
+
+    pub(super) fn real_entry(&self, files: &dyn FileSystem, path: &Path) -> Result<Entry, u8> {
+        let entry = files.stat(path).map_err(errno::of)?;
         if self.is_alias_of_hidden(&entry) { Err(REFUSED) } else { Ok(entry) }
     }
 
@@ -157,13 +174,38 @@ impl Guard {
 
     /// Part of a file, as a script may read it, and whether that is not what the host has.
     pub(super) fn read(&self, path: &Path, entry: &Entry, offset: u64, length: usize) -> Result<(Vec<u8>, bool), u8> {
-        let read = |offset, length| self.mount.files.read(path, offset, length).map_err(errno::of);
-        if let Some(list) = self.tracked.list_at(&self.mount, path) {
-            return Ok((
-                list.iter().copied().skip(offset.try_into().unwrap_or(usize::MAX)).take(length).collect(),
-                true,
-            ));
+        self.read_in(&*self.mount.files, path, entry, offset, length)
+    }
+
+    pub(super) fn read_in(
+        &self,
+        files: &dyn FileSystem,
+        path: &Path,
+        entry: &Entry,
+        offset: u64,
+        length: usize,
+    ) -> Result<(Vec<u8>, bool), u8> {
+        if let Some(content) = self.made_up(path) {
+            let rest = content.get(offset.try_into().unwrap_or(usize::MAX)..).unwrap_or_default();
+            return Ok((rest[..rest.len().min(length)].to_vec(), true));
         }
+        let is_own = entry.kind != EntryKind::File || self.mount.has_written(path, entry);
+        let blanks = if is_own { None } else { self.withheld.check_read(self, path, entry)? };
+        let (mut data, is_masked) = self.read_file(files, path, entry, offset, length)?;
+        blanks.iter().for_each(|blanks| blanks.apply(offset, &mut data));
+        Ok((data, is_masked || blanks.is_some()))
+    }
+
+    /// Like [`Guard::read_in`], but with no regard to git's object stores.
+    pub(super) fn read_file(
+        &self,
+        files: &dyn FileSystem,
+        path: &Path,
+        entry: &Entry,
+        offset: u64,
+        length: usize,
+    ) -> Result<(Vec<u8>, bool), u8> {
+        let read = |offset, length| files.read(path, offset, length).map_err(errno::of);
         if self.mount.has_written(path, entry) {
             return Ok((read(offset, length)?, false));
         }
@@ -177,8 +219,8 @@ impl Guard {
             return Err(SECRET);
         }
         let mut start = read(0, if offset == 0 { length.max(secrets::HEAD) } else { secrets::HEAD })?;
-        let host_path = self.mount.host_path.as_ref().map(|root| root.join(path));
-        if private::has_private_content(&start[..start.len().min(secrets::HEAD)], host_path.as_deref()) {
+        let host_path = || self.mount.host_path.as_ref().map(|root| root.join(path));
+        if private::has_private_content(&start[..start.len().min(secrets::HEAD)], host_path) {
             return Err(REFUSED);
         }
         if secrets::starts_as_key(&start) && !self.shows(path) {
@@ -221,8 +263,8 @@ impl Guard {
     }
 
     fn may_hold_credentials(&self, path: &Path) -> bool {
-        let whole = self.mount.host_path.as_deref().unwrap_or("".as_ref()).join(path);
-        (may_hold_credentials(&whole) || self.ask_git(Obeyed::is_configuration, path)) && !self.shows(path)
+        let root = self.mount.host_path.as_deref().unwrap_or("".as_ref());
+        (may_hold_credentials(root, path) || self.ask_git(Obeyed::is_configuration, path)) && !self.shows(path)
     }
 
     /// A script may not move, replace or remove what it cannot read whole: it would uncover it, or lose it.
@@ -236,14 +278,24 @@ impl Guard {
             // No `show` lifts this.
             _ if self.holds_known_secret(path, entry) => Err(REFUSED),
             Ok((_, true)) => Err(SECRET),
+            _ if self.is_protected_object(path, entry) => Err(REFUSED),
             _ => Ok(()),
         }
+    }
+
+    /// An overlay needs no such care, since no change to an object that the host has is applied.
+    fn is_protected_object(&self, path: &Path, entry: &Entry) -> bool {
+        self.mount.point.mode == Mode::ReadWrite
+            && !self.mount.has_written(path, entry)
+            && self.withheld.is_protected(self, path)
     }
 
     /// Whether a secret at `old` would be served at `new`, which has the same last name.
     pub(super) fn would_uncover(&self, old: &Path, new: &Path) -> bool {
         let is_guarded = |path| self.suspicion(path) != Suspicion::None || self.may_hold_credentials(path);
         (self.shows(new) && !self.shows(old)) || (is_guarded(old) && !is_guarded(new))
+            || self.withheld.is_protected(self, old)
+            || (self.suspicion(old) != Suspicion::None && self.withheld.has_versions(self, old))
     }
 
     /// Whether `path` may not be changed, whatever is there.
@@ -252,6 +304,7 @@ impl Guard {
         rules.forbids_change(path)
             || self.hides(path)
             || self.tracked.forbids_change(&self.mount, path)
+            || self.withheld.forbids_change(self, path)
             || (!rules.is_writable(path) && self.ask_git(Obeyed::covers, path))
     }
 

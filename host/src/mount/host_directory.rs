@@ -20,7 +20,7 @@ use crate::system::entropy;
 pub(super) const OUTSIDE: &str = "/outside-the-sandbox";
 
 pub(super) struct HostDirectory {
-    root: Dir,
+    pub root: Dir,
     /// For a mount of one file: its name in `root`, of which nothing else can be reached.
     only_file: Option<OsString>,
     attributes: Attributes,
@@ -37,18 +37,28 @@ impl HostDirectory {
 
     /// Calls `act` with the directory that holds `path`, and the name in it.
     fn at<T>(&self, path: &Path, act: impl FnOnce(&Dir, &OsStr) -> io::Result<T>) -> io::Result<T> {
+        let (parent, name) = self.split(path)?;
+        act(self.open_directory(parent)?.as_ref().unwrap_or(&self.root), name)
+    }
+
+    pub fn split<'a>(&'a self, path: &'a Path) -> io::Result<(&'a Path, &'a OsStr)> {
         let mut names = path.iter();
         let name = match (&self.only_file, names.next_back()) {
             (Some(_), Some(_)) => return Err(ErrorKind::NotADirectory.into()),
             (file, name) => file.as_deref().or(name).unwrap_or(".".as_ref()),
         };
-        let mut parent = self.open_directly(names.as_path(), true).map(|it| Dir::from_std_file(it.into_std()));
-        if parent.is_none() {
-            for step in names {
-                parent = Some(parent.as_ref().unwrap_or(&self.root).open_dir_nofollow(step)?);
+        Ok((names.as_path(), name))
+    }
+
+    /// `None` for the root, which is open.
+    pub fn open_directory(&self, path: &Path) -> io::Result<Option<Dir>> {
+        let mut opened = self.open_directly(path, true).map(|it| Dir::from_std_file(it.into_std()));
+        if opened.is_none() {
+            for step in path {
+                opened = Some(opened.as_ref().unwrap_or(&self.root).open_dir_nofollow(step)?);
             }
         }
-        act(parent.as_ref().unwrap_or(&self.root), name)
+        Ok(opened)
     }
 
     /// Opens a file to read, or a directory to look into, in one system call, which itself refuses every link on the way. On any failure, an old
@@ -95,6 +105,17 @@ impl HostDirectory {
         }
     }
 
+    /// The names in a directory, and whether each is one itself. Unlike a listing, this looks at no file.
+    pub fn names(&self, path: &Path) -> io::Result<Vec<(OsString, bool)>> {
+        let directory = self.at(path, |parent, name| parent.open_dir_nofollow(name))?;
+        let describe = |found: cap_std::fs::DirEntry| match found.file_type()? {
+            kind if kind.is_dir() || kind.is_file() => Ok((found.file_name(), kind.is_dir())),
+            // Some file systems do not say.
+            _ => Ok((found.file_name(), found.metadata().is_ok_and(|it| it.is_dir()))),
+        };
+        directory.entries()?.map(|found| found.and_then(describe)).collect()
+    }
+
     fn change(&self, directory: &Dir, name: &OsStr, edit: Edit<'_>) -> io::Result<()> {
         let open = |purpose| self.open_own(directory, name, purpose);
         match edit {
@@ -136,7 +157,7 @@ impl HostDirectory {
 
 impl FileSystem for HostDirectory {
     fn stat(&self, path: &Path) -> io::Result<Entry> {
-        self.at(path, |directory, name| entry(directory, name, &directory.symlink_metadata(name)?))
+        self.at(path, entry_in)
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
@@ -154,14 +175,16 @@ impl FileSystem for HostDirectory {
     }
 
     fn read(&self, path: &Path, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let mut file = self.open_file(path, Purpose::Read)?;
-        let length = file.metadata.len().saturating_sub(offset).min(length as u64);
-        file.read_at(offset, length as usize)
+        self.open_file(path, Purpose::Read)?.read_up_to(offset, length)
     }
 
     fn edit(&self, path: &Path, edit: Edit<'_>) -> io::Result<()> {
         self.at(path, |directory, name| self.change(directory, name, edit))
     }
+}
+
+pub(super) fn entry_in(directory: &Dir, name: &OsStr) -> io::Result<Entry> {
+    entry(directory, name, &directory.symlink_metadata(name)?)
 }
 
 /// Devices, sockets and FIFOs are not shown.

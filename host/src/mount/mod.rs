@@ -20,6 +20,7 @@ mod record_locks;
 mod route;
 mod rules;
 mod secrets;
+mod visit;
 mod write;
 
 use std::path::PathBuf;

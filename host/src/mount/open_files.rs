@@ -6,7 +6,7 @@
 //! the close. A kept file is closed once it is unlocked, and has been deleted or is the oldest of too many.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind};
 use std::sync::Mutex;
 
 use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -41,6 +41,29 @@ pub(super) struct OpenFile {
 
 fn inode(metadata: &Metadata) -> Inode {
     (metadata.dev(), metadata.ino())
+}
+
+/// In one system call, as a rule.
+#[cfg(unix)]
+fn read_at(file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    use rustix::io::{pread, retry_on_intr};
+    let mut data = Vec::with_capacity(length);
+    while data.len() < length {
+        let position = offset.saturating_add(data.len() as u64);
+        if retry_on_intr(|| pread(file, rustix::buffer::spare_capacity(&mut data), position))? == 0 {
+            break;
+        }
+    }
+    data.truncate(length);
+    Ok(data)
+}
+
+#[cfg(not(unix))]
+fn read_at(mut file: &File, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    use std::io::{Read, Seek, SeekFrom};
+    let mut data = Vec::with_capacity(length);
+    file.seek(SeekFrom::Start(offset))?;
+    file.take(length as u64).read_to_end(&mut data).map(|_| data)
 }
 
 impl OpenFile {
@@ -91,10 +114,14 @@ impl OpenFile {
         self.is_database = true;
     }
 
+    /// No further than where the file ended when it was opened.
+    pub fn read_up_to(&mut self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let length = self.metadata.len().saturating_sub(offset).min(length as u64);
+        self.read_at(offset, length as usize)
+    }
+
     pub fn read_at(&mut self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let (mut file, mut data) = (self.file()?, Vec::with_capacity(length));
-        file.seek(SeekFrom::Start(offset))?;
-        file.take(length as u64).read_to_end(&mut data)?;
+        let data = read_at(self.file()?, offset, length)?;
         self.is_database |= offset == 0 && data.starts_with(DATABASE_MAGIC);
         Ok(data)
     }

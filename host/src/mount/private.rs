@@ -139,10 +139,10 @@ pub(super) fn is_store(host_path: &Path) -> bool {
 }
 
 /// Whether a file that starts so is some store, audit log, secret key or token of Wardian's.
-pub(super) fn has_private_content(head: &[u8], host_path: Option<&Path>) -> bool {
+pub(super) fn has_private_content(head: &[u8], host_path: impl FnOnce() -> Option<PathBuf>) -> bool {
     // A new store has its application id only in its log.
     let is_store = head.starts_with(b"SQLite format 3\0")
-        && (head.get(68..72) == Some(b"WARD") || host_path.is_some_and(is_store));
+        && (head.get(68..72) == Some(b"WARD") || host_path().is_some_and(|path| is_store(&path)));
     let is_audit_log =
         head.starts_with(br#"{"v":1,"seq":"#) && memchr::memmem::find(head, br#","sandbox":""#).is_some();
     let is_key = |prefix: &[u8]| {

@@ -1,5 +1,7 @@
 //! Which paths of a mount are hidden, and which may not be changed.
 
+use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
@@ -76,6 +78,20 @@ pub(crate) fn folded(path: &Path) -> PathBuf {
     fold(&path.to_string_lossy()).into()
 }
 
+/// The last name of `path`, folded. Most are so already, and are not copied.
+pub(super) fn folded_name(path: &Path) -> Cow<'_, str> {
+    let name = path.file_name().unwrap_or_default();
+    match name.to_str() {
+        Some(name) if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) => name.into(),
+        _ => fold(&name.to_string_lossy()).into(),
+    }
+}
+
+/// Whether `name` folds to `plain`.
+pub(super) fn is_spelling_of(name: &OsStr, plain: &str) -> bool {
+    if name.is_ascii() { name.eq_ignore_ascii_case(plain) } else { fold(&name.to_string_lossy()) == plain }
+}
+
 /// One spelling for all that some host file system takes for the same name.
 fn fold(name: &str) -> String {
     if name.is_ascii() {
@@ -124,7 +140,7 @@ fn is_special_on_windows(name: &[u8]) -> bool {
 
 #[cfg(unix)]
 pub(crate) fn host_spelling(path: &[u8]) -> Option<PathBuf> {
-    Some(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
+    Some(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
 }
 
 #[cfg(not(unix))]

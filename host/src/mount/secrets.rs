@@ -4,20 +4,20 @@ use std::path::Path;
 
 use memchr::memmem::find;
 
-use super::rules::folded;
+use super::rules::{folded, folded_name};
 
 /// How much of a file's start [`starts_as_key`] needs.
 pub(super) const HEAD: usize = 512;
 /// More than any bundle of certificates.
 pub(super) const MAX_CERTIFICATES: usize = 1 << 20;
 
-pub(super) const NAMES: [&str; 7] = [".env", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
+pub(super) const NAMES: [&str; 8] = [".env", ".envrc", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
 const SSH_KEYS: [&str; 6] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];
 const KEY_STORES: [&str; 5] = ["p12", "pfx", "ppk", "jks", "keystore"];
 const EXAMPLES: [&str; 8] = ["example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist"];
 
-/// What a file's name says.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a file's name says. The gravest comes last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Suspicion {
     None,
     /// Keys and certificates share these names.
@@ -26,13 +26,14 @@ pub(super) enum Suspicion {
 }
 
 pub(super) fn suspicion(path: &Path) -> Suspicion {
-    let name = folded(path.file_name().unwrap_or_default().as_ref());
-    let name = name.to_string_lossy();
+    let name = folded_name(path);
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_variant = |stem| name.strip_prefix(stem).is_some_and(|rest| rest.starts_with(['.', '-', '_', '~']));
+    let is_environment = extension == "env" || is_variant(".env") || is_variant(".envrc");
     let is_secret = NAMES.contains(&&*name)
         || SSH_KEYS.contains(&&*name)
         || KEY_STORES.contains(&extension)
-        || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', '~']) && !is_example(rest))
+        || (is_environment && !is_example(&name))
         || (name == "credentials" && folded(path).ends_with(".aws/credentials"));
     match extension {
         _ if is_secret => Suspicion::Secret,

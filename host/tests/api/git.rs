@@ -14,11 +14,11 @@ const SETTINGS: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@b GIT_AUTHOR
     GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@b GIT_COMMITTER_DATE='1700000000 +0000' \
     GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 LC_ALL=C; unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE";
 
-fn real(root: impl AsRef<Path>, script: &str) -> String {
+pub fn real(root: impl AsRef<Path>, script: &str) -> String {
     host(root, &format!("{SETTINGS}; {script}"))
 }
 
-fn ours(sandbox: &mut Sandbox, script: &str) -> String {
+pub fn ours(sandbox: &mut Sandbox, script: &str) -> String {
     stdout(sandbox, format!("{SETTINGS}; {script}"))
 }
 
@@ -33,7 +33,7 @@ fn packed() -> tempfile::TempDir {
     root
 }
 
-fn mounted(mount: Mount) -> Sandbox {
+pub fn mounted(mount: Mount) -> Sandbox {
     Sandbox::builder().mount(mount).build().unwrap()
 }
 
@@ -42,7 +42,7 @@ fn commands_that_read_agree_with_git_and_write_nothing() {
     let root = packed();
     real(&root, "echo more >> a; touch new .env link");
     let script =
-        "git status -sb; git diff; git log --stat --format=%H; git grep -c 10 -- a; git blame -s a; git stash list";
+        "git status -sb; git diff; git log --stat --format=%H -- a link private; git grep -c 10 -- a; git blame -s a; git stash list";
     let expected = real(&root, script);
     assert_eq!(ours(&mut mounted(Mount::host(root.path(), "/workspace")), script), expected);
     let mut sandbox = on(&root).build().unwrap();

@@ -15,6 +15,7 @@ mod file_systems;
 mod formats;
 #[cfg(unix)]
 mod git;
+mod git_secrets;
 mod hostile;
 #[cfg(feature = "http")]
 mod https;

@@ -210,7 +210,7 @@ impl Job<'_> {
         if patch.is_binary {
             let fits = old.is_empty() || Id::of(Kind::Blob, old).to_string() == patch.ids[0];
             let new = patch.binary.first().filter(|_| fits).and_then(|(is_delta, data)| {
-                if *is_delta { crate::store::pack::apply_delta(old, data) } else { Some(data.clone()) }
+                if *is_delta { wardian_gitpack::apply_delta(old, data, usize::MAX) } else { Some(data.clone()) }
             });
             let Some(new) = new else { fail!(1, "error: cannot apply binary patch to '{}'", patch.name()) };
             return Ok((new, Vec::new()));

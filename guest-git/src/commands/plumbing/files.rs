@@ -145,7 +145,7 @@ fn ls_tree(repo: &Repo, args: &Args) -> Result {
         } else {
             item.id.to_string()
         };
-        let size = (args.has("long") && item.kind() == Kind::Blob)
+        let size = (args.has("long") && item.kind() == Kind::Blob && !repo.store.withholds(item.id))
             .then(|| repo.store.blob(item.id))
             .transpose()?
             .map_or("-".into(), |it| it.len().to_string());

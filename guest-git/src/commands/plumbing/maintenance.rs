@@ -45,7 +45,7 @@ fn count_objects(repo: &Repo, args: &Args) -> Result {
 fn fsck(repo: &Repo, args: &Args) -> Result {
     let store = &repo.store;
     let mut objects = BTreeMap::new();
-    for id in store.all() {
+    for id in store.all().into_iter().filter(|id| !store.withholds(*id)) {
         let object = store.read(id)?;
         if Id::of(object.kind, &object.data) != id {
             fail!(1, "error: hash mismatch for {id}");

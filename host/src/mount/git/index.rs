@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use wardian_gitpack::Id;
+
+pub(super) const MAX_INDEX: usize = 256 << 20;
 /// An entry's fields before its flags.
 const FIXED_FIELDS: usize = 60;
 const MODE: Range<usize> = 24..28;
@@ -15,6 +18,15 @@ struct Index<'a> {
 
 pub(super) fn names_in(index: &[u8]) -> Option<Vec<Vec<u8>>> {
     Some(parse(index)?.names)
+}
+
+/// The regular files that are staged.
+pub(super) fn files_in(index: &[u8]) -> Option<Vec<(Vec<u8>, Id)>> {
+    let Index { names, meaning } = parse(index)?;
+    let file = |(name, [mode, object]): (_, &[&[u8]; 2])| {
+        Some((name, Id::from_bytes(object)?)).filter(|_| mode.get(2).is_some_and(|byte| byte >> 4 == 0o10))
+    };
+    Some(names.into_iter().zip(meaning.as_chunks().0).filter_map(file).collect())
 }
 
 /// A hash of what is staged. It stays the same when `git status` refreshes the times and sizes in the index.

@@ -8,21 +8,20 @@ use std::path::Path;
 
 use memchr::memmem::find_iter;
 
-use crate::mount::rules::folded;
+use crate::mount::rules::{folded_name, is_spelling_of};
 
 /// How the names of settings and variables with secret values end.
 const SECRET_ENDINGS: [&str; 9] =
     ["extraheader", "password", "passwd", "pass", "token", "secret", "apikey", "api-key", "api_key"];
 
-/// As far as its name can tell.
-pub(in crate::mount) fn may_hold_credentials(path: &Path) -> bool {
-    let path = folded(path);
-    let mut names = path.iter().map(|name| name.to_string_lossy());
-    let name = names.next_back().unwrap_or_default();
-    let mut inside_git = names.skip_while(|name| name != ".git").peekable();
-    let is_in_git = inside_git.peek().is_some();
+/// As far as the names of `path`, and of the `root` that it starts from, can tell.
+pub(in crate::mount) fn may_hold_credentials(root: &Path, path: &Path) -> bool {
+    let name = folded_name(if path.as_os_str().is_empty() { root } else { path });
+    let mut directories = root.iter().chain(path);
+    directories.next_back();
+    let is_in_git = directories.any(|name| is_spelling_of(name, ".git"));
     matches!(&*name, ".gitconfig" | ".gitmodules" | "fetch_head")
-        || (is_in_git && (name.starts_with("config") || inside_git.any(|name| name == "logs")))
+        || (is_in_git && (name.starts_with("config") || directories.any(|name| is_spelling_of(name, "logs"))))
 }
 
 /// Says whether there were any.

@@ -4,13 +4,14 @@
 //! All paths that are kept here are absolute and folded.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Repository;
 use super::config::{Configuration, Setting, expand};
 use crate::mount::private::PrivateFiles;
 use crate::mount::route::Route;
-use crate::mount::rules::{folded, git_would_obey};
+use crate::mount::rules::{folded, folded_name, git_would_obey};
 
 /// A repository may name files beside itself, so those near the top are found before any change.
 const SEARCH_DEPTH: usize = 2;
@@ -34,6 +35,8 @@ pub(in crate::mount) struct Obeyed {
     root: PathBuf,
     global: Option<Configuration>,
     visited: HashSet<PathBuf>,
+    /// The visited directory of the last file that was read.
+    approached: Option<OsString>,
     has_searched: bool,
     /// These, and all below them.
     obeyed: HashSet<PathBuf>,
@@ -50,6 +53,7 @@ impl Obeyed {
             root: root.into(),
             global: None,
             visited: HashSet::new(),
+            approached: None,
             has_searched: false,
             obeyed: HashSet::new(),
             on_the_way: HashSet::new(),
@@ -82,7 +86,16 @@ impl Obeyed {
     }
 
     pub fn is_configuration(&mut self, path: &Path, private: &PrivateFiles) -> bool {
+        // Every read asks, mostly about the neighbour of the last file.
+        let parent = path.parent().map(Path::as_os_str);
+        if parent.is_some() && parent == self.approached.as_deref() {
+            let name = folded_name(path);
+            if !self.configuration_files.iter().any(|file| file.file_name().is_some_and(|it| it == &*name)) {
+                return false;
+            }
+        }
         let whole = self.approach(path, private);
+        self.approached = parent.filter(|it| self.visited.contains(&self.root.join(it))).map(OsString::from);
         self.configuration_files.contains(&whole)
     }
 

@@ -1,20 +1,19 @@
 //! The tracked files that a mount hides.
 //!
-//! History holds their contents, and the host cannot filter it. So while there are any, the object store is hidden too.
+//! History holds their contents, under whatever names they have had. So while there are any, the object store is hidden.
 //! The git directory also gains a file that lists them, from which the sandbox's git knows that they are not deleted.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::index::names_in;
+use super::index::{MAX_INDEX, names_in};
 use crate::lock;
 use crate::mount::Attached;
-use crate::mount::rules::{folded, host_spelling};
+use crate::mount::rules::{folded, host_spelling, is_spelling_of};
 
 /// It has the paths, each ended by NUL. The index shows them anyway.
 pub(in crate::mount) const HIDDEN_LIST: &str = "hidden-by-mount";
-const MAX_INDEX: usize = 256 << 20;
 
 /// The list for each git directory that has been asked about.
 #[derive(Default)]
@@ -23,7 +22,8 @@ pub(in crate::mount) struct HiddenTracked(Mutex<HashMap<PathBuf, Arc<[u8]>>>);
 impl HiddenTracked {
     /// The content of `path`, if it is such a list and is not empty.
     pub fn list_at(&self, mount: &Attached, path: &Path) -> Option<Arc<[u8]>> {
-        self.list_of(mount, path.parent().filter(|_| path.ends_with(HIDDEN_LIST))?)
+        let is_list = mount.rules.hides_anything() && path.ends_with(HIDDEN_LIST);
+        self.list_of(mount, is_list.then(|| path.parent())??)
     }
 
     /// Whether `path` lies in an object store that is hidden.
@@ -57,12 +57,12 @@ impl HiddenTracked {
     }
 }
 
-fn has_name(path: &Path, names: &[&str]) -> bool {
-    path.file_name().is_some_and(|name| names.iter().any(|it| folded(name.as_ref()) == Path::new(it)))
+pub(super) fn has_name(path: &Path, names: &[&str]) -> bool {
+    path.file_name().is_some_and(|name| names.iter().any(|it| is_spelling_of(name, it)))
 }
 
 /// `a` for `a/.git`, and `a/b` for its submodule's `a/.git/modules/b`.
-fn work_tree_of(git_directory: &Path) -> Option<PathBuf> {
+pub(super) fn work_tree_of(git_directory: &Path) -> Option<PathBuf> {
     let outer = git_directory.ancestors().find(|it| has_name(it, &[".git"]))?;
     let inner = folded(git_directory.strip_prefix(outer).ok()?);
     let is_own_or_module = inner.iter().next().is_none_or(|first| first == "modules");

@@ -2,7 +2,7 @@
 
 use sha1::{Digest, Sha1};
 
-use super::Kind;
+use crate::Kind;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub [u8; 20]);

@@ -2,29 +2,32 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use crate::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::{Id, Limits};
 
 const BLOCK: u64 = 1 << 15;
-const MAX_BLOCKS: usize = 1024;
 
 pub trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
 
 pub struct Blocks {
     source: Box<dyn Source>,
-    cached: HashMap<u64, Vec<u8>>,
+    cached: FxHashMap<u64, Vec<u8>>,
+    limits: Limits,
 }
 
 impl Blocks {
-    pub fn new(source: impl Source + 'static) -> Self {
-        Self { source: Box::new(source), cached: HashMap::new() }
+    pub fn new(source: impl Source + 'static, limits: Limits) -> Self {
+        Self { source: Box::new(source), cached: FxHashMap::default(), limits }
     }
 
     /// At least one byte from `offset` on.
     pub fn at(&mut self, offset: u64) -> Option<&[u8]> {
         let number = offset / BLOCK;
         if !self.cached.contains_key(&number) {
-            if self.cached.len() >= MAX_BLOCKS {
+            self.limits.spend(BLOCK as usize)?;
+            if self.cached.len() > self.limits.cache / BLOCK as usize {
                 self.cached.clear();
             }
             let mut block = vec![0; BLOCK as usize];
