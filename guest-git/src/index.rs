@@ -1,8 +1,8 @@
 //! The index. It reads versions 2 to 4, and writes 2 or 3. Extensions are caches, so they are dropped.
 
 use crate::prelude::*;
-use wardian_gitpack::take_offset;
 use crate::sys::Stat;
+use wardian_gitpack::take_offset;
 
 const ASSUME_UNCHANGED: u16 = 0x8000;
 const EXTENDED: u16 = 0x4000;

@@ -8,6 +8,7 @@ mod error;
 #[macro_use]
 mod output;
 
+mod advice;
 mod color;
 mod commands;
 mod config;
@@ -60,6 +61,6 @@ mod prelude {
     pub(crate) use crate::repo::Repo;
     pub(crate) use crate::store::tree::{self, Files, Item};
     pub(crate) use crate::store::{Commit, Id, Kind, Object, Signature, Store, Tag};
-    pub(crate) use crate::{color, date, diff, disk, env, glob, identity, operation, output, path, process};
+    pub(crate) use crate::{advice, color, date, diff, disk, env, glob, identity, operation, output, path, process};
     pub(crate) use crate::{reflog, refs, remote, shallow, sys, text, work};
 }

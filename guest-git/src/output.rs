@@ -1,6 +1,7 @@
 //! Standard output and error. As in git, output is buffered and errors are not, which sets their order under `2>&1`.
 
 use std::cell::RefCell;
+use std::fs::File;
 use std::io::{Read, Write};
 
 use crate::prelude::*;
@@ -8,6 +9,12 @@ use crate::prelude::*;
 const BUFFER: usize = 1 << 16;
 
 thread_local!(static PENDING: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+thread_local!(static FILE: RefCell<Option<File>> = const { RefCell::new(None) });
+
+/// Sends all that follows to a file, in place of standard output.
+pub fn redirect(path: &str) -> std::io::Result<()> {
+    sys::open(path, sys::Open::Replace, 0o666).map(|file| FILE.set(Some(file)))
+}
 
 pub fn write(bytes: &[u8]) {
     PENDING.with_borrow_mut(|pending| pending.extend_from_slice(bytes));
@@ -17,8 +24,8 @@ pub fn write(bytes: &[u8]) {
 }
 
 pub fn flush() {
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(&PENDING.take()).and_then(|()| stdout.flush()) {
+    let send = |to: &mut dyn Write| to.write_all(&PENDING.take()).and_then(|()| to.flush());
+    match FILE.with_borrow_mut(|file| file.as_mut().map_or_else(|| send(&mut std::io::stdout()), |file| send(file))) {
         Ok(()) => {}
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => std::process::exit(141),
         Err(error) => {

@@ -61,8 +61,42 @@ impl Refs {
 
     fn packed(&self) -> Rc<BTreeMap<String, Id>> {
         let parse = |line: &str| line.split_once(' ').and_then(|(id, name)| Some((name.to_owned(), Id::parse(id)?)));
-        let text = || disk::read_text(&format!("{}/packed-refs", self.shared)).unwrap_or_default();
-        self.packed.borrow_mut().get_or_insert_with(|| Rc::new(text().lines().filter_map(parse).collect())).clone()
+        let read = || Rc::new(self.packed_text().lines().filter_map(parse).collect());
+        self.packed.borrow_mut().get_or_insert_with(read).clone()
+    }
+
+    fn packed_text(&self) -> String {
+        disk::read_text(&format!("{}/packed-refs", self.shared)).unwrap_or_default()
+    }
+
+    fn replace_packed(&self, old: &str, new: &str) -> Result {
+        let file = format!("{}/packed-refs", self.shared);
+        self.forget();
+        disk::replace(&file, &text::encode(new), || match self.packed_text() == old {
+            true => Ok(()),
+            false => fatal!("another process changed '{file}'; run the command again"),
+        })
+    }
+
+    /// Adds the references under `prefix` to the packed ones, and removes their files if it `prunes`.
+    pub fn pack(&self, prefix: &str, prunes: bool, peel: &dyn Fn(Id) -> Result<Id>) -> Result {
+        self.forget();
+        let (old, mut all, mut added) = (self.packed_text(), (*self.packed()).clone(), self.list(prefix)?);
+        let is_own = |name: &str| name.starts_with("refs/bisect/") || name.starts_with("refs/worktree/");
+        added.retain(|name, _| self.target(name).is_none() && !is_own(name));
+        all.extend(added.clone());
+        let mut new = "# pack-refs with: peeled fully-peeled sorted \n".to_owned();
+        for (name, id) in all {
+            new += &format!("{id} {name}\n");
+            new.extend(Some(peel(id)?).filter(|peeled| *peeled != id).map(|peeled| format!("^{peeled}\n")));
+        }
+        self.replace_packed(&old, &new)?;
+        for (name, id) in added.iter().filter(|_| prunes) {
+            if self.get(name)? == Some(*id) {
+                remove_with_directories(&self.shared, name)?;
+            }
+        }
+        Ok(())
     }
 
     /// What a symbolic reference points to.
@@ -175,26 +209,25 @@ impl Refs {
         self.forget();
         // The packed value goes first, or it would show through for a moment.
         if self.packed().contains_key(name) {
-            let file = format!("{}/packed-refs", self.shared);
-            let (old, mut is_dropped) = (disk::read_text(&file).unwrap_or_default(), false);
+            let (old, mut is_dropped) = (self.packed_text(), false);
             let kept = old.split_inclusive('\n').filter(|line| {
                 is_dropped = if line.starts_with('^') { is_dropped } else { line.trim_end().get(41..) == Some(name) };
                 !is_dropped
             });
-            disk::replace(&file, &text::encode(&kept.collect::<String>()), || match disk::read_text(&file) {
-                Some(now) if now == old => Ok(()),
-                _ => fatal!("another process changed '{file}'; run the command again"),
-            })?;
-            self.forget();
+            self.replace_packed(&old, &kept.collect::<String>())?;
         }
-        for root in [self.home(name).to_owned(), format!("{}/logs", self.home(name))] {
-            match sys::remove_file(&format!("{root}/{name}")) {
-                Err(error) if !disk::is_absent(&error) => return Err(error).context("cannot delete", name),
-                _ => {}
-            }
-            let emptied = path::ancestors(name).rev().filter(|it| it.matches('/').count() > 1);
-            _ = emptied.into_iter().try_for_each(|directory| sys::remove_directory(&format!("{root}/{directory}")));
-        }
-        Ok(())
+        remove_with_directories(self.home(name), name)?;
+        remove_with_directories(&format!("{}/logs", self.home(name)), name)
     }
+}
+
+/// Removes a reference's file or log, and the directories below `refs/heads` and its like that are then empty.
+fn remove_with_directories(root: &str, name: &str) -> Result {
+    match sys::remove_file(&format!("{root}/{name}")) {
+        Err(error) if !disk::is_absent(&error) => return Err(error).context("cannot delete", name),
+        _ => {}
+    }
+    let mut emptied = path::ancestors(name).rev().filter(|it| it.matches('/').count() > 1);
+    _ = emptied.try_for_each(|directory| sys::remove_directory(&format!("{root}/{directory}")));
+    Ok(())
 }

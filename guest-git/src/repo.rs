@@ -222,10 +222,18 @@ impl Repo {
     /// Prints a hint, unless `advice.NAME` is off.
     pub fn advise(&self, name: &str, advice: &str) {
         if self.wants_advice(name) {
-            let key = format!("advice.{name}");
-            let footer = format!("\nDisable this message with \"git config set {key} false\"");
-            let is_set = self.config.get(&key.to_lowercase()).is_some();
-            errln!("{}", output::hint(&[advice, if is_set { "" } else { &footer }].concat()));
+            errln!("{}", self.hint(name, advice));
+        }
+    }
+
+    /// The lines of such a hint, or nothing.
+    pub fn hint(&self, name: &str, advice: &str) -> String {
+        let key = format!("advice.{name}");
+        let footer = format!("\nDisable this message with \"git config set {key} false\"");
+        match self.config.get(&key.to_lowercase()) {
+            _ if !self.wants_advice(name) => String::new(),
+            Some(_) => output::hint(advice),
+            None => output::hint(&[advice, &footer].concat()),
         }
     }
 

@@ -5,12 +5,21 @@ use crate::prelude::*;
 use crate::{config, options};
 
 /// Subcommands of the real git that this one lacks, and what to do instead.
-const ABSENT: [(&str, &str); 3] = [
-    ("submodule", "A submodule that is checked out is a repository of its own: use `git -C PATH`."),
+const ABSENT: [(&str, &str); 5] = [
     ("difftool mergetool gui citool", "Use `git diff`, and edit the files."),
+    ("whatchanged", "Use `git log --raw --no-merges`."),
+    ("annotate", "Use `git blame`."),
+    ("bundle", "Use `git clone --bare` and `tar`, or `git format-patch`."),
     (
-        "bundle checkout-index prune repack fast-export fast-import filter-branch lfs maintenance replace rerere \
-         send-email sparse-checkout subtree",
+        "archimport backfill bugreport check-mailmap column commit-graph credential credential-cache \
+         credential-store cvsexportcommit cvsimport cvsserver daemon diagnose diff-pairs fast-export fast-import \
+         fetch-pack filter-branch filter-repo fmt-merge-msg for-each-repo format-rev fsck-objects get-tar-commit-id \
+         history hook http-backend http-fetch http-push imap-send index-pack init-db instaweb last-modified lfs \
+         mailinfo mailsplit maintenance merge-index merge-octopus merge-one-file merge-ours merge-recursive \
+         merge-resolve merge-subtree mktag multi-pack-index p4 pack-objects pack-redundant pickaxe prune \
+         prune-packed quiltimport receive-pack refs repack replace replay repo request-pull rerere send-email \
+         send-pack shell show-index sparse-checkout subtree svn unpack-file unpack-objects update-server-info \
+         upload-archive upload-pack url-parse verify-commit verify-pack verify-tag",
         "`git help` lists what it has.",
     ),
 ];
@@ -82,7 +91,9 @@ fn run(words: Vec<String>, expanded: &mut Vec<String>) -> Result {
         words.first().and_then(|name| commands::find(name)).map_or_else(print_help, print_options);
         return Ok(());
     }
-    let Some(command) = commands::find(&name) else { return run_other(&name, words, expanded) };
+    let Some(command) = commands::find(if name == "stage" { "add" } else { &name }) else {
+        return run_other(&name, words, expanded);
+    };
     if let [only] = &words[..]
         && (only == "-h" || only == "--help")
     {
@@ -97,7 +108,23 @@ fn run(words: Vec<String>, expanded: &mut Vec<String>) -> Result {
         None if matches!(command.needs, Needs::NoRepository | Needs::Nothing) => Repo::none()?,
         None => fatal!("not a git repository (or any of the parent directories): .git"),
     };
-    (command.run)(&repo, &Args::parse(command.name, command.options, &words)?)
+    let args = Args::parse(command.name, command.options, &words)?;
+    if let Some(file) = args.value("output").filter(|_| command.options.contains(&diff::options::DECLARATION)) {
+        output::redirect(&repo.user_file(file)).context("could not open", file)?;
+    }
+    (command.run)(&repo, &args)
+}
+
+/// The commands that `name` may be a slip for.
+fn suggestions(name: &str) -> String {
+    let distance = |command: &Command| strsim::osa_distance(name, command.name);
+    let least = commands::ALL.iter().map(distance).min().filter(|least| *least <= 2 && *least < name.len() / 2);
+    let closest = commands::ALL.iter().filter(|command| Some(distance(command)) == least);
+    match &closest.map(|command| command.name).collect::<Vec<_>>()[..] {
+        [] => String::new(),
+        [only] => format!("\n\nThe most similar command is\n\t{only}"),
+        several => format!("\n\nThe most similar commands are\n\t{}", several.join("\n\t")),
+    }
 }
 
 /// A program named `git-NAME`, or an alias.
@@ -112,8 +139,8 @@ fn run_other(name: &str, words: Vec<String>, expanded: &mut Vec<String>) -> Resu
     let repo = Repo::discover()?.map_or_else(Repo::none, Ok)?;
     let Some(alias) = repo.config.get(&format!("alias.{}", name.to_lowercase())) else {
         match ABSENT.iter().find(|(names, _)| names.split(' ').any(|absent| absent == name)) {
-            Some((_, advice)) => fatal!("this git has no `git {name}`. {advice}"),
-            None => fail!(1, "git: '{name}' is not a git command. See 'git --help'."),
+            Some((_, advice)) => fatal!("`git {name}` is not supported in this sandbox. {advice}"),
+            None => fail!(1, "git: '{name}' is not a git command. See 'git --help'.{}", suggestions(name)),
         }
     };
     if let Some(line) = alias.strip_prefix('!') {

@@ -19,7 +19,8 @@ Wardian contains these packages.
 Rust's standard library, copyright The Rust Project Contributors: MIT OR Apache-2.0
 Data from the Unicode CLDR, copyright Unicode, Inc.: Unicode-3.0
 ";
-const CRATES: [&str; 6] = ["wardian-protocol", "wardian-gitpack", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
+const CRATES: [&str; 6] =
+    ["wardian-protocol", "wardian-gitpack", "wardian-capabilities", "wardian", "wardian-mcp", "wardian-cli"];
 const BUILD: [&str; 8] =
     ["build", "--profile", "shipped", "--locked", "--package", "wardian-cli", "--package", "wardian-node"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");

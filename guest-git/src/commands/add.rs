@@ -21,7 +21,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
         repo.advise("addEmptyPathspec", "Maybe you wanted to say 'git add .'?");
         return Ok(());
     }
-    let mut index = Index::read(repo)?;
+    let (mut index, mut has_explained) = (Index::read(repo)?, false);
     let mut ignores = if args.has("force") { Ignores::default() } else { Ignores::standard(repo) };
     let mut paths: Vec<_> = index.paths().filter(|path| pathspec.matches(path)).cloned().collect();
     if !args.has_any(&["update", "renormalize"]) {
@@ -61,7 +61,10 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         match index.item(path) {
             Some(item) if item.mode == tree::SUBMODULE && before.is_none() => {
-                errln!("warning: adding embedded git repository: {path}")
+                errln!("warning: adding embedded git repository: {path}");
+                if !std::mem::replace(&mut has_explained, true) {
+                    repo.advise("addEmbeddedRepo", &advice::embedded_repository(path));
+                }
             }
             None if before.is_none() && disk::exists(&format!("{path}/.git")) => {
                 fail!(128, "error: '{path}/' does not have a commit checked out\nfatal: adding files failed")

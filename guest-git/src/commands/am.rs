@@ -112,7 +112,8 @@ fn run(repo: &Repo, args: &Args) -> Result {
             }
         } else if let Err(error) = apply::apply(repo, &options, &text::encode(&patch), true) {
             outln!("Patch failed at {:04} {}", position + 1, commit.subject());
-            return Err(error.then(128, "hint: Resolve this and run \"git am --continue\", or use --skip or --abort."));
+            let error = error.then(128, "hint: Use 'git am --show-current-patch=diff' to see the failed patch");
+            return Err(error.then(128, &repo.hint("mergeConflict", advice::FAILED_MAIL)));
         }
         if options.has("signoff") {
             commit.message = crate::history::trailers::sign_off(repo, &commit.message)?;

@@ -34,7 +34,8 @@ fn run(repo: &Repo, args: &Args) -> Result {
         Ok(())
     } else if let Some(upstream) = args.value("set-upstream-to") {
         let Some(full) = revision::reference(repo, upstream)? else {
-            fatal!("the requested upstream branch '{upstream}' does not exist")
+            let error = Error::fatal(format!("the requested upstream branch '{upstream}' does not exist"));
+            return Err(error.then(128, &repo.hint("setUpstreamFailure", advice::MISSING_UPSTREAM)));
         };
         let (branch, (remote, name)) =
             (named_or_current()?, remote::origin_of(repo, &full).unwrap_or((".".into(), full)));
@@ -63,7 +64,8 @@ fn run(repo: &Repo, args: &Args) -> Result {
 pub fn check_new(repo: &Repo, name: &str, may_exist: bool) -> Result<String> {
     let full = format!("refs/heads/{name}");
     if !refs::is_valid_name(&full) || name == "HEAD" || name.starts_with('-') {
-        fatal!("'{name}' is not a valid branch name");
+        let error = Error::fatal(format!("'{name}' is not a valid branch name"));
+        return Err(error.then(128, &repo.hint("refSyntax", "See 'git help check-ref-format'")));
     } else if !may_exist && repo.refs.has(&full) {
         fatal!("a branch named '{name}' already exists");
     }

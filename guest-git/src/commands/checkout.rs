@@ -20,10 +20,6 @@ pub const CHECKOUT: Command = Command::new(
 pub const SWITCH: Command =
     Command::new("switch", Needs::WorkTree, run_switch, &[SHARED, "c|create= C|force-create= discard-changes"]);
 
-const DETACHED_ADVICE: &str = "You are in 'detached HEAD' state. To keep commits that you make here, use `git \
-    switch -c <new-branch-name>`.\n\
-    To go back, use `git switch -`.\n";
-
 /// The one remote branch of this name.
 pub fn guess_remote(repo: &Repo, name: &str) -> Option<String> {
     let copies = repo
@@ -203,7 +199,7 @@ fn switch(repo: &Repo, args: &Args, name: Option<&str>) -> Result {
         (None, Some(new)) if start != "HEAD" || args.has("detach") => {
             reflog::detach_head(repo, new, &message)?;
             if old_branch.is_some() && !args.has("detach") && repo.wants_advice("detachedHead") {
-                say(format!("Note: switching to '{start}'.\n\n{DETACHED_ADVICE}"));
+                say(advice::detached_head(&start));
             }
             say(format!("HEAD is now at {}", repo.oneline(new)?));
         }
@@ -226,7 +222,19 @@ fn leave_detached(repo: &Repo, old: Id, new: Option<Id>) -> Result {
         "Warning: you are leaving {} behind, not connected to\nany of your branches:\n",
         text::count(lost.len(), "commit")
     );
-    lost.iter().rev().take(5).try_for_each(|commit| repo.oneline(commit.id).map(|line| errln!("  {line}")))?;
-    errln!("\nThis would keep them:\n\n git branch <new-branch-name> {}\n", repo.short(old));
+    let shown = if lost.len() > 5 { 4 } else { lost.len() };
+    lost.iter().rev().take(shown).try_for_each(|commit| repo.oneline(commit.id).map(|line| errln!("  {line}")))?;
+    if shown < lost.len() {
+        errln!(" ... and {} more.", lost.len() - shown);
+    }
+    errln!("");
+    if repo.wants_advice("detachedHead") {
+        errln!(
+            "If you want to keep {} by creating a new branch, this may be a good time\nto do so with:\n\n \
+             git branch <new-branch-name> {}\n",
+            if lost.len() == 1 { "it" } else { "them" },
+            repo.short(old)
+        );
+    }
     Ok(())
 }

@@ -109,6 +109,9 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
     if branch.is_some() {
         reflog::update(&repo, "HEAD", tip, &message)
     } else {
+        if !is_bare && !args.has("no-checkout") && repo.wants_advice("detachedHead") {
+            errln!("{}", advice::detached_head(&tip.to_string()));
+        }
         reflog::detach_head(&repo, tip, &message)
     }?;
     if is_bare || args.has("no-checkout") {

@@ -89,6 +89,7 @@ fn compare_index(repo: &Repo, args: &Args, pathspec: &Pathspec, options: &Option
     let (index, mut changes) = (Index::read(repo)?, Vec::new());
     let stage = ["base", "ours", "theirs"].iter().position(|name| args.has(name));
     let combines = options.parts.patch && stage.is_none() && !args.has("quiet") && args.command == "diff";
+    work::list_ahead(repo, &index, pathspec);
     for change in changes::unstaged(repo, &index, pathspec)? {
         let Some(stages) = index.conflicts.get(&change.path) else {
             changes.push(change);

@@ -88,7 +88,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
                 &format!("-- \n{}\n\n", args.value("signature").unwrap_or(VERSION))
             )
         );
-        if args.has("stdout") {
+        if args.has_any(&["stdout", "output"]) {
             out!("{}", when(number > first, "\n"));
             output::write(&mail);
             continue;

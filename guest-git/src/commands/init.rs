@@ -17,10 +17,7 @@ fn run(outside: &Repo, args: &Args) -> Result {
     let branch = args.value("initial-branch").map(String::from).or_else(|| outside.config.get("init.defaultbranch"));
     if !exists {
         if branch.is_none() && !args.has("quiet") {
-            outside.advise(
-                "defaultBranchName",
-                "Using 'master' as the name for the initial branch. `git init -b <name>` chooses another.",
-            );
+            outside.advise("defaultBranchName", advice::DEFAULT_BRANCH);
         }
         create(&directory, branch.as_deref().unwrap_or("master"), args.has("bare"))?;
     }
@@ -39,7 +36,7 @@ pub fn create(directory: &str, branch: &str, is_bare: bool) -> Result {
     }
     for name in ["hooks", "info", "objects/info", "objects/pack", "refs/heads", "refs/tags"] {
         disk::make_directories(&format!("{directory}/{name}")).context("cannot mkdir", directory).map_err(|error| {
-            error.then(128, "hint: In a mount, a repository can be made only where `writable` allows it. Try /tmp.")
+            error.then(128, "hint: The host's git would obey a new repository's settings, so this mount allows none here. Try /tmp.")
         })?;
     }
     let logs = super::when(!is_bare, "\tlogallrefupdates = true\n");

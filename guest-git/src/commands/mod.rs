@@ -40,12 +40,14 @@ mod reset;
 mod restore;
 mod rm;
 mod shortlog;
+mod show_branch;
 mod stash;
 mod status;
+mod submodule;
 mod tag;
 mod worktree;
 
-use plumbing::{checks, files, history, maintenance, objects, references, rev_parse, staging, texts};
+use plumbing::{checks, files, history, maintenance, objects, patch_id, references, rev_parse, staging, texts};
 
 use crate::prelude::*;
 
@@ -93,6 +95,7 @@ pub const ALL: &[Command] = &[
     checks::CHECK_IGNORE,
     checks::CHECK_REF_FORMAT,
     checkout::CHECKOUT,
+    staging::CHECKOUT_INDEX,
     history::CHERRY,
     pick::CHERRY_PICK,
     clean::CLEAN,
@@ -127,6 +130,8 @@ pub const ALL: &[Command] = &[
     mv::MV,
     name_rev::NAME_REV,
     notes::NOTES,
+    maintenance::PACK_REFS,
+    patch_id::PATCH_ID,
     pull::PULL,
     push::PUSH,
     range_diff::RANGE_DIFF,
@@ -142,9 +147,12 @@ pub const ALL: &[Command] = &[
     rm::RM,
     shortlog::SHORTLOG,
     log::SHOW,
+    show_branch::SHOW_BRANCH,
     references::SHOW_REF,
     stash::STASH,
     status::STATUS,
+    texts::STRIPSPACE,
+    submodule::SUBMODULE,
     checkout::SWITCH,
     references::SYMBOLIC_REF,
     tag::TAG,

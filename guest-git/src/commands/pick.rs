@@ -137,7 +137,10 @@ fn message(repo: &Repo, args: &Args, commit: &Commit, parent: Option<Id>) -> Res
 fn pick(repo: &Repo, args: &Args, commit: &Commit) -> Result {
     let (command, is_revert, head, index) = (args.command, args.command == "revert", repo.head()?, Index::read(repo)?);
     let (failed, base) = (format!("fatal: {command} failed"), repo.store.tree_of(head)?);
-    index.require_merged(if is_revert { "Reverting" } else { "Cherry-picking" })?;
+    index.require_merged(if is_revert { "Reverting" } else { "Cherry-picking" }).map_err(|error| Error {
+        message: error.message.replace("fatal: Exiting because of an unresolved conflict.", &failed),
+        ..error
+    })?;
     if !args.has("no-commit") && index.files() != repo.store.files_of(head)? {
         fail!(
             128,

@@ -3,13 +3,14 @@ use crate::prelude::*;
 
 pub const PULL: Command = Command::new("pull", Needs::WorkTree, run, &["r|rebase?", fetch::OPTIONS, merge::OPTIONS]);
 
-pub fn no_upstream(repo: &Repo, purpose: &str) -> Error {
-    let fact = if repo.branch().is_some() {
-        "There is no tracking information for the current branch."
-    } else {
-        "You are not currently on a branch."
-    };
-    Error { message: format!("{fact}\nPlease specify which branch you want to {purpose}."), status: 1 }
+fn nothing_to_merge(repo: &Repo, args: &Args, rebases: bool) -> Error {
+    let followed = repo.branch().map(|branch| remote::followed(repo, &branch).map(|(remote, _)| remote));
+    match (args.operand(0), followed) {
+        (Some(remote), Some(followed)) if followed.as_deref() != Some(remote) => {
+            Error { message: advice::pull_without_branch(remote), status: 1 }
+        }
+        _ => advice::no_upstream(repo, "pull", if rebases { "rebase against" } else { "merge with" }),
+    }
 }
 
 fn run(repo: &Repo, args: &Args) -> Result {
@@ -32,7 +33,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     repo.remove_files(&["FETCH_HEAD"]);
     fetch::run(repo, args).map_err(|error| error.with_status(1))?;
     let (sources, mut args) = (merge::fetched(repo), args.clone());
-    let Some(new) = sources.first().map(|source| source.id) else { return Err(no_upstream(repo, "merge with")) };
+    let Some(new) = sources.first().map(|source| source.id) else {
+        return Err(nothing_to_merge(repo, &args, rebases == Some(true)));
+    };
     let Some(head) = repo.head()? else { return merge::merge(repo, &args, sources) };
     if let Some(policy) = repo.config.get("pull.ff").filter(|_| args.last_of(&["ff", "ff-only", "rebase"]).is_none()) {
         args.given.push(crate::options::Given {
@@ -55,7 +58,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
             &borrowed(&[&forward(&args, &["quiet", "autostash", "strategy-option"]), &ends[..]].concat()),
         );
     } else if ahead > 0 && behind > 0 && rebases.is_none() && args.last_of(&["ff", "ff-only"]).is_none() {
-        errln!("hint: You have divergent branches. Pass --rebase, --no-rebase or --ff-only, or set pull.rebase.");
+        errln!("{}", output::hint(advice::DIVERGENT));
         fatal!("Need to specify how to reconcile divergent branches.");
     }
     merge::merge(repo, &args, sources)

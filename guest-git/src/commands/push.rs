@@ -7,7 +7,7 @@ pub const PUSH: Command = Command::new(
     Needs::Repository,
     run,
     &["u|set-upstream f|force force-with-lease? d|delete branches|all tags \
-    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress porcelain"],
+    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress porcelain atomic"],
 );
 
 struct Update {
@@ -22,22 +22,14 @@ struct Update {
 }
 
 fn default_spec(repo: &Repo, name: &str) -> Result<String> {
-    let Some(branch) = repo.branch() else { fatal!("You are not currently on a branch.") };
+    let Some(branch) = repo.branch() else { fatal!("{}", advice::push_detached(name)) };
     let (followed, mode) = (remote::followed(repo, &branch), repo.config.get("push.default").unwrap_or_default());
     match followed {
         _ if mode == "current" || name != remote::default_name(repo) => Ok(branch),
         None if repo.config.is_on("push.autosetupremote", false) => Ok(branch),
-        None => fatal!(
-            "The current branch {branch} has no upstream branch.\n\
-             To push the current branch and set the remote as upstream, use\n\n    git push --set-upstream {name} \
-             {branch}\n"
-        ),
+        None => fatal!("{}", advice::push_without_upstream(name, &branch)),
         Some((_, theirs)) if mode != "upstream" && refs::plain(&theirs) != branch => {
-            fatal!(
-                "The upstream branch of your current branch does not match\n\
-                 the name of your current branch. Use `git push {name} HEAD:{}`.",
-                refs::plain(&theirs)
-            )
+            fatal!("{}", advice::push_to_other_name(name, refs::plain(&theirs)))
         }
         Some((_, theirs)) => Ok(format!("{branch}:{theirs}")),
     }
@@ -69,11 +61,14 @@ fn plan(repo: &Repo, target: &Repo, args: &Args, name: &str) -> Result<Vec<Updat
                 fail!(1, "error: unable to delete '{short}': remote ref does not exist")
             }
             Some((_, short)) if short.starts_with("refs/") => short,
+            Some((_, short)) if !full.starts_with("refs/") => {
+                fail!(1, "{}", advice::unqualified_destination(&source, &short))
+            }
             Some((_, short)) => {
                 format!("refs/{}/{short}", if full.starts_with("refs/tags/") { "tags" } else { "heads" })
             }
             None if full.starts_with("refs/") => full,
-            None => fail!(1, "error: The destination you provided is not a full refname"),
+            None => fail!(1, "{}", advice::unqualified_destination(&source, &source)),
         };
         let is_forced = is_forced || args.has_any(&["force", "force-with-lease", "mirror"]);
         updates.push(Update {
@@ -124,8 +119,13 @@ fn objection(repo: &Repo, args: &Args, remote: &str, update: &Update) -> Result<
     })
 }
 
+/// Git pads these lines, to cover any progress that was shown before.
+fn say_remotely(lines: &str) {
+    lines.lines().for_each(|line| errln!("remote: {line}{}", when(!line.is_empty(), "        ")));
+}
+
 /// The other repository's side.
-fn receive(repo: &Repo, target: &Repo, updates: &mut [&mut Update]) -> Result {
+fn receive(repo: &Repo, target: &Repo, updates: &mut [&mut Update], is_atomic: bool) -> Result {
     let line =
         |it: &Update| format!("{} {} {}", it.old.unwrap_or_default(), it.new.unwrap_or_default(), it.destination);
     let lines = |updates: &[&mut Update]| {
@@ -146,7 +146,12 @@ fn receive(repo: &Repo, target: &Repo, updates: &mut [&mut Update]) -> Result {
             matches!(target.config.get("receive.denycurrentbranch").as_deref(), Some("ignore" | "warn" | "false"));
         let reason = match (update.old, update.new) {
             _ if !is_accepted => "pre-receive hook declined",
-            _ if !allows_current && work::linked::holder(target, name).is_some() => "branch is currently checked out",
+            _ if !allows_current && work::linked::holder(target, name).is_some() => {
+                let is_set = target.config.get("receive.denycurrentbranch").is_some();
+                say_remotely(&format!("error: refusing to update checked out branch: {name}"));
+                say_remotely(when(!is_set, advice::CHECKED_OUT));
+                "branch is currently checked out"
+            }
             (_, None) if target.refs.target("HEAD").as_ref() == Some(name) => {
                 "deletion of the current branch prohibited"
             }
@@ -156,10 +161,17 @@ fn receive(repo: &Repo, target: &Repo, updates: &mut [&mut Update]) -> Result {
                 "non-fast-forward"
             }
             _ if !process::hook(target, "update", &[name, &old, &new], "")? => "hook declined",
-            (old, Some(new)) => reflog::update_from(target, name, old, new, "push").map(|()| "")?,
-            (_, None) => target.refs.delete(name).map(|()| "")?,
+            _ => "",
         };
         update.refusal = (!reason.is_empty()).then_some(("[remote rejected]", reason));
+    }
+    let refuses_all = is_atomic && updates.iter().any(|update| update.refusal.is_some());
+    for update in updates.iter_mut().filter(|update| update.refusal.is_none()) {
+        match update.new {
+            _ if refuses_all => update.refusal = Some(("[remote rejected]", "atomic push failure")),
+            Some(new) => reflog::update_from(target, &update.destination, update.old, new, "push")?,
+            None => target.refs.delete(&update.destination)?,
+        }
     }
     if !lines(updates).is_empty() {
         process::hook(target, "post-receive", &[], &lines(updates))?;
@@ -197,7 +209,7 @@ fn report(repo: &Repo, update: &Update, is_porcelain: bool) -> String {
 
 fn run(repo: &Repo, args: &Args) -> Result {
     if args.operand(0).is_none() && repo.config.subsections("remote").is_empty() {
-        fatal!("No configured push destination.");
+        fatal!("{}", advice::NO_DESTINATION);
     }
     let name = args.operand(0).map_or_else(|| remote::default_name(repo), String::from);
     let url = repo.config.get(&format!("remote.{name}.pushurl")).unwrap_or_else(|| remote::url(repo, &name));
@@ -206,6 +218,14 @@ fn run(repo: &Repo, args: &Args) -> Result {
         .map_err(|error| if error.status == 1 { error.then(1, &failed) } else { error })?;
     for update in updates.iter_mut().filter(|update| update.old != update.new) {
         update.refusal = objection(repo, args, &name, update)?.map(|reason| ("[rejected]", reason));
+    }
+    if let Some(first) = updates.iter().find(|update| update.refusal.is_some() && args.has("atomic")) {
+        let reasons = ["non-fast-forward", "already exists", "", "fetch first", "", "stale info"];
+        let number = reasons.iter().position(|it| first.refusal.is_some_and(|(_, reason)| reason == *it));
+        errln!("error: atomic push failed for ref {}. status: {}", first.destination, number.unwrap_or_default() + 2);
+        for update in updates.iter_mut().filter(|update| update.old != update.new) {
+            update.refusal.get_or_insert(("[rejected]", "atomic push failed"));
+        }
     }
     let mut sent: Vec<_> =
         updates.iter_mut().filter(|update| update.old != update.new && update.refusal.is_none()).collect();
@@ -218,7 +238,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
     {
         fail!(1, "{failed}");
     } else if !args.has("dry-run") && !sent.is_empty() {
-        receive(repo, &target, &mut sent)?;
+        receive(repo, &target, &mut sent, args.has("atomic"))?;
     }
     let is_refused = updates.iter().any(|update| update.refusal.is_some());
     let rows: Vec<_> =
@@ -245,5 +265,13 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
     }
     out!("{}", when(args.has("porcelain"), "Done\n"));
-    if is_refused { fail!(1, "{failed}") } else { Ok(()) }
+    if !is_refused {
+        return Ok(());
+    }
+    let hint = |update: &Update| {
+        let (_, reason) = update.refusal.filter(|(who, _)| *who == "[rejected]")?;
+        advice::rejected_push(reason, repo.refs.target("HEAD").as_ref() == Some(&update.destination))
+    };
+    let hint = updates.iter().filter_map(hint).min().filter(|_| repo.wants_advice("pushUpdateRejected"));
+    Err(Error::silent(1).then(1, &failed).then(1, &output::hint(&hint.unwrap_or_default().1)))
 }

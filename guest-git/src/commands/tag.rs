@@ -69,6 +69,9 @@ fn create(repo: &Repo, args: &Args, name: &str) -> Result {
             Some("whitespace") => text::tidy(&message, None),
             _ => text::tidy(&message, Some(&repo.comment_prefix())),
         };
+        if kind == Kind::Tag {
+            repo.advise("nestedTag", &advice::nested_tag(name, target));
+        }
         let tag = format!(
             "object {id}\ntype {}\ntag {name}\ntagger {}\n\n{message}",
             kind.name(),

@@ -7,7 +7,8 @@ use super::rename::Detection;
 use crate::options::parse_number;
 use crate::prelude::*;
 
-pub const DECLARATION: &str = "p|u|patch s|no-patch U|unified? raw patch-with-stat patch-with-raw stat? stat-width= \
+pub const DECLARATION: &str = "output= p|u|patch s|no-patch \
+    U|unified? raw patch-with-stat patch-with-raw stat? stat-width= \
     stat-name-width= stat-graph-width= stat-count= compact-summary numstat shortstat dirstat? summary name-only \
     name-status z \
     check full-index binary abbrev? M|find-renames? C|find-copies? find-copies-harder renames l= diff-filter= S= G= \

@@ -94,9 +94,14 @@ fn find_staged(repo: &Repo, name: &str) -> Result<Id> {
 }
 
 fn search(repo: &Repo, tips: Vec<Id>, pattern: &str) -> Result<Option<Id>> {
+    let negated = pattern.strip_prefix("!-");
+    let pattern = negated.or(pattern.strip_prefix('!')).unwrap_or(pattern);
     let regex = Regex::new(&text::encode(pattern), Syntax::Extended, Flags::default())?;
     let walk = Walk { tips, limit: Some(1), ..Walk::default() };
-    Ok(walk.run(repo, &mut |commit| Ok(regex.is_match(commit.message.as_bytes())?))?.first().map(|node| node.commit.id))
+    Ok(walk
+        .run(repo, &mut |commit| Ok(regex.is_match(commit.message.as_bytes())? == negated.is_none()))?
+        .first()
+        .map(|node| node.commit.id))
 }
 
 /// One `~N`, `^N` or `^{...}`.
@@ -239,8 +244,11 @@ pub fn split_operands<'a>(repo: &Repo, args: &'a Args) -> Result<(Vec<&'a str>, 
         }
     }
     let paths = revisions.split_off(count);
-    let is_path =
-        |word: &str| word.contains(['*', '?', '[']) || word.starts_with(':') || disk::exists(&repo.user_file(word));
+    let is_path = |word: &str| match word.strip_prefix(":/") {
+        _ if word.contains(['*', '?', '[']) => true,
+        Some(from_top) => from_top.is_empty() || disk::exists(from_top),
+        None => word.starts_with(':') || disk::exists(&repo.user_file(word)),
+    };
     match paths.iter().find(|word| args.paths.is_none() && !is_path(word)) {
         Some(word) => Err(unknown(word)),
         None => Ok((revisions, paths)),

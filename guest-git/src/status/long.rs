@@ -67,7 +67,9 @@ pub fn long(repo: &Repo, status: &Status, purpose: Purpose) -> Result<String> {
     };
     report.line(&progress::place(repo)?);
     if let Some(standing) = Standing::of(repo, &repo.branch().unwrap_or_default())?.filter(|_| status.head.is_some()) {
-        report.line(&standing.sentence(report.has_hints));
+        let has_diverged = matches!(standing.distance, Some((1.., 1..)));
+        let is_committing = matches!(purpose, Purpose::Commit | Purpose::Amend);
+        report.line(&standing.sentence(report.has_hints && !(has_diverged && is_committing)));
     }
     progress::describe(repo, status, &mut report)?;
     if status.head.is_none() {

@@ -7,7 +7,8 @@ use std::cell::RefCell;
 
 use crate::prelude::*;
 
-const ADVICE: &str = "hint: The user can add the file to the mount's `show`, or \".git/objects\" for all that was ever committed.";
+const ADVICE: &str =
+    "hint: The user can add the file to the mount's `show`, or \".git/objects\" for all that was ever committed.";
 
 #[derive(Default)]
 pub struct Withheld {
@@ -60,7 +61,9 @@ impl Withheld {
     pub fn warn(&self, path: &str) {
         let mut reported = self.reported.borrow_mut();
         if reported.insert(path.into()) {
-            errln!("warning: the content of '{path}' is left out: the mount withholds it as a likely secret or denies it");
+            errln!(
+                "warning: the content of '{path}' is left out: the mount withholds it as a likely secret or denies it"
+            );
             if reported.len() == 1 {
                 errln!("{ADVICE}");
             }

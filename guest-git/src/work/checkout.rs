@@ -32,7 +32,8 @@ pub fn switch(repo: &Repo, index: &mut Index, old: &Files, new: &Files, action: 
         if item.is_none_or(|item| item.mode == tree::SUBMODULE) {
             continue;
         }
-        let mut is_precious = |path: &str| !index.has(path) && !ignores.ignores(path, false) && !super::is_withheld(path);
+        let mut is_precious =
+            |path: &str| !index.has(path) && !ignores.ignores(path, false) && !super::is_withheld(path);
         let staged = path::ancestors(path).chain(tree::inside(&index.entries, path).map(|(path, _)| path.as_str()));
         changed.extend(staged.filter(|it| index.has(it) && !plan.contains_key(*it)).map(String::from));
         for step in path::ancestors(path).chain([path.as_str()]) {
@@ -103,10 +104,14 @@ pub fn carry_out(repo: &Repo, index: &mut Index, plan: &Plan) -> Result {
     {
         fatal!("'{hidden}' would change, but the mount hides it");
     }
-    let has_secret = |path: &str| index.item(path).is_some_and(|it| repo.store.withholds(it.id)) && super::is_withheld(path);
+    let has_secret =
+        |path: &str| index.item(path).is_some_and(|it| repo.store.withholds(it.id)) && super::is_withheld(path);
     let secrets: HashSet<_> = plan.keys().filter(|path| has_secret(path)).collect();
-    if let Some(secret) = secrets.iter().filter(|path| plan[**path].is_some() && plan[**path] != index.item(path)).min() {
-        fatal!("'{secret}' would change, but the mount withholds it as a likely secret\nhint: The user can add it to the mount's `show`.");
+    if let Some(secret) = secrets.iter().filter(|path| plan[**path].is_some() && plan[**path] != index.item(path)).min()
+    {
+        fatal!(
+            "'{secret}' would change, but the mount withholds it as a likely secret\nhint: The user can add it to the mount's `show`."
+        );
     }
     for path in plan.iter().filter(|(_, item)| item.is_none()).map(|(path, _)| path) {
         if secrets.contains(path) {

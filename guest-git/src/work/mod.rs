@@ -105,8 +105,23 @@ impl<'a> Inspector<'a> {
     }
 }
 
+/// Lists the directories in which several tracked files are about to be looked at. A mount then answers for all of
+/// them at once, where it would ask the host about each.
+pub fn list_ahead(repo: &Repo, index: &Index, pathspec: &Pathspec) {
+    const SEVERAL: usize = 3;
+    if repo.top.as_deref().is_some_and(disk::is_mounted) {
+        let mut counts = BTreeMap::<_, usize>::new();
+        index
+            .paths()
+            .filter(|it| pathspec.matches(it))
+            .for_each(|it| *counts.entry(path::parent(it)).or_default() += 1);
+        counts.iter().filter(|(_, count)| **count >= SEVERAL).for_each(|(it, _)| _ = sys::list(&path::join(".", it)));
+    }
+}
+
 /// Every tracked file as the work tree has it.
 pub fn files(repo: &Repo, index: &Index, pathspec: &Pathspec) -> Result<Files> {
+    list_ahead(repo, index, pathspec);
     let (mut inspector, mut files) = (Inspector::new(repo), Vec::new());
     for path in index.paths().filter(|path| pathspec.matches(path)) {
         files.extend(inspector.look(path, index.entries.get(path))?.map(|item| (path.clone(), item)));
@@ -116,6 +131,7 @@ pub fn files(repo: &Repo, index: &Index, pathspec: &Pathspec) -> Result<Files> {
 
 /// As `add -u`.
 pub fn stage_tracked(repo: &Repo, index: &mut Index, pathspec: &Pathspec) -> Result {
+    list_ahead(repo, index, pathspec);
     let paths: Vec<_> = index.paths().filter(|path| pathspec.matches(path)).cloned().collect();
     let mut inspector = Inspector::new(repo);
     paths.iter().try_for_each(|path| inspector.stage(index, path))
@@ -123,23 +139,31 @@ pub fn stage_tracked(repo: &Repo, index: &mut Index, pathspec: &Pathspec) -> Res
 
 /// Puts a file in the place of whatever is there, and gives its entry for the index.
 pub fn write(repo: &Repo, path: &str, item: Item) -> Result<Entry> {
-    if !path::is_trackable(path) {
-        fatal!("invalid path '{path}'");
-    } else if repo.hidden.contains(path) {
+    write_under(repo, "", path, item)
+}
+
+/// The same, with `prefix` put before the `tracked` path.
+pub fn write_under(repo: &Repo, prefix: &str, tracked: &str, item: Item) -> Result<Entry> {
+    let path = &format!("{prefix}{tracked}");
+    if !path::is_trackable(tracked) {
+        fatal!("invalid path '{tracked}'");
+    } else if repo.hidden.contains(tracked) {
         return Ok(item.into());
-    } else if repo.store.passes_over(item.id, path) {
+    } else if repo.store.passes_over(item.id, tracked) {
         // A file that cannot be written must not look deleted.
         return Ok(Entry { skips_work_tree: !disk::exists(path), ..item.into() });
     }
     let is_directory = |path| sys::stat(path, false).map(|stat| stat.is_directory());
-    if let Some(blocker) = path::ancestors(path).find(|it| matches!(is_directory(it), Ok(false))) {
+    if let Some(blocker) =
+        path::ancestors(path).find(|it| it.len() >= prefix.len() && matches!(is_directory(it), Ok(false)))
+    {
         sys::remove_file(blocker).context("unable to unlink", blocker)?;
     }
     if item.mode == tree::SUBMODULE {
         return disk::make_directories(path).context("cannot create directory", path).map(|()| item.into());
     }
     let blob = repo.store.blob(item.id)?;
-    let data = if item.mode == tree::LINK { blob.to_vec() } else { convert::to_work_tree(repo, path, &blob)? };
+    let data = if item.mode == tree::LINK { blob.to_vec() } else { convert::to_work_tree(repo, tracked, &blob)? };
     disk::remove_all(path).context("unable to unlink old", path)?;
     let written = match item.mode {
         tree::LINK => disk::make_directories(path::parent(path)).and_then(|()| sys::make_link(&data, path)),

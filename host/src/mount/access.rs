@@ -177,7 +177,7 @@ fn check(guard: &Guard, path: &Path, operation: &Operation, mode: Mode) -> Resul
         return Err(errno::READ_ONLY);
     }
     let is_root = path.as_os_str().is_empty();
-    let is_allowed = !guard.forbids_change(path)
+    let is_allowed = (!guard.forbids_change(path) || (mode == Mode::Overlay && guard.is_in_new_git_directory(path)))
         && match operation {
             Operation::Create { .. } | Operation::Remove | Operation::Rename { .. } if is_root => {
                 return Err(errno::BUSY);

@@ -11,7 +11,9 @@ use wardian_protocol::mount::{Mode, REFUSED, SECRET};
 
 use super::database::Databases;
 use super::file_system::Inode;
-use super::git::{HIDDEN_LIST, HiddenTracked, Ignores, Obeyed, Repository, Withheld, mask_credentials, may_hold_credentials};
+use super::git::{
+    HIDDEN_LIST, HiddenTracked, Ignores, Obeyed, Repository, Withheld, mask_credentials, may_hold_credentials,
+};
 use super::overlay::is_reserved;
 use super::private::{self, PrivateFiles};
 use super::rules::{folded, link_destination};
@@ -293,7 +295,8 @@ impl Guard {
     /// Whether a secret at `old` would be served at `new`, which has the same last name.
     pub(super) fn would_uncover(&self, old: &Path, new: &Path) -> bool {
         let is_guarded = |path| self.suspicion(path) != Suspicion::None || self.may_hold_credentials(path);
-        (self.shows(new) && !self.shows(old)) || (is_guarded(old) && !is_guarded(new))
+        (self.shows(new) && !self.shows(old))
+            || (is_guarded(old) && !is_guarded(new))
             || self.withheld.is_protected(self, old)
             || (self.suspicion(old) != Suspicion::None && self.withheld.has_versions(self, old))
     }
@@ -306,6 +309,13 @@ impl Guard {
             || self.tracked.forbids_change(&self.mount, path)
             || self.withheld.forbids_change(self, path)
             || (!rules.is_writable(path) && self.ask_git(Obeyed::covers, path))
+    }
+
+    /// Whether `path` is in a `.git` that the host does not have. An overlay may hold one, since none of it is applied.
+    pub(super) fn is_in_new_git_directory(&self, path: &Path) -> bool {
+        let is_absent = |it: &Path| self.mount.files.stat(it).is_err_and(|error| errno::of(error) == errno::NOT_FOUND);
+        let outermost = path.ancestors().filter(|it| it.ends_with(".git")).last();
+        outermost.is_some_and(is_absent) && !self.hides(path)
     }
 
     /// Whether a link at `path` would send git to other hooks or settings.

@@ -11,7 +11,8 @@ pub(super) const HEAD: usize = 512;
 /// More than any bundle of certificates.
 pub(super) const MAX_CERTIFICATES: usize = 1 << 20;
 
-pub(super) const NAMES: [&str; 8] = [".env", ".envrc", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
+pub(super) const NAMES: [&str; 8] =
+    [".env", ".envrc", ".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass"];
 const SSH_KEYS: [&str; 6] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];
 const KEY_STORES: [&str; 5] = ["p12", "pfx", "ppk", "jks", "keystore"];
 const EXAMPLES: [&str; 8] = ["example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist"];

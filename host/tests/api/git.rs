@@ -41,8 +41,7 @@ pub fn mounted(mount: Mount) -> Sandbox {
 fn commands_that_read_agree_with_git_and_write_nothing() {
     let root = packed();
     real(&root, "echo more >> a; touch new .env link");
-    let script =
-        "git status -sb; git diff; git log --stat --format=%H -- a link private; git grep -c 10 -- a; git blame -s a; git stash list";
+    let script = "git status -sb; git diff; git log --stat --format=%H -- a link private; git grep -c 10 -- a; git blame -s a; git stash list";
     let expected = real(&root, script);
     assert_eq!(ours(&mut mounted(Mount::host(root.path(), "/workspace")), script), expected);
     let mut sandbox = on(&root).build().unwrap();
@@ -113,6 +112,18 @@ fn removing_the_git_directory_in_an_overlay_is_not_applied() {
     ours(&mut sandbox, "rm -rf .git; echo b > b");
     overlay(&mut sandbox).apply().unwrap();
     assert_eq!(real(&root, "git fsck --strict; git status -sb"), "## main\n?? b\n");
+}
+
+#[test]
+fn a_repository_that_is_made_in_an_overlay_stays_in_the_sandbox() {
+    let root = tree(&[("a", "1\n")]);
+    let mut sandbox = on(&root).build().unwrap();
+    let script = "set -e; git init -q; git config core.fsmonitor ./b; echo b > b; echo : > .git/hooks/pre-push
+        git add .; git commit -qm first; git clone -q . copy; git -C copy log --format=%s";
+    assert_eq!(ours(&mut sandbox, script), "first\n");
+    assert!(!String::from_utf8(overlay(&mut sandbox).diff().unwrap()).unwrap().contains(".git/"));
+    overlay(&mut sandbox).apply().unwrap();
+    assert_eq!(real(&root, "find . -mindepth 1 | sort"), "./a\n./b\n./copy\n./copy/a\n./copy/b\n");
 }
 
 #[test]

@@ -29,7 +29,8 @@ const PACKINGS: [&str; 3] = [LOOSE, "git gc -q", "git -c repack.useDeltaBaseOffs
 /// With a secret that has old, unreachable, stashed and staged versions, and a key that was removed.
 fn repository(packing: &str) -> tempfile::TempDir {
     let root = tree(&[("a", "1\n"), ("old/id_rsa", "sesamegone\n"), ("config/.npmrc", "sesamenested\n")]);
-    let history = "git init -qb main; seq 300 > .env.example; put() { { seq 300; echo KEY=sesame$1-is-long-enough; } > .env; }
+    let history =
+        "git init -qb main; seq 300 > .env.example; put() { { seq 300; echo KEY=sesame$1-is-long-enough; } > .env; }
         put first; git add -A; git commit -qm 1; git rm -qr old
         put amended; git commit -qam 2; put second; git commit -qa --amend -m 2
         echo 2 >> a; git commit -qam 3; put stashed; git stash -q";
@@ -45,7 +46,10 @@ fn writing(root: &tempfile::TempDir) -> Sandbox {
 fn no_committed_version_of_a_secret_can_be_read_unless_it_is_shown() {
     for packing in PACKINGS {
         let root = repository(packing);
-        real(&root, "echo sesamestaged > .env; git add .env; echo sesamedropped > prod.env; git hash-object -w prod.env");
+        real(
+            &root,
+            "echo sesamestaged > .env; git add .env; echo sesamedropped > prod.env; git hash-object -w prod.env",
+        );
         let mount = || Mount::host(root.path(), "/workspace");
         let mut sandbox = mounted(mount());
         assert_eq!(ours(&mut sandbox, DIG), "\n", "{packing}");
@@ -77,7 +81,10 @@ fn git_goes_on_with_the_other_files() {
             git clone -q . /tmp/copy; cd /tmp/copy; git status -s; ls -A; wc -l < .env.example";
         assert_eq!(ours(&mut sandbox, script), ".env.example\n.git\na\n300\n");
         assert_ends(&sandbox.run("cd /workspace; git checkout HEAD~3").unwrap(), 128, "'.env' would change");
-        assert_eq!(real(&root, "git fsck --strict --no-dangling; git status -sb; git show --format= --name-only"), "## main\na\n");
+        assert_eq!(
+            real(&root, "git fsck --strict --no-dangling; git status -sb; git show --format= --name-only"),
+            "## main\na\n"
+        );
     }
 }
 
@@ -85,8 +92,12 @@ fn git_goes_on_with_the_other_files() {
 fn a_file_that_is_no_longer_tracked_stays_withheld() {
     let key = "-----BEGIN PRIVATE KEY-----\nsesamekey\n";
     let certificate = "-----BEGIN CERTIFICATE-----\n";
-    let root = tree(&[(".env", "sesameenv\n"), ("deploy", key), ("ca.pem", certificate), ("x/y/z.csv", "sesamerows\n")]);
-    real(&root, "git init -q; git add -A; git commit -qm 1; git rm -q --cached .env deploy; git rm -qr x; git commit -qm 2");
+    let root =
+        tree(&[(".env", "sesameenv\n"), ("deploy", key), ("ca.pem", certificate), ("x/y/z.csv", "sesamerows\n")]);
+    real(
+        &root,
+        "git init -q; git add -A; git commit -qm 1; git rm -q --cached .env deploy; git rm -qr x; git commit -qm 2",
+    );
     for packing in PACKINGS {
         real(&root, &format!("echo more | tee -a .env >> deploy; {packing}"));
         let mount = || Mount::host(root.path(), "/workspace");
@@ -113,7 +124,12 @@ fn what_the_host_commits_later_is_withheld_too() {
     let mut sandbox = writing(&root);
     for packing in PACKINGS {
         assert_eq!(ours(&mut sandbox, DIG), "\n");
-        real(&root, &format!("for n in 1 2; do echo sesamelater $(git rev-parse HEAD) > .env; git commit -qam $n; done; {packing}"));
+        real(
+            &root,
+            &format!(
+                "for n in 1 2; do echo sesamelater $(git rev-parse HEAD) > .env; git commit -qam $n; done; {packing}"
+            ),
+        );
     }
     assert_eq!(ours(&mut sandbox, DIG), "\n");
 }

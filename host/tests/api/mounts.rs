@@ -187,11 +187,17 @@ fn a_write_cannot_become_code_that_the_host_runs() {
             "mv .git old",
             "mkdir -p objects refs; echo ref: refs/heads/x > HEAD",
             "rm -r .git/hooks",
-            "echo gitdir: x > bin/.git",
-            "mkdir -p new/hooks; mv new bin/.git",
         ];
         all_fail(&mut sandbox, &attempts);
         stdout(&mut sandbox, "echo ref > .git/HEAD");
+    }
+    for script in ["echo gitdir: x > bin/.git", "ln -s x bin/.git", "mkdir -p new/hooks; mv new bin/.git"] {
+        all_fail(&mut mounted(&root, Mode::ReadWrite).build().unwrap(), &[script]);
+        let mut sandbox = mounted(&root, Mode::Overlay).build().unwrap();
+        stdout(&mut sandbox, script);
+        assert!(sandbox.overlay("/workspace").unwrap().only(["bin/.git"]).apply().is_err(), "{script}");
+        sandbox.overlay("/workspace").unwrap().apply().unwrap();
+        assert!(root.path().join("bin/.git").symlink_metadata().is_err(), "{script}");
     }
     all_fail(
         &mut mounted(root.path().join(".git"), Mode::ReadWrite).build().unwrap(),

@@ -13,7 +13,7 @@ pub const REV_LIST: Command = Command::new(
     &["count objects quiet no-commit-header", selection::DECLARATION, pretty::DECLARATION],
 );
 pub const MERGE_BASE: Command =
-    Command::new("merge-base", Needs::Repository, merge_base, &["a|all is-ancestor independent"]);
+    Command::new("merge-base", Needs::Repository, merge_base, &["a|all is-ancestor independent fork-point"]);
 pub const CHERRY: Command = Command::new("cherry", Needs::Repository, cherry, &["v|verbose"]);
 pub const MERGE_TREE: Command =
     Command::new("merge-tree", Needs::Repository, merge_tree, &["write-tree name-only messages"]);
@@ -77,6 +77,10 @@ fn commits(repo: &Repo, args: &Args) -> Result<Vec<Id>> {
 
 fn merge_base(repo: &Repo, args: &Args) -> Result {
     let found = match &commits(repo, args)?[..] {
+        [_, rest @ ..] if args.has("fork-point") && rest.len() < 2 => {
+            let head = revision::commit(repo, args.operand(1).unwrap_or("HEAD"))?;
+            Vec::from_iter(crate::commands::rebase::fork_point(repo, args.operand(0).unwrap_or_default(), head)?)
+        }
         all if args.has("independent") => ancestry::independent(&repo.store, all)?,
         [one, other] if args.has("is-ancestor") => {
             return succeed_if(ancestry::is_ancestor(&repo.store, *one, *other)?);

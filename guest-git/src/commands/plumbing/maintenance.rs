@@ -1,10 +1,17 @@
-//! `count-objects` and `fsck`.
+//! `count-objects`, `fsck` and `pack-refs`.
 
 use crate::prelude::*;
 
 pub const COUNT_OBJECTS: Command = Command::new("count-objects", Needs::Repository, count_objects, &["v|verbose"]);
 pub const FSCK: Command =
     Command::new("fsck", Needs::Repository, fsck, &["full strict dangling unreachable reflogs lost-found progress"]);
+pub const PACK_REFS: Command = Command::new("pack-refs", Needs::Repository, pack_refs, &["all prune"]);
+
+fn pack_refs(repo: &Repo, args: &Args) -> Result {
+    let peel = |id| Ok(repo.store.peel(id)?.0);
+    let prefix = if args.has("all") { "refs/" } else { "refs/tags/" };
+    repo.refs.pack(prefix, args.switch("prune") != Some(false), &peel)
+}
 
 fn count_objects(repo: &Repo, args: &Args) -> Result {
     const BLOCK: u64 = 4096;

@@ -5,6 +5,7 @@ pub mod files;
 pub mod history;
 pub mod maintenance;
 pub mod objects;
+pub mod patch_id;
 pub mod references;
 pub mod rev_parse;
 pub mod staging;

@@ -9,6 +9,8 @@ pub const UPDATE_INDEX: Command = Command::new(
     &["add remove force-remove chmod= assume-unchanged \
     skip-worktree refresh really-refresh q cacheinfo= index-info stdin z"],
 );
+pub const CHECKOUT_INDEX: Command =
+    Command::new("checkout-index", Needs::WorkTree, checkout_index, &["a|all f|force q|quiet prefix= stdin z"]);
 pub const READ_TREE: Command = Command::new("read-tree", Needs::Repository, read_tree, &["empty reset u prefix="]);
 pub const WRITE_TREE: Command = Command::new("write-tree", Needs::Repository, write_tree, &[]);
 
@@ -74,4 +76,30 @@ fn read_tree(repo: &Repo, args: &Args) -> Result {
 
 fn write_tree(repo: &Repo, _: &Args) -> Result {
     Index::read(repo)?.write_tree(repo).map(|id| outln!("{id}"))
+}
+
+fn checkout_index(repo: &Repo, args: &Args) -> Result {
+    let (index, prefix) = (Index::read(repo)?, args.value("prefix").unwrap_or_default());
+    let named = super::operands_and_input(args, "stdin")?;
+    let mut paths = named.iter().map(|name| repo.tracked_path(name)).collect::<Result<Vec<_>>>()?;
+    let here = index.entries.keys().filter(|path| args.has("all") && path::below(path, &repo.prefix).is_some());
+    paths.extend(here.cloned());
+    let (mut inspector, mut is_whole) = (work::Inspector::new(repo), true);
+    for path in &paths {
+        let target = format!("{prefix}{path}");
+        let complaint = match index.entries.get(path) {
+            None => format!("git checkout-index: {path} is not in the cache"),
+            Some(entry) if prefix.is_empty() && inspector.is_unchanged(path, entry)? => continue,
+            Some(_) if disk::exists(&target) && !args.has("force") => format!("{target} already exists, no checkout"),
+            Some(entry) => {
+                work::write_under(repo, prefix, path, entry.item)?;
+                continue;
+            }
+        };
+        is_whole = false;
+        if !args.has("quiet") {
+            errln!("{complaint}");
+        }
+    }
+    succeed_if(is_whole)
 }

@@ -5,6 +5,8 @@ use crate::merge::file::{self, Favour, Settings};
 use crate::prelude::*;
 
 pub const VERSION: Command = Command::new("version", Needs::NoRepository, version, &[]);
+pub const STRIPSPACE: Command =
+    Command::new("stripspace", Needs::Nothing, stripspace, &["s|strip-comments c|comment-lines"]);
 pub const VAR: Command = Command::new("var", Needs::Nothing, var, &[]);
 pub const INTERPRET_TRAILERS: Command =
     Command::new("interpret-trailers", Needs::Nothing, interpret_trailers, &["trailer= only-trailers|parse in-place"]);
@@ -13,6 +15,15 @@ pub const MERGE_FILE: Command =
 
 fn version(_: &Repo, _: &Args) -> Result {
     outln!("git version {} (compatible; Wardian)", crate::commands::VERSION);
+    Ok(())
+}
+
+fn stripspace(repo: &Repo, args: &Args) -> Result {
+    let (input, comment) = (text::decode(&output::read_input()?), repo.comment_prefix());
+    match args.has("comment-lines") {
+        true => out!("{}", text::commented(&input, &comment)),
+        false => out!("{}", text::tidy(&input, args.has("strip-comments").then_some(&comment))),
+    }
     Ok(())
 }
 

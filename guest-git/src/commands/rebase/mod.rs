@@ -108,7 +108,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let action = args.choice(&["continue", "abort", "skip", "quit", "edit-todo", "show-current-patch"]);
     let (action, rebase) = match (action, operation::rebase_directory(repo)) {
         (None, None) => return start(repo, args),
-        (None, Some(_)) => fatal!("a rebase is already in progress; try\n\tgit rebase (--continue | --abort | --skip)"),
+        (None, Some(directory)) => fatal!("{}", advice::rebase_in_progress(&repo.shown_file(&directory))),
         (Some(_), None) => fatal!("no rebase in progress"),
         (Some(action), Some(directory)) => (action, Rebase::open(repo, directory)?),
     };
@@ -127,10 +127,10 @@ fn run(repo: &Repo, args: &Args) -> Result {
 }
 
 /// The last of the upstream's earlier values that the head contains, since what was dropped there is not ours.
-fn fork_point(repo: &Repo, upstream: &str, head: Id) -> Result<Option<Id>> {
-    let log = reflog::read(repo, &revision::reference(repo, upstream)?.unwrap_or_default());
-    let earlier: Vec<_> =
-        log.iter().flat_map(|it| [it.new, it.old]).filter_map(|id| repo.store.peel_to_commit(id)).collect();
+pub fn fork_point(repo: &Repo, upstream: &str, head: Id) -> Result<Option<Id>> {
+    let name = revision::reference(repo, upstream)?.unwrap_or_default();
+    let logged = reflog::read(repo, &name).into_iter().flat_map(|it| [it.new, it.old]);
+    let earlier: Vec<_> = logged.chain(repo.refs.get(&name)?).filter_map(|id| repo.store.peel_to_commit(id)).collect();
     Ok(ancestry::merge_bases(&repo.store, head, &earlier)?.into_iter().find(|base| earlier.contains(base)))
 }
 
@@ -149,7 +149,7 @@ fn start(repo: &Repo, args: &Args) -> Result {
         None => Some(
             repo.branch()
                 .and_then(|it| remote::upstream(repo, &it))
-                .ok_or_else(|| super::pull::no_upstream(repo, "rebase against"))?,
+                .ok_or_else(|| advice::no_upstream(repo, "rebase", "rebase against"))?,
         ),
         Some(name) => Some(revision::expand_previous(repo, name)),
     };
@@ -206,8 +206,10 @@ fn start(repo: &Repo, args: &Args) -> Result {
         let own: Vec<_> = commits.iter().filter(|it| !steps::is_empty(repo, it)).map(|commit| commit.id).collect();
         let applied =
             selection::equivalents(repo, &own, &Vec::from_iter(ancestry::only(store, &[upstream], &[head])?))?;
-        for commit in commits.extract_if(.., |commit| applied.contains(&commit.id)).filter(|_| !args.has("quiet")) {
-            errln!("warning: skipped previously applied commit {}", repo.short(commit.id));
+        let skipped: Vec<_> = commits.extract_if(.., |commit| applied.contains(&commit.id)).collect();
+        if !skipped.is_empty() && !args.has("quiet") {
+            skipped.iter().for_each(|it| errln!("warning: skipped previously applied commit {}", repo.short(it.id)));
+            repo.advise("skippedCherryPicks", "use --reapply-cherry-picks to include skipped commits");
         }
     }
     commits.retain(|commit| args.switch("keep-empty") != Some(false) || !steps::is_empty(repo, commit));
