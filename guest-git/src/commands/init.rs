@@ -36,7 +36,8 @@ pub fn create(directory: &str, branch: &str, is_bare: bool) -> Result {
     }
     for name in ["hooks", "info", "objects/info", "objects/pack", "refs/heads", "refs/tags"] {
         disk::make_directories(&format!("{directory}/{name}")).context("cannot mkdir", directory).map_err(|error| {
-            error.then(128, "hint: The host's git would obey a new repository's settings, so this mount allows none here. Try /tmp.")
+            error
+                .then(128, "hint: The host's git would obey a new repository here, so the mount allows none. Try /tmp.")
         })?;
     }
     let logs = super::when(!is_bare, "\tlogallrefupdates = true\n");

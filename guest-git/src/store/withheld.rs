@@ -47,7 +47,8 @@ impl Withheld {
             return Some(Err(Error::fatal(
                 "this repository's history is withheld: it may hold secrets or denied files, and is damaged or too \
                  large to be searched for them\nhint: The other files can be read and edited as usual.\n\
-                 hint: The user can add \".git/objects\" to the mount's `show`, which reveals all that was ever committed.",
+                 hint: The user can add \".git/objects\" to the mount's `show`, which reveals all that was \
+                 ever committed.",
             )));
         } else if self.has(id) {
             let why = "the mount withholds it, as a version of a likely secret or of a denied file";

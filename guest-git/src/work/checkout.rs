@@ -110,7 +110,8 @@ pub fn carry_out(repo: &Repo, index: &mut Index, plan: &Plan) -> Result {
     if let Some(secret) = secrets.iter().filter(|path| plan[**path].is_some() && plan[**path] != index.item(path)).min()
     {
         fatal!(
-            "'{secret}' would change, but the mount withholds it as a likely secret\nhint: The user can add it to the mount's `show`."
+            "'{secret}' would change, but the mount withholds it as a likely secret\n\
+             hint: The user can add it to the mount's `show`."
         );
     }
     for path in plan.iter().filter(|(_, item)| item.is_none()).map(|(path, _)| path) {

@@ -88,7 +88,7 @@ impl Guard {
         self.entry_in(&*self.mount.files, path)
     }
 
-    /// The content of a file that the host does not have, and that tells the sandbox's git what the mount keeps from it.
+    /// A file that the host does not have, and that tells the sandbox's git what the mount keeps from it.
     fn made_up(&self, path: &Path) -> Option<Arc<[u8]>> {
         self.tracked.list_at(&self.mount, path).or_else(|| self.withheld.made_up(self, path))
     }

@@ -1,6 +1,6 @@
 //! The tracked files that a mount hides.
 //!
-//! History holds their contents, under whatever names they have had. So while there are any, the object store is hidden.
+//! History holds their contents, under whatever names they have had. So the object store is hidden with them.
 //! The git directory also gains a file that lists them, from which the sandbox's git knows that they are not deleted.
 
 use std::collections::HashMap;
