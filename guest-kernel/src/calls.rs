@@ -7,7 +7,7 @@ use std::task::Poll;
 use guest_vfs::{Errno, Remote};
 use hashbrown::HashMap;
 use wardian_protocol::mount::{Operation, Reply};
-use wardian_protocol::{Answer, ByteBuf, Call, CallId, Refusal, RefusalKind, Request, State};
+use wardian_protocol::{Answer, ByteBuf, Call, CallId, Event, Refusal, RefusalKind, Request, State, blob};
 
 use crate::scheduler::Waiters;
 use crate::{Kernel, Process};
@@ -27,6 +27,8 @@ pub(crate) struct Calls {
     unanswered: Cell<u32>,
     last_id: Cell<CallId>,
     waiting_for_room: Waiters,
+    /// The host said to stop at a time when no process could be ended.
+    is_stop_due: Cell<bool>,
 }
 
 impl Calls {
@@ -133,6 +135,7 @@ impl Kernel {
 
     /// Makes a call that the host answers promptly. No other process runs meanwhile.
     pub(crate) fn call_now(&self, call: Call) -> Answer {
+        self.stop_if_due();
         let (fuel, sent) = (self.scheduler.fuel.get(), self.send(call));
         loop {
             self.exchange(State::Waiting { until: None });
@@ -147,9 +150,34 @@ impl Kernel {
             }
         }
     }
+
+    /// Like [`Kernel::call_now`], but the host answers even once it has said to stop, and stopping waits until afterwards.
+    fn call_uninterrupted(&self, call: Call) -> Answer {
+        let (fuel, sent) = (self.scheduler.fuel.get(), self.send(call));
+        loop {
+            let mut step = self.host.exchange(self.report(State::Waiting { until: None }));
+            if step.events.extract_if(.., |event| matches!(event, Event::Stop)).count() > 0 {
+                self.calls.is_stop_due.set(true);
+            }
+            self.accept(step);
+            if let Poll::Ready(answer) = sent.poll() {
+                self.scheduler.fuel.set(fuel.saturating_sub(CROSSING_COST));
+                if self.calls.is_stop_due.get() {
+                    self.scheduler.end_slice();
+                }
+                return answer;
+            }
+        }
+    }
+
+    pub(crate) fn stop_if_due(&self) {
+        if self.calls.is_stop_due.take() {
+            self.kill_all();
+        }
+    }
 }
 
-/// How the file system reaches its mounts.
+/// How the file system reaches its mounts and its blobs.
 pub(crate) struct HostFiles(pub Weak<Kernel>);
 
 impl Remote for HostFiles {
@@ -164,6 +192,10 @@ impl Remote for HostFiles {
         const UNUSED: CallId = 0;
         let call = Call::Mount { point: point.to_vec().into(), path: path.to_vec().into(), operation };
         self.0.upgrade().inspect(|kernel| kernel.request(Request::Call(UNUSED, call)));
+    }
+
+    fn blobs(&self, request: blob::Request) -> Option<ByteBuf> {
+        self.0.upgrade()?.call_uninterrupted(Call::Blob(request)).ok()
     }
 }
 

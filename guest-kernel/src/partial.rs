@@ -1,8 +1,8 @@
 //! Files that are being written to take another's place, and that must not outlive a failure.
 
 use guest_vfs::{Location, OpenFlags, Result, Vfs, path};
-use wardian_protocol::PARTIAL_PREFIX;
 use wardian_protocol::mount::Mode;
+use wardian_protocol::{PARTIAL_PREFIX, blob};
 
 use crate::{File, Kernel, Process};
 
@@ -27,9 +27,22 @@ impl Process {
         File::on_handle(kernel, kernel.vfs.unnamed_file(), OpenFlags::READ | OpenFlags::WRITE)
     }
 
+    /// Like [`Process::unnamed_file`], with what [`File::store_content`] gave.
+    pub fn unnamed_stored_file(&self, size: u64, content: blob::Content) -> Result<File> {
+        let kernel = &self.0.kernel;
+        Ok(File::on_handle(kernel, kernel.vfs.unnamed_stored_file(size, content)?, OpenFlags::READ | OpenFlags::WRITE))
+    }
+
     /// The mode of the mount that holds `path`, if one does.
     pub fn mount_mode(&self, path: &[u8]) -> Result<Option<Mode>> {
         self.at(path, Vfs::mount_mode)
+    }
+}
+
+impl File {
+    /// Gives the host the blocks that it lacks, during an export.
+    pub fn store_content(&self) -> Result<blob::Content> {
+        self.handle()?.store_content()
     }
 }
 

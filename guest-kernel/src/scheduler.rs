@@ -80,6 +80,7 @@ impl Kernel {
     pub fn run(&self) -> State {
         crate::stack::mark_base();
         loop {
+            self.stop_if_due();
             if self.scheduler.spend(0) {
                 self.end_overdue_grace();
                 return State::Working;

@@ -1,12 +1,16 @@
 //! A file's bytes, in blocks, so that growing a large file never copies it.
 
-const BLOCK: usize = 64 * 1024;
+use wardian_protocol::blob::BLOCK;
 
-/// Whatever lies within `size` and is not stored reads as zero.
+use crate::stored::Blocks;
+
+/// Whatever lies within `size` and is in no block reads as zero.
 #[derive(Default)]
 pub(crate) struct Content {
-    blocks: Vec<Vec<u8>>,
-    size: u64,
+    pub blocks: Vec<Vec<u8>>,
+    pub size: u64,
+    /// The blocks that the host has.
+    pub stored: Option<Box<Blocks>>,
 }
 
 fn locate(offset: u64) -> (usize, usize) {
@@ -19,13 +23,16 @@ impl Content {
     }
 
     /// Appends at most `max` bytes from `offset` to `buffer`, and returns how many.
-    pub fn read(&self, mut offset: u64, max: usize, buffer: &mut Vec<u8>) -> usize {
+    pub fn read(&mut self, mut offset: u64, max: usize, buffer: &mut Vec<u8>) -> usize {
         let total = self.size.saturating_sub(offset).min(max as u64) as usize;
         buffer.reserve(total);
         let mut left = total;
         while left > 0 {
             let (index, start) = locate(offset);
             let wanted = left.min(BLOCK - start);
+            if let Some(stored) = &mut self.stored {
+                stored.load(index, &mut self.blocks);
+            }
             let stored = self.blocks.get(index).and_then(|block| block.get(start..)).unwrap_or_default();
             let end = buffer.len() + wanted;
             buffer.extend_from_slice(&stored[..wanted.min(stored.len())]);
@@ -40,6 +47,12 @@ impl Content {
         while !data.is_empty() {
             let (index, start) = locate(offset);
             let (piece, rest) = data.split_at(data.len().min(BLOCK - start));
+            if let Some(stored) = &mut self.stored {
+                if piece.len() < BLOCK {
+                    stored.load(index, &mut self.blocks);
+                }
+                stored.forget(index..index + 1);
+            }
             if self.blocks.len() <= index {
                 self.blocks.resize_with(index + 1, Vec::new);
             }
@@ -52,6 +65,13 @@ impl Content {
 
     pub fn resize(&mut self, size: u64) {
         let (index, end) = locate(size);
+        self.stored.take_if(|_| size == 0);
+        if let Some(stored) = self.stored.as_mut().filter(|_| size < self.size) {
+            if end > 0 {
+                stored.load(index, &mut self.blocks);
+            }
+            stored.forget(index..usize::MAX);
+        }
         self.blocks.truncate(index + usize::from(end > 0));
         if let Some(block) = self.blocks.get_mut(index) {
             block.truncate(end);

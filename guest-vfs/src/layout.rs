@@ -17,8 +17,10 @@ impl Vfs {
     pub fn new() -> Result<Self> {
         let shared = Rc::<Shared>::default();
         let (root, writable) =
-            (Node::new(&shared, Body::directory(), 0o755, ROOT_ID), vec![HOME.into(), b"/tmp".into()]);
-        let vfs = Self { root, shared, mounts: Default::default(), writable: writable.into() };
+            (Node::fixed(&shared, Body::directory(), 0o755, ROOT_ID), vec![HOME.into(), b"/tmp".into()]);
+        let linked = Node::fixed(&shared, Body::directory(), 0o755, ROOT_ID);
+        shared.linked.replace(Rc::downgrade(&linked));
+        let vfs = Self { root, linked, shared, mounts: Default::default(), writable: writable.into() };
         vfs.install(HOME, Body::directory(), 0o755, USER_ID)?;
         vfs.install(b"/tmp", Body::directory(), 0o1777, ROOT_ID)?;
         for path in ["/dev", "/etc", "/tools", "/usr", "/usr/bin"] {
@@ -71,7 +73,7 @@ impl Vfs {
                 Some(known) if known.owner == USER_ID || reached != directory || self.is_users(&reached) => known,
                 // One that was made as the way to another keeps what is in it.
                 known => {
-                    let made = Node::new(&self.shared, Body::directory(), 0o755, owner);
+                    let made = Node::fixed(&self.shared, Body::directory(), 0o755, owner);
                     if let Some(known) = known {
                         made.entries()?.swap(known.entries()?);
                     }
@@ -99,7 +101,7 @@ impl Vfs {
     fn install(&self, path: &[u8], body: Body, mode: u32, owner: u32) -> Result<()> {
         let place = self.resolve(path.into(), false)?;
         let parent = place.ancestors.last().unwrap_or(&self.root);
-        parent.attach(place.name(), Node::new(&self.shared, body, mode, owner))
+        parent.attach(place.name(), Node::fixed(&self.shared, body, mode, owner))
     }
 }
 

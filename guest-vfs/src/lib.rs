@@ -1,7 +1,7 @@
 //! The guest's file system: inodes, paths, links, modes and quotas.
 //!
-//! It lives in guest memory and knows nothing of processes. Every call acts as the sandbox's one
-//! unprivileged user, and fails as Linux would.
+//! It lives in guest memory, but for a session's files that have not been used yet, and knows nothing of processes.
+//! Every call acts as the sandbox's one unprivileged user, and fails as Linux would.
 
 mod content;
 mod errno;
@@ -17,9 +17,10 @@ mod query;
 mod quota;
 mod resolve;
 mod staging;
+mod stored;
 
-use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 
 pub use errno::Errno;
 pub use metadata::{Access, Device, DirEntry, Kind, Metadata, Nanoseconds, OWN_DEVICE, ROOT_ID, USER_ID};
@@ -38,10 +39,12 @@ pub const HOME: &[u8] = b"/workspace";
 
 pub struct Vfs {
     root: Rc<Node>,
+    /// A directory outside the tree: the nodes that have had several names, by inode number.
+    linked: Rc<Node>,
     shared: Rc<Shared>,
     mounts: mount::Table,
     /// The user's directories, none of which is inside another.
-    writable: std::cell::RefCell<Vec<Vec<u8>>>,
+    writable: RefCell<Vec<Vec<u8>>>,
 }
 
 /// What every node needs of its file system.
@@ -50,6 +53,8 @@ struct Shared {
     quota: Quota,
     now: Cell<Nanoseconds>,
     last_inode: Cell<u64>,
+    fixed_nodes: Cell<u64>,
+    linked: RefCell<Weak<Node>>,
     remote: OnceCell<Box<dyn Remote>>,
     /// What is cached from the host is trusted until this changes.
     generation: Cell<u64>,
@@ -57,6 +62,11 @@ struct Shared {
 }
 
 impl Shared {
+    fn next_inode(&self) -> u64 {
+        self.last_inode.set(self.last_inode.get() + 2);
+        self.last_inode.get()
+    }
+
     /// No two changes get the same time, so `ls -t` and `-nt` always see their order.
     fn stamp(&self) -> Nanoseconds {
         self.now.set(self.now.get() + 1);

@@ -31,7 +31,12 @@ impl Vfs {
     }
 
     fn forget(&self, parent: &Node, name: &[u8]) -> Result<()> {
-        parent.detach(name).map(|_| self.shared.quota.names.refund(counted_names(parent)))
+        let node = parent.detach(name)?;
+        if node.links.get() == 0 && node.is_linked.take() {
+            node.list_as_linked(None);
+        }
+        self.shared.quota.names.refund(counted_names(parent));
+        Ok(())
     }
 
     fn require_no_mount(&self, place: &Place) -> Result<()> {
@@ -146,7 +151,7 @@ impl Handle {
         node.require_owned()?;
         node.prepare_change(|| Operation::SetMode(mode))?;
         node.mode.set(mode & 0o7777);
-        node.changed.set(node.shared.stamp());
+        node.mark_changed();
         Ok(())
     }
 
@@ -160,7 +165,7 @@ impl Handle {
         node.prepare_change(|| Operation::SetModified(clamp_time(modified.unwrap_or(node.modified.get()))))?;
         node.accessed.set(accessed.unwrap_or(node.accessed.get()));
         node.modified.set(modified.unwrap_or(node.modified.get()));
-        node.changed.set(node.shared.stamp());
+        node.mark_changed();
         Ok(())
     }
 }

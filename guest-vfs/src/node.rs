@@ -1,21 +1,29 @@
 //! Inodes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use wardian_protocol::mount as wire;
+use wardian_protocol::{blob, mount as wire};
 
 use crate::content::Content;
 use crate::metadata::{OWN_DEVICE, device_of_mount, permits};
 use crate::mount::Mounted;
+use crate::stored::{Mark, Pages};
 use crate::{Access, Device, Errno, Kind, Metadata, Nanoseconds, Result, Shared, USER_ID};
 
 pub(crate) type Entries = BTreeMap<Box<[u8]>, Rc<Node>>;
 
+#[derive(Default)]
+pub(crate) struct Directory {
+    /// Those that have been loaded.
+    pub entries: RefCell<Entries>,
+    pub pages: OnceCell<Box<Pages>>,
+}
+
 pub(crate) enum Body {
     File(RefCell<Content>),
-    Directory(RefCell<Entries>),
+    Directory(Directory),
     /// `/dev/fd`, where every number is a name.
     Descriptors,
     Symlink(Box<[u8]>),
@@ -29,7 +37,7 @@ impl Body {
     }
 
     pub fn directory() -> Self {
-        Self::Directory(RefCell::default())
+        Self::Directory(Directory::default())
     }
 }
 
@@ -44,24 +52,44 @@ pub(crate) struct Node {
     pub modified: Cell<Nanoseconds>,
     pub changed: Cell<Nanoseconds>,
     pub place_in_mount: RefCell<Option<Rc<Mounted>>>,
+    /// The stored page that describes it, until it changes.
+    pub page: Cell<Option<Rc<Mark>>>,
+    /// It has had several names, and so is stored apart from them.
+    pub is_linked: Cell<bool>,
+}
+
+/// What a sandbox is set up with has odd numbers, so that the even ones of stored files stay free for them.
+pub(crate) fn is_fixed_inode(inode: u64) -> bool {
+    inode % 2 == 1
 }
 
 impl Node {
     pub fn new(shared: &Rc<Shared>, body: Body, mode: u32, owner: u32) -> Rc<Self> {
-        shared.last_inode.set(shared.last_inode.get() + 1);
+        Self::numbered(shared, body, mode, owner, shared.next_inode())
+    }
+
+    /// One that comes of the sandbox's settings, not of a script.
+    pub fn fixed(shared: &Rc<Shared>, body: Body, mode: u32, owner: u32) -> Rc<Self> {
+        shared.fixed_nodes.set(shared.fixed_nodes.get() + 1);
+        Self::numbered(shared, body, mode, owner, shared.fixed_nodes.get() * 2 + 1)
+    }
+
+    fn numbered(shared: &Rc<Shared>, body: Body, mode: u32, owner: u32, inode: u64) -> Rc<Self> {
         let now = shared.stamp();
         Rc::new(Self {
             shared: shared.clone(),
             // A directory's own `.` is a link to it.
             links: Cell::new(u32::from(matches!(body, Body::Directory(_)))),
             body,
-            inode: shared.last_inode.get(),
+            inode,
             owner,
             mode: Cell::new(mode & 0o7777),
             accessed: Cell::new(now),
             modified: Cell::new(now),
             changed: Cell::new(now),
             place_in_mount: RefCell::new(None),
+            page: Cell::new(None),
+            is_linked: Cell::new(false),
         })
     }
 
@@ -120,46 +148,101 @@ impl Node {
     pub fn mark_modified(&self) {
         self.modified.set(self.shared.stamp());
         self.changed.set(self.modified.get());
+        self.mark_unsaved();
     }
 
+    pub fn mark_changed(&self) {
+        self.changed.set(self.shared.stamp());
+        self.mark_unsaved();
+    }
+
+    /// Must follow every change to a node of the user's, or the next save misses it.
+    pub fn mark_unsaved(&self) {
+        self.page.take().inspect(Mark::set_changed);
+    }
+
+    /// It keeps its size.
+    pub fn set_stored_content(&self, stored: blob::Content) -> Result<()> {
+        let Body::File(content) = &self.body else { return Err(Errno::Invalid) };
+        content.replace_with(|content| Content::from_stored(&self.shared, content.size(), stored));
+        Ok(())
+    }
+
+    pub fn directory(&self) -> Option<&Directory> {
+        if let Body::Directory(directory) = &self.body { Some(directory) } else { None }
+    }
+
+    fn require_directory(&self) -> Result<&Directory> {
+        self.directory().ok_or(if self.is_dir() { Errno::AccessDenied } else { Errno::NotADirectory })
+    }
+
+    /// All of them. Outside a mount, they are changed only through [`Node::put`].
     pub fn entries(&self) -> Result<&RefCell<Entries>> {
-        match &self.body {
-            Body::Directory(entries) => Ok(entries),
-            Body::Descriptors => Err(Errno::AccessDenied),
-            _ => Err(Errno::NotADirectory),
+        let directory = self.require_directory()?;
+        directory.load_all(&self.shared);
+        Ok(&directory.entries)
+    }
+
+    /// No mount is consulted.
+    pub fn known_child(&self, name: &[u8]) -> Option<Rc<Self>> {
+        let directory = self.directory()?;
+        directory.load_near(name, &self.shared);
+        directory.entries.borrow().get(name).cloned()
+    }
+
+    /// Sets or clears an entry with no other effect, and returns what was there.
+    pub fn put(&self, name: &[u8], node: Option<Rc<Self>>) -> Option<Rc<Self>> {
+        let directory = self.directory()?;
+        directory.load_near(name, &self.shared).inspect(Mark::set_changed);
+        let mut entries = directory.entries.borrow_mut();
+        match node {
+            Some(node) => entries.insert(name.into(), node),
+            None => entries.remove(name),
         }
     }
 
     pub fn child(&self, name: &[u8]) -> Result<Option<Rc<Self>>> {
         if let Body::Descriptors = self.body {
             let number = str::from_utf8(name).ok().and_then(|name| name.parse().ok());
-            let device = |number| Self::new(&self.shared, Body::Device(Device::Descriptor(number)), 0o666, self.owner);
+            let device =
+                |number| Self::fixed(&self.shared, Body::Device(Device::Descriptor(number)), 0o666, self.owner);
             return Ok(number.map(device));
         }
         if let Some(mounted) = self.mounted() {
             self.refresh_child(&mounted, name)?;
         }
-        let child = self.entries()?.borrow().get(name).cloned();
-        Ok(child.inspect(|child| child.refresh_root()))
+        self.require_directory()?;
+        Ok(self.known_child(name).inspect(|child| child.refresh_root()))
     }
 
     /// Enters `child` under a name that must be free. The caller sees to rights and the quota.
     pub fn attach(&self, name: &[u8], child: Rc<Self>) -> Result<()> {
-        let entries = self.entries()?;
+        self.require_directory()?;
         child.links.set(child.links.get().saturating_add(1));
+        child.mark_unsaved();
+        if child.links.get() > 1 && !child.is_dir() && child.mounted().is_none() && !child.is_linked.replace(true) {
+            child.list_as_linked(Some(child.clone()));
+        }
         self.links.set(self.links.get().saturating_add(u32::from(child.is_dir())));
-        entries.borrow_mut().insert(name.into(), child);
+        self.put(name, Some(child));
         self.mark_modified();
         Ok(())
     }
 
     pub fn detach(&self, name: &[u8]) -> Result<Rc<Self>> {
-        let child = self.entries()?.borrow_mut().remove(name).ok_or(Errno::NotFound)?;
+        self.require_directory()?;
+        let child = self.put(name, None).ok_or(Errno::NotFound)?;
         child.links.set(child.links.get().saturating_sub(1));
-        child.changed.set(self.shared.stamp());
+        child.mark_changed();
         self.links.set(self.links.get().saturating_sub(u32::from(child.is_dir())));
         self.mark_modified();
         Ok(child)
+    }
+
+    /// Enters it among the nodes that have had several names, or with `None` takes it out.
+    pub fn list_as_linked(&self, node: Option<Rc<Self>>) {
+        let linked = self.shared.linked.borrow().upgrade();
+        linked.and_then(|linked| linked.put(&self.inode.to_be_bytes(), node));
     }
 }
 

@@ -77,7 +77,7 @@ impl Handle {
         self.0.metadata()
     }
 
-    fn content(&self) -> Result<&RefCell<Content>> {
+    pub(crate) fn content(&self) -> Result<&RefCell<Content>> {
         match &self.0.body {
             Body::File(content) => Ok(content),
             _ if self.0.is_dir() => Err(Errno::IsADirectory),
@@ -89,7 +89,7 @@ impl Handle {
     pub fn read_at(&self, offset: u64, max: usize, buffer: &mut Vec<u8>) -> Result<usize> {
         match self.0.remote_size().and(self.0.mounted()) {
             Some(mounted) => self.0.read_remote(&mounted, offset, max, buffer),
-            None => Ok(self.content()?.borrow().read(offset, max, buffer)),
+            None => Ok(self.content()?.borrow_mut().read(offset, max, buffer)),
         }
     }
 

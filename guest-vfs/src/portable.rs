@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use wardian_protocol::blob::Listing;
 use wardian_protocol::mount::{Mode, Point};
 use wardian_protocol::portable::{NodeKind, Record};
 
 use crate::mount::Mounted;
-use crate::node::{Body, Node};
+use crate::node::{Body, Entries, Node};
 use crate::{Errno, Handle, Result, USER_ID, Vfs, path};
 
 const PIECE: usize = 256 * 1024;
@@ -25,14 +26,18 @@ pub struct Export {
     /// What comes next is last.
     pending: Vec<Pending>,
     first_names: BTreeMap<u64, Vec<u8>>,
+    uses_blobs: bool,
 }
 
 impl Vfs {
-    pub fn export(&self) -> Export {
+    /// With `uses_blobs`, the records only name the content of files and directories, which the host is given if it lacks it.
+    pub fn export(&self, uses_blobs: bool) -> Export {
         let writable = self.writable.borrow();
         let homes =
             writable.iter().filter_map(|home| Some(Pending::Tree(home.clone(), self.root.known_descendant(home)?)));
-        let mut pending: Vec<_> = homes.collect();
+        let linked = uses_blobs.then(|| self.store_linked()).flatten();
+        let inodes = linked.map(|linked| Record::Inodes { last: self.shared.last_inode.get(), linked });
+        let mut pending: Vec<_> = inodes.map(Pending::Record).into_iter().chain(homes).collect();
         for (point, root) in &*self.mounts.roots.borrow() {
             let changes = root.mounted().map(|mounted| mounted.mount.changes.borrow().clone()).unwrap_or_default();
             let listed = changes.iter().map(|(path, version)| (path.clone().into(), *version)).collect();
@@ -48,7 +53,7 @@ impl Vfs {
             );
         }
         pending.reverse();
-        Export { pending, first_names: BTreeMap::new() }
+        Export { pending, first_names: BTreeMap::new(), uses_blobs }
     }
 
     pub fn import(&self) -> Import<'_> {
@@ -64,6 +69,11 @@ impl Iterator for Export {
             match self.pending.pop()? {
                 Pending::Record(record) => return Some(record),
                 Pending::Single(path, node) => return Some(self.describe(path, node)),
+                Pending::Tree(path, node) if self.uses_blobs => {
+                    let listing = node.store_tree().map(|listing| Record::Listing { listing, links: node.links.get() });
+                    self.pending.extend(listing.map(Pending::Record));
+                    return Some(self.describe(path, node));
+                }
                 Pending::Tree(path, node) => {
                     if let Ok(entries) = node.entries() {
                         let entries = entries.borrow();
@@ -75,6 +85,9 @@ impl Iterator for Export {
                         );
                     }
                     return Some(self.describe(path, node));
+                }
+                Pending::Data(file, _) if self.uses_blobs && file.0.remote_size().is_none() => {
+                    self.pending.extend(file.store_content().map(Record::Content).map(Pending::Record));
                 }
                 Pending::Data(file, offset) => {
                     let mut bytes = Vec::new();
@@ -133,6 +146,7 @@ impl Import<'_> {
                 node.accessed.set(accessed);
                 node.modified.set(modified);
                 node.changed.set(modified);
+                node.mark_unsaved();
                 self.file = Some(node);
             }
             Record::Data { offset, bytes } => match self.file.as_ref().map(|node| &node.body) {
@@ -148,8 +162,47 @@ impl Import<'_> {
                 self.base.mounted().ok_or(Errno::Invalid)?.mount.changes.replace(changes);
                 self.vfs.mounts.roots.borrow_mut().insert(point.into_vec(), self.base.clone());
             }
-            Record::Session { .. } | Record::Shell(_) | Record::State { .. } | Record::PythonVariables(_) => {
-                return Err(Errno::Invalid);
+            Record::Inodes { last, linked } => {
+                let last_inode = &self.vfs.shared.last_inode;
+                last_inode.set(last_inode.get().max(last));
+                self.fill(&self.vfs.linked, linked)?;
+            }
+            Record::Listing { listing, links } => {
+                let home = self.file.as_ref().ok_or(Errno::Invalid)?;
+                let arranged = self.fill(home, listing)?;
+                home.links.set(links);
+                self.put_back(home, arranged)?;
+            }
+            Record::Content(stored) => self.file.as_ref().ok_or(Errno::Invalid)?.set_stored_content(stored)?,
+            Record::Session { .. }
+            | Record::Shell(_)
+            | Record::State { .. }
+            | Record::PythonVariables(_)
+            | Record::PythonContent { .. } => return Err(Errno::Invalid),
+        }
+        Ok(())
+    }
+
+    /// Charges for all that `listing` has, though none of it is loaded. Gives what was in the directory before.
+    fn fill(&self, directory: &Node, listing: Listing) -> Result<Entries> {
+        let quota = &self.vfs.shared.quota;
+        quota.bytes.charge(listing.totals.bytes)?;
+        quota.names.charge(listing.totals.names)?;
+        directory.directory().and_then(|it| it.replace_with_stored(listing)).ok_or(Errno::Invalid)
+    }
+
+    /// Adds the directories that the settings have made, where the stored tree lacks them.
+    fn put_back(&self, directory: &Node, arranged: Entries) -> Result<()> {
+        for (name, node) in arranged {
+            let Some(stored) = directory.known_child(&name) else {
+                directory.links.set(directory.links.get().saturating_add(1));
+                directory.mark_unsaved();
+                directory.put(&name, Some(node));
+                continue;
+            };
+            self.vfs.shared.quota.names.refund(1);
+            if stored.is_dir() {
+                self.put_back(&stored, node.entries()?.take())?;
             }
         }
         Ok(())

@@ -26,6 +26,7 @@ impl Handle {
             _ => return Err(Errno::Invalid),
         }
         self.0.mark_modified();
+        other.0.mark_unsaved();
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use guest_kernel::{CHUNK, Env, Errno, File, Process, Result, Vfs};
 use guest_shell::{Restorer, Shell};
+use wardian_protocol::blob::Links;
 use wardian_protocol::portable::Record;
 use wardian_protocol::{decode, encode};
 
@@ -29,19 +30,12 @@ impl Notices {
 type Settings = Vec<(String, String)>;
 
 /// Writes the records to standard output. `preset` is what a new shell's environment has, `env` included.
-pub fn export(
-    process: Process,
-    vfs: &Vfs,
-    shell: Shell,
-    preset: Env,
-    env: Settings,
-    python: Namespace,
-) -> impl Future<Output = u8> + use<> {
-    let files = vfs.export();
+pub async fn export(process: Process, vfs: &Vfs, shell: Shell, preset: Env, env: Settings, python: Namespace) -> u8 {
     reporting(process.clone(), async move {
         guest_node::settle(&process).await;
-        let output = process.file(1)?;
-        for record in files {
+        let (output, uses_blobs, mut links) = (process.file(1)?, vfs.are_blobs_wanted(), Vec::new());
+        for record in vfs.export(uses_blobs) {
+            record.add_links(&mut links);
             write(&output, record).await?;
         }
         shell.save(&preset, async |record| write(&output, Record::Shell(record)).await).await?;
@@ -49,17 +43,25 @@ pub fn export(
         for piece in state.chunks(CHUNK) {
             write(&output, Record::State { length: state.len() as u64, json: piece.to_vec().into() }).await?;
         }
-        if let Some(variables) = python.file() {
+        if let Some(variables) = python.file().filter(|_| uses_blobs) {
+            let record = Record::PythonContent { size: variables.metadata().size, content: variables.store_content()? };
+            record.add_links(&mut links);
+            write(&output, record).await?;
+        } else if let Some(variables) = python.file() {
             for offset in (0..variables.metadata().size).step_by(CHUNK) {
                 let mut piece = Vec::new();
                 variables.read_at(offset, &mut piece, CHUNK)?;
                 write(&output, Record::PythonVariables(piece.into())).await?;
             }
         }
+        if uses_blobs {
+            vfs.finish_blobs(links);
+        }
         let (cwd, umask) = (process.cwd().to_vec().into(), process.umask());
         let (shell, state) = Default::default();
         write(&output, Record::Session { cwd, umask, shell, state, env }).await.map(|()| 0)
     })
+    .await
 }
 
 async fn write(output: &File, record: Record) -> Result<()> {
@@ -87,6 +89,7 @@ pub async fn import(
                 Record::PythonVariables(piece) => {
                     variables = variables.filter(|file| file.write_at(file.metadata().size, &piece).is_ok());
                 }
+                Record::PythonContent { size, content } => variables = process.unnamed_stored_file(size, content).ok(),
                 Record::Session { cwd, umask, shell, state, env } => break (cwd, umask, shell, state, env),
                 record => files.add(record)?,
             }

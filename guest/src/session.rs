@@ -144,14 +144,9 @@ impl Session {
         let process = self.unmounted_root();
         let settings = self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let preset = DEFAULT_ENV.into_iter().chain(settings).collect();
-        process.start(portable::export(
-            process.clone(),
-            self.kernel.vfs(),
-            self.shell.clone(),
-            preset,
-            self.env.clone(),
-            self.python.clone(),
-        ));
+        let (kernel, shell, env, python) =
+            (self.kernel.clone(), self.shell.clone(), self.env.clone(), self.python.clone());
+        process.clone().start(async move { portable::export(process, kernel.vfs(), shell, preset, env, python).await });
     }
 
     fn import(&mut self) {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 const VERSION: u32 = 2;
 const CHECK_BYTES: usize = 32;
 /// LZ4 cannot expand more than this, so a larger claim is a lie.
-const MAX_RATIO: u64 = 256;
+pub(crate) const MAX_RATIO: u64 = 256;
 
 pub(crate) type Parts = BTreeMap<String, Vec<u8>>;
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::{http, mount};
+use crate::{blob, http, mount};
 
 /// Pairs an answer with its call. Chosen by the guest, so it identifies nothing outside a run.
 pub type CallId = u32;
@@ -28,6 +28,8 @@ pub enum Call {
     Program(String),
     /// Answered with an encoded [`CommandResult`]. `arguments` is JSON, as for the tool of this name.
     Command { name: String, arguments: ByteBuf, input: ByteBuf },
+    /// Loads or stores a part of a session's files.
+    Blob(blob::Request),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

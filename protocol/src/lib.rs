@@ -4,6 +4,7 @@
 //! bytes, and journals store them, so the encoding of a released message never changes: new
 //! variants go at the end of their enum, and a struct that needs a field gets a successor.
 
+pub mod blob;
 mod call;
 pub mod check;
 pub mod http;

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::blob::{Content, Links, Listing, Name};
 use crate::mount::Version;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,24 @@ pub enum Record {
     State { length: u64, json: ByteBuf },
     /// The next piece of the variables of Python's runs, in the form that those store them in.
     PythonVariables(ByteBuf),
+    /// The first record where files are in blobs: the highest inode number, and the nodes that have had several names.
+    Inodes { last: u64, linked: Listing },
+    /// All that is in the last directory, which has this many links.
+    Listing { listing: Listing, links: u32 },
+    /// Stands for all `Data` of the last file.
+    Content(Content),
+    /// Stands for all `PythonVariables`.
+    PythonContent { size: u64, content: Content },
+}
+
+impl Links for Record {
+    fn add_links(&self, links: &mut Vec<Name>) {
+        match self {
+            Self::Inodes { linked: listing, .. } | Self::Listing { listing, .. } => listing.pages.add_links(links),
+            Self::Content(content) | Self::PythonContent { content, .. } => content.add_links(links),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -174,6 +174,42 @@ fn shell_records() -> Vec<Record> {
     variables.into_iter().chain(others).map(Record::Shell).chain([state]).collect()
 }
 
+fn blob_entries() -> Vec<blob::Entry> {
+    use wardian_protocol::blob::{Body, Content, Entry, List, Node};
+    let bodies = [
+        Body::File { size: 1, content: Content::Inline(bytes("d")) },
+        Body::File { size: 1, content: Content::Blocks(List::Here(vec![None, Some(BLOB)])) },
+        Body::File { size: 1, content: Content::Blocks(List::In(BLOB)) },
+        Body::Directory(listing()),
+        Body::Symlink(bytes("t")),
+        Body::Fifo,
+    ];
+    let node = |body| Entry::Node(Node { inode: 1, mode: 2, links: 3, accessed: 4, modified: 5, changed: -6, body });
+    bodies.into_iter().map(node).chain([Entry::Linked(1)]).collect()
+}
+
+const BLOB: blob::Name = blob::Name([9; 32]);
+
+fn listing() -> blob::Listing {
+    let totals = blob::Totals { bytes: 1, names: 2 };
+    blob::Listing { pages: blob::List::Here(vec![blob::Page { first: bytes("f"), blob: BLOB, totals }]), totals }
+}
+
+fn blob_calls() -> [Call; 4] {
+    use wardian_protocol::blob::Request::*;
+    [Load(vec![BLOB]), AreWanted, Store { links: vec![BLOB], data: bytes("d") }, Finish(vec![BLOB])].map(Call::Blob)
+}
+
+fn blob_records() -> [Record; 4] {
+    let content = || blob::Content::Inline(bytes("d"));
+    [
+        Record::Inodes { last: 1, linked: listing() },
+        Record::Listing { listing: listing(), links: 1 },
+        Record::Content(content()),
+        Record::PythonContent { size: 1, content: content() },
+    ]
+}
+
 #[test]
 fn released_messages_keep_their_bytes() {
     let values = [
@@ -233,6 +269,10 @@ fn released_messages_keep_their_bytes() {
         ),
         lines("shell", shell_records()),
         lines("python", [(Language::Python, Record::PythonVariables(bytes("p")))]),
+        lines("blob-entry", blob_entries()),
+        lines("blob-call", blob_calls()),
+        lines("blob-record", blob_records()),
+        lines("blob-block", [blob::BLOCK]),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

@@ -32,6 +32,7 @@ Usage: cargo xtask COMMAND
   dist                              Build the wheel, the sdist, the npm tarball, the command's archive and the crates
   bench [GROUP...] [--save FILE] [--against FILE]
                                     Measure: memory, latency, jail, process, programs, mcp, mounts, workloads
+  bench sessions                    Compare a 100 MB session with an empty one, from the command and from Python
   bench sweep [JOB...] [--program P] [--runs N]
                                     Time every command beside the real tool, at two sizes; a bare `bench` ends with it
   race [ROW...] [--help]            Time Wardian beside its peers and the real tools
@@ -63,7 +64,10 @@ fn main() -> ExitCode {
         "dist" => dist::build(),
         "race" => race::run(args),
         "fuzz" => fuzz::run(args),
-        "bench" if args.is_empty() => chores::bench(command, args).and_then(|()| sweep::run(args)),
+        "bench" if args.is_empty() => {
+            chores::bench(command, args).and_then(|()| python::bench_sessions()).and_then(|()| sweep::run(args))
+        }
+        "bench" if args == ["sessions"] => python::bench_sessions(),
         "bench" if args[0] == "sweep" => sweep::run(&args[1..]),
         "stress" if args.is_empty() => chores::bench(command, args).and_then(|()| python::stress()),
         "stress" if args == ["event-loop"] => python::stress(),

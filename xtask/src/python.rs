@@ -78,10 +78,20 @@ pub fn installed_extension() -> PathBuf {
     workspace().join(PACKAGE).join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" })
 }
 
-pub fn stress() -> Result {
+/// A script of `bench`, which can import the package.
+fn measurement(script: &str) -> Result<Command> {
     build_in_place()?;
     let mut python = Command::new(Environment::prepare()?.python());
-    finish(python.arg("bench/event_loop.py").env("PYTHONPATH", "python").current_dir(workspace()))
+    python.arg(script).env("PYTHONPATH", "python").current_dir(workspace());
+    Ok(python)
+}
+
+pub fn stress() -> Result {
+    finish(&mut measurement("bench/event_loop.py")?)
+}
+
+pub fn bench_sessions() -> Result {
+    finish(measurement("bench/sessions.py")?.arg(target_directory()?.join("release/wardian")))
 }
 
 /// `args` go to pytest.

@@ -22,6 +22,7 @@ use wardian_protocol::mount::{
     DATABASE_ALONE, DATABASE_CHANGED, DATABASE_IN_USE, LockLevel, Mode, OTHER_DIRECTORY, OVER_QUOTA, Operation,
     REFUSED, Reply, SECRET, Value, Version,
 };
+use wardian_protocol::{ByteBuf, blob};
 
 use crate::node::Node;
 use crate::{Errno, Result};
@@ -31,6 +32,8 @@ pub trait Remote {
     fn request(&self, point: &[u8], path: &[u8], operation: Operation) -> Reply;
     /// Sends what needs no reply, without waiting.
     fn tell(&self, point: &[u8], path: &[u8], operation: Operation);
+    /// `None` if the host refuses. No process ends meanwhile.
+    fn blobs(&self, request: blob::Request) -> Option<ByteBuf>;
 }
 
 pub(crate) struct Mount {

@@ -76,7 +76,7 @@ impl Node {
         let Body::File(content) = &self.body else { return Err(Errno::Invalid) };
         let mut data = Vec::new();
         while let missing @ 1.. = length - data.len()
-            && content.borrow().read(offset.saturating_add(data.len() as u64), missing, &mut data) > 0
+            && content.borrow_mut().read(offset.saturating_add(data.len() as u64), missing, &mut data) > 0
         {}
         Ok(data)
     }

@@ -44,7 +44,7 @@ impl Vfs {
         self.shared.read_ahead.take();
     }
 
-    /// Replaces all mounts. Asks nothing of the host.
+    /// Replaces all mounts. Asks nothing of them.
     pub fn set_mounts(&self, points: &[Point]) {
         for Attachment { point, parent, covered } in self.mounts.attached.take().into_iter().rev() {
             parent.put(crate::path::basename(&point), covered);
@@ -68,7 +68,8 @@ impl Vfs {
         let is_users = self.is_users(crate::path::dirname(&point.path));
         for name in names.filter(|name| !name.is_empty()) {
             parent = parent.known_directory(name, |directory| {
-                let made = Node::new(&self.shared, Body::directory(), 0o755, if is_users { USER_ID } else { ROOT_ID });
+                let made =
+                    Node::fixed(&self.shared, Body::directory(), 0o755, if is_users { USER_ID } else { ROOT_ID });
                 made.place_in_mount.replace(directory.mounted().map(|it| Mounted::new(&it.mount, it.child_path(name))));
                 made
             });
@@ -80,7 +81,7 @@ impl Vfs {
     pub(crate) fn new_mount_root(&self, point: &Point) -> Rc<Node> {
         let mount = Rc::new(Mount { point: point.path.to_vec(), mode: point.mode, changes: RefCell::default() });
         let root =
-            Node::new(&self.shared, if point.is_file { Body::file() } else { Body::directory() }, 0o755, USER_ID);
+            Node::fixed(&self.shared, if point.is_file { Body::file() } else { Body::directory() }, 0o755, USER_ID);
         let mounted = Mounted::new(&mount, Vec::new());
         mounted.remote_size.set(point.is_file.then_some(0));
         root.links.set(root.links.get() + 1);
@@ -90,15 +91,6 @@ impl Vfs {
 }
 
 impl Node {
-    /// Sets or clears an entry with no other effect, and returns what was there.
-    pub(crate) fn put(&self, name: &[u8], node: Option<Rc<Self>>) -> Option<Rc<Self>> {
-        let mut entries = self.entries().ok()?.borrow_mut();
-        match node {
-            Some(node) => entries.insert(name.into(), node),
-            None => entries.remove(name),
-        }
-    }
-
     /// The directory `name` in this one, which `make` gives if there is none. The host is not asked.
     pub(crate) fn known_directory(&self, name: &[u8], make: impl FnOnce(&Self) -> Rc<Self>) -> Rc<Self> {
         self.known_child(name).filter(|child| child.is_dir()).unwrap_or_else(|| {
@@ -107,10 +99,6 @@ impl Node {
             self.put(name, Some(made.clone()));
             made
         })
-    }
-
-    pub(crate) fn known_child(&self, name: &[u8]) -> Option<Rc<Self>> {
-        self.entries().ok()?.borrow().get(name).cloned()
     }
 
     /// Follows no link, and does not ask the host.

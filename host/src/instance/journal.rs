@@ -20,6 +20,8 @@ pub(crate) enum Entry {
 pub(crate) struct Journal {
     bytes: Vec<u8>,
     limit: usize,
+    /// How much of what follows `mark` the limit leaves out.
+    exempt: usize,
     /// The length that a rollback returns to.
     mark: usize,
     /// The limit was passed, so nothing after `mark` has been kept.
@@ -59,7 +61,8 @@ pub(crate) fn split_entry(bytes: &[u8]) -> Option<(u8, &[u8], &[u8])> {
 impl Journal {
     pub fn new(limit: u64) -> Self {
         let limit = limit.try_into().unwrap_or(usize::MAX);
-        Self { bytes: Vec::new(), limit, mark: 0, overflowed: false, replaying: None, diverged: false, recorder: None }
+        let (bytes, exempt, mark, overflowed, replaying, diverged, recorder) = Default::default();
+        Self { bytes, limit, exempt, mark, overflowed, replaying, diverged, recorder }
     }
 
     /// The whole journal, unless its end has been lost to the limit.
@@ -76,6 +79,12 @@ impl Journal {
 
     pub fn set_mark(&mut self) {
         self.mark = self.bytes.len();
+        self.exempt = 0;
+    }
+
+    /// Leaves this much more out of the limit, up to `most` since the mark.
+    pub fn exempt(&mut self, bytes: usize, most: u64) {
+        self.exempt = self.exempt.saturating_add(bytes).min(most.try_into().unwrap_or(usize::MAX));
     }
 
     pub fn up_to_mark(&self) -> &[u8] {
@@ -95,7 +104,7 @@ impl Journal {
         if let Some(recorder) = &mut self.recorder {
             recorder.write(kind as u8, data);
         }
-        if !self.overflowed && self.bytes.len() - self.mark + data.len() > self.limit {
+        if !self.overflowed && self.bytes.len() - self.mark + data.len() > self.limit.saturating_add(self.exempt) {
             self.bytes.truncate(self.mark);
             self.bytes.shrink_to_fit();
             self.overflowed = true;

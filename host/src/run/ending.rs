@@ -26,6 +26,8 @@ pub(super) enum Limit {
 /// A [`Stop`], with its limit as a value and not a name.
 pub(super) enum Reason {
     Limit(Limit),
+    /// Why a session's files cannot be loaded or stored.
+    Files(String),
     Other(Stop),
 }
 
@@ -49,6 +51,7 @@ impl From<Reason> for Stop {
             Reason::Limit(Limit::Output) => Self::Limit("output"),
             Reason::Limit(Limit::Script) => Self::Limit("script"),
             Reason::Limit(Limit::Audit) => Self::Limit("audit"),
+            Reason::Files(why) => Self::Crashed(why),
             Reason::Other(stop) => stop,
         }
     }
@@ -139,6 +142,8 @@ impl Driver<'_> {
         };
         self.state.roll_back();
         let reason = match trap {
+            // The guest traps so that it is rolled back.
+            _ if let Some(reason) = self.stop.take_if(|reason| matches!(reason, Reason::Files(_))) => reason,
             Trap::Interrupted => self.stop.take().unwrap_or(Stop::Timeout.into()),
             Trap::Memory => Limit::Memory.into(),
             Trap::Stack => Limit::Stack.into(),
@@ -178,6 +183,7 @@ impl Driver<'_> {
             }
             Reason::Limit(Limit::Script) => (limit("script", limits.script), "put the data in a file"),
             Reason::Limit(Limit::Audit) => (limit("audit", limits.audit), "make fewer or smaller calls"),
+            Reason::Files(why) => (why.clone(), "tell the user"),
             Reason::Other(Stop::Timeout) => (
                 format!("it reached the time limit of {}", show_duration(self.progress.timeout)),
                 "look for an endless loop or wait, or split the work over several runs",

@@ -4,6 +4,7 @@
 
 mod approval;
 mod backlog;
+mod blobs;
 mod calls;
 mod cancel;
 mod command;

@@ -18,6 +18,7 @@ impl Driver<'_> {
         match request {
             Request::Write(stream, data) => self.write(stream, &data),
             Request::KilledJobs => self.killed_jobs = true,
+            Request::Call(guest_id, Call::Blob(request)) => self.serve_blob(guest_id, request),
             _ if self.stop.is_some() => {}
             Request::Call(guest_id, call) => {
                 // Checked here too, since one report may hold any number of calls.
@@ -77,6 +78,7 @@ impl Driver<'_> {
             return self.refuse(guest_id, RefusalKind::Denied, "only a script may do that".into());
         }
         match call {
+            Call::Blob(request) => self.serve_blob(guest_id, request),
             Call::Stdin => self.progress.stdin_calls.push_back(guest_id),
             Call::Tool { name, arguments } => self.call_tool(guest_id, &name, &arguments, None),
             Call::Command { name, arguments, input } => {

@@ -76,7 +76,7 @@ impl Sandbox {
         if self.paused.is_none() {
             return look(self);
         }
-        let mut copy = self.fork()?;
+        let mut copy = self.brief_fork()?;
         copy.monitor = crate::audit::Monitor::new(self.monitor.subject.clone(), None, &[], self.setup.secrets.clone());
         copy.abort()?;
         look(&mut copy)

@@ -14,7 +14,7 @@ use super::{Sandbox, SandboxBuilder};
 use crate::instance::Link;
 use crate::labels::Labels;
 use crate::run::{Condition, Input, Paused, Progress};
-use crate::state::{GuestState, Saved, damaged};
+use crate::state::{Blobs, GuestState, Saved, damaged};
 use crate::system::{Clocks, Seeds};
 use crate::threads::block_on;
 use crate::{Error, Limits, Policy, Result, container, lock};
@@ -67,7 +67,16 @@ pub(crate) fn max_saved_size(limits: &Limits) -> u64 {
 
 impl Sandbox {
     /// A copy with its own files and random stream. It shares this sandbox's budgets, so forking multiplies no authority.
+    ///
+    /// A copy of a stored session's sandbox has all its files in memory, and so outlives the session.
     pub fn fork(&mut self) -> Result<Self> {
+        let mut fork = self.brief_fork()?;
+        fork.state.blobs = self.state.blobs.detached()?;
+        Ok(fork)
+    }
+
+    /// A copy that can read its stored files only until this sandbox is next saved.
+    pub(super) fn brief_fork(&mut self) -> Result<Self> {
         self.finish_kept_programs()?;
         let state = self.state.fork(&self.setup, self.paused.is_some())?;
         let mut fork = Self::assemble(
@@ -120,8 +129,17 @@ impl Sandbox {
         Ok(container::pack(MAGIC, &self.save(ledger_mark)?.0, self.setup.snapshot_key.as_ref()))
     }
 
-    /// A session needs no `ledger_mark`, since its record names its ledger.
+    /// All of it. A session needs no `ledger_mark`, since its record names its ledger.
     pub(crate) fn save(&mut self, ledger_mark: Option<String>) -> Result<Saved> {
+        let mut saved = self.save_parts(ledger_mark, false)?;
+        if self.is_suspended() {
+            saved.0.extend(self.state.blobs.to_bytes()?.map(|blobs| ("blobs".into(), blobs)));
+        }
+        Ok(saved)
+    }
+
+    /// All but the tree of blobs, which a suspended run needs in any case, and an idle sandbox if it `uses_blobs`.
+    pub(crate) fn save_parts(&mut self, ledger_mark: Option<String>, uses_blobs: bool) -> Result<Saved> {
         let (mut saved, mut suspended) = (Saved::default(), None);
         if let Some(paused) = &mut self.paused {
             let (now, before) = self.state.checkpoints(true)?;
@@ -133,7 +151,7 @@ impl Sandbox {
             saved.put_programs(&self.state.programs);
             suspended = Some(Suspended { progress: paused.progress.clone(), stdin_is_whole });
         } else {
-            saved.put("portable", block_on(self.export())?);
+            saved.put("portable", block_on(self.export(uses_blobs))?);
         }
         saved.0.extend(self.mounts.save().map(|histories| ("bases".into(), histories)));
         self.labels()?;
@@ -145,10 +163,11 @@ impl Sandbox {
         Ok(saved)
     }
 
-    async fn export(&mut self) -> Result<Vec<u8>> {
-        self.command(Event::Export, Vec::new())
-            .await?
-            .map_err(|why| Error::Stored(format!("the sandbox cannot be saved: {why}")))
+    async fn export(&mut self, uses_blobs: bool) -> Result<Vec<u8>> {
+        self.state.blobs.begin_export(uses_blobs);
+        let exported = self.command(Event::Export, Vec::new()).await;
+        self.state.blobs.end_export(matches!(exported, Ok(Ok(_))))?;
+        exported?.map_err(|why| Error::Stored(format!("the sandbox cannot be saved: {why}")))
     }
 
     async fn import(&mut self, portable: Vec<u8>) -> Result<()> {
@@ -158,12 +177,13 @@ impl Sandbox {
 
     /// After a run that was saved by another release has ended.
     pub(super) async fn move_to_current_guest(&mut self) -> Result<()> {
-        let portable = self.export().await?;
+        let portable = self.export(self.state.blobs.root.is_some()).await?;
         let link = {
             let Link { clocks, seeds, .. } = &*lock(&self.state.link);
             Link::new(*clocks, *seeds, &self.setup.limits)
         };
         let earlier = std::mem::replace(&mut self.state, GuestState::on(self.setup.engine.guest().clone(), link));
+        self.state.blobs = earlier.blobs.clone();
         self.import(portable).await.inspect_err(|_| self.state = earlier)
     }
 }
@@ -230,13 +250,19 @@ impl SandboxBuilder {
         let setup = sandbox.setup.clone();
         let seeds = Seeds { drawn: seeds_drawn, ..Seeds::new(setup.system.random) };
         let link = Link::new(Clocks::new(setup.system.clock, monotonic), seeds, &setup.limits);
+        let blobs = match saved.0.remove("blobs") {
+            Some(bytes) => Blobs::from_bytes(&bytes)?,
+            None => std::mem::take(&mut sandbox.state.blobs),
+        };
         let Some(Suspended { progress, stdin_is_whole }) = suspended else {
             sandbox.state = GuestState::on(setup.engine.guest().clone(), link);
+            sandbox.state.blobs = blobs;
             block_on(sandbox.import(saved.take("portable")?))?;
             sandbox.settle_overlays(bases.is_some());
             return Ok(sandbox);
         };
         sandbox.state = GuestState::on(saved.take_guest(&setup.engine)?, link);
+        sandbox.state.blobs = blobs;
         sandbox.state.programs = saved.take_programs(|name| setup.program(name));
         sandbox.state.pause_clocks();
         sandbox.state.install(saved.take_checkpoint("now")?, Some(saved.take_checkpoint("before")?));

@@ -3,12 +3,19 @@
 //! The live machine is only a cache of those two. After a trap it is dropped, the journal is cut
 //! back to where the command began, and the next command rebuilds it.
 
+mod blob;
+mod blobs;
 mod saved;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+#[cfg(feature = "store")]
+pub(crate) use blob::{Blob, lost_blob};
+pub(crate) use blobs::Blobs;
+#[cfg(feature = "store")]
+pub(crate) use blobs::{BlobSource, Packed};
 pub(crate) use saved::{Saved, damaged};
 use wardian_protocol::{Event, Report, Step, decode, encode};
 
@@ -99,6 +106,7 @@ pub(crate) struct GuestState {
     pub link: Arc<Mutex<Link>>,
     /// The programs that a replay of the journal may start, by name.
     pub programs: BTreeMap<String, ProgramWasm>,
+    pub blobs: Blobs,
     image: Option<Arc<Image>>,
     phase: Phase,
     cache: Cache,
@@ -115,8 +123,8 @@ impl GuestState {
     }
 
     pub fn on(guest: Arc<Guest>, link: Arc<Mutex<Link>>) -> Self {
-        let (programs, image, cache, replay_time, reports) = Default::default();
-        Self { guest, link, programs, image, phase: Phase::Unconfigured, cache, replay_time, reports }
+        let (programs, blobs, image, cache, replay_time, reports) = Default::default();
+        Self { guest, link, programs, blobs, image, phase: Phase::Unconfigured, cache, replay_time, reports }
     }
 
     fn is_busy(&self) -> bool {
@@ -125,7 +133,7 @@ impl GuestState {
 
     /// Back to a new guest, with the clocks and the random stream going on.
     pub fn clear(&mut self, setup: &Setup) {
-        *self = Self::on(setup.engine.guest().clone(), self.link.clone());
+        *self = Self { blobs: self.blobs.emptied(), ..Self::on(setup.engine.guest().clone(), self.link.clone()) };
         lock(&self.link).journal.replace(Vec::new());
         self.resume_clocks();
     }
@@ -369,7 +377,7 @@ impl GuestState {
         let mut link = lock(&self.link);
         let mut fork = Self::on(self.guest.clone(), Link::new(link.clocks, link.seeds.split()?, &setup.limits));
         fork.install(now, None);
-        fork.programs = self.programs.clone();
+        (fork.programs, fork.blobs) = (self.programs.clone(), self.blobs.clone());
         fork.phase = match &self.phase {
             &Phase::Busy { origin, .. } => Phase::Busy { origin, fallback: before },
             settled => settled.clone(),

@@ -5,6 +5,7 @@
 
 mod any_sandbox;
 mod backend;
+mod blobs;
 mod chunks;
 mod connection;
 mod growth;

@@ -5,8 +5,10 @@ use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use wardian_protocol::blob::Name;
 
-use super::{Transaction, chunks, failed};
+use super::{Transaction, blobs, chunks, failed};
+use crate::state::{Packed, lost_blob};
 use crate::{Effect, Error, Result, WaitingCall};
 
 pub(super) const FORMAT: u32 = 2;
@@ -28,6 +30,9 @@ pub(super) struct Record {
     pub is_new_fork: bool,
     #[serde(default)]
     pub needs_jail: bool,
+    /// The root of the blobs that its files are in, in hex. Without one, they are all in `parts`.
+    #[serde(default)]
+    pub files: Option<String>,
 }
 
 pub(super) fn get_json<T: DeserializeOwned>(store: &mut dyn Transaction, key: &str) -> Result<Option<T>> {
@@ -71,6 +76,7 @@ pub(super) fn clear(store: &mut dyn Transaction, prefix: &str) -> Result<()> {
 pub(super) fn remove(store: &mut dyn Transaction, name: &str) -> Result<()> {
     let record = Record::require(store, name)?;
     chunks::recount(store, &record.pieces(), &BTreeSet::new())?;
+    blobs::replace_root(store, record.root()?, None, &Packed::new())?;
     clear(store, &format!("intent/{name}/"))?;
     clear(store, &format!("answer/{name}/"))?;
     let family = format!("family/{}/", record.family);
@@ -98,6 +104,7 @@ impl Record {
             must_stop,
             is_new_fork,
             needs_jail: false,
+            files: None,
         }
     }
 
@@ -114,12 +121,23 @@ impl Record {
         Self::read(store, name)?.ok_or_else(|| Error::Stored(format!("there is no session {name:?}")))
     }
 
-    /// Its pieces must be in the store already.
+    /// Its pieces and blobs must be in the store already.
     pub fn write(&self, store: &mut dyn Transaction, name: &str) -> Result<()> {
+        self.write_with(store, name, &Packed::new()).map(drop)
+    }
+
+    /// Its blobs may also be among `unsaved`. Names those that this has deleted.
+    pub fn write_with(&self, store: &mut dyn Transaction, name: &str, unsaved: &Packed) -> Result<Vec<Name>> {
         let earlier = Self::read(store, name)?;
         chunks::recount(store, &earlier.as_ref().map(Self::pieces).unwrap_or_default(), &self.pieces())?;
         put_json(store, &format!("family/{}/{name}", self.family), &())?;
-        put_json(store, &format!("session/{name}"), self)
+        put_json(store, &format!("session/{name}"), self)?;
+        blobs::replace_root(store, earlier.map_or(Ok(None), |earlier| earlier.root())?, self.root()?, unsaved)
+    }
+
+    pub fn root(&self) -> Result<Option<Name>> {
+        let parse = |hex| blake3::Hash::from_hex(hex).map(|hash| Name(hash.into())).map_err(|_| lost_blob());
+        self.files.as_ref().map(parse).transpose()
     }
 
     fn pieces(&self) -> BTreeSet<&String> {

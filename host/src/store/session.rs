@@ -1,6 +1,7 @@
 //! A sandbox that is saved after each run, and whose effects are recorded before they happen.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::growth::Growth;
@@ -9,7 +10,7 @@ use super::{Store, chunks};
 use crate::outcome::standing_effects;
 use crate::run::Intents;
 use crate::sandbox::max_saved_size;
-use crate::state::Saved;
+use crate::state::{BlobSource, Blobs, Saved};
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilder, Script, hex};
@@ -18,6 +19,8 @@ use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilde
 pub struct Session {
     sandbox: Sandbox,
     store: Store,
+    /// What its sandbox reads files from, unless the embedder has put another in its place.
+    source: Arc<dyn BlobSource>,
     name: String,
     record: Record,
     growth: Growth,
@@ -48,6 +51,8 @@ impl Session {
         let ledger = store.session_ledger(&record.family, builder.given_ledger());
         let builder = store.files.iter().fold(builder.clone().ledger(ledger), SandboxBuilder::protect);
         let mut sandbox = builder.build_as(name)?;
+        let source: Arc<dyn BlobSource> = Arc::new(store.clone());
+        sandbox.state.blobs = Blobs::open(source.clone(), record.root()?)?;
         if !saved.0.is_empty() {
             sandbox = builder.load(sandbox, saved)?;
         }
@@ -58,6 +63,7 @@ impl Session {
         let mut session = Self {
             sandbox,
             store: store.clone(),
+            source,
             name: name.into(),
             record,
             growth,
@@ -166,8 +172,15 @@ impl Session {
     pub fn save(&mut self) -> Result<()> {
         self.require_claim()?;
         self.record.saved = SystemTime::now();
-        let saved = self.sandbox.save(None)?;
-        let pieces = split_into(&mut self.record, &saved);
+        let blobs = &mut self.sandbox.state.blobs;
+        if !blobs.source.as_ref().is_some_and(|source| Arc::ptr_eq(source, &self.source)) {
+            *blobs = blobs.detached()?;
+            blobs.source = Some(self.source.clone());
+        }
+        let saved = self.sandbox.save_parts(None, true)?;
+        let (pieces, root) = (split_into(&mut self.record, &saved), self.sandbox.state.blobs.root);
+        self.record.files = root.map(|root| hex(&root.name.0));
+        self.record.bytes += root.map_or(0, |root| root.bytes);
         self.record.waiting = self.sandbox.waiting();
         self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
         self.record.format = record::FORMAT;
@@ -175,16 +188,17 @@ impl Session {
     }
 
     fn write_record(&mut self, pieces: &[(String, &[u8])]) -> Result<()> {
-        let (name, record) = (&self.name, &self.record);
-        let totals = self.store.transact(|store| {
+        let (name, record, blobs) = (&self.name, &self.record, &mut self.sandbox.state.blobs);
+        let (freed, totals) = self.store.transact(|store| {
             pieces.iter().try_for_each(|(name, piece)| chunks::put(store, name, piece))?;
-            record.write(store, name)?;
+            let freed = record.write_with(store, name, &blobs.in_memory)?;
             if record.waiting.is_empty() {
                 record::clear(store, &format!("answer/{name}/"))?;
             }
             record::clear(store, &format!("intent/{name}/"))?;
-            self.growth.add_to(store, &record.family)
+            Ok((freed, self.growth.add_to(store, &record.family)?))
         })?;
+        blobs.set_saved(&freed);
         self.growth.adopt(totals);
         self.stored_at = record.saved;
         let (store, session) = (self.store.clone(), name.clone());

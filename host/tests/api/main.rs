@@ -53,6 +53,8 @@ mod snapshots;
 mod stand_in;
 #[cfg(feature = "store")]
 mod store;
+#[cfg(feature = "store")]
+mod stored_files;
 mod support;
 mod tenants;
 mod tool_data;

@@ -50,7 +50,7 @@ pub fn agrees_with_model(input: &[u8]) {
     }
     let copy = limited();
     let mut import = copy.import();
-    vfs.export().for_each(|record| import.add(record).unwrap());
+    vfs.export(false).for_each(|record| import.add(record).unwrap());
     compare_trees(&vfs, &model);
     compare_trees(&copy, &model);
 }
