@@ -30,9 +30,9 @@ const SOURCES: &[(&str, &str)] = sources! {
     "internal/source" "internal/sqlite/connection" "internal/stack" "internal/state" "internal/stdio"
     "internal/streams/base" "internal/streams/descriptors" "internal/streams/duplex" "internal/streams/readable"
     "internal/streams/writable" "internal/syntax" "internal/table" "internal/test/files" "internal/test/reporters"
-    "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/events" "internal/web/fetch"
-    "internal/web/fields" "internal/web/ports" "internal/web/streams" "internal/web/subtle" "internal/web/text"
-    "internal/web/url" "internal/wording" "internal/zlib/coders"
+    "internal/tools" "internal/web/blob" "internal/web/clone" "internal/web/download" "internal/web/events"
+    "internal/web/fetch" "internal/web/fields" "internal/web/ports" "internal/web/streams" "internal/web/subtle"
+    "internal/web/text" "internal/web/url" "internal/wording" "internal/zlib/coders"
 };
 
 thread_local! {

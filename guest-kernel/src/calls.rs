@@ -58,12 +58,16 @@ impl Calls {
 }
 
 /// A call that has been sent. Dropping it before the answer tells the host to give up.
-struct Sent<'a> {
+pub(crate) struct Sent<'a> {
     kernel: &'a Kernel,
-    id: CallId,
+    pub id: CallId,
 }
 
 impl Sent<'_> {
+    pub async fn answer(&self) -> Answer {
+        std::future::poll_fn(|_| self.poll()).await
+    }
+
     fn poll(&self) -> Poll<Answer> {
         let mut slots = self.kernel.calls.slots.borrow_mut();
         if let Some(Slot::Answered(answer)) = slots.remove(&self.id) {
@@ -110,7 +114,7 @@ impl Kernel {
         Sent { kernel: self, id }
     }
 
-    pub(crate) async fn call(&self, call: Call) -> Answer {
+    pub(crate) async fn send_in_turn(&self, call: Call) -> Sent<'_> {
         // A process that was killed while running stops here, before it can ask for an effect.
         self.tick(0).await;
         // Calls past the limit queue here, so a wide `Promise.all` is slowed rather than refused.
@@ -122,10 +126,14 @@ impl Kernel {
             Poll::Pending
         })
         .await;
+        self.send(call)
+    }
+
+    pub(crate) async fn call(&self, call: Call) -> Answer {
         // A tool may change the files that are mounted.
         let is_tool = matches!(call, Call::Tool { .. } | Call::Command { .. });
-        let sent = self.send(call);
-        let answer = std::future::poll_fn(|_| sent.poll()).await;
+        let sent = self.send_in_turn(call).await;
+        let answer = sent.answer().await;
         if is_tool {
             self.vfs.expire_mounts();
             sent.write_attachments()?;

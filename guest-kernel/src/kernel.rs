@@ -13,6 +13,7 @@ use wardian_protocol::{ByteBuf, Clock, Event, Quotas, Report, Request, State, St
 use crate::calls::{Calls, HostFiles};
 use crate::clock::Timers;
 use crate::databases::Companion;
+use crate::downloads::Downloads;
 use crate::exec::{InstalledMain, install_file};
 use crate::pipe::Pipe;
 use crate::range_locks::RangeLock;
@@ -40,6 +41,7 @@ pub struct Kernel {
     pub(crate) last_pid: Cell<Pid>,
     pub(crate) timers: Timers,
     pub(crate) calls: Calls,
+    pub(crate) downloads: Downloads,
     pub(crate) random: RefCell<ChaCha12Rng>,
     /// The pipes behind open FIFOs, by inode.
     pub(crate) fifos: RefCell<HashMap<u64, Weak<Pipe>>>,
@@ -76,6 +78,7 @@ impl Kernel {
             last_pid: Cell::new(crate::lifecycle::ROOT_PID),
             timers: Timers::default(),
             calls: Calls::default(),
+            downloads: Downloads::default(),
             random: RefCell::new(ChaCha12Rng::from_seed([0; 32])),
             fifos: RefCell::default(),
             locks: RefCell::default(),
@@ -123,6 +126,7 @@ impl Kernel {
             match event {
                 Event::Answer(id, answer) => self.calls.answer(id, answer),
                 Event::Attach { call, path, data } => self.calls.attach(call, path, data),
+                Event::Body(id, piece) => self.downloads.add(id, piece),
                 Event::Stop => self.kill_all(),
                 Event::Reseed(seed) => _ = self.random.replace(ChaCha12Rng::from_seed(seed)),
                 other => others.push(other),

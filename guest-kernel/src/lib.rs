@@ -13,6 +13,7 @@ mod calls;
 mod clock;
 mod databases;
 mod descriptor_files;
+mod downloads;
 mod env;
 mod exec;
 mod file;
@@ -30,6 +31,7 @@ pub mod stack;
 mod work;
 
 pub use clock::Sleep;
+pub use downloads::Download;
 pub use env::Env;
 pub use exec::{Program, Task};
 pub use file::{CHUNK, File};

@@ -107,7 +107,8 @@ impl Kernel {
     /// What to tell the host when nothing is ready, unless it could not help.
     fn waiting_state(&self) -> Option<State> {
         let until = self.timers.earliest();
-        (until.is_some() || self.calls.any_pending()).then_some(State::Waiting { until })
+        (until.is_some() || self.calls.any_pending() || self.downloads.any_pending())
+            .then_some(State::Waiting { until })
     }
 
     fn poll(&self, process: &Process) {

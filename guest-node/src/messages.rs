@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use guest_kernel::protocol::{Answer, ByteBuf, Call, CatalogQuery};
+use guest_kernel::protocol::{Answer, ByteBuf, Call, CatalogQuery, http};
 use guest_kernel::{Descriptor, Pid};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
@@ -206,6 +206,10 @@ pub enum Operation {
     Feed(Descriptor, ByteBuf),
     Gather(Gathering),
     Host(Call),
+    /// A request, whose response's body stays open until its subject is cancelled.
+    Download(http::Request, http::Manner),
+    /// The next piece of the body that is open under this subject.
+    Body,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -213,6 +217,7 @@ pub enum Finished {
     Succeeded(bool),
     Gathered(Gathered),
     Answered(Answer),
+    Piece(http::Piece),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -37,7 +37,7 @@ impl Host for NativeHost {
                 }
                 Request::Write(Stream::Stderr, data) => drop(std::io::stderr().write_all(&data)),
                 Request::Call(id, call) => events.push(Event::Answer(id, answer(&call))),
-                Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs => {}
+                Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs | Request::More(_) => {}
             }
         }
         if let (State::Waiting { until }, []) = (&report.state, events.as_slice()) {

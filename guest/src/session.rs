@@ -65,7 +65,7 @@ impl Session {
                 Event::Check(language, script) => self.check(language, script.into_vec()),
                 Event::Export => self.export(),
                 Event::Import => self.import(),
-                Event::Answer(..) | Event::Attach { .. } | Event::Stop | Event::Reseed(_) => {}
+                Event::Answer(..) | Event::Attach { .. } | Event::Body(..) | Event::Stop | Event::Reseed(_) => {}
             }
         }
         let state = outcome.map_or_else(|| self.kernel.run(), State::Done);

@@ -30,6 +30,9 @@ pub enum Call {
     Command { name: String, arguments: ByteBuf, input: ByteBuf },
     /// Loads or stores a part of a session's files.
     Blob(blob::Request),
+    /// Like `Transfer`, but a response has no body. That comes in [`Event::Body`](crate::Event::Body)s under this
+    /// call's id, until it ends or the call is abandoned.
+    Stream(http::Request, http::Manner, http::Streaming),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

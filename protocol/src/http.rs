@@ -45,6 +45,8 @@ pub enum FailureKind {
     TooManyRedirects,
     TooLarge,
     Other,
+    /// Nothing was sent. Only for a request with a [`Streaming::connect_timeout`].
+    ConnectTimeout,
 }
 
 /// Where clients differ in what they do with a redirect or a compressed body.
@@ -93,4 +95,41 @@ pub enum BodyState {
     Encoded,
     /// The request was answered, but the body is left out for this reason.
     Unreadable(String),
+}
+
+/// For a request that is answered as soon as its response has begun.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Streaming {
+    /// Nanoseconds that each hop may take to find its address, and as many to connect, the TLS handshake included.
+    pub connect_timeout: Option<u64>,
+}
+
+/// How many bodies may be open at once, for each call that may be pending.
+pub const BODIES_PER_CALL: u32 = 2;
+
+/// The next part of a body. Nothing follows any but `Data`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Piece {
+    Data(ByteBuf),
+    End,
+    Broken(Break),
+}
+
+/// Why the rest of a body will not come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Break {
+    Failed(Failure),
+    /// The server closed the connection too early.
+    CutShort,
+    /// It cannot be decoded.
+    Unreadable(String),
+}
+
+impl std::fmt::Display for Break {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Failed(Failure { message, .. }) | Self::Unreadable(message) => message,
+            Self::CutShort => "transfer closed with outstanding read data remaining",
+        })
+    }
 }

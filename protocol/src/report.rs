@@ -21,6 +21,8 @@ pub enum Request {
     Trace(Traced, ByteBuf),
     /// The script has ended, and the jobs that it left running were killed.
     KilledJobs,
+    /// Asks for the next piece of this call's body.
+    More(CallId),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

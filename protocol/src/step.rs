@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::{Answer, CallId, mount};
+use crate::{Answer, CallId, http, mount};
 
 /// Everything that happened since the guest's last report.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,8 @@ pub enum Event {
         cwd: ByteBuf,
         writable: Vec<ByteBuf>,
     },
+    /// Of the response to this call. It may come unasked.
+    Body(CallId, http::Piece),
 }
 
 /// A command that the embedder adds, by its name.

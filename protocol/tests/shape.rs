@@ -210,6 +210,14 @@ fn blob_records() -> [Record; 4] {
     ]
 }
 
+fn body_pieces() -> [Event; 5] {
+    use wardian_protocol::http::{Break, Failure, FailureKind, Piece};
+    let failure = Failure { kind: FailureKind::ConnectTimeout, message: "m".into() };
+    let [failed, cut, unreadable] =
+        [Break::Failed(failure), Break::CutShort, Break::Unreadable("m".into())].map(Piece::Broken);
+    [Piece::Data(bytes("d")), Piece::End, failed, cut, unreadable].map(|piece| Event::Body(1, piece))
+}
+
 #[test]
 fn released_messages_keep_their_bytes() {
     let values = [
@@ -273,6 +281,14 @@ fn released_messages_keep_their_bytes() {
         lines("blob-call", blob_calls()),
         lines("blob-record", blob_records()),
         lines("blob-block", [blob::BLOCK]),
+        lines(
+            "stream",
+            [(
+                Call::Stream(Default::default(), Default::default(), http::Streaming { connect_timeout: Some(1) }),
+                Request::More(1),
+            )],
+        ),
+        lines("body", body_pieces()),
     ];
     assert!(
         now.concat().lines().eq(include_str!("shape.txt").lines()),

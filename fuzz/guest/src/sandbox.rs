@@ -39,7 +39,7 @@ impl Host for CountingHost {
                 Request::Write(Stream::Stdout, data) => traffic.stdout.borrow_mut().extend_from_slice(&data),
                 Request::Write(Stream::Stderr, data) => traffic.stderr.borrow_mut().extend_from_slice(&data),
                 Request::Call(id, call) => events.push(Event::Answer(id, self.answer(&call))),
-                Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs => {}
+                Request::Abandon(_) | Request::Trace(..) | Request::KilledJobs | Request::More(_) => {}
             }
         }
         match report.state {

@@ -73,6 +73,12 @@ impl From<File> for Output {
     }
 }
 
+impl From<Replacement> for Output {
+    fn from(replacement: Replacement) -> Self {
+        Output { writer: Writer::new(replacement.file().clone()), replacement: Some(replacement) }
+    }
+}
+
 impl Output {
     pub async fn finish(self) -> Result {
         self.writer.flush().await?;
@@ -83,8 +89,7 @@ impl Output {
 /// Sends the command's output to a file, unless there is none or it is `-`.
 pub fn output(cx: &Context, name: Option<&BString>) -> Result<Output> {
     let Some(name) = name.filter(|name| *name != "-") else { return Ok(cx.stdout.file()?.clone().into()) };
-    let replacement = Replacement::of_content(cx, name).context(quote_if_needed(name))?;
-    Ok(Output { writer: Writer::new(replacement.file().clone()), replacement: Some(replacement) })
+    Ok(Replacement::of_content(cx, name).context(quote_if_needed(name))?.into())
 }
 
 /// The names in a file, each ended by a NUL, as `--files0-from` gives them.

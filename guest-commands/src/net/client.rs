@@ -3,8 +3,11 @@
 use guest_toolkit::prelude::*;
 
 use futures_lite::FutureExt;
-use guest_kernel::protocol::http::{FailureKind, Manner, Received, Request, Response, TransferReply};
-use guest_kernel::protocol::{self, Call, RefusalKind};
+use guest_kernel::Download;
+use guest_kernel::protocol::http::{
+    Break, Failure, FailureKind, Manner, Piece, Received, Request, Response, Streaming, TransferReply,
+};
+use guest_kernel::protocol::{self, RefusalKind};
 use std::time::Duration;
 
 /// Why there is no response.
@@ -14,30 +17,71 @@ pub enum RequestError {
     Failed(FailureKind, String),
 }
 
+/// How long to wait. Zero is for as long as the run lasts.
+#[derive(Clone, Copy, Default)]
+pub struct Patience {
+    pub to_connect: Duration,
+    /// For the response to begin, and then for each piece of it.
+    pub between_pieces: Duration,
+    pub in_all: Duration,
+}
+
+/// What a response has yet to bring.
+pub struct Body {
+    /// `None` once it has ended.
+    download: Option<Download>,
+    patience: Patience,
+    started: Duration,
+    /// How much has come so far.
+    pub size: u64,
+}
+
+impl Patience {
+    /// For the next part of a transfer that began at `started`.
+    async fn wait<T>(self, cx: &Context, started: Duration, work: impl Future<Output = T>) -> Result<T, Failure> {
+        let limits = [(cx.monotonic(), self.between_pieces), (started, self.in_all)];
+        let first = limits.into_iter().filter(|(_, limit)| !limit.is_zero()).min_by_key(|&(from, limit)| from + limit);
+        let Some((from, limit)) = first else { return Ok(work.await) };
+        let time_up = async {
+            cx.sleep_until(from + limit).await;
+            let message = format!("Operation timed out after {} milliseconds", limit.as_millis());
+            Err(Failure { kind: FailureKind::Timeout, message })
+        };
+        async { Ok(work.await) }.or(time_up).await
+    }
+}
+
 pub async fn send(
     cx: &Context,
     request: &Request,
     manner: &Manner,
-    patience: Option<Duration>,
-) -> Result<Received, RequestError> {
-    let exchange = async {
-        let answer = cx
-            .call_host(Call::Transfer(request.clone(), manner.clone()))
-            .await
-            .map_err(|refusal| RequestError::Refused(refusal.kind, refusal.message))?;
-        let reply: TransferReply = protocol::decode(&answer)
-            .map_err(|_| RequestError::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
-        reply.map_err(|failure| RequestError::Failed(failure.kind, failure.message))
-    };
-    let Some(patience) = patience.filter(|patience| !patience.is_zero()) else { return exchange.await };
-    let time_up = async {
-        cx.sleep(patience).await;
-        Err(RequestError::Failed(
-            FailureKind::Timeout,
-            format!("Operation timed out after {} milliseconds", patience.as_millis()),
-        ))
-    };
-    exchange.or(time_up).await
+    patience: Patience,
+) -> Result<(Received, Body), RequestError> {
+    let failed = |Failure { kind, message }| RequestError::Failed(kind, message);
+    let connect_timeout = Some(patience.to_connect.as_nanos() as u64).filter(|&time| time > 0);
+    let (started, sending) =
+        (cx.monotonic(), cx.download(request.clone(), manner.clone(), Streaming { connect_timeout }));
+    let (answer, download) = patience.wait(cx, started, sending).await.map_err(failed)?;
+    let answer = answer.map_err(|refusal| RequestError::Refused(refusal.kind, refusal.message))?;
+    let reply: TransferReply = protocol::decode(&answer)
+        .map_err(|_| RequestError::Failed(FailureKind::Other, "the host's reply is malformed".into()))?;
+    Ok((reply.map_err(failed)?, Body { download: Some(download), patience, started, size: 0 }))
+}
+
+impl Body {
+    /// `None` at its end.
+    pub async fn next(&mut self, cx: &Context) -> Result<Option<Vec<u8>>, Break> {
+        let Some(download) = self.download.take() else { return Ok(None) };
+        match self.patience.wait(cx, self.started, download.next()).await.map_err(Break::Failed)? {
+            Piece::Data(data) => {
+                self.download = Some(download);
+                self.size += data.len() as u64;
+                Ok(Some(data.into_vec()))
+            }
+            Piece::End => Ok(None),
+            Piece::Broken(why) => Err(why),
+        }
+    }
 }
 
 /// Adds a scheme if there is none.

@@ -17,6 +17,7 @@ pub const FUNCTIONS: Group = &[
     ("catalog", catalog),
     ("callTool", call_tool),
     ("request", request),
+    ("readBody", |call| call.promise(Subject::Host(call.get(0)?), Operation::Body, deliver_piece)),
     ("abandon", |call| {
         let subject = Subject::Host(call.get(0)?);
         kernel::tell(Request::Cancel(subject));
@@ -91,8 +92,8 @@ fn answer(finished: Finished) -> rquickjs::Result<Answer> {
     if let Finished::Answered(answer) = finished { Ok(answer) } else { Err(Error::Unknown) }
 }
 
-/// `(method, url, headers, body, maxRedirects, number, decodes)`: promises `[status, reason, url, redirects, headers, body]`,
-/// or the kind and message of a failure. In place of a body that cannot be read there is the reason.
+/// `(method, url, headers, body, maxRedirects, number, decodes)`: promises `[status, reason, url, redirects, headers, fault]`,
+/// or the kind and message of a failure. `fault` says why the body cannot be read. The number must be abandoned in the end.
 fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let headers: Vec<List<(String, Bytes)>> = call.get(2)?;
     let request = http::Request {
@@ -104,21 +105,28 @@ fn request<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     };
     let subject = Subject::Host(call.get(5)?);
     let manner = http::Manner { decodes: call.get(6)?, ..http::Manner::of_fetch(&request.method) };
-    call.promise(subject, Operation::Host(HostCall::Transfer(request, manner)), deliver_reply)
+    call.promise(subject, Operation::Download(request, manner), deliver_reply)
 }
 
 fn deliver_reply<'js>(ctx: &Ctx<'js>, instance: &Instance, finished: Finished) -> rquickjs::Result<Value<'js>> {
     let reply = answer(finished)?.map_err(|refusal| refuse(ctx, instance, refusal, None))?;
     match protocol::decode::<http::TransferReply>(&reply).map_err(|_| Error::Unknown)? {
         Ok(received) => {
-            let http::Response { status, reason, url, redirects, headers, body } = received.response;
-            let body = match received.body {
-                http::BodyState::Unreadable(why) => why.into_js(ctx),
-                http::BodyState::Plain | http::BodyState::Encoded => Binary(body).into_js(ctx),
-            };
+            let http::Response { status, reason, url, redirects, headers, .. } = received.response;
+            let fault = if let http::BodyState::Unreadable(why) = received.body { Some(why) } else { None };
             let headers: Vec<_> = headers.into_iter().map(|(name, value)| List((name, Text(value)))).collect();
-            List((status, reason, url, redirects, headers, body?)).into_js(ctx)
+            List((status, reason, url, redirects, headers, fault)).into_js(ctx)
         }
         Err(failure) => List((format!("{:?}", failure.kind), failure.message)).into_js(ctx),
+    }
+}
+
+/// Bytes, nothing at the end, or why the body has broken off.
+fn deliver_piece<'js>(ctx: &Ctx<'js>, _: &Instance, finished: Finished) -> rquickjs::Result<Value<'js>> {
+    match finished {
+        Finished::Piece(http::Piece::Data(data)) => Binary(data).into_js(ctx),
+        Finished::Piece(http::Piece::End) => Ok(Value::new_undefined(ctx.clone())),
+        Finished::Piece(http::Piece::Broken(why)) => why.to_string().into_js(ctx),
+        _ => Err(Error::Unknown),
     }
 }

@@ -1,12 +1,15 @@
 //! Futures of the kernel that the script's promises wait for.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
+use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use guest_kernel::{CHUNK, File, Process, Result};
+use guest_kernel::protocol::http::Streaming;
+use guest_kernel::{CHUNK, Download, Errno, File, Process, Result};
 
 use super::Node;
 use crate::messages::{Events, Finished, Operation, Subject, Ticket};
@@ -17,14 +20,34 @@ type Started = (Ticket, Pin<Box<dyn Future<Output = Finished>>>);
 pub(super) struct Operations {
     /// All of these are polled at each wake-up.
     running: Vec<Started>,
+    /// So are these, which are the calls to the host.
+    calls: Vec<Started>,
     /// Host calls beyond those that the kernel would send now, so a wide `Promise.all` is not quadratic.
-    queued_calls: VecDeque<(Ticket, guest_kernel::protocol::Call)>,
+    queued_calls: VecDeque<Started>,
+    downloads: Rc<RefCell<BTreeMap<Subject, Rc<Download>>>>,
 }
 
 impl Node {
     pub(super) fn start(&mut self, process: &Process, ticket: Ticket, operation: Operation) -> Result<()> {
         let future: Pin<Box<dyn Future<Output = Finished>>> = match operation {
-            Operation::Host(call) => return Ok(self.operations.queued_calls.push_back((ticket, call))),
+            Operation::Host(call) => {
+                let process = process.clone();
+                let answered = async move { Finished::Answered(process.call_host(call).await) };
+                return Ok(self.operations.queued_calls.push_back((ticket, Box::pin(answered))));
+            }
+            Operation::Download(request, manner) => {
+                let (process, downloads) = (process.clone(), self.operations.downloads.clone());
+                let answered = async move {
+                    let (answer, download) = process.download(request, manner, Streaming::default()).await;
+                    downloads.borrow_mut().insert(ticket.0, download.into());
+                    Finished::Answered(answer)
+                };
+                return Ok(self.operations.queued_calls.push_back((ticket, Box::pin(answered))));
+            }
+            Operation::Body => {
+                let download = self.operations.downloads.borrow().get(&ticket.0).cloned().ok_or(Errno::Invalid)?;
+                Box::pin(async move { Finished::Piece(download.next().await) })
+            }
             Operation::Readable(descriptor) => {
                 let file = process.file(descriptor)?;
                 Box::pin(async move { Finished::Succeeded(file.readable().await.is_ok()) })
@@ -68,23 +91,24 @@ impl Operations {
     }
 
     fn poll(&mut self, process: &Process, context: &mut Context<'_>) -> Vec<(Ticket, Finished)> {
-        let calls = self.running.iter().filter(|((subject, _), _)| matches!(subject, Subject::Host(_))).count();
-        let room = (process.quotas().pending_calls.max(1) as usize).saturating_sub(calls);
-        for (ticket, call) in self.queued_calls.drain(..room.min(self.queued_calls.len())) {
-            let process = process.clone();
-            self.running.push((ticket, Box::pin(async move { Finished::Answered(process.call_host(call).await) })));
-        }
+        let room = (process.quotas().pending_calls.max(1) as usize).saturating_sub(self.calls.len());
+        self.calls.extend(self.queued_calls.drain(..room.min(self.queued_calls.len())));
         let mut finished = Vec::new();
-        self.running.retain_mut(|(ticket, future)| {
-            future.as_mut().poll(context).map(|result| finished.push((*ticket, result))).is_pending()
-        });
+        for started in [&mut self.running, &mut self.calls] {
+            started.retain_mut(|(ticket, future)| {
+                future.as_mut().poll(context).map(|result| finished.push((*ticket, result))).is_pending()
+            });
+        }
         finished
     }
 
     pub fn cancel(&mut self, cancelled: Subject) {
-        self.running.retain(|((subject, _), _)| *subject != cancelled);
-        if let Subject::Host(_) = cancelled {
-            self.queued_calls.retain(|((subject, _), _)| *subject != cancelled);
+        let is_kept = |((subject, _), _): &Started| *subject != cancelled;
+        self.running.retain(is_kept);
+        // One that has been answered is in no queue, which may be long.
+        if matches!(cancelled, Subject::Host(_)) && self.downloads.borrow_mut().remove(&cancelled).is_none() {
+            self.calls.retain(is_kept);
+            self.queued_calls.retain(is_kept);
         }
     }
 }

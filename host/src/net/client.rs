@@ -3,17 +3,18 @@
 use std::io::{ErrorKind, Read};
 use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ureq::config::Config;
 use ureq::http::{self, Uri};
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{ConnectionDetails, Connector, NextTimeout, RustlsConnector, TcpConnector};
-use ureq::{Agent, Error};
-use wardian_capabilities::units::show_size;
+use ureq::{Agent, Error, Timeout};
 use wardian_protocol::http::{BodyState, FailureKind, Response};
 
+use super::body::{Arriving, too_large};
+use super::exchange::Answered;
 use super::proxy::Tunnel;
 use super::{Exchange, Next, address, encoding};
 use crate::secrets::Secrets;
@@ -43,7 +44,10 @@ struct PrivateAddress;
 
 impl<R: Resolver> Resolver for Checked<R> {
     fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
-        let found = self.resolver.resolve(uri, config, timeout).map_err(|_| Error::HostNotFound)?;
+        let found = self.resolver.resolve(uri, config, timeout).map_err(|error| match error {
+            Error::Timeout(Timeout::Resolve) => Error::Other(Box::new(NotConnected(error))),
+            _ => Error::HostNotFound,
+        })?;
         let mut allowed = self.empty();
         let is_allowed = |address: IpAddr| address::is_public(address) || self.private.contains(&address);
         found.iter().filter(|found| is_allowed(found.ip())).for_each(|&address| allowed.push(address));
@@ -115,45 +119,37 @@ impl Client {
         added: &[(String, String)],
         secrets: &Secrets,
         deadline: Instant,
-    ) -> Result<(Response, BodyState), Next> {
+    ) -> Result<Answered, Next> {
         let response = self.request(exchange, added, deadline).map_err(|error| classify(error, exchange))?;
         let (mut head, body) = response.into_parts();
-        let too_large = || {
-            let limit = show_size(exchange.max_body);
-            Next::failed(
-                FailureKind::TooLarge,
-                format_args!("the response is larger than the http_body limit of {limit}"),
-            )
-        };
+        let too_large = || Next::Reply(Err(too_large(exchange.max_body)));
+        if body.content_length().is_some_and(|length| length > exchange.max_body) && exchange.method() != "HEAD" {
+            return Err(too_large());
+        }
+        let is_followed = exchange.follows(head.status.as_u16()) && head.headers.contains_key("location");
+        let names =
+            head.headers.get_all("content-encoding").iter().map(|name| String::from_utf8_lossy(name.as_bytes()));
+        let (encodings, decodes) = (encoding::parse(&names.collect::<Vec<_>>().join(",")), exchange.manner.decodes);
+        let streaming = exchange.streaming.filter(|_| !is_followed);
+        if let Some((undone, state)) = streaming.and_then(|_| encoding::for_streaming(&encodings, decodes, secrets)) {
+            let rest = Arriving::new(body, &undone, exchange.max_body, secrets);
+            return Ok((masked(&head, Vec::new(), secrets), state, Some(Box::new(rest))));
+        }
         let mut sent = Vec::new();
         let read = body.into_reader().take(exchange.max_body.saturating_add(1)).read_to_end(&mut sent);
         if read.map_err(|error| classify(error.into(), exchange))? as u64 > exchange.max_body {
             return Err(too_large());
         }
-        if exchange.follows(head.status.as_u16()) && head.headers.contains_key("location") {
+        if is_followed {
             sent.clear();
         }
-        let names =
-            head.headers.get_all("content-encoding").iter().map(|name| String::from_utf8_lossy(name.as_bytes()));
-        let (names, length) = (names.collect::<Vec<_>>().join(","), sent.len());
-        let prepared = encoding::prepare(sent, &names, exchange.manner.decodes, secrets, exchange.max_body);
+        let length = sent.len();
+        let prepared = encoding::prepare(sent, &encodings, decodes, secrets, exchange.max_body);
         let (body, state) = prepared.map_err(|encoding::TooLarge| too_large())?;
         if state == BodyState::Encoded && body.len() != length {
             head.headers.insert("content-length", body.len().into());
         }
-        let headers = head.headers.iter();
-        let response = Response {
-            status: head.status.as_u16(),
-            reason: head.status.canonical_reason().unwrap_or_default().into(),
-            headers: headers
-                .map(|(name, value)| {
-                    (secrets.mask_text(name.to_string()), secrets.mask(value.as_bytes().into()).into())
-                })
-                .collect(),
-            body: body.into(),
-            ..Response::default()
-        };
-        Ok((response, state))
+        Ok((masked(&head, body, secrets), state, None))
     }
 
     fn request(
@@ -174,19 +170,40 @@ impl Client {
         }
         let body = exchange.request.body.as_slice();
         if body.is_empty() && !matches!(exchange.method(), "POST" | "PUT" | "PATCH") {
-            self.run(builder.body(())?, deadline)
+            self.run(builder.body(())?, exchange, deadline)
         } else {
-            self.run(builder.body(body)?, deadline)
+            self.run(builder.body(body)?, exchange, deadline)
         }
     }
 
     fn run(
         &self,
         request: http::Request<impl ureq::AsSendBody>,
+        exchange: &Exchange,
         deadline: Instant,
     ) -> Result<http::Response<ureq::Body>, Error> {
         let time_left = deadline.saturating_duration_since(Instant::now());
-        self.0.run(self.0.configure_request(request).timeout_global(Some(time_left)).build())
+        let to_connect = connect_timeout(exchange).filter(|time| *time < time_left);
+        let request = self.0.configure_request(request).timeout_global(Some(time_left));
+        self.0.run(request.timeout_resolve(to_connect).timeout_connect(to_connect).build())
+    }
+}
+
+fn connect_timeout(exchange: &Exchange) -> Option<Duration> {
+    exchange.streaming?.connect_timeout.map(Duration::from_nanos)
+}
+
+/// `body` has been masked already.
+fn masked(head: &http::response::Parts, body: Vec<u8>, secrets: &Secrets) -> Response {
+    let mask = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+        (secrets.mask_text(name.to_string()), secrets.mask(value.as_bytes().into()).into())
+    };
+    Response {
+        status: head.status.as_u16(),
+        reason: head.status.canonical_reason().unwrap_or_default().into(),
+        headers: head.headers.iter().map(mask).collect(),
+        body: body.into(),
+        ..Response::default()
     }
 }
 
@@ -196,7 +213,13 @@ fn classify(error: Error, exchange: &Exchange) -> Next {
             return Next::Denied(exchange.denial(&cause.to_string()));
         }
         Error::Other(cause) if let Some(NotConnected(error)) = cause.downcast_ref() => {
-            return Next::failed(kind_before_sending(error, exchange), error);
+            return match (error, connect_timeout(exchange)) {
+                (Error::Timeout(Timeout::Resolve | Timeout::Connect), Some(time)) => {
+                    let message = format!("Connection timed out after {} milliseconds", time.as_millis());
+                    Next::failed(FailureKind::ConnectTimeout, message)
+                }
+                _ => Next::failed(kind_before_sending(error, exchange), error),
+            };
         }
         Error::HostNotFound => FailureKind::Resolve,
         Error::Timeout(_) => FailureKind::Timeout,
@@ -226,7 +249,6 @@ mod tests {
     use std::io::{BufRead, BufReader, Write};
     use std::net::{SocketAddr, TcpListener};
     use std::sync::{Arc, Mutex};
-    use std::time::Duration;
 
     use ureq::unversioned::transport::Transport;
     use wardian_protocol::http::{Failure, Request};
@@ -274,7 +296,7 @@ mod tests {
         url: &str,
         mut answers: Vec<&'static str>,
         private: &[&str],
-    ) -> (Result<(Response, BodyState), Next>, Vec<String>) {
+    ) -> (Result<Answered, Next>, Vec<String>) {
         answers.reverse();
         let (connected, private) = (Arc::default(), private.iter().map(|it| it.parse().unwrap()).collect());
         let connector = tunnel.chain(Noting(Arc::clone(&connected)));

@@ -6,22 +6,14 @@
 use std::io::{self, Read};
 
 use flate2::{Compression, bufread};
-use ruzstd::decoding::StreamingDecoder;
 use wardian_protocol::http::BodyState;
 
+use super::decoder::{Decoder, Encoding};
 use crate::secrets::Secrets;
 
 /// Each may cost as much as a whole body.
 const MAX_ENCODINGS: usize = 5;
 const UNCHECKABLE: &str = "the response is in an encoding that cannot be checked for credentials";
-
-#[derive(Clone, Copy)]
-enum Encoding {
-    Gzip,
-    Deflate,
-    Brotli,
-    Zstd,
-}
 
 /// The decoded body is over the limit.
 pub(super) struct TooLarge;
@@ -38,17 +30,41 @@ struct Decoded {
     has_trailer: bool,
 }
 
-/// What the guest may have of `sent`, whose `Content-Encoding` is `names`.
+/// Those that a `Content-Encoding` names, with `None` for each that is unknown.
+pub(super) fn parse(names: &str) -> Vec<Option<Encoding>> {
+    let names = names.split(',').map(|name| name.trim().to_ascii_lowercase());
+    names.filter(|name| !matches!(name.as_str(), "" | "identity" | "none")).map(|name| Encoding::named(&name)).collect()
+}
+
+/// `None` unless all can be undone.
+fn known(encodings: &[Option<Encoding>]) -> Option<Vec<Encoding>> {
+    encodings.iter().copied().collect::<Option<Vec<_>>>().filter(|known| known.len() <= MAX_ENCODINGS)
+}
+
+/// What to undo of a body that can be passed on as it comes, and how that leaves it. `None` if it must be seen whole.
+pub(super) fn for_streaming(
+    encodings: &[Option<Encoding>],
+    decodes: bool,
+    secrets: &Secrets,
+) -> Option<(Vec<Encoding>, BodyState)> {
+    if decodes || encodings.is_empty() {
+        return Some((known(encodings)?, BodyState::Plain));
+    }
+    secrets.is_empty().then(|| (Vec::new(), BodyState::Encoded))
+}
+
+pub(super) fn corrupt(error: &io::Error) -> String {
+    format!("the response cannot be decompressed: {error}")
+}
+
+/// What the guest may have of the whole body `sent`.
 pub(super) fn prepare(
     sent: Vec<u8>,
-    names: &str,
+    encodings: &[Option<Encoding>],
     decodes: bool,
     secrets: &Secrets,
     limit: u64,
 ) -> Result<(Vec<u8>, BodyState), TooLarge> {
-    let names: Vec<_> = names.split(',').map(|name| name.trim().to_ascii_lowercase()).collect();
-    let names = names.iter().filter(|name| !matches!(name.as_str(), "" | "identity" | "none"));
-    let encodings: Vec<_> = names.map(|name| Encoding::named(name)).collect();
     if sent.is_empty() || encodings.is_empty() {
         return Ok((secrets.mask(sent), BodyState::Plain));
     }
@@ -56,15 +72,15 @@ pub(super) fn prepare(
         return Ok((sent, BodyState::Encoded));
     }
     let unreadable = |why: String| (Vec::new(), BodyState::Unreadable(why));
-    Ok(match decode_all(&sent, &encodings, limit) {
+    Ok(match decode_all(&sent, encodings, limit) {
         Err(Fault::TooLarge) => return Err(TooLarge),
         Err(Fault::Unknown) if secrets.is_empty() => (sent, BodyState::Encoded),
-        Err(Fault::Corrupt(error)) if decodes => unreadable(format!("the response cannot be decompressed: {error}")),
+        Err(Fault::Corrupt(error)) if decodes => unreadable(corrupt(&error)),
         Ok(decoded) if decodes => (secrets.mask(decoded.content), BodyState::Plain),
-        Ok(Decoded { content, has_trailer: false }) => match (secrets.mask(content.clone()), &encodings[..]) {
+        Ok(Decoded { content, has_trailer: false }) => match (secrets.mask(content.clone()), encodings) {
             // A gzip header has room for a name and a comment.
             (masked, [_]) if masked == content => (secrets.mask(sent), BodyState::Encoded),
-            (masked, _) => match encode_all(masked, &encodings) {
+            (masked, _) => match encode_all(masked, encodings) {
                 Some(encoded) => (encoded, BodyState::Encoded),
                 None => unreadable("a credential in the response can be masked only if it is decompressed".into()),
             },
@@ -74,11 +90,11 @@ pub(super) fn prepare(
 }
 
 fn decode_all(sent: &[u8], encodings: &[Option<Encoding>], limit: u64) -> Result<Decoded, Fault> {
-    let known: Option<Vec<_>> = encodings.iter().copied().collect();
     let mut decoded: Option<Decoded> = None;
-    for encoding in known.filter(|known| known.len() <= MAX_ENCODINGS).ok_or(Fault::Unknown)?.into_iter().rev() {
+    for encoding in known(encodings).ok_or(Fault::Unknown)?.into_iter().rev() {
         let (mut rest, mut content) = (decoded.as_ref().map_or(sent, |outer| &outer.content), Vec::new());
-        encoding.decode(&mut rest, &mut content, limit).map_err(Fault::Corrupt)?;
+        let decoder = Decoder::new(encoding, &mut rest);
+        decoder.take(limit.saturating_add(1)).read_to_end(&mut content).map_err(Fault::Corrupt)?;
         if content.len() as u64 > limit {
             return Err(Fault::TooLarge);
         }
@@ -98,41 +114,4 @@ fn encode_all(content: Vec<u8>, encodings: &[Option<Encoding>]) -> Option<Vec<u8
         };
         read.ok().map(|_| encoded)
     })
-}
-
-impl Encoding {
-    fn named(name: &str) -> Option<Self> {
-        match name {
-            "gzip" | "x-gzip" => Some(Self::Gzip),
-            "deflate" => Some(Self::Deflate),
-            "br" => Some(Self::Brotli),
-            "zstd" => Some(Self::Zstd),
-            _ => None,
-        }
-    }
-
-    /// Takes from `rest` until the data ends, or `content` is one byte over `limit`.
-    fn decode(self, rest: &mut &[u8], content: &mut Vec<u8>, limit: u64) -> io::Result<()> {
-        loop {
-            let (reader, next_frame): (Box<dyn Read>, Option<&[u8]>) = match self {
-                Self::Gzip => (Box::new(bufread::GzDecoder::new(&mut *rest)), Some(b"\x1f\x8b")),
-                Self::Deflate if has_zlib_header(rest) => (Box::new(bufread::ZlibDecoder::new(&mut *rest)), None),
-                // Some servers leave the header out, and every client allows that.
-                Self::Deflate => (Box::new(bufread::DeflateDecoder::new(&mut *rest)), None),
-                Self::Brotli => (Box::new(brotli_decompressor::Decompressor::new(&mut *rest, 4096)), None),
-                Self::Zstd => {
-                    let frame = StreamingDecoder::new(&mut *rest).map_err(io::Error::other)?;
-                    (Box::new(frame), Some(b"\x28\xb5\x2f\xfd"))
-                }
-            };
-            reader.take(limit.saturating_add(1) - content.len() as u64).read_to_end(content)?;
-            if content.len() as u64 > limit || !next_frame.is_some_and(|magic| rest.starts_with(magic)) {
-                return Ok(());
-            }
-        }
-    }
-}
-
-fn has_zlib_header(data: &[u8]) -> bool {
-    matches!(*data, [method, flags, ..] if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0)
 }

@@ -6,7 +6,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use url::Url;
 use wardian_capabilities::units::show_size;
-use wardian_protocol::http::{BodyState, Failure, FailureKind, Manner, Received, Request, Response, TransferReply};
+use wardian_protocol::http::{
+    BodyState, Failure, FailureKind, Manner, Piece, Received, Request, Response, Streaming, TransferReply,
+};
 use wardian_protocol::{decode, encode};
 
 use super::Rule;
@@ -41,13 +43,26 @@ pub(crate) struct Exchange {
     pub(super) manner: Manner,
     /// The guest named no manner, and expects a plain `Reply`.
     is_plain: bool,
+    /// `None` if the guest expects the body in the reply.
+    pub streaming: Option<Streaming>,
     redirects: Vec<Response>,
 }
+
+/// The part of a response that is yet to come.
+pub(crate) trait Body: Send {
+    /// Blocks until there is a piece that the guest may have.
+    fn next(&mut self, secrets: &Secrets) -> Piece;
+}
+
+/// The head of a response, and its body unless that is in the head already.
+#[cfg(feature = "http")]
+pub(super) type Answered = (Response, BodyState, Option<Box<dyn Body>>);
 
 /// What follows one hop.
 #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only the client makes these"))]
 pub(crate) enum Next {
     Reply(TransferReply),
+    Streaming(Received, Box<dyn Body>),
     Redirect(Box<Exchange>),
     /// Nothing was sent.
     Denied(String),
@@ -99,19 +114,23 @@ impl Exchange {
         request.headers.retain(|(name, _)| !MANAGED_HEADERS.contains(&name.as_str()));
         let is_plain = manner.is_none();
         let manner = manner.unwrap_or_else(|| Manner::of_fetch(&request.method));
-        Ok(Self { url, request, max_body, manner, is_plain, redirects: Vec::new() })
+        Ok(Self { url, request, max_body, manner, is_plain, streaming: None, redirects: Vec::new() })
+    }
+
+    pub fn with_streaming(self, streaming: Option<Streaming>) -> Self {
+        Self { streaming, ..self }
     }
 
     /// For a request that waits for approval, perhaps between two of its hops.
     pub fn to_bytes(&self) -> Vec<u8> {
         let request = Request { url: self.url(), ..self.request.clone() };
-        encode(&(request, (!self.is_plain).then_some(&self.manner), &self.redirects))
+        encode(&(request, (!self.is_plain).then_some(&self.manner), &self.redirects, self.streaming))
     }
 
     /// The bytes are checked like a guest's, since they may be a snapshot's.
     pub fn from_bytes(bytes: &[u8], max_body: u64) -> Option<Self> {
-        let (request, manner, redirects) = decode(bytes).ok()?;
-        Some(Self { redirects, ..Self::new(request, manner, max_body).ok()? })
+        let (request, manner, redirects, streaming) = decode(bytes).ok()?;
+        Some(Self { redirects, streaming, ..Self::new(request, manner, max_body).ok()? })
     }
 
     /// All of it that the script chose, for a person to approve.
@@ -168,7 +187,10 @@ impl Exchange {
     #[cfg(feature = "http")]
     pub fn send(self, rule: &Rule, secrets: &Secrets, deadline: Instant) -> Next {
         match rule.client.send(&self, &rule.headers, secrets, deadline) {
-            Ok((response, body)) => self.follow(response, body),
+            Ok((response, state, rest)) => match (self.follow(response, state), rest) {
+                (Next::Reply(Ok(received)), Some(rest)) => Next::Streaming(received, rest),
+                (next, _) => next,
+            },
             Err(Next::Reply(Err(failure))) => Next::failed(failure.kind, secrets.mask_text(failure.message)),
             Err(other) => other,
         }
@@ -216,7 +238,7 @@ impl Next {
     pub fn outcome(&self) -> (EffectOutcome, usize) {
         match self {
             Self::Reply(Ok(received)) => (EffectOutcome::Done, received.response.body.len()),
-            Self::Redirect(_) => (EffectOutcome::Done, 0),
+            Self::Redirect(_) | Self::Streaming(..) => (EffectOutcome::Done, 0),
             Self::Reply(Err(Failure { kind: FailureKind::Timeout | FailureKind::Other, .. })) => {
                 (EffectOutcome::Unknown, 0)
             }

@@ -6,7 +6,11 @@
 #[cfg(feature = "http")]
 mod address;
 #[cfg(feature = "http")]
+mod body;
+#[cfg(feature = "http")]
 mod client;
+#[cfg(feature = "http")]
+mod decoder;
 #[cfg(feature = "http")]
 mod encoding;
 mod exchange;
@@ -16,7 +20,7 @@ mod rule;
 
 use std::sync::Arc;
 
-pub(crate) use exchange::{Exchange, Next};
+pub(crate) use exchange::{Body, Exchange, Next};
 pub use rule::Net;
 pub(crate) use rule::Rule;
 use url::Url;

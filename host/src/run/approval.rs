@@ -51,6 +51,9 @@ pub(crate) struct Progress {
     /// The databases that it had locked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locks: Vec<crate::mount::ReleasedLock>,
+    /// The responses that were still arriving, of whose end the guest has yet to be told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken_downloads: Vec<CallId>,
 }
 
 pub(crate) struct Paused {

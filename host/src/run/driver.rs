@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use wardian_protocol::{Answer, CallId, Event, Outcome, Refusal, RefusalKind, State};
 
+use super::downloads::Downloads;
 use super::ending::{Limit, Reason, Streams};
 use super::partial_files::PartialFiles;
 use super::{Backlog, Calls, Cancel, Input, Progress};
@@ -75,6 +76,7 @@ pub(super) struct Driver<'a> {
     pub streams: Streams,
     pub stdin: Input,
     pub in_flight: Vec<InFlight>,
+    pub downloads: Downloads,
     pub partial_files: PartialFiles,
     /// The programs that the guest waits for, by name.
     pub wanted_programs: Vec<(CallId, String)>,
@@ -118,6 +120,7 @@ impl<'a> Driver<'a> {
             streams: Streams::default(),
             stdin: Input::default(),
             in_flight: Vec::new(),
+            downloads: Downloads::new(),
             partial_files: PartialFiles::default(),
             wanted_programs: Vec::new(),
             stop: None,
@@ -134,6 +137,7 @@ impl<'a> Driver<'a> {
     pub async fn run(&mut self) -> Ending {
         let ending = self.serve_until_over().await;
         self.in_flight.clear();
+        self.close_downloads();
         if !matches!(ending, Ending::Waiting) {
             self.remove_partial_files();
         }
@@ -151,6 +155,7 @@ impl<'a> Driver<'a> {
                 Ok(state) => state,
                 Err(trap) => return Ending::Trapped(trap),
             };
+            self.tend_downloads();
             self.wait(&state).await;
             if self.is_only_waiting_for_approval() && !self.ask_approver().await {
                 return Ending::Waiting;
@@ -274,7 +279,8 @@ impl<'a> Driver<'a> {
     }
 
     fn is_only_waiting_for_approval(&self) -> bool {
-        !self.progress.asked.is_empty() && self.in_flight.is_empty() && self.events.is_empty()
+        let is_quiet = || self.in_flight.iter().all(|call| self.is_event_stream(call.guest_id));
+        !self.progress.asked.is_empty() && is_quiet() && self.events.is_empty()
     }
 
     fn start_clock(&mut self, now: Instant) {

@@ -9,6 +9,7 @@ mod calls;
 mod cancel;
 mod command;
 mod conditions;
+mod downloads;
 mod driver;
 mod ending;
 mod input;

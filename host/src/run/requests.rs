@@ -22,9 +22,15 @@ struct Hop {
 }
 
 impl Driver<'_> {
-    pub(super) fn begin_http(&mut self, guest_id: CallId, request: http::Request, manner: Option<http::Manner>) {
+    pub(super) fn begin_http(
+        &mut self,
+        guest_id: CallId,
+        request: http::Request,
+        manner: Option<http::Manner>,
+        streaming: Option<http::Streaming>,
+    ) {
         match Exchange::new(request, manner, self.setup.limits.http_body) {
-            Ok(exchange) => self.decide_on_hop(guest_id, exchange),
+            Ok(exchange) => self.decide_on_hop(guest_id, exchange.with_streaming(streaming)),
             Err(message) => self.refuse(guest_id, RefusalKind::Invalid, message),
         }
     }
@@ -107,15 +113,19 @@ impl Driver<'_> {
         self.progress.usage.requests += 1;
         let Hop { guest_id, id, exchange, .. } = hop;
         let (started, deadline, permit) = (Instant::now(), self.deadline, self.calls.permit.clone());
-        let encode_reply = exchange.encoder();
+        let (encode_reply, is_streaming) = (exchange.encoder(), exchange.streaming.is_some());
         let job = permit.spawn(move || exchange.send(&rule, &setup.secrets, deadline));
         self.launch(guest_id, job, move |driver, guest_id, next| {
             let next = next.unwrap_or_else(|lost| Next::failed(http::FailureKind::Other, lost));
             let (outcome, bytes) = next.outcome();
-            driver.record_result(&id, outcome, started, bytes);
+            if !matches!(next, Next::Streaming(..)) {
+                driver.record_result(&id, outcome, started, bytes);
+            }
             match next {
+                Next::Streaming(received, body) => driver.open_download(guest_id, id, started, received, body),
                 _ if driver.stop.is_some() => {}
                 Next::Redirect(exchange) => driver.decide_on_hop(guest_id, *exchange),
+                Next::Reply(Ok(received)) if is_streaming => driver.give_whole_download(guest_id, received),
                 Next::Reply(reply) => driver.answer(guest_id, Ok(encode_reply(reply).into())),
                 Next::Denied(message) => driver.refuse(guest_id, RefusalKind::Denied, message),
             }

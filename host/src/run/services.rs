@@ -27,7 +27,9 @@ impl Driver<'_> {
                     self.call(guest_id, call);
                 }
             }
+            Request::More(guest_id) => self.read_download(guest_id),
             Request::Abandon(guest_id) => {
+                self.close_download(guest_id);
                 self.in_flight.retain(|call| call.guest_id != guest_id);
                 self.progress.asked.retain(|asked| asked.guest_id != guest_id);
                 self.progress.stdin_calls.retain(|&id| id != guest_id);
@@ -63,11 +65,14 @@ impl Driver<'_> {
 
     fn call(&mut self, guest_id: CallId, call: Call) {
         let limit = self.setup.limits.pending_calls as usize;
-        let pending = self.in_flight.len() + self.progress.asked.len() + self.progress.stdin_calls.len();
+        // Bodies have a limit of their own.
+        let reading = self.downloads.values().filter(|download| download.is_being_read()).count();
+        let pending =
+            self.in_flight.len().saturating_sub(reading) + self.progress.asked.len() + self.progress.stdin_calls.len();
         // Our guest queues calls past the limit, and makes one more at a time that it waits for at once.
         // Handlers that outlive their call get as much room again.
-        let has_stragglers = self.purpose == Purpose::Script && self.calls.permit.calls() > 2 * limit;
-        if pending > limit || has_stragglers {
+        let has_stragglers = self.purpose == Purpose::Script && self.calls.permit.calls() > 2 * limit + reading;
+        if pending > limit || has_stragglers || (matches!(call, Call::Stream(..)) && !self.has_room_for_download()) {
             let message =
                 format!("too many calls are still running: the pending_calls limit is {limit}; wait and try again");
             return self.refuse(guest_id, RefusalKind::Invalid, message);
@@ -89,8 +94,11 @@ impl Driver<'_> {
                 Ok(json) => self.answer(guest_id, Ok(json.to_string().into_bytes().into())),
                 Err(message) => self.refuse(guest_id, RefusalKind::Unknown, message),
             },
-            Call::Http(request) => self.begin_http(guest_id, request, None),
-            Call::Transfer(request, manner) => self.begin_http(guest_id, request, Some(manner)),
+            Call::Http(request) => self.begin_http(guest_id, request, None, None),
+            Call::Transfer(request, manner) => self.begin_http(guest_id, request, Some(manner), None),
+            Call::Stream(request, manner, streaming) => {
+                self.begin_http(guest_id, request, Some(manner), Some(streaming))
+            }
             Call::Mount { point, path, operation } if point == TOOLS_POINT => {
                 self.answer(
                     guest_id,
@@ -141,7 +149,11 @@ impl Driver<'_> {
 
     pub(super) fn record_result(&mut self, id: &str, outcome: EffectOutcome, started: Instant, bytes: usize) {
         self.finish_effect(id, outcome);
-        let duration_ms = started.elapsed().as_micros() as f64 / 1e3;
-        self.record(&Event::Result { call: id, outcome: outcome.as_str(), duration_ms, bytes: bytes as u64 });
+        self.record(&result_event(id, outcome, started, bytes));
     }
+}
+
+pub(super) fn result_event(id: &str, outcome: EffectOutcome, started: Instant, bytes: usize) -> Event<'_> {
+    let duration_ms = started.elapsed().as_micros() as f64 / 1e3;
+    Event::Result { call: id, outcome: outcome.as_str(), duration_ms, bytes: bytes as u64 }
 }

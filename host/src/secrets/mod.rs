@@ -1,6 +1,8 @@
 //! Masks secrets in whatever enters a sandbox or its audit log.
 
 mod plain;
+#[cfg(feature = "http")]
+mod stream;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
@@ -11,6 +13,8 @@ use wardian_protocol::json::{Token, tokens};
 
 use crate::hex;
 use plain::is_too_plain_to_mask;
+#[cfg(feature = "http")]
+pub(crate) use stream::StreamMask;
 
 /// A shorter part of a secret is too likely to be ordinary text as well.
 const MIN_KEY: usize = 16;

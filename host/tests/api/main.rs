@@ -55,6 +55,8 @@ mod stand_in;
 mod store;
 #[cfg(feature = "store")]
 mod stored_files;
+#[cfg(all(feature = "store", feature = "http"))]
+mod streaming;
 mod support;
 mod tenants;
 mod tool_data;

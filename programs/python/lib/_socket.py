@@ -74,7 +74,9 @@ class socket:
             rest = rest[self.send(bytes(rest)) :]
 
     def recv(self, size: int, flags: int = 0) -> bytes:
-        return os.read(self._pipes[0], size) if self._pipes else bytes((self._http or _refuse()).receive(size))
+        if self._pipes:
+            return os.read(self._pipes[0], size)
+        return bytes((self._http or _refuse()).receive(size, self._timeout))
 
     def recv_into(self, buffer: bytearray, size: int = 0, flags: int = 0) -> int:
         view = memoryview(buffer).cast("B")
@@ -126,6 +128,8 @@ class socket:
         return pipes
 
     def close(self) -> None:
+        if self._http:
+            self._http.close()
         for end in socket.detach(self) or ():
             os.close(end)
 

@@ -2,23 +2,26 @@
 
 use guest_toolkit::prelude::*;
 
-use super::client::{self, RequestError};
-use crate::common::duration;
+use super::client::{self, Body, Patience, RequestError};
+use crate::common::{duration, operands};
 use guest_kernel::protocol::RefusalKind;
-use guest_kernel::protocol::http::{BodyState, FailureKind, Manner, Received, Request, Response};
+use guest_kernel::protocol::http::{BodyState, Break, FailureKind, Manner, Received, Request, Response};
 use std::time::Duration;
 
 mod request;
 mod write_out;
 
+const UNRESOLVED: u8 = 6;
+const PARTIAL_FILE: u8 = 18;
 const HTTP_ERROR: u8 = 22;
 const WRITE_ERROR: u8 = 23;
+const TIMED_OUT: u8 = 28;
 const BAD_ENCODING: u8 = 61;
 const PASSING_STATUSES: [u16; 6] = [408, 429, 500, 502, 503, 504];
 
 /// Make an HTTP request to each URL, and print the response. Only what the sandbox was granted can be reached.
 ///
-/// The status is 7 if a request is denied, and otherwise one of curl's. Responses are not streamed.
+/// The status is 7 if a request is denied, and otherwise one of curl's. A body is written as it arrives.
 #[derive(Args)]
 #[command(failure = 2)]
 pub struct Curl {
@@ -133,9 +136,9 @@ pub struct Curl {
     /// Give up on a request after SECONDS.
     #[flag(short = 'm', long, value = "SECONDS")]
     max_time: Option<BString>,
-    /// Accepted: the host limits the time to connect.
+    /// Give up on connecting after SECONDS.
     #[flag(long, value = "SECONDS")]
-    _connect_timeout: f64,
+    connect_timeout: Option<BString>,
     /// Try N more times after a timeout or a status such as 429 or 503.
     #[flag(long, value = "N")]
     retry: u32,
@@ -148,7 +151,7 @@ pub struct Curl {
     /// Allow brackets and braces in URLs, which are otherwise errors.
     #[flag(short = 'g', long)]
     globoff: bool,
-    /// Accepted: there is no progress meter.
+    /// Accepted: there is no progress meter, and no buffer.
     #[flag(
         short = '#',
         short = 'N',
@@ -205,28 +208,30 @@ fn coded(status: u8, message: impl std::fmt::Display) -> Error {
     Error::Status(status, format!("({status}) {message}"))
 }
 
+/// How one try at a URL went.
+struct Attempt {
+    /// With status 0 if there was none.
+    response: Response,
+    size: u64,
+    result: Result,
+    was_refused: bool,
+}
+
 impl Curl {
     async fn transfer(&self, cx: &Context, request: &Request, manner: &Manner, output: &[u8]) -> Result {
         let started = cx.monotonic();
-        let outcome = self.fetch(cx, request, manner).await?;
-        let result = match &outcome {
-            Ok(received) => self.deliver(cx, received, output).await,
-            Err(RequestError::Refused(RefusalKind::Invalid, message)) => Err(coded(3, message)),
-            Err(RequestError::Refused(_, message)) => Err(coded(7, message)),
-            Err(RequestError::Failed(kind, message)) => Err(coded(status_of(*kind), message)),
-        };
+        let Attempt { response, size, result, was_refused } = self.fetch(cx, request, manner, output).await?;
         cx.set_status(if let Err(Error::Status(status, _)) = result { status } else { 0 });
         // A silent denial would look like a network fault, and be tried again.
-        let is_shown = !self.silent || self.show_error || matches!(outcome, Err(RequestError::Refused(..)));
+        let is_shown = !self.silent || self.show_error || was_refused;
         let message = result.err().map(|error| error.to_string());
         if let Some(message) = message.as_ref().filter(|_| is_shown) {
             cx.warn(message);
         }
-        let unanswered = |_| Response { url: request.url.clone(), ..Response::default() };
-        let response = outcome.map_or_else(unanswered, |received| received.response);
         let facts = write_out::Facts {
             request,
             response: &response,
+            size,
             elapsed: cx.monotonic() - started,
             output,
             message: message.unwrap_or_default(),
@@ -234,8 +239,10 @@ impl Curl {
         write_out::print(cx, &request::inline_or_file(cx, &self.write_out).await?, &facts)
     }
 
-    async fn fetch(&self, cx: &Context, request: &Request, manner: &Manner) -> Result<Result<Received, RequestError>> {
-        let patience = self.max_time.as_ref().map(|text| duration::parse(text)).transpose()?;
+    async fn fetch(&self, cx: &Context, request: &Request, manner: &Manner, output: &[u8]) -> Result<Attempt> {
+        let seconds = |text: &Option<BString>| text.as_ref().map_or(Ok(Duration::ZERO), |text| duration::parse(text));
+        let (to_connect, in_all) = (seconds(&self.connect_timeout)?, seconds(&self.max_time)?);
+        let patience = Patience { to_connect, in_all, ..Patience::default() };
         if self.verbose {
             cx.write_stderr(format!("> {} {}\n", request.method, request.url));
             request
@@ -243,44 +250,66 @@ impl Curl {
                 .iter()
                 .for_each(|(name, value)| cx.write_stderr(format!("> {name}: {}\n", value.as_bstr())));
         }
-        for attempt in 0..self.retry {
-            let outcome = client::send(cx, request, manner, patience).await;
-            let is_worth_retrying = match &outcome {
-                Ok(Received { response, .. }) => {
-                    PASSING_STATUSES.contains(&response.status)
-                        || (self.retry_all_errors && self.fail && response.status >= 400)
-                }
-                Err(RequestError::Failed(kind, _)) => {
-                    self.retry_all_errors || matches!(kind, FailureKind::Timeout | FailureKind::Resolve)
-                }
-                Err(RequestError::Refused(..)) => false,
-            };
-            if !is_worth_retrying {
-                return Ok(outcome);
+        let mut retries = 0;
+        loop {
+            let may_retry = retries < self.retry;
+            if let Some(attempt) = self.attempt(cx, request, manner, patience, output, may_retry).await {
+                return Ok(attempt);
             }
-            cx.sleep(Duration::from_secs(if self.retry_delay > 0 {
-                self.retry_delay.into()
-            } else {
-                1 << attempt.min(9)
-            }))
-            .await;
+            let delay = if self.retry_delay > 0 { self.retry_delay.into() } else { 1 << retries.min(9) };
+            cx.sleep(Duration::from_secs(delay)).await;
+            retries += 1;
         }
-        Ok(client::send(cx, request, manner, patience).await)
     }
 
-    async fn deliver(&self, cx: &Context, received: &Received, output: &[u8]) -> Result {
+    /// `None` if it is to be tried again.
+    async fn attempt(
+        &self,
+        cx: &Context,
+        request: &Request,
+        manner: &Manner,
+        patience: Patience,
+        output: &[u8],
+        may_retry: bool,
+    ) -> Option<Attempt> {
+        let retries_after = |status| may_retry && (self.retry_all_errors || matches!(status, UNRESOLVED | TIMED_OUT));
+        let (error, was_refused) = match client::send(cx, request, manner, patience).await {
+            Ok((Received { response, .. }, _)) if may_retry && self.is_passing(response.status) => return None,
+            Ok((received, mut body)) => {
+                let result = self.deliver(cx, &received, &mut body, output).await;
+                // A file starts again, but what has been printed cannot be taken back.
+                let can_start_again = output != b"-" || body.size == 0;
+                let is_retried = matches!(result, Err(Error::Status(status, _))
+                    if can_start_again && status != WRITE_ERROR && retries_after(status));
+                let attempt = Attempt { response: received.response, size: body.size, result, was_refused: false };
+                return (!is_retried).then_some(attempt);
+            }
+            Err(RequestError::Refused(RefusalKind::Invalid, message)) => (coded(3, message), true),
+            Err(RequestError::Refused(_, message)) => (coded(7, message), true),
+            Err(RequestError::Failed(kind, _)) if retries_after(status_of(kind)) => return None,
+            Err(RequestError::Failed(kind, message)) => (coded(status_of(kind), message), false),
+        };
+        let response = Response { url: request.url.clone(), ..Response::default() };
+        Some(Attempt { response, size: 0, result: Err(error), was_refused })
+    }
+
+    fn is_passing(&self, status: u16) -> bool {
+        PASSING_STATUSES.contains(&status) || (self.retry_all_errors && self.fail && status >= 400)
+    }
+
+    async fn deliver(&self, cx: &Context, received: &Received, body: &mut Body, output: &[u8]) -> Result {
         let (head, response) = (client::heads_of(received), &received.response);
         head.lines().filter(|_| self.verbose).for_each(|line| cx.write_stderr([b"< ", line, b"\n"].concat()));
         if let Some(name) = &self.dump_header {
-            self.write(cx, name, &head).await?;
+            self.write(cx, name, &head, None).await?;
         }
         let has_failed = response.status >= 400 && (self.fail || self.fail_with_body);
         let head = if self.include || self.head { &head[..] } else { &[] };
         let fault = self.fault_in(received).filter(|_| !has_failed);
-        let body = if fault.is_some() || (has_failed && !self.fail_with_body) { &[] } else { &response.body[..] };
-        if !((has_failed || fault.is_some()) && head.is_empty() && body.is_empty()) {
+        let body = Some(body).filter(|_| fault.is_none() && (!has_failed || self.fail_with_body));
+        if body.is_some() || !head.is_empty() {
             let name = if output == b"-" { output.to_vec() } else { path::join(&self.output_dir, output) };
-            self.write(cx, &name, &[head, body].concat()).await?;
+            self.write(cx, &name, head, body).await?;
         }
         if has_failed {
             Err(coded(HTTP_ERROR, format_args!("The requested URL returned error: {}", response.status)))
@@ -302,27 +331,49 @@ impl Curl {
         }
     }
 
-    async fn write(&self, cx: &Context, name: &[u8], data: &[u8]) -> Result {
-        let written = async {
-            if name == b"-" {
-                return cx.stdout.write_all(data).await.and(cx.stdout.flush().await);
-            }
-            if self.create_dirs {
-                cx.mkdir_all(path::dirname(name))?;
-            }
-            Ok(cx.replace_file(name, data).await?)
+    /// If the body breaks off, a file that had content keeps that, and a new one has what came.
+    async fn write(&self, cx: &Context, name: &[u8], head: &[u8], mut body: Option<&mut Body>) -> Result {
+        let unwritten =
+            |error: Error| coded(WRITE_ERROR, format_args!("Failure writing output to {}: {error}", quote(name)));
+        let mut next = async || match &mut body {
+            Some(body) => body.next(cx).await.map_err(|why| coded(status_of_break(&why), why)),
+            None => Ok(None),
         };
-        written
-            .await
-            .map_err(|error| coded(WRITE_ERROR, format_args!("Failure writing output to {}: {error}", quote(name))))
+        // No file is made before there is something to put in it.
+        let mut piece = if head.is_empty() { next().await? } else { Some(head.to_vec()) };
+        cx.stdout.flush().await.map_err(unwritten)?;
+        let output = self.open(cx, name).map_err(unwritten)?;
+        while let Some(data) = piece {
+            output.write_all(&data).await.and(output.flush().await).map_err(unwritten)?;
+            piece = next().await?;
+        }
+        output.finish().await.map_err(unwritten)
+    }
+
+    fn open(&self, cx: &Context, name: &[u8]) -> Result<operands::Output> {
+        if name == b"-" {
+            return operands::output(cx, None);
+        }
+        if self.create_dirs {
+            cx.mkdir_all(path::dirname(name))?;
+        }
+        Ok(Replacement::of_content(cx, name)?.into())
+    }
+}
+
+fn status_of_break(why: &Break) -> u8 {
+    match why {
+        Break::Failed(failure) => status_of(failure.kind),
+        Break::CutShort => PARTIAL_FILE,
+        Break::Unreadable(_) => BAD_ENCODING,
     }
 }
 
 fn status_of(kind: FailureKind) -> u8 {
     match kind {
-        FailureKind::Resolve => 6,
+        FailureKind::Resolve => UNRESOLVED,
         FailureKind::Connect => 7,
-        FailureKind::Timeout => 28,
+        FailureKind::Timeout | FailureKind::ConnectTimeout => TIMED_OUT,
         FailureKind::TooManyRedirects => 47,
         FailureKind::Other => 56,
         FailureKind::Tls => 60,

@@ -10,6 +10,8 @@ pub struct Facts<'a> {
     pub request: &'a Request,
     /// With status 0 if there was none.
     pub response: &'a Response,
+    /// Of as much of the body as has come.
+    pub size: u64,
     pub elapsed: Duration,
     pub output: &'a [u8],
     pub message: String,
@@ -47,7 +49,7 @@ pub fn print(cx: &Context, mut rest: &[u8], facts: &Facts) -> Result {
 fn variable(
     cx: &Context,
     name: &[u8],
-    Facts { request, response, elapsed, output, message }: &Facts,
+    Facts { request, response, size, elapsed, output, message }: &Facts,
 ) -> Result<String> {
     let header = |name| client::header(response, name).unwrap_or_default().to_str_lossy().into_owned();
     Ok(match name {
@@ -59,7 +61,7 @@ fn variable(
         b"url" => request.url.clone(),
         b"url_effective" => response.url.clone(),
         b"method" => request.method.clone(),
-        b"size_download" => response.body.len().to_string(),
+        b"size_download" => size.to_string(),
         b"size_upload" => request.body.len().to_string(),
         b"time_total" => format!("{:.6}", elapsed.as_secs_f64()),
         b"filename_effective" => output.to_str_lossy().into(),

@@ -1,10 +1,10 @@
-// `http.request`. The host makes the request once its body has ended, if a grant allows it, and gives the whole response.
+// `http.request`. The host makes the request once its body has ended, if a grant allows it. The response streams.
 
 const EventEmitter = require('events');
 const { Buffer } = require('buffer');
 const { aborted, coded, unsupported } = require('internal/errors');
 const { IncomingMessage, OutgoingMessage, addHeader, validateHeaderName } = require('internal/http/messages');
-const { FAILURE_CODES, transfer } = require('internal/http/transfer');
+const { FAILURE_CODES, READ_AHEAD, transfer } = require('internal/http/transfer');
 const { setTimeout, clearTimeout } = require('timers');
 const { URL, urlToHttpOptions } = require('url');
 
@@ -60,6 +60,7 @@ class ClientRequest extends OutgoingMessage {
   #url;
   #body = [];
   #timer;
+  #patience = 0;
   #abandon;
   aborted = false;
   reusedSocket = false;
@@ -121,20 +122,19 @@ class ClientRequest extends OutgoingMessage {
       .filter((name) => !isImplied(name))
       .flatMap((name) => [this.getHeader(name)].flat().map((value) => [name, `${value}`]));
     const body = Buffer.concat(this.#body.splice(0));
-    const { reply, abandon } = transfer(this.method, this.#url + this.path, headers, body, {
+    const { reply, read, abandon } = transfer(this.method, this.#url + this.path, headers, body, {
       redirects: 0,
       decodes: false,
     });
     this.#abandon = abandon;
     reply.then(
-      (answer) => native('schedule').addTick(() => this.#receive(answer)),
+      (answer) => native('schedule').addTick(() => this.#receive(answer, read)),
       (error) => this.destroy(error),
     );
     callback();
   }
 
-  #receive([statusCode, statusMessage, , , headers, body]) {
-    clearTimeout(this.#timer);
+  #receive([statusCode, statusMessage, , , headers], read) {
     if (this.destroyed) return;
     if (typeof statusCode === 'string')
       return this.destroy(coded(Error, FAILURE_CODES[statusCode] ?? 'ECONNRESET', statusMessage));
@@ -147,10 +147,22 @@ class ClientRequest extends OutgoingMessage {
     for (const [name, value] of headers) addHeader(response, name, value);
     this.res = response.on('close', () => this.destroy());
     if (!this.emit('response', response)) response.resume();
-    if (typeof body === 'string') return response.destroy(coded(Error, 'ECONNRESET', body));
-    response.complete = true;
-    if (body.length > 0) response.push(require('internal/bytes').asBuffer(body));
-    response.push(null);
+    this.#fill(response, read);
+  }
+
+  async #fill(response, read) {
+    // A listener that throws is then an uncaught exception, as in Node, and not a rejection.
+    const inTick = (work) => new Promise((done) => native('schedule').addTick(() => (done(), work())));
+    while (!response.destroyed) {
+      this.setTimeout(this.#patience);
+      const piece = await read();
+      clearTimeout(this.#timer);
+      if (typeof piece === 'string') return response.destroy(coded(Error, 'ECONNRESET', piece));
+      response.complete = piece === undefined;
+      await inTick(() => response.push(response.complete ? null : require('internal/bytes').asBuffer(piece)));
+      if (response.complete) return;
+      if (response.readableLength >= READ_AHEAD) await new Promise((resume) => (response._read = resume));
+    }
   }
 
   _destroy(error, callback) {
@@ -172,7 +184,9 @@ class ClientRequest extends OutgoingMessage {
     if (listener) this.once('timeout', listener);
     clearTimeout(this.#timer);
     const tell = () => (this.socket.emit('timeout'), this.emit('timeout'));
-    if (milliseconds > 0 && !this.res && !this.destroyed) this.#timer = setTimeout(tell, milliseconds).unref();
+    this.#patience = milliseconds;
+    if (milliseconds > 0 && !this.res?.complete && !this.destroyed)
+      this.#timer = setTimeout(tell, milliseconds).unref();
     return this;
   }
 

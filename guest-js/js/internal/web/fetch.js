@@ -1,7 +1,8 @@
-// `fetch`. The host makes the request, if a grant allows it, and gives the whole response at once.
+// `fetch`. The host makes the request, if a grant allows it, and gives the body as it arrives.
 
 const { toBytes, toText } = require('internal/bytes');
 const { FAILURE_CODES, transfer } = require('internal/http/transfer');
+const { Download } = require('internal/web/download');
 const { FormData, Headers } = require('internal/web/fields');
 const { URL, URLSearchParams } = require('internal/web/url');
 
@@ -49,6 +50,14 @@ function extract(body) {
   return [toBytes(`${body}`), 'text/plain;charset=UTF-8'];
 }
 
+async function join(download) {
+  const pieces = [];
+  for await (const piece of download) pieces.push(piece);
+  const whole = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
+  pieces.reduce((offset, piece) => (whole.set(piece, offset), offset + piece.length), 0);
+  return whole;
+}
+
 let contentOf;
 
 class Body {
@@ -57,7 +66,7 @@ class Body {
   bodyUsed = false;
 
   static {
-    contentOf = (body) => body.#content;
+    contentOf = (body) => (body.#content instanceof Download ? body.#content.clone() : body.#content);
   }
 
   constructor(body, headers) {
@@ -74,8 +83,9 @@ class Body {
   }
 
   async bytes() {
-    if (this.bodyUsed) throw new TypeError('Body is unusable: Body has already been read');
+    if (this.bodyUsed || this.#stream?.locked) throw new TypeError('Body is unusable: Body has already been read');
     this.bodyUsed = this.#content !== null;
+    if (this.#content instanceof Download) return join(this.#content);
     const isStream = this.#content?.[Symbol.asyncIterator];
     return new Uint8Array(isStream ? await require('stream/consumers').buffer(this.#content) : (this.#content ?? 0));
   }
@@ -162,6 +172,7 @@ class Response extends Body {
 
   clone() {
     const { redirected, type, url } = this;
+    if (this.bodyUsed) throw new TypeError('Response.clone: Body has already been consumed.');
     return Object.assign(new Response(contentOf(this), this), { redirected, type, url });
   }
 }
@@ -171,14 +182,15 @@ const failed = (message, code) => new TypeError('fetch failed', { cause: Object.
 /** Stops waiting for the host when the signal fires, so that the request does not keep the process alive. */
 function send({ method, url, headers, redirect, signal }, body) {
   signal?.throwIfAborted();
-  const { reply, abandon } = transfer(method, url, [...headers], body, {
+  const sent = transfer(method, url, [...headers], body, {
     redirects: redirect === 'follow' ? MAX_REDIRECTS : 0,
     decodes: true,
   });
   return new Promise((resolve, reject) => {
-    const abort = () => (abandon(), reject(signal.reason));
+    const abort = () => (sent.abandon(), reject(signal.reason));
     signal?.addEventListener('abort', abort);
-    reply.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+    const answered = sent.reply.then((head) => resolve([sent, ...head]), reject);
+    answered.then(() => signal?.removeEventListener('abort', abort));
   });
 }
 
@@ -198,13 +210,6 @@ function acceptedEncodings({ headers, url }) {
   return url.startsWith('https:') ? 'br, gzip, deflate' : 'gzip, deflate';
 }
 
-/** The request has been answered, so only reading the body fails. */
-const unreadable = (why) => ({
-  [Symbol.asyncIterator]: () => ({
-    next: () => Promise.reject(new TypeError('terminated', { cause: new Error(why) })),
-  }),
-});
-
 /** @param {string | URL | Request} input @param {object} [init] @returns {Promise<Response>} */
 const fetch = (input, init) => require('internal/stack').blameCaller(perform(input, init));
 
@@ -213,12 +218,15 @@ async function perform(input, init) {
   if (request.url.startsWith('data:')) return fromDataUrl(request.url);
   if (!request.headers.has('accept')) request.headers.set('accept', '*/*');
   if (!request.headers.has('accept-encoding')) request.headers.set('accept-encoding', acceptedEncodings(request));
-  const [status, statusText, url, redirects, headers, body] = await send(request, await request.bytes());
+  const [sent, status, statusText, url, redirects, headers] = await send(request, await request.bytes());
   if (typeof status === 'string') throw failed(statusText, FAILURE_CODES[status]);
-  if (request.redirect === 'error' && REDIRECT_STATUSES.includes(status)) throw failed('unexpected redirect');
+  const body = Download.of(sent, request.signal);
+  if (request.redirect === 'error' && REDIRECT_STATUSES.includes(status)) {
+    body.return();
+    throw failed('unexpected redirect');
+  }
   const hasBody = request.method !== 'HEAD' && !STATUSES_WITHOUT_BODY.includes(status);
-  const content = typeof body === 'string' ? unreadable(body) : body;
-  const response = new Response(hasBody ? content : null, { status, statusText, headers });
+  const response = new Response(hasBody ? body : null, { status, statusText, headers });
   return Object.assign(response, { redirected: redirects > 0, type: 'basic', url });
 }
 
