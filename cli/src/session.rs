@@ -131,6 +131,9 @@ fn summary(info: &SessionInfo) -> String {
 
 fn details(info: &SessionInfo) -> String {
     let mut text = summary(info);
+    for label in &info.labels {
+        text += &format!("has {}\n", escape(label));
+    }
     for (call, answer) in &info.waiting {
         let state = answer.map_or("waiting", |approved| if approved { "approved" } else { "denied" });
         text += &format!("{state}: {} {}\n", call.id, escape(call));

@@ -44,7 +44,7 @@ pub struct CommandResult {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum CatalogQuery {
-    /// An array of all names, granted or not, with `/` between segments.
+    /// An array of all names, granted or not, with `/` between segments. `NAME/*` stands for a server that is down.
     Names,
     /// An array of `{name, description}`.
     List,

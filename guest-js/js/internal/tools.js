@@ -43,8 +43,16 @@ function toolFunction(name) {
   return functions.get(name);
 }
 
+/** Any name under a server that is down. Calling it has the host say so. */
+function makeUnavailable(name) {
+  const isOwn = (target, key) => typeof key === 'symbol' || key === 'then' || key === 'toJSON' || key in target;
+  const get = (target, key) => (isOwn(target, key) ? target[key] : makeUnavailable(`${name}/${key}`));
+  return new Proxy(toolFunction(name), { get });
+}
+
 /** The tool or namespace at `prefix`, given the names at or under it. Its members are made on first use. */
 function makeNode(prefix, members) {
+  if (members.length === 1 && members[0] === `${prefix}/*`) return makeUnavailable(prefix);
   const node = members.includes(prefix) ? toolFunction(prefix) : {};
   const below = members.filter((name) => name !== prefix);
   for (const [segment, group] of Map.groupBy(below, (name) => name.slice(prefix.length + 1).split('/', 1)[0])) {
@@ -77,15 +85,21 @@ exports.findGlobal = (global) => {
       root,
       found.filter((name) => rootOf(name) === root),
     );
-  const flat = found.find((name) => flatName(name) === global);
+  const flat = withFlatName(found, global);
   return flat && toolFunction(flat);
 };
+
+/** A flat name that two tools have is neither's. */
+function withFlatName(known, flat) {
+  const found = known.filter((name) => flatName(name) === flat);
+  return found.length === 1 ? found[0] : undefined;
+}
 
 /** The host's name for a tool, from any of its spellings. */
 function canonical(name) {
   const slashed = require('internal/errors').expectType(name, 'string', 'name').replaceAll('.', '/');
   if (names().includes(slashed)) return slashed;
-  return names().find((known) => flatName(known) === flatName(slashed)) ?? slashed;
+  return withFlatName(names(), flatName(slashed)) ?? slashed;
 }
 
 const list = () => (hasTools() ? catalog('list') : []);
@@ -102,8 +116,14 @@ exports.tools = {
   call: async (name, args) => invoke(invoke, canonical(name), args),
 };
 
-/** @returns {string[]} the flat names of the granted tools */
-exports.listTools = () => list().map(({ name }) => flatName(name.replaceAll('.', '/')));
+/** @returns {string[]} the flat names of the granted tools, or the dotted name of one that has none */
+exports.listTools = () => {
+  const namesakes = Map.groupBy(names(), flatName);
+  return list().map(({ name }) => {
+    const flat = flatName(name.replaceAll('.', '/'));
+    return namesakes.get(flat)?.length > 1 ? name : flat;
+  });
+};
 
 /** @param {string} name @returns {object | null} */
 exports.getToolInfo = (name) => {

@@ -34,6 +34,15 @@ impl Labels {
         format!("label/{name}/{:?}", self.scope.as_deref().unwrap_or_default())
     }
 
+    /// Learns of the label whose account this is, if it is one of this scope.
+    #[cfg(feature = "store")]
+    pub fn note_account(&mut self, account: &str) {
+        let name = account.split('/').nth(1).unwrap_or_default();
+        if self.account(name) == account && !self.has(name) {
+            self.held.push(HeldLabel::new(name, None, None));
+        }
+    }
+
     /// Learns of those among `names` that other sandboxes have put on.
     pub fn refresh(&mut self, names: &[String], ledger: &dyn Ledger) -> Result<(), LedgerError> {
         for name in names {

@@ -71,7 +71,7 @@ impl Driver<'_> {
         }
         self.check_time();
         if self.stop.is_none() {
-            let (seed, has_tools) = (self.state.next_seed()?, !self.setup.tools.current().is_empty());
+            let (seed, has_tools) = (self.state.next_seed()?, self.setup.catalog(self.policy).names().next().is_some());
             let (language, args) = (language.on_the_wire(), args.into_iter().map(Into::into).collect());
             self.events.push(Event::Run(Run { language, name, script: code.into(), args, seed, has_tools }));
         }

@@ -33,7 +33,7 @@ pub(crate) struct Header {
     #[serde(default)]
     session: Option<String>,
     #[serde(default)]
-    labels: Labels,
+    pub labels: Labels,
 }
 
 impl Header {

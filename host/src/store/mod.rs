@@ -29,7 +29,7 @@ pub use question::Question;
 use record::Record;
 pub use session::Session;
 
-use crate::{Approval, Effect, Error, Result, Sandbox, SandboxBuilder, WaitingCall};
+use crate::{Approval, Effect, Error, HeldLabel, Result, Sandbox, SandboxBuilder, WaitingCall};
 
 /// Named sessions, with their spending and their unfinished calls. Cloning shares it.
 #[derive(Clone)]
@@ -57,6 +57,8 @@ pub struct SessionInfo {
     pub unsaved_effects: Vec<Effect>,
     /// Its suspended run began in the jail, so it opens only on an engine that has one.
     pub needs_jail: bool,
+    /// Its labels, with any that an unsaved run or a fork of it has put on.
+    pub labels: Vec<HeldLabel>,
 }
 
 fn failed(error: io::Error) -> Error {
@@ -215,6 +217,7 @@ impl Store {
 
 fn describe(store: &mut dyn Transaction, name: &str) -> Result<SessionInfo> {
     let record = Record::require(store, name)?;
+    let labels = record.labels(store)?;
     let mut unsaved_effects = record.interrupted;
     let unsaved = record::unsaved_effects(store, name)?;
     let answered = |call: WaitingCall| {
@@ -229,7 +232,7 @@ fn describe(store: &mut dyn Transaction, name: &str) -> Result<SessionInfo> {
         .collect::<Result<_>>()?;
     unsaved_effects.extend(unsaved);
     let Record { saved, bytes, needs_jail, .. } = record;
-    Ok(SessionInfo { name: name.into(), saved, bytes, waiting, unsaved_effects, needs_jail })
+    Ok(SessionInfo { name: name.into(), saved, bytes, waiting, unsaved_effects, needs_jail, labels })
 }
 
 impl std::fmt::Debug for Store {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use wardian_protocol::blob::Name;
 
 use super::{Transaction, blobs, chunks, failed};
-use crate::state::{Packed, lost_blob};
-use crate::{Effect, Error, Result, WaitingCall};
+use crate::state::{Packed, Saved, lost_blob};
+use crate::{Effect, Error, HeldLabel, Result, WaitingCall};
 
 pub(super) const FORMAT: u32 = 2;
 
@@ -133,6 +133,23 @@ impl Record {
         put_json(store, &format!("family/{}/{name}", self.family), &())?;
         put_json(store, &format!("session/{name}"), self)?;
         blobs::replace_root(store, earlier.map_or(Ok(None), |earlier| earlier.root())?, self.root()?, unsaved)
+    }
+
+    /// The last save knows where each came from, and the ledger has any that came since.
+    pub fn labels(&self, store: &mut dyn Transaction) -> Result<Vec<HeldLabel>> {
+        let (pieces, mut room) = (self.parts.get("header").map_or(&[][..], Vec::as_slice), u64::MAX);
+        let header =
+            chunks::join(store, pieces, &mut room).and_then(|json| Saved([("header".into(), json)].into()).header());
+        let mut labels = match header {
+            Ok(header) => header.labels,
+            // One that is damaged, or has never been saved, can still be listed.
+            Err(Error::Stored(_)) => Default::default(),
+            Err(error) => return Err(error),
+        };
+        let ledger = format!("ledger/{}/", self.family);
+        let accounts = store.keys(&format!("{ledger}label/")).map_err(failed)?;
+        accounts.iter().filter_map(|key| key.strip_prefix(&ledger)).for_each(|account| labels.note_account(account));
+        Ok(labels.held().into())
     }
 
     pub fn root(&self) -> Result<Option<Name>> {

@@ -7,6 +7,7 @@ use wardian_capabilities::suggest::suggestion;
 use wardian_capabilities::{Policy, ToolName};
 use wardian_protocol::CatalogQuery;
 
+use super::toolset::identifier;
 use super::{Registered, ToolSource, Toolset, python, search, typescript};
 
 pub(crate) struct Catalog<'a> {
@@ -24,8 +25,7 @@ impl Catalog<'_> {
     pub fn answer(&self, query: &CatalogQuery) -> Result<Value, String> {
         let entry = |tool: &Registered| json!({ "name": dotted(&tool.name), "description": tool.tool.summary() });
         Ok(match query {
-            // A script needs the names of tools that are not granted too, to be told that they are denied.
-            CatalogQuery::Names => self.tools.registered().map(|tool| tool.name.as_str()).collect(),
+            CatalogQuery::Names => self.names().collect(),
             CatalogQuery::List => self.granted().map(entry).collect(),
             CatalogQuery::Search(words) => self.search(words).into_iter().map(entry).collect(),
             CatalogQuery::Describe(name) => self.describe(self.find(name).ok_or_else(|| self.unknown(name))?),
@@ -35,6 +35,14 @@ impl Catalog<'_> {
         })
     }
 
+    /// A script needs those of tools that are not granted too, to be told that they are denied, and `NAME/*` for a source
+    /// that is down, to be told that.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let down = self.sources.iter().filter(|source| source.outage().is_some());
+        let names = self.tools.registered().map(|tool| tool.name.as_str().to_owned());
+        names.chain(down.map(|source| format!("{}/*", source.name())))
+    }
+
     pub fn find(&self, name: &str) -> Option<&Registered> {
         let tool = self.tools.find(name)?;
         self.policy.covers(&tool.name).then_some(tool)
@@ -42,7 +50,8 @@ impl Catalog<'_> {
 
     pub fn unknown(&self, name: &str) -> String {
         let name: String = name.chars().take(200).map(|c| if c == '/' { '.' } else { c }).collect();
-        let source = self.sources.iter().find(|source| name.split('.').next() == Some(source.name()));
+        let root = identifier(name.split('.').next().unwrap_or_default());
+        let source = self.sources.iter().find(|source| identifier(source.name()) == root);
         if let Some(outage) = source.and_then(|source| outage(&**source)) {
             return format!("{name}: {outage}\n  next: go on without them, and tell the user");
         }

@@ -21,6 +21,8 @@ pub(crate) struct Registered {
     pub validator: Option<jsonschema::Validator>,
     /// Made at the first search.
     pub terms: OnceLock<Terms>,
+    /// It is a server's, so the embedder cannot rename it.
+    is_served: bool,
 }
 
 /// Tools with their names checked and schemas compiled. Cloning is free.
@@ -41,7 +43,7 @@ impl Toolset {
             let name = ToolName::new(&tool.name).map_err(|fault| faults.push(fault.into())).ok()?.served();
             let options = jsonschema::options().should_validate_formats(false);
             let validator = validator(&name, &tool, &options).map_err(|fault| faults.push(fault)).ok().flatten();
-            Some(Arc::new(Registered { name, tool, validator, terms: OnceLock::new() }))
+            Some(Arc::new(Registered { name, tool, validator, terms: OnceLock::new(), is_served: true }))
         });
         let (set, clashes) = Self::default().joined(usable);
         faults.extend(clashes);
@@ -57,18 +59,24 @@ impl Toolset {
         clashes.into_iter().next().map_or(Ok(set), Err)
     }
 
-    /// Leaves out each tool whose name is taken in JavaScript, and says so.
+    /// Leaves out each tool whose name is taken in JavaScript, and says so. A server's tools may share a flat name, as
+    /// `crm/users.list` and `crm/users_list` do. Scripts then have them only by their dotted names.
     pub(super) fn joined(&self, added: impl IntoIterator<Item = Arc<Registered>>) -> (Self, Vec<Error>) {
-        let (mut flat_names, mut all, mut clashes) = (HashMap::new(), BTreeMap::new(), Vec::new());
+        let (mut all, mut clashes) = (BTreeMap::new(), Vec::new());
+        let mut by_flat_name = HashMap::<String, Vec<Arc<Registered>>>::new();
         for tool in self.shared().chain(added) {
             let (name, flat) = (tool.name.clone(), flat_name(&tool.name));
             let root = identifier(name.segments().next().unwrap_or_default());
+            let namesakes = by_flat_name.entry(flat.clone()).or_default();
+            let is_spelt_alike =
+                |other: &Registered| other.name.segments().map(identifier).eq(name.segments().map(identifier));
+            let clash = namesakes.iter().find(|other| !(other.is_served && tool.is_served) || is_spelt_alike(other));
             if RESERVED.split_whitespace().any(|reserved| reserved == root) {
                 clashes.push(format!("tool `{name}` would hide JavaScript's `{root}`; rename it"));
-            } else if let Some(other) = flat_names.get(&flat) {
+            } else if let Some(other) = clash.map(|other| &other.name) {
                 clashes.push(format!("tools `{other}` and `{name}` would both be `{flat}` in JavaScript; rename one"));
             } else {
-                flat_names.insert(flat, name.clone());
+                namesakes.push(tool.clone());
                 all.insert(name, tool);
             }
         }
@@ -119,7 +127,8 @@ fn register(tool: Tool) -> Result<Registered> {
         return Err(Error::Config(format!("the command {:?} is refused: {rule}", tool.name)));
     }
     let name = ToolName::new(&tool.name)?;
-    Ok(Registered { validator: validator(&name, &tool, &jsonschema::options())?, name, tool, terms: OnceLock::new() })
+    let validator = validator(&name, &tool, &jsonschema::options())?;
+    Ok(Registered { name, tool, validator, terms: OnceLock::new(), is_served: false })
 }
 
 fn validator(name: &ToolName, tool: &Tool, options: &ValidationOptions) -> Result<Option<jsonschema::Validator>> {

@@ -113,3 +113,16 @@ fn a_resumed_run_keeps_the_lower_limits_that_it_began_under() {
     assert_ends(&session.run(Script::resume()).unwrap(), 137, "output limit");
     assert_eq!(session.run("seq 1000").unwrap().status, 0);
 }
+
+#[test]
+fn a_sessions_labels_are_shown_even_if_its_run_was_never_saved() {
+    let label = |name: &str| wardian::Label::new(name).tool("pay");
+    let (directory, builder) =
+        (tree(&[]), with_pay().0.allow(Allow::new("pay")).label(label("one")).label(label("two")));
+    let mut session = open(&directory).session("s", &builder).unwrap();
+    session.sandbox().add_label("two").and_then(|()| session.save()).unwrap();
+    session.sandbox().run("tool pay").unwrap();
+    let labels = open(&directory).info("s").unwrap().labels;
+    let shown = Vec::from_iter(labels.iter().map(|label| (&*label.name, label.source.as_deref())));
+    assert_eq!(shown, [("two", Some("the embedder")), ("one", None)]);
+}

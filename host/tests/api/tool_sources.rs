@@ -63,3 +63,47 @@ fn attachments_are_files_by_the_time_that_the_result_is_read() {
         return paths.map((path) => fs.readFileSync(path, "hex") + path.slice(-6)) + " " + fs.readdirSync("/tmp/results").length"#;
     assert_eq!(stdout(&mut sandbox, Script::js(script)), "00ff-1.png,00ff-1.png,00ff-1.png 3\n");
 }
+
+#[test]
+fn a_servers_tools_that_differ_only_in_a_dot_are_both_kept_and_neither_has_the_flat_name() {
+    let (tools, faults) = Toolset::tolerant([named("shelf/users.list"), named("shelf/users_list")]);
+    assert!(faults.is_empty());
+    let builder = Sandbox::builder().tool(named("other")).tool_source(Arc::new(Shelf(tools.into())));
+    let mut sandbox = builder.allow(Allow::new("shelf/*")).build().unwrap();
+    let script = "console.log(await shelf.users.list(), await shelf.users_list(), typeof shelf_users_list)";
+    assert_eq!(stdout(&mut sandbox, Script::js(script)), "shelf/users.list shelf/users_list undefined\n");
+    if cfg!(feature = "python") {
+        let script = "print(shelf.users.list(), shelf.users_list())\nshelf_users_list()";
+        let output = sandbox.run(Script::py(script)).unwrap();
+        assert_eq!(output.stdout_text(), "shelf/users.list shelf/users_list\n");
+        assert_ends(&output, 1, "NameError");
+    }
+}
+
+struct Down;
+
+impl ToolSource for Down {
+    fn name(&self) -> &str {
+        "my-crm"
+    }
+
+    fn tools(&self) -> Toolset {
+        Toolset::default()
+    }
+
+    fn outage(&self) -> Option<String> {
+        Some("did not start".into())
+    }
+}
+
+#[test]
+fn every_language_is_told_that_a_source_is_down() {
+    let mut sandbox = Sandbox::builder().tool_source(Arc::new(Down)).allow(Allow::new("**")).build().unwrap();
+    let mut scripts = vec![Script::sh("tool my-crm.users.list"), Script::js("await my_crm.users.list()")];
+    scripts.extend(cfg!(feature = "python").then(|| Script::py("my_crm.users.list()")));
+    for script in scripts {
+        let output = sandbox.run(script).unwrap();
+        assert_has(output.stderr_text(), "users.list: The tools under `my-crm` are down: their server did not start");
+        assert!(!output.success());
+    }
+}

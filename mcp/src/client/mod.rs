@@ -44,7 +44,7 @@ impl ToolSource for Source {
     }
 
     fn tools(&self) -> Toolset {
-        if self.outage.is_some() { self.first_tools() } else { self.upstream.tools() }
+        self.upstream.tools()
     }
 
     fn first_tools(&self) -> Toolset {
@@ -94,8 +94,7 @@ impl Servers {
         drop((report, is_running));
         let (mut faults, thread) = (HashMap::<_, _>::from_iter(reports), Arc::new(thread));
         let source = |upstream: Arc<Upstream>| {
-            let outage = faults.remove(&upstream.context.server.name);
-            let first_tools = if outage.is_some() { Toolset::default() } else { upstream.tools() };
+            let (outage, first_tools) = (faults.remove(&upstream.context.server.name), upstream.tools());
             Arc::new(Source { first_tools, outage, upstream, _thread: thread.clone() })
         };
         Ok(Self(upstreams.into_iter().map(source).collect()))

@@ -12,6 +12,7 @@ import os
 import re
 import subprocess
 import weakref
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -213,5 +214,8 @@ tools = _Tools()
 def _globals(names: list[str]) -> dict[str, str]:
     """What each global of a run stands for, given the host's names: `shop` and `shop_orders_list`, say."""
     _learn(names)
-    flat = {name.replace(".", "_"): name for name in map(_spelling, names)}
+    spelt = [_spelling(name) for name in names if not name.endswith("/*")]
+    # A flat name that two tools have is neither's.
+    uses = Counter(name.replace(".", "_") for name in spelt)
+    flat = {key: name for name in spelt if uses[key := name.replace(".", "_")] == 1}
     return flat | {_attribute(name): name for name in _is_leaf if name and "." not in name}
