@@ -69,6 +69,8 @@ pub enum Request<'a> {
     /// [`Events`], once there are some or the time has come.
     Wait {
         until: Option<Duration>,
+        /// Saves a request for each call that is awaited at once.
+        start: Option<(Ticket, Operation)>,
     },
 }
 

@@ -164,7 +164,7 @@ impl Session {
         let process = self.kernel.new_root(run.seed, run.has_tools);
         self.notices.tell(&process);
         process.set_env(self.shell.exported_env());
-        let hint = wrong_language::hint(&run);
+        let opening = wrong_language::Opening::of(&run);
         let script: Task = match run.language {
             Language::Shell => {
                 let name = run.name.as_deref().map(str::as_bytes);
@@ -178,7 +178,7 @@ impl Session {
             }
             Language::Python => Box::pin(self.python.clone().run(process.clone(), run)),
         };
-        process.start(after_javascript(process.clone(), wrong_language::hinting(process.clone(), hint, script)));
+        process.start(after_javascript(process.clone(), opening.hinting(process.clone(), script)));
     }
 }
 

@@ -30,7 +30,7 @@ fn language_of(line: &str) -> Option<Language> {
 
 /// By the first line that tells. After a quote that is left open or a here-document, lines may be another program's.
 fn guess(script: &[u8]) -> Option<Language> {
-    for line in String::from_utf8_lossy(&script[..script.len().min(REACH)]).lines() {
+    for line in String::from_utf8_lossy(script).lines() {
         let is_open = ['\'', '"', '`'].into_iter().any(|quote| line.matches(quote).count() % 2 == 1);
         let found = language_of(line.trim_end());
         if found.is_some() || is_open || line.contains("<<") || line.starts_with("/*") {
@@ -40,9 +40,8 @@ fn guess(script: &[u8]) -> Option<Language> {
     None
 }
 
-/// What to say if `run` fails.
-pub fn hint(run: &Run) -> Option<&'static str> {
-    match (guess(&run.script)?, run.language) {
+fn hint(script: &[u8], language: Language) -> Option<&'static str> {
+    match (guess(script)?, language) {
         (Language::Shell, Language::Shell) | (Language::Python, Language::Python) => None,
         (Language::Shell, _) => Some("hint: this looks like bash; run it with lang \"sh\"\n"),
         (Language::Python, _) => Some("hint: this looks like Python; run it with lang \"py\"\n"),
@@ -51,10 +50,21 @@ pub fn hint(run: &Run) -> Option<&'static str> {
     }
 }
 
-pub async fn hinting(process: Process, hint: Option<&str>, script: impl Future<Output = u8>) -> u8 {
-    let status = script.await;
-    if let (Some(hint), Ok(stderr), 1..=127) = (hint, process.file(2), status) {
-        let _ = stderr.write_all(hint.as_bytes()).await;
+/// What is kept of a run, to be read only if it fails.
+pub struct Opening(Vec<u8>, Language);
+
+impl Opening {
+    pub fn of(run: &Run) -> Self {
+        Self(run.script[..run.script.len().min(REACH)].to_vec(), run.language)
     }
-    status
+
+    pub async fn hinting(self, process: Process, script: impl Future<Output = u8>) -> u8 {
+        let status = script.await;
+        if let 1..=127 = status
+            && let (Some(hint), Ok(stderr)) = (hint(&self.0, self.1), process.file(2))
+        {
+            let _ = stderr.write_all(hint.as_bytes()).await;
+        }
+        status
+    }
 }

@@ -114,7 +114,7 @@ class KeywordCall:
         self._members = {name: it for name, it in members.items() if it.field is not None or not is_plain(it.hint)}
 
     def __call__(self, arguments: dict[str, Any]) -> Any:
-        return self.function(**convert_members(self._members, arguments))
+        return self.function(**(convert_members(self._members, arguments) if self._members else arguments))
 
 
 def read_definition(definition: Mapping[str, Any]) -> tuple[str, str, Schema]:

@@ -75,12 +75,9 @@ const scriptSites = (sites) =>
 
 const framesOf = (sites) => scriptSites(sites).reduce((frames, site) => `${frames}\n    at ${site}`, '');
 
-const keepSites = () => {};
-
 /** What the engine calls to make a `stack`. @param {object} error @param {object[]} sites */
 exports.describe = (error, sites) => {
   const prepare = shared.prepareStackTrace;
-  if (prepare === keepSites) return sites;
   const isDom = error instanceof DOMException;
   if (!isDom && !internals.isMadeByScript()) reword(error, sites[0]);
   if (typeof prepare === 'function') return prepare.call(Error, error, scriptSites(sites));
@@ -98,30 +95,19 @@ exports.capture = (target, above) => {
   if (trace instanceof Trace) defineStack(target, () => trace.render(target));
 };
 
-const sitesHolder = {};
-
-/** The calls that led to the present call of `callee`. */
-function sitesAbove(callee) {
-  const { prepareStackTrace } = shared;
-  shared.prepareStackTrace = keepSites;
-  captureStack(sitesHolder, callee);
-  shared.prepareStackTrace = prepareStackTrace;
-  return sitesHolder.stack;
-}
-
-/** Gives these frames to an error that has none of its own. */
-function blame(error, sites) {
+/** Gives the frames of `internals.noteFrames` to an error that has none of its own. */
+function blame(error, note) {
   const trace = error instanceof Error && traceOf(error);
-  if (trace?.frames === NO_FRAMES) trace.frames = framesOf(sites) || NO_FRAMES;
+  if (trace?.frames === NO_FRAMES) trace.frames = framesOf(internals.notedSites(note)) || NO_FRAMES;
   return error;
 }
 
 /** Gives the error that `promise` rejects with the frames of the present call. */
 function blameCaller(promise) {
-  const sites = sitesAbove(blameCaller);
+  const note = internals.noteFrames();
   return promise.then(undefined, (error) => {
-    throw blame(error, sites);
+    throw blame(error, note);
   });
 }
 
-Object.assign(exports, { sitesAbove, blame, blameCaller });
+Object.assign(exports, { blame, blameCaller });

@@ -1,6 +1,6 @@
 // The sandbox's tools, as async functions under namespaces and under flat names.
 
-const { sitesAbove } = require('internal/stack');
+const { noteFrames } = require('internal/bootstrap').internals;
 const { hasTools, catalog, callTool } = native('host');
 const { writeJson } = native('bootstrap');
 
@@ -20,8 +20,7 @@ function writeArguments(args) {
   }
 }
 
-/** @param {Function} entry what the script called */
-function invoke(entry, name, args = {}) {
+function invoke(name, args = {}) {
   let json;
   try {
     json = writeArguments(args);
@@ -29,7 +28,7 @@ function invoke(entry, name, args = {}) {
   } catch (error) {
     return Promise.reject(error);
   }
-  return callTool(name, json, sitesAbove(entry));
+  return callTool(name, json, noteFrames());
 }
 
 const functions = new Map();
@@ -37,8 +36,7 @@ const functions = new Map();
 function toolFunction(name) {
   if (!functions.has(name)) {
     const key = flatName(name);
-    const entry = { [key]: (args) => invoke(entry, name, args) }[key];
-    functions.set(name, entry);
+    functions.set(name, { [key]: (args) => invoke(name, args) }[key]);
   }
   return functions.get(name);
 }
@@ -113,7 +111,7 @@ exports.tools = {
   /** @param {string} name */
   info: (name) => catalog('describe', canonical(name)),
   /** @param {string} name @param {object} [args] */
-  call: async (name, args) => invoke(invoke, canonical(name), args),
+  call: async (name, args) => invoke(canonical(name), args),
 };
 
 /** @returns {string[]} the flat names of the granted tools, or the dotted name of one that has none */

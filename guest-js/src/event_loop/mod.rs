@@ -10,7 +10,7 @@ use guest_node::messages::{Events, Request};
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Error, Exception, Persistent, Result, Value};
 
-pub use operations::Pending;
+pub use operations::{Operations, Pending};
 pub use queues::Queues;
 
 use crate::engine::{memory, raw};
@@ -71,7 +71,8 @@ impl EventLoop<'_, '_> {
         let queues = &self.instance.queues;
         let must_go_on = !queues.is_active() || queues.has_callbacks_due();
         let until = if must_go_on { Some(Duration::ZERO) } else { queues.timers.borrow().next_deadline() };
-        kernel::ask(Request::Wait { until }).unwrap_or_else(|_| kernel::out_of_memory())
+        let start = queues.operations.borrow_mut().unsent.take();
+        kernel::ask(Request::Wait { until, start }).unwrap_or_else(|_| kernel::out_of_memory())
     }
 
     /// Does what is due when the loop is empty, and says whether that has brought more work.

@@ -1,11 +1,17 @@
 //! Promises that wait for the kernel.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use guest_node::messages::{Finished, Subject, Ticket};
+use guest_kernel::protocol::Call;
+use guest_node::messages::{Finished, Operation, Request, Subject, Ticket};
 use rquickjs::{Ctx, Result, Value};
 
 use crate::instance::{Callback, Instance};
+use crate::kernel;
+
+/// A longer call may be refused for lack of memory, which its caller must hear of.
+const MAX_UNSENT: usize = 4096;
 
 /// Turns what the kernel gave into the promise's value, or throws its reason.
 pub type Completion = Box<dyn for<'js> FnOnce(&Ctx<'js>, &Instance, Finished) -> Result<Value<'js>>>;
@@ -30,6 +36,8 @@ impl Pending {
 #[derive(Default)]
 pub struct Operations {
     pub pending: BTreeMap<Ticket, Pending>,
+    /// The latest, if it is a short call to a tool. It goes with the next wait, before which it could not move.
+    pub unsent: Option<(Ticket, Operation)>,
     last_number: u64,
 }
 
@@ -37,6 +45,19 @@ impl Operations {
     pub fn new_ticket(&mut self, subject: Subject) -> Ticket {
         self.last_number += 1;
         (subject, self.last_number)
+    }
+
+    pub fn start(operations: &RefCell<Self>, ticket: Ticket, operation: Operation) -> guest_kernel::Result<()> {
+        // Asking may run the script's code, so nothing stays borrowed.
+        let earlier = operations.borrow_mut().unsent.take();
+        if let Some((ticket, operation)) = earlier {
+            kernel::ask(Request::Start(ticket, operation)).unwrap_or_else(|_| kernel::out_of_memory())
+        }
+        if matches!(&operation, Operation::Host(Call::Tool { arguments, .. }) if arguments.len() <= MAX_UNSENT) {
+            operations.borrow_mut().unsent = Some((ticket, operation));
+            return Ok(());
+        }
+        kernel::ask(Request::Start(ticket, operation))
     }
 
     pub fn set_keeps_alive(&mut self, subject: Subject, keeps_alive: bool) {

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use guest_kernel::{Descriptor, Errno};
-use guest_node::messages::{Finished, Operation, Request, Subject};
+use guest_node::messages::{Finished, Operation, Subject};
 use rquickjs::function::Params;
 use rquickjs::{CString, Ctx, FromJs, IntoJs, Persistent, TypedArray, Value};
 
 use crate::engine::raw;
-use crate::event_loop::Pending;
+use crate::event_loop::{Operations, Pending};
 use crate::instance::{Callback, Instance};
-use crate::kernel;
 
 pub enum Fault {
     Engine(rquickjs::Error),
@@ -140,7 +139,7 @@ impl<'js> Call<'_, 'js> {
     ) -> Outcome<'js> {
         let ((promise, resolve, reject), operations) = (self.ctx().promise()?, &self.instance.queues.operations);
         let ticket = operations.borrow_mut().new_ticket(subject);
-        kernel::ask::<()>(Request::Start(ticket, operation))?;
+        Operations::start(operations, ticket, operation)?;
         let [resolve, reject] = [resolve, reject].map(|function| Persistent::save(self.ctx(), function));
         let pending = Pending { keeps_alive: true, complete: Box::new(complete), resolve, reject };
         operations.borrow_mut().pending.insert(ticket, pending);

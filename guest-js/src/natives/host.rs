@@ -73,15 +73,15 @@ fn catalog<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     Ok(parse(call.ctx(), call.instance, ask(SystemRequest::Catalog(query))?, None)?)
 }
 
-/// `(name, json, sites)`, the last being the calls to blame for a refusal.
+/// `(name, json, frames)`, the last being the calls to blame for a refusal.
 fn call_tool<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
     let name = call.text(0)?;
     let request = HostCall::Tool { name: name.clone(), arguments: call.bytes(1)?.to_vec().into() };
-    let sites = Persistent::save(call.ctx(), call.get::<Value>(2)?);
+    let frames = Persistent::save(call.ctx(), call.get::<Value>(2)?);
     call.promise(Subject::Host(0), Operation::Host(request), |ctx, instance, finished| {
         match parse(ctx, instance, answer(finished)?, Some(name)) {
             Err(Error::Exception) => {
-                Err(ctx.throw(instance.call(ctx, "internal/stack", "blame", (ctx.catch(), sites.restore(ctx)?))?))
+                Err(ctx.throw(instance.call(ctx, "internal/stack", "blame", (ctx.catch(), frames.restore(ctx)?))?))
             }
             other => other,
         }

@@ -52,7 +52,10 @@ impl Node {
             Request::Gather(gathering) => reply(self.children.gather(process, gathering)?.await),
             Request::Start(ticket, operation) => reply(self.start(process, ticket, operation)?),
             Request::Cancel(subject) => reply(self.operations.cancel(subject)),
-            Request::Wait { until } => reply(self.operations.wait(process, until).await),
+            Request::Wait { until, start } => {
+                start.map_or(Ok(()), |(ticket, operation)| self.start(process, ticket, operation))?;
+                reply(self.operations.wait(process, until).await)
+            }
             Request::Exit(_) | Request::OutOfMemory => Err(Errno::Invalid),
         }
     }
