@@ -13,6 +13,9 @@ impl Decimal {
         if let Some(digits) = text.strip_prefix("0x") {
             return Some(Decimal { units: i128::from_str_radix(digits, 16).ok()?, scale: 0 });
         }
+        if let Ok(whole) = text.parse::<i64>() {
+            return Some(Decimal { units: whole.into(), scale: 0 });
+        }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let units: i128 = [whole, fraction].concat().parse().ok().filter(|_| !fraction.starts_with(['+', '-']))?;
@@ -25,7 +28,10 @@ impl Decimal {
 
     /// The same value in units of a scale that is no smaller.
     pub fn units_at(self, scale: u32) -> Option<i128> {
-        self.units.checked_mul(10_i128.checked_pow(scale.checked_sub(self.scale)?)?)
+        match scale.checked_sub(self.scale)? {
+            0 => Some(self.units),
+            more => self.units.checked_mul(10_i128.checked_pow(more)?),
+        }
     }
 
     pub fn to_float(self) -> f64 {

@@ -40,9 +40,11 @@ impl Factor {
             ));
             return Ok(());
         };
-        write!(cx.stdout, "{number}:");
+        cx.stdout.push_count(number, 0);
+        cx.stdout.push_byte(b':');
         for same in factors(number).chunk_by(|one, other| self.exponents && one == other) {
-            write!(cx.stdout, " {}", same[0]);
+            cx.stdout.push_byte(b' ');
+            cx.stdout.push_count(same[0], 0);
             if same.len() > 1 {
                 write!(cx.stdout, "^{}", same.len());
             }
@@ -52,21 +54,57 @@ impl Factor {
     }
 }
 
-const SMALL_PRIMES: [u64; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
+const WITNESSES: [u64; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
+
+/// An odd prime. A number is its multiple if that times `inverse` is at most `most`, and the product is then the quotient.
+#[derive(Clone, Copy)]
+struct Trial {
+    prime: u64,
+    inverse: u64,
+    most: u64,
+}
+
+/// The first odd primes.
+static TRIALS: [Trial; 200] = {
+    let (mut trials, mut count, mut prime) = ([Trial { prime: 0, inverse: 0, most: 0 }; 200], 0, 3);
+    while count < trials.len() {
+        let mut earlier = 0;
+        while earlier < count && prime % trials[earlier].prime != 0 {
+            earlier += 1;
+        }
+        if earlier == count {
+            // Newton's method, modulo 2^64.
+            let mut inverse: u64 = prime;
+            while inverse.wrapping_mul(prime) != 1 {
+                inverse = inverse.wrapping_mul(2u64.wrapping_sub(inverse.wrapping_mul(prime)));
+            }
+            trials[count] = Trial { prime, inverse, most: u64::MAX / prime };
+            count += 1;
+        }
+        prime += 2;
+    }
+    trials
+};
 
 fn factors(number: u64) -> Vec<u64> {
-    let (mut found, mut pending) = (Vec::new(), vec![number]);
+    let twos = number.max(1).trailing_zeros();
+    let (mut found, mut rest) = (Vec::with_capacity(16), number >> twos);
+    found.resize(twos as usize, 2);
+    for &Trial { prime, inverse, most } in &TRIALS {
+        if prime * prime > rest {
+            found.extend((rest > 1).then_some(rest));
+            return found;
+        }
+        while rest.wrapping_mul(inverse) <= most {
+            found.push(prime);
+            rest = rest.wrapping_mul(inverse);
+        }
+    }
+    let mut pending = Vec::from_iter((rest > 1).then_some(rest));
     while let Some(number) = pending.pop() {
-        match SMALL_PRIMES.into_iter().find(|&prime| number.is_multiple_of(prime)) {
-            _ if number < 2 => {}
-            Some(prime) => {
-                found.push(prime);
-                pending.push(number / prime);
-            }
-            None => match (!is_prime(number)).then(|| (1..).find_map(|seed| divisor(number, seed))).flatten() {
-                Some(divisor) => pending.extend([divisor, number / divisor]),
-                None => found.push(number),
-            },
+        match (!is_prime(number)).then(|| (1..).find_map(|seed| divisor(number, seed))).flatten() {
+            Some(divisor) => pending.extend([divisor, number / divisor]),
+            None => found.push(number),
         }
     }
     found.sort_unstable();
@@ -81,10 +119,15 @@ fn multiply(one: u64, other: u64, modulus: u64) -> u64 {
     (u128::from(one) * u128::from(other) % u128::from(modulus)) as u64
 }
 
-/// Miller-Rabin, which these witnesses make exact for 64 bits, and the first five of them for 40.
+/// Miller-Rabin, which these witnesses make exact for 64 bits, the first five of them for 40, and three for 24.
 fn is_prime(number: u64) -> bool {
     let twos = (number - 1).trailing_zeros();
-    SMALL_PRIMES.into_iter().take(if number >> 40 == 0 { 5 } else { SMALL_PRIMES.len() }).all(|witness| {
+    let needed = match number.ilog2() {
+        ..24 => 3,
+        24..40 => 5,
+        _ => WITNESSES.len(),
+    };
+    WITNESSES.into_iter().take(needed).all(|witness| {
         let power = (twos..=number.ilog2()).rev().fold(1, |power, bit| {
             let square = multiply(power, power, number);
             if (number - 1) >> bit & 1 == 1 { multiply(square, witness, number) } else { square }

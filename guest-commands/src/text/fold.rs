@@ -52,8 +52,9 @@ impl Command for Fold {
 impl Fold {
     /// Where `text` must be broken first, if it is too wide.
     fn break_in(&self, text: &[u8], width: usize) -> Option<usize> {
-        let mut column = 0usize;
-        let (end, ..) = text.char_indices().find(|&(start, end, character)| {
+        let plain = text.iter().take(width).take_while(|byte| matches!(byte, b' '..=b'~')).count();
+        let mut column = plain;
+        let (end, ..) = text[plain..].char_indices().find(|&(start, end, character)| {
             column = match character {
                 _ if self.bytes => column + end - start,
                 '\x08' => column.saturating_sub(1),
@@ -62,8 +63,9 @@ impl Fold {
                 _ if self.characters || character.is_control() => column + 1,
                 _ => column + lines::character_width(character),
             };
-            column > width && start > 0
+            column > width && plain + start > 0
         })?;
+        let end = plain + end;
         Some(text[..end].rfind_byteset(b" \t").filter(|_| self.spaces).map_or(end, |blank| blank + 1))
     }
 }

@@ -1,5 +1,7 @@
 //! `numfmt`.
 
+use std::fmt::Write;
+
 use guest_toolkit::prelude::*;
 
 use crate::common::decimal::Decimal;
@@ -120,8 +122,7 @@ impl FromArg for Factor {
 impl Rounding {
     /// The quotient, with `scale` decimals.
     fn divide(self, numerator: i128, denominator: i128, scale: u32) -> Option<Decimal> {
-        let numerator = numerator.checked_mul(10_i128.checked_pow(scale)?)?;
-        let rest = numerator % denominator;
+        let (quotient, rest) = divide(Decimal { units: numerator, scale: 0 }.units_at(scale)?, denominator);
         let goes_out = match self {
             Rounding::Up => rest > 0,
             Rounding::Down => rest < 0,
@@ -129,7 +130,15 @@ impl Rounding {
             Rounding::TowardsZero => false,
             Rounding::Nearest => rest.abs() >= denominator - rest.abs(),
         };
-        Some(Decimal { units: numerator / denominator + i128::from(goes_out) * rest.signum(), scale })
+        Some(Decimal { units: if goes_out { quotient + rest.signum() } else { quotient }, scale })
+    }
+}
+
+/// The quotient and the remainder, by a positive number. WebAssembly has no instructions for 128 bits.
+fn divide(numerator: i128, denominator: i128) -> (i128, i128) {
+    match (i64::try_from(numerator), i64::try_from(denominator)) {
+        (Ok(numerator), Ok(denominator)) => ((numerator / denominator).into(), (numerator % denominator).into()),
+        _ => (numerator / denominator, numerator % denominator),
     }
 }
 
@@ -229,21 +238,14 @@ impl Numfmt {
             _ => self.scaled(numerator, denominator, precision),
         });
         let (value, power) = result.ok_or_else(|| format!("value too large to be converted: ‘{text}’"))?;
-        let unit = match (power, self.to) {
-            (0, _) => String::new(),
-            (1, Unit::Si) => format!("{}k", self.unit_separator),
-            (_, to) => format!(
-                "{}{}{}",
-                self.unit_separator,
-                char::from(size::UNIT_LETTERS[power - 1]),
-                if to == Unit::IecWithI { "i" } else { "" }
-            ),
-        };
-        Ok(format!(
-            "{value:0width$}{unit}{}",
-            self.suffix,
-            width = if format.zero { format.width.min(1000) } else { 0 }
-        ))
+        let mut text = String::with_capacity(32);
+        let _ = write!(text, "{value:0width$}", width = if format.zero { format.width.min(1000) } else { 0 });
+        if let Some(index) = power.checked_sub(1) {
+            text += &self.unit_separator;
+            text.push(if (power, self.to) == (1, Unit::Si) { 'k' } else { size::UNIT_LETTERS[index].into() });
+            text.extend((self.to == Unit::IecWithI).then_some('i'));
+        }
+        Ok(text + &self.suffix)
     }
 
     fn factor_of(&self, unit: &str, text: &str) -> Result<i128, String> {
@@ -263,9 +265,14 @@ impl Numfmt {
 
     /// The value in the largest unit that fits, and which unit that is.
     fn scaled(&self, numerator: i128, mut denominator: i128, precision: Option<u32>) -> Option<(Decimal, usize)> {
-        let base = if self.to == Unit::Si { 1000 } else { 1024 };
+        let base: i128 = if self.to == Unit::Si { 1000 } else { 1024 };
         for power in 0..=size::UNIT_LETTERS.len() {
-            let whole_part = |value: Decimal| (value.units / 10_i128.pow(value.scale)).abs();
+            // Rounding cannot bring such a value below the base.
+            if divide(numerator, denominator).0.unsigned_abs() > base.unsigned_abs() {
+                denominator = denominator.checked_mul(base)?;
+                continue;
+            }
+            let whole_part = |value: Decimal| divide(value.units, 10_i128.pow(value.scale)).0.abs();
             let tenths = self.round.divide(numerator, denominator, 1)?;
             let decimals = precision.unwrap_or(u32::from(power > 0 && whole_part(tenths) < 10));
             let value = match (precision, power) {

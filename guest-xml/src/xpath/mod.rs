@@ -86,7 +86,7 @@ impl Evaluator<'_> {
         // `[3]` needs no more of the axis than that.
         let most =
             if let [Expression::Number(position), ..] = step.predicates[..] { position as usize } else { usize::MAX };
-        let mut reached = std::collections::BTreeSet::new();
+        let (mut reached, mut distinct) = (Vec::new(), 0);
         for start in starts {
             let mut visited = 0;
             let along = self.along(step.axis, start).inspect(|_| visited += 1);
@@ -95,9 +95,14 @@ impl Evaluator<'_> {
             for predicate in &step.predicates {
                 nodes = self.filter(nodes, predicate).await?;
             }
-            reached.extend(nodes);
+            reached.append(&mut nodes);
+            // Axes overlap, so repeats are dropped before they can outgrow the document.
+            if reached.len() > 2 * distinct {
+                distinct = put_in_order(&mut reached);
+            }
         }
-        Ok(Value::Nodes(reached.into_iter().collect()))
+        put_in_order(&mut reached);
+        Ok(Value::Nodes(reached))
     }
 
     /// The nearest first.
@@ -146,4 +151,11 @@ impl Evaluator<'_> {
             }
         }
     }
+}
+
+/// Leaves each node once, and gives their number.
+fn put_in_order(nodes: &mut Vec<Id>) -> usize {
+    nodes.sort();
+    nodes.dedup();
+    nodes.len()
 }

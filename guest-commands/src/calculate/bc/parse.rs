@@ -251,18 +251,29 @@ impl<'s> Parser<'s> {
         let height = self.height;
         self.deepen()?;
         let (first, mut rest) = (self.operand()?, Vec::new());
-        while let Some((operator, precedence)) =
-            OPERATORS.into_iter().find(|(it, precedence)| *precedence >= lowest && self.accept(it))
-        {
+        while let Some((operator, precedence)) = self.operator(lowest) {
             rest.push((operator, self.expression(precedence + u8::from(operator != "^"))?));
         }
         self.height = height;
         Some(if rest.is_empty() { first } else { Expression::Chain(first.into(), rest) })
     }
 
+    fn operator(&mut self, lowest: u8) -> Option<(&'static str, u8)> {
+        let token = self.peek();
+        let found = OPERATORS.into_iter().find(|&(it, precedence)| precedence >= lowest && it == token)?;
+        self.next();
+        Some(found)
+    }
+
     fn operand(&mut self) -> Option<Expression<'s>> {
         let token = self.peek();
         Some(match token {
+            _ if token.starts_with(|it: char| matches!(it, '0'..='9' | 'A'..='Z' | '.'))
+                && token != "."
+                && token.matches('.').count() < 2 =>
+            {
+                Expression::Number(self.next())
+            }
             _ if self.accept("-") => Expression::Unary(token, self.expression(9)?.into()),
             _ if self.accept("!") => Expression::Unary(token, self.expression(4)?.into()),
             _ if self.accept("(") => {
@@ -273,11 +284,6 @@ impl<'s> Parser<'s> {
                 Expression::Step(place, &token[1..], false)
             }
             _ if self.accept(".") => Expression::Read(Place("last", None)),
-            _ if token.starts_with(|it: char| matches!(it, '0'..='9' | 'A'..='Z' | '.'))
-                && token.matches('.').count() < 2 =>
-            {
-                Expression::Number(self.next())
-            }
             _ => match (self.named()?, self.peek()) {
                 (Expression::Read(place), "++" | "--") => Expression::Step(place, &self.next()[1..], true),
                 (Expression::Read(place), "=" | "+=" | "-=" | "*=" | "/=" | "%=" | "^=") => {

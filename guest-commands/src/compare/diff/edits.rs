@@ -78,24 +78,28 @@ async fn align(process: &Process, old: &[usize], new: &[usize], keep: &mut impl 
 
 /// How far along the old file a search from one corner has come, on each diagonal near that corner.
 struct Frontier {
-    reach: Vec<isize>,
+    /// A round writes every second diagonal and reads those between. Kept apart, several go in one instruction.
+    reach: [Vec<isize>; 2],
+    /// The place of diagonal 0, were the two lists merged.
+    middle: isize,
     width: isize,
     height: isize,
-    /// The most lines of both files together that the last round has passed.
+    /// The search has passed no more lines than this, of both files together.
     furthest: isize,
 }
 
 impl Frontier {
     fn new(width: isize, height: isize) -> Frontier {
-        let mut reach = vec![-1; 2 * (width + height).min(COST_LIMIT) as usize + 3];
-        let middle = reach.len() / 2;
-        reach[middle] = 0;
-        Frontier { reach, width, height, furthest: 0 }
+        let middle = (width + height).min(COST_LIMIT) as usize + 1;
+        let mut reach = [vec![-1; middle + 1], vec![-1; middle + 1]];
+        reach[middle % 2][middle / 2] = 0;
+        Frontier { reach, middle: middle as isize, width, height, furthest: 0 }
     }
 
     /// -1 where the search has not been.
     fn get(&self, diagonal: isize) -> isize {
-        self.reach.get((diagonal + self.reach.len() as isize / 2) as usize).copied().unwrap_or(-1)
+        let place = (diagonal + self.middle) as usize;
+        self.reach[place % 2].get(place / 2).copied().unwrap_or(-1)
     }
 
     /// The lowest and the highest diagonal that `cost` edits can end on. So can every second one between them.
@@ -112,19 +116,35 @@ impl Frontier {
     /// Takes every diagonal to `cost` edits. `is_equal` must be false beyond the files' ends.
     #[inline(never)]
     fn advance(&mut self, cost: isize, is_equal: impl Fn(usize, usize) -> bool) {
-        let ((mut diagonal, high), middle) = (self.bounds(cost), self.reach.len() as isize / 2);
-        let (width, height, mut furthest) = (self.width, self.height, 0);
-        let mut from_left = self.get(diagonal - 1);
-        let cells = &mut self.reach[(middle + diagonal) as usize..(middle + high + 2) as usize];
-        for [own, from_above] in cells.as_chunks_mut().0 {
-            let mut x = (*from_above).max(from_left + 1).min(width).min(height + diagonal);
-            while is_equal(x as usize, (x - diagonal) as usize) {
-                x += 1;
-            }
-            furthest = furthest.max(2 * x - diagonal);
-            (*own, from_left) = (x, *from_above);
-            diagonal += 2;
+        let ((low, high), width, height) = (self.bounds(cost), self.width, self.height);
+        let (first, count) = ((self.middle + low) as usize, (high - low) as usize / 2 + 1);
+        let [even, odd] = &mut self.reach;
+        let (own, other) = if first.is_multiple_of(2) { (even, odd) } else { (odd, even) };
+        let own = &mut own[first / 2..][..count];
+        let (left, above) = (&other[(first - 1) / 2..][..count], &other[first.div_ceil(2)..][..count]);
+        let diagonal = |index: usize| low + 2 * index as isize;
+        for index in 0..count {
+            own[index] = above[index].max(left[index] + 1).min(width).min(height + diagonal(index));
         }
+        let starts_run = |x: isize, index: usize| is_equal(x as usize, (x - diagonal(index)) as usize);
+        let mut furthest = self.furthest + 1;
+        let mut follow = |cells: &mut [isize], start: usize| {
+            for (x, index) in cells.iter_mut().zip(start..) {
+                while starts_run(*x, index) {
+                    *x += 1;
+                }
+                furthest = furthest.max(2 * *x - diagonal(index));
+            }
+        };
+        // Most diagonals meet no equal lines, and each turn of a loop pays for a look at the deadline.
+        let (groups, rest) = own.as_chunks_mut::<4>();
+        for (group, at) in groups.iter_mut().zip((0..).step_by(4)) {
+            let [a, b, c, d] = *group;
+            if starts_run(a, at) || starts_run(b, at + 1) || starts_run(c, at + 2) || starts_run(d, at + 3) {
+                follow(group, at);
+            }
+        }
+        follow(rest, count / 4 * 4);
         self.furthest = furthest;
     }
 }

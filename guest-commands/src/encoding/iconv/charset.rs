@@ -96,6 +96,37 @@ impl Charset {
         ALL.iter().find(|(known, _)| simplify(known) == simplify(name)).map(|&(_, charset)| charset)
     }
 
+    /// The size of an ASCII character, and which of its bytes is not zero. Unknown until the byte order is.
+    fn ascii_layout(self) -> Option<(usize, usize)> {
+        match self {
+            Charset::Wide { unit, is_big_endian } => {
+                is_big_endian.map(|is_big| (unit, if is_big { unit - 1 } else { 0 }))
+            }
+            _ => Some((1, 0)),
+        }
+    }
+
+    /// Converts the ASCII that `bytes` starts with, as most text mostly is, and gives its length.
+    #[inline]
+    pub fn convert_ascii(self, bytes: &[u8], to: Charset, out: &mut Vec<u8>) -> usize {
+        let (Some((unit, place)), Some((new_unit, new_place))) = (self.ascii_layout(), to.ascii_layout()) else {
+            return 0;
+        };
+        let others = !(0x7F_u32 << (8 * place));
+        let count = match unit {
+            1 => bytes.iter().take_while(|byte| byte.is_ascii()).count(),
+            2 => bytes.as_chunks().0.iter().take_while(|it| u32::from(u16::from_le_bytes(**it)) & others == 0).count(),
+            _ => bytes.as_chunks().0.iter().take_while(|it| u32::from_le_bytes(**it) & others == 0).count(),
+        };
+        let characters = (0..count).map(|index| u32::from(bytes[index * unit + place]) << (8 * new_place));
+        match new_unit {
+            1 => out.extend(characters.map(|code| code as u8)),
+            2 => out.extend(characters.flat_map(|code| (code as u16).to_le_bytes())),
+            _ => out.extend(characters.flat_map(u32::to_le_bytes)),
+        }
+        count * unit
+    }
+
     pub fn decode(&mut self, bytes: &[u8]) -> Decoded {
         let Some(&byte) = bytes.first() else { return Decoded::Incomplete };
         let (character, length) = match *self {
@@ -117,8 +148,10 @@ impl Charset {
 
     fn decode_wide(&mut self, bytes: &[u8], unit: usize, order: Option<bool>) -> Option<Decoded> {
         let read = |index: usize, is_big_endian: bool| {
-            let own = bytes.get(index * unit..(index + 1) * unit)?;
-            let value = own.iter().fold(0u32, |value, &byte| value << 8 | u32::from(byte));
+            let value = match *bytes.get(index * unit..(index + 1) * unit)? {
+                [a, b] => u32::from_be_bytes([0, 0, a, b]),
+                ref own => u32::from_be_bytes(own.try_into().ok()?),
+            };
             Some(if is_big_endian { value } else { value.swap_bytes() >> (32 - 8 * unit) })
         };
         let is_big_endian = order.unwrap_or(read(0, true)? == 0xFEFF);
@@ -141,14 +174,13 @@ impl Charset {
                 return self.encode('\u{FEFF}', out) && self.encode(character, out);
             }
             Charset::Wide { unit, is_big_endian: Some(is_big_endian) } => {
-                let mut push = |code: u32| {
-                    let places = (0..unit).map(|at| if is_big_endian { unit - 1 - at } else { at });
-                    places.for_each(|place| out.push((code >> (8 * place)) as u8))
-                };
                 if unit == 4 {
-                    push(character.into())
+                    let code = u32::from(character);
+                    out.extend(if is_big_endian { code.to_be_bytes() } else { code.to_le_bytes() });
                 } else {
-                    character.encode_utf16(&mut [0; 2]).iter().for_each(|&half| push(half.into()))
+                    for half in character.encode_utf16(&mut [0; 2]) {
+                        out.extend(if is_big_endian { half.to_be_bytes() } else { half.to_le_bytes() });
+                    }
                 }
             }
             _ if character.is_ascii() => out.push(character as u8),

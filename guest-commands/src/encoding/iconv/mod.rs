@@ -85,18 +85,10 @@ impl Converter {
     async fn convert(&mut self, input: &mut Reader, mut from: Charset) -> Result {
         let (mut position, mut has_dropped) = (0u64, false);
         while input.fill().await? {
-            loop {
-                let (is_done, length) = match from.decode(input.buffered()) {
-                    Decoded::Character(character, length) => (self.write(character), length),
-                    Decoded::Mark(length) => (true, length),
-                    Decoded::Invalid(length) => (false, length),
-                    Decoded::Incomplete => break,
-                };
-                if !is_done && !self.ignores {
-                    fail!("illegal input sequence at position {position}");
-                }
-                has_dropped |= !is_done;
-                position += input.consume(length).len() as u64;
+            let (length, is_stuck) = self.convert_some(input.buffered(), &mut from, &mut has_dropped);
+            position += input.consume(length).len() as u64;
+            if is_stuck {
+                fail!("illegal input sequence at position {position}");
             }
             self.out.flush().await?;
         }
@@ -108,10 +100,29 @@ impl Converter {
         }
     }
 
-    fn write(&mut self, character: char) -> bool {
-        let out = &mut *self.out.buffer();
-        self.to.encode(character, out)
-            || (self.transliterates
-                && transliterate::to_ascii(character).chars().all(|plain| self.to.encode(plain, out)))
+    /// Gives how many bytes it took, and whether it stopped at something that it cannot convert.
+    fn convert_some(&mut self, bytes: &[u8], from: &mut Charset, has_dropped: &mut bool) -> (usize, bool) {
+        let (out, mut rest) = (&mut *self.out.buffer(), bytes);
+        loop {
+            if rest.first_chunk::<8>().is_some_and(|start| start.is_ascii()) {
+                rest = &rest[from.convert_ascii(rest, self.to, out)..];
+            }
+            let (is_done, length) = match from.decode(rest) {
+                Decoded::Character(character, length) => {
+                    let plain = || transliterate::to_ascii(character);
+                    let is_done = self.to.encode(character, out)
+                        || (self.transliterates && plain().chars().all(|plain| self.to.encode(plain, out)));
+                    (is_done, length)
+                }
+                Decoded::Mark(length) => (true, length),
+                Decoded::Invalid(length) => (false, length),
+                Decoded::Incomplete => return (bytes.len() - rest.len(), false),
+            };
+            if !is_done && !self.ignores {
+                return (bytes.len() - rest.len(), true);
+            }
+            *has_dropped |= !is_done;
+            rest = &rest[length..];
+        }
     }
 }

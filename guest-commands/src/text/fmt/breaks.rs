@@ -3,15 +3,26 @@
 //! The weights are those that make the result agree with GNU fmt.
 
 pub struct Word {
-    pub text: Vec<u8>,
+    pub length: usize,
     /// The blanks that follow it when it is not last on its line.
     pub space: usize,
     pub ends_sentence: bool,
+    pub has_period: bool,
+    opens: bool,
+    ends_in_punctuation: bool,
 }
 
 impl Word {
-    pub fn has_period(&self) -> bool {
-        self.text.iter().rfind(|byte| !b")]'\"".contains(byte)).is_some_and(|byte| b".?!".contains(byte))
+    pub fn new(text: &[u8], space: usize) -> Self {
+        let last_unclosed = text.iter().rfind(|byte| !matches!(byte, b')' | b']' | b'\'' | b'"'));
+        Self {
+            length: text.len(),
+            space,
+            ends_sentence: false,
+            has_period: matches!(last_unclosed, Some(b'.' | b'?' | b'!')),
+            opens: matches!(text.first(), Some(b'(' | b'[' | b'\'' | b'`' | b'"')),
+            ends_in_punctuation: text.last().is_some_and(u8::is_ascii_punctuation),
+        }
     }
 }
 
@@ -35,13 +46,22 @@ pub fn line_ends(words: &[Word], shape: &Shape) -> Vec<usize> {
     let mut plans = vec![Plan::default(); words.len() + 1];
     for start in (0..words.len()).rev() {
         let mut best = Plan { cost: i64::MAX, ..Plan::default() };
-        let mut length = words[start].text.len() + if start == 0 { shape.first_indent } else { shape.other_indent };
-        for end in start + 1..=words.len() {
-            let cost = line_cost(length, end, &plans, shape.goal) + plans[end].cost;
+        let mut length = words[start].length + if start == 0 { shape.first_indent } else { shape.other_indent };
+        for (end, (plan, word)) in (start + 1..).zip(plans[start + 1..].iter().zip(&words[start..])) {
+            let Some(next_word) = words.get(end) else {
+                // The last line is free.
+                if best.cost > 0 {
+                    best = Plan { cost: 0, next_line: end, line_length: length };
+                }
+                break;
+            };
+            // A line should be near the goal, and about as long as the next, unless that is the last.
+            let raggedness = if plan.next_line == words.len() { 0 } else { distance(length, plan.line_length) / 2 };
+            let cost = plan.cost + i64::from(distance(length, shape.goal)) + i64::from(raggedness);
             if cost < best.cost {
                 best = Plan { cost, next_line: end, line_length: length };
             }
-            length += words[end - 1].space + words.get(end).map_or(0, |word| word.text.len());
+            length += word.space + next_word.length;
             if length > shape.width {
                 break;
             }
@@ -52,30 +72,23 @@ pub fn line_ends(words: &[Word], shape: &Shape) -> Vec<usize> {
     std::iter::successors(after(&0), after).collect()
 }
 
-/// A line should be near the goal, and about as long as the next. The last line is free.
-fn line_cost(length: usize, end: usize, plans: &[Plan], goal: usize) -> i64 {
-    let word_count = plans.len() - 1;
-    let distance = |other: usize| (10 * length.abs_diff(other).min(1 << 12) as i64).pow(2);
-    match plans[end] {
-        _ if end == word_count => 0,
-        next if next.next_line == word_count => distance(goal),
-        next => distance(goal) + distance(next.line_length) / 2,
-    }
+fn distance(length: usize, other: usize) -> u32 {
+    (10 * length.abs_diff(other).min(1 << 12) as u32).pow(2)
 }
 
 /// What it costs to begin a line with this word.
 fn break_cost(words: &[Word], start: usize) -> i64 {
-    let (word, shortness) = (&words[start], |word: &Word| word.text.len() as i64 + 2);
+    let (word, shortness) = (&words[start], |word: &Word| word.length as i64 + 2);
     let after = match &words[..start] {
-        [.., last] if last.has_period() && last.ends_sentence => -(50 * 50),
-        [.., last] if last.has_period() => 600 * 600,
-        [.., last] if last.text.last().is_some_and(u8::is_ascii_punctuation) => -(40 * 40),
+        [.., last] if last.has_period && last.ends_sentence => -(50 * 50),
+        [.., last] if last.has_period => 600 * 600,
+        [.., last] if last.ends_in_punctuation => -(40 * 40),
         [.., earlier, last] if earlier.ends_sentence => 200 * 200 / shortness(last),
         _ => 0,
     };
-    let before = match word.text.first() {
-        Some(b'(' | b'[' | b'\'' | b'`' | b'"') => -(40 * 40),
-        _ if word.ends_sentence => 150 * 150 / shortness(word),
+    let before = match word {
+        Word { opens: true, .. } => -(40 * 40),
+        Word { ends_sentence: true, .. } => 150 * 150 / shortness(word),
         _ => 0,
     };
     70 * 70 + after + before

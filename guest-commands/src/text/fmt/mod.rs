@@ -52,6 +52,8 @@ struct Filler<'a> {
     out: &'a Writer,
     shape: Shape,
     words: Vec<Word>,
+    /// Those words, with nothing between them.
+    text: Vec<u8>,
     margin: Margin,
     line_count: usize,
     /// Once the input has used a tab, so does the output.
@@ -72,6 +74,7 @@ impl Command for Fmt {
                 out: &cx.stdout,
                 shape,
                 words: Vec::new(),
+                text: Vec::new(),
                 margin: Margin::default(),
                 line_count: 0,
                 uses_tabs: false,
@@ -131,12 +134,13 @@ impl Filler<'_> {
 
     fn add_words(&mut self, mut rest: &[u8], mut column: usize) {
         while !rest.is_empty() {
-            let (text, after) = rest.split_at(rest.find_byteset(b" \t").unwrap_or(rest.len()));
+            let (text, after) = rest.split_at(rest.iter().take_while(|byte| !lines::is_blank(**byte)).count());
             rest = after;
             let end = column + text.len();
             column = self.skip_blanks(&mut rest, end);
-            let mut word = Word { text: text.to_vec(), space: column - end, ends_sentence: false };
-            word.ends_sentence = word.has_period() && (rest.is_empty() || word.space > 1);
+            let mut word = Word::new(text, column - end);
+            self.text.extend_from_slice(text);
+            word.ends_sentence = word.has_period && (rest.is_empty() || word.space > 1);
             if rest.is_empty() || self.options.uniform_spacing {
                 word.space = 1 + usize::from(word.ends_sentence);
             }
@@ -146,24 +150,26 @@ impl Filler<'_> {
 
     fn end_paragraph(&mut self) {
         self.line_count = 0;
-        let mut words = std::mem::take(&mut self.words);
-        let Some(last) = words.last_mut() else { return };
+        let Some(last) = self.words.last_mut() else { return };
         last.ends_sentence = true;
         let (mut start, prefix) = (0, self.options.prefix.trim_ascii());
-        for end in breaks::line_ends(&words, &self.shape) {
+        let mut text = &self.text[..];
+        for end in breaks::line_ends(&self.words, &self.shape) {
             self.pad(0, self.margin.prefix);
             self.out.push(prefix);
             let mut column = self.margin.prefix + prefix.len();
             let mut next = if start == 0 { self.shape.first_indent } else { self.shape.other_indent };
-            for word in &words[start..end] {
+            for word in &self.words[start..end] {
                 self.pad(column, next);
-                self.out.push(&word.text);
-                column = next + word.text.len();
+                self.out.push(text.split_off(..word.length).unwrap_or_default());
+                column = next + word.length;
                 next = column + word.space;
             }
             self.out.push("\n");
             start = end;
         }
+        self.words.clear();
+        self.text.clear();
     }
 
     fn pad(&self, mut column: usize, wanted: usize) {
@@ -171,6 +177,6 @@ impl Filler<'_> {
             self.out.push("\t".repeat(wanted / 8 - column / 8));
             column = wanted / 8 * 8;
         }
-        self.out.push(" ".repeat(wanted.saturating_sub(column)));
+        (column..wanted).for_each(|_| self.out.push_byte(b' '));
     }
 }
