@@ -17,7 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 MAX_WHEEL_BYTES = 50_000_000
 PRECOMPILED = {"wheel": "wardian-*.whl", "npm": "wardian-*.tgz", "archive": "wardian-*-*-*.tar.gz"}
-SOURCES = {**PRECOMPILED, "sdist": "wardian-*[0-9].tar.gz", "git": None}
+FROM_GIT = dict.fromkeys(("pip-git", "npm-git", "cargo-git"))
+SOURCES = {**PRECOMPILED, "sdist": "wardian-*[0-9].tar.gz", **FROM_GIT}
 FIRST_RUN = """
 import time
 start = time.perf_counter()
@@ -87,6 +88,12 @@ def install_with_npm(package: str, place: Place) -> Path:
     return place.directory / "node_modules/.bin"
 
 
+def install_with_cargo(package: str, place: Place) -> Path:
+    repository = package.removeprefix("git+")
+    place.run(program("cargo"), "install", "--quiet", "--locked", "--root", ".", "--git", repository, "wardian-cli")
+    return place.directory / "bin"
+
+
 def unpack(package: str, place: Place) -> Path:
     shutil.unpack_archive(package, place.directory)
     return place.directory / Path(package).name.removesuffix(".tar.gz")
@@ -112,7 +119,8 @@ def check_precompiled(source: str, package: str, place: Place) -> None:
 def check(source: str, package: str, place: Place) -> None:
     print(f"{source}: installing {package}", flush=True)
     start = time.monotonic()
-    install = {"npm": install_with_npm, "archive": unpack}.get(source, install_with_pip)
+    others = {"npm": install_with_npm, "npm-git": install_with_npm, "cargo-git": install_with_cargo, "archive": unpack}
+    install = others.get(source, install_with_pip)
     check_job(program("wardian", install(package, place)), place)
     if source in PRECOMPILED:
         check_precompiled(source, package, place)
