@@ -69,6 +69,15 @@ fn only_state_lasts() {
 }
 
 #[test]
+fn a_refused_call_names_the_frames_that_made_it() {
+    let script =
+        "class Job { constructor() { this.done = secret() } }\nconst start = () => [new Job().done];\nawait start()[0]";
+    let printed = run(&mut with_tools(), script);
+    assert_has(&printed, "    at new Job (/workspace/script.js:1:");
+    assert_has(&printed, "    at start (/workspace/script.js:2:");
+}
+
+#[test]
 fn bad_endings_are_explained() {
     let sandbox = &mut with_tools();
     assert!(run(sandbox, "await new Promise(() => {})").ends_with("nothing is left to settle\nExited(13)"));
