@@ -31,9 +31,9 @@ pub struct Limits {
     pub file_bytes: u64,
     /// Names in the sandbox's own file system. Making more fails with `ENOSPC`. Default 400,000.
     pub files: u32,
-    /// Live processes. Starting more fails with `EAGAIN`. Default 1,024.
+    /// Live processes. Starting more fails with `EAGAIN`. Default 4,096.
     pub processes: u32,
-    /// Descriptors in one process. Opening more fails with `EMFILE`. Default 1,024.
+    /// Descriptors in one process. Opening more fails with `EMFILE`. Default 4,096.
     pub descriptors: u32,
     /// Calls to the host that are in flight at once. More wait their turn. Default 64.
     pub pending_calls: u32,

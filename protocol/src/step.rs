@@ -110,8 +110,8 @@ impl Default for Quotas {
             memory: 512 << 20,
             file_bytes: 256 << 20,
             files: 400_000,
-            processes: 1024,
-            descriptors: 1024,
+            processes: 4096,
+            descriptors: 4096,
             pending_calls: 64,
         }
     }
