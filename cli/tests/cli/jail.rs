@@ -150,3 +150,13 @@ fn a_command_that_is_no_worker_is_refused() {
     }
     Place::with(&[]).sh("wardian jail-worker").ends(125, "not by hand");
 }
+
+#[test]
+fn a_jailed_guest_loads_and_saves_a_sessions_files() {
+    let Some(_) = in_jail() else { return };
+    let place = Place::with(&[]);
+    let run = |script| place.sh(&format!("wardian run --jail --store store.db --session s -c '{script}'"));
+    run("mkdir d; seq 100000 > d/big").prints("");
+    run("echo end >> d/big").prints("");
+    run("wc -l < d/big; tail -n 2 d/big").prints("100001\n100000\nend\n");
+}

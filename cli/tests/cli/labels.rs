@@ -19,6 +19,7 @@ fn a_session_keeps_its_label_and_the_log_can_be_filtered() {
     let options = "--manifest m.toml --audit log --audit-field tenant=acme";
     place.sh("wardian run --manifest m.toml --audit log -c 'tool pay --amount 1 | jq .amount'").prints("1\n");
     place.sh(&format!("wardian run {options} --session s -c 'tool hr.get'")).prints("90000\n");
+    place.sh("wardian session show s | grep -c '^has the label \"private\", from hr.get'").prints("1\n");
     place
         .sh(&format!("wardian run {options} --session s -c 'tool pay --amount 2'"))
         .ends(75, "label \"private\", from hr.get");

@@ -111,7 +111,10 @@ impl Wget {
                 }
             };
             match copy(cx, &mut body, out).await.map_err(unwritten).inspect_err(|_| *is_whole = false)? {
-                None => return Ok(self.note(cx, format!("{url}: saved [{}]", body.size))),
+                None => {
+                    self.note(cx, format!("{url}: saved [{}]", body.size));
+                    return Ok(());
+                }
                 // A file of its own starts again.
                 Some(Break::Failed(Failure { kind: FailureKind::Timeout, .. }))
                     if (shared.is_none() || body.size == 0) && retries.next().is_some() => {}
