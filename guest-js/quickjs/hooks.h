@@ -14,6 +14,8 @@ static no_inline int throw_read_only(JSContext *ctx, int flags, JSValueConst obj
 static JSValue join_balanced(JSContext *ctx, JSValue left, JSValue right);
 static JSValue split_at_byte(JSContext *ctx, JSValue array, JSString *text, uint8_t separator);
 static void keep_match(JSContext *ctx, JSString *text, uint8_t **capture, int count);
+static bool can_split_by_search(JSContext *ctx, JSValueConst pattern, JSValueConst text, JSValueConst limit);
+static JSValue split_by_search(JSContext *ctx, JSValueConst pattern, JSValue text);
 static JSValue share_json_string(JSContext *ctx, JSValueConst value);
 
 /* context.c */

@@ -70,6 +70,58 @@ static void keep_match(JSContext *ctx, JSString *text, uint8_t **capture, int co
         matched_offsets[index] = capture[index] ? (capture[index] - start) >> text->is_wide_char : 0;
 }
 
+/* The standard tries a sticky copy of the pattern at each position. A search gives the same, if no script can tell. */
+static bool can_split_by_search(JSContext *ctx, JSValueConst pattern, JSValueConst text, JSValueConst limit)
+{
+    JSRegExp *compiled = js_get_regexp(ctx, pattern, false);
+    if (!compiled || !JS_IsUndefined(limit) || JS_VALUE_GET_STRING(text)->len == 0) return false;
+    int is_standard = js_is_standard_regexp(ctx, pattern);
+    if (is_standard < 0) JS_FreeValue(ctx, JS_GetException(ctx));
+    return is_standard > 0 && !(lre_get_flags(str8(compiled->bytecode)) & LRE_FLAG_STICKY);
+}
+
+static bool append_part(JSContext *ctx, JSValueConst array, JSValue part)
+{
+    return !JS_IsException(part) && add_fast_array_element(ctx, JS_VALUE_GET_OBJ(array), part, JS_PROP_THROW) >= 0;
+}
+
+/* It frees `value`. */
+static JSValue split_by_search(JSContext *ctx, JSValueConst pattern, JSValue value)
+{
+    JSString *text = JS_VALUE_GET_STRING(value);
+    uint8_t *code = str8(js_get_regexp(ctx, pattern, false)->bytecode), *base = str8(text);
+    int groups = lre_get_capture_count(code), shift = text->is_wide_char, start = 0, from = 0;
+    bool by_code_points = lre_get_flags(code) & (LRE_FLAG_UNICODE | LRE_FLAG_UNICODE_SETS);
+    uint8_t **capture = js_malloc(ctx, sizeof *capture * lre_get_alloc_count(code));
+    JSValue parts = JS_NewArray(ctx);
+    bool is_well = capture && !JS_IsException(parts);
+    while (is_well && from < text->len) {
+        int found = lre_exec(capture, code, base, from, text->len, shift, ctx);
+        if (found == LRE_RET_TIMEOUT) JS_ThrowInterrupted(ctx);
+        else if (found < 0) JS_ThrowOutOfMemory(ctx);
+        is_well = found >= 0;
+        if (found != 1 || (capture[0] - base) >> shift == text->len) break;
+        keep_match(ctx, text, capture, groups);
+        if ((capture[1] - base) >> shift == start) {
+            from = string_advance_index(text, from, by_code_points);
+            continue;
+        }
+        is_well = append_part(ctx, parts, js_sub_string(ctx, text, start, (capture[0] - base) >> shift));
+        for (uint8_t **group = capture + 2; is_well && group < capture + 2 * groups; group += 2) {
+            JSValue part = JS_UNDEFINED;
+            if (group[0] && group[1]) part = js_sub_string(ctx, text, (group[0] - base) >> shift, (group[1] - base) >> shift);
+            is_well = append_part(ctx, parts, part);
+        }
+        from = start = (capture[1] - base) >> shift;
+    }
+    is_well = is_well && append_part(ctx, parts, js_sub_string(ctx, text, start, text->len));
+    js_free(ctx, capture);
+    JS_FreeValue(ctx, value);
+    if (is_well) return parts;
+    JS_FreeValue(ctx, parts);
+    return JS_EXCEPTION;
+}
+
 /* The text, and then where each group starts and ends. */
 static JSValue last_match(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
 {
