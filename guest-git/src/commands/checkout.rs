@@ -229,12 +229,7 @@ fn leave_detached(repo: &Repo, old: Id, new: Option<Id>) -> Result {
     }
     errln!("");
     if repo.wants_advice("detachedHead") {
-        errln!(
-            "If you want to keep {} by creating a new branch, this may be a good time\nto do so with:\n\n \
-             git branch <new-branch-name> {}\n",
-            if lost.len() == 1 { "it" } else { "them" },
-            repo.short(old)
-        );
+        errln!("`git branch NAME {}` keeps that work.\n", repo.short(old));
     }
     Ok(())
 }
