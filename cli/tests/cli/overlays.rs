@@ -219,3 +219,17 @@ fn a_patch_says_that_it_lacks_commits() {
     let said = place.sh(&format!("wardian run {MOUNT} --diff -c '{commit}'")).stderr;
     assert!(said.contains("reach the host by applying: .git/index, .git/refs/heads/main\n"), "{said}");
 }
+
+#[test]
+fn only_the_command_and_its_precompiled_code_are_protected_in_its_directory() {
+    let place = Place::with(&[]);
+    place.sh("cp \"$(command -v wardian)\" . && mkdir work").prints("");
+    place.sh("./wardian run --mount work:/w:rw -c 'echo a > /w/a' && cat work/a").prints("a\n");
+    place.sh("./wardian run --mount .:/w:overlay --apply -c 'echo b > /w/b' 2> /dev/null && cat b").prints("b\n");
+    place.sh("./wardian run --mount .:/w:rw -c true").ends(125, "which the host runs or relies on");
+    for name in ["wardian", "guest-00.cwasm"] {
+        let applied = place.sh(&format!("./wardian run --mount .:/w:overlay --apply -c 'echo x > /w/{name}'"));
+        assert!(applied.stderr.contains("the host runs or relies on"), "{}", applied.stderr);
+    }
+    assert_eq!(place.read("guest-00.cwasm"), "");
+}

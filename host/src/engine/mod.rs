@@ -228,9 +228,9 @@ impl Engine {
 
     /// Where the engine gets native code from.
     pub(crate) fn native_code_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let EngineBuilder { cache, shipped, jail, .. } = &self.0.options;
+        let EngineBuilder { cache, jail, .. } = &self.0.options;
         let worker = jail.iter().flatten().map(PathBuf::from).filter(|word| word.is_absolute());
-        cache.iter().chain(shipped).cloned().chain(worker)
+        cache.iter().cloned().chain(self.0.options.shipped_path()).chain(worker)
     }
 
     pub(crate) fn is_jailed(&self) -> bool {

@@ -42,6 +42,13 @@ impl EngineBuilder {
         self
     }
 
+    /// What no script may change. A package's directory is all ours, but a program may lie anywhere, such as in a home.
+    pub(super) fn shipped_path(&self) -> Option<PathBuf> {
+        let directory = self.shipped.as_deref()?;
+        let is_beside_program = std::env::current_exe().is_ok_and(|program| program.parent() == Some(directory));
+        Some(if is_beside_program { file_in(directory, GUEST_HASH) } else { directory.into() })
+    }
+
     pub(super) fn load_shipped(&self, engine: &wasmtime::Engine, guest: &GuestHash) -> Option<Module> {
         let directory = self.shipped.as_deref()?;
         let file = File::open(file_in(directory, guest)).ok().filter(|file| has_trusted_owner(file, directory))?;

@@ -155,7 +155,11 @@ pub(crate) fn place_in_sandbox(path: &str) -> Result<String, &'static str> {
 /// Whether changing things at or under the canonical `changed` could change what `protected` leads to.
 pub(crate) fn overlaps(changed: &Path, protected: &Path) -> bool {
     const MAX_LINKS: usize = 40;
-    let mut routes = vec![std::path::absolute(protected).unwrap_or_else(|_| protected.into())];
+    // Precompiled code is looked up by a hash, so one such file stands for all in its directory.
+    let is_precompiled = |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cwasm"));
+    let name = changed.file_name().filter(|_| is_precompiled(changed) && is_precompiled(protected));
+    let protected = name.map_or(protected.into(), |name| protected.with_file_name(name));
+    let mut routes = vec![std::path::absolute(&protected).unwrap_or(protected)];
     for _ in 0..MAX_LINKS {
         let Some(route) = routes.pop() else { return false };
         if route.canonicalize().is_ok_and(|whole| changed.starts_with(whole)) {
