@@ -3,6 +3,7 @@
 mod plain;
 #[cfg(feature = "http")]
 mod stream;
+mod unwrapped;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
@@ -12,43 +13,59 @@ use serde_json::Value;
 use wardian_protocol::json::{Token, tokens};
 
 use crate::hex;
-use plain::is_too_plain_to_mask;
+use plain::{MIN_MASKED, is_too_plain_to_mask};
 #[cfg(feature = "http")]
 pub(crate) use stream::StreamMask;
+use unwrapped::{MAX_ESCAPE, Unwrapped};
 
 /// A shorter part of a secret is too likely to be ordinary text as well.
 const MIN_KEY: usize = 16;
+/// Six bytes for a character that is escaped, and two for its share of a line break and indentation.
+const MAX_SPREAD: usize = 8;
 
-/// Each secret as it is, and as it would stand in base64, hex, a URL or a JSON string. Longest first.
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<Finder<'static>>);
+pub(crate) struct Secrets {
+    /// Each secret as it is, and as it would stand in base64, hex, a URL or a JSON string. Longest first.
+    forms: Vec<Finder<'static>>,
+    /// The same, as they would stand in [`Unwrapped`] text.
+    unwrapped_forms: Vec<Finder<'static>>,
+}
 
 impl Secrets {
     /// Leaves out any that is so short or plain that masking it would overwrite ordinary data.
     pub fn new<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
         let parts = secrets.flat_map(parts).filter(|part| !is_too_plain_to_mask(part));
-        let mut forms: Vec<String> = parts.flat_map(|part| Vec::from_iter(forms(&part))).collect();
-        forms.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
-        forms.dedup();
-        Self(forms.iter().map(|form| Finder::new(form).into_owned()).collect())
+        let forms: Vec<String> = parts.flat_map(|part| Vec::from_iter(forms(&part))).collect();
+        // What looks like an escape in a secret is decoded with the rest, unless it was itself escaped.
+        let unwrapped = forms.iter().flat_map(|form| {
+            let joined: String = form.split(['\r', '\n']).map(str::trim_start).collect();
+            [joined.into_bytes(), Unwrapped::of(form.as_bytes()).text]
+        });
+        let unwrapped_forms = finders(unwrapped.filter(|form| form.len() >= MIN_MASKED).collect());
+        Self { forms: finders(forms.into_iter().map(String::into_bytes).collect()), unwrapped_forms }
+    }
+
+    fn longest(&self) -> usize {
+        self.forms.first().map_or(0, |longest| longest.needle().len())
     }
 
     /// How far a secret can reach beyond a piece of data that holds a part of it.
     pub fn reach(&self) -> usize {
-        self.0.first().map_or(0, |longest| longest.needle().len())
+        self.longest() * MAX_SPREAD + MAX_ESCAPE
     }
 
     pub fn are_in(&self, data: &[u8]) -> bool {
-        self.0.iter().any(|form| form.find(data).is_some())
+        self.forms.iter().any(|form| form.find(data).is_some()) || self.mask_unwrapped(data).is_some()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.forms.is_empty()
     }
 
     /// Overwrites each with as many `*`, so that lengths stay true.
     pub fn mask(&self, mut data: Vec<u8>) -> Vec<u8> {
-        for form in &self.0 {
+        let unwrapped = self.mask_unwrapped(&data);
+        for form in &self.forms {
             let mut start = 0;
             while let Some(found) = form.find(&data[start..]) {
                 let end = start + found + form.needle().len();
@@ -56,7 +73,21 @@ impl Secrets {
                 start = end;
             }
         }
+        copy_stars(&unwrapped.unwrap_or_default(), &mut data);
         data
+    }
+
+    /// Masks those that escapes or line breaks may hide. `None` if there are none.
+    fn mask_unwrapped(&self, data: &[u8]) -> Option<Vec<u8>> {
+        let unwrapped = (!self.is_empty()).then(|| Unwrapped::of(data)).filter(Unwrapped::differs)?;
+        let mut is_secret = None;
+        for form in &self.unwrapped_forms {
+            for start in form.find_iter(&unwrapped.text) {
+                let marks = is_secret.get_or_insert_with(|| vec![false; unwrapped.text.len()]);
+                marks[start..start + form.needle().len()].fill(true);
+            }
+        }
+        Some(unwrapped.masked(&is_secret?))
     }
 
     pub fn mask_text(&self, text: String) -> String {
@@ -86,6 +117,18 @@ impl Secrets {
         }
         masked
     }
+}
+
+/// Longest first.
+fn finders(mut forms: Vec<Vec<u8>>) -> Vec<Finder<'static>> {
+    forms.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
+    forms.dedup();
+    forms.iter().map(|form| Finder::new(form).into_owned()).collect()
+}
+
+/// Adds what is masked in one copy of some data to another.
+fn copy_stars(from: &[u8], to: &mut [u8]) {
+    to.iter_mut().zip(from).filter(|(_, from)| **from == b'*').for_each(|(byte, _)| *byte = b'*');
 }
 
 /// A secret, and the pieces of it that may be repeated alone.

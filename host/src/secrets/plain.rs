@@ -1,7 +1,7 @@
 //! Tells text that could turn up in data by chance from text that could not.
 
 /// Text shorter than this occurs by chance, whatever it is.
-const MIN_MASKED: usize = 8;
+pub(super) const MIN_MASKED: usize = 8;
 /// From this length, even ordinary words make a passphrase.
 const MIN_PASSPHRASE: usize = 16;
 /// A shorter number may be a date, an amount or a part of another number.
