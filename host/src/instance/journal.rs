@@ -22,6 +22,8 @@ pub(crate) struct Journal {
     limit: usize,
     /// How much of what follows `mark` the limit leaves out.
     exempt: usize,
+    /// How much has been recorded since `mark`, kept or not.
+    recorded: usize,
     /// The length that a rollback returns to.
     mark: usize,
     /// The limit was passed, so nothing after `mark` has been kept.
@@ -62,7 +64,7 @@ impl Journal {
     pub fn new(limit: u64) -> Self {
         let limit = limit.try_into().unwrap_or(usize::MAX);
         let (bytes, exempt, mark, overflowed, replaying, diverged, recorder) = Default::default();
-        Self { bytes, limit, exempt, mark, overflowed, replaying, diverged, recorder }
+        Self { bytes, limit, exempt, recorded: 0, mark, overflowed, replaying, diverged, recorder }
     }
 
     /// The whole journal, unless its end has been lost to the limit.
@@ -80,6 +82,13 @@ impl Journal {
     pub fn set_mark(&mut self) {
         self.mark = self.bytes.len();
         self.exempt = 0;
+        self.recorded = 0;
+    }
+
+    /// Whether more than half of the limit, and more than `least`, has been used since the mark.
+    pub fn is_filling(&self, least: u64) -> bool {
+        let used = self.recorded.saturating_sub(self.exempt);
+        used > self.limit / 2 && used as u64 > least
     }
 
     /// Leaves this much more out of the limit, up to `most` since the mark.
@@ -104,6 +113,7 @@ impl Journal {
         if let Some(recorder) = &mut self.recorder {
             recorder.write(kind as u8, data);
         }
+        self.recorded = self.recorded.saturating_add(HEADER + data.len());
         if !self.overflowed && self.bytes.len() - self.mark + data.len() > self.limit.saturating_add(self.exempt) {
             self.bytes.truncate(self.mark);
             self.bytes.shrink_to_fit();

@@ -158,9 +158,22 @@ impl<'a> Driver<'a> {
             self.tend_downloads();
             self.wait(&state).await;
             if self.is_only_waiting_for_approval() && !self.ask_approver().await {
-                return Ending::Waiting;
+                if !self.is_stored() || self.state.can_be_saved() {
+                    return Ending::Waiting;
+                }
+                // Waiting unsaved would lose the run's files along with this process.
+                self.state.resume_clocks();
+                self.halt(Limit::Journal);
+            }
+            if self.is_stored() && self.stop.is_none() {
+                self.state.make_room_in_journal();
             }
         }
+    }
+
+    /// Whether this is a session's script, which is saved if it waits.
+    fn is_stored(&self) -> bool {
+        self.purpose == Purpose::Script && self.calls.intents.is_some()
     }
 
     async fn step(&mut self) -> Result<State, Trap> {

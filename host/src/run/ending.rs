@@ -21,6 +21,7 @@ pub(super) enum Limit {
     Output,
     Script,
     Audit,
+    Journal,
 }
 
 /// A [`Stop`], with its limit as a value and not a name.
@@ -51,6 +52,7 @@ impl From<Reason> for Stop {
             Reason::Limit(Limit::Output) => Self::Limit("output"),
             Reason::Limit(Limit::Script) => Self::Limit("script"),
             Reason::Limit(Limit::Audit) => Self::Limit("audit"),
+            Reason::Limit(Limit::Journal) => Self::Limit("journal"),
             Reason::Files(why) => Self::Crashed(why),
             Reason::Other(stop) => stop,
         }
@@ -183,6 +185,11 @@ impl Driver<'_> {
             }
             Reason::Limit(Limit::Script) => (limit("script", limits.script), "put the data in a file"),
             Reason::Limit(Limit::Audit) => (limit("audit", limits.audit), "make fewer or smaller calls"),
+            Reason::Limit(Limit::Journal) => (
+                limit("journal", limits.journal)
+                    + ", so it cannot wait for approval; the call that needs it was not made",
+                "make that call in a new run, before any large download or read",
+            ),
             Reason::Files(why) => (why.clone(), "tell the user"),
             Reason::Other(Stop::Timeout) => (
                 format!("it reached the time limit of {}", show_duration(self.progress.timeout)),

@@ -320,6 +320,21 @@ impl GuestState {
         Ok(())
     }
 
+    /// Between steps, takes an image if the journal is filling up, so that a program that starts later finds room in it.
+    pub fn make_room_in_journal(&mut self) {
+        // An image takes time by the size of the memory, so a large one is taken less often.
+        let least = JOURNAL_ALLOWANCE.max(self.memory_size() / 8);
+        if lock(&self.link).journal.is_filling(least) {
+            // If this fails, the journal goes on as it was.
+            let _ = self.take_image();
+        }
+    }
+
+    /// Whether an image or the journal can give the state as it is.
+    pub fn can_be_saved(&mut self) -> bool {
+        self.cache.machine().is_some_and(|machine| !machine.has_stack()) || lock(&self.link).journal.bytes().is_some()
+    }
+
     fn adopt(&mut self, image: Image) {
         let (earlier, journal) = (self.image.replace(image.into()), &mut lock(&self.link).journal);
         match &mut self.phase {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
 
 use flate2::write::GzEncoder;
-use wardian::{EffectOutcome, Engine, Net, Sandbox, SandboxBuilder, Script, Store};
+use wardian::{EffectOutcome, Engine, Net, Sandbox, SandboxBuilder, Script, Stop, Store};
 
 use crate::approvals::asking;
 use crate::network::SECRET;
@@ -193,6 +193,39 @@ fn a_suspended_run_keeps_a_download_and_is_told_that_an_event_stream_broke_off()
     let output = across_a_restart("events");
     assert_eq!(output.stdout_text(), "1\n56\n");
     assert_has(output.stderr_text(), "closed while the run waited for approval");
+}
+
+#[test]
+fn a_stored_run_that_cannot_be_saved_while_it_waits_ends_and_keeps_its_files() {
+    let (directory, (builder, paid)) = (tree(&[]), asking());
+    let builder = serve(builder).limits(|limits| limits.journal = 500_000);
+    let store = Store::open(directory.path().join("store.db")).unwrap();
+    let commands = "'curl -s $URL/lines | wc -c; echo keep > k; tool pay --amount 20'";
+    let scripts = [
+        Some(Script::js(format!("require('child_process').execSync({commands})"))),
+        cfg!(feature = "python").then(|| format!(r#"python3 -c "import os; os.system({commands})""#).into()),
+    ];
+    for script in scripts.into_iter().flatten() {
+        let output = store.session("s", &builder).unwrap().run(script).unwrap();
+        assert_ends(&output, 137, "the call that needs it was not made");
+        assert_eq!((output.stop, output.rolled_back), (Some(Stop::Limit("journal")), false));
+        assert_eq!(store.session("s", &builder).unwrap().run("cat k; rm k").unwrap().stdout_text(), "keep\n");
+    }
+    assert!(paid.items().is_empty());
+}
+
+#[test]
+fn downloads_from_before_a_program_started_do_not_keep_it_from_waiting() {
+    let (directory, (builder, paid)) = (tree(&[]), asking());
+    let builder = serve(builder).limits(|limits| (limits.journal, limits.memory) = (4 << 20, 32 << 20));
+    let store = Store::open(directory.path().join("store.db")).unwrap();
+    let run = |script: Script| store.session("s", &builder).unwrap().run(script).unwrap();
+    let download = "for n in {1..5}; do curl -s $URL/lines | wc -c; done >> sizes";
+    let waiting = run(format!("{download}; node -e 'child_process.execSync(`tool pay --amount 20`)'").into()).waiting;
+    store.answer("s", &waiting[0].id, true).unwrap();
+    assert_eq!((run(Script::resume()).status, paid.items().len()), (0, 1));
+    assert!(run(format!("{download}; x=x; while :; do x=$x$x; done").into()).rolled_back);
+    assert_eq!(run("uniq -c sizes".into()).stdout_text(), "      5 1048576\n");
 }
 
 #[test]
