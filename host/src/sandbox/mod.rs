@@ -24,7 +24,7 @@ pub use builder::SandboxBuilder;
 pub use check::{Certainty, Finding, Report};
 pub use overlays::Overlay;
 #[cfg(feature = "store")]
-pub(crate) use snapshot::max_saved_size;
+pub(crate) use snapshot::{max_saved_size, memory_to_open};
 
 use crate::audit::{Monitor, Subject};
 use crate::labels::Labels;

@@ -62,7 +62,14 @@ impl Saved {
 
 /// The most that a sandbox under these limits could have saved.
 pub(crate) fn max_saved_size(limits: &Limits) -> u64 {
-    limits.memory.saturating_mul(4).saturating_add(limits.journal.saturating_mul(2)).saturating_add(256 << 20)
+    let files = limits.file_bytes.max(256 << 20);
+    limits.memory.saturating_mul(4).saturating_add(limits.journal.saturating_mul(2)).saturating_add(files)
+}
+
+/// About the most that a new guest needs to load `portable`.
+#[cfg(feature = "store")]
+pub(crate) fn memory_to_open(portable: &[u8]) -> u64 {
+    (8 << 20) + 8 * portable.len() as u64
 }
 
 impl Sandbox {
@@ -129,16 +136,19 @@ impl Sandbox {
         Ok(container::pack(MAGIC, &self.save(ledger_mark)?.0, self.setup.snapshot_key.as_ref()))
     }
 
-    /// All of it. A session needs no `ledger_mark`, since its record names its ledger.
-    pub(crate) fn save(&mut self, ledger_mark: Option<String>) -> Result<Saved> {
-        let mut saved = self.save_parts(ledger_mark, false)?;
-        if self.is_suspended() {
+    /// All of it, for a snapshot.
+    pub(super) fn save(&mut self, ledger_mark: Option<String>) -> Result<Saved> {
+        // Files that are in blobs stay there, since together they may not fit in the guest's memory.
+        let uses_blobs = self.state.blobs.root.is_some();
+        let mut saved = self.save_parts(ledger_mark, uses_blobs)?;
+        if uses_blobs {
             saved.0.extend(self.state.blobs.to_bytes()?.map(|blobs| ("blobs".into(), blobs)));
         }
         Ok(saved)
     }
 
     /// All but the tree of blobs, which a suspended run needs in any case, and an idle sandbox if it `uses_blobs`.
+    /// A session needs no `ledger_mark`, since its record names its ledger.
     pub(crate) fn save_parts(&mut self, ledger_mark: Option<String>, uses_blobs: bool) -> Result<Saved> {
         let (mut saved, mut suspended) = (Saved::default(), None);
         if let Some(paused) = &mut self.paused {
@@ -178,6 +188,22 @@ impl Sandbox {
     /// After a run that was saved by another release has ended.
     pub(super) async fn move_to_current_guest(&mut self) -> Result<()> {
         let portable = self.export(self.state.blobs.root.is_some()).await?;
+        self.move_to_new_guest(portable).await
+    }
+
+    /// Gives back the memory of an idle guest, which never shrinks, by going on in a new one with the files in blobs.
+    /// Does nothing if its variables account for that memory. After a failure the guest is as it was.
+    #[cfg(feature = "store")]
+    pub(crate) fn shrink(&mut self) -> Result<()> {
+        // Blocking, since a future that was dropped halfway would leave an empty guest.
+        let portable = block_on(self.export(true))?;
+        if self.state.memory_size() > memory_to_open(&portable) {
+            block_on(self.move_to_new_guest(portable))?;
+        }
+        Ok(())
+    }
+
+    async fn move_to_new_guest(&mut self, portable: Vec<u8>) -> Result<()> {
         let link = {
             let Link { clocks, seeds, .. } = &*lock(&self.state.link);
             Link::new(*clocks, *seeds, &self.setup.limits)

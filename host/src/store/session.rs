@@ -9,11 +9,14 @@ use super::record::{self, Record};
 use super::{Store, chunks};
 use crate::outcome::standing_effects;
 use crate::run::Intents;
-use crate::sandbox::max_saved_size;
+use crate::sandbox::{max_saved_size, memory_to_open};
 use crate::state::{BlobSource, Blobs, Saved};
 use crate::system::entropy;
 use crate::threads::block_on;
 use crate::{Effect, EffectOutcome, Error, Output, Result, Sandbox, SandboxBuilder, Script, hex};
+
+/// Files that have been read may stay in memory from run to run, in up to one part in this many of the limit.
+const CACHE_SHARE: u64 = 16;
 
 /// A stored sandbox. No other process can open it until this is dropped or [released](Session::release).
 pub struct Session {
@@ -24,6 +27,8 @@ pub struct Session {
     name: String,
     record: Record,
     growth: Growth,
+    /// How much memory its guest would have if it were opened anew.
+    needed_memory: u64,
     /// When the record that the store has was saved.
     stored_at: SystemTime,
     claim: Option<Box<dyn Send>>,
@@ -61,6 +66,7 @@ impl Session {
         let owner = std::process::id();
         let (growth, stored_at) = (Growth::of(&sandbox), record.saved);
         let mut session = Self {
+            needed_memory: sandbox.state.memory_size(),
             sandbox,
             store: store.clone(),
             source,
@@ -125,7 +131,20 @@ impl Session {
 
     /// The sandbox. Call [`Session::save`] after changing it.
     pub fn sandbox(&mut self) -> &mut Sandbox {
+        self.free_memory();
         &mut self.sandbox
+    }
+
+    /// Keeps what earlier runs have read or freed from counting against the memory limit.
+    fn free_memory(&mut self) {
+        let allowed = self.needed_memory + self.sandbox.limits().memory / CACHE_SHARE;
+        if self.sandbox.state.memory_size() <= allowed || self.sandbox.is_suspended() || self.require_claim().is_err() {
+            return;
+        }
+        if let Err(error) = self.sandbox.shrink() {
+            tracing::warn!(target: "wardian", %error, "a session's memory cannot be freed");
+        }
+        self.needed_memory = self.sandbox.state.memory_size();
     }
 
     /// What a run did before its process died. That run's changes to the sandbox since it was last
@@ -154,6 +173,7 @@ impl Session {
     /// Like [`Session::run`]. Writing to the store blocks the thread briefly.
     pub async fn run_async(&mut self, script: Script) -> Result<Output> {
         self.require_claim()?;
+        self.free_memory();
         if self.sandbox.is_suspended() {
             for (call, answer) in self.store.answers(&self.name)? {
                 // It may have been answered in this process too, and then that stands.
@@ -178,9 +198,10 @@ impl Session {
             blobs.source = Some(self.source.clone());
         }
         let saved = self.sandbox.save_parts(None, true)?;
-        let (pieces, root) = (split_into(&mut self.record, &saved), self.sandbox.state.blobs.root);
-        self.record.files = root.map(|root| hex(&root.name.0));
-        self.record.bytes += root.map_or(0, |root| root.bytes);
+        if let Some(portable) = saved.0.get("portable") {
+            self.needed_memory = memory_to_open(portable);
+        }
+        let pieces = split_into(&mut self.record, &saved, &self.sandbox.state.blobs);
         self.record.waiting = self.sandbox.waiting();
         self.record.needs_jail = self.sandbox.is_suspended() && self.sandbox.setup.engine.is_jailed();
         self.record.format = record::FORMAT;
@@ -212,26 +233,31 @@ fn require_owner(owner: u32, name: &str) -> Result<()> {
     if owner == std::process::id() { Ok(()) } else { Err(Error::Busy(name.into())) }
 }
 
-/// Makes `record` name the pieces of `saved`, and gives them.
-fn split_into<'a>(record: &mut Record, saved: &'a Saved) -> Vec<(String, &'a [u8])> {
+/// Makes `record` name the root of `blobs` and the pieces of `saved`, and gives those pieces.
+fn split_into<'a>(record: &mut Record, saved: &'a Saved, blobs: &Blobs) -> Vec<(String, &'a [u8])> {
     let split: Vec<_> = saved.0.iter().map(|(part, data)| (part, chunks::split(data))).collect();
     let names = |pieces: &[(String, &[u8])]| pieces.iter().map(|(name, _)| name.clone()).collect();
     record.parts = split.iter().map(|(part, pieces)| ((*part).clone(), names(pieces))).collect();
     record.bytes = saved.0.values().map(|data| data.len() as u64).sum();
+    record.files = blobs.root.map(|root| hex(&root.name.0));
+    record.bytes += blobs.root.map_or(0, |root| root.bytes);
     split.into_iter().flat_map(|(_, pieces)| pieces).collect()
 }
 
 pub(super) fn keep(store: &Store, name: &str, sandbox: &mut Sandbox) -> Result<()> {
     let _claim = store.claim(name)?;
-    let saved = sandbox.looking(|sandbox| sandbox.save(None))?;
+    let (saved, blobs) = sandbox.looking(|sandbox| {
+        let saved = sandbox.save_parts(None, sandbox.state.blobs.root.is_some())?;
+        Ok((saved, sandbox.state.blobs.clone().detached()?))
+    })?;
     let mut record = Record::new(hex(&entropy::<16>()?));
-    let pieces = split_into(&mut record, &saved);
+    let pieces = split_into(&mut record, &saved, &blobs);
     store.transact(|store| {
         if Record::read(store, name)?.is_some() {
             return Err(Error::Stored(format!("there is already a session {name:?}")));
         }
         pieces.iter().try_for_each(|(name, piece)| chunks::put(store, name, piece))?;
-        record.write(store, name)
+        record.write_with(store, name, &blobs.in_memory).map(drop)
     })
 }
 

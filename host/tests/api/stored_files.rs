@@ -267,6 +267,32 @@ fn a_program_that_has_read_more_than_the_journal_limit_can_still_be_suspended() 
 }
 
 #[test]
+fn an_open_session_lets_go_of_what_it_has_read_and_a_snapshot_needs_no_room_for_it() {
+    let (memory, builder) = (Memory::default(), Sandbox::builder().limits(|limits| limits.memory = 32 << 20));
+    let mut session = memory.open(&builder);
+    saved_stdout(&mut session, "mkdir d; cd d; kept=1; f() { echo $kept $PWD; }");
+    saved_stdout(&mut session, Script::js("state.kept = 2"));
+    for name in 1..=4 {
+        saved_stdout(&mut session, format!("yes {name} | head -c 12M > {name}"));
+    }
+    let count = |name| format!("wc -l < {name}");
+    for name in [1, 2, 3, 3, 4] {
+        assert_eq!(saved_stdout(&mut session, count(name)), "6291456\n");
+    }
+    session.sandbox().write_file("unsaved", "3\n").unwrap();
+    for name in 1..=4 {
+        assert_eq!(session.sandbox().read_file(format!("d/{name}")).unwrap().len(), 12 << 20);
+    }
+    assert_eq!(saved_stdout(&mut session, "f; cat ../unsaved"), "1 /workspace/d\n3\n");
+    assert_eq!(saved_stdout(&mut session, Script::js("return Buffer.alloc(8 << 20, 1)[9] + state.kept")), "3\n");
+
+    let snapshot = session.sandbox().snapshot().unwrap();
+    drop(session);
+    memory.assert_empty_without(&["s"]);
+    assert_eq!(stdout(&mut builder.restore(&snapshot).unwrap(), count(4)), "6291456\n");
+}
+
+#[test]
 fn a_recording_replays_without_the_store() {
     let (memory, builder, directory) = (Memory::default(), Sandbox::builder(), tree(&[]));
     let (sums, path) = (memory.run(&builder, FILL), directory.path().join("recording"));
