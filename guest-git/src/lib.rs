@@ -9,6 +9,7 @@ mod error;
 mod output;
 
 mod advice;
+mod bundle;
 mod color;
 mod commands;
 mod config;

@@ -7,6 +7,9 @@
 
 use crate::prelude::*;
 
+/// Where one of these is declared only as `no-NAME`, it cannot be turned on.
+const ONLY_OFF: [&str; 5] = ["color", "column", "merges", "signed", "verify-signatures"];
+
 #[derive(Clone)]
 pub struct Given {
     /// Empty for an operand.
@@ -91,7 +94,10 @@ impl Args {
                 args.paths = Some(rest.by_ref().cloned().collect());
             } else if let Some(long) = word.strip_prefix("--") {
                 let (name, attached) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
-                let negated = name.strip_prefix("no-").and_then(exact).or_else(|| exact(&format!("no-{name}")));
+                let negated = name
+                    .strip_prefix("no-")
+                    .and_then(exact)
+                    .or_else(|| exact(&format!("no-{name}")).filter(|_| !ONLY_OFF.contains(&name)));
                 args.given.push(match (exact(name).filter(|_| name.len() > 1), negated) {
                     (Some(option), _) => option.read(attached, &mut rest)?,
                     (None, Some(option)) => {

@@ -20,6 +20,8 @@ pub struct Refs {
     own: String,
     shared: String,
     packed: RefCell<Option<Rc<BTreeMap<String, Id>>>>,
+    /// The branch of a bundle's head.
+    head: Option<String>,
 }
 
 pub fn is_valid_name(name: &str) -> bool {
@@ -42,6 +44,11 @@ pub fn plain(name: &str) -> &str {
 impl Refs {
     pub fn new(own: &str, shared: &str) -> Self {
         Self { own: own.into(), shared: shared.into(), ..Self::default() }
+    }
+
+    /// Those of the bundle at `file`. No loose one can lie below a file.
+    pub fn fixed(file: &str, all: BTreeMap<String, Id>, head: Option<String>) -> Self {
+        Self { packed: Some(all.into()).into(), head, ..Self::new(file, file) }
     }
 
     pub fn home(&self, name: &str) -> &str {
@@ -101,6 +108,9 @@ impl Refs {
 
     /// What a symbolic reference points to.
     pub fn target(&self, name: &str) -> Option<String> {
+        if name == "HEAD" && self.head.is_some() {
+            return self.head.clone();
+        }
         Some(disk::read_line(&self.path(name)).filter(|_| is_storable(name))?.strip_prefix("ref:")?.trim().into())
     }
 

@@ -1,5 +1,6 @@
 //! Other repositories on this file system, and the branches that follow theirs.
 
+use crate::bundle::Bundle;
 use crate::prelude::*;
 
 #[derive(Clone)]
@@ -133,7 +134,15 @@ impl Standing {
 
 /// The path or URL of a remote, or `name` itself if there is none of that name.
 pub fn url(repo: &Repo, name: &str) -> String {
-    repo.config.all(&format!("remote.{name}.url")).into_iter().next().unwrap_or(name.into())
+    let url = repo.config.all(&format!("remote.{name}.url")).into_iter().next().unwrap_or(name.into());
+    let mut rewritten = Vec::new();
+    for base in repo.config.subsections("url") {
+        let starts = repo.config.all(&format!("url.{base}.insteadof"));
+        rewritten.extend(
+            starts.iter().filter_map(|start| url.strip_prefix(start)).map(|rest| (rest.len(), format!("{base}{rest}"))),
+        );
+    }
+    rewritten.into_iter().min().map_or(url, |(_, rewritten)| rewritten)
 }
 
 pub fn find(url: &str) -> Result<Option<Repo>> {
@@ -146,6 +155,16 @@ pub fn find(url: &str) -> Result<Option<Repo>> {
     }
     let path = disk::absolute(&env::expand_home(path))?;
     Ok(Repo::at(&path)?.or(Repo::at(&format!("{path}.git"))?))
+}
+
+/// The bundle at `url`, if there is one, for `receiver` to read from.
+pub fn find_bundle(receiver: &Repo, url: &str) -> Result<Option<Repo>> {
+    Bundle::read(&env::expand_home(url)).map(|bundle| bundle.into_repo(receiver)).transpose()
+}
+
+/// A repository or a bundle.
+pub fn open_source(receiver: &Repo, url: &str) -> Result<Repo> {
+    find_bundle(receiver, url)?.map_or_else(|| open(url), Ok)
 }
 
 pub fn open(url: &str) -> Result<Repo> {

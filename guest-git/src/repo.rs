@@ -192,7 +192,10 @@ impl Repo {
     }
 
     pub fn abbreviation(&self) -> usize {
-        let configured = || self.config.get("core.abbrev")?.parse().ok();
+        let configured = || match self.config.get("core.abbrev")?.as_str() {
+            "no" | "off" | "false" => Some(40),
+            digits => digits.parse().ok(),
+        };
         *self.abbreviation.get_or_init(|| configured().unwrap_or_else(|| self.store.usual_abbreviation()))
     }
 
@@ -216,7 +219,8 @@ impl Repo {
     }
 
     pub fn comment_prefix(&self) -> String {
-        self.config.get("core.commentchar").filter(|it| it != "auto").unwrap_or("#".into())
+        let configured = self.config.get("core.commentstring").or_else(|| self.config.get("core.commentchar"));
+        configured.filter(|it| it != "auto").unwrap_or("#".into())
     }
 
     /// Prints a hint, unless `advice.NAME` is off.

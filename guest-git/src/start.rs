@@ -5,11 +5,10 @@ use crate::prelude::*;
 use crate::{config, options};
 
 /// Subcommands of the real git that this one lacks, and what to do instead.
-const ABSENT: [(&str, &str); 5] = [
+const ABSENT: [(&str, &str); 4] = [
     ("difftool mergetool gui citool", "Use `git diff`, and edit the files."),
     ("whatchanged", "Use `git log --raw --no-merges`."),
-    ("annotate", "Use `git blame`."),
-    ("bundle", "Use `git clone --bare` and `tar`, or `git format-patch`."),
+    ("sparse-checkout", "To take only some files, use `git archive` or `git restore --source`, with their paths."),
     (
         "archimport backfill bugreport check-mailmap column commit-graph credential credential-cache \
          credential-store cvsexportcommit cvsimport cvsserver daemon diagnose diff-pairs fast-export fast-import \
@@ -18,7 +17,7 @@ const ABSENT: [(&str, &str); 5] = [
          mailinfo mailsplit maintenance merge-index merge-octopus merge-one-file merge-ours merge-recursive \
          merge-resolve merge-subtree mktag multi-pack-index p4 pack-objects pack-redundant pickaxe prune \
          prune-packed quiltimport receive-pack refs repack replace replay repo request-pull rerere send-email \
-         send-pack shell show-index sparse-checkout subtree svn unpack-file unpack-objects update-server-info \
+         send-pack shell show-index subtree svn unpack-file unpack-objects update-server-info \
          upload-archive upload-pack url-parse verify-commit verify-pack verify-tag",
         "`git help` lists what it has.",
     ),
@@ -108,7 +107,8 @@ fn run(words: Vec<String>, expanded: &mut Vec<String>) -> Result {
         None if matches!(command.needs, Needs::NoRepository | Needs::Nothing) => Repo::none()?,
         None => fatal!("not a git repository (or any of the parent directories): .git"),
     };
-    let args = Args::parse(command.name, command.options, &words)?;
+    let mut args = Args::parse(command.name, command.options, &words)?;
+    config::defaults::apply(&repo, command, &mut args)?;
     if let Some(file) = args.value("output").filter(|_| command.options.contains(&diff::options::DECLARATION)) {
         output::redirect(&repo.user_file(file)).context("could not open", file)?;
     }

@@ -8,7 +8,7 @@ pub const AM: Command = Command::new(
     run,
     &[
         apply::OPTIONS,
-        "s|signoff k|keep committer-date-is-author-date \
+        "s|signoff k|keep committer-date-is-author-date ignore-date \
     r|resolved|continue skip abort quit show-current-patch?",
     ],
 );
@@ -94,7 +94,13 @@ fn run(repo: &Repo, args: &Args) -> Result {
     };
     match action {
         Some("show-current-patch") => {
-            mails.iter().take(1).for_each(|mail| out!("{mail}"));
+            for mail in mails.iter().take(1) {
+                match args.value("show-current-patch") {
+                    None | Some("raw") => out!("{mail}"),
+                    Some("diff") => out!("{}", read_mail(&options, mail)?.1),
+                    Some(other) => fail!(129, "error: invalid value for '--show-current-patch': '{other}'"),
+                }
+            }
             return Ok(());
         }
         Some("abort") => call(repo, "reset", &["--merge", "ORIG_HEAD"]).map(|()| mails.clear())?,
@@ -117,6 +123,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         if options.has("signoff") {
             commit.message = crate::history::trailers::sign_off(repo, &commit.message)?;
+        }
+        if options.has("ignore-date") {
+            commit.author.time = Time::now();
         }
         if options.has("committer-date-is-author-date") {
             env::set("GIT_COMMITTER_DATE", &commit.author.time.format("raw")?);

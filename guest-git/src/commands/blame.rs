@@ -6,14 +6,12 @@ use crate::identity::Mailmap;
 use crate::prelude::*;
 use crate::store::Outline;
 
-pub const BLAME: Command = Command::new(
-    "blame",
-    Needs::Repository,
-    run,
-    &["L= l t s e|show-email n|show-number f|show-name \
+pub const BLAME: Command = Command::new("blame", Needs::Repository, run, OPTIONS);
+pub const ANNOTATE: Command = Command::new("annotate", Needs::Repository, run, OPTIONS);
+
+const OPTIONS: &[&str] = &["since= L= b c l t s e|show-email n|show-number f|show-name \
     w|ignore-all-space p|porcelain line-porcelain root date= abbrev= first-parent ignore-rev= ignore-revs-file= \
-    M? C? color?"],
-);
+    M? C? color?"];
 
 /// How many letters and digits a run of lines needs to count as moved within a file, or copied from another.
 const MOVE_SCORE: usize = 20;
@@ -252,7 +250,10 @@ fn run(repo: &Repo, args: &Args) -> Result {
         lists.filter_map(|file| disk::read_text(&file)).collect::<String>().split_whitespace().filter_map(Id::parse),
     );
     let tips = if commit.id == Id::ZERO { commit.parents.clone() } else { vec![commit.id] };
-    let range = (!hidden.is_empty()).then(|| ancestry::only(store, &tips, &hidden)).transpose()?;
+    let since = args.value("since").map(date::parse).transpose()?.map(|time| time.seconds);
+    let mut range =
+        (!hidden.is_empty() || since.is_some()).then(|| ancestry::only(store, &tips, &hidden)).transpose()?;
+    range.iter_mut().for_each(|range| range.retain(|id| store.outline(*id).is_ok_and(|it| since <= Some(it.date))));
     let mut search = Search {
         store,
         args,
@@ -343,7 +344,8 @@ fn print_table(repo: &Repo, args: &Args, path: &str, rows: &[Row]) -> Result {
     let (lines, lasts) = (widest(&|row| row.line).to_string().len(), widest(&|row| row.last).to_string().len());
     let commits: HashSet<_> = rows.iter().map(|row| row.origin.commit.id).collect();
     let needed = commits.into_iter().map(|id| repo.short(id).len()).max().unwrap_or(0);
-    let mark = usize::from(rows.iter().any(|row| row.origin.is_boundary));
+    let is_tabbed = args.has("c") || args.command == "annotate";
+    let mark = usize::from(!is_tabbed && !args.has("b") && rows.iter().any(|row| row.origin.is_boundary));
     let digits = if args.has("l") { 40 } else { (args.number("abbrev")?.unwrap_or(needed) + mark).clamp(4, 40) };
     let shows_path = args.has("show-name") || rows.iter().any(|row| row.origin.path != path);
     let style = if args.has("t") { "raw" } else { args.value("date").unwrap_or("iso") };
@@ -356,7 +358,13 @@ fn print_table(repo: &Repo, args: &Args, path: &str, rows: &[Row]) -> Result {
     };
     for row in rows {
         let Origin { commit, path, is_boundary, .. } = row.origin;
-        out!("{}", &format!("{}{}", when(*is_boundary, "^"), commit.id)[..digits]);
+        let id = format!("{}{}", when(*is_boundary && !is_tabbed, "^"), commit.id);
+        out!("{:digits$}", when(!(*is_boundary && args.has("b")), &id[..digits]));
+        if is_tabbed {
+            out!("\t({:>10}\t{:>10}\t{})", name(row), commit.author.time.format(style)?, row.last);
+            row.print_text();
+            continue;
+        }
         out!(
             "{}{}",
             when(shows_path, &format!(" {path:paths$}")),

@@ -82,15 +82,18 @@ pub fn create(repo: &Repo, args: &Args, name: &str, start: &str) -> Result {
         id,
         &format!("branch: {} {start}", if repo.refs.has(&full) { "Reset to" } else { "Created from" }),
     )?;
-    let local = (args.has("track") && source.starts_with("refs/heads/")).then(|| (".".into(), source.clone()));
+    let configured = repo.config.get("branch.autosetupmerge").filter(|_| args.switch("track").is_none());
+    let mode = args.value("track").or(configured.as_deref());
+    let local = (args.has("track") || mode == Some("always")) && source.starts_with("refs/heads/");
+    let upstream = match mode {
+        Some("inherit") => remote::followed(repo, refs::plain(&source)),
+        Some("simple") => remote::origin_of(repo, &source).filter(|(_, theirs)| *theirs == full),
+        _ => remote::origin_of(repo, &source).or(local.then(|| (".".into(), source.clone()))),
+    };
     let tracks = args.switch("track").unwrap_or(repo.config.is_on("branch.autosetupmerge", true));
-    match remote::origin_of(repo, &source)
-        .or(local)
-        .filter(|_| tracks)
-        .map(|it| remote::follow(repo, name, &it.0, &it.1, args.has("quiet")))
-    {
+    match upstream.filter(|_| tracks).map(|it| remote::follow(repo, name, &it.0, &it.1, args.has("quiet"))) {
         // A mounted repository's configuration cannot be written, and the branch is of use without an upstream.
-        Some(Err(error)) if !args.has("track") => {
+        Some(Err(error)) if !args.has("track") || disk::is_mounted(&repo.shared) => {
             errln!("warning: '{name}' has no upstream: {}", error.message.trim_start_matches("fatal: "))
         }
         other => other.unwrap_or(Ok(()))?,

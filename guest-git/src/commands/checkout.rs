@@ -5,7 +5,8 @@ use crate::prelude::*;
 use crate::remote::Standing;
 use crate::work::{checkout, linked};
 
-const SHARED: &str = "q|quiet f|force d|detach t|track? orphan= m|merge conflict= ignore-other-worktrees progress";
+const SHARED: &str =
+    "q|quiet f|force d|detach t|track? orphan= m|merge conflict= ignore-other-worktrees progress guess";
 
 pub const CHECKOUT: Command = Command::new(
     "checkout",
@@ -28,7 +29,12 @@ pub fn guess_remote(repo: &Repo, name: &str) -> Option<String> {
         .into_iter()
         .filter_map(|it| remote::tracking_name(repo, &it, &format!("refs/heads/{name}")));
     let found: Vec<_> = copies.filter(|copy| repo.refs.has(copy)).collect();
-    found.first().filter(|_| found.len() == 1).cloned()
+    let preferred = repo.config.get("checkout.defaultremote").map(|remote| format!("refs/remotes/{remote}/{name}"));
+    found.first().filter(|_| found.len() == 1).cloned().or(preferred.filter(|it| found.contains(it)))
+}
+
+fn guess(repo: &Repo, args: &Args, name: &str) -> Option<String> {
+    guess_remote(repo, name).filter(|_| args.switch("guess").unwrap_or(repo.config.is_on("checkout.guess", true)))
 }
 
 fn run_checkout(repo: &Repo, args: &Args) -> Result {
@@ -36,7 +42,7 @@ fn run_checkout(repo: &Repo, args: &Args) -> Result {
     let is_revision = first.as_ref().is_some_and(|name| matches!(revision::find(repo, name), Ok(Some(_))));
     let created = args.value("create").or(args.value("force-create")).or(args.value("orphan"));
     match (&first, created) {
-        (Some(name), _) if !is_revision && words.len() == 1 && guess_remote(repo, name).is_some() => {
+        (Some(name), _) if !is_revision && words.len() == 1 && guess(repo, args, name).is_some() => {
             switch(repo, args, Some(name))
         }
         (Some(name), Some(new)) if !is_revision => {
@@ -84,7 +90,7 @@ fn run_switch(repo: &Repo, args: &Args) -> Result {
     let says_what = args.has_any(&["create", "force-create", "orphan", "detach", "track"]);
     match &name {
         None if !says_what => fatal!("missing branch or commit argument"),
-        Some(name) if revision::find(repo, name)?.is_none() && guess_remote(repo, name).is_none() => {
+        Some(name) if revision::find(repo, name)?.is_none() && guess(repo, args, name).is_none() => {
             fatal!("invalid reference: {name}")
         }
         Some(name)

@@ -6,14 +6,20 @@ pub const CLONE: Command = Command::new(
     Needs::NoRepository,
     run,
     &["q|quiet bare mirror b|branch= o|origin= n|no-checkout depth= \
-    single-branch l|local no-hardlinks tags c|config= progress"],
+    single-branch l|local no-hardlinks tags c|config= progress v|verbose j|jobs= filter= \
+    recursive|recurse-submodules shallow-submodules"],
 );
 
-fn run(_: &Repo, args: &Args) -> Result {
+fn run(outside: &Repo, args: &Args) -> Result {
     let given = args.required(0, "[<options>] <repository> [<directory>]")?;
-    let Some(source) = remote::find(given)? else { fatal!("repository '{given}' does not exist") };
+    let rewritten = remote::url(outside, given);
+    let bundle = remote::find_bundle(outside, &rewritten).map_err(|error| error.with_status(128))?;
+    let ending = if bundle.is_some() { ".bundle" } else { ".git" };
+    let Some(source) = bundle.map_or_else(|| remote::find(&rewritten), |it| Ok(Some(it)))? else {
+        fatal!("repository '{given}' does not exist")
+    };
     let is_bare = args.has_any(&["bare", "mirror"]);
-    let stem = path::name(given.trim_end_matches('/').trim_end_matches("/.git")).trim_end_matches(".git");
+    let stem = path::name(given.trim_end_matches('/').trim_end_matches("/.git")).trim_end_matches(ending);
     let name = args.operand(1).map_or([stem, when(is_bare, ".git")].concat(), String::from);
     let (place, existed) = (disk::absolute(&name)?, disk::exists(&name));
     if existed && (!disk::is_directory(&place) || !disk::names(&place).is_empty()) {
@@ -21,7 +27,11 @@ fn run(_: &Repo, args: &Args) -> Result {
     } else if !args.has("quiet") {
         errln!("Cloning into {}'{name}'...", when(is_bare, "bare repository "));
     }
-    let url = if given.starts_with("file://") { given.into() } else { path::join(&disk::current_directory()?, given) };
+    let url = if given.starts_with("file://") || given != rewritten {
+        given.into()
+    } else {
+        path::join(&disk::current_directory()?, given)
+    };
     fill(args, &source, &url, &place, is_bare).inspect_err(|_| _ = (!existed).then(|| disk::remove_all(&place)))
 }
 
@@ -41,6 +51,9 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
     if depth.is_none() && args.has("depth") {
         errln!("warning: --depth is ignored in local clones; use file:// instead.");
     }
+    if args.has("filter") {
+        errln!("warning: --filter is ignored in local clones");
+    }
     let (origin, is_single) =
         (args.value("origin").unwrap_or("origin"), args.switch("single-branch").unwrap_or(args.has("depth")));
     let mut all = source.refs.list("refs/")?;
@@ -57,6 +70,9 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
         edge = ends;
         all.retain(|_, id| source.store.peel_to_commit(*id).is_some_and(|id| kept.contains(&id)));
         remote::copy_objects(&source.store, &Store::open(&directory), &Vec::from_iter(all.values().copied()), &edge)?;
+    } else if !source.exists() {
+        let tips = Vec::from_iter(all.values().copied().chain(tip));
+        remote::copy_objects(&source.store, &Store::open(&directory), &tips, &edge)?;
     } else if source.store.withholds_any() {
         Store::open(&directory).borrow_from(&source.store)?;
     } else {
@@ -75,6 +91,9 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
         repo.config.set(key, value)?;
     }
     repo.config.set(&format!("remote.{origin}.url"), url)?;
+    if args.switch("tags") == Some(false) {
+        repo.config.set(&format!("remote.{origin}.tagOpt"), "--no-tags")?;
+    }
     let names = branch.filter(|_| is_single).unwrap_or("*");
     if args.has("mirror") {
         repo.config.set(&format!("remote.{origin}.fetch"), "+refs/*:refs/*")?;
@@ -117,6 +136,10 @@ fn fill(args: &Args, source: &Repo, url: &str, place: &str, is_bare: bool) -> Re
     if is_bare || args.has("no-checkout") {
         Ok(())
     } else {
-        repo.enter().and_then(|()| work::checkout::reset_hard(&repo, Some(tip)))
+        repo.enter().and_then(|()| work::checkout::reset_hard(&repo, Some(tip)))?;
+        if args.has("recurse-submodules") && disk::exists(".gitmodules") {
+            fatal!("this git cannot clone submodules\nhint: Leave out --recurse-submodules, and clone each by itself.");
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ pub const COMMIT: Command = Command::new(
     &["m|message= F|file= a|all q|quiet v|verbose \
     amend e|edit allow-empty allow-empty-message author= date= reset-author C|reuse-message= c|reedit-message= fixup= \
     squash= s|signoff trailer= n|no-verify cleanup= i|include o|only dry-run short porcelain long branch z t|template= \
-    u|untracked-files? status S|gpg-sign? pathspec-from-file= pathspec-file-nul p|patch"],
+    u|untracked-files? status S|gpg-sign? pathspec-from-file= pathspec-file-nul p|patch no-post-rewrite"],
 );
 
 const SCISSORS: &str = "------------------------ >8 ------------------------";
@@ -137,7 +137,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
     operation::clear(repo);
     super::stash::bring_back(repo, &repo.file("MERGE_AUTOSTASH"))?;
     process::hook(repo, "post-commit", &[], "")?;
-    if let Some(old) = amended {
+    if let Some(old) = amended.filter(|_| !args.has("no-post-rewrite")) {
         process::hook(repo, "post-rewrite", &["amend"], &format!("{} {id}\n", old.id))?;
     }
     if args.has("quiet") {

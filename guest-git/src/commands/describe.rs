@@ -5,7 +5,7 @@ pub const DESCRIBE: Command = Command::new(
     "describe",
     Needs::Repository,
     run,
-    &["contains tags all always long abbrev? dirty? exact-match match= exclude= first-parent"],
+    &["contains tags all always long abbrev? dirty? exact-match match= exclude= first-parent candidates="],
 );
 
 const MAX_CANDIDATES: usize = 10;
@@ -46,7 +46,11 @@ fn run(repo: &Repo, args: &Args) -> Result {
             fatal!("no tag exactly matches '{id}'");
         }
         let walk = Walk { tips: vec![id], follows_first_parent: args.has("first-parent"), ..Walk::default() };
-        let limit = if names.contains_key(&id) { 1 } else { MAX_CANDIDATES.min(names.len()) };
+        let limit = if names.contains_key(&id) {
+            1
+        } else {
+            args.number("candidates")?.unwrap_or(MAX_CANDIDATES).min(names.len())
+        };
         let mut candidates = Vec::new();
         for node in
             (Walk { limit: Some(limit), ..walk.clone() }).run(repo, &mut |commit| Ok(names.contains_key(&commit.id)))?

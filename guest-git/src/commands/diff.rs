@@ -81,7 +81,12 @@ fn run(repo: &Repo, args: &Args) -> Result {
         _ => return Err(args.usage("[<options>] [<commit> [<commit>]] [--] [<path>...]")),
     };
     changes.retain(|change| change.old != change.new || change.status == 'U');
-    report(repo, args, changes, &options, false)
+    let old = || {
+        trees
+            .first()
+            .map_or_else(|| store.files_of(repo.head()?), |it| tree::flatten(store, it.unwrap_or(Id::EMPTY_TREE)))
+    };
+    report(repo, args, diff::with_sources(changes, &options, &pathspec, old)?, &options, false)
 }
 
 /// A path in conflict has a combined diff, or else is compared with one of its stages.
@@ -111,7 +116,7 @@ fn compare_index(repo: &Repo, args: &Args, pathspec: &Pathspec, options: &Option
             changes.push(Change { is_unstored: true, ..Change::new(&path, old, now) });
         }
     }
-    report(repo, args, changes, options, false)
+    report(repo, args, diff::with_sources(changes, options, pathspec, || Ok(index.files()))?, options, false)
 }
 
 pub fn report(repo: &Repo, args: &Args, changes: Vec<Change>, options: &Options, always_tells: bool) -> Result {

@@ -2,9 +2,13 @@ use super::when;
 use crate::prelude::*;
 use crate::remote::Refspec;
 
-pub const OPTIONS: &str = "all p|prune t|tags f|force depth= deepen= unshallow";
-pub const FETCH: Command =
-    Command::new("fetch", Needs::Repository, run, &[OPTIONS, "q|quiet v|verbose n|dry-run progress"]);
+pub const OPTIONS: &str = "all p|prune t|tags f|force depth= deepen= unshallow j|jobs= recurse-submodules?";
+pub const FETCH: Command = Command::new(
+    "fetch",
+    Needs::Repository,
+    run,
+    &[OPTIONS, "q|quiet v|verbose n dry-run progress P|prune-tags multiple"],
+);
 
 /// One of the remote's references.
 struct Transfer {
@@ -18,7 +22,14 @@ struct Transfer {
 
 pub fn run(repo: &Repo, args: &Args) -> Result {
     let words = args.all_operands();
+    if args.has("recurse-submodules") && args.value("recurse-submodules") != Some("no") && disk::exists(".gitmodules") {
+        fatal!("this git cannot fetch submodules\nhint: Use `git -C PATH fetch` for each.");
+    }
     match words.split_first() {
+        Some(_) if args.has("multiple") => words.iter().try_for_each(|name| {
+            out!("{}", when(!args.has("quiet") && words.len() > 1, &format!("Fetching {name}\n")));
+            fetch(repo, args, name, &[])
+        }),
         Some((name, specs)) => fetch(repo, args, name, specs),
         None if args.has("all") => repo.config.subsections("remote").iter().try_for_each(|name| {
             out!(
@@ -86,7 +97,7 @@ fn change_depth(repo: &Repo, args: &Args, source: &Store, fetched: &[Id]) -> Res
 
 fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
     let url = remote::url(repo, name);
-    let (source, shown) = (remote::open(&url)?, url.trim_end_matches('/').trim_end_matches(".git"));
+    let (source, shown) = (remote::open_source(repo, &url)?, url.trim_end_matches('/').trim_end_matches(".git"));
     let mut specs = if given.is_empty() {
         remote::refspecs(repo, name)
     } else {
@@ -101,7 +112,14 @@ fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
                 .map_or("HEAD".into(), |it| it.1),
         ));
     }
-    specs.extend(args.has("tags").then(|| Refspec::parse("refs/tags/*:refs/tags/*")));
+    let setting = |key: &str| {
+        repo.config.switch(&format!("remote.{name}.{key}")).unwrap_or(repo.config.is_on(&format!("fetch.{key}"), false))
+    };
+    let prunes = args.switch("prune").unwrap_or(setting("prune"));
+    let prunes_tags = prunes && args.switch("prune-tags").unwrap_or(setting("prunetags"));
+    let configured = || repo.config.get(&format!("remote.{name}.tagopt")).map(|option| option == "--tags");
+    let tags = args.switch("tags").or(args.has("n").then_some(false)).or_else(configured);
+    specs.extend((tags == Some(true) || prunes_tags).then(|| Refspec::parse("refs/tags/*:refs/tags/*")));
     let mut transfers = plan(repo, &source, name, &specs, !given.is_empty())?;
     let copy = |ids: &[Id]| remote::copy_objects(&source.store, &repo.store, ids, &HashSet::new());
     let ids = Vec::from_iter(transfers.iter().map(|transfer| transfer.id));
@@ -113,7 +131,7 @@ fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
         .refs
         .list("refs/tags/")?
         .into_iter()
-        .filter(|_| args.switch("tags").is_none() && specs.iter().any(|it| it.destination.is_some()))
+        .filter(|_| tags.is_none() && !prunes_tags && specs.iter().any(|it| it.destination.is_some()))
     {
         if !repo.refs.has(&tag) && repo.store.has(source.store.peel(id)?.0) {
             copy(&[id])?;
@@ -127,12 +145,7 @@ fn fetch(repo: &Repo, args: &Args, name: &str, given: &[&str]) -> Result {
         }
     }
     let mut rows = Vec::new();
-    for own in repo
-        .refs
-        .list("refs/")?
-        .into_keys()
-        .filter(|_| args.switch("prune").unwrap_or(repo.config.is_on("fetch.prune", false)))
-    {
+    for own in repo.refs.list("refs/")?.into_keys().filter(|_| prunes) {
         if repo.refs.target(&own).is_none()
             && specs.iter().find_map(|spec| spec.map_back(&own)).is_some_and(|it| !source.refs.has(&it))
         {

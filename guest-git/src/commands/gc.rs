@@ -39,6 +39,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     } else if let Some(command) = operation::current(repo) {
         fatal!("finish the {command} first");
     }
+    if repo.config.is_on("gc.packrefs", true) {
+        call(repo, "pack-refs", &["--all"])?;
+    }
     let (store, reached) = (&repo.store, reachable(repo, true)?);
     let loose: Vec<_> = (0..=255).flat_map(|first| store.loose(first).to_vec()).collect();
     let kept: BTreeSet<_> = loose.iter().copied().filter(|id| reached.contains(id)).collect();

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::when;
 use crate::diff::functions::Functions;
 use crate::diff::lines::Edit;
 use crate::diff::{Change, Options, Parts, patch};
@@ -26,11 +27,34 @@ fn edited<'a>(old: &[&[u8]], new: &[&[u8]], edits: impl Iterator<Item = &'a Edit
 }
 
 /// The end of the input is `q`.
-fn ask(question: &str) -> char {
-    out!("{question} [y,n,q,a,d,s]? ");
+fn ask(question: &str, keys: &str) -> char {
+    out!("{question} [y,n,q,a,d{keys},p,P,?]? ");
     output::flush();
     let line = std::io::stdin().lines().next().and_then(std::io::Result::ok);
     line.map_or('q', |line| line.chars().next().unwrap_or(' '))
+}
+
+/// The keys that git offers for this hunk, after `answered` others and with `left` to come.
+fn keys(hunk: &[Edit], answered: usize, left: usize, is_deletion: bool) -> String {
+    let (has_others, is_last) = (answered + left > 0, left == 0);
+    let offered = [
+        (!is_last, ",k"),
+        (has_others, ",K"),
+        (!is_last, ",j"),
+        (has_others, ",J,g,/"),
+        (hunk.len() > 1, ",s"),
+        (!is_deletion, ",e"),
+    ];
+    offered.into_iter().map(|(is_offered, keys)| when(is_offered, keys)).collect()
+}
+
+/// A hunk that was compared alone, with its place in the whole new file.
+fn placed(shown: &[u8], first: Option<&Edit>) -> Option<String> {
+    let (shown, first) = (text::decode(shown), first?);
+    let (before, rest) = shown.split_once(" +")?;
+    let (start, after) = rest.split_at(rest.find([',', ' '])?);
+    let start = (start.parse::<usize>().ok()? + first.new.start).checked_sub(first.old.start)?;
+    Some(format!("{before} +{start}{after}"))
 }
 
 /// Asks about each hunk. `question` is such as `Stage this hunk`.
@@ -58,12 +82,21 @@ pub fn choose(repo: &Repo, changes: Vec<Change>, question: &str) -> Result<Vec<C
                 None => {
                     let (mut shown, after) = (Vec::new(), edited(&old, &new, hunk.iter()));
                     patch::write_hunks(&mut shown, &contents[0], &after, &Functions::of(repo, &path)?, &options)?;
-                    output::write(&shown);
-                    ask(&format!("({}/{}) {question}", number + 1, number + 1 + hunks.len()))
+                    out!("{}", placed(&shown, hunk.first()).unwrap_or_else(|| text::decode(&shown)));
+                    let question = match change.status {
+                        'A' => question.replace("this hunk", "addition"),
+                        'D' => question.replace("this hunk", "deletion"),
+                        _ => question.into(),
+                    };
+                    let keys = keys(hunk, number, hunks.len(), change.status == 'D');
+                    ask(&format!("({}/{}) {question}", number + 1, number + 1 + hunks.len()), &keys)
                 }
             };
             match answer {
-                's' => hunk.chunks(1).rev().for_each(|piece| hunks.push_front(piece)),
+                's' => {
+                    out!("{}", when(hunk.len() > 1, &format!("Split into {} hunks.\n", hunk.len())));
+                    hunk.chunks(1).rev().for_each(|piece| hunks.push_front(piece));
+                }
                 'y' | 'a' => chosen.extend(hunk),
                 'n' | 'd' | 'q' => others.extend(hunk),
                 other => fatal!("this git takes the answers y, n, q, a, d and s, not '{other}'; nothing was changed"),

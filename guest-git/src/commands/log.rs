@@ -8,7 +8,7 @@ use crate::history::walk::Node;
 use crate::prelude::*;
 
 const OPTIONS: &[&str] = &[
-    "follow g|walk-reflogs L= m c cc diff-merges= full-diff root r q|quiet",
+    "follow g|walk-reflogs L= m c cc diff-merges= full-diff root r q|quiet source",
     selection::DECLARATION,
     pretty::DECLARATION,
     diff::options::DECLARATION,
@@ -48,6 +48,7 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(repo: &'a Repo, args: &'a Args) -> Result<Self> {
         let merges = match args.value("diff-merges").or(args.choice(&["m", "c", "cc"])) {
+            _ if args.switch("diff-merges") == Some(false) => Merges::Nothing,
             Some("off" | "none") => Merges::Nothing,
             Some("c" | "combined") => Merges::Combined { is_dense: false },
             Some("cc" | "dense-combined") => Merges::Combined { is_dense: true },
@@ -118,11 +119,9 @@ impl<'a> Printer<'a> {
 
     fn changes(&self, commit: &Commit, parent: Option<Id>, pathspec: &Pathspec) -> Result<Vec<Change>> {
         let store = &self.repo.store;
-        diff::select(
-            self.repo,
-            changes::between_trees(store, store.tree_of(parent)?, commit.tree, pathspec)?,
-            &self.options,
-        )
+        let changes = changes::between_trees(store, store.tree_of(parent)?, commit.tree, pathspec)?;
+        let changes = diff::with_sources(changes, &self.options, pathspec, || store.files_of(parent))?;
+        diff::select(self.repo, changes, &self.options)
     }
 
     /// `known` is the changes, if they have been found already.
@@ -206,6 +205,11 @@ fn log(repo: &Repo, args: &Args) -> Result {
 fn write_history(repo: &Repo, args: &Args, selection: &mut Selection, printer: &mut Printer) -> Result {
     let pathspec = if args.has("full-diff") { Pathspec::default() } else { selection.walk.pathspec.clone() };
     let mut followed = match &pathspec.included[..] {
+        [only]
+            if args.command == "log" && args.switch("follow").is_none() && repo.config.is_on("log.follow", false) =>
+        {
+            Some(only.text.clone())
+        }
         _ if !args.has("follow") => None,
         [only] => Some(only.text.clone()),
         _ => fatal!("--follow requires exactly one pathspec"),
@@ -246,6 +250,9 @@ fn write_history(repo: &Repo, args: &Args, selection: &mut Selection, printer: &
         let count = if args.has("first-parent") { 1 } else { usize::MAX };
         node.parents.iter().take(count).copied().filter(is_drawn).collect()
     };
+    let wants_sources =
+        args.has("source") || matches!(&printer.pretty.format, Format::Custom { text, .. } if text.contains("%S"));
+    let sources = if wants_sources { selection.sources(repo, &nodes)? } else { HashMap::new() };
     for (position, node @ Node { commit, parents, .. }) in nodes.iter().enumerate() {
         let mut mark = selection.mark(commit.id);
         if let Some(graph) = &mut graph {
@@ -258,7 +265,7 @@ fn write_history(repo: &Repo, args: &Args, selection: &mut Selection, printer: &
             printer.rows = Some(graph.next(commit.id, &drawn_parents(node), sign, below));
         }
         printer.write_commit(
-            Entry { parents, mark, ..Entry::of(commit) },
+            Entry { parents, mark, source: sources.get(&commit.id).copied(), ..Entry::of(commit) },
             &pathspec,
             known.get(&commit.id).map(Vec::as_slice),
         )?;
@@ -344,10 +351,11 @@ fn diff_tree(repo: &Repo, args: &Args) -> Result {
     let (revisions, paths) = revision::split_operands(repo, args)?;
     let (store, pathspec, mut printer) = (&repo.store, Pathspec::new(repo, &paths)?, Printer::new(repo, args)?);
     let parts = Parts { raw: false, name_only: false, name_status: false, ..printer.options.parts };
-    let compare = |trees| {
+    let options = &printer.options;
+    let compare = |trees: [Id; 2]| {
         let mut changes = Vec::new();
-        changes::compare_trees(store, "", trees, &pathspec, args.has("r") || parts.any(), &mut changes)
-            .map(|()| changes)
+        changes::compare_trees(store, "", trees, &pathspec, args.has("r") || parts.any(), &mut changes)?;
+        diff::with_sources(changes, options, &pathspec, || tree::flatten(store, trees[0]))
     };
     let ends = match revisions[..] {
         [word] => revision::split_range(word).map_or(vec![word], |(old, new, _)| vec![old, new]),

@@ -6,10 +6,13 @@ use crate::merge::{Merger, Outcome};
 use crate::prelude::*;
 use crate::work::checkout;
 
-pub const OPTIONS: &str = "m|message= F|file= q|quiet v|verbose ff ff-only squash commit e|edit n|no-stat log? \
+pub const OPTIONS: &str = "m|message= F|file= q|quiet v|verbose ff ff-only squash commit e|edit \
+    n|no-summary|no-stat no-verify-signatures log? \
     signoff no-verify \
-    s|strategy= X|strategy-option= allow-unrelated-histories autostash cleanup= progress S|gpg-sign?";
-pub const MERGE: Command = Command::new("merge", Needs::WorkTree, run, &[OPTIONS, "abort continue quit"]);
+    s|strategy= X|strategy-option= allow-unrelated-histories autostash cleanup= progress S|gpg-sign? \
+    no-rerere-autoupdate";
+pub const MERGE: Command =
+    Command::new("merge", Needs::WorkTree, run, &[OPTIONS, "abort continue quit into-name= compact-summary"]);
 
 /// A commit to merge.
 pub struct Source {
@@ -155,14 +158,17 @@ impl Merging<'_> {
 
     fn conclude(&self, new: Id) -> Result {
         let (repo, store) = (self.repo, &self.repo.store);
-        if !self.args.has_any(&["quiet", "no-stat"]) && repo.config.is_on("merge.stat", true) {
+        if !self.args.has("quiet") && !self.args.switch("no-stat").unwrap_or(!repo.config.is_on("merge.stat", true)) {
             let changes = changes::between_trees(
                 store,
                 store.commit(self.head)?.tree,
                 store.commit(new)?.tree,
                 &Pathspec::default(),
             )?;
-            diff::print(repo, changes, &diff::Options::summary(repo)?)?;
+            let mut options = diff::Options::summary(repo)?;
+            options.stat.is_compact = self.args.has("compact-summary");
+            options.parts.summary = !options.stat.is_compact;
+            diff::print(repo, changes, &options)?;
         }
         process::hook(repo, "post-merge", &[if self.args.has("squash") { "1" } else { "0" }], "").map(drop)
     }
@@ -206,7 +212,7 @@ impl Merging<'_> {
             }
             _ => self.sources.iter().map(|it| &*it.description).collect::<Vec<_>>().join(", "),
         };
-        let branch = repo.branch().unwrap_or("HEAD".into());
+        let branch = self.args.value("into-name").map(String::from).or(repo.branch()).unwrap_or("HEAD".into());
         let mut usual =
             format!("Merge {what}{}\n", when(branch != "master" && branch != "main", &format!(" into {branch}")));
         for id in self.sources.iter().filter_map(|source| revision::find(repo, &source.label).ok()?) {

@@ -7,6 +7,7 @@ mod archive;
 mod bisect;
 mod blame;
 mod branch;
+mod bundle;
 mod checkout;
 mod clean;
 mod clone;
@@ -85,11 +86,13 @@ impl Command {
 pub const ALL: &[Command] = &[
     add::ADD,
     am::AM,
+    blame::ANNOTATE,
     apply::APPLY,
     archive::ARCHIVE,
     bisect::BISECT,
     blame::BLAME,
     branch::BRANCH,
+    bundle::BUNDLE,
     objects::CAT_FILE,
     checks::CHECK_ATTR,
     checks::CHECK_IGNORE,

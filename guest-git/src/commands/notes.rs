@@ -18,6 +18,11 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let about = revision::object(repo, args.operand(1).unwrap_or("HEAD"))?.to_string();
     let old = notes.get(&about).map(|item| repo.store.blob(item.id)).transpose()?.map(|data| text::decode(&data));
     match (action, old) {
+        ("list", Some(_)) if args.operand(1).is_some() => {
+            outln!("{}", notes[&about].id);
+            return Ok(());
+        }
+        ("list", None) if args.operand(1).is_some() => fail!(1, "error: no note found for object {about}."),
         ("list", _) => {
             notes.iter().for_each(|(about, item)| outln!("{} {about}", item.id));
             return Ok(());

@@ -7,8 +7,9 @@ use crate::history::trailers;
 use crate::merge::{Merger, Outcome};
 use crate::prelude::*;
 
-const SHARED: &str =
-    "continue abort skip quit n|no-commit e|edit s|signoff m|mainline= X|strategy-option= S|gpg-sign? no-merges";
+const SHARED: &str = "continue abort skip quit n|no-commit e|edit s|signoff m|mainline= \
+    X|strategy-option= S|gpg-sign? no-merges \
+    strategy= no-rerere-autoupdate";
 /// The options that hold for the whole of a series.
 const LASTING: [&str; 9] = [
     "no-commit",
@@ -50,6 +51,7 @@ pub fn apply(repo: &Repo, commit: &Commit, parent: Option<Id>, is_reversed: bool
 }
 
 fn run(repo: &Repo, args: &Args) -> Result {
+    require_usual_strategy(args)?;
     commit::refuse_signing(args)?;
     let failed = format!("fatal: {} failed", args.command);
     let is_stopped = repo.has_file("CHERRY_PICK_HEAD") || repo.has_file("REVERT_HEAD");
@@ -108,6 +110,13 @@ fn start(repo: &Repo, args: &Args, failed: &str) -> Result {
     pick_all(repo, args, &commits)?;
     repo.remove_files(&["sequencer"]);
     Ok(())
+}
+
+pub fn require_usual_strategy(args: &Args) -> Result {
+    match args.value("strategy") {
+        None | Some("ort" | "recursive") => Ok(()),
+        Some(other) => fatal!("this git has only the strategy ort for `git {}`, not {other}", args.command),
+    }
 }
 
 fn pick_all(repo: &Repo, args: &Args, commits: &[Id]) -> Result {

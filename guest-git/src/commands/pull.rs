@@ -21,7 +21,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let rebases = args
         .switch("rebase")
         .map(|is_on| is_on && args.value("rebase") != Some("false"))
-        .or_else(|| setting().map(|it| it != "false"));
+        .or_else(|| setting().map(|it| crate::config::parse_bool(Some(&it)) != Some(false)));
     if rebases == Some(true)
         && repo.head()?.is_some()
         && !args.switch("autostash").unwrap_or(repo.config.is_on("rebase.autostash", false))
@@ -51,7 +51,12 @@ fn run(repo: &Repo, args: &Args) -> Result {
             ancestry::is_ancestor(&repo.store, *old, head).unwrap_or(false)
                 && !ancestry::is_ancestor(&repo.store, *old, new).unwrap_or(true)
         };
-        let ends = ["--onto".into(), new.to_string(), earlier.filter(is_fork).unwrap_or(new).to_string()];
+        let style = match args.value("rebase").map(String::from).or_else(setting).as_deref() {
+            Some("merges" | "m") => "--rebase-merges",
+            Some("interactive" | "i") => "--interactive",
+            _ => "",
+        };
+        let ends = [style.into(), "--onto".into(), new.to_string(), earlier.filter(is_fork).unwrap_or(new).to_string()];
         return call(
             repo,
             "rebase",

@@ -7,7 +7,7 @@ pub const PUSH: Command = Command::new(
     Needs::Repository,
     run,
     &["u|set-upstream f|force force-with-lease? d|delete branches|all tags \
-    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress porcelain atomic"],
+    follow-tags mirror n|dry-run q|quiet v|verbose no-verify progress porcelain atomic prune no-signed"],
 );
 
 struct Update {
@@ -25,6 +25,7 @@ fn default_spec(repo: &Repo, name: &str) -> Result<String> {
     let Some(branch) = repo.branch() else { fatal!("{}", advice::push_detached(name)) };
     let (followed, mode) = (remote::followed(repo, &branch), repo.config.get("push.default").unwrap_or_default());
     match followed {
+        _ if mode == "nothing" => fatal!("You didn't specify any refspecs to push, and push.default is \"nothing\"."),
         _ if mode == "current" || name != remote::default_name(repo) => Ok(branch),
         None if repo.config.is_on("push.autosetupremote", false) => Ok(branch),
         None => fatal!("{}", advice::push_without_upstream(name, &branch)),
@@ -33,6 +34,19 @@ fn default_spec(repo: &Repo, name: &str) -> Result<String> {
         }
         Some((_, theirs)) => Ok(format!("{branch}:{theirs}")),
     }
+}
+
+/// One for each reference that a pattern fits, and if it `prunes` a deletion for each that only the target has.
+fn expand(repo: &Repo, target: &Repo, mut spec: Refspec, prunes: bool) -> Result<Vec<Refspec>> {
+    if !spec.source.contains('*') {
+        return Ok(vec![spec]);
+    }
+    spec.destination.get_or_insert(spec.source.clone());
+    let single = |source, destination| Refspec { source, destination: Some(destination), is_forced: spec.is_forced };
+    let ours = repo.refs.list("refs/")?.into_keys().filter_map(|name| Some(single(name.clone(), spec.map(&name)?)));
+    let is_stale = |name: &String| prunes && spec.map_back(name).is_some_and(|own| !repo.refs.has(&own));
+    let stale = target.refs.list("refs/")?.into_keys().filter(is_stale);
+    Ok(ours.chain(stale.map(|name| single(String::new(), name))).collect())
 }
 
 fn plan(repo: &Repo, target: &Repo, args: &Args, name: &str) -> Result<Vec<Update>> {
@@ -48,10 +62,24 @@ fn plan(repo: &Repo, target: &Repo, args: &Args, name: &str) -> Result<Vec<Updat
             target.refs.list("refs/")?.into_keys().filter(|name| !repo.refs.has(name)).map(|name| format!(":{name}")),
         );
     } else if specs.is_empty() && !args.has_any(&["all", "tags"]) {
-        specs.push(default_spec(repo, name)?);
+        specs = repo.config.all(&format!("remote.{name}.push"));
+        if specs.is_empty() && repo.config.get("push.default").as_deref() == Some("matching") {
+            specs.extend(repo.refs.list("refs/heads/")?.into_keys().filter(|name| target.refs.has(name)));
+        } else if specs.is_empty() {
+            specs.push(default_spec(repo, name)?);
+        }
     }
-    let mut updates = Vec::new();
-    for Refspec { source, destination, is_forced } in specs.iter().map(|spec| Refspec::parse(spec)) {
+    for (option, prefix) in [("all", "refs/heads/"), ("tags", "refs/tags/")] {
+        if args.has("prune") && args.has(option) {
+            let stale = target.refs.list(prefix)?.into_keys().filter(|name| !repo.refs.has(name));
+            specs.extend(stale.map(|name| format!(":{name}")));
+        }
+    }
+    let (mut updates, mut expanded) = (Vec::new(), Vec::new());
+    for spec in &specs {
+        expanded.extend(expand(repo, target, Refspec::parse(spec), args.has("prune"))?);
+    }
+    for Refspec { source, destination, is_forced } in expanded {
         let (new, full) =
             (revision::find(repo, &source)?, repo.refs.follow(&repo.refs.expand(&source).unwrap_or_default())?.0);
         let destination = match destination.map(|short| (target.refs.expand(&short), short)) {
@@ -211,7 +239,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     if args.operand(0).is_none() && repo.config.subsections("remote").is_empty() {
         fatal!("{}", advice::NO_DESTINATION);
     }
-    let name = args.operand(0).map_or_else(|| remote::default_name(repo), String::from);
+    let own = repo.branch().and_then(|branch| repo.config.get(&format!("branch.{branch}.pushremote")));
+    let named = args.operand(0).map(String::from).or(own).or_else(|| repo.config.get("remote.pushdefault"));
+    let name = named.unwrap_or_else(|| remote::default_name(repo));
     let url = repo.config.get(&format!("remote.{name}.pushurl")).unwrap_or_else(|| remote::url(repo, &name));
     let (target, failed) = (remote::open(&url)?, format!("error: failed to push some refs to '{url}'"));
     let mut updates = plan(repo, &target, args, &name)

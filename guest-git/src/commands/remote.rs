@@ -1,11 +1,16 @@
 use crate::prelude::*;
 
-pub const REMOTE: Command = Command::new("remote", Needs::Repository, run, &["v|verbose f|fetch push p|prune"]);
+pub const REMOTE: Command = Command::new(
+    "remote",
+    Needs::Repository,
+    run,
+    &["v|verbose f|fetch push p|prune t|track= tags a|auto all add dry-run"],
+);
 pub const LS_REMOTE: Command = Command::new(
     "ls-remote",
     Needs::Nothing,
     list_references,
-    &["h|b|heads|branches t|tags refs q|quiet exit-code symref"],
+    &["h|b|heads|branches t|tags refs q|quiet exit-code symref get-url"],
 );
 
 fn run(repo: &Repo, args: &Args) -> Result {
@@ -22,7 +27,10 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         ["add", name, url] => {
             repo.config.set(&key(name, "url"), url)?;
-            repo.config.set(&key(name, "fetch"), &format!("+refs/heads/*:refs/remotes/{name}/*"))?;
+            track(repo, name, &Some(args.values("track")).filter(|it| !it.is_empty()).unwrap_or(vec!["*"]))?;
+            if let Some(takes_all) = args.switch("tags") {
+                repo.config.set(&key(name, "tagOpt"), if takes_all { "--tags" } else { "--no-tags" })?;
+            }
             if args.has("fetch") {
                 outln!("Updating {name}");
                 call(repo, "fetch", &[name])?;
@@ -30,6 +38,17 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         [_, name, ..] if !all.contains(name) => fail!(2, "error: No such remote: '{name}'"),
         ["show", name] => show(repo, name, &push_url(name))?,
+        ["set-branches", name, ref branches @ ..] => {
+            if !args.has("add") {
+                repo.config.unset(&key(name, "fetch"))?;
+            }
+            track(repo, name, branches)?
+        }
+        ["set-head", name] if args.has("auto") => copy_head(repo, name)?,
+        ["set-url", ..] if args.has("add") => fatal!("this git takes one URL for a remote; add another remote"),
+        ["get-url", name] if args.has("all") && !args.has("push") => {
+            repo.config.all(&key(name, "url")).iter().for_each(|url| outln!("{}", remote::url(repo, url)))
+        }
         ["get-url", name] => outln!("{}", if args.has("push") { push_url(name) } else { remote::url(repo, name) }),
         ["set-url", name, url] => repo.config.set(&key(name, if args.has("push") { "pushurl" } else { "url" }), url)?,
         ["set-head", name, branch] => {
@@ -42,16 +61,17 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         ["prune", name] => {
             let (url, copies) = (remote::url(repo, name), repo.refs.list(&format!("refs/remotes/{name}/"))?);
-            let source = remote::open(&url)?;
+            let source = remote::open_source(repo, &url)?;
             let is_stale = |copy: &&String| {
                 repo.refs.target(copy).is_none()
                     && remote::origin_of(repo, copy).is_some_and(|it| !source.refs.has(&it.1))
             };
             for (number, copy) in copies.keys().filter(is_stale).enumerate() {
-                repo.refs.delete(copy)?;
+                (!args.has("dry-run")).then(|| repo.refs.delete(copy)).transpose()?;
                 outln!(
-                    "{} * [pruned] {}",
+                    "{} * [{}] {}",
                     super::when(number == 0, &format!("Pruning {name}\nURL: {url}\n")),
+                    if args.has("dry-run") { "would prune" } else { "pruned" },
                     refs::plain(copy)
                 );
             }
@@ -65,6 +85,32 @@ fn run(repo: &Repo, args: &Args) -> Result {
     Ok(())
 }
 
+fn track(repo: &Repo, name: &str, branches: &[&str]) -> Result {
+    let spec = |branch| format!("+refs/heads/{branch}:refs/remotes/{name}/{branch}");
+    let key = format!("remote.{name}.fetch");
+    repo.config.edit(|file| branches.iter().try_for_each(|branch| file.put(&key, &spec(branch), None)))
+}
+
+/// For `set-head --auto`.
+fn copy_head(repo: &Repo, name: &str) -> Result {
+    let Some(branch) = remote::open_source(repo, &remote::url(repo, name))?.branch() else {
+        fail!(1, "error: Cannot determine remote HEAD")
+    };
+    let prefix = format!("refs/remotes/{name}/");
+    let (own, copy) = (format!("{prefix}HEAD"), format!("{prefix}{branch}"));
+    if !repo.refs.has(&copy) {
+        fail!(1, "error: Not a valid ref: {copy}");
+    }
+    let change = match repo.refs.target(&own) {
+        None => "is now created and".into(),
+        Some(old) if old == copy => "is unchanged and".into(),
+        Some(old) => format!("has changed from '{}' and now", old.trim_start_matches(&prefix)),
+    };
+    repo.refs.write_symbolic(&own, &copy)?;
+    outln!("'{name}/HEAD' {change} points to '{branch}'");
+    Ok(())
+}
+
 fn print_table(titles: [&str; 2], rows: Vec<[String; 2]>) {
     let widest = rows.iter().map(|[name, _]| name.len()).max().unwrap_or(0);
     if !rows.is_empty() {
@@ -75,7 +121,7 @@ fn print_table(titles: [&str; 2], rows: Vec<[String; 2]>) {
 
 fn show(repo: &Repo, name: &str, push_url: &str) -> Result {
     let url = remote::url(repo, name);
-    let source = remote::open(&url)?;
+    let source = remote::open_source(repo, &url)?;
     let (theirs, ours) = (source.refs.list("refs/heads/")?, repo.refs.list("refs/heads/")?);
     let head = source.branch().filter(|_| source.refs.has("HEAD")).unwrap_or("(unknown)".into());
     outln!("* remote {name}\n  Fetch URL: {url}\n  Push  URL: {push_url}\n  HEAD branch: {head}");
@@ -142,7 +188,15 @@ fn rename(repo: &Repo, old: &str, new: Option<&str>) -> Result {
 }
 
 fn list_references(repo: &Repo, args: &Args) -> Result {
-    let source = remote::open(&remote::url(repo, args.operand(0).unwrap_or(&remote::default_name(repo))))?;
+    let url = remote::url(repo, args.operand(0).unwrap_or(&remote::default_name(repo)));
+    if args.has("get-url") {
+        outln!("{url}");
+        return Ok(());
+    } else if let Some(bundle) = crate::bundle::Bundle::read(&url).filter(|_| args.given.len() == 1) {
+        bundle.references.iter().rev().for_each(|(name, id)| outln!("{id}\t{name}"));
+        return Ok(());
+    }
+    let source = remote::open_source(repo, &url)?;
     let (head, patterns) =
         (source.head()?.filter(|_| !args.has("refs")).map(|id| ("HEAD".to_owned(), id)), args.all_operands());
     let mut has_any = false;

@@ -1,8 +1,13 @@
+use crate::index::Entry;
 use crate::prelude::*;
 use crate::work::checkout;
 
-pub const RESET: Command =
-    Command::new("reset", Needs::Repository, run, &["q|quiet soft mixed hard merge keep p|patch"]);
+pub const RESET: Command = Command::new(
+    "reset",
+    Needs::Repository,
+    run,
+    &["q|quiet soft mixed hard merge keep N|intent-to-add p|patch pathspec-from-file= pathspec-file-nul"],
+);
 
 fn run(repo: &Repo, args: &Args) -> Result {
     let (mode, mut words) =
@@ -19,7 +24,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
         }
         _ => "HEAD",
     };
-    let (pathspec, is_unborn) = (Pathspec::new(repo, &words)?, name == "HEAD" && head.is_none());
+    let pathspec =
+        if args.has("pathspec-from-file") { Pathspec::of_operands(repo, args) } else { Pathspec::new(repo, &words) };
+    let (pathspec, is_unborn) = (pathspec?, name == "HEAD" && head.is_none());
     if args.has("patch") {
         let base = if is_unborn { Id::EMPTY_TREE } else { revision::tree(repo, name)? };
         return super::hunks::unstage(repo, base, &pathspec);
@@ -30,7 +37,15 @@ fn run(repo: &Repo, args: &Args) -> Result {
         "mixed" => {
             let paths: Vec<_> =
                 index.paths().chain(files.keys()).filter(|path| pathspec.matches(path)).cloned().collect();
-            paths.iter().for_each(|path| index.set(path, files.get(path).copied()));
+            for path in &paths {
+                match (files.get(path), index.item(path)) {
+                    (None, Some(Item { mode, .. })) if args.has("intent-to-add") => {
+                        let empty = Item { mode, id: repo.store.write(Kind::Blob, b"")? };
+                        index.add(path, Entry { is_intended: true, ..empty.into() });
+                    }
+                    (item, _) => index.set(path, item.copied()),
+                }
+            }
         }
         _ if !pathspec.is_empty() => fatal!("Cannot do {mode} reset with paths."),
         "soft" | "keep" if repo.has_file("MERGE_HEAD") || !index.conflicts.is_empty() => {

@@ -86,16 +86,26 @@ pub fn restore(repo: &Repo, args: &Args, source: Option<Id>, pathspec: &Pathspec
     }
     let (mut count, (written, removed)): (_, (Vec<_>, Vec<_>)) =
         (0, plan.into_iter().partition(|(_, item)| item.is_some()));
+    let is_named = |path: &str| pathspec.included.iter().any(|pattern| pattern.text == path);
+    let mut is_whole = true;
     for (path, item) in removed.into_iter().chain(written) {
         if places.index {
             index.set(&path, item);
         }
         let entry = index.entries.get(&path).filter(|entry| Some(entry.item) == item).copied();
         match item {
+            // A withheld file that is missing counts as unchanged, but whoever names it expects to get it.
+            Some(item)
+                if places.work_tree && is_named(&path) && repo.store.withholds(item.id) && !disk::exists(&path) =>
+            {
+                is_whole = false;
+                work::write(repo, &path, item)?;
+            }
             _ if !places.work_tree
                 || entry.map_or(Ok(false), |it| work::Inspector::new(repo).is_unchanged(&path, &it))? => {}
             None => work::remove(repo, &path)?,
             Some(item) => {
+                is_whole &= !repo.store.withholds(item.id);
                 let fresh = work::write(repo, &path, item)?;
                 entry.into_iter().for_each(|_| index.add(&path, fresh));
                 count += 1;
@@ -103,5 +113,5 @@ pub fn restore(repo: &Repo, args: &Args, source: Option<Id>, pathspec: &Pathspec
         }
     }
     index.write(repo)?;
-    Ok(count)
+    if is_whole { Ok(count) } else { fail!(1, "error: the files that the mount withholds were not restored") }
 }

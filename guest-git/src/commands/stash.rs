@@ -11,7 +11,7 @@ pub const STASH: Command = Command::new(
     run,
     &[
         "m|message= q|quiet u|include-untracked only-untracked a|all \
-    k|keep-index S|staged index # n|max-count=",
+    k|keep-index S|staged index # n|max-count= pathspec-from-file= pathspec-file-nul",
         diff::options::DECLARATION,
         crate::history::pretty::DECLARATION,
     ],
@@ -23,6 +23,9 @@ fn run(repo: &Repo, args: &Args) -> Result {
     let (operands, is_quiet) = (borrowed(&args.operands), args.has("quiet"));
     let (action, rest) = operands.split_first().map_or(("push", &[][..]), |(action, rest)| (*action, rest));
     match action {
+        "push" if args.has("pathspec-from-file") => {
+            push(repo, args, &Pathspec::of_operands(repo, args)?, args.value("message"))
+        }
         "push" => {
             let named = [rest, &borrowed(args.paths.as_deref().unwrap_or_default())].concat();
             push(repo, args, &Pathspec::new(repo, &named)?, args.value("message"))
@@ -266,15 +269,39 @@ fn apply(repo: &Repo, stash: &Commit, restores_index: bool, is_quiet: bool) -> R
         index.set_all(&wanted.map_or_else(|| ours.clone().into_iter().chain(added).collect(), |outcome| outcome.files));
         index.write(repo)?;
     }
-    for (path, item) in store.files_of(stash.parents.get(2).copied())? {
-        if disk::exists(&path) {
+    let untracked = store.files_of(stash.parents.get(2).copied())?;
+    for (path, item) in &untracked {
+        if store.withholds(item.id) {
+            continue;
+        } else if disk::exists(path) {
             errln!("{path} already exists, no checkout");
             result = Err(Error::fatal("could not restore untracked files from stash"));
         } else {
-            work::write(repo, &path, item)?;
+            work::write(repo, path, *item)?;
         }
     }
-    result.and(succeed_if(outcome.is_clean()))
+    let mut left = withheld_changes(repo, stash.id, &base, &theirs);
+    left.extend(stash.parents.get(2).iter().flat_map(|id| withheld_changes(repo, **id, &Files::new(), &untracked)));
+    if !left.is_empty() {
+        errln!(
+            "error: the stash is not fully restored, since the mount withholds some of its files\n\
+             hint: Do not drop it. For those files the user must run, on the host:\n{}",
+            left.join("\n")
+        );
+    }
+    result.and(succeed_if(outcome.is_clean() && left.is_empty()))
+}
+
+/// For each change of the commit `source` that cannot be made here, a hint with the command that makes it.
+fn withheld_changes(repo: &Repo, source: Id, old: &Files, new: &Files) -> Vec<String> {
+    let is_left = |change: &diff::Change| match change.new {
+        Some(item) => repo.store.withholds(item.id),
+        None => work::is_withheld(&change.path),
+    };
+    let command = |change: diff::Change| {
+        format!("hint:   git restore --source={} -- {}", repo.short(source), text::shell_quote(&change.path))
+    };
+    changes::between(old, new, &Pathspec::default()).into_iter().filter(is_left).map(command).collect()
 }
 
 fn show(repo: &Repo, args: &Args, stash: &Commit) -> Result {
@@ -282,7 +309,8 @@ fn show(repo: &Repo, args: &Args, stash: &Commit) -> Result {
     if !args.has("only-untracked") {
         changes = changes::of_commit(store, stash, &all)?;
     }
-    if args.has_any(&["include-untracked", "only-untracked"]) {
+    let configured = repo.config.is_on("stash.showincludeuntracked", false);
+    if args.has("only-untracked") || args.switch("include-untracked").unwrap_or(configured) {
         changes.extend(changes::between_trees(
             store,
             Id::EMPTY_TREE,
@@ -291,7 +319,8 @@ fn show(repo: &Repo, args: &Args, stash: &Commit) -> Result {
         )?);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
     }
-    diff::print(repo, changes, &diff::Options::new(repo, args, diff::Parts { stat: true, ..Default::default() })?)
+    let (stat, patch) = (repo.config.is_on("stash.showstat", true), repo.config.is_on("stash.showpatch", false));
+    diff::print(repo, changes, &diff::Options::new(repo, args, diff::Parts { stat, patch, ..Default::default() })?)
 }
 
 /// For `--autostash`: saves local changes, notes where in the file `note`, and removes them.

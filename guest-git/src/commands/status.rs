@@ -26,8 +26,19 @@ pub fn print(repo: &Repo, status: &Status, args: &Args, purpose: Purpose) -> Res
         (None, _) if is_short => return status::short(repo, status, args),
         _ => out!("{}", status::long(repo, status, purpose)?),
     }
-    if args.has("verbose") {
-        call(repo, "diff", &["--cached"])?;
+    if args.has("verbose") && args.count("verbose") > 1 {
+        if !status.staged.is_empty() {
+            outln!("Changes to be committed:");
+            call(repo, "diff", &["--cached", "--src-prefix=c/", "--dst-prefix=i/"])?;
+        }
+        if !status.unstaged.is_empty() {
+            outln!("{}\nChanges not staged for commit:", "-".repeat(50));
+            call(repo, "diff", &["--src-prefix=i/", "--dst-prefix=w/"])?;
+        }
+    } else if args.has("verbose") {
+        // These are the changes of the index that would be committed, which may not be the one on disk.
+        let options = diff::Options::new(repo, &Args::default(), diff::Parts { patch: true, ..Default::default() })?;
+        diff::render(repo, &status.staged, &options, 0, &mut output::write)?;
     }
     if let count @ 1.. = reflog::read(repo, "refs/stash").len()
         && args.has("show-stash")

@@ -1,4 +1,5 @@
 use super::{commit, ref_format};
+use crate::history::trailers;
 use crate::prelude::*;
 
 pub const TAG: Command = Command::new(
@@ -7,7 +8,7 @@ pub const TAG: Command = Command::new(
     run,
     &[
         "l|list n? d|delete a|annotate m|message= F|file= f|force \
-    cleanup= s|sign|gpg-sign",
+    cleanup= trailer= s|sign|gpg-sign",
         ref_format::DECLARATION,
     ],
 );
@@ -69,6 +70,7 @@ fn create(repo: &Repo, args: &Args, name: &str) -> Result {
             Some("whitespace") => text::tidy(&message, None),
             _ => text::tidy(&message, Some(&repo.comment_prefix())),
         };
+        let message = args.values("trailer").into_iter().fold(message, |message, it| trailers::add(&message, it));
         if kind == Kind::Tag {
             repo.advise("nestedTag", &advice::nested_tag(name, target));
         }
@@ -78,7 +80,7 @@ fn create(repo: &Repo, args: &Args, name: &str) -> Result {
             identity::committer(repo)?
         );
         id = repo.store.write(Kind::Tag, &text::encode(&tag))?;
-    } else if args.has("annotate") {
+    } else if args.has_any(&["annotate", "trailer"]) {
         fatal!("no tag message? Give one with -m or -F.");
     }
     repo.refs.write(&full, id, old)?;

@@ -1,5 +1,6 @@
 //! The settings of all configuration files together.
 
+pub mod defaults;
 pub mod file;
 
 use std::cell::RefCell;

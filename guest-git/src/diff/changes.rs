@@ -12,7 +12,7 @@ pub struct Change {
     pub old_path: String,
     pub old: Option<Item>,
     pub new: Option<Item>,
-    /// One of `ACDMRTU`.
+    /// One of `ACDMRTU`, or `=` for a file that is only a possible source of copies.
     pub status: char,
     /// For a rename or a copy, in percent.
     pub similarity: u32,

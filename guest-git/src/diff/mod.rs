@@ -19,14 +19,33 @@ pub use options::{Options, Parts};
 
 use crate::prelude::*;
 
+/// For `--find-copies-harder`: adds the `old` files that have not changed, which [`select`] drops again.
+pub fn with_sources(
+    mut changes: Vec<Change>,
+    options: &Options,
+    pathspec: &Pathspec,
+    old: impl FnOnce() -> Result<Files>,
+) -> Result<Vec<Change>> {
+    if options.copies_unchanged && changes.iter().any(|it| it.status == if options.is_reversed { 'D' } else { 'A' }) {
+        let mut files = old()?;
+        changes.iter().for_each(|change| _ = files.remove(&change.path));
+        for (path, item) in files.into_iter().filter(|(path, _)| pathspec.matches(path)) {
+            changes.push(Change { status: '=', ..Change::new(&path, Some(item), Some(item)) });
+        }
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+    Ok(changes)
+}
+
 pub fn select(repo: &Repo, mut changes: Vec<Change>, options: &Options) -> Result<Vec<Change>> {
     changes.retain(|change| path::below(&change.path, &options.relative).is_some());
     if options.is_reversed {
-        changes = changes.into_iter().map(Change::reversed).collect();
+        changes = changes.into_iter().map(|it| if it.status == '=' { it } else { it.reversed() }).collect();
     }
     if let Some(detection) = options.renames {
         changes = rename::detect(&repo.store, changes, detection)?;
     }
+    changes.retain(|change| change.status != '=');
     if let Some(pickaxe) = &options.pickaxe {
         let found =
             changes.iter().map(|change| is_picked(repo, change, pickaxe, options)).collect::<Result<Vec<_>>>()?;
@@ -47,11 +66,13 @@ pub fn select(repo: &Repo, mut changes: Vec<Change>, options: &Options) -> Resul
 }
 
 fn is_picked(repo: &Repo, change: &Change, pickaxe: &Pickaxe, options: &Options) -> Result<bool> {
-    if change.is_passed_over(&repo.store) {
+    let is_read = !matches!(pickaxe, Pickaxe::Object(_));
+    if is_read && change.is_passed_over(&repo.store) {
         return Ok(false);
     }
-    let contents = change.contents(&repo.store)?;
+    let contents = if is_read { change.contents(&repo.store)? } else { Default::default() };
     match pickaxe {
+        Pickaxe::Object(id) => Ok(change.old.iter().chain(&change.new).any(|item| item.id == *id)),
         Pickaxe::Count(regex) => Ok(regex.find_iter(&contents[0]).count() != regex.find_iter(&contents[1]).count()),
         Pickaxe::Lines(_) if patch::is_binary(repo, &change.path, &contents, options) => Ok(false),
         Pickaxe::Lines(regex) => {

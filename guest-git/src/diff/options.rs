@@ -12,7 +12,8 @@ pub const DECLARATION: &str = "output= p|u|patch s|no-patch \
     stat-name-width= stat-graph-width= stat-count= compact-summary numstat shortstat dirstat? summary name-only \
     name-status z \
     check full-index binary abbrev? M|find-renames? C|find-copies? find-copies-harder renames l= diff-filter= S= G= \
-    pickaxe-regex pickaxe-all R relative? a|text w|ignore-all-space b|ignore-space-change ignore-space-at-eol \
+    find-object= pickaxe-regex pickaxe-all R relative? a|text w|ignore-all-space b|ignore-space-change \
+    ignore-space-at-eol \
     ignore-cr-at-eol ignore-blank-lines I|ignore-matching-lines= inter-hunk-context= W|function-context exit-code \
     quiet \
     minimal patience histogram diff-algorithm= indent-heuristic word-diff? word-diff-regex= color-words? \
@@ -49,6 +50,8 @@ pub enum Pickaxe {
     Count(Regex),
     /// A changed line matches.
     Lines(Regex),
+    /// One side is this object.
+    Object(Id),
 }
 
 #[derive(Default)]
@@ -64,6 +67,7 @@ pub struct Options {
     pub ignored_lines: Option<Regex>,
     pub words: Option<super::words::Style>,
     pub renames: Option<Detection>,
+    pub copies_unchanged: bool,
     pub pickaxe: Option<Pickaxe>,
     pub pickaxe_keeps_all: bool,
     pub filter: String,
@@ -151,15 +155,22 @@ impl Options {
         };
         let finds_copies = args.has_any(&["find-copies", "find-copies-harder"])
             || setting("diff.renames").is_some_and(|it| it.starts_with("cop"));
-        let finds_renames = args.last_of(&["find-renames", "find-copies", "renames"]).map(|given| !given.is_negated);
+        let finds_renames = args
+            .last_of(&["find-renames", "find-copies", "find-copies-harder", "renames"])
+            .map(|given| !given.is_negated);
         let detection =
             Detection { threshold: threshold(args.value("find-renames").or(args.value("find-copies")))?, finds_copies };
         let flags = Flags { ignore_case: args.has("regexp-ignore-case"), multi_line: true, ..Flags::default() };
         let regex = |pattern: &str, syntax| Regex::new(&text::encode(pattern), syntax, flags);
         let counted = if args.has("pickaxe-regex") { Syntax::Extended } else { Syntax::Fixed };
         let has_no_prefix = args.has("no-prefix") || (is_set("diff.noprefix") && !args.has("default-prefix"));
-        let prefix = |name, usual| args.value(name).unwrap_or(if has_no_prefix { "" } else { usual }).to_owned();
-        let mut prefixes = [prefix("src-prefix", "a/"), prefix("dst-prefix", "b/")];
+        let prefix = |name, usual: &str| args.value(name).unwrap_or(if has_no_prefix { "" } else { usual }).to_owned();
+        let usual = |key, usual: &str| setting(key).filter(|_| !args.has("default-prefix")).unwrap_or(usual.into());
+        let usual = match mnemonic_prefixes(repo, args) {
+            Some(pair) if !args.has("default-prefix") => pair.map(String::from),
+            _ => [usual("diff.srcprefix", "a/"), usual("diff.dstprefix", "b/")],
+        };
+        let mut prefixes = [prefix("src-prefix", &usual[0]), prefix("dst-prefix", &usual[1])];
         if args.has("R") {
             prefixes.reverse();
         }
@@ -194,10 +205,13 @@ impl Options {
             renames: finds_renames
                 .unwrap_or(!is_plumbing && repo.config.is_on("diff.renames", true))
                 .then_some(detection),
+            copies_unchanged: args.has("find-copies-harder") || args.count("find-copies") > 1,
             pickaxe: match (args.value("S"), args.value("G")) {
                 (Some(text), _) => Some(Pickaxe::Count(regex(text, counted)?)),
                 (_, Some(pattern)) => Some(Pickaxe::Lines(regex(pattern, Syntax::Extended)?)),
-                _ => None,
+                _ => {
+                    args.value("find-object").map(|name| revision::object(repo, name)).transpose()?.map(Pickaxe::Object)
+                }
             },
             pickaxe_keeps_all: args.has("pickaxe-all"),
             filter: args.values("diff-filter").concat(),
@@ -223,6 +237,21 @@ impl Options {
 
     pub fn ignores_anything(&self) -> bool {
         self.comparison.whitespace != Whitespace::None || self.ignores_blank_lines || self.ignored_lines.is_some()
+    }
+}
+
+/// For `diff.mnemonicPrefix`: the initials of the commit, the index and the work tree.
+fn mnemonic_prefixes(repo: &Repo, args: &Args) -> Option<[&'static str; 2]> {
+    if args.command != "diff" || !repo.config.is_on("diff.mnemonicprefix", false) {
+        return None;
+    } else if args.has("no-index") {
+        return Some(["1/", "2/"]);
+    }
+    match revision::split_operands(repo, args).ok()?.0[..] {
+        _ if args.has("cached") => Some(["c/", "i/"]),
+        [] => Some(["i/", "w/"]),
+        [only] if revision::split_range(only).is_none() => Some(["c/", "w/"]),
+        _ => None,
     }
 }
 

@@ -83,7 +83,7 @@ pub fn detect(store: &Store, changes: Vec<Change>, detection: Detection) -> Resu
     let Detection { threshold, finds_copies } = detection;
     let with_status =
         |wanted: &str| (0..changes.len()).filter(|at| wanted.contains(changes[*at].status)).collect::<Vec<_>>();
-    let (mut sources, mut targets) = (with_status(if finds_copies { "DM" } else { "D" }), with_status("A"));
+    let (mut sources, mut targets) = (with_status(if finds_copies { "DM=" } else { "D" }), with_status("A"));
     if sources.is_empty() || targets.is_empty() {
         return Ok(changes);
     }

@@ -204,6 +204,7 @@ fn value(pretty: &Pretty, entry: &Entry, text: &str, painter: Painter) -> Result
         [b'P', ..] => parents(&|id| id.to_string()),
         [b'p', ..] => parents(&|id| pretty.short(id)),
         [b's', ..] => commit.subject(),
+        [b'S', ..] if entry.source.is_some() => entry.source.unwrap_or_default().into(),
         [b'f', ..] => sanitized(commit.message.lines().next().unwrap_or_default()),
         [b'b', ..] => split_message(&commit.message).1.into(),
         [b'B', ..] => commit.message.clone(),

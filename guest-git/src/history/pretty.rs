@@ -8,7 +8,7 @@ use crate::identity::Mailmap;
 use crate::prelude::*;
 
 pub const DECLARATION: &str = "pretty? format= oneline abbrev-commit date= relative-date decorate? decorate-refs= \
-    decorate-refs-exclude= use-mailmap|mailmap show-notes|notes no-show-signature encoding=";
+    decorate-refs-exclude= use-mailmap|mailmap show-notes|notes no-show-signature encoding= expand-tabs";
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Format {
@@ -38,11 +38,13 @@ pub struct Entry<'a> {
     /// The parent that the diff below is against.
     pub from: Option<Id>,
     pub logged: Option<&'a Logged>,
+    /// The name by which it was reached.
+    pub source: Option<&'a str>,
 }
 
 impl<'a> Entry<'a> {
     pub fn of(commit: &'a Commit) -> Self {
-        Self { commit, parents: &commit.parents, mark: None, from: None, logged: None }
+        Self { commit, parents: &commit.parents, mark: None, from: None, logged: None, source: None }
     }
 }
 
@@ -89,6 +91,9 @@ impl<'a> Pretty<'a> {
             Some(given) => given.value.clone(),
             None => repo.config.get("format.pretty"),
         };
+        if args.switch("no-show-signature") == Some(false) {
+            errln!("warning: this git neither checks nor shows signatures");
+        }
         let date = args.value("date").or(args.has("relative-date").then_some("relative")).map(String::from);
         Ok(Self {
             repo,
@@ -144,6 +149,7 @@ impl<'a> Pretty<'a> {
         let mut line = self
             .painter
             .paint(color::YELLOW, if self.format == Format::Oneline { line } else { format!("commit {line}") });
+        line.extend(entry.source.map(|source| format!("\t{source}")));
         let configured =
             || self.repo.config.get("log.decorate").is_some_and(|it| matches!(&*it, "true" | "short" | "full"));
         if args.switch("decorate").unwrap_or_else(configured) && !matches!(args.value("decorate"), Some("no" | "auto"))
@@ -191,7 +197,9 @@ impl<'a> Pretty<'a> {
         };
         let lines = commit.message.trim_end().lines().map(str::trim_ascii_end).skip_while(|line| line.is_empty());
         for (number, line) in lines.take_while(|line| self.format != Format::Short || !line.is_empty()).enumerate() {
-            let line = if matches!(self.format, Format::Short | Format::Raw) { line.into() } else { expand_tabs(line) };
+            let expands =
+                self.args.switch("expand-tabs").unwrap_or(!matches!(self.format, Format::Short | Format::Raw));
+            let line = if expands { expand_tabs(line) } else { line.into() };
             text += &format!("{}    {line}\n", if number == 0 { "\n" } else { "" });
         }
         let shows_notes = self.args.switch("notes").unwrap_or(self.args.last_of(&["pretty", "format"]).is_none());

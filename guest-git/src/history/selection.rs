@@ -6,7 +6,8 @@ use super::walk::{Filter, Node, Order, Walk};
 use crate::identity::Mailmap;
 use crate::prelude::*;
 
-pub const DECLARATION: &str = "# n|max-count= skip= since|after= until|before= author= committer= grep= all-match \
+pub const DECLARATION: &str = "# n|max-count= skip= since|after= since-as-filter= until|before= author= \
+    committer= grep= all-match \
     invert-grep i|regexp-ignore-case basic-regexp E|extended-regexp F|fixed-strings P|perl-regexp merges no-merges \
     min-parents= max-parents= first-parent not all branches? tags? remotes? glob= exclude= stdin reflog merge \
     cherry-mark \
@@ -123,6 +124,28 @@ impl<'a> Selection<'a> {
         Ok(())
     }
 
+    /// For `--source`: the word by which the walk first came to each of `nodes`.
+    pub fn sources(&self, repo: &Repo, nodes: &[Node]) -> Result<HashMap<Id, &str>> {
+        let (mut sources, mut queue) = (HashMap::new(), ancestry::Queue::default());
+        let mut wanted: HashSet<_> = nodes.iter().map(|node| node.commit.id).collect();
+        let mut reached = Vec::new();
+        for (id, word) in &self.named {
+            let Some(id) = repo.store.peel_to_commit(*id) else { continue };
+            let ends = revision::split_range(word).map_or((&**word, &**word), |(left, right, _)| (left, right));
+            reached.push((id, if self.is_left(id) { ends.0 } else { ends.1 }));
+        }
+        loop {
+            for (id, word) in reached.drain(..) {
+                if sources.try_insert(id, word).is_ok() {
+                    wanted.remove(&id);
+                    queue.push(repo.store.outline(id)?.date, id);
+                }
+            }
+            let Some(id) = queue.pop().filter(|_| !wanted.is_empty()) else { return Ok(sources) };
+            reached.extend(repo.store.outline(id)?.parents.iter().map(|parent| (*parent, sources[&id])));
+        }
+    }
+
     pub fn is_left(&self, id: Id) -> bool {
         self.left.as_ref().is_some_and(|left| left.contains(&id))
     }
@@ -155,6 +178,7 @@ impl<'a> Selection<'a> {
         };
         let (authors, committers, patterns) = (compile("author")?, compile("committer")?, compile("grep")?);
         let until = args.value("before").map(date::parse).transpose()?.map_or(i64::MAX, |time| time.seconds);
+        let since = args.value("since-as-filter").map(date::parse).transpose()?.map_or(i64::MIN, |time| time.seconds);
         let least = args.number("min-parents")?.unwrap_or(if args.has("merges") { 2 } else { 0 });
         let most =
             args.number("max-parents")?.unwrap_or(if args.has_any(&["no-merges", "cherry"]) { 1 } else { usize::MAX });
@@ -166,7 +190,7 @@ impl<'a> Selection<'a> {
             };
             let found = patterns.iter().filter(|regex| finds(regex, commit.message.trim_end())).count();
             (least..=most).contains(&commit.parents.len())
-                && commit.date() <= until
+                && (since..=until).contains(&commit.date())
                 && is_among(&authors, &commit.author)
                 && is_among(&committers, &commit.committer)
                 && (patterns.is_empty() || is_inverted != (found >= if needs_all { patterns.len() } else { 1 }))

@@ -55,6 +55,9 @@ impl Outcome {
     /// Puts the result into the index and the work tree, which now hold `ours`.
     pub fn check_out(&self, repo: &Repo, index: &mut Index, ours: &Files) -> Result {
         work::checkout::switch(repo, index, ours, &self.files, "merge")?;
+        if !self.conflicts.is_empty() && repo.config.is_on("rerere.enabled", repo.has_file("rr-cache")) {
+            errln!("warning: this git has no rerere, so resolutions are neither recorded nor reused");
+        }
         for (path, stages) in &self.conflicts {
             index.remove(path);
             index.conflicts.insert(path.clone(), *stages);

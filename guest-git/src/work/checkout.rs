@@ -127,7 +127,7 @@ pub fn carry_out(repo: &Repo, index: &mut Index, plan: &Plan) -> Result {
     written.sort_by_key(|(path, _)| path::name(path) != ".gitattributes");
     for (path, item) in written {
         match index.entries.get(path) {
-            Some(entry) if entry.skips_work_tree && !repo.store.withholds(entry.item.id) => index.set(path, Some(item)),
+            Some(entry) if entry.skips_work_tree => index.set(path, Some(item)),
             _ => index.add(path, super::write(repo, path, item)?),
         }
     }

@@ -67,7 +67,11 @@ impl<'a> Inspector<'a> {
         {
             return Ok(known.copied());
         }
-        let Some(stat) = self.stat(path)? else { return Ok(None) };
+        let Some(stat) = self.stat(path)? else {
+            // A withheld version cannot be checked out, so it must not look deleted. The index has no mark of this,
+            // since the host's git can restore the file and must see that it is missing.
+            return Ok(known.filter(|entry| repo.store.withholds(entry.item.id)).copied());
+        };
         let (old, stamp) = (known.filter(|entry| !entry.is_intended).map(|entry| entry.item), Stamp::of(&stat));
         if stat.is_directory() {
             let inner = Repo::at(&disk::absolute(path)?).ok().flatten().and_then(|inner| inner.head().ok()?);
@@ -150,8 +154,11 @@ pub fn write_under(repo: &Repo, prefix: &str, tracked: &str, item: Item) -> Resu
     } else if repo.hidden.contains(tracked) {
         return Ok(item.into());
     } else if repo.store.passes_over(item.id, tracked) {
-        // A file that cannot be written must not look deleted.
-        return Ok(Entry { skips_work_tree: !disk::exists(path), ..item.into() });
+        if !disk::exists(path) && repo.top.as_deref().is_some_and(disk::is_mounted) {
+            let name = text::shell_quote(tracked);
+            errln!("hint: While the index has it, the user gets the file with `git restore -- {name}` on the host.");
+        }
+        return Ok(item.into());
     }
     let is_directory = |path| sys::stat(path, false).map(|stat| stat.is_directory());
     if let Some(blocker) =

@@ -165,3 +165,59 @@ fn environment_files_are_secrets_under_their_usual_names() {
     let script = format!("for name in {}; do cat $name > /dev/null && echo $name; done", names.join(" "));
     assert_eq!(ours(&mut writing(&root), &script), "example.env\napp.sample.env\n.envrc.example\n");
 }
+
+#[test]
+fn a_stash_is_kept_unless_all_of_it_is_restored() {
+    for stash in ["git stash -uq", "git add .env.local; git stash -q"] {
+        for pop in ["git stash pop", "git stash pop --index", "git stash branch other"] {
+            let root = repository(LOOSE);
+            real(&root, &format!("git stash drop -q; echo sesamelocal > .env.local; echo 3 >> a; {stash}"));
+            let mut sandbox = writing(&root);
+            let output = sandbox.run(pop).unwrap();
+            assert_ends(&output, 1, "the stash is not fully restored");
+            let advice =
+                ours(&mut sandbox, "git reset -q --hard; git stash apply 2>&1 | grep -o 'git restore --source.*'");
+            let restored = real(&root, &format!("{advice} cat .env.local; tail -1 a; git stash list | wc -l"));
+            assert_eq!(restored, "sesamelocal\n3\n1\n", "{stash}; {pop}");
+        }
+    }
+}
+
+#[test]
+fn stash_and_clean_leave_an_untracked_secret() {
+    let root = repository(LOOSE);
+    real(&root, "mkdir new; echo sesamelocal | tee new/.env > .env.local; touch other");
+    let script =
+        "git stash -uq; git stash pop -q; git stash -aq; git stash drop -q; git clean -fdxq; git rm -qf .env; true";
+    ours(&mut writing(&root), script);
+    assert_eq!(real(&root, "cat .env.local new/.env; ls .env"), "sesamelocal\nsesamelocal\n.env\n");
+}
+
+#[test]
+fn a_file_that_cannot_be_checked_out_looks_deleted_only_on_the_host() {
+    let root = repository(LOOSE);
+    real(
+        &root,
+        "git switch -qc f; echo sesameadded > .env.production; git add -A; git commit -qm f; git switch -q main",
+    );
+    assert_ends(&writing(&root).run("git merge f").unwrap(), 0, "`git restore -- '.env.production'` on the host");
+    let script = "git status -s; git diff; echo 3 >> a; git stash -q; git stash pop -q; git add -A; git commit -qam 4
+        git reset -q --hard; git checkout -q -- .; git show --format= --name-status";
+    assert_eq!(ours(&mut writing(&root), script), "M\ta\n");
+    assert_ends(&writing(&root).run("git restore .env.production").unwrap(), 1, "not restored");
+    let script = "git ls-files -v .env.production; git status -s; git reset -q --hard; cat .env.production";
+    assert_eq!(real(&root, script), "H .env.production\n D .env.production\nsesameadded\n");
+}
+
+#[test]
+fn what_needs_the_hosts_configuration_is_refused_whole_or_warned_of() {
+    let root = repository(LOOSE);
+    real(&root, "git remote add origin .; git fetch -q");
+    let mut sandbox = writing(&root);
+    assert_ends(&sandbox.run("git worktree add /tmp/w -b w").unwrap(), 128, "`git clone '/workspace' '/tmp/w'`");
+    assert_eq!(ours(&mut sandbox, "test ! -e /tmp/w && test ! -e .git/worktrees && git branch"), "* main\n");
+    for (name, script) in [("n", "git switch -c n --track origin/main"), ("k", "git checkout -b k origin/main")] {
+        assert_ends(&sandbox.run(script).unwrap(), 0, "has no upstream");
+        assert_eq!(real(&root, "git branch --show-current"), format!("{name}\n"));
+    }
+}

@@ -12,7 +12,7 @@ pub const LS_FILES: Command = Command::new(
     ls_files,
     &["c|cached o|others m|modified d|deleted s|stage u|unmerged \
     i|ignored exclude-standard x|exclude= X|exclude-from= directory no-empty-directory z t v full-name \
-    error-unmatch eol deduplicate"],
+    error-unmatch eol deduplicate abbrev?"],
 );
 pub const LS_TREE: Command = Command::new(
     "ls-tree",
@@ -93,9 +93,10 @@ fn ls_files(repo: &Repo, args: &Args) -> Result {
         ];
         for (letter, _) in reasons.into_iter().filter(|(_, holds)| *holds) {
             if !args.has("deduplicate") || listed.last().is_none_or(|last| last != path) {
-                let details = args
-                    .has_any(&["stage", "unmerged"])
-                    .then(|| format!("{:06o} {} {stage}\t", entry.item.mode, entry.item.id));
+                let digits = args.number("abbrev")?.or(args.has("abbrev").then(|| repo.abbreviation()));
+                let id = || digits.map_or(entry.item.id.to_string(), |it| repo.store.abbreviate(entry.item.id, it));
+                let details =
+                    args.has_any(&["stage", "unmerged"]).then(|| format!("{:06o} {} {stage}\t", entry.item.mode, id()));
                 let ends = args.has("eol").then(|| describe_line_ends(repo, path, entry.item)).transpose()?;
                 out!(
                     "{}{}{}{}",

@@ -26,12 +26,13 @@ fn rev_list(repo: &Repo, args: &Args) -> Result {
     }
     let (mut selection, pretty) = (Selection::new(repo, args)?, Pretty::new(repo, args)?);
     let nodes = selection.list(repo, &mut |_| Ok(!args.has("quiet")))?;
+    let objects = if args.has("objects") { objects_of(repo, &selection.walk.hidden, &nodes)? } else { Vec::new() };
     if args.has("count") {
         let left = nodes.iter().filter(|node| selection.is_left(node.commit.id)).count();
         if args.has("left-right") {
             outln!("{left}\t{}", nodes.len() - left)
         } else {
-            outln!("{}", nodes.len())
+            outln!("{}", nodes.len() + objects.len())
         }
         return Ok(());
     }
@@ -52,23 +53,24 @@ fn rev_list(repo: &Repo, args: &Args) -> Result {
             );
         }
     }
-    if args.has("objects") {
-        let mut seen = HashSet::new();
-        for (commit, is_shown) in
-            selection.walk.hidden.iter().map(|id| (*id, false)).chain(nodes.iter().map(|node| (node.commit.id, true)))
-        {
-            let mut pending =
-                vec![(String::new(), Item { mode: tree::DIRECTORY, id: repo.store.commit(commit)?.tree })];
-            while let Some((path, item)) = pending.pop() {
-                if item.mode != tree::SUBMODULE && seen.insert(item.id) {
-                    out!("{}", when(is_shown, &format!("{} {path}\n", item.id)));
-                    let inner = if item.is_tree() { tree::entries(&repo.store, item.id)? } else { Vec::new() };
-                    pending.extend(inner.into_iter().rev().map(|(name, item)| (path::join(&path, &name), item)));
-                }
+    objects.iter().for_each(|(id, path)| outln!("{id} {path}"));
+    Ok(())
+}
+
+/// For `--objects`: the trees and blobs that `nodes` have and the `hidden` commits lack, with their paths.
+fn objects_of(repo: &Repo, hidden: &[Id], nodes: &[walk::Node]) -> Result<Vec<(Id, String)>> {
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    for (commit, is_shown) in hidden.iter().map(|id| (*id, false)).chain(nodes.iter().map(|it| (it.commit.id, true))) {
+        let mut pending = vec![(String::new(), Item { mode: tree::DIRECTORY, id: repo.store.commit(commit)?.tree })];
+        while let Some((path, item)) = pending.pop() {
+            if item.mode != tree::SUBMODULE && seen.insert(item.id) {
+                let inner = if item.is_tree() { tree::entries(&repo.store, item.id)? } else { Vec::new() };
+                pending.extend(inner.into_iter().rev().map(|(name, item)| (path::join(&path, &name), item)));
+                found.extend(is_shown.then_some((item.id, path)));
             }
         }
     }
-    Ok(())
+    Ok(found)
 }
 
 fn commits(repo: &Repo, args: &Args) -> Result<Vec<Id>> {

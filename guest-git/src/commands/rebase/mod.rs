@@ -14,14 +14,23 @@ pub const REBASE: Command = Command::new(
     run,
     &["onto= keep-base root i|interactive autosquash autostash \
     x|exec= q|quiet f|force-rebase no-ff m|merge X|strategy-option= signoff committer-date-is-author-date update-refs \
-    reapply-cherry-picks keep-empty empty= no-verify n|no-stat fork-point continue abort skip quit edit-todo \
-    show-current-patch"],
+    reapply-cherry-picks keep-empty empty= no-verify n|no-stat v|verbose s|strategy= fork-point continue \
+    abort skip quit edit-todo \
+    show-current-patch r|rebase-merges? S|gpg-sign? no-rerere-autoupdate"],
 );
 
 const TODO: &str = "git-rebase-todo";
 /// The options that bear on each step.
-const LASTING: [&str; 7] =
-    ["quiet", "strategy-option", "signoff", "committer-date-is-author-date", "force-rebase", "no-ff", "empty"];
+const LASTING: [&str; 8] = [
+    "quiet",
+    "verbose",
+    "strategy-option",
+    "signoff",
+    "committer-date-is-author-date",
+    "force-rebase",
+    "no-ff",
+    "empty",
+];
 
 struct Rebase<'a> {
     repo: &'a Repo,
@@ -81,6 +90,9 @@ impl<'a> Rebase<'a> {
         let moves = self.read("moved-refs").unwrap_or_default();
         for (id, name) in moves.lines().filter_map(|line| line.split_once(' ')) {
             reflog::update(repo, name, revision::commit(repo, id)?, "rewritten during rebase")?;
+        }
+        if let Some(original) = self.id("orig-head").filter(|_| self.options.has("verbose")) {
+            call(repo, "diff-tree", &["--stat", &original.to_string(), &head.to_string(), "--"])?;
         }
         let name = self.branch().unwrap_or("detached HEAD".into());
         self.close()?;
@@ -168,7 +180,8 @@ fn start(repo: &Repo, args: &Args) -> Result {
         }
         (None, upstream) => upstream,
     };
-    let uses_fork_point = args.switch("fork-point").unwrap_or(args.operand(0).is_none());
+    let uses_fork_point =
+        args.switch("fork-point").unwrap_or(args.operand(0).is_none() && repo.config.is_on("rebase.forkpoint", true));
     let fork = upstream_name
         .as_ref()
         .filter(|_| uses_fork_point)
@@ -178,6 +191,13 @@ fn start(repo: &Repo, args: &Args) -> Result {
     let hidden: Vec<_> = upstream.or(onto).into_iter().chain(fork).collect();
     let mut commits = walk::oldest_first(repo, head, &hidden)?;
 
+    let has_merges = commits.iter().any(|commit| commit.parents.len() > 1);
+    let keeps_merges = args.switch("rebase-merges").unwrap_or(repo.config.is_on("rebase.rebasemerges", false));
+    if keeps_merges && has_merges {
+        fatal!("this git cannot rebase merges\nhint: Use --no-rebase-merges to flatten them, or `git merge`.");
+    }
+    super::commit::refuse_signing(args)?;
+    super::pick::require_usual_strategy(args)?;
     let stashes = args.switch("autostash").unwrap_or(repo.config.is_on("rebase.autostash", false));
     if !stashes {
         operation::require_clean(repo, "rebase")?;
@@ -192,15 +212,24 @@ fn start(repo: &Repo, args: &Args) -> Result {
         "signoff",
         "committer-date-is-author-date",
     ]);
-    if is_in_place && !rewrites && commits.iter().all(|commit| commit.parents.len() == 1) {
+    let is_up_to_date = is_in_place && commits.iter().all(|commit| commit.parents.len() == 1);
+    let place = branch.as_ref().map_or("HEAD".into(), |branch| format!("Current branch {}", refs::plain(branch)));
+    if is_up_to_date && !rewrites {
         named.into_iter().try_for_each(|name| call(repo, "checkout", &["--quiet", name, "--"]))?;
-        let place = branch.as_ref().map_or("HEAD".into(), |branch| format!("Current branch {}", refs::plain(branch)));
         out!("{}", when(!args.has("quiet"), &format!("{place} is up to date.\n")));
         return Ok(());
     } else if !args.has("no-verify") && !process::hook(repo, "pre-rebase", &args.all_operands(), "")? {
         fail!(1, "error: The pre-rebase hook refused to rebase.");
     }
 
+    let shows_stat = args.has("verbose") || !args.switch("no-stat").unwrap_or(!repo.config.is_on("rebase.stat", false));
+    if let Some(onto) = onto.filter(|_| shows_stat && !args.has("quiet")) {
+        let base = ancestry::merge_bases(store, head, &[onto])?.first().copied();
+        let from = base.map(|base| format!("from {base} ")).unwrap_or_default();
+        out!("{}", when(args.has("verbose"), &format!("Changes {from}to {onto}:\n")));
+        let ends = [store.tree_of(base)?, store.tree_of(Some(onto))?].map(|tree| tree.to_string());
+        call(repo, "diff", &["--stat", "--summary", &ends[0], &ends[1], "--"])?;
+    }
     commits.retain(|commit| commit.parents.len() < 2);
     if let Some(upstream) = upstream.filter(|_| !args.has_any(&["reapply-cherry-picks", "keep-base"])) {
         let own: Vec<_> = commits.iter().filter(|it| !steps::is_empty(repo, it)).map(|commit| commit.id).collect();
@@ -227,6 +256,9 @@ fn start(repo: &Repo, args: &Args) -> Result {
     let ends =
         Ends { branch: branch.as_deref(), head, onto, onto_name: args.value("onto").or(upstream_name.as_deref()) };
     let stashed = if stashes { stash::set_aside(repo, &rebase.path("autostash")) } else { Ok(()) };
+    if stashed.is_ok() && is_up_to_date && !args.has_any(&["quiet", "interactive", "exec", "autosquash"]) {
+        outln!("{place} is up to date, rebase forced.");
+    }
     stashed.and_then(|()| begin(&rebase, args, &commits, ends)).or_else(|error| rebase.close().and(Err(error)))?;
     steps::run(&rebase)
 }
