@@ -116,7 +116,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
             if Index::read(repo)?.files() == repo.store.files_of(repo.head()?)? {
                 fail!(128, "No changes - did you forget to use 'git add'?");
             }
-        } else if let Err(error) = apply::apply(repo, &options, &text::encode(&patch), true) {
+        } else if let Err(error) = apply::apply(repo, &options, &text::encode(&patch), Some(&commit.subject())) {
             outln!("Patch failed at {:04} {}", position + 1, commit.subject());
             let error = error.then(128, "hint: Use 'git am --show-current-patch=diff' to see the failed patch");
             return Err(error.then(128, &repo.hint("mergeConflict", advice::FAILED_MAIL)));

@@ -81,6 +81,15 @@ fn run(repo: &Repo, args: &Args) -> Result {
         _ => return Err(args.usage("[<options>] [<commit> [<commit>]] [--] [<path>...]")),
     };
     changes.retain(|change| change.old != change.new || change.status == 'U');
+    // The plumbing trusts the index, so what is staged counts even if the file has been put back.
+    if let ([Some(base)], "diff-index", false) = (&trees[..], &*args.command, args.has("cached") || options.parts.patch)
+    {
+        let listed: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let staged = changes::staged(store, *base, &Index::read(repo)?, &pathspec)?.into_iter();
+        let put_back = staged.filter(|change| change.status == 'M' && !listed.contains(&change.path));
+        changes.extend(put_back.map(|change| Change { new: change.old, is_unstored: true, ..change }));
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+    }
     let old = || {
         trees
             .first()

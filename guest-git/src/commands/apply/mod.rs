@@ -23,10 +23,11 @@ pub const APPLY: Command = Command::new(
 fn run(repo: &Repo, args: &Args) -> Result {
     let files = if args.operand(0).is_none() { vec!["-"] } else { args.all_operands() };
     let data = files.into_iter().map(|file| repo.read_user_file(file)).collect::<Result<Vec<_>>>()?.concat();
-    apply(repo, args, &data, args.has_any(&["index", "cached", "3way"]))
+    apply(repo, args, &data, None)
 }
 
-pub fn apply(repo: &Repo, args: &Args, data: &[u8], uses_index: bool) -> Result {
+/// `subject` is that of the mail, for `am`.
+pub fn apply(repo: &Repo, args: &Args, data: &[u8], subject: Option<&str>) -> Result {
     let mut patches = parse::parse(data, args.number("p")?.unwrap_or(1), args.has("recount"))?;
     if patches.is_empty() && !args.has("allow-empty") {
         fail!(128, "error: No valid patches in input (allow with \"--allow-empty\")");
@@ -56,8 +57,9 @@ pub fn apply(repo: &Repo, args: &Args, data: &[u8], uses_index: bool) -> Result 
     }
     check_whitespace(args, &mut patches)?;
     let index = if repo.exists() { Index::read(repo)? } else { Index::default() };
-    let mut job =
-        Job { repo, args, uses_index, index, plan: Plan::new(), conflicts: BTreeMap::new(), rejects: Vec::new() };
+    let uses_index = subject.is_some() || args.has_any(&["index", "cached", "3way"]);
+    let (plan, conflicts, rejects, diverged) = Default::default();
+    let mut job = Job { repo, args, subject, uses_index, index, plan, conflicts, rejects, diverged, has_merged: false };
     let errors: Vec<_> =
         patches.iter().filter_map(|patch| job.prepare(patch).err()).map(|error| error.message).collect();
     if !errors.is_empty() {
@@ -179,12 +181,16 @@ fn apply_hunk<'a>(args: &Args, lines: &mut Vec<&'a [u8]>, hunk: &'a Hunk) -> Res
 struct Job<'a> {
     repo: &'a Repo,
     args: &'a Args,
+    subject: Option<&'a str>,
     uses_index: bool,
     index: Index,
     plan: Plan,
     conflicts: BTreeMap<String, crate::index::Stages>,
     /// The names and contents of `.rej` files.
     rejects: Vec<(String, Vec<u8>)>,
+    /// The files that are not as they were when the patch was made.
+    diverged: Vec<String>,
+    has_merged: bool,
 }
 
 impl Job<'_> {
@@ -241,6 +247,7 @@ impl Job<'_> {
         let (content, mode) =
             (changes::content(store, old)?, patch.modes[1].or(old.map(|item| item.mode)).unwrap_or(tree::FILE));
         let (mut new, failed) = self.patched(patch, &content)?;
+        self.diverged.extend(old.filter(|item| !item.id.to_string().starts_with(&patch.ids[0])).map(|_| name.into()));
         let base = store
             .starting_with(&patch.ids[0])
             .pop_first()
@@ -249,10 +256,15 @@ impl Job<'_> {
             && let (theirs, failed) = self.patched(patch, &store.blob(base)?)?
             && failed.is_empty()
         {
-            let settings = Settings { labels: ["base", "ours", "theirs"].map(String::from), ..Settings::default() };
+            let labels =
+                self.subject.map_or(["base", "ours", "theirs"], |it| ["constructed fake ancestor", "HEAD", it]);
+            let settings = Settings { labels: labels.map(String::from), ..Settings::default() };
             let conflicts;
             (new, conflicts) = file::merge([&store.blob(base)?, &content, &theirs], &settings);
-            errln!("Applied patch to '{name}' {}.", if conflicts > 0 { "with conflicts" } else { "cleanly" });
+            self.has_merged = true;
+            if self.subject.is_none() {
+                errln!("Applied patch to '{name}' {}.", if conflicts > 0 { "with conflicts" } else { "cleanly" });
+            }
             let stages = [Some(Item { mode, id: base }), old, Some(Item { mode, id: store.hold(theirs) })];
             self.conflicts.extend((conflicts > 0).then(|| (name.into(), stages)));
         } else if let Some(hunk) = failed.first() {
@@ -262,11 +274,7 @@ impl Job<'_> {
             }
             errln!("{complaint}\nApplying patch {name} with {}...", text::count(failed.len(), "reject"));
             let mut text = format!("diff a/{name} b/{name}\t(rejected hunks)\n").into_bytes();
-            for Hunk { starts, lines } in failed {
-                let [old, new] = [b'+', b'-'].map(|other| lines.iter().filter(|line| line.0 != other).count());
-                put!(text, "@@ -{},{old} +{},{new} @@\n", starts[0], starts[1]);
-                text.extend(lines.iter().flat_map(|(sign, line)| [sign].into_iter().chain(line)));
-            }
+            text.extend(failed.iter().flat_map(|hunk| &hunk.text));
             self.rejects.push((format!("{name}.rej"), text));
         }
         if to.is_none() && !new.is_empty() {
@@ -277,8 +285,26 @@ impl Job<'_> {
         Ok(())
     }
 
+    fn report_merge(&self) {
+        let is_quiet = self.args.has("quiet");
+        if !is_quiet {
+            outln!("Using index info to reconstruct a base tree...");
+            self.diverged.iter().for_each(|path| outln!("M\t{path}"));
+            outln!("Falling back to patching base and 3-way merge...");
+        }
+        for path in self.diverged.iter().filter(|path| !is_quiet || self.conflicts.contains_key(*path)) {
+            outln!("Auto-merging {path}");
+            if self.conflicts.contains_key(path) {
+                outln!("CONFLICT (content): Merge conflict in {path}");
+            }
+        }
+    }
+
     fn finish(mut self) -> Result {
         let repo = self.repo;
+        if self.has_merged && self.subject.is_some() {
+            self.report_merge();
+        }
         if self.args.has("cached") {
             self.plan.iter().for_each(|(path, item)| self.index.set(path, *item));
         } else {

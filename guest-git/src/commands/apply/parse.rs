@@ -8,6 +8,8 @@ pub struct Hunk {
     pub starts: [usize; 2],
     /// Each with its sign.
     pub lines: Vec<(u8, Vec<u8>)>,
+    /// As it was written, header and all.
+    pub text: Vec<u8>,
 }
 
 /// One file's part. Each pair is the old and the new.
@@ -63,7 +65,8 @@ fn read_hunk(header: &str, lines: &[&[u8]], at: &mut usize, recounts: bool) -> O
     };
     let mut words = header.split(' ').skip(1);
     let (old, new) = (range(words.next()?)?, range(words.next()?)?);
-    let (mut hunk, mut left) = (Hunk { starts: [old.0, new.0], lines: Vec::new() }, [old.1, new.1]);
+    let (mut hunk, mut left) = (Hunk { starts: [old.0, new.0], ..Hunk::default() }, [old.1, new.1]);
+    let first = *at - 1;
     let continues =
         |at: usize| lines.get(at).is_some_and(|line| b" +-\n".contains(&line[0]) && !line.starts_with(b"--- "));
     while if recounts { continues(*at) } else { left != [0, 0] } {
@@ -79,7 +82,7 @@ fn read_hunk(header: &str, lines: &[&[u8]], at: &mut usize, recounts: bool) -> O
         hunk.lines.push((sign, text[..text.len() - usize::from(lacks_end)].into()));
         *at += 1 + usize::from(lacks_end);
     }
-    Some(hunk)
+    Some(Hunk { text: lines[first..*at].concat(), ..hunk })
 }
 
 /// Says whether the line belongs to the header of a patch in git's format.
