@@ -70,7 +70,7 @@ pub fn build() -> Result {
     let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
     finish(environment.module("maturin", &["sdist"]).arg("--out").arg(&out))?;
     let packages = CRATES.into_iter().flat_map(|name| ["--package", name]);
-    finish(cargo(&["package", "--locked", "--allow-dirty"]).args(packages))?;
+    finish(cargo(&["package", "--locked", "--no-verify", "--allow-dirty"]).args(packages))?;
     for file in CRATES.map(|name| format!("{name}-{VERSION}.crate")) {
         fs::copy(target_directory()?.join("package").join(&file), out.join(file))?;
     }
