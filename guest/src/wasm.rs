@@ -74,6 +74,8 @@ extern "C" fn initialize() {
         unsafe { panic(message.as_ptr(), message.len()) };
     }));
     SESSION.set(Some(Session::new(Box::new(Imports)).unwrap_or_else(|_| std::process::abort())));
+    // Leaves free heap in the image. Growing the memory would take a short run's sandbox a third of its time.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(48 << 10)));
 }
 
 /// Takes the waiting step, which is `length` bytes long, and sends one report.
