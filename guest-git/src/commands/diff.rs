@@ -82,8 +82,7 @@ fn run(repo: &Repo, args: &Args) -> Result {
     };
     changes.retain(|change| change.old != change.new || change.status == 'U');
     // The plumbing trusts the index, so what is staged counts even if the file has been put back.
-    if let ([Some(base)], "diff-index", false) = (&trees[..], &*args.command, args.has("cached") || options.parts.patch)
-    {
+    if let ([Some(base)], "diff-index", false) = (&trees[..], args.command, args.has("cached") || options.parts.patch) {
         let listed: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
         let staged = changes::staged(store, *base, &Index::read(repo)?, &pathspec)?.into_iter();
         let put_back = staged.filter(|change| change.status == 'M' && !listed.contains(&change.path));
