@@ -1,4 +1,6 @@
 //! A grant, checked and ready to apply.
+//!
+//! A grant never changes. What has been spent under it is kept in the ledger, by the grant's `id`.
 
 use std::time::{Duration, SystemTime};
 

@@ -1,4 +1,6 @@
 //! Calls to the host, and their answers.
+//!
+//! A call has one slot, and takes one answer. An answer for a call that is unknown or already answered is dropped.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Weak;

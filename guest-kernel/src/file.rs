@@ -1,4 +1,6 @@
 //! Open files: what a descriptor points at.
+//!
+//! An open file lives as long as any descriptor, in any process, points at it, whatever becomes of its name.
 
 use std::cell::Cell;
 use std::io::SeekFrom;

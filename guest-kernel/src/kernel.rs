@@ -1,4 +1,6 @@
 //! The state that all processes share, and its traffic with the host.
+//!
+//! All that the kernel learns of the outside comes in steps and clock readings, and all that it asks goes in reports.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

@@ -1,4 +1,7 @@
 //! Decides which process runs, and when the host gets its turn.
+//!
+//! Processes take turns in the order in which they were woken, and a slice is counted in work, never in time. So the
+//! same steps always give the same order, which replay depends on.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;

@@ -1,4 +1,6 @@
 //! Calls that change names and attributes.
+//!
+//! A name is charged to the quota before it is entered, and refunded when it is taken out.
 
 use std::rc::Rc;
 

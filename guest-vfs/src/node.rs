@@ -1,4 +1,6 @@
 //! Inodes.
+//!
+//! A node has no name of its own. Directories and open files share it, and it lasts until the last of them lets go.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;

@@ -1,4 +1,6 @@
 //! What the host tells the guest.
+//!
+//! Steps are stored in journals, where a variant is known by its position. So variants are only ever added, at the end.
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;

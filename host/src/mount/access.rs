@@ -1,4 +1,6 @@
 //! Checks and performs a guest's operations on mounts.
+//!
+//! The guest's word is taken for nothing: each operation's path is checked here against its mount's mode and rules.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -1,4 +1,6 @@
 //! Which paths of a mount are hidden, and which may not be changed.
+//!
+//! Paths are folded before they are compared, so another spelling of a name on the host's disk escapes no rule.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;

@@ -1,4 +1,6 @@
 //! A script's request, from its first hop to its last.
+//!
+//! What is sent must mean what was checked. So each hop is checked anew, and headers that could redirect one are refused.
 
 use std::fmt::Display;
 use std::time::Instant;

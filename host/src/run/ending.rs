@@ -1,4 +1,6 @@
 //! Ends a run: keeps or undoes its state, and says why it stopped.
+//!
+//! However a run ends, the sandbox is left in a state from which it can run again.
 
 use std::io::{self, Write};
 

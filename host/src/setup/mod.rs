@@ -1,4 +1,6 @@
 //! What a sandbox is given from outside: first as settings, and then checked and ready to use.
+//!
+//! Nothing here is saved with a sandbox, so a restored one has only what its new builder gives it.
 
 mod directories;
 mod settings;

@@ -17,28 +17,28 @@ _OPERAND_FIELDS = {
 }
 
 
-def _test(constraint: Constraint) -> dict[str, Any]:
-    """The constraint as a `where` test on the whole argument object."""
-    kind, members = constraint.type, [_test(member) for member in constraint.constraints]
+def _where(constraint: Constraint) -> dict[str, Any]:
+    """The constraint as a `where` constraint on the whole argument object."""
+    kind, members = constraint.type, [_where(member) for member in constraint.constraints]
     if kind == "and":
         return {"all": members} if members else {"exists": True}
     if kind == "or":
         return {"any": members} if members else _NEVER
-    test: dict[str, Any] = {"exists": kind != "not_exists"}
+    condition: dict[str, Any] = {"exists": kind != "not_exists"}
     if kind in _OPERAND_FIELDS:
         operand = getattr(constraint, _OPERAND_FIELDS[kind])
         if kind == "in" and not operand:
             return _NEVER
         if kind != "not_in" or operand:
-            test[kind] = operand
+            condition[kind] = operand
     elif kind not in ("exists", "not_exists"):
         raise ConfigError(f"Unknown constraint type: {kind}")
     steps = constraint.param.removeprefix("/").split("/")
-    return {"fields": {".".join(step.replace(".", "\\.") for step in steps): test}}
+    return {"fields": {".".join(step.replace(".", "\\.") for step in steps): condition}}
 
 
 def _grant(capability: ToolCallCap) -> Allow:
-    where = {".": _test(Constraint.and_(capability.constraints.constraints))}
+    where = {".": _where(Constraint.and_(capability.constraints.constraints))}
     return Allow("**", name="capability", max_calls=capability.max_calls, where=where)
 
 

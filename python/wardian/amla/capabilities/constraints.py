@@ -1,4 +1,4 @@
-"""Tests on a call's parameters."""
+"""Constraints on a call's parameters."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _ORDERINGS = {"lt": ("<", operator.lt), "le": ("<=", operator.le), "gt": (">", operator.gt), "ge": (">=", operator.ge)}
-# For each test on strings: the field that has its operand, and the test.
-_STRING_TESTS: dict[str, tuple[str, Any]] = {
+# For each check on strings: the field that has its operand, and the check.
+_STRING_CHECKS: dict[str, tuple[str, Any]] = {
     "starts_with": ("prefix", str.startswith),
     "ends_with": ("suffix", str.endswith),
     "contains": ("substring", operator.contains),
@@ -67,7 +67,7 @@ def _find(params: Any, path: str) -> Any:
 
 @dataclass
 class Constraint:
-    """One test, or a combination of tests. `param` is a path with `/` between its steps."""
+    """One constraint, or a combination of them. `param` is a path with `/` between its steps."""
 
     type: str
     param: str = ""
@@ -154,10 +154,10 @@ class Constraint:
         if self.type == "or":
             return self._evaluate_alternatives(params)
         value = _find(params, self.param)
-        passes, rule = self._test(value)
+        passes, rule = self._check(value)
         if value is None and self.type != "not_exists":
             raise MissingParamError(self.param)
-        if self.type in _STRING_TESTS and not isinstance(value, str):
+        if self.type in _STRING_CHECKS and not isinstance(value, str):
             raise TypeMismatchError(self.param, "string", type(value).__name__)
         if not passes:
             raise ViolationError(self.param, rule, value)
@@ -171,7 +171,7 @@ class Constraint:
                 failure = error
         raise failure
 
-    def _test(self, value: Any) -> tuple[bool, str]:
+    def _check(self, value: Any) -> tuple[bool, str]:
         """Whether `value` passes, and the rule in words."""
         kind = self.type
         if kind in _ORDERINGS:
@@ -180,10 +180,10 @@ class Constraint:
             return _equal(value, self.value) == (kind == "eq"), f"{'==' if kind == 'eq' else '!='} {self.value}"
         if kind in ("in", "not_in"):
             return _among(value, self.values) == (kind == "in"), f"{kind.replace('_', ' ')} {self.values}"
-        if kind in _STRING_TESTS:
-            name, test = _STRING_TESTS[kind]
+        if kind in _STRING_CHECKS:
+            name, check = _STRING_CHECKS[kind]
             operand = getattr(self, name)
-            return isinstance(value, str) and test(value, operand), f"{kind.replace('_', ' ')} {operand!r}"
+            return isinstance(value, str) and check(value, operand), f"{kind.replace('_', ' ')} {operand!r}"
         if kind in ("exists", "not_exists"):
             return (value is not None) == (kind == "exists"), "must exist" if kind == "exists" else "must not exist"
         raise ValueError(f"Unknown constraint type: {kind}")
@@ -206,8 +206,8 @@ class Constraint:
             return False
         if kind in _ORDERINGS:
             return _ordered(f"{kind[0]}e", other.value, self.value)
-        if kind in _STRING_TESTS:
-            return self._test(getattr(other, _STRING_TESTS[kind][0]))[0]
+        if kind in _STRING_CHECKS:
+            return self._check(getattr(other, _STRING_CHECKS[kind][0]))[0]
         if kind in ("in", "not_in"):
             fewer, more = (other, self) if kind == "in" else (self, other)
             return all(_among(value, more.values) for value in fewer.values)
