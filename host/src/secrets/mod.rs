@@ -1,4 +1,6 @@
 //! Masks secrets in whatever enters a sandbox or its audit log.
+//!
+//! A mask is as long as what it hides, so lengths and offsets stay true.
 
 mod plain;
 #[cfg(feature = "http")]
@@ -55,7 +57,8 @@ impl Secrets {
     }
 
     pub fn are_in(&self, data: &[u8]) -> bool {
-        self.forms.iter().any(|form| form.find(data).is_some()) || self.mask_unwrapped(data).is_some()
+        let are_wrapped = || !self.is_empty() && self.mask_unwrapped(&Unwrapped::of(data)).is_some();
+        self.forms.iter().any(|form| form.find(data).is_some()) || are_wrapped()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,8 +66,16 @@ impl Secrets {
     }
 
     /// Overwrites each with as many `*`, so that lengths stay true.
-    pub fn mask(&self, mut data: Vec<u8>) -> Vec<u8> {
-        let unwrapped = self.mask_unwrapped(&data);
+    pub fn mask(&self, data: Vec<u8>) -> Vec<u8> {
+        if self.is_empty() {
+            return data;
+        }
+        let masked = self.mask_unwrapped(&Unwrapped::of(&data));
+        self.mask_plain(data, masked)
+    }
+
+    /// `unwrapped` is what [`Secrets::mask_unwrapped`] made of the same data.
+    fn mask_plain(&self, mut data: Vec<u8>, unwrapped: Option<Vec<u8>>) -> Vec<u8> {
         for form in &self.forms {
             let mut start = 0;
             while let Some(found) = form.find(&data[start..]) {
@@ -78,8 +89,10 @@ impl Secrets {
     }
 
     /// Masks those that escapes or line breaks may hide. `None` if there are none.
-    fn mask_unwrapped(&self, data: &[u8]) -> Option<Vec<u8>> {
-        let unwrapped = (!self.is_empty()).then(|| Unwrapped::of(data)).filter(Unwrapped::differs)?;
+    fn mask_unwrapped(&self, unwrapped: &Unwrapped) -> Option<Vec<u8>> {
+        if !unwrapped.differs() {
+            return None;
+        }
         let mut is_secret = None;
         for form in &self.unwrapped_forms {
             for start in form.find_iter(&unwrapped.text) {

@@ -36,14 +36,15 @@ impl StreamMask {
             return piece;
         }
         self.held.extend(piece);
-        let mut masked = secrets.mask(self.held.clone());
+        let unwrapped = Unwrapped::of(&self.held);
+        let mut masked = secrets.mask_plain(self.held.clone(), secrets.mask_unwrapped(&unwrapped));
         copy_stars(&self.held_masked, &mut masked);
         let after_lines = self.line_ends.iter().filter_map(|end| {
             let mut ends = memmem::rfind_iter(&self.held, end).map(|start| start + end.len());
             ends.find(|&end| !may_be_wrapped(&self.held[..end]))
         });
         // The last escape may be unfinished, and then reads as more than it will.
-        let undecided = Unwrapped::of(&self.held).start_of_last(secrets.longest() + MAX_ESCAPE);
+        let undecided = unwrapped.start_of_last(secrets.longest() + MAX_ESCAPE);
         let released = after_lines.fold(undecided, usize::max);
         self.held.drain(..released);
         self.held_masked = masked.split_off(released);
