@@ -2,7 +2,7 @@
 
 use jiff::civil::{self, DateTime};
 use jiff::tz::{Offset, TimeZone};
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 
 use crate::prelude::*;
 
@@ -31,9 +31,9 @@ impl Time {
         format!("{}{:02}{:02}", if self.offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
     }
 
-    pub fn zoned(self) -> Zoned {
+    pub fn zoned(self) -> ZonedDateTime {
         let offset = Offset::from_seconds(self.offset.saturating_mul(60)).unwrap_or(Offset::UTC);
-        Timestamp::from_second(self.seconds).unwrap_or_default().to_zoned(TimeZone::fixed(offset))
+        Timestamp::from_second(self.seconds).unwrap_or_default().to_zoned_datetime(TimeZone::fixed(offset))
     }
 
     /// `style` is as for `--date`.

@@ -1,5 +1,5 @@
 //! `strftime`, with glibc's flags and widths.
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 
 use crate::{Fields, MONTHS, WEEKDAYS, expansion};
 
@@ -29,7 +29,7 @@ enum Piece {
 }
 
 /// An unknown conversion stands for itself.
-pub fn format(mut layout: &[u8], time: &Zoned, dialect: Dialect) -> Vec<u8> {
+pub fn format(mut layout: &[u8], time: &ZonedDateTime, dialect: Dialect) -> Vec<u8> {
     let mut out = Vec::new();
     while let Some(at) = layout.iter().position(|byte| *byte == b'%') {
         out.extend_from_slice(&layout[..at]);
@@ -66,7 +66,7 @@ impl Directive {
         (directive, text)
     }
 
-    fn convert(&self, conversion: u8, time: &Zoned, dialect: Dialect) -> Option<Piece> {
+    fn convert(&self, conversion: u8, time: &ZonedDateTime, dialect: Dialect) -> Option<Piece> {
         let Fields { year, month, day, hour, minute, second, weekday, year_day } = Fields::of(time);
         let is_gnu = dialect == Dialect::Gnu;
         let two_digits = |number| Piece::Number(number, 2, b'0');

@@ -7,7 +7,7 @@ pub use format::{Dialect, format};
 use guest_kernel::Process;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Zoned};
+use jiff::{SignedDuration, ZonedDateTime};
 pub use scan::scan;
 
 pub const MONTHS: [&str; 12] = [
@@ -54,7 +54,7 @@ pub struct Fields {
 }
 
 impl Fields {
-    pub fn of(time: &Zoned) -> Fields {
+    pub fn of(time: &ZonedDateTime) -> Fields {
         Fields {
             year: time.year().into(),
             month: time.month().into(),
@@ -68,14 +68,14 @@ impl Fields {
     }
 
     /// Like `mktime`: what overflows a field carries into the next.
-    pub fn in_zone(&self, zone: TimeZone) -> Option<Zoned> {
+    pub fn in_zone(&self, zone: TimeZone) -> Option<ZonedDateTime> {
         let months = self.year.checked_mul(12)?.checked_add(self.month)?.checked_sub(1)?;
         let first =
             DateTime::new(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as i8 + 1, 1, 0, 0, 0, 0);
         let parts = [(self.day.checked_sub(1)?, 86_400), (self.hour, 3600), (self.minute, 60), (self.second, 1)];
         let seconds =
             parts.into_iter().try_fold(0i64, |sum, (count, unit)| sum.checked_add(count.checked_mul(unit)?))?;
-        first.ok()?.checked_add(SignedDuration::from_secs(seconds)).ok()?.to_zoned(zone).ok()
+        first.ok()?.checked_add(SignedDuration::from_secs(seconds)).ok()?.to_zoned_datetime(zone).ok()
     }
 }
 

@@ -61,7 +61,7 @@ impl Scanner<'_> {
             b'p' | b'P' => self.is_afternoon = self.name(&["AM", "PM"])? == 1,
             b's' => {
                 let instant = Timestamp::from_second(self.number(0, i64::MAX / 100)?).ok()?;
-                self.fields = Fields::of(&instant.to_zoned(TimeZone::UTC));
+                self.fields = Fields::of(&instant.to_zoned_datetime(TimeZone::UTC));
             }
             b'S' => self.fields.second = self.number(0, 61)?,
             b'u' => self.fields.weekday = self.number(1, 7)? % 7,

@@ -9,9 +9,15 @@ use crate::Result;
 pub const TARGET: &str = "wasm32-wasip1";
 pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const ZIG: &str = "ziglang==0.17.1";
-/// More inlining than `-O3` does makes QuickJS slower. `guest-js` defines `read_json_number`.
-const C_FLAGS: &str =
-    "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint -Dstrtod=read_json_number";
+const C_FLAGS: [&str; 4] = [
+    // More inlining than this does makes QuickJS slower.
+    "-O3 -fno-sanitize=all -g0 -msimd128 -mbulk-memory -mnontrapping-fptoint",
+    // For QuickJS. `guest-js` defines it.
+    "-Dstrtod=read_json_number",
+    // Most of zstd's code serves levels that `zstd` does not offer.
+    "-DZSTD_EXCLUDE_GREEDY_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_LAZY_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_LAZY2_BLOCK_COMPRESSOR",
+    "-DZSTD_EXCLUDE_BTLAZY2_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTOPT_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTULTRA_BLOCK_COMPRESSOR",
+];
 
 pub fn succeeds(command: &mut Command) -> bool {
     command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())
@@ -33,7 +39,7 @@ pub fn install_target() -> Result<PathBuf> {
 
 pub fn set_c_compiler(cargo: &mut Command, target_dir: &Path) -> Result {
     println!("cargo::rerun-if-env-changed=WASI_SDK");
-    cargo.env("CFLAGS_wasm32_wasip1", C_FLAGS);
+    cargo.env("CFLAGS_wasm32_wasip1", C_FLAGS.join(" "));
     if env::var_os("WASI_SDK").is_some() {
         return Ok(());
     }

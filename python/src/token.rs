@@ -35,5 +35,5 @@ pub fn narrow_token(token: &str, grants: &str, expires: f64, next: [u8; 32]) -> 
 
 #[pyfunction]
 pub fn sign(seed: [u8; 32], message: &[u8]) -> Vec<u8> {
-    SigningKey::from_bytes(&seed).sign(message).to_vec()
+    SigningKey::from_bytes(&seed).sign(message).to_bytes().into()
 }

@@ -18,7 +18,7 @@ pub fn check() -> Result {
     for target in TARGETS {
         finish(std::process::Command::new("rustup").args(["target", "add", target]))?;
         let mut clippy = cargo(&["clippy", "--locked", "--package", "wardian-cli", "--target", target]);
-        clippy.args(["--config", "profile.dev.package.'*'.opt-level=0", "--target-dir"]).arg(&directory);
+        clippy.arg("--target-dir").arg(&directory);
         for tool in ["CC", "AR"] {
             clippy.env(format!("{tool}_{}", target.replace('-', "_")), format!("sh {}", no_compiler.display()));
         }

@@ -139,7 +139,7 @@ impl<'p> Interpreter<'p> {
         let layout = arguments.first().map_or(Ok("%a %b %e %H:%M:%S %Z %Y".into()), |layout| self.text(layout))?;
         let seconds = arguments.get(1).map(|seconds| self.number(seconds)).transpose()?.unwrap_or_else(|| self.now());
         let zone = self.zone(arguments.get(2))?;
-        let time = Timestamp::from_second(seconds as i64).map(|instant| instant.to_zoned(zone));
+        let time = Timestamp::from_second(seconds as i64).map(|instant| instant.to_zoned_datetime(zone));
         Ok(Value::string(time.map(|time| guest_time::format(&layout, &time, Dialect::C)).unwrap_or_default()))
     }
 

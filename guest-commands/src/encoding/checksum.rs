@@ -99,12 +99,14 @@ impl Algorithm {
     async fn sum(self, cx: &Context, name: &[u8]) -> Result<Vec<u8>> {
         let (mut input, mut digest) = (operands::open(cx, name)?, (self.start)());
         if let Some(size) = self.short_size {
-            use blake2::digest::{Update, VariableOutput};
-            let (mut digest, mut sum) = (blake2::Blake2bVar::new(size).context("length")?, vec![0; size]);
+            use blake2::digest::block_api::{Buffer, UpdateCore, VariableOutputCore};
+            let mut core = blake2::Blake2bVarCore::new(size).context("length")?;
+            let (mut buffer, mut sum) = (Buffer::<blake2::Blake2bVarCore>::default(), Default::default());
             while let Some(chunk) = input.next_chunk().await? {
-                Update::update(&mut digest, chunk);
+                buffer.digest_blocks(chunk, |blocks| core.update_blocks(blocks));
             }
-            return digest.finalize_variable(&mut sum).context("length").map(|()| sum);
+            core.finalize_variable_core(&mut buffer, &mut sum);
+            return Ok(sum[..size].to_vec());
         }
         while let Some(chunk) = input.next_chunk().await? {
             digest.update(chunk);

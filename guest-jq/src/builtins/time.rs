@@ -1,7 +1,7 @@
 //! Dates. A broken-down time is `[year, month from 0, day, hour, minute, second, weekday, day of year from 0]`.
 use guest_time::{Fields, format, zone_of};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::Table;
 use super::strings::text;
@@ -25,11 +25,11 @@ pub const TABLE: Table = &[
     ("strptime", 1, |_, input, [layout, ..]| strptime(&input, layout)),
 ];
 
-fn at_second(seconds: f64, zone: TimeZone) -> Result<Zoned> {
+fn at_second(seconds: f64, zone: TimeZone) -> Result<ZonedDateTime> {
     let instant = Timestamp::from_second(seconds as i64).ok().filter(|_| !seconds.is_nan());
     Ok(instant
         .ok_or_else(|| Stop::message("error converting number of seconds since epoch to datetime"))?
-        .to_zoned(zone))
+        .to_zoned_datetime(zone))
 }
 
 fn to_array(fields: &Fields, fraction: f64) -> Vec<Value> {
@@ -44,7 +44,7 @@ fn break_down(seconds: &Value, zone: TimeZone, name: &str) -> Result<Value> {
     Ok(to_array(&Fields::of(&at_second(seconds, zone)?), seconds - seconds.floor()).into())
 }
 
-fn assemble(parts: &Value, zone: TimeZone, name: &str) -> Result<Zoned> {
+fn assemble(parts: &Value, zone: TimeZone, name: &str) -> Result<ZonedDateTime> {
     let complaint = || Stop::message(format!("{name} requires parsed datetime inputs"));
     let mut numbers = [1900, 0, 0, 0, 0, 0];
     for (number, part) in numbers.iter_mut().zip(parts.as_array().ok_or_else(complaint)?) {

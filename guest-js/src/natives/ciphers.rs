@@ -2,7 +2,7 @@
 
 use aes::cipher::consts::U16;
 use aes::cipher::{
-    BlockCipher, BlockDecrypt, BlockDecryptMut, BlockEncrypt, BlockEncryptMut, InnerIvInit, KeyInit, StreamCipher,
+    BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit, KeyInit, StreamCipher,
     StreamCipherCoreWrapper, StreamCipherSeek,
 };
 use aes::{Aes128, Aes192, Aes256, Block};
@@ -29,7 +29,7 @@ pub fn aes<'js>(call: &Call<'_, 'js>) -> Outcome<'js> {
 
 fn convert<C>(call: &Call<'_, '_>, key: &[u8], bytes: &mut [u8]) -> Result<(), Fault>
 where
-    C: BlockCipher<BlockSize = U16> + BlockEncrypt + BlockDecrypt + KeyInit,
+    C: BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt + KeyInit,
 {
     let (cipher, vector) = (C::new_from_slice(key).map_err(|_| Errno::Invalid)?, block_at(call, 2)?);
     match &*call.text(0)? {
@@ -37,11 +37,11 @@ where
         "decrypt ecb" => each_block(bytes, &mut |block| cipher.decrypt_block(block)),
         "encrypt cbc" => {
             let mut chain = cbc::Encryptor::inner_iv_init(cipher, &vector);
-            each_block(bytes, &mut |block| chain.encrypt_block_mut(block))
+            each_block(bytes, &mut |block| chain.encrypt_block(block))
         }
         "decrypt cbc" => {
             let mut chain = cbc::Decryptor::inner_iv_init(cipher, &vector);
-            each_block(bytes, &mut |block| chain.decrypt_block_mut(block))
+            each_block(bytes, &mut |block| chain.decrypt_block(block))
         }
         "ctr" => mask(call, bytes, CtrCore::<_, Ctr128BE>::inner_iv_init(cipher, &vector)),
         "gcm" => mask(call, bytes, CtrCore::<_, Ctr32BE>::inner_iv_init(cipher, &vector)),
@@ -50,7 +50,7 @@ where
 }
 
 fn block_at(call: &Call<'_, '_>, index: usize) -> Result<Block, Fault> {
-    Ok(Block::from_exact_iter(call.bytes(index)?.iter().copied()).ok_or(Errno::Invalid)?)
+    Ok(Block::try_from(&*call.bytes(index)?).map_err(|_| Errno::Invalid)?)
 }
 
 fn each_block(bytes: &mut [u8], work: &mut dyn FnMut(&mut Block)) -> Result<(), Fault> {
@@ -61,7 +61,7 @@ fn each_block(bytes: &mut [u8], work: &mut dyn FnMut(&mut Block)) -> Result<(), 
 
 fn mask<C, F>(call: &Call<'_, '_>, bytes: &mut [u8], counter: CtrCore<C, F>) -> Result<(), Fault>
 where
-    C: BlockCipher<BlockSize = U16> + BlockEncrypt,
+    C: BlockCipherEncrypt<BlockSize = U16>,
     F: CtrFlavor<U16>,
 {
     let mut stream = StreamCipherCoreWrapper::from_core(counter);

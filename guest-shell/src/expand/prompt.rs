@@ -62,6 +62,7 @@ fn prompt_escape(cx: &Context, letter: u8) -> Option<Vec<u8>> {
 /// `strftime` in the zone that the exported `TZ` names.
 pub fn format_time(cx: &Context, layout: &[u8], seconds: i64) -> Vec<u8> {
     cx.process.set_env(cx.state.environment());
-    let moment = jiff::Timestamp::from_second(seconds).unwrap_or_default().to_zoned(guest_time::zone_of(&cx.process));
+    let moment =
+        jiff::Timestamp::from_second(seconds).unwrap_or_default().to_zoned_datetime(guest_time::zone_of(&cx.process));
     guest_time::format(if layout.is_empty() { b"%X" } else { layout }, &moment, guest_time::Dialect::C)
 }

@@ -104,7 +104,9 @@ fn parse_clock(text: &str) -> Result<Clock, String> {
     match (text, text.parse::<jiff::Timestamp>()) {
         ("real", _) => Ok(Clock::Real),
         ("off", _) => Ok(Clock::Off),
-        (_, Ok(start)) if (0..9_000_000_000).contains(&start.as_second()) => Ok(Clock::StartingAt(start.into())),
+        (_, Ok(start)) if (0..9_000_000_000).contains(&start.as_second()) => {
+            Ok(Clock::StartingAt(std::time::UNIX_EPOCH + start.as_duration().unsigned_abs()))
+        }
         _ => Err(format!("{text:?} is not \"real\", \"off\", or a time after 1970 such as \"2026-01-01T00:00:00Z\"")),
     }
 }

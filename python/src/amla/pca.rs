@@ -54,7 +54,7 @@ impl Claim {
         let patterns = field(&body, "capabilities")?.as_array()?.iter().map(pattern).collect::<Option<_>>()?;
         let expires: jiff::Timestamp = field(&body, "expires_at")?.as_text()?.parse().ok()?;
         Some(Self {
-            grants: Pca { patterns, expires: expires.into() },
+            grants: Pca { patterns, expires: expires.try_into().ok()? },
             issuer: field(&body, "issuer")?.as_bytes()?.as_slice().try_into().ok()?,
             signed: encode(&body)?,
             signature: Signature::from_slice(signature.as_bytes()?).ok()?,

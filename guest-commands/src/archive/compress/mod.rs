@@ -7,7 +7,7 @@ use guest_toolkit::prelude::*;
 
 /// Replace each FILE by its form in bzip2, xz or zstd, or the reverse.
 ///
-/// bunzip2, unxz and unzstd imply -d; bzcat, xzcat and zstdcat imply -dc. zstd keeps FILE, and has one level.
+/// bunzip2, unxz and unzstd imply -d; bzcat, xzcat and zstdcat imply -dc. zstd keeps FILE, and goes no higher than level 3.
 #[derive(Args)]
 #[command(number = "level")]
 pub struct Compress {
@@ -197,7 +197,7 @@ impl Compress {
         let unpacked = match (format, self.decompress) {
             (Format::Bzip2, false) => return bzip2::pack(cx, input, output, self.level.max(1)).await,
             (Format::Xz, false) => return xz::pack(cx, input, output, self.level).await,
-            (Format::Zstd, false) => return zstd::pack(cx, input, output).await,
+            (Format::Zstd, false) => return zstd::pack(cx, input, output, self.level).await,
             (Format::Zstd, _) if is_recognised => zstd::unpack(cx, input, output).await,
             (Format::Bzip2, _) if is_recognised => bzip2::unpack(cx, input, output).await,
             (Format::Xz, _) if is_recognised => xz::unpack(cx, input, output).await,

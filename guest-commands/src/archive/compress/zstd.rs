@@ -1,80 +1,77 @@
-//! The Zstandard format, read a block at a time, and written as a series of small frames.
+//! The Zstandard format, read and written a piece at a time.
+use guest_kernel::CHUNK;
 use guest_toolkit::prelude::*;
-use ruzstd::decoding::errors::FrameDecoderError;
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+use zstd_safe::zstd_sys::{ZSTD_EndDirective, ZSTD_ErrorCode};
+use zstd_safe::{CCtx, CParameter, DCtx, DParameter, ErrorCode, InBuffer, OutBuffer};
 
 use super::{corrupt, emit, peek};
 use crate::archive::deflate::cost;
 
 pub const MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
-const MAX_HEADER: usize = 18;
-/// The encoder cannot be paused inside a frame.
-const FRAME: usize = 512 << 10;
-const CHECKSUM: usize = 4;
+/// The real command's default. Higher levels search in ways that the guest is built without.
+const MAX_LEVEL: u32 = 3;
 
 /// Whether `start` is that of a frame which holds no data.
 pub fn is_skippable(start: &[u8]) -> bool {
     matches!(start, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..])
 }
 
-pub async fn pack(cx: &Context, input: &mut Reader, output: Option<&Writer>) -> Result {
+pub async fn pack(cx: &Context, input: &mut Reader, output: Option<&Writer>, level: u32) -> Result {
+    let mut packer = CCtx::try_create().ok_or_else(no_memory)?;
+    packer.set_parameter(CParameter::CompressionLevel(level.min(MAX_LEVEL).cast_signed())).map_err(explain)?;
+    packer.set_parameter(CParameter::ChecksumFlag(true)).map_err(explain)?;
+    let mut packed = Vec::with_capacity(CHUNK);
     loop {
-        let length = peek(input, FRAME).await?.len().min(FRAME);
-        emit(output, &compress_to_vec(input.consume(length), CompressionLevel::Fastest)).await?;
-        cx.tick(cost(4 * length)).await;
-        if input.at_end().await? {
+        let mut plain = InBuffer::around(peek(input, 1).await?);
+        let is_last = plain.src.is_empty();
+        let directive = if is_last { ZSTD_EndDirective::ZSTD_e_end } else { ZSTD_EndDirective::ZSTD_e_continue };
+        packed.clear();
+        let unwritten =
+            packer.compress_stream2(&mut OutBuffer::around(&mut packed), &mut plain, directive).map_err(explain)?;
+        let consumed = plain.pos();
+        input.consume(consumed);
+        cx.tick(cost(consumed)).await;
+        emit(output, &packed).await?;
+        if is_last && unwritten == 0 {
             return Ok(());
         }
     }
 }
 
 pub async fn unpack(cx: &Context, input: &mut Reader, output: Option<&Writer>) -> Result {
-    while !input.at_end().await? {
-        match peek(input, MAX_HEADER).await? {
-            start @ &[_, _, _, _, a, b, c, d, ..] if is_skippable(start) => {
-                skip(input, 8 + u64::from(u32::from_le_bytes([a, b, c, d]))).await?
-            }
-            _ => unpack_frame(cx, input, output).await?,
+    let mut unpacker = DCtx::try_create().ok_or_else(no_memory)?;
+    let window_bits = (cx.quotas().memory / 4).max(1).ilog2().clamp(10, 30);
+    unpacker.set_parameter(DParameter::WindowLogMax(window_bits)).map_err(explain)?;
+    let (mut plain, mut is_inside_frame) = (Vec::with_capacity(CHUNK), true);
+    loop {
+        // A full buffer may have left output behind, which must not wait for more input.
+        let has_more = is_inside_frame && plain.len() == plain.capacity();
+        let mut packed = InBuffer::around(if has_more { input.buffered() } else { peek(input, 1).await? });
+        if packed.src.is_empty() && !has_more {
+            return if is_inside_frame { Err(corrupt()) } else { Ok(()) };
         }
-    }
-    Ok(())
-}
-
-async fn skip(input: &mut Reader, mut count: u64) -> Result {
-    while count > 0 {
-        match input.next_bytes(count.min(guest_kernel::CHUNK as u64) as usize).await? {
-            [] => return Err(corrupt()),
-            skipped => count -= skipped.len() as u64,
-        }
-    }
-    Ok(())
-}
-
-async fn unpack_frame(cx: &Context, input: &mut Reader, output: Option<&Writer>) -> Result {
-    let mut decoder = FrameDecoder::new();
-    decoder.set_max_window_size(cx.quotas().memory / 4);
-    match decoder.init(input.buffered()) {
-        Ok(()) => _ = input.consume(decoder.bytes_read_from_source() as usize),
-        Err(FrameDecoderError::WindowSizeTooBig { .. }) => {
-            fail!("Its window needs more than a quarter of the sandbox's memory limit")
-        }
-        Err(_) => return Err(corrupt()),
-    }
-    while !decoder.is_finished() {
-        let &[a, b, c, ..] = peek(input, 3).await? else { return Err(corrupt()) };
-        let header = u32::from_le_bytes([a, b, c, 0]) as usize;
-        let is_one_byte_repeated = (header >> 1) & 3 == 1;
-        let block = peek(input, 3 + if is_one_byte_repeated { 1 } else { header >> 3 } + CHECKSUM).await?;
-        let before = decoder.bytes_read_from_source();
-        decoder.decode_blocks(block, BlockDecodingStrategy::UptoBlocks(1)).map_err(|_| corrupt())?;
-        input.consume((decoder.bytes_read_from_source() - before) as usize);
-        let plain = decoder.collect().unwrap_or_default();
-        cx.tick(cost(plain.len() + (header >> 3))).await;
+        plain.clear();
+        let wanted = unpacker.decompress_stream(&mut OutBuffer::around(&mut plain), &mut packed).map_err(explain)?;
+        is_inside_frame = wanted > 0;
+        let consumed = packed.pos();
+        input.consume(consumed);
+        cx.tick(cost(consumed + plain.len())).await;
         emit(output, &plain).await?;
     }
-    match decoder.get_checksum_from_data() {
-        Some(stored) if Some(stored) != decoder.get_calculated_checksum() => Err(corrupt()),
-        _ => Ok(()),
+}
+
+fn no_memory() -> Error {
+    "Cannot allocate memory".to_owned().into()
+}
+
+/// The library returns its codes negated.
+fn explain(code: ErrorCode) -> Error {
+    let is = |kind: ZSTD_ErrorCode| code.wrapping_neg() == kind as usize;
+    if is(ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge) {
+        "Its window needs more than a quarter of the sandbox's memory limit".to_owned().into()
+    } else if is(ZSTD_ErrorCode::ZSTD_error_memory_allocation) {
+        no_memory()
+    } else {
+        corrupt()
     }
 }

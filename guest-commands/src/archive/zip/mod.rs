@@ -104,7 +104,7 @@ fn write_members(members: &[Member]) -> Result<Vec<u8>> {
 
 fn pack_time(instant: Nanoseconds, zone: TimeZone) -> u32 {
     // Seconds are kept in twos, rounding up.
-    let time = jiff::Timestamp::from_second((instant / SECOND) as i64 + 1).unwrap_or_default().to_zoned(zone);
+    let time = jiff::Timestamp::from_second((instant / SECOND) as i64 + 1).unwrap_or_default().to_zoned_datetime(zone);
     let Fields { year, month, day, hour, minute, second, .. } = Fields::of(&time);
     let packed = (year - 1980) << 25 | month << 21 | day << 16 | hour << 11 | minute << 5 | (second / 2);
     if year < 1980 { 1 << 21 | 1 << 16 } else { packed as u32 }

@@ -8,7 +8,7 @@ use fields::Fields;
 use guest_kernel::Nanoseconds;
 use jiff::civil::{Date, Time};
 use jiff::tz::{Offset, TimeZone};
-use jiff::{SignedDuration, Span, Timestamp, Zoned};
+use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
 pub fn format(layout: &[u8], time: Nanoseconds, zone: &TimeZone) -> Vec<u8> {
     guest_time::format(layout, &zoned(time, zone), guest_time::Dialect::Gnu)
@@ -35,9 +35,9 @@ pub fn style_formats(style: &[u8]) -> Result<[Vec<u8>; 2], String> {
 }
 
 /// A time beyond the years -9999 to 9999 becomes the nearest within them.
-fn zoned(time: Nanoseconds, zone: &TimeZone) -> Zoned {
+fn zoned(time: Nanoseconds, zone: &TimeZone) -> ZonedDateTime {
     let time = time.clamp(Timestamp::MIN.as_nanosecond(), Timestamp::MAX.as_nanosecond());
-    Timestamp::from_nanosecond(time).unwrap_or_default().to_zoned(zone.clone())
+    Timestamp::from_nanosecond(time).unwrap_or_default().to_zoned_datetime(zone.clone())
 }
 
 /// Reads a date as `date -d` does: `2024-03-01 12:00`, `@1700000000`, `last friday`, `3 days ago`.
@@ -55,7 +55,7 @@ pub fn parse(text: &[u8], now: Nanoseconds, zone: &TimeZone) -> Option<Nanosecon
     (Timestamp::MIN.as_nanosecond()..=Timestamp::MAX.as_nanosecond()).contains(&time).then_some(time)
 }
 
-fn resolve(fields: &Fields, now: &Zoned) -> Option<Nanoseconds> {
+fn resolve(fields: &Fields, now: &ZonedDateTime) -> Option<Nanoseconds> {
     let keeps_clock = fields.relative.is_some() && fields.day.is_none() && fields.weekday.is_none();
     let time = fields.time.unwrap_or(if keeps_clock { now.time() } else { Time::midnight() });
     let (month, day) = fields.day.unwrap_or((now.month().into(), now.day().into()));
@@ -65,7 +65,7 @@ fn resolve(fields: &Fields, now: &Zoned) -> Option<Nanoseconds> {
         Some(seconds) => TimeZone::fixed(Offset::from_seconds(seconds.try_into().ok()?).ok()?),
         None => now.time_zone().clone(),
     };
-    let start = zone.to_zoned(date.to_datetime(time)).ok()?;
+    let start = zone.to_zoned_datetime(date.to_datetime(time)).ok()?;
     if fields.time.is_some() && start.time() != time {
         // The clocks skipped this time.
         return None;

@@ -1,6 +1,6 @@
 //! `openssl enc` and `openssl base64`.
 
-use aes::cipher::{BlockDecrypt, BlockEncrypt, KeyInit};
+use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128, Aes192, Aes256, Block};
 use data_encoding::{BASE64, HEXLOWER_PERMISSIVE};
 use guest_toolkit::prelude::*;
@@ -135,7 +135,7 @@ async fn convert(
     if cipher.mode != Mode::Ctr && !data.len().is_multiple_of(BLOCK) {
         fail!("bad {}: wrong final block length", if decrypts { "decrypt" } else { "encrypt" });
     }
-    let mut chain = Chain { mode: cipher.mode, decrypts, vector: Block::clone_from_slice(&vector) };
+    let mut chain = Chain { mode: cipher.mode, decrypts, vector: Block::try_from(&vector[..]).context("iv")? };
     match cipher.key_size {
         16 => chain.apply::<Aes128>(cx, &key, &mut data).await?,
         24 => chain.apply::<Aes192>(cx, &key, &mut data).await?,
@@ -172,35 +172,38 @@ struct Chain {
 
 impl Chain {
     /// Only in counter mode may the last block be short.
-    async fn apply<C: KeyInit + BlockEncrypt<BlockSize = aes::cipher::consts::U16> + BlockDecrypt>(
+    async fn apply<C: KeyInit + BlockCipherEncrypt<BlockSize = aes::cipher::consts::U16> + BlockCipherDecrypt>(
         &mut self,
         cx: &Context,
         key: &[u8],
         data: &mut [u8],
     ) -> Result {
         let cipher = C::new_from_slice(key).context("key")?;
-        let mix = |block: &mut [u8], other: &Block| block.iter_mut().zip(other).for_each(|(byte, it)| *byte ^= it);
-        for block in data.chunks_mut(BLOCK) {
+        let mix = |block: &mut Block, other: &[u8]| block.iter_mut().zip(other).for_each(|(byte, it)| *byte ^= it);
+        for piece in data.chunks_mut(BLOCK) {
+            let mut block = Block::default();
+            mix(&mut block, piece);
             match (self.mode, self.decrypts) {
-                (Mode::Ecb, false) => cipher.encrypt_block(block.into()),
-                (Mode::Ecb, true) => cipher.decrypt_block(block.into()),
+                (Mode::Ecb, false) => cipher.encrypt_block(&mut block),
+                (Mode::Ecb, true) => cipher.decrypt_block(&mut block),
                 (Mode::Cbc, false) => {
-                    mix(block, &self.vector);
-                    cipher.encrypt_block(block.into());
-                    self.vector.copy_from_slice(block);
+                    mix(&mut block, &self.vector);
+                    cipher.encrypt_block(&mut block);
+                    self.vector = block;
                 }
                 (Mode::Cbc, true) => {
-                    let previous = std::mem::replace(&mut self.vector, Block::clone_from_slice(block));
-                    cipher.decrypt_block(block.into());
-                    mix(block, &previous);
+                    let previous = std::mem::replace(&mut self.vector, block);
+                    cipher.decrypt_block(&mut block);
+                    mix(&mut block, &previous);
                 }
                 (Mode::Ctr, _) => {
                     let next = u128::from_be_bytes(self.vector.into()).wrapping_add(1).to_be_bytes();
                     let mut stream = std::mem::replace(&mut self.vector, next.into());
                     cipher.encrypt_block(&mut stream);
-                    mix(block, &stream);
+                    mix(&mut block, &stream);
                 }
             }
+            piece.copy_from_slice(&block[..piece.len()]);
             cx.tick(10).await;
         }
         Ok(())
