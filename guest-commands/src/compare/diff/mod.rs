@@ -1,7 +1,9 @@
 //! `diff`: its options, and the comparison of two texts.
 pub(super) mod edits;
 mod formats;
+mod midpoint;
 mod operands;
+mod pairs;
 mod side_by_side;
 
 use std::borrow::Cow;
