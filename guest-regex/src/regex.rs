@@ -18,6 +18,10 @@ const STEP_LIMIT: usize = 30_000_000;
 /// How far past a match to look for a byte that may have hidden a longer one. To look to the end of the text would
 /// make a walk over its matches quadratic.
 const LONGER_MATCH_REACH: usize = 256;
+/// How far to look for a sign that a text is not ASCII.
+const WIDE_TEXT_SAMPLE: usize = 256;
+/// The backtracking steps for each byte that are still quicker than automata without their tables.
+const WIDE_TEXT_STEPS: usize = 4;
 
 thread_local! {
     static UNPAID_STEPS: Cell<usize> = const { Cell::new(0) };
@@ -45,6 +49,8 @@ pub struct Regex {
     minds_invalid_bytes: bool,
     scratch: RefCell<Scratch>,
     trial_steps: Cell<usize>,
+    /// The steps that [`Regex::try_wide_text`] has in hand, until it has lost its way.
+    wide_text_credit: Cell<Option<usize>>,
     automata: OnceCell<Option<Box<RefCell<Automata>>>>,
 }
 
@@ -82,6 +88,7 @@ impl Regex {
                 && tree.any(&|node| matches!(node, Node::Anchor(it) if it.is_about_words())),
             scratch: RefCell::default(),
             trial_steps: Cell::new(if is_costly { TRIAL_STEPS_WITH_UNICODE_TABLES } else { TRIAL_STEPS }),
+            wide_text_credit: Cell::new(Some(TRIAL_STEPS)),
             automata: OnceCell::new(),
             tree,
             names,
@@ -207,6 +214,21 @@ impl Regex {
         self.backtrack(text, from, 0, Goal::First, &mut linear_steps(text.len())).ok().map(Outcome::Decided)
     }
 
+    /// Beyond ASCII, an anchor on words makes automata give up their tables, and most backtracking is then quicker.
+    fn try_wide_text(&self, text: &[u8], from: usize, goal: Goal) -> Option<bool> {
+        let credit = self.wide_text_credit.get()?;
+        if text[from..text.len().min(from + WIDE_TEXT_SAMPLE)].is_ascii() {
+            return None;
+        }
+        let earned = |end: usize| (end - from).saturating_mul(WIDE_TEXT_STEPS);
+        let mut steps = credit.saturating_add(earned(text.len()));
+        let found = self.backtrack(text, from, text.len(), goal, &mut steps).ok();
+        // Text after the match has earned nothing yet. So all searches together take linear time.
+        let end = if found == Some(true) { self.scratch.borrow().slots[1] } else { text.len() };
+        self.wide_text_credit.set(found.and(steps.checked_sub(earned(text.len()) - earned(end))));
+        found
+    }
+
     #[inline]
     fn search(
         &self,
@@ -222,6 +244,11 @@ impl Regex {
             if let Ok(found) = result {
                 return Ok(Outcome::Decided(found));
             }
+        }
+        if self.minds_invalid_bytes
+            && let Some(found) = self.try_wide_text(text, from, goal)
+        {
+            return Ok(Outcome::Decided(found));
         }
         let build =
             || Automata::new(&self.tree, self.needs_longest, self.program.bytes).map(RefCell::new).map(Box::new);
@@ -275,6 +302,7 @@ mod tests {
         for (pattern, expected) in [(r"\>", [2..2, 5..5]), (r"\<", [0..0, 3..3]), (r"\b[ac]", [0..1, 3..4])] {
             let regex = Regex::new(pattern.as_bytes(), Syntax::Extended, Flags::default()).unwrap();
             regex.trial_steps.set(0);
+            regex.wide_text_credit.set(None);
             assert_eq!(regex.find_iter(b"ab\xa0cd").collect::<Result<Vec<_>>>().unwrap(), expected, "{pattern}");
         }
     }
@@ -292,9 +320,25 @@ mod tests {
             exhaustive.needs_longest = true;
             exhaustive.trial_steps.set(usize::MAX);
             automatic.trial_steps.set(0);
+            automatic.wide_text_credit.set(None);
             let expected = exhaustive.find(text.as_bytes());
             prop_assert_eq!(&usual.find(text.as_bytes()), &expected);
             prop_assert_eq!(&automatic.find(text.as_bytes()), &expected);
+        }
+
+        #[test]
+        fn skipping_to_a_possible_start_loses_no_match(
+            pattern in r"(\\b)?[abé]{2,5}(\[ab\])?(\|[aBé]{2,3}[*+]?){0,3}",
+            text in "([abABé]|[ x]{1,9}){0,40}",
+            ignore_case: bool,
+        ) {
+            let flags = Flags { ignore_case, ..Flags::default() };
+            let compile = || Regex::new(pattern.as_bytes(), Syntax::Egrep, flags).unwrap();
+            let (exhaustive, automatic) = (compile(), compile());
+            exhaustive.trial_steps.set(usize::MAX);
+            automatic.trial_steps.set(0);
+            let all = |regex: &Regex| Vec::from_iter(regex.find_iter(text.as_bytes()));
+            prop_assert_eq!(all(&automatic), all(&exhaustive));
         }
     }
 }

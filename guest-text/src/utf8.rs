@@ -49,12 +49,18 @@ pub fn characters(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// The text as a string, if it is all valid. Beyond ASCII, this is many times quicker than the standard library.
+#[inline]
+pub fn valid(text: &[u8]) -> Option<&str> {
+    simdutf8::basic::from_utf8(text).ok()
+}
+
 /// The number of characters.
 pub fn count(text: &[u8]) -> usize {
     if text.is_ascii() {
         return text.len();
     }
-    str::from_utf8(text).map_or_else(|_| characters(text).count(), |text| text.chars().count())
+    valid(text).map_or_else(|| characters(text).count(), |text| text.chars().count())
 }
 
 /// The byte offset just after the first `count` characters, or the length if there are fewer.

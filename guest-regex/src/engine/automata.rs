@@ -1,4 +1,5 @@
 //! Linear-time matching with regex-automata.
+use super::starts::Starts;
 use crate::class::Class;
 use crate::matches::UNSET;
 use crate::tree::{Anchor, Node};
@@ -33,6 +34,7 @@ pub struct Automata {
     first: Automaton,
     /// Run from where `first` says that the match starts, this one does not stop before the longest end.
     longest: Option<Automaton>,
+    starts: Option<Starts>,
 }
 
 impl Automata {
@@ -40,18 +42,24 @@ impl Automata {
     pub fn new(tree: &Node, longest: bool, bytes: bool) -> Option<Automata> {
         let hir = translate(tree, bytes)?;
         let longest = if longest { Some(Automaton::new(&hir, MatchKind::All)?) } else { None };
-        Some(Automata { first: Automaton::new(&hir, MatchKind::LeftmostFirst)?, longest })
+        Some(Automata { first: Automaton::new(&hir, MatchKind::LeftmostFirst)?, longest, starts: Starts::new(&hir) })
+    }
+
+    #[inline]
+    fn input<'t>(&self, text: &'t [u8], from: usize) -> Input<'t> {
+        Input::new(text).range(self.starts.as_ref().map_or(from, |starts| starts.skip(text, from))..)
     }
 
     #[inline]
     pub fn earliest_end(&mut self, text: &[u8], from: usize) -> Option<usize> {
-        let input = Input::new(text).range(from..).earliest(true);
+        let input = self.input(text, from).earliest(true);
         self.first.regex.search_half_with(&mut self.first.cache, &input).map(|end| end.offset())
     }
 
     #[inline]
     pub fn find(&mut self, text: &[u8], from: usize) -> Option<Range<usize>> {
-        let found = self.first.regex.search_with(&mut self.first.cache, &Input::new(text).range(from..))?.range();
+        let input = self.input(text, from);
+        let found = self.first.regex.search_with(&mut self.first.cache, &input)?.range();
         let Some(longest) = self.longest.as_mut().filter(|_| found.end < text.len()) else { return Some(found) };
         let input = Input::new(text).range(found.start..).anchored(Anchored::Yes);
         let end = longest.regex.search_half_with(&mut longest.cache, &input).map_or(found.end, |end| end.offset());

@@ -3,4 +3,5 @@ pub mod automata;
 pub mod backtrack;
 pub mod pausing;
 pub mod program;
+mod starts;
 pub mod words;

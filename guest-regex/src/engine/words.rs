@@ -6,6 +6,7 @@ use super::backtrack::{holds, next_character};
 use crate::tree::Anchor;
 use crate::{Flags, Syntax};
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -154,37 +155,43 @@ impl Words {
 #[derive(Debug)]
 struct Filter {
     bits: Vec<u64>,
-    /// Keeps as many of eight bytes as the shortest string has.
-    mask: u64,
+    /// Each keeps some of eight bytes. A string is entered by the widest that it fills, so that a few short strings do not
+    /// let every position through.
+    masks: [u64; 3],
     ignore_case: bool,
 }
 
 impl Filter {
     fn new(words: &[Cow<[u8]>], ignore_case: bool) -> Filter {
-        let width = words.iter().map(|word| word.len()).fold(8, usize::min);
-        let window = |word: &[u8]| word[..width].iter().rfold(0, |window, &byte| window << 8 | u64::from(byte));
-        let mask = window(&[if ignore_case { !0x20 } else { 0xFF }; 8]);
-        let mut filter = Filter { bits: vec![0; 1 << (FILTER_BITS - 6)], mask, ignore_case };
+        let shortest = words.iter().map(|word| word.len()).fold(8, usize::min);
+        let widths = [shortest, shortest.max(5), 8];
+        let window = |start: &[u8]| start.iter().rfold(0, |window, &byte| window << 8 | u64::from(byte));
+        let masks = widths.map(|width| window(&[if ignore_case { !0x20 } else { 0xFF }; 8][..width]));
+        let mut filter = Filter { bits: vec![0; 1 << (FILTER_BITS - 6)], masks, ignore_case };
         for word in words {
-            let hash = filter.hash(window(word));
+            let tier = widths.iter().rposition(|&width| width <= word.len()).unwrap_or(0);
+            let hash = hash(window(&word[..widths[tier]]) & masks[tier]);
             filter.bits[hash / 64] |= 1 << (hash % 64);
         }
         filter
     }
 
     #[inline]
-    fn hash(&self, window: u64) -> usize {
-        ((window & self.mask).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - FILTER_BITS)) as usize
-    }
-
-    #[inline]
     fn admits(&self, text: &[u8]) -> bool {
         let Some(window) = text.first_chunk().copied().map(u64::from_le_bytes) else { return true };
-        let hash = self.hash(window);
+        let bit = |mask: u64| {
+            let hash = hash(window & mask);
+            self.bits[hash / 64] >> (hash % 64)
+        };
+        let [narrow, middle, wide] = self.masks;
         // Beyond ASCII, the cases of a letter differ by more than one bit.
-        self.bits[hash / 64] >> (hash % 64) & 1 == 1
-            || (self.ignore_case && window & self.mask & 0x8080_8080_8080_8080 != 0)
+        (bit(narrow) | bit(middle) | bit(wide)) & 1 == 1 || (self.ignore_case && window & 0x8080_8080_8080_8080 != 0)
     }
+}
+
+#[inline]
+fn hash(window: u64) -> usize {
+    (window.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - FILTER_BITS)) as usize
 }
 
 /// The one string that `pattern` matches, if that is plain to see.
@@ -226,6 +233,18 @@ fn folded(text: &[u8], bytes: bool) -> impl Iterator<Item = (u8, usize)> {
 
 /// As in a class, a letter beyond ASCII never matches one within it.
 fn fold(character: char) -> char {
+    // A text uses few letters, and each takes two searches of Unicode's tables.
+    thread_local!(static RECENT: [Cell<(char, char)>; 256] = const { [const { Cell::new(('\0', '\0')) }; 256] });
+    RECENT.with(|recent| {
+        let slot = &recent[character as usize % recent.len()];
+        if slot.get().0 != character {
+            slot.set((character, look_up_fold(character)));
+        }
+        slot.get().1
+    })
+}
+
+fn look_up_fold(character: char) -> char {
     fn only(mut mapping: impl ExactSizeIterator<Item = char>) -> Option<char> {
         mapping.next().filter(|mapped| mapping.len() == 0 && !mapped.is_ascii())
     }

@@ -114,7 +114,10 @@ impl<'a> Printer<'a> {
     /// Prints what goes before `text`, which is `skipped` bytes into the line. False if it is not fit to print.
     #[inline]
     fn prefix(&mut self, line: &Line, text: &[u8], skipped: usize) -> bool {
-        if self.settings.binary != Binary::Print && self.settings.checks_encoding && !text.is_ascii() && !text.is_utf8()
+        if self.settings.binary != Binary::Print
+            && self.settings.checks_encoding
+            && !text.is_ascii()
+            && guest_text::utf8::valid(text).is_none()
         {
             self.has_hidden_binary = true;
             return false;

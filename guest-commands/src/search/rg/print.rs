@@ -138,10 +138,9 @@ impl<'a> Printer<'a> {
             && let Some(range) = cursor.captures(regex, text, &mut captures).map_err(regex_error)?
         {
             let template = self.options.replace.as_ref().map_or(&b"$0"[..], |template| template);
-            matches.push(Found {
-                range,
-                text: self.painted("\x1B[1m\x1B[31m", &expand(template, regex, &captures, text)),
-            });
+            let plain = expand(template, regex, &captures, text);
+            matches
+                .push(Found { range, text: if self.color { self.painted("\x1B[1m\x1B[31m", &plain) } else { plain } });
         }
         Ok(matches)
     }
@@ -270,8 +269,9 @@ fn replaced(text: &[u8], matches: &[Found]) -> Vec<u8> {
 
 /// Fills in `$1`, `$name`, `${name}` and `$$`.
 fn expand(mut template: &[u8], regex: &Regex, captures: &Captures, text: &[u8]) -> Vec<u8> {
-    let mut result = Vec::new();
-    while let Some((plain, rest)) = template.split_once_str("$") {
+    let mut result = Vec::with_capacity(template.len() + captures.text(text, 0).len());
+    while let Some(dollar) = template.iter().position(|&byte| byte == b'$') {
+        let (plain, rest) = (&template[..dollar], &template[dollar + 1..]);
         result.extend(plain);
         let bare =
             || rest.split_at(rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count());
