@@ -178,6 +178,7 @@ pub struct Record {
 }
 
 impl Record {
+    #[inline(always)]
     pub fn set_text(&mut self, text: Text, splitter: &Splitter) {
         self.fields.restart(&text);
         self.assigned.clear();

@@ -22,6 +22,15 @@ pub struct Instruction {
     pub action: Action,
 }
 
+impl Instruction {
+    /// Whether it takes the same time however long the pattern space is, as the steps of `:a;N;$!ba` do.
+    #[inline]
+    pub fn ignores_text(&self) -> bool {
+        matches!(self.selector, Selector::Always | Selector::One(Address::Last | Address::Line(_)))
+            && matches!(self.action, Action::Jump { .. } | Action::Block { .. } | Action::Next { append: true })
+    }
+}
+
 pub enum Selector {
     Always,
     One(Address),

@@ -61,7 +61,8 @@ impl Writer {
     pub fn push_count(&self, count: u64, width: usize) {
         let (mut digits, mut buffer) = (itoa::Buffer::new(), self.buffer());
         let digits = digits.format(count);
-        buffer.extend((digits.len()..width).map(|_| b' ').chain(digits.bytes()));
+        buffer.extend((digits.len()..width).map(|_| b' '));
+        buffer.extend_from_slice(digits.as_bytes());
     }
 
     /// Makes `write!` and `writeln!` collect their text. They cannot fail.

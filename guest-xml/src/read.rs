@@ -53,7 +53,7 @@ impl<'t> Document<'t> {
         };
         let at = |offset: usize| move |message| Problem { line: text[..offset].matches('\n').count() + 1, message };
         let mut tokens = Tokenizer::from(text);
-        while let Some(token) = tokens.next() {
+        while let Some(token) = next_token(&mut tokens) {
             let token =
                 token.map_err(|error| Problem { line: error.pos().row as usize, message: error.to_string() })?;
             builder.take(token).map_err(at(token.span().start()))?;
@@ -64,6 +64,12 @@ impl<'t> Document<'t> {
         }
         builder.finish().map_err(at(text.len()))
     }
+}
+
+/// Inlined, the tokenizer's many cases share the caller's variables, and each branch copies them all.
+#[inline(never)]
+fn next_token<'t>(tokens: &mut Tokenizer<'t>) -> Option<Result<Token<'t>, xmlparser::Error>> {
+    tokens.next()
 }
 
 impl<'t> Builder<'t> {

@@ -37,7 +37,7 @@ impl RecordReader {
         RecordReader { file, unread: Text::default(), searched: 0, has_ended: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, terminator: &Terminator) -> Result<Next, Error> {
         let end = match self.find_end(terminator)? {
             Some(end) => end,

@@ -62,7 +62,7 @@ impl<'p> Interpreter<'p> {
                 let value = self.value(source)?;
                 self.assign(place, value.clone()).map(|()| value)
             }
-            Expression::Append(place, suffix) => self.append(place, suffix),
+            Expression::Append(place, suffix) => self.append(place, suffix).and_then(|target| self.load(&target)),
             Expression::Conditional(parts) => {
                 let chosen = if self.truth(&parts[0])? { &parts[1] } else { &parts[2] };
                 self.value(chosen)
@@ -208,6 +208,15 @@ impl<'p> Interpreter<'p> {
         let start = self.scratch.len();
         match expression {
             Expression::Concatenate(parts) => parts.iter().try_for_each(|part| self.push_text(part).map(drop))?,
+            // Text that is at hand is copied from where it lies.
+            Expression::Constant(value) => value.write(&self.formats.conversion, &mut self.scratch),
+            Expression::Read(Place::Global(slot)) if let Some(text) = self.globals[*slot].as_text() => {
+                self.scratch.extend_from_slice(text)
+            }
+            Expression::Read(Place::Field(index)) if self.ready_number(index) == Some(0.0) => {
+                let record = self.record.text(&self.formats.field_separator, &self.formats.conversion);
+                self.scratch.extend_from_slice(record)
+            }
             _ => self.value(expression)?.write(&self.formats.conversion, &mut self.scratch),
         }
         Ok(start)
@@ -217,18 +226,33 @@ impl<'p> Interpreter<'p> {
         Value::string(self.scratch.drain(start..).as_slice())
     }
 
-    #[inline(never)]
-    fn append(&mut self, place: &'p Place, suffix: &'p Expression) -> Result<Value> {
+    #[inline(always)]
+    pub(super) fn append(&mut self, place: &'p Place, suffix: &'p Expression) -> Result<Target> {
         let target = self.locate(place)?;
-        // The element exists by the time that the suffix is computed.
-        self.load(&target)?;
+        // An element exists by the time that the suffix is computed.
+        if let Target::Element(..) = target {
+            self.load(&target)?;
+        }
         let start = self.push_text(suffix)?;
+        self.append_scratch(&target, start).map(|()| target)
+    }
+
+    #[inline(never)]
+    fn append_scratch(&mut self, target: &Target, start: usize) -> Result<()> {
+        let variable = match *target {
+            Target::Global(slot) if slot >= Special::NR as usize => Some(&mut self.globals[slot]),
+            Target::Local(position) => Some(&mut self.stack[position]),
+            _ => None,
+        };
+        if let Some(Value::String(text)) = variable {
+            text.append(self.scratch.drain(start..).as_slice());
+            return Ok(());
+        }
         let (mut scratch, conversion) = (std::mem::take(&mut self.scratch), self.formats.conversion.clone());
-        let result = self.modify(&target, |value| {
+        let result = self.modify(target, |value| {
             let mut text = std::mem::take(value).into_text(&conversion);
             text.append(scratch.drain(start..).as_slice());
             *value = Value::String(text);
-            value.clone()
         });
         self.scratch = scratch;
         result

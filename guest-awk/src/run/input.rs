@@ -34,16 +34,21 @@ impl<'p> Interpreter<'p> {
     }
 
     /// The next record of the main input, if it has been read. `End` is only that of one file.
-    #[inline]
+    #[inline(always)]
     pub(super) fn buffered_record(&mut self) -> Result<Next> {
         let Some(reader) = &mut self.input.reader else { return Ok(Next::End) };
         let next = reader.next(&self.formats.terminator)?;
         let Next::Record(text, terminator) = next else { return Ok(next) };
         for counter in [Special::NR, Special::FNR] {
-            let counter = self.special(counter);
-            *counter = Value::Number(counter.to_number() + 1.0);
+            match self.special(counter) {
+                Value::Number(count) => *count += 1.0,
+                assigned => *assigned = Value::Number(assigned.to_number() + 1.0),
+            }
         }
-        *self.special(Special::RT) = Value::String(terminator);
+        match self.special(Special::RT) {
+            Value::String(last) => *last = terminator,
+            assigned => *assigned = Value::String(terminator),
+        }
         Ok(Next::Record(text, Text::default()))
     }
 

@@ -99,6 +99,7 @@ impl<'p> Interpreter<'p> {
     pub(super) fn evaluate(&mut self, expression: &'p Expression) -> Result<()> {
         match expression {
             Expression::Update { .. } => self.number(expression).map(drop),
+            Expression::Append(place, suffix) => self.append(place, suffix).map(drop),
             Expression::Assign(place, source) => {
                 let value = self.value(source)?;
                 match (&value, self.number_slot(place)) {

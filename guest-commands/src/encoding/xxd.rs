@@ -124,6 +124,7 @@ impl Xxd {
                 write!(out, "{}  {}", std::mem::replace(&mut gap, ",\n"), items.join(", "));
             } else if self.plain.is_some() {
                 out.push(std::mem::replace(&mut gap, if self.columns == Some(0) { "" } else { "\n" }));
+                let out = &mut *out.buffer();
                 block.bytes.iter().for_each(|&byte| self.push_digits(Some(byte), out));
             } else if self.skips_zeros && block.repeats > 0 && block.bytes.iter().all(|&byte| byte == 0) {
                 held += 1;
@@ -146,12 +147,13 @@ impl Xxd {
         Ok(())
     }
 
-    fn push_digits(&self, byte: Option<u8>, out: &Writer) {
+    #[inline(always)]
+    fn push_digits(&self, byte: Option<u8>, out: &mut Vec<u8>) {
         let digits = if self.upper_case { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
         match byte {
-            Some(byte) if self.bits => write!(out, "{byte:08b}"),
-            Some(byte) => out.push([byte >> 4, byte & 15].map(|digit| digits[usize::from(digit)])),
-            None => out.push(if self.bits { "        " } else { "  " }),
+            Some(byte) if self.bits => out.extend((0..8).rev().map(|bit| b'0' + (byte >> bit & 1))),
+            Some(byte) => out.extend([byte >> 4, byte & 15].map(|digit| digits[usize::from(digit)])),
+            None => out.extend(std::iter::repeat_n(b' ', if self.bits { 8 } else { 2 })),
         }
     }
 
@@ -161,6 +163,7 @@ impl Xxd {
         } else {
             write!(out, "{offset:08x}: ")
         }
+        let out = &mut *out.buffer();
         let usual = if self.little_endian { 4 } else { 2 - usize::from(self.bits) };
         let group = self.group.map_or(usual, |group| if group == 0 { columns } else { group });
         for start in (0..columns).step_by(group) {
@@ -169,10 +172,10 @@ impl Xxd {
             places.for_each(|place| {
                 self.push_digits(bytes.get(if self.little_endian { last - place } else { place }).copied(), out)
             });
-            out.push(" ");
+            out.push(b' ');
         }
-        out.push(" ");
-        out.buffer().extend(bytes.iter().map(printable));
+        out.push(b' ');
+        out.extend(bytes.iter().map(printable));
     }
 
     async fn revert(&self, input: &mut Reader, out: &Writer) -> Result {
@@ -187,8 +190,9 @@ impl Xxd {
                 Some((offset, rest)) => {
                     let Ok(offset) = u64::from_str_radix(&offset.trim_ascii().to_str_lossy(), 16) else { continue };
                     high_digit = None;
+                    let rest = rest.trim_ascii_start();
                     (
-                        rest.trim_ascii_start().split_str("  ").next().unwrap_or_default(),
+                        &rest[..rest.windows(2).position(|pair| pair == b"  ").unwrap_or(rest.len())],
                         2 * self.columns.unwrap_or(16),
                         offset.saturating_add(shift),
                     )

@@ -64,15 +64,15 @@ struct Trial {
     most: u64,
 }
 
-/// The first odd primes.
-static TRIALS: [Trial; 200] = {
-    let (mut trials, mut count, mut prime) = ([Trial { prime: 0, inverse: 0, most: 0 }; 200], 0, 3);
+/// The odd primes below about 5,000.
+static TRIALS: [Trial; 672] = {
+    let (mut trials, mut count, mut prime) = ([Trial { prime: 0, inverse: 0, most: 0 }; 672], 0, 3);
     while count < trials.len() {
         let mut earlier = 0;
-        while earlier < count && prime % trials[earlier].prime != 0 {
+        while earlier < count && trials[earlier].prime.pow(2) < prime && prime % trials[earlier].prime != 0 {
             earlier += 1;
         }
-        if earlier == count {
+        if earlier == count || prime % trials[earlier].prime != 0 {
             // Newton's method, modulo 2^64.
             let mut inverse: u64 = prime;
             while inverse.wrapping_mul(prime) != 1 {
@@ -90,14 +90,20 @@ fn factors(number: u64) -> Vec<u64> {
     let twos = number.max(1).trailing_zeros();
     let (mut found, mut rest) = (Vec::with_capacity(16), number >> twos);
     found.resize(twos as usize, 2);
-    for &Trial { prime, inverse, most } in &TRIALS {
-        if prime * prime > rest {
+    // Most primes divide nothing, and each turn of a loop pays for a look at the deadline.
+    for group in TRIALS.as_chunks::<8>().0 {
+        if group[0].prime * group[0].prime > rest {
             found.extend((rest > 1).then_some(rest));
             return found;
         }
-        while rest.wrapping_mul(inverse) <= most {
-            found.push(prime);
-            rest = rest.wrapping_mul(inverse);
+        if !group.iter().any(|trial| rest.wrapping_mul(trial.inverse) <= trial.most) {
+            continue;
+        }
+        for &Trial { prime, inverse, most } in group {
+            while rest.wrapping_mul(inverse) <= most {
+                found.push(prime);
+                rest = rest.wrapping_mul(inverse);
+            }
         }
     }
     let mut pending = Vec::from_iter((rest > 1).then_some(rest));
@@ -119,14 +125,10 @@ fn multiply(one: u64, other: u64, modulus: u64) -> u64 {
     (u128::from(one) * u128::from(other) % u128::from(modulus)) as u64
 }
 
-/// Miller-Rabin, which these witnesses make exact for 64 bits, the first five of them for 40, and three for 24.
+/// Miller-Rabin, which these witnesses make exact for 64 bits, and the first five of them for 40.
 fn is_prime(number: u64) -> bool {
     let twos = (number - 1).trailing_zeros();
-    let needed = match number.ilog2() {
-        ..24 => 3,
-        24..40 => 5,
-        _ => WITNESSES.len(),
-    };
+    let needed = if number.ilog2() < 40 { 5 } else { WITNESSES.len() };
     WITNESSES.into_iter().take(needed).all(|witness| {
         let power = (twos..=number.ilog2()).rev().fold(1, |power, bit| {
             let square = multiply(power, power, number);

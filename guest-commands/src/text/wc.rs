@@ -3,6 +3,7 @@
 use guest_toolkit::prelude::*;
 
 use crate::common::{lines, operands};
+use guest_text::utf8;
 use guest_toolkit::args::choose;
 use std::io::SeekFrom;
 
@@ -113,11 +114,17 @@ impl Wc {
             let chunk = input.consume(input.buffered().len() - cut.map_or(0, |index| index + 1));
             counts.bytes += chunk.len() as u64;
             counts.lines += memchr::memchr_iter(b'\n', chunk).count() as u64;
-            if !self.max_line_length && (!(self.words || self.chars) || is_c_locale || chunk.is_ascii()) {
-                counts.characters += chunk.len() as u64;
-                counts.add_words(if self.words { chunk } else { &[] });
-            } else {
-                counts.add_characters(chunk);
+            let is_narrow = || is_c_locale || chunk.is_ascii();
+            if self.chars {
+                counts.characters += if is_narrow() { chunk.len() } else { count_characters(chunk) } as u64;
+            }
+            if self.words && (is_narrow() || !has_wide_space(chunk)) {
+                counts.add_words(chunk);
+            } else if self.words {
+                counts.add_wide_words(chunk);
+            }
+            if self.max_line_length {
+                counts.add_widths(chunk);
             }
             if !has_more {
                 return Ok(counts);
@@ -162,21 +169,47 @@ impl Counts {
         self.in_word = in_word;
     }
 
-    fn add_characters(&mut self, chunk: &[u8]) {
-        for piece in chunk.utf8_chunks() {
-            for character in piece.valid().chars() {
-                self.characters += 1;
-                self.step(!character.is_whitespace());
-                self.column = match character {
-                    '\n' | '\r' | '\x0C' => 0,
-                    '\t' => self.column + 8 - self.column % 8,
-                    _ => self.column + lines::character_width(character) as u64,
-                };
-                self.widest = self.widest.max(self.column);
+    fn add_wide_words(&mut self, chunk: &[u8]) {
+        chunk.chars().for_each(|character| self.step(!character.is_whitespace()));
+    }
+
+    fn add_widths(&mut self, chunk: &[u8]) {
+        for (line, index) in chunk.split_str("\n").zip(0..) {
+            let mut column = if index == 0 { self.column } else { 0 };
+            if line.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
+                column += line.len() as u64;
+            } else if let Some(text) = utf8::valid(line) {
+                column = self.advance(column, text);
+            } else {
+                column = line.utf8_chunks().fold(column, |column, piece| self.advance(column, piece.valid()));
             }
-            if !piece.invalid().is_empty() {
-                self.step(true);
-            }
+            (self.column, self.widest) = (column, self.widest.max(column));
         }
     }
+
+    /// The column after `text`, which has no newline.
+    fn advance(&mut self, column: u64, text: &str) -> u64 {
+        text.chars().fold(column, |column, character| match character {
+            '\r' | '\x0C' => {
+                self.widest = self.widest.max(column);
+                0
+            }
+            '\t' => column + 8 - column % 8,
+            _ => column + lines::character_width(character) as u64,
+        })
+    }
+}
+
+/// Bytes that are not UTF-8 do not count.
+fn count_characters(chunk: &[u8]) -> usize {
+    match utf8::valid(chunk) {
+        Some(text) => text.chars().count(),
+        None => chunk.utf8_chunks().map(|piece| piece.valid().chars().count()).sum(),
+    }
+}
+
+/// The spaces beyond ASCII all start with one of four bytes.
+fn has_wide_space(chunk: &[u8]) -> bool {
+    let mut starts = memchr::memchr_iter(0xC2, chunk).chain(memchr::memchr3_iter(0xE1, 0xE2, 0xE3, chunk));
+    starts.any(|start| bstr::decode_utf8(&chunk[start..]).0.is_some_and(char::is_whitespace))
 }

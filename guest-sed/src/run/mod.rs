@@ -217,7 +217,8 @@ impl<'a> Editor<'a> {
                 self.output.writer().flush().await?;
             }
             let Some(instruction) = script.instructions.get(next) else { return Ok(End::Print) };
-            if self.cx.spend(1 + self.pattern.text.len().min(1 << 16) as u32 / 64 + guest_regex::take_work()) {
+            let may_read = if instruction.ignores_text() { 0 } else { self.pattern.text.len().min(1 << 16) };
+            if self.cx.spend(1 + may_read as u32 / 64 + guest_regex::take_work()) {
                 self.cx.yield_now().await;
             }
             let (index, is_selected) = (next, self.selects(&instruction.selector, next)? != instruction.negated);

@@ -209,7 +209,7 @@ impl Charset {
 }
 
 /// The web reads a byte that a Windows code page leaves out as a control character, and glibc refuses it.
-fn is_hole(encoding: &'static Encoding, character: char) -> bool {
+pub fn is_hole(encoding: &'static Encoding, character: char) -> bool {
     character.is_control() && encoding.name().starts_with("windows")
 }
 

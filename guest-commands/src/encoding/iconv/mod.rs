@@ -5,6 +5,7 @@ use guest_toolkit::prelude::*;
 use crate::common::operands;
 use charset::{Charset, Decoded};
 
+mod bulk;
 mod charset;
 mod transliterate;
 
@@ -103,7 +104,16 @@ impl Converter {
     /// Gives how many bytes it took, and whether it stopped at something that it cannot convert.
     fn convert_some(&mut self, bytes: &[u8], from: &mut Charset, has_dropped: &mut bool) -> (usize, bool) {
         let (out, mut rest) = (&mut *self.out.buffer(), bytes);
+        let mut left_at_next_block = rest.len();
         loop {
+            if rest.len() <= left_at_next_block {
+                let length = bulk::convert(&rest[..rest.len().min(bulk::BLOCK)], *from, self.to, out);
+                rest = &rest[length..];
+                if length > 0 {
+                    continue;
+                }
+                left_at_next_block = rest.len().saturating_sub(bulk::BLOCK);
+            }
             if rest.first_chunk::<8>().is_some_and(|start| start.is_ascii()) {
                 rest = &rest[from.convert_ascii(rest, self.to, out)..];
             }
