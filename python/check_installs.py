@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import venv
@@ -107,8 +108,16 @@ def check_job(command: str, place: Place) -> None:
         sys.exit("the job gave a wrong answer")
 
 
+def released_code(dist: Path) -> list[bytes]:
+    """The native code in the archive, which is also what the wheel's packed programs unpack to."""
+    with tarfile.open(find_package("archive", dist)) as archive:
+        files = (archive.extractfile(member) for member in archive if member.name.endswith(".cwasm"))
+        return [file.read() for file in files if file]
+
+
 def check_precompiled(source: str, package: str, place: Place) -> None:
-    if any(place.cache.glob("*.cwasm")):
+    unpacked = released_code(Path(package).parent) if source == "wheel" else []
+    if any(path.read_bytes() not in unpacked for path in place.cache.glob("*.cwasm")):
         sys.exit("it compiled WebAssembly that it should have brought compiled")
     if not any(place.directory.rglob("THIRD-PARTY-NOTICES")):
         sys.exit("it has no THIRD-PARTY-NOTICES")

@@ -70,8 +70,9 @@ pub fn prompt(options: &SandboxOptions) -> Result {
     print(options.builder()?.build()?.system_prompt())
 }
 
-pub fn precompile(into: Option<&Path>) -> Result {
+pub fn precompile(into: Option<&Path>, is_packed: bool) -> Result {
     let file = match into {
+        Some(directory) if is_packed => Some(wardian::Engine::precompile_packed_into(directory)?),
         Some(directory) => Some(wardian::Engine::precompile_into(directory)?),
         None => {
             let engine = EngineOptions::default().build()?;

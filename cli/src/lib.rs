@@ -85,6 +85,9 @@ enum Command {
         /// Compile it for any recent CPU into this directory; `wardian` looks for it beside itself
         #[arg(long, value_name = "DIR")]
         into: Option<PathBuf>,
+        /// Compress the programs in DIR; each is unpacked into the cache at its first use
+        #[arg(long, requires = "into")]
+        packed: bool,
     },
     /// What `--jail` starts
     #[command(hide = true)]
@@ -120,7 +123,7 @@ pub fn main_with(
         Command::Replay { file, engine } => run::replay(&file, engine),
         Command::Audit(audit) => audit.execute(),
         Command::Token(token) => token.execute(),
-        Command::Precompile { into } => inspect::precompile(into.as_deref()),
+        Command::Precompile { into, packed } => inspect::precompile(into.as_deref(), packed),
         Command::JailWorker => wardian::serve_jail(),
     };
     status.unwrap_or_else(|error| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::toolchain::{self, TARGET};
-use crate::{Result, watch};
+use crate::{Result, announce, watch};
 
 /// The stack comes first in memory, so that overflowing it traps. Its size is `STACK_BYTES` in the protocol.
 const RUSTFLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=-zstack-size=4194304"];
@@ -54,6 +54,7 @@ fn build_module(
     binary: Option<&str>,
     flags: &[&str],
 ) -> Result<PathBuf> {
+    announce(&format!("{package} for WebAssembly, which can take minutes"));
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).args(["rustc", "--locked", "--package", package]);
     cargo.args(binary.map_or(vec!["--lib", "--crate-type", "cdylib"], |name| vec!["--bin", name]));

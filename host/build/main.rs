@@ -23,6 +23,10 @@ fn main() -> ExitCode {
 fn embed() -> Result {
     let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    println!("cargo::rustc-check-cfg=cfg(unoptimized)");
+    if env::var("OPT_LEVEL")? == "0" {
+        println!("cargo::rustc-cfg=unoptimized");
+    }
     embed_guest(&package, &out)?;
     programs::embed(&package, &out)
 }
@@ -49,4 +53,21 @@ fn embed_guest(package: &Path, out: &Path) -> Result {
 
 fn watch(path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
+}
+
+/// Says what a long step is doing. Cargo shows a build script's output only once it has ended, so this writes to
+/// cargo's own terminal, where the system has a name for that.
+fn announce(step: &str) {
+    #[cfg(unix)]
+    {
+        use std::io::{IsTerminal, Write};
+        let stderr = format!("/proc/{}/fd/2", std::os::unix::process::parent_id());
+        let is_device = Path::new(&stderr).read_link().is_ok_and(|target| target.starts_with("/dev"));
+        let terminal = is_device.then(|| std::fs::File::options().append(true).open(stderr).ok()).flatten();
+        if let Some(mut terminal) = terminal.filter(IsTerminal::is_terminal) {
+            // Over the progress bar, which cargo draws again.
+            let _ = writeln!(terminal, "\r\x1b[K    Building {step}");
+        }
+    }
+    eprintln!("building {step}");
 }

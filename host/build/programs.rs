@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Result, toolchain, watch};
+use crate::{Result, announce, toolchain, watch};
 
 const NAMES: &[&str] = if cfg!(feature = "python") { &["python3", "sqlite3"] } else { &["sqlite3"] };
 
@@ -33,6 +33,7 @@ fn build(recipes: &Path, out: &Path) -> Result<PathBuf> {
         return Err("the programs' source is not here; set WARDIAN_PROGRAMS to a directory of built ones".into());
     }
     watch(recipes);
+    announce(&format!("{} for WebAssembly, which takes minutes the first time", NAMES.join(" and ")));
     let (cache, built) = (toolchain::cache_directory(out), out.join("programs"));
     let mut command = Command::new(toolchain::PYTHON);
     command.current_dir(recipes).args(["-B", "-m", "recipes"]).env_remove("PYTHONPATH");

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
 
 LOCATION = "/usr/lib/python3.13"
+DICTIONARY_BYTES = 32_000
 
 _data = _wardian_native.library()
 _index_end = 4 + int.from_bytes(_data[:4], "little")
@@ -24,12 +25,18 @@ _index: dict[str, tuple[int, int, int]] = eval(zlib.decompress(_data[4:_index_en
 _pieces = _data[_index_end:]
 
 
+def _marshalled_code(name: str) -> bytes:
+    """Empty for a file that comes without."""
+    _, start, end = _index[name]
+    return zlib.decompress(_pieces[start:end]) if start < end else b""
+
+
 def read(name: str) -> bytes:
     """The content of a file, by its path in the library."""
     if name not in _index:
         raise FileNotFoundError(2, "No such file or directory", f"{LOCATION}/{name}")
     start, end, _ = _index[name]
-    return zlib.decompress(_pieces[start:end])
+    return zlib.decompressobj(zdict=_marshalled_code(name)[:DICTIONARY_BYTES]).decompress(_pieces[start:end])
 
 
 class LibraryLoader:
@@ -51,10 +58,9 @@ class LibraryLoader:
             adapt(module)
 
     def get_code(self, name: str = "") -> "CodeType":
-        _, start, end = _index[self.file]
-        if start == end:
+        if not (marshalled := _marshalled_code(self.file)):
             return compile(read(self.file), self.get_filename(), "exec", dont_inherit=True)
-        code: CodeType = marshal.loads(zlib.decompress(_pieces[start:end]))
+        code: CodeType = marshal.loads(marshalled)
         return code
 
     def get_source(self, name: str = "") -> str:

@@ -2,7 +2,7 @@
 
 `library.data` is the length of an index in four bytes, the index, and then pieces. The index is the text of a dict,
 from each file's path to where its content starts, where its code starts, and where that ends. All are compressed by
-zlib.
+zlib. The start of a file's code is the dictionary for its content, since the two have names and docstrings in common.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ LEFT_OUT = {
     *("__hello__.py", "__phello__", "antigravity.py", "ctypes", "curses", "ensurepip", "idlelib", "site-packages"),
     *("test", "tkinter", "turtle.py", "turtledemo"),
 }
+# As in `importer.py`.
+DICTIONARY_BYTES = 32_000
 TZDATA = "tzdata==2026.6"
 # Runs the compiler, which is WebAssembly like the rest.
 WASMTIME = "wasmtime==51.0.0"
@@ -88,7 +90,8 @@ def _pack(files: dict[str, tuple[bytes, bytes]]) -> bytes:
     index, pieces = {}, bytearray()
     for name, (content, code) in files.items():
         start = len(pieces)
-        pieces += zlib.compress(content)
+        packer = zlib.compressobj(zdict=code[:DICTIONARY_BYTES])
+        pieces += packer.compress(content) + packer.flush()
         middle = len(pieces)
         pieces += zlib.compress(code) if code else b""
         index[name] = (start, middle, len(pieces))

@@ -51,9 +51,11 @@ pub fn build() -> Result {
     let notices = notices()? + &fs::read_to_string(built_programs.join("NOTICES"))?;
     let _in_package = Staged::write(workspace().join(PACKAGE).join(NOTICES), &notices)?;
     let program = target_directory()?.join(format!("shipped/wardian{EXE_SUFFIX}"));
-    let precompiled = precompile_into_package(&program)?;
+    let plain = tempfile::tempdir()?;
+    let precompiled = precompile(&program, plain.path(), &[])?;
     archive(&Vec::from_iter(precompiled.iter().map(|file| &*file.0).chain([&*program])), &notices, &out)?;
     pack_for_npm(&precompiled, &notices, &out)?;
+    let _packed = precompile(&program, &workspace().join(PACKAGE), &["--packed"])?;
     // maturin adds its own copy.
     let _ = fs::remove_file(python::installed_extension());
     let wheel = ["build", "--profile", "shipped", "--locked", "--compression-level", "9", "--out"];
@@ -70,7 +72,7 @@ pub fn build() -> Result {
     let _in_crate = Staged::write(workspace().join("host").join(NOTICES), &notices)?;
     finish(environment.module("maturin", &["sdist"]).arg("--out").arg(&out))?;
     let packages = CRATES.into_iter().flat_map(|name| ["--package", name]);
-    finish(cargo(&["package", "--locked", "--no-verify", "--allow-dirty"]).args(packages))?;
+    finish(cargo(&["package", "--locked", "--allow-dirty"]).args(packages))?;
     for file in CRATES.map(|name| format!("{name}-{VERSION}.crate")) {
         fs::copy(target_directory()?.join("package").join(&file), out.join(file))?;
     }
@@ -78,11 +80,11 @@ pub fn build() -> Result {
     Ok(())
 }
 
-fn precompile_into_package(program: &Path) -> Result<Vec<Staged>> {
-    let package = workspace().join(PACKAGE);
-    files_in(&package, "cwasm")?.into_iter().try_for_each(fs::remove_file)?;
-    finish(Command::new(program).args(["precompile", "--into"]).arg(&package))?;
-    Ok(files_in(&package, "cwasm")?.into_iter().map(Staged).collect())
+fn precompile(program: &Path, directory: &Path, options: &[&str]) -> Result<Vec<Staged>> {
+    eprintln!("compiling the guest and the programs into {}", directory.display());
+    files_in(directory, "cwasm")?.into_iter().try_for_each(fs::remove_file)?;
+    finish(Command::new(program).args(["precompile", "--into"]).arg(directory).args(options))?;
+    Ok(files_in(directory, "cwasm")?.into_iter().map(Staged).collect())
 }
 
 fn pack_for_npm(precompiled: &[Staged], notices: &str, out: &Path) -> Result {

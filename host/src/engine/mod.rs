@@ -4,6 +4,7 @@
 //! image, in which nothing random or timed is baked, and a slot is wiped before it is used again.
 
 mod cache;
+mod packed;
 mod programs;
 mod shipped;
 mod slots;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use wasmtime::Module;
 
+use crate::instance::config::Compiler;
 use crate::instance::{FIRST_POOL_SLOTS, PooledCode, Pools, preinit};
 use crate::jail::Spawner;
 use crate::threads::{Ticker, TickerHandle};
@@ -65,6 +67,7 @@ pub(crate) struct Guest {
 pub struct EngineBuilder {
     max_sandboxes: u32,
     has_pool: bool,
+    compiler: Compiler,
     reclaim_idle: Option<Duration>,
     jail: Option<Vec<OsString>>,
     cache: Option<PathBuf>,
@@ -132,7 +135,7 @@ impl EngineBuilder {
             return Err(Error::Config("max_sandboxes must be at least 1".into()));
         }
         let pool = (self.has_pool && self.jail.is_none()).then_some(self.max_sandboxes);
-        let pools = Pools::new(pool)?;
+        let pools = Pools::new(self.compiler, pool)?;
         let guest = match &self.guest_wasm {
             Some(wasm) => self.load(&pools, blake3::hash(wasm).into(), wasm.to_vec().into()),
             None => self.load(&pools, *GUEST_HASH, GUEST_WASM.into()),
@@ -151,22 +154,26 @@ impl EngineBuilder {
     }
 
     fn load(&self, pools: &Arc<Pools>, hash: GuestHash, wasm: Cow<'static, [u8]>) -> Result<Arc<Guest>> {
-        let module =
-            || self.module(&pools.first, &hash, || preinit::initialize(&wasm).map(Cow::from)).map_err(Error::engine);
+        let module = || {
+            self.module(&pools.first, &hash, &wasm, || preinit::initialize(&wasm).map(Cow::from)).map_err(Error::engine)
+        };
         let blueprint = match &self.jail {
             None => Blueprint::Here(PooledCode::new(pools, module()?)?),
-            Some(command) if hash == *GUEST_HASH => Blueprint::Jailed(Spawner::of_module(command, &module()?)?),
+            Some(command) if hash == *GUEST_HASH => {
+                Blueprint::Jailed(Spawner::of_module(command, self.compiler, &module()?)?)
+            }
             // Compiling a guest runs it, so one that is not ours is compiled behind the wall.
-            Some(command) => Blueprint::Jailed(Spawner::of_wasm(command, &wasm)?),
+            Some(command) => Blueprint::Jailed(Spawner::of_wasm(command, self.compiler, &wasm)?),
         };
         Ok(Arc::new(Guest { hash, wasm, blueprint }))
     }
 
-    /// What is shipped or cached under `hash`, or else what `prepare` gives, compiled.
+    /// What is shipped or cached under `hash`, or else what `prepare` makes of `wasm`, compiled.
     fn module<'a>(
         &self,
         engine: &wasmtime::Engine,
         hash: &GuestHash,
+        wasm: &[u8],
         prepare: impl FnOnce() -> wasmtime::Result<Cow<'a, [u8]>>,
     ) -> wasmtime::Result<Module> {
         if let Some(module) = self.load_shipped(engine, hash) {
@@ -182,8 +189,11 @@ impl EngineBuilder {
         if let Some(module) = cached() {
             return Ok(module);
         }
-        self.on_compile.iter().for_each(|notify| notify());
-        let module = Module::new(engine, prepare()?)?;
+        let compile = || {
+            self.on_compile.iter().for_each(|notify| notify());
+            Module::new(engine, prepare()?)
+        };
+        let module = self.load_packed(engine, hash, wasm).map_or_else(compile, Ok)?;
         // Loaded back, so that its pages are the file's, shared with other processes.
         Ok(cache.as_ref().and_then(|cache| cache.store(&module).ok()).and_then(|()| cached()).unwrap_or(module))
     }
@@ -195,6 +205,7 @@ impl Engine {
         EngineBuilder {
             max_sandboxes: 10_000,
             has_pool: true,
+            compiler: Compiler::for_this_build(),
             reclaim_idle: None,
             jail: None,
             cache: cache::default_directory(),
@@ -281,5 +292,28 @@ impl Engine {
 impl std::fmt::Debug for Engine {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Engine").field("max_sandboxes", &self.0.options.max_sandboxes).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Sandbox, Stop};
+
+    /// The other tests are built optimised, and so never use the compiler of a debug build.
+    #[test]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    fn baseline_code_runs_and_keeps_to_the_limits() {
+        let engine = EngineBuilder { compiler: Compiler::Baseline, cache: None, ..Engine::builder() }.build().unwrap();
+        let mut sandbox = Sandbox::builder().engine(&engine).build().unwrap();
+        let output = sandbox.run("seq 1000 | sort -rn | head -n 1 | node -p 'fs.readFileSync(0) / 8'").unwrap();
+        assert_eq!(output.stdout_text(), "125\n");
+
+        let output = sandbox.run("node -e 'try { (function f() { f() })() } catch (e) { console.log(e.name) }'");
+        assert_eq!(output.unwrap().stdout_text(), "RangeError\n");
+
+        let brief = Sandbox::builder().engine(&engine).limits(|limits| limits.timeout = Duration::from_millis(200));
+        let output = brief.build().unwrap().run("node -e 'for (;;);'").unwrap();
+        assert_eq!(output.stop, Some(Stop::Timeout));
     }
 }

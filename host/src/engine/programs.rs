@@ -104,7 +104,7 @@ impl Engine {
             let pools = &self.0.pools;
             let is_pooled = !self.is_jailed() && ProgramWasm::all_bundled().iter().any(|(_, it)| it.hash == wasm.hash);
             let engine = if is_pooled { pools.for_bundled() } else { pools.for_programs() }?;
-            let module = self.0.options.module(engine, &wasm.hash, || wasm.initialized())?;
+            let module = self.0.options.module(engine, &wasm.hash, wasm.bytes(), || wasm.initialized())?;
             if self.is_jailed() {
                 require_command(&module)?;
                 return Ok(LoadedProgram::Native(module.serialize()?.into()));

@@ -1,18 +1,22 @@
 //! A guest that was compiled ahead of time, and is installed beside the program.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use wasmtime::Module;
 
-use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWasm};
+use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWasm, packed};
 use crate::instance::{config, preinit};
 use crate::{Error, Result, hex};
 
 /// The name ties the code to one build of the guest.
 fn file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
     directory.join(format!("guest-{}.cwasm", hex(&guest[..16])))
+}
+
+fn packed_file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
+    file_in(directory, guest).with_extension("packed.cwasm")
 }
 
 /// In a directory such as `/tmp`, others can add a file although they cannot replace the program.
@@ -49,32 +53,59 @@ impl EngineBuilder {
         Some(if is_beside_program { file_in(directory, GUEST_HASH) } else { directory.into() })
     }
 
-    pub(super) fn load_shipped(&self, engine: &wasmtime::Engine, guest: &GuestHash) -> Option<Module> {
+    fn open_shipped(&self, name: fn(&Path, &GuestHash) -> PathBuf, guest: &GuestHash) -> Option<File> {
         let directory = self.shipped.as_deref()?;
-        let file = File::open(file_in(directory, guest)).ok().filter(|file| has_trusted_owner(file, directory))?;
+        File::open(name(directory, guest)).ok().filter(|file| has_trusted_owner(file, directory))
+    }
+
+    pub(super) fn load_shipped(&self, engine: &wasmtime::Engine, guest: &GuestHash) -> Option<Module> {
+        let file = self.open_shipped(file_in, guest)?;
         #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
         // SAFETY: the caller of `precompiled_directory` vouched for the file.
         let loaded = unsafe { Module::deserialize_open_file(engine, file) };
         loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no shipped guest is used")).ok()
     }
+
+    /// This takes a good part of a second, so the result is for the cache.
+    pub(super) fn load_packed(&self, engine: &wasmtime::Engine, guest: &GuestHash, wasm: &[u8]) -> Option<Module> {
+        let code = packed::unpack(BufReader::new(self.open_shipped(packed_file_in, guest)?), wasm);
+        #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
+        // SAFETY: the caller of `precompiled_directory` vouched for the file, and its name fixes `wasm`.
+        let loaded = code.map_err(Into::into).and_then(|code| unsafe { Module::deserialize(engine, code) });
+        loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no packed program is used")).ok()
+    }
+}
+
+/// Renames it into place, since a running program may have the old file mapped.
+fn install(path: &Path, code: &[u8]) -> Result<()> {
+    let partial = path.with_extension("partial");
+    std::fs::write(&partial, code).and_then(|()| std::fs::rename(&partial, path)).map_err(Error::io(path))
 }
 
 impl Engine {
     /// Compiles the bundled guest and programs for any recent CPU of this architecture, and names the guest's file.
     pub fn precompile_into(directory: &Path) -> Result<PathBuf> {
+        Self::precompile_with(directory, |program, code| install(&file_in(directory, &program.hash), code))
+    }
+
+    /// Like [`Engine::precompile_into`], for a smaller download. Each program is compressed, and is unpacked into the
+    /// cache at its first use.
+    pub fn precompile_packed_into(directory: &Path) -> Result<PathBuf> {
+        Self::precompile_with(directory, |program, code| {
+            let path = packed_file_in(directory, &program.hash);
+            install(&path, &packed::pack(code, program.bytes()).map_err(Error::io(&path))?)
+        })
+    }
+
+    fn precompile_with(directory: &Path, keep: impl Fn(&ProgramWasm, &[u8]) -> Result<()>) -> Result<PathBuf> {
         let engine = config::portable_engine().map_err(Error::engine)?;
-        let write = |hash: &GuestHash, wasm: &[u8]| {
-            let (code, path) = (engine.precompile_module(wasm).map_err(Error::engine)?, file_in(directory, hash));
-            // Renamed into place, since a running program may have the old file mapped.
-            let partial = path.with_extension("partial");
-            let written = File::create(&partial).and_then(|mut file| file.write_all(&code));
-            written.and_then(|()| std::fs::rename(&partial, &path)).map_err(Error::io(&path))?;
-            Ok::<_, Error>(path)
-        };
+        let compile = |wasm: &[u8]| engine.precompile_module(wasm).map_err(Error::engine);
         for (_, program) in ProgramWasm::all_bundled() {
-            write(&program.hash, &program.initialized().map_err(Error::engine)?)?;
+            keep(program, &compile(&program.initialized().map_err(Error::engine)?)?)?;
         }
-        write(GUEST_HASH, &preinit::initialize(GUEST_WASM).map_err(Error::engine)?)
+        let path = file_in(directory, GUEST_HASH);
+        install(&path, &compile(&preinit::initialize(GUEST_WASM).map_err(Error::engine)?)?)?;
+        Ok(path)
     }
 
     /// The file in [`EngineBuilder::precompiled_directory`], if this engine can use it.

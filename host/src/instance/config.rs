@@ -1,6 +1,9 @@
 //! How wasmtime is set up, and why.
 
-use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig, RegallocAlgorithm, Result, WasmFeatures};
+use serde::{Deserialize, Serialize};
+use wasmtime::{
+    Config, Enabled, Engine, OptLevel, PoolingAllocationConfig, RegallocAlgorithm, Result, Strategy, WasmFeatures,
+};
 
 const MIB: usize = 1 << 20;
 /// The guest watches its own stack, in linear memory. Native frames can be several times larger.
@@ -9,8 +12,33 @@ const WASM_STACK: usize = 14 * MIB;
 #[cfg(unix)]
 const ADDRESS_SPACE_FOR_GUARDS: u64 = 16 << 30;
 
-fn base() -> Config {
+/// What turns WebAssembly into native code. An engine can load only what its own compiler made.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Compiler {
+    /// Cranelift, which makes the fastest code.
+    Optimizing,
+    /// Winch, which makes the same checks in slower code, in one pass.
+    Baseline,
+}
+
+impl Compiler {
+    /// Where Cranelift is itself not optimised, it takes minutes over the guest. Winch knows only these two CPUs.
+    pub fn for_this_build() -> Self {
+        let has_baseline = match std::env::consts::ARCH {
+            #[cfg(target_arch = "x86_64")]
+            "x86_64" => std::is_x86_feature_detected!("avx2"),
+            architecture => architecture == "aarch64",
+        };
+        if cfg!(unoptimized) && has_baseline { Self::Baseline } else { Self::Optimizing }
+    }
+}
+
+fn base(compiler: Compiler) -> Config {
     let mut config = Config::new();
+    config.strategy(match compiler {
+        Compiler::Optimizing => Strategy::Cranelift,
+        Compiler::Baseline => Strategy::Winch,
+    });
     // Only what the guest is compiled with. Relaxed SIMD would also make replay depend on the CPU.
     let used = WasmFeatures::WASM2.difference(WasmFeatures::GC_TYPES) | WasmFeatures::EXTENDED_CONST;
     config.wasm_features(WasmFeatures::all().difference(used), false);
@@ -69,8 +97,8 @@ pub(crate) enum Pool {
     Cold(u32),
 }
 
-pub(crate) fn running_engine(pool: Option<Pool>) -> Result<Engine> {
-    let mut config = base();
+pub(crate) fn running_engine(compiler: Compiler, pool: Option<Pool>) -> Result<Engine> {
+    let mut config = base(compiler);
     if address_space_is_capped() {
         make_compact(&mut config);
         return Engine::new(&config);
@@ -82,9 +110,8 @@ pub(crate) fn running_engine(pool: Option<Pool>) -> Result<Engine> {
 
 /// For running the guest's initialisation once, where only the time to compile matters.
 pub(super) fn initializing_engine() -> Result<Engine> {
-    let mut config = base();
-    config.epoch_interruption(true).cranelift_opt_level(OptLevel::None);
-    config.cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
+    let mut config = base(Compiler::for_this_build());
+    config.cranelift_opt_level(OptLevel::None).cranelift_regalloc_algorithm(RegallocAlgorithm::SinglePass);
     if address_space_is_capped() {
         make_compact(&mut config);
     }
@@ -99,7 +126,7 @@ pub(crate) fn portable_engine() -> Result<Engine> {
         _ if cfg!(target_env = "musl") => "unknown-linux-musl",
         _ => "unknown-linux-gnu",
     };
-    let mut config = base();
+    let mut config = base(Compiler::Optimizing);
     // Naming a target stops wasmtime from using all that this CPU has.
     config.target(&format!("{}-{system}", std::env::consts::ARCH))?;
     if cfg!(target_arch = "x86_64") {

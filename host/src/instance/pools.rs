@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use wasmtime::Module;
 
 use super::Code;
-use super::config::{self, Pool};
+use super::config::{self, Compiler, Pool};
 use crate::{Error, Result};
 
 pub(crate) const FIRST_POOL_SLOTS: u32 = 256;
@@ -26,15 +26,16 @@ pub(crate) struct Pools {
     /// Has no pool, whose limits another program might not fit.
     for_programs: LazyEngine,
     slots: Option<u32>,
+    compiler: Compiler,
 }
 
 impl Pools {
     /// With no `slots`, memory is mapped for each sandbox as it starts.
-    pub fn new(slots: Option<u32>) -> Result<Arc<Self>> {
+    pub fn new(compiler: Compiler, slots: Option<u32>) -> Result<Arc<Self>> {
         let pool = slots.map(|slots| Pool::Warm(slots.min(FIRST_POOL_SLOTS)));
-        let first = config::running_engine(pool).map_err(Error::engine)?;
+        let first = config::running_engine(compiler, pool).map_err(Error::engine)?;
         let (second, for_bundled, bundled_running, for_programs) = Default::default();
-        Ok(Arc::new(Self { first, second, for_bundled, bundled_running, for_programs, slots }))
+        Ok(Arc::new(Self { first, second, for_bundled, bundled_running, for_programs, slots, compiler }))
     }
 
     pub fn increment_epoch(&self) {
@@ -44,11 +45,11 @@ impl Pools {
     }
 
     pub fn for_programs(&self) -> Result<&wasmtime::Engine> {
-        self.for_programs.with_pool(None)
+        self.for_programs.with_pool(self.compiler, None)
     }
 
     pub fn for_bundled(&self) -> Result<&wasmtime::Engine> {
-        self.for_bundled.with_pool(self.slots.map(|_| Pool::Warm(PROGRAM_SLOTS)))
+        self.for_bundled.with_pool(self.compiler, self.slots.map(|_| Pool::Warm(PROGRAM_SLOTS)))
     }
 }
 
@@ -56,8 +57,8 @@ impl Pools {
 struct LazyEngine(OnceLock<Result<wasmtime::Engine, String>>);
 
 impl LazyEngine {
-    fn with_pool(&self, pool: Option<Pool>) -> Result<&wasmtime::Engine> {
-        let make = || config::running_engine(pool).map_err(|why| format!("{why:#}"));
+    fn with_pool(&self, compiler: Compiler, pool: Option<Pool>) -> Result<&wasmtime::Engine> {
+        let make = || config::running_engine(compiler, pool).map_err(|why| format!("{why:#}"));
         self.0.get_or_init(make).as_ref().map_err(Error::engine)
     }
 }
@@ -113,7 +114,7 @@ impl PooledCode {
         if is_first {
             return Ok(&self.first);
         }
-        let second = self.pools.second.with_pool(self.pools.slots.map(Pool::Cold))?;
+        let second = self.pools.second.with_pool(self.pools.compiler, self.pools.slots.map(Pool::Cold))?;
         let copy = || Code::new(&copy(&self.module, second)?);
         self.second.get_or_init(|| copy().map_err(|why| format!("{why:#}"))).as_ref().map_err(Error::engine)
     }

@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::instance::config::Compiler;
 use crate::instance::{Stacks, Fault, Surprises, Terms};
 
 pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -16,6 +17,8 @@ pub(super) enum Order {
     /// in the file that is your standard output. This stays first, so that every release reads it.
     Prepare {
         release: String,
+        /// The parent's, since the worker loads its code, and only one of the two may be a debug build.
+        compiler: Compiler,
     },
     Instantiate,
     /// The data is an image.

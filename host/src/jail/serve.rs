@@ -84,10 +84,12 @@ pub(super) fn serve() -> Result<(), String> {
 impl Served {
     fn obey(&mut self, order: Order, data: Vec<u8>) -> Result<(Vec<u8>, Surprises), Fault> {
         match (order, &self.prepared, &mut self.instance) {
-            (Order::Prepare { release }, None, _) if release != RELEASE => {
+            (Order::Prepare { release, .. }, None, _) if release != RELEASE => {
                 return Err(Fault::Other(format!("the jail's worker is of release {RELEASE}, not {release}")));
             }
-            (Order::Prepare { .. }, None, _) => self.prepared = Some(prepare(&data).map_err(Fault::other)?),
+            (Order::Prepare { compiler, .. }, None, _) => {
+ self.prepared = Some(prepare(compiler, &data).map_err(Fault::other)?);
+}
             (Order::Instantiate, Some((code, _)), None) => {
                 self.instance = Some(block_on(Instance::new(code, self.parent.clone()))?);
             }
@@ -110,8 +112,8 @@ impl Served {
 }
 
 /// No instruction of the guest's runs before the walls are up.
-fn prepare(wasm: &[u8]) -> wasmtime::Result<(Arc<Code>, Ticker)> {
-    let engine = config::running_engine(None)?;
+fn prepare(compiler: config::Compiler, wasm: &[u8]) -> wasmtime::Result<(Arc<Code>, Ticker)> {
+    let engine = config::running_engine(compiler, None)?;
     let native = wasm.is_empty().then(|| load_native(&engine)).transpose()?;
     confine::confine().map_err(wasmtime::Error::msg)?;
     let module = native.map_or_else(|| Module::new(&engine, preinit::initialize(wasm)?), Ok)?;

@@ -13,12 +13,14 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
 use super::Worker;
+use crate::instance::config::Compiler;
 use crate::instance::{Fault, Link, Trap};
 use crate::threads::block_on;
 use crate::{Error, Result, lock};
 
 pub(crate) struct Spawner {
     command: Vec<OsString>,
+    compiler: Compiler,
     native_code: Option<File>,
     /// Empty if there is native code.
     wasm: Vec<u8>,
@@ -27,20 +29,20 @@ pub(crate) struct Spawner {
 }
 
 impl Spawner {
-    pub fn of_module(command: &[OsString], module: &wasmtime::Module) -> Result<Self> {
+    pub fn of_module(command: &[OsString], compiler: Compiler, module: &wasmtime::Module) -> Result<Self> {
         let code = sealed(&module.serialize().map_err(Error::engine)?).map_err(Error::engine)?;
-        Self::new(command, Some(code), Vec::new())
+        Self::new(command, compiler, Some(code), Vec::new())
     }
 
-    pub fn of_wasm(command: &[OsString], wasm: &[u8]) -> Result<Self> {
-        Self::new(command, None, wasm.into())
+    pub fn of_wasm(command: &[OsString], compiler: Compiler, wasm: &[u8]) -> Result<Self> {
+        Self::new(command, compiler, None, wasm.into())
     }
 
-    fn new(command: &[OsString], native_code: Option<File>, wasm: Vec<u8>) -> Result<Self> {
+    fn new(command: &[OsString], compiler: Compiler, native_code: Option<File>, wasm: Vec<u8>) -> Result<Self> {
         if !command.first().is_some_and(|program| Path::new(program).is_absolute()) {
             return Err(Error::Config("the jail's command must start with an absolute path".into()));
         }
-        let spawner = Self { command: command.into(), native_code, wasm, first: Mutex::default() };
+        let spawner = Self { command: command.into(), compiler, native_code, wasm, first: Mutex::default() };
         *lock(&spawner.first) = Some(block_on(spawner.prepare()).map_err(|fault| Error::engine(Trap::from(fault)))?);
         Ok(spawner)
     }
@@ -59,7 +61,7 @@ impl Spawner {
     async fn prepare(&self) -> Result<Worker, Fault> {
         let cannot = |error| Fault::Other(format!("the jail's worker {:?} did not start: {error}", self.command));
         let mut worker = self.spawn().map_err(cannot)?;
-        worker.prepare(&self.wasm).await?;
+        worker.prepare(self.compiler, &self.wasm).await?;
         Ok(worker)
     }
 

@@ -11,6 +11,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::frame::{self, HEADER, Order, RELEASE, Reply};
 use crate::lock;
+use crate::instance::config::Compiler;
 use crate::instance::{Stacks, Fault, Image, Inputs, Link, MustEnd, Surprises, Terms};
 use crate::threads::{TICK, block_on};
 
@@ -105,8 +106,8 @@ impl Worker {
         Ok(prlimit(Some(Pid::from_child(&self.child)), resource, Rlimit { current, maximum }).map(drop)?)
     }
 
-    pub(super) async fn prepare(&mut self, wasm: &[u8]) -> Result<(), Fault> {
-        self.order_patiently(&Order::Prepare { release: RELEASE.into() }, wasm).await.map(drop)
+    pub(super) async fn prepare(&mut self, compiler: Compiler, wasm: &[u8]) -> Result<(), Fault> {
+        self.order_patiently(&Order::Prepare { release: RELEASE.into(), compiler }, wasm).await.map(drop)
     }
 
     pub(super) async fn instantiate(&mut self, link: Arc<Mutex<Link>>) -> Result<(), Fault> {
