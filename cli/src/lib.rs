@@ -85,7 +85,7 @@ enum Command {
         /// Compile it for any recent CPU into this directory; `wardian` looks for it beside itself
         #[arg(long, value_name = "DIR")]
         into: Option<PathBuf>,
-        /// Compress the programs in DIR; each is unpacked into the cache at its first use
+        /// Compress the files in DIR; each is unpacked into the cache at its first use
         #[arg(long, requires = "into")]
         packed: bool,
     },

@@ -109,7 +109,9 @@ def build(toolchain: Toolchain, compiler: Path) -> Path:
         sources = {f"{LOCATION}/{name}": source for name, source in upstream.items()}
         sources |= {f"<frozen {name}>": upstream[name.replace(".", "/") + ".py"] for name in FROZEN}
         codes = _compile(toolchain, compiler, sources)
-        files = {name: (source, codes[f"{LOCATION}/{name}"]) for name, source in upstream.items()}
+        # Only a traceback would read pip's source, and it would add a megabyte to every download.
+        kept = {name: b"" if name.startswith("pip/") else source for name, source in upstream.items()}
+        files = {name: (source, codes[f"{LOCATION}/{name}"]) for name, source in kept.items()}
         # Ours are few and mostly preloaded, so they are compiled when they are imported.
         files |= {name: (source, b"") for name, source in _files(own, "*.py").items()}
         zones = _files(fetch.wheel(toolchain, TZDATA) / "tzdata", "*")

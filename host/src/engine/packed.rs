@@ -16,6 +16,8 @@ const IS_ARM: bool = cfg!(target_arch = "aarch64");
 pub(super) fn pack(code: &[u8], wasm: &[u8]) -> io::Result<Vec<u8>> {
     let mut options = Lzma2Options::with_preset(6);
     options.lzma_options.dict_size = WINDOW;
+    // Machine code has no alignment to learn from.
+    options.lzma_options.pb = 0;
     options.lzma_options.preset_dict = Some(wasm.into());
     let packer = Lzma2Writer::new(Vec::new(), options);
     let mut filter = if IS_ARM { BcjWriter::new_arm64(packer, 0) } else { BcjWriter::new_x86(packer, 0) };

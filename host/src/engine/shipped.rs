@@ -10,6 +10,8 @@ use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWas
 use crate::instance::{config, preinit};
 use crate::{Error, Result, hex};
 
+const QUICK_TO_COMPILE: usize = 2_500_000;
+
 /// The name ties the code to one build of the guest.
 fn file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
     directory.join(format!("guest-{}.cwasm", hex(&guest[..16])))
@@ -72,7 +74,7 @@ impl EngineBuilder {
         #[allow(unsafe_code, reason = "loading native code cannot be made safe by the type system")]
         // SAFETY: the caller of `precompiled_directory` vouched for the file, and its name fixes `wasm`.
         let loaded = code.map_err(Into::into).and_then(|code| unsafe { Module::deserialize(engine, code) });
-        loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no packed program is used")).ok()
+        loaded.inspect_err(|error| tracing::debug!(target: "wardian", %error, "no packed code is used")).ok()
     }
 }
 
@@ -82,30 +84,31 @@ fn install(path: &Path, code: &[u8]) -> Result<()> {
     std::fs::write(&partial, code).and_then(|()| std::fs::rename(&partial, path)).map_err(Error::io(path))
 }
 
+/// Gives `keep` the hash, WebAssembly and native code of the guest, and of each program of more than `bytes`.
+fn precompile_larger_than(bytes: usize, keep: impl Fn(&GuestHash, &[u8], &[u8]) -> Result<()>) -> Result<()> {
+    let engine = config::portable_engine().map_err(Error::engine)?;
+    let compile = |wasm: &[u8]| engine.precompile_module(wasm).map_err(Error::engine);
+    for (_, program) in ProgramWasm::all_bundled().iter().filter(|(_, program)| program.bytes().len() > bytes) {
+        keep(&program.hash, program.bytes(), &compile(&program.initialized().map_err(Error::engine)?)?)?;
+    }
+    keep(GUEST_HASH, GUEST_WASM, &compile(&preinit::initialize(GUEST_WASM).map_err(Error::engine)?)?)
+}
+
 impl Engine {
     /// Compiles the bundled guest and programs for any recent CPU of this architecture, and names the guest's file.
     pub fn precompile_into(directory: &Path) -> Result<PathBuf> {
-        Self::precompile_with(directory, |program, code| install(&file_in(directory, &program.hash), code))
+        precompile_larger_than(0, |hash, _, code| install(&file_in(directory, hash), code))?;
+        Ok(file_in(directory, GUEST_HASH))
     }
 
-    /// Like [`Engine::precompile_into`], for a smaller download. Each program is compressed, and is unpacked into the
-    /// cache at its first use.
+    /// Like [`Engine::precompile_into`], for a smaller download. The files are compressed, and each is unpacked into the
+    /// cache at its first use. `sqlite3` is left out, since it compiles in about a second.
     pub fn precompile_packed_into(directory: &Path) -> Result<PathBuf> {
-        Self::precompile_with(directory, |program, code| {
-            let path = packed_file_in(directory, &program.hash);
-            install(&path, &packed::pack(code, program.bytes()).map_err(Error::io(&path))?)
-        })
-    }
-
-    fn precompile_with(directory: &Path, keep: impl Fn(&ProgramWasm, &[u8]) -> Result<()>) -> Result<PathBuf> {
-        let engine = config::portable_engine().map_err(Error::engine)?;
-        let compile = |wasm: &[u8]| engine.precompile_module(wasm).map_err(Error::engine);
-        for (_, program) in ProgramWasm::all_bundled() {
-            keep(program, &compile(&program.initialized().map_err(Error::engine)?)?)?;
-        }
-        let path = file_in(directory, GUEST_HASH);
-        install(&path, &compile(&preinit::initialize(GUEST_WASM).map_err(Error::engine)?)?)?;
-        Ok(path)
+        precompile_larger_than(QUICK_TO_COMPILE, |hash, wasm, code| {
+            let path = packed_file_in(directory, hash);
+            install(&path, &packed::pack(code, wasm).map_err(Error::io(&path))?)
+        })?;
+        Ok(packed_file_in(directory, GUEST_HASH))
     }
 
     /// The file in [`EngineBuilder::precompiled_directory`], if this engine can use it.
