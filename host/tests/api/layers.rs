@@ -37,6 +37,8 @@ fn no_import_runs_against_the_layers() {
         let height = heights.get(module).unwrap_or_else(|| panic!("{module} has no layer"));
         // A link in a comment, or a public name for another module's type, uses nothing.
         let text = std::fs::read_to_string(path).unwrap();
+        // A unit test may drive its module through the whole sandbox.
+        let text = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         let code: String =
             text.lines().filter(|line| !line.trim_start().starts_with("//") && !line.starts_with("pub use")).collect();
         let names = code.split("crate::").skip(1).flat_map(first_names);
