@@ -43,7 +43,7 @@ def _result(result: Result) -> ExecutionResult:
 def _describe(constraint: Constraint) -> str:
     if constraint.param_name is None:
         return "(" + f" {constraint.type} ".join(map(_describe, constraint.constraints)) + ")"
-    return f"{constraint.param} {constraint._test(None)[1]}"
+    return f"{constraint.param} {constraint._check(None)[1]}"
 
 
 def _arguments(code: str, language: str, stdin: str | bytes | None) -> tuple[str, str, None, str | bytes | None]:
