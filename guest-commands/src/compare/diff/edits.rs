@@ -24,8 +24,10 @@ pub async fn changes(process: &Process, old: &[usize], new: &[usize], classes: u
     // A line that the other file lacks is certainly a change, and leaving it out shrinks the search.
     let (old_kept, new_kept) = (shared_lines(old, new, classes), shared_lines(new, old, classes));
     let pick = |kept: &[usize], lines: &[usize]| kept.iter().map(|at| lines[*at]).collect::<Vec<_>>();
+    let (old_shared, new_shared) = (pick(&old_kept, old), pick(&new_kept, new));
+    process.tick((old.len() + new.len()) as u32 / 4).await;
     let mut keep = |x: usize, y: usize| (removed[old_kept[x]], added[new_kept[y]]) = (false, false);
-    align(process, &pick(&old_kept, old), &pick(&new_kept, new), &mut keep).await;
+    align(process, &old_shared, &new_shared, &mut keep).await;
     slide(old, &mut removed, &added);
     slide(new, &mut added, &removed);
     let (mut changes, mut x, mut y) = (Vec::new(), 0, 0);

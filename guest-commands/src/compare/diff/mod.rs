@@ -288,14 +288,16 @@ impl Diff {
 
     async fn compare_texts<'t>(&'t self, cx: &Context, texts: &'t [Vec<u8>; 2]) -> Result<Comparison<'t>> {
         let [old, new] = [0, 1].map(|side| texts[side].lines_with_terminator().collect::<Vec<_>>());
-        let mut classes = hashbrown::HashMap::new();
-        let [old_classes, new_classes] = [&old, &new].map(|lines| {
-            let classify = |line: &&'t [u8]| {
+        // Growing a large table cannot pause. But the lines of a huge file may be mostly the same.
+        let mut classes = hashbrown::HashMap::with_capacity(old.len().max(new.len()).min(900_000));
+        let (mut old_classes, mut new_classes) = (Vec::with_capacity(old.len()), Vec::with_capacity(new.len()));
+        for (lines, numbered) in [(&old, &mut old_classes), (&new, &mut new_classes)] {
+            for line in lines {
                 let next = classes.len();
-                *classes.entry(self.normalize(line)).or_insert(next)
-            };
-            lines.iter().map(classify).collect::<Vec<_>>()
-        });
+                numbered.push(*classes.entry(self.normalize(line)).or_insert(next));
+                cx.tick(2).await;
+            }
+        }
         let horizon = if let Format::Unified(lines) | Format::Context(lines) = self.format() { lines } else { 0 };
         let changes =
             edits::changes(cx, &old_classes, &new_classes, classes.len(), horizon.max(self.horizon_lines)).await;

@@ -43,7 +43,11 @@ impl Pairs {
             (places[part.end], part.end) = (y, part.end + 1);
             process.tick(1).await;
         }
-        let partners: Vec<_> = old.iter().map(|line| parts.get(line).cloned().unwrap_or_default()).collect();
+        let mut partners = Vec::with_capacity(old.len());
+        for line in old {
+            partners.push(parts.get(line).cloned().unwrap_or_default());
+            process.tick(1).await;
+        }
         Pairs { count: partners.iter().map(Range::len).fold(0, usize::saturating_add), places, partners }
     }
 
