@@ -1,3 +1,5 @@
+//! `add`.
+
 use crate::index::Entry;
 use crate::prelude::*;
 use crate::work::ignore::Ignores;

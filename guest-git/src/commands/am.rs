@@ -1,3 +1,5 @@
+//! `am`.
+
 use super::{apply, pick, when};
 use crate::operation::MAIL_DIRECTORY;
 use crate::prelude::*;

@@ -1,3 +1,5 @@
+//! `archive`.
+
 use std::io::Write;
 
 use flate2::Compression;

@@ -1,3 +1,5 @@
+//! `bisect`.
+
 use super::when;
 use crate::history::walk::Walk;
 use crate::prelude::*;

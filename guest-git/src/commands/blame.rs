@@ -1,3 +1,5 @@
+//! `blame` and `annotate`.
+
 use super::when;
 use crate::diff::lines::Comparison;
 use crate::diff::rename;

@@ -1,3 +1,5 @@
+//! `branch`.
+
 use super::{ref_format, when};
 use crate::prelude::*;
 use crate::remote::Standing;

@@ -1,3 +1,5 @@
+//! `bundle`.
+
 use crate::bundle::{self, Bundle};
 use crate::history::selection::{self, Selection};
 use crate::prelude::*;

@@ -1,3 +1,5 @@
+//! `clean`.
+
 use crate::prelude::*;
 use crate::work::ignore::Ignores;
 use crate::work::untracked::{self, Ignored, Wanted};

@@ -1,3 +1,5 @@
+//! `clone`.
+
 use super::when;
 use crate::prelude::*;
 

@@ -1,3 +1,5 @@
+//! `commit`.
+
 use super::when;
 use crate::history::trailers;
 use crate::prelude::*;

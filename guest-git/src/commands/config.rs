@@ -1,3 +1,5 @@
+//! `config`.
+
 use guest_regex::{Flags, Regex, Syntax};
 
 use crate::config::file::{File, canonical_key};

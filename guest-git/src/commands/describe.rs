@@ -1,3 +1,5 @@
+//! `describe`.
+
 use crate::history::walk::Walk;
 use crate::prelude::*;
 

@@ -1,3 +1,5 @@
+//! `diff`, `diff-index` and `diff-files`.
+
 use crate::diff::combined::Combined;
 use crate::diff::options::DECLARATION;
 use crate::diff::{Change, Options, Parts};

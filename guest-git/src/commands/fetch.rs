@@ -1,3 +1,5 @@
+//! `fetch`.
+
 use super::when;
 use crate::prelude::*;
 use crate::remote::Refspec;

@@ -1,3 +1,5 @@
+//! `format-patch`.
+
 use super::{VERSION, when};
 use crate::history::selection::Selection;
 use crate::history::{placeholders, trailers};

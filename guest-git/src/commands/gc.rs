@@ -1,3 +1,5 @@
+//! `gc`.
+
 use crate::prelude::*;
 use crate::store::pack_writer;
 

@@ -1,3 +1,5 @@
+//! `grep`.
+
 use guest_regex::{Flags, Regex, Syntax};
 
 use super::when;

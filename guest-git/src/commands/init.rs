@@ -1,3 +1,5 @@
+//! `init`.
+
 use crate::prelude::*;
 
 pub const INIT: Command =

@@ -1,3 +1,5 @@
+//! `log`, `show` and `diff-tree`.
+
 use super::when;
 use crate::diff::combined::Combined;
 use crate::diff::{Change, Options, Parts, rename};

@@ -1,3 +1,5 @@
+//! `merge`.
+
 use super::commit::{self, Draft};
 use super::{stash, when};
 use crate::history::pretty::{Entry, Pretty};

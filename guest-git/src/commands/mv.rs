@@ -1,3 +1,5 @@
+//! `mv`.
+
 use crate::prelude::*;
 
 pub const MV: Command = Command::new("mv", Needs::WorkTree, run, &["f|force k n|dry-run v|verbose"]);

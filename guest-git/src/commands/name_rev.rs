@@ -1,3 +1,5 @@
+//! `name-rev`.
+
 use crate::prelude::*;
 
 pub const NAME_REV: Command = Command::new("name-rev", Needs::Repository, run, &["name-only tags no-undefined"]);

@@ -1,3 +1,5 @@
+//! `notes`.
+
 use crate::prelude::*;
 
 pub const NOTES: Command = Command::new("notes", Needs::Repository, run, &["m|message= F|file= f|force ref="]);

@@ -1,3 +1,5 @@
+//! `pull`.
+
 use super::{borrowed, fetch, forward, merge};
 use crate::prelude::*;
 

@@ -1,3 +1,5 @@
+//! `push`.
+
 use super::when;
 use crate::prelude::*;
 use crate::remote::Refspec;

@@ -1,3 +1,5 @@
+//! `reflog`.
+
 use crate::prelude::*;
 
 pub const REFLOG: Command = Command::new("reflog", Needs::Repository, run, &["..."]);

@@ -1,3 +1,5 @@
+//! `remote` and `ls-remote`.
+
 use crate::prelude::*;
 
 pub const REMOTE: Command = Command::new(

@@ -1,3 +1,5 @@
+//! `reset`.
+
 use crate::index::Entry;
 use crate::prelude::*;
 use crate::work::checkout;

@@ -1,3 +1,5 @@
+//! `restore`.
+
 use crate::merge::file::{self, Settings};
 use crate::prelude::*;
 use crate::work::checkout::Plan;

@@ -1,3 +1,5 @@
+//! `rm`.
+
 use crate::prelude::*;
 
 pub const RM: Command = Command::new(

@@ -1,3 +1,5 @@
+//! `shortlog`.
+
 use crate::history::placeholders;
 use crate::history::pretty::{Entry, Pretty};
 use crate::history::selection::{self, Selection};

@@ -1,3 +1,5 @@
+//! `stash`.
+
 use super::hunks::{self, Choice};
 use super::{borrowed, when};
 use crate::merge::Merger;

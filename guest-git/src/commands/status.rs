@@ -1,3 +1,5 @@
+//! `status`.
+
 use crate::prelude::*;
 use crate::status::{self, Purpose, Status};
 

@@ -1,3 +1,5 @@
+//! `tag`.
+
 use super::{commit, ref_format};
 use crate::history::trailers;
 use crate::prelude::*;

@@ -1,3 +1,5 @@
+//! `worktree`.
+
 use super::{branch, when};
 use crate::prelude::*;
 use crate::work::linked::{self, WorkTree};

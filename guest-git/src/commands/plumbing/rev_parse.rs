@@ -1,3 +1,5 @@
+//! `rev-parse`.
+
 use crate::commands::when;
 use crate::history::selection::matching_references;
 use crate::prelude::*;
