@@ -101,7 +101,7 @@ impl<'p> Interpreter<'p> {
     #[inline(always)]
     pub(super) fn number_slot(&mut self, place: &Place) -> Option<&mut f64> {
         let value = match place {
-            Place::Global(slot) if *slot >= Special::NR as usize => &mut self.globals[*slot],
+            Place::Global(slot) if Special::is_plain(*slot) => &mut self.globals[*slot],
             Place::Local(position) => &mut self.stack[self.frame + position],
             _ => return None,
         };
@@ -240,7 +240,7 @@ impl<'p> Interpreter<'p> {
     #[inline(never)]
     fn append_scratch(&mut self, target: &Target, start: usize) -> Result<()> {
         let variable = match *target {
-            Target::Global(slot) if slot >= Special::NR as usize => Some(&mut self.globals[slot]),
+            Target::Global(slot) if Special::is_plain(slot) => Some(&mut self.globals[slot]),
             Target::Local(position) => Some(&mut self.stack[position]),
             _ => None,
         };

@@ -134,7 +134,7 @@ impl<'p> Interpreter<'p> {
     pub(super) fn modify<T>(&mut self, target: &Target, change: impl FnOnce(&mut Value) -> T) -> Result<T> {
         let apply = |value: &mut Value| if let Value::Array(_) = value { None } else { Some(change(value)) };
         let result = match target {
-            Target::Global(slot) if *slot >= Special::NR as usize => apply(&mut self.globals[*slot]),
+            Target::Global(slot) if Special::is_plain(*slot) => apply(&mut self.globals[*slot]),
             Target::Local(position) => apply(&mut self.stack[*position]),
             Target::Element(array, key) => apply(array.borrow_mut().slot(key)),
             _ => {

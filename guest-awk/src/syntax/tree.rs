@@ -22,6 +22,14 @@ special_variables!(
     NR FNR FILENAME RT RSTART RLENGTH ERRNO ARGC ARGIND ARGV ENVIRON PROCINFO
 );
 
+impl Special {
+    /// Whether assigning to the global in `slot` does nothing more than change it.
+    #[inline]
+    pub fn is_plain(slot: usize) -> bool {
+        slot >= Self::NR as usize
+    }
+}
+
 #[derive(Default)]
 pub struct Program {
     pub begin: Vec<Statement>,
