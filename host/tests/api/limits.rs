@@ -269,3 +269,14 @@ fn quotas_hold_against_what_inflates_or_is_copied_up() {
     assert!(snapshot.len() < 16 << 20);
     assert_has(Sandbox::builder().limits(small).restore(&snapshot).unwrap_err().to_string(), "limit");
 }
+
+#[test]
+fn zstd_names_the_window_that_the_memory_limit_allows() {
+    // An empty frame that asks for a window of 2 to the power of `bits` bytes.
+    let unpack = |bits: u8| {
+        let script = format!(r"printf '\x28\xb5\x2f\xfd\0\x{:x}\1\0\0' | zstd -d", (bits - 10) << 3);
+        survive(|limits| limits.memory = 100 << 20, script)
+    };
+    assert_eq!(unpack(24).status, 0);
+    assert_ends(&unpack(25), 1, "over 16384 KiB");
+}

@@ -40,6 +40,7 @@ pub async fn pack(cx: &Context, input: &mut Reader, output: Option<&Writer>, lev
 
 pub async fn unpack(cx: &Context, input: &mut Reader, output: Option<&Writer>) -> Result {
     let mut unpacker = DCtx::try_create().ok_or_else(no_memory)?;
+    // The library takes its bound as a power of two.
     let window_bits = (cx.quotas().memory / 4).max(1).ilog2().clamp(10, 30);
     unpacker.set_parameter(DParameter::WindowLogMax(window_bits)).map_err(explain)?;
     let (mut plain, mut is_inside_frame) = (Vec::with_capacity(CHUNK), true);
@@ -51,7 +52,15 @@ pub async fn unpack(cx: &Context, input: &mut Reader, output: Option<&Writer>) -
             return if is_inside_frame { Err(corrupt()) } else { Ok(()) };
         }
         plain.clear();
-        let wanted = unpacker.decompress_stream(&mut OutBuffer::around(&mut plain), &mut packed).map_err(explain)?;
+        let wanted = match unpacker.decompress_stream(&mut OutBuffer::around(&mut plain), &mut packed) {
+            Err(code) if is(code, ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge) => {
+                fail!(
+                    "Its window is over {} KiB, the most that the sandbox's memory limit allows",
+                    1 << (window_bits - 10)
+                )
+            }
+            result => result.map_err(explain)?,
+        };
         is_inside_frame = wanted > 0;
         let consumed = packed.pos();
         input.consume(consumed);
@@ -65,13 +74,10 @@ fn no_memory() -> Error {
 }
 
 /// The library returns its codes negated.
+fn is(code: ErrorCode, kind: ZSTD_ErrorCode) -> bool {
+    code.wrapping_neg() == kind as usize
+}
+
 fn explain(code: ErrorCode) -> Error {
-    let is = |kind: ZSTD_ErrorCode| code.wrapping_neg() == kind as usize;
-    if is(ZSTD_ErrorCode::ZSTD_error_frameParameter_windowTooLarge) {
-        "Its window needs more than a quarter of the sandbox's memory limit".to_owned().into()
-    } else if is(ZSTD_ErrorCode::ZSTD_error_memory_allocation) {
-        no_memory()
-    } else {
-        corrupt()
-    }
+    if is(code, ZSTD_ErrorCode::ZSTD_error_memory_allocation) { no_memory() } else { corrupt() }
 }
