@@ -10,8 +10,6 @@ use super::{Engine, EngineBuilder, GUEST_HASH, GUEST_WASM, GuestHash, ProgramWas
 use crate::instance::{config, preinit};
 use crate::{Error, Result, hex};
 
-const QUICK_TO_COMPILE: usize = 2_500_000;
-
 /// The name ties the code to one build of the guest.
 fn file_in(directory: &Path, guest: &GuestHash) -> PathBuf {
     directory.join(format!("guest-{}.cwasm", hex(&guest[..16])))
@@ -84,11 +82,11 @@ fn install(path: &Path, code: &[u8]) -> Result<()> {
     std::fs::write(&partial, code).and_then(|()| std::fs::rename(&partial, path)).map_err(Error::io(path))
 }
 
-/// Gives `keep` the hash, WebAssembly and native code of the guest, and of each program of more than `bytes`.
-fn precompile_larger_than(bytes: usize, keep: impl Fn(&GuestHash, &[u8], &[u8]) -> Result<()>) -> Result<()> {
+/// Gives `keep` the hash, WebAssembly and native code of the guest, and of each program that is not `left_out`.
+fn precompile(left_out: &[&str], keep: impl Fn(&GuestHash, &[u8], &[u8]) -> Result<()>) -> Result<()> {
     let engine = config::portable_engine().map_err(Error::engine)?;
     let compile = |wasm: &[u8]| engine.precompile_module(wasm).map_err(Error::engine);
-    for (_, program) in ProgramWasm::all_bundled().iter().filter(|(_, program)| program.bytes().len() > bytes) {
+    for (_, program) in ProgramWasm::all_bundled().iter().filter(|(name, _)| !left_out.contains(name)) {
         keep(&program.hash, program.bytes(), &compile(&program.initialized().map_err(Error::engine)?)?)?;
     }
     keep(GUEST_HASH, GUEST_WASM, &compile(&preinit::initialize(GUEST_WASM).map_err(Error::engine)?)?)
@@ -97,14 +95,14 @@ fn precompile_larger_than(bytes: usize, keep: impl Fn(&GuestHash, &[u8], &[u8]) 
 impl Engine {
     /// Compiles the bundled guest and programs for any recent CPU of this architecture, and names the guest's file.
     pub fn precompile_into(directory: &Path) -> Result<PathBuf> {
-        precompile_larger_than(0, |hash, _, code| install(&file_in(directory, hash), code))?;
+        precompile(&[], |hash, _, code| install(&file_in(directory, hash), code))?;
         Ok(file_in(directory, GUEST_HASH))
     }
 
     /// Like [`Engine::precompile_into`], for a smaller download. The files are compressed, and each is unpacked into the
     /// cache at its first use. `sqlite3` is left out, since it compiles in about a second.
     pub fn precompile_packed_into(directory: &Path) -> Result<PathBuf> {
-        precompile_larger_than(QUICK_TO_COMPILE, |hash, wasm, code| {
+        precompile(&["sqlite3"], |hash, wasm, code| {
             let path = packed_file_in(directory, hash);
             install(&path, &packed::pack(code, wasm).map_err(Error::io(&path))?)
         })?;
