@@ -18,6 +18,7 @@ mod source;
 mod tool;
 mod toolset;
 mod typescript;
+mod validator;
 
 pub use attachments::Attachments;
 pub use command::CommandOutput;

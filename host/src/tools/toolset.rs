@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::ValidationOptions;
-use serde_json::Value;
 use wardian_capabilities::ToolName;
 
 use super::search::Terms;
+use super::validator::{Formats, validator};
 use crate::{Error, Result, Tool};
 
 /// JavaScript globals that scripts cannot do without. A tool's name hides any other.
@@ -41,8 +40,8 @@ impl Toolset {
         let mut faults = Vec::new();
         let usable = tools.into_iter().filter_map(|tool| {
             let name = ToolName::new(&tool.name).map_err(|fault| faults.push(fault.into())).ok()?.served();
-            let options = jsonschema::options().should_validate_formats(false);
-            let validator = validator(&name, &tool, &options).map_err(|fault| faults.push(fault)).ok().flatten();
+            let validator =
+                validator(&name, &tool, Formats::Unchecked).map_err(|fault| faults.push(fault)).ok().flatten();
             Some(Arc::new(Registered { name, tool, validator, terms: OnceLock::new(), is_served: true }))
         });
         let (set, clashes) = Self::default().joined(usable);
@@ -127,32 +126,8 @@ fn register(tool: Tool) -> Result<Registered> {
         return Err(Error::Config(format!("the command {:?} is refused: {rule}", tool.name)));
     }
     let name = ToolName::new(&tool.name)?;
-    let validator = validator(&name, &tool, &jsonschema::options())?;
+    let validator = validator(&name, &tool, Formats::AsTheDraftSays)?;
     Ok(Registered { name, tool, validator, terms: OnceLock::new(), is_served: false })
-}
-
-fn validator(name: &ToolName, tool: &Tool, options: &ValidationOptions) -> Result<Option<jsonschema::Validator>> {
-    let Some(mut schema) = tool.input_schema.clone() else { return Ok(None) };
-    spell_out_nullable(&mut schema);
-    let invalid = |error| Error::Config(format!("tool `{name}` has an invalid input schema: {error}"));
-    options.build(&schema).map(Some).map_err(invalid)
-}
-
-/// Says in JSON Schema what OpenAPI's `nullable: true` means.
-fn spell_out_nullable(schema: &mut Value) {
-    if schema["nullable"] == true && schema["type"].is_string() && schema["type"] != "null" {
-        schema["type"] = serde_json::json!([schema["type"], "null"]);
-        if let Some(choices) =
-            schema.get_mut("enum").and_then(Value::as_array_mut).filter(|it| !it.contains(&Value::Null))
-        {
-            choices.push(Value::Null);
-        }
-    }
-    match schema {
-        Value::Array(parts) => parts.iter_mut().for_each(spell_out_nullable),
-        Value::Object(parts) => parts.values_mut().for_each(spell_out_nullable),
-        _ => {}
-    }
 }
 
 /// A segment as JavaScript can spell it: `my-tool` is `my_tool`, and `2fa` is `_2fa`.

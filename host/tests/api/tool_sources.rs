@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use wardian::{Allow, Sandbox, Script, Tool, ToolError, ToolSource, Toolset};
 
 use crate::support::*;
@@ -78,6 +78,25 @@ fn a_servers_tools_that_differ_only_in_a_dot_are_both_kept_and_neither_has_the_f
         assert_eq!(output.stdout_text(), "shelf/users.list shelf/users_list\n");
         assert_ends(&output, 1, "NameError");
     }
+}
+
+#[test]
+fn a_format_is_left_to_a_server_and_what_only_looks_like_a_keyword_is_kept() {
+    let schema = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "properties": {
+        "enum": { "type": "string", "format": "date" },
+        "format": { "type": "integer" },
+        "style": { "const": { "format": "pdf", "type": "string", "nullable": true } },
+    } });
+    let tool = || named("shelf/print").input_schema(schema.clone());
+    let statuses = |tools: Toolset| {
+        let builder = Sandbox::builder().tool_source(Arc::new(Shelf(tools.into())));
+        let script = r#"try() { echo "$1" | tool shelf.print &> /dev/null; echo -n $?; }
+            try '{"enum": "soon"}'; try '{"format": "one"}'
+            try '{"style": {"format": "pdf", "type": "string", "nullable": true}}'"#;
+        stdout(&mut builder.allow(Allow::new("shelf/*")).build().unwrap(), script)
+    };
+    assert_eq!(statuses(Toolset::tolerant([tool()]).0), "010");
+    assert_eq!(statuses(Toolset::new([tool()]).unwrap()), "110");
 }
 
 struct Down;
