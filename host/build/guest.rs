@@ -54,7 +54,7 @@ fn build_module(
     binary: Option<&str>,
     flags: &[&str],
 ) -> Result<PathBuf> {
-    announce(&format!("{package} for WebAssembly, which can take minutes"));
+    announce("Building", &format!("{package} for WebAssembly, which can take minutes"));
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).args(["rustc", "--locked", "--package", package]);
     cargo.args(binary.map_or(vec!["--lib", "--crate-type", "cdylib"], |name| vec!["--bin", name]));

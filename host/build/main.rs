@@ -8,7 +8,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn main() -> ExitCode {
     match embed() {
@@ -27,8 +27,13 @@ fn embed() -> Result {
     if env::var("OPT_LEVEL")? == "0" {
         println!("cargo::rustc-cfg=unoptimized");
     }
-    embed_guest(&package, &out)?;
-    programs::embed(&package, &out)
+    // Side by side, since linking the guest takes minutes and only one core.
+    let directory = std::thread::scope(|scope| {
+        let programs = scope.spawn(|| programs::find_or_build(&package, &out));
+        embed_guest(&package, &out)?;
+        programs.join().map_err(|_| "building the programs panicked")?
+    })?;
+    programs::embed(&directory, &out)
 }
 
 fn embed_guest(package: &Path, out: &Path) -> Result {
@@ -57,7 +62,7 @@ fn watch(path: &Path) {
 
 /// Says what a long step is doing. Cargo shows a build script's output only once it has ended, so this writes to
 /// cargo's own terminal, where the system has a name for that.
-fn announce(step: &str) {
+fn announce(verb: &str, object: &str) {
     #[cfg(unix)]
     {
         use std::io::{IsTerminal, Write};
@@ -66,8 +71,8 @@ fn announce(step: &str) {
         let terminal = is_device.then(|| std::fs::File::options().append(true).open(stderr).ok()).flatten();
         if let Some(mut terminal) = terminal.filter(IsTerminal::is_terminal) {
             // Over the progress bar, which cargo draws again.
-            let _ = writeln!(terminal, "\r\x1b[K    Building {step}");
+            let _ = writeln!(terminal, "\r\x1b[K{verb:>12} {object}");
         }
     }
-    eprintln!("building {step}");
+    eprintln!("{verb} {object}");
 }

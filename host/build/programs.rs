@@ -9,16 +9,20 @@ use crate::{Result, announce, toolchain, watch};
 
 const NAMES: &[&str] = if cfg!(feature = "python") { &["python3", "sqlite3"] } else { &["sqlite3"] };
 
-pub fn embed(package: &Path, out: &Path) -> Result {
+/// Gives the directory that holds them.
+pub fn find_or_build(package: &Path, out: &Path) -> Result<PathBuf> {
     println!("cargo::rerun-if-env-changed=WARDIAN_PROGRAMS");
     let given = env::var_os("WARDIAN_PROGRAMS").map(PathBuf::from);
-    let directory = match given.or_else(|| Some(package.join("programs")).filter(|packaged| packaged.exists())) {
+    match given.or_else(|| Some(package.join("programs")).filter(|packaged| packaged.exists())) {
         Some(directory) => {
             watch(&directory);
-            directory
+            Ok(directory)
         }
-        None => build(&package.with_file_name("programs"), out)?,
-    };
+        None => build(&package.with_file_name("programs"), out),
+    }
+}
+
+pub fn embed(directory: &Path, out: &Path) -> Result {
     let mut table = String::from("&[\n");
     let paths = NAMES.iter().map(|&name| (name, directory.join(format!("{name}.wasm"))));
     for (name, path) in [("node", out.join("node.wasm")), ("git", out.join("git.wasm"))].into_iter().chain(paths) {
@@ -33,7 +37,7 @@ fn build(recipes: &Path, out: &Path) -> Result<PathBuf> {
         return Err("the programs' source is not here; set WARDIAN_PROGRAMS to a directory of built ones".into());
     }
     watch(recipes);
-    announce(&format!("{} for WebAssembly, which takes minutes the first time", NAMES.join(" and ")));
+    announce("Building", &format!("{} for WebAssembly, which takes minutes the first time", NAMES.join(" and ")));
     let (cache, built) = (toolchain::cache_directory(out), out.join("programs"));
     let mut command = Command::new(toolchain::PYTHON);
     command.current_dir(recipes).args(["-B", "-m", "recipes"]).env_remove("PYTHONPATH");

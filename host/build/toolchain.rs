@@ -3,8 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
-use crate::Result;
+use crate::{Result, announce};
 
 pub const TARGET: &str = "wasm32-wasip1";
 pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -19,18 +20,22 @@ const C_FLAGS: [&str; 4] = [
     "-DZSTD_EXCLUDE_BTLAZY2_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTOPT_BLOCK_COMPRESSOR -DZSTD_EXCLUDE_BTULTRA_BLOCK_COMPRESSOR",
 ];
 
+/// The guest and the programs are built side by side, and need the same downloads.
+static DOWNLOADING: Mutex<()> = Mutex::new(());
+
 pub fn succeeds(command: &mut Command) -> bool {
     command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success())
 }
 
 /// Gives the directory of Rust's libraries for the target.
 pub fn install_target() -> Result<PathBuf> {
+    let _turn = DOWNLOADING.lock();
     let libdir = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
     let libdir = PathBuf::from(String::from_utf8(libdir.stdout)?.trim());
     if libdir.exists() {
         return Ok(libdir);
     }
-    println!("cargo::warning=installing the {TARGET} target with rustup");
+    announce("Installing", &format!("the {TARGET} target with rustup"));
     if succeeds(Command::new("rustup").args(["target", "add", TARGET])) {
         return Ok(libdir);
     }
@@ -68,11 +73,12 @@ pub fn cache_directory(fallback: &Path) -> PathBuf {
 }
 
 pub fn fetch_zig(target_dir: &Path) -> Result<PathBuf> {
+    let _turn = DOWNLOADING.lock();
     let cache = cache_directory(target_dir);
     let installed = cache.join(ZIG.replace("==", "-"));
     let zig = installed.join("ziglang/zig").with_extension(env::consts::EXE_EXTENSION);
     if !zig.exists() {
-        println!("cargo::warning=fetching {ZIG} from PyPI into {}, to compile C", cache.display());
+        announce("Fetching", &format!("{ZIG} from PyPI into {}, to compile C", cache.display()));
         // Renamed into place, so that an interrupted download is never taken for a whole one.
         let partial = cache.join(format!("partial-{}", std::process::id()));
         let pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", ZIG, "--target"];
