@@ -1,4 +1,4 @@
-//! What format 1 stored must open in every release. The files in `tests/fixtures` are never rewritten.
+//! What each format stored must open in every later release. The files in `tests/fixtures` are never rewritten.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -91,4 +91,21 @@ $'x\ny\377'
 ''
 "#;
     assert_eq!(stdout(session.sandbox(), script), expected);
+}
+
+/// The session ran `MAKE_STATE`, and then made enough files, and a long enough one, to need every kind of blob.
+#[test]
+#[cfg(feature = "store")]
+fn a_session_of_format_2_and_its_snapshot_open() {
+    let (samples, directory) = (repository().join("tests/fixtures/format-2"), tree(&[]));
+    let check = |sandbox: &mut Sandbox| {
+        assert_eq!(stdout(sandbox, SHOW_STATE), expected_state());
+        let script = "cat ~/many/* | sort -n | cmp - <(seq 3000) && tr -s a-f < ~/long; wc -c < ~/long";
+        assert_eq!(stdout(sandbox, script), "abcdef393216\n");
+    };
+    std::fs::copy(samples.join("store.db"), directory.path().join("store.db")).unwrap();
+    let store = wardian::Store::open(directory.path().join("store.db")).unwrap();
+    check(store.session("idle", &Sandbox::builder()).unwrap().sandbox());
+    let snapshot = std::fs::read(samples.join("session.snapshot")).unwrap();
+    check(&mut Sandbox::builder().restore(&snapshot).unwrap());
 }
